@@ -1,0 +1,164 @@
+package syntax
+
+import "github.com/beamcql/beamcql/internal/diag"
+
+// Expr is one of the expression types below. Parentheses leave no node, but the span of what holds them covers them.
+type Expr interface {
+	Span() diag.Span
+	expr()
+}
+
+// LiteralKind is the form in which a literal was written.
+type LiteralKind uint8
+
+// The forms of literal.
+const (
+	NullLit      LiteralKind = iota
+	BoolLit                  // Text is "true" or "false"
+	IntLit                   // 1
+	FractionLit              // 1.5, .5, 1e3
+	LongLit                  // 1L
+	FloatLit                 // 1.5F
+	DoubleLit                // 1.5D
+	DecimalLit               // 1.5BD
+	StringLit                // 'a', "a"
+	DateLit                  // DATE '...'
+	TimeLit                  // TIME '...'
+	TimestampLit             // TIMESTAMP '...'
+)
+
+// The expressions.
+type (
+	// Literal is a constant. The Text of a number has no suffix and includes a minus sign that stands before it.
+	// The analyzer checks ranges.
+	Literal struct {
+		Node
+		Kind         LiteralKind
+		Text         string
+		DoubleQuoted bool
+	}
+
+	// Interval is INTERVAL '5' SECOND, or INTERVAL 5 SECOND.
+	Interval struct {
+		Node
+		Amount Name   // unchecked text
+		Unit   string // singular: YEAR, QUARTER, MONTH, WEEK, DAY, HOUR, MINUTE, SECOND or MILLISECOND
+	}
+
+	// Ident is a bare or back-quoted name.
+	Ident struct{ Name }
+
+	// Field is of.name: a column of a stream, or a field of a ROW.
+	Field struct {
+		Node
+		Of   Expr
+		Name Name
+	}
+
+	// Index is of[key].
+	Index struct {
+		Node
+		Of, Key Expr
+	}
+
+	// Star is * or stream.* as a select item, or the * of count(*).
+	Star struct {
+		Node
+		Stream *Name
+	}
+
+	// Unary has the Op +, -, ~ or NOT (also written !).
+	Unary struct {
+		Node
+		Op string
+		X  Expr
+	}
+
+	// Binary has the Op * / % DIV + - || & | ^ = <> <=> < <= > >= AND or OR; == is = and != is <>.
+	Binary struct {
+		Node
+		Op   string
+		OpAt diag.Span
+		X, Y Expr
+	}
+
+	// IsNull is x IS [NOT] NULL.
+	IsNull struct {
+		Node
+		X   Expr
+		Not bool
+	}
+
+	// Like is x [NOT] LIKE pattern, or with Regexp set, RLIKE or REGEXP.
+	Like struct {
+		Node
+		X, Pattern  Expr
+		Not, Regexp bool
+	}
+
+	// Between is x [NOT] BETWEEN low AND high.
+	Between struct {
+		Node
+		X, Low, High Expr
+		Not          bool
+	}
+
+	// In is x [NOT] IN (list).
+	In struct {
+		Node
+		X    Expr
+		List []Expr
+		Not  bool
+	}
+
+	// Case is CASE [operand] WHEN ... THEN ... [ELSE ...] END.
+	Case struct {
+		Node
+		Operand Expr // nil in a searched CASE
+		Whens   []When
+		Else    Expr
+	}
+
+	// Cast is CAST(x AS type).
+	Cast struct {
+		Node
+		X    Expr
+		Type TypeName
+	}
+
+	// Call is name([DISTINCT] args) [FILTER (WHERE filter)]. SQL's keyword forms become plain calls,
+	// with a unit as a string literal:
+	//
+	//	EXTRACT(unit FROM x)                        extract('unit', x)
+	//	TIMESTAMPDIFF(unit, a, b)                   timestampdiff('unit', a, b)
+	//	FLOOR(x TO unit)                            date_trunc('unit', x)
+	//	POSITION(a IN b [FROM n])                   position(a, b[, n])
+	//	SUBSTRING(s FROM a [FOR b])                 substring(s, a[, b])
+	//	TRIM([BOTH|LEADING|TRAILING] [c] FROM s)    trim, ltrim or rtrim(s[, c])
+	Call struct {
+		Node
+		Name     Name
+		Distinct bool
+		Args     []Expr
+		Filter   Expr
+	}
+)
+
+// When is one WHEN ... THEN ... of a CASE.
+type When struct{ If, Then Expr }
+
+func (*Literal) expr()  {}
+func (*Interval) expr() {}
+func (*Ident) expr()    {}
+func (*Field) expr()    {}
+func (*Index) expr()    {}
+func (*Star) expr()     {}
+func (*Unary) expr()    {}
+func (*Binary) expr()   {}
+func (*IsNull) expr()   {}
+func (*Like) expr()     {}
+func (*Between) expr()  {}
+func (*In) expr()       {}
+func (*Case) expr()     {}
+func (*Cast) expr()     {}
+func (*Call) expr()     {}

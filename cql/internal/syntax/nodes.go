@@ -1,0 +1,292 @@
+// Package syntax turns the text of a CQL script into a tree. It knows the grammar and nothing of names or types.
+package syntax
+
+import "github.com/beamcql/beamcql/internal/diag"
+
+// Node is embedded in every node and holds the text that it covers.
+type Node struct{ At diag.Span }
+
+// Span returns the text that the node covers.
+func (n Node) Span() diag.Span { return n.At }
+
+// Name is a name, class or string as written, with quotes and escapes removed.
+type Name struct {
+	Node
+	Text string
+}
+
+// Count is an unsigned whole number in a clause, such as ROWS n or LIMIT n.
+type Count struct {
+	Node
+	Value int64
+}
+
+// TypeName is INT, DECIMAL(6,2), ARRAY<T>, MAP<K,V> or ROW<name T, ...>. The parser accepts any name.
+type TypeName struct {
+	Node
+	Name   Name        // DOUBLE PRECISION is DOUBLE
+	Sizes  []Count     // in parentheses
+	Params []ColumnDef // in angle brackets; only those of ROW have names
+}
+
+// ColumnDef is: name type [COMMENT 'text'].
+type ColumnDef struct {
+	Name    Name
+	Type    TypeName
+	Comment string
+}
+
+// Property is: key = value. A bare key has its dots joined; a value is a string, a signed number or a bare word.
+type Property struct{ Key, Value Name }
+
+// Class is: class [PROPERTIES (...)]. A bare class has its dots joined.
+type Class struct {
+	Name       Name
+	Properties []Property
+}
+
+// Statement is one of the statement types below. Its span leaves out the semicolon.
+type Statement interface {
+	Span() diag.Span
+	statement()
+}
+
+// StreamKind tells the three forms of CREATE STREAM apart.
+type StreamKind uint8
+
+// The kinds of stream.
+const (
+	PipeStream StreamKind = iota
+	InputStream
+	OutputStream
+)
+
+// The statements.
+type (
+	// CreateStream is CREATE [INPUT|OUTPUT] STREAM.
+	CreateStream struct {
+		Node
+		Kind      StreamKind
+		Name      Name
+		Columns   []ColumnDef
+		Comment   string
+		SerDe     *Class // nil if left out
+		Connector *Class // SOURCE or SINK; nil for a pipe
+		Parallel  *Count
+	}
+
+	// CreateDataSource is CREATE DATASOURCE name SOURCE class.
+	CreateDataSource struct {
+		Node
+		Name   Name
+		Source Class
+	}
+
+	// CreateOperator is CREATE OPERATOR name AS class INPUT (...) OUTPUT (...) [PROPERTIES (...)].
+	CreateOperator struct {
+		Node
+		Name          Name
+		Class         Class
+		Input, Output []ColumnDef
+	}
+
+	// CreateFunction is CREATE FUNCTION name AS class.
+	CreateFunction struct {
+		Node
+		Name  Name
+		Class Class
+	}
+
+	// DropFunction is DROP FUNCTION [IF EXISTS] name.
+	DropFunction struct {
+		Node
+		Name     Name
+		IfExists bool
+	}
+
+	// Insert is INSERT INTO [STREAM] target select.
+	Insert struct {
+		Node
+		Target Name
+		Select *Select
+	}
+
+	// MultiInsert is FROM source INSERT ... INSERT ... [PARALLEL n]. The branches' selects have no From and no Parallel.
+	MultiInsert struct {
+		Node
+		Source   *Source
+		Branches []*Insert
+		Parallel *Count
+	}
+
+	// InsertOperator is INSERT INTO [STREAM] target USING OPERATOR operator FROM source [DISTRIBUTE BY column] [PARALLEL n].
+	InsertOperator struct {
+		Node
+		Target, Operator, Source Name
+		DistributeBy             *Name
+		Parallel                 *Count
+	}
+
+	// Application is a statement about a whole application.
+	Application struct {
+		Node
+		Verb     string // SUBMIT, EXPLAIN, LOAD, DROP, ACTIVE, DEACTIVE or REBALANCE
+		Name     Name   // empty for LOAD
+		PlanFile *Name
+		Force    bool // SUBMIT APPLICATION FORCE
+		IfExists bool
+		Workers  *Count // REBALANCE ... SET WORKER n
+	}
+
+	// Set is SET key = value.
+	Set struct {
+		Node
+		Property
+	}
+
+	// Get is GET key.
+	Get struct {
+		Node
+		Key Name
+	}
+
+	// Add is ADD FILE 'path' or ADD JAR 'path'.
+	Add struct {
+		Node
+		Jar  bool
+		Path Name
+	}
+
+	// Show is SHOW APPLICATIONS [pattern], SHOW FUNCTIONS [[EXTENDED] name] or SHOW STREAMS.
+	Show struct {
+		Node
+		What     string // APPLICATIONS, FUNCTIONS or STREAMS
+		Name     *Name
+		Extended bool
+	}
+
+	// Describe is DESCRIBE stream.
+	Describe struct {
+		Node
+		Stream Name
+	}
+)
+
+// Select is a query. Standing alone, it is a statement that prints its rows.
+type Select struct {
+	Node
+	Distinct bool
+	Items    []Item
+	From     *From // nil in a branch of a multi-insert
+	Where    Expr  // nil if left out, as is Having
+	GroupBy  []Expr
+	Having   Expr
+	OrderBy  []OrderKey
+	Limit    *Count
+	LimitBy  []Expr
+	Parallel *Count
+}
+
+// Item is: expression [[AS] alias]. Its expression may be a *Star.
+type Item struct {
+	Expr  Expr
+	Alias *Name
+}
+
+// OrderKey is: expression [ASC|DESC].
+type OrderKey struct {
+	Expr       Expr
+	Descending bool
+}
+
+// From is a source with joins, with lookups, or with comma joins and COMBINE.
+type From struct {
+	Node
+	Source  *Source
+	Joins   []Join
+	Lookups []Lookup
+	Combine []Expr // nil without COMBINE
+}
+
+// Source is: (stream | (select)) [(filter)] [[window]] [[AS] alias] [UNIDIRECTION].
+type Source struct {
+	Node
+	Stream       Name    // empty for a subquery
+	Subquery     *Select // nil for a stream
+	Filter       Expr
+	Window       *Window
+	Alias        *Name
+	Unidirection bool
+}
+
+// JoinKind is the keyword before JOIN.
+type JoinKind uint8
+
+// The kinds of join. A comma is a CrossJoin.
+const (
+	CrossJoin JoinKind = iota
+	InnerJoin
+	LeftJoin
+	RightJoin
+	FullJoin
+)
+
+// Join is: join source [ON condition].
+type Join struct {
+	Node
+	Kind   JoinKind
+	Source *Source
+	On     Expr
+}
+
+// Lookup is: (, | LEFT JOIN) DATASOURCE name [SCHEMA (...), QUERY (...)] [alias].
+type Lookup struct {
+	Node
+	Left       bool
+	DataSource Name
+	Schema     []ColumnDef
+	Query      []Expr
+	Alias      *Name
+}
+
+// WindowKind is what bounds a window.
+type WindowKind uint8
+
+// The kinds of window.
+const (
+	Rows      WindowKind = iota // ROWS n
+	Range                       // RANGE t
+	Unbounded                   // RANGE UNBOUNDED
+	Today                       // RANGE TODAY e
+	Session                     // SESSION t
+)
+
+// Window is the text between square brackets. The analyzer judges which clauses may stand together, and zero sizes.
+type Window struct {
+	Node
+	Kind        WindowKind
+	Size        Count // rows, or milliseconds for Range and Session
+	Batch       bool
+	Every       *Count // milliseconds
+	Today       Expr
+	PartitionBy []Expr
+	SortBy      Expr
+	TriggerBy   Expr
+	ExcludeNow  *Node
+}
+
+func (*CreateStream) statement()     {}
+func (*CreateDataSource) statement() {}
+func (*CreateOperator) statement()   {}
+func (*CreateFunction) statement()   {}
+func (*DropFunction) statement()     {}
+func (*Insert) statement()           {}
+func (*MultiInsert) statement()      {}
+func (*InsertOperator) statement()   {}
+func (*Application) statement()      {}
+func (*Set) statement()              {}
+func (*Get) statement()              {}
+func (*Add) statement()              {}
+func (*Show) statement()             {}
+func (*Describe) statement()         {}
+func (*Select) statement()           {}

@@ -1,0 +1,57 @@
+package diag
+
+// Code is a kind of diagnostic. Its name never changes.
+type Code struct {
+	Name    string
+	Warning bool
+	Doc     string
+}
+
+// Codes lists every code, for the manual and for the test that each has a case.
+var Codes []Code
+
+func failure(name, doc string) Code { return add(Code{Name: name, Doc: doc}) }
+func warning(name, doc string) Code { return add(Code{Name: name, Doc: doc, Warning: true}) }
+
+func add(c Code) Code {
+	Codes = append(Codes, c)
+	return c
+}
+
+// Errors.
+var (
+	Syntax           = failure("syntax", "The text does not follow the grammar.")
+	TooLarge         = failure("too-large", "The script is past one of the limits on size or nesting.")
+	NotYet           = failure("not-yet", "The statement is valid CQL that this version cannot run yet.")
+	UnknownStream    = failure("unknown-stream", "No stream of this name has been declared or filled by an earlier statement.")
+	UnknownColumn    = failure("unknown-column", "The stream has no column of this name.")
+	UnknownFunction  = failure("unknown-function", "There is no function of this name.")
+	UnknownType      = failure("unknown-type", "There is no type of this name.")
+	UnknownConnector = failure("unknown-connector", "There is no source, sink or format of this name.")
+	Duplicate        = failure("duplicate", "A stream, column, property or output file is declared twice.")
+	Ambiguous        = failure("ambiguous", "A name could mean more than one column or select item.")
+	BadProperty      = failure("bad-property", "A property or setting is missing, or has a value that it does not take.")
+	BadLiteral       = failure("bad-literal", "A literal, pattern or unit is malformed or out of range.")
+	TypeMismatch     = failure("type-mismatch", "An operator, function, clause or target column does not take this type.")
+	BadCall          = failure("bad-call", "A function has the wrong number of arguments, or a modifier that it does not take.")
+	BadCEL           = failure("bad-cel", "The text of `cel()` is not a valid CEL expression over the row's columns.")
+	ColumnCount      = failure("column-count", "An INSERT selects more or fewer items than its target has columns.")
+	WrongDirection   = failure("wrong-direction", "A statement reads an output stream or inserts into an input stream.")
+	Cycle            = failure("cycle", "A stream feeds itself.")
+	BadWindow        = failure("bad-window", "A window is empty or too large, or its clauses cannot stand together.")
+	NoClock          = failure("no-clock", "A window on row time reads a stream whose source has no `event.time`.")
+	Misplaced        = failure("misplaced", "An aggregate, column or special function stands in a clause that cannot have it.")
+	NothingToRun     = failure("nothing-to-run", "An application has no query that reaches an output.")
+)
+
+// Warnings.
+var (
+	UnknownProperty   = warning("unknown-property", "A property or setting has a name that nothing reads.")
+	UnusedStream      = warning("unused-stream", "A stream is never read, or never filled.")
+	NullComparison    = warning("null-comparison", "A comparison with NULL is never true.")
+	QuotedColumn      = warning("quoted-column", "A double-quoted string spells a column's name, but is text.")
+	IntegerAverage    = warning("integer-average", "`avg` of integers drops the fraction.")
+	RowPerArrival     = warning("row-per-arrival", "A grouped batch selects a column outside GROUP BY, so it emits every row and not one a group.")
+	PartitionNotGroup = warning("partition-not-group", "PARTITION BY does not split aggregates; only GROUP BY does.")
+	NoEffect          = warning("no-effect", "A statement or clause is accepted but changes nothing.")
+)

@@ -1,0 +1,163 @@
+// Package diag holds the positioned errors and warnings that every compiler phase reports.
+package diag
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/rivo/uniseg"
+)
+
+// Span is a half-open range of byte offsets in a script.
+type Span struct{ Start, End int }
+
+// To returns the span from the start of s to the end of last.
+func (s Span) To(last Span) Span { return Span{s.Start, last.End} }
+
+// Diagnostic is one error or warning about a script.
+type Diagnostic struct {
+	File    string
+	Line    int    // from 1
+	Column  int    // from 1, in characters
+	Code    string // stable; docs/errors.md lists them
+	Warning bool
+	Message string
+	Hint    string // may be empty
+
+	excerpt string // the script's line and the caret under it
+}
+
+// String renders the position and message, then the script's line, a caret and the hint.
+func (d Diagnostic) String() string {
+	severity := ""
+	if d.Warning {
+		severity = "warning: "
+	}
+	text := fmt.Sprintf("%s:%d:%d: %s%s [%s]%s", d.File, d.Line, d.Column, severity, d.Message, d.Code, d.excerpt)
+	if d.Hint != "" {
+		text += "\n  hint: " + d.Hint
+	}
+	return text
+}
+
+// MaxReported is the most errors, and the most warnings, kept for one script.
+const MaxReported = 50
+
+// Reporter collects the diagnostics of one script.
+type Reporter struct {
+	file, src        string
+	lineStarts       []int
+	list             []Diagnostic
+	errors, warnings int
+}
+
+// NewReporter returns a Reporter for the script src, which diagnostics call file.
+func NewReporter(file, src string) *Reporter {
+	r := &Reporter{file: file, src: src, lineStarts: []int{0}}
+	for i := range len(src) {
+		if src[i] == '\n' || src[i] == '\r' && !strings.HasPrefix(src[i:], "\r\n") {
+			r.lineStarts = append(r.lineStarts, i+1)
+		}
+	}
+	return r
+}
+
+// Report records a diagnostic, whose code decides whether it is a warning. A repeat of one is dropped.
+func (r *Reporter) Report(code Code, at Span, hint, format string, args ...any) {
+	count := &r.errors
+	if code.Warning {
+		count = &r.warnings
+	}
+	if *count >= MaxReported {
+		*count++
+		return
+	}
+	line, column := r.locate(at.Start)
+	d := Diagnostic{
+		File: r.file, Line: line, Column: column, Code: code.Name, Warning: code.Warning,
+		Message: printable(fmt.Sprintf(format, args...)), Hint: printable(hint), excerpt: r.excerpt(line, at),
+	}
+	if !slices.Contains(r.list, d) {
+		*count++
+		r.list = append(r.list, d)
+	} else if !code.Warning {
+		r.errors++ // callers compare Errors before and after a step to learn whether it failed
+	}
+}
+
+// Errors returns how many times an error has been reported.
+func (r *Reporter) Errors() int { return r.errors }
+
+// Diagnostics returns what has been reported, in script order.
+func (r *Reporter) Diagnostics() []Diagnostic {
+	slices.SortStableFunc(r.list, func(a, b Diagnostic) int {
+		return cmp.Or(cmp.Compare(a.Line, b.Line), cmp.Compare(a.Column, b.Column))
+	})
+	return r.list
+}
+
+// Position returns "file:line" for the start of a span.
+func (r *Reporter) Position(at Span) string {
+	return fmt.Sprintf("%s:%d", r.file, r.line(at.Start))
+}
+
+// Text returns the script's text in a span, on one line and cut to a length that suits a message.
+func (r *Reporter) Text(at Span) string {
+	const most = 80
+	text := r.src[at.Start:min(at.End, at.Start+8*most)]
+	return Shorten(strings.Join(strings.Fields(text), " "), most)
+}
+
+// Shorten cuts text after most characters and marks the cut.
+func Shorten(text string, most int) string {
+	for i := range text {
+		if most == 0 {
+			return text[:i] + "…"
+		}
+		most--
+	}
+	return text
+}
+
+func (r *Reporter) line(offset int) int {
+	line, _ := slices.BinarySearch(r.lineStarts, offset+1)
+	return line
+}
+
+func (r *Reporter) locate(offset int) (line, column int) {
+	line = r.line(offset)
+	return line, utf8.RuneCountInString(r.src[r.lineStarts[line-1]:offset]) + 1
+}
+
+// excerpt draws the part of a line around a span, with a caret under the span.
+func (r *Reporter) excerpt(line int, at Span) string {
+	const context = 100 // characters shown on each side of the caret
+	rest := r.src[at.Start:]
+	if end := strings.IndexAny(rest, "\r\n"); end >= 0 {
+		rest = rest[:end]
+	}
+	rest = Shorten(rest, context)
+	before := []rune(r.src[r.lineStarts[line-1]:at.Start])
+	if len(before) > context {
+		before = append([]rune{'…'}, before[len(before)-context:]...)
+	}
+	marked := displayWidth(rest[:min(len(rest), at.End-at.Start)])
+	return fmt.Sprintf("\n  %s\n  %s^%s", printable(string(before)+rest),
+		strings.Repeat(" ", displayWidth(string(before))), strings.Repeat("~", max(marked-1, 0)))
+}
+
+func displayWidth(text string) int { return uniseg.StringWidth(printable(text)) }
+
+// printable blanks control characters, so that a script cannot drive the terminal.
+func printable(text string) string {
+	return strings.Map(func(c rune) rune {
+		if unicode.IsControl(c) {
+			return ' '
+		}
+		return c
+	}, text)
+}

@@ -1,0 +1,98 @@
+// Package types defines CQL's data types and the schemas of streams.
+package types
+
+import "fmt"
+
+// Kind is a type without its parameters.
+type Kind uint8
+
+// The numeric kinds stand in widening order.
+const (
+	Null Kind = iota // the literal NULL, until its context gives it a type
+	Boolean
+	Int
+	Long
+	Float
+	Double
+	Decimal
+	String
+	Date
+	Time
+	Timestamp
+	Array
+)
+
+var kindNames = [...]string{
+	"NULL", "BOOLEAN", "INT", "LONG", "FLOAT", "DOUBLE", "DECIMAL", "STRING", "DATE", "TIME", "TIMESTAMP", "ARRAY",
+}
+
+func (k Kind) String() string { return kindNames[k] }
+
+// Type returns the type of kind k that has no parameters.
+func (k Kind) Type() Type { return Type{Kind: k} }
+
+// IsNumeric reports whether arithmetic applies to k.
+func (k Kind) IsNumeric() bool { return Int <= k && k <= Decimal }
+
+// IsInteger reports whether k is INT or LONG.
+func (k Kind) IsInteger() bool { return k == Int || k == Long }
+
+// Wide returns the kind that holds k's values while they are computed: LONG for INT, DOUBLE for FLOAT.
+func (k Kind) Wide() Kind {
+	switch k {
+	case Int:
+		return Long
+	case Float:
+		return Double
+	}
+	return k
+}
+
+// Type is a CQL type. Types compare with ==.
+type Type struct {
+	Kind Kind
+	// Precision and Scale are those of DECIMAL(p,s). Precision 0 is a plain DECIMAL, whose values keep their own scales.
+	Precision, Scale int  `json:",omitempty"`
+	Elem             Kind `json:",omitempty"` // of an ARRAY
+}
+
+// ArrayOf returns the type of arrays of elem, which must be scalar.
+func ArrayOf(elem Kind) Type { return Type{Kind: Array, Elem: elem.Wide()} }
+
+func (t Type) String() string {
+	switch {
+	case t.Kind == Array:
+		return fmt.Sprintf("ARRAY<%s>", t.Elem)
+	case t.Precision > 0:
+		return fmt.Sprintf("DECIMAL(%d,%d)", t.Precision, t.Scale)
+	}
+	return t.Kind.String()
+}
+
+// Column is a named, typed field of a row.
+type Column struct {
+	Name string
+	Type Type
+}
+
+// Schema is the columns of a row, in order.
+type Schema []Column
+
+// Names returns the names of the columns.
+func (s Schema) Names() []string {
+	names := make([]string, len(s))
+	for i, c := range s {
+		names[i] = c.Name
+	}
+	return names
+}
+
+// Index returns the position of the column with exactly this name, or -1.
+func (s Schema) Index(name string) int {
+	for i, c := range s {
+		if c.Name == name {
+			return i
+		}
+	}
+	return -1
+}
