@@ -1,0 +1,187 @@
+package chrono
+
+import "strings"
+
+// firstShortYear starts the century in which a two-digit year falls, as in POSIX.
+const firstShortYear = 1969
+
+type field uint8
+
+const (
+	fieldYear field = iota
+	fieldMonth
+	fieldDay
+	fieldDayOfYear
+	fieldWeekday
+	fieldHour       // 0 to 23
+	fieldHourOfHalf // 0 to 12, as written
+	fieldHalf       // 1 after noon
+	fieldMinute
+	fieldSecond
+	fieldMillis
+	fieldOffset
+	fieldCount
+)
+
+// reading is what a pattern has found in a text.
+type reading struct {
+	scanner
+	values       [fieldCount]int
+	found        [fieldCount]bool
+	abbreviation string // of a zone, other than UTC and GMT
+}
+
+// Parse reads an instant. Missing fields are those of 1970-01-01 00:00 in zone z, and fields that say the same thing,
+// such as a date and its weekday, must agree. Since abbreviations such as CST are ambiguous, the letter z reads only
+// UTC, GMT, offsets, and what zone z itself was called at that time.
+func (p *Pattern) Parse(s string, z *Zone) (instant int64, ok bool) {
+	r := p.read(s)
+	local := r.date()*MillisPerDay + r.time()
+	switch {
+	case !r.done():
+		return 0, false
+	case r.found[fieldOffset]:
+		instant = local - int64(r.values[fieldOffset])
+	case r.abbreviation != "":
+		if instant = z.Instant(local); z.abbreviation(instant) != r.abbreviation {
+			instant = local - z.offset(instant+MillisPerDay) // the later of a repeated hour
+		}
+		r.require(z.abbreviation(instant) == r.abbreviation && z.Local(instant) == local)
+	default:
+		instant = z.Instant(local)
+	}
+	return instant, r.done() && inBounds(instant)
+}
+
+// ParseDate reads the date as it is written, whatever time and offset go with it.
+func (p *Pattern) ParseDate(s string) (date int64, ok bool) {
+	r := p.read(s)
+	date = r.date()
+	r.time()
+	return date, r.done()
+}
+
+func (p *Pattern) read(s string) (r reading) {
+	r.rest = s
+	r.values[fieldYear], r.values[fieldMonth], r.values[fieldDay] = 1970, 1, 1
+	for i := 0; i < len(p.items) && !r.failed; i++ {
+		r.item(&p.items[i])
+	}
+	return r
+}
+
+func (r *reading) item(it *item) {
+	switch it.letter {
+	case 0:
+		rest, ok := strings.CutPrefix(r.rest, it.text)
+		r.rest = rest
+		r.require(ok)
+	case 'y':
+		year := r.number(it.least, it.most)
+		if it.count == 2 {
+			year = firstShortYear + (year+100-firstShortYear%100)%100
+		}
+		r.set(fieldYear, year)
+	case 'M':
+		if it.most > 0 {
+			r.set(fieldMonth, r.between(it, 1, 12))
+		} else {
+			r.set(fieldMonth, r.name(monthNames)+1)
+		}
+	case 'd':
+		r.set(fieldDay, r.between(it, 1, 31))
+	case 'D':
+		r.set(fieldDayOfYear, r.between(it, 1, 366))
+	case 'E':
+		r.set(fieldWeekday, r.name(dayNames))
+	case 'H':
+		r.set(fieldHour, r.between(it, 0, 23))
+	case 'k':
+		r.set(fieldHour, r.between(it, 1, 24)%24)
+	case 'K':
+		r.set(fieldHourOfHalf, r.between(it, 0, 11))
+	case 'h':
+		r.set(fieldHourOfHalf, r.between(it, 1, 12))
+	case 'a':
+		r.set(fieldHalf, r.name(halfNames))
+	case 'm':
+		r.set(fieldMinute, r.between(it, 0, 59))
+	case 's':
+		r.set(fieldSecond, r.between(it, 0, 59))
+	case 'S':
+		r.set(fieldMillis, r.fraction(it.least, it.most))
+	case 'z':
+		r.zone()
+	default:
+		r.set(fieldOffset, int(r.offset()))
+	}
+}
+
+func (r *reading) set(f field, value int) {
+	r.require(!r.found[f] || r.values[f] == value)
+	r.values[f], r.found[f] = value, true
+}
+
+func (r *reading) between(it *item, low, high int) int {
+	n := r.number(it.least, it.most)
+	r.require(low <= n && n <= high)
+	return n
+}
+
+// name reads one of names, whole or abbreviated and in any case, and returns its index.
+func (r *reading) name(names []string) int {
+	for i, name := range names {
+		short := min(shortName, len(name))
+		if r.acceptWord(name[:short]) {
+			r.acceptWord(name[short:])
+			return i
+		}
+	}
+	r.failed = true
+	return 0
+}
+
+func (r *reading) zone() {
+	n := 0
+	for n < len(r.rest) && isLetter(r.rest[n]) {
+		n++
+	}
+	trial := r.scanner
+	if offset := trial.offset(); !trial.failed && len(r.rest)-len(trial.rest) >= n {
+		r.scanner = trial
+		r.set(fieldOffset, int(offset))
+		return
+	}
+	r.require(n > 0)
+	r.abbreviation, r.rest = r.rest[:n], r.rest[n:]
+}
+
+func (r *reading) date() int64 {
+	whole := r.found[fieldYear] && (r.found[fieldDayOfYear] || r.found[fieldMonth] && r.found[fieldDay])
+	if r.found[fieldDayOfYear] {
+		year, month, day := Civil(dateOf(r.values[fieldYear], 1, 1) + int64(r.values[fieldDayOfYear]-1))
+		r.require(year == r.values[fieldYear])
+		r.set(fieldMonth, month)
+		r.set(fieldDay, day)
+	}
+	date, ok := DateOf(r.values[fieldYear], r.values[fieldMonth], r.values[fieldDay])
+	r.require(ok)
+	if whole {
+		r.set(fieldWeekday, weekday(date))
+	}
+	return date
+}
+
+// time takes a twelve-hour clock without AM or PM at its word: 12:30 is half past noon.
+func (r *reading) time() int64 {
+	hour, half := r.values[fieldHourOfHalf], r.values[fieldHalf]
+	switch {
+	case r.found[fieldHour]:
+		r.require(!r.found[fieldHourOfHalf] || hour%12 == r.values[fieldHour]%12)
+		hour = r.values[fieldHour]
+		r.set(fieldHalf, hour/12)
+	case r.found[fieldHalf]:
+		hour = hour%12 + 12*half
+	}
+	return millis(hour, r.values[fieldMinute], r.values[fieldSecond]) + int64(r.values[fieldMillis])
+}

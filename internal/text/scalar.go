@@ -1,0 +1,158 @@
+// Package text converts values to and from their text forms, for CAST and for the formats.
+package text
+
+import (
+	"bytes"
+	"math"
+	"strconv"
+)
+
+func cutSign(s string) (rest string, negative bool) {
+	if s != "" && (s[0] == '-' || s[0] == '+') {
+		return s[1:], s[0] == '-'
+	}
+	return s, false
+}
+
+// ParseInt reads decimal digits after an optional sign.
+func ParseInt(s string) (int64, bool) {
+	const maxDigits = 19 // so many cannot overflow a uint64
+	s, negative := cutSign(s)
+	for len(s) > maxDigits && s[0] == '0' {
+		s = s[1:]
+	}
+	if s == "" || len(s) > maxDigits {
+		return 0, false
+	}
+	var n uint64
+	for ; len(s) >= 8; s = s[8:] {
+		eight, ok := eightDigits(s)
+		if !ok {
+			return 0, false
+		}
+		n = 1e8*n + eight
+	}
+	for i := range len(s) {
+		digit := s[i] - '0'
+		if digit > 9 {
+			return 0, false
+		}
+		n = 10*n + uint64(digit)
+	}
+	if negative {
+		return -int64(n), n <= -math.MinInt64
+	}
+	return int64(n), n <= math.MaxInt64
+}
+
+// eightDigits converts the first eight bytes of s at once, by joining digits into pairs, fours and then the whole.
+func eightDigits(s string) (uint64, bool) {
+	const ones = 0x0101010101010101
+	_ = s[7]
+	w := uint64(s[0]) | uint64(s[1])<<8 | uint64(s[2])<<16 | uint64(s[3])<<24 |
+		uint64(s[4])<<32 | uint64(s[5])<<40 | uint64(s[6])<<48 | uint64(s[7])<<56
+	w ^= '0' * ones
+	ok := (w|(w+6*ones))&(0xf0*ones) == 0
+	w = (10*w + w>>8) & 0x00ff00ff00ff00ff
+	w = (100*w + w>>16) & 0x0000ffff0000ffff
+	return (10000*w + w>>32) & 0xffffffff, ok
+}
+
+// exactPowers are the powers of ten that a float64 holds exactly; a float32 holds them up to 1e10.
+var exactPowers = [...]float64{
+	1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18, 1e19,
+}
+
+// ParseFloat reads [sign] digits [. digits] [e [sign] digits], with digits on at least one side of the point, as the
+// nearest float of 32 or 64 bits. It reports false for other text, and for a value too large to be finite.
+func ParseFloat(s string, bits int) (float64, bool) {
+	rest, negative := cutSign(s)
+	var mantissa uint64
+	i, point := 0, -1
+	for ; i < len(rest); i++ {
+		if digit := rest[i] - '0'; digit <= 9 {
+			mantissa = 10*mantissa + uint64(digit)
+		} else if rest[i] == '.' && point < 0 {
+			point = i
+		} else {
+			break
+		}
+	}
+	digits, places := i, 0
+	if point >= 0 {
+		digits, places = i-1, i-1-point
+	}
+	if digits == 0 || i < len(rest) && !isExponent(rest[i:]) {
+		return 0, false
+	}
+	// One division of two exact numbers is correctly rounded.
+	var f float64
+	switch plain := i == len(rest) && digits < len(exactPowers); {
+	case plain && bits == 64 && mantissa <= 1<<53:
+		f = float64(mantissa) / exactPowers[places]
+	case plain && bits == 32 && mantissa <= 1<<24 && places <= 10:
+		f = float64(float32(mantissa) / float32(exactPowers[places]))
+	default:
+		var err error
+		if f, err = strconv.ParseFloat(rest, bits); err != nil {
+			return 0, false
+		}
+	}
+	if negative {
+		f = -f
+	}
+	return f, true
+}
+
+func isExponent(s string) bool {
+	digits, _ := cutSign(s[1:])
+	for i := range len(digits) {
+		if digits[i]-'0' > 9 {
+			return false
+		}
+	}
+	return (s[0] == 'e' || s[0] == 'E') && digits != ""
+}
+
+// ParseBool reads true or false, in any case.
+func ParseBool(s string) (value, ok bool) {
+	value = spells(s, "true")
+	return value, value || spells(s, "false")
+}
+
+// spells reports whether s is a lower-case ASCII word in any case. Unlike strings.EqualFold, it takes no ſ for an s.
+func spells(s, word string) bool {
+	if len(s) != len(word) {
+		return false
+	}
+	for i := range len(s) {
+		if s[i]|0x20 != word[i] {
+			return false
+		}
+	}
+	return true
+}
+
+// AppendFloat appends the fewest digits that read back as f, a finite float of 32 or 64 bits. There is always a
+// point. Magnitudes below 1e-6, and from 1e21 on, have an exponent in Java's form: 1.0E21, 2.5E-7.
+func AppendFloat(dst []byte, f float64, bits int) []byte {
+	low, high := 1e-6, 1e21
+	if bits == 32 {
+		low, high = float64(float32(low)), float64(float32(high))
+	}
+	if size := math.Abs(f); size == 0 || low <= size && size < high {
+		dst = strconv.AppendFloat(dst, f, 'f', -1, bits)
+		if f == math.Trunc(f) {
+			dst = append(dst, ".0"...)
+		}
+		return dst
+	}
+	var buffer [32]byte
+	mantissa, exponent, _ := bytes.Cut(strconv.AppendFloat(buffer[:0], f, 'E', -1, bits), []byte("E"))
+	dst = append(dst, mantissa...)
+	if bytes.IndexByte(mantissa, '.') < 0 {
+		dst = append(dst, ".0"...)
+	}
+	n, _ := ParseInt(string(exponent))
+	return strconv.AppendInt(append(dst, 'E'), n, 10)
+}
