@@ -1,0 +1,86 @@
+package runners
+
+import (
+	"context"
+	"fmt"
+	"reflect"
+	"time"
+
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/graph"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/metrics"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/runtime/exec"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/runners/direct" //nolint:staticcheck // Deprecated, but it needs no port.
+
+	"github.com/beamcql/beamcql/internal/launch"
+	"github.com/beamcql/beamcql/runners/internal/worker"
+)
+
+// A directJob executes the whole pipeline as one bundle on one goroutine.
+type directJob struct {
+	bundle context.Context // what DoFns see; it holds their counters
+	cancel context.CancelFunc
+}
+
+func newDirectJob() *directJob {
+	ctx, cancel := context.WithCancel(worker.Quiet(context.Background()))
+	return &directJob{bundle: metrics.SetBundleID(ctx, launch.Direct), cancel: cancel}
+}
+
+func (j *directJob) run(ctx context.Context, edges []*graph.MultiEdge) error {
+	defer j.cancel()
+	plan, err := direct.Compile(edges)
+	if err != nil {
+		return fmt.Errorf("the direct runner cannot run the pipeline: %w", rootCause(err.Error()))
+	}
+	numberSteps(plan)
+	ended := make(chan error, 1)
+	go func() { ended <- j.execute(plan) }()
+	select {
+	case err := <-ended:
+		return err
+	case <-ctx.Done():
+	}
+	j.cancel()
+	select {
+	case <-ended:
+	case <-time.After(worker.Grace):
+	}
+	return ctx.Err()
+}
+
+// numberSteps gives each step its own id. The direct runner names a step after its DoFn's type, and
+// Beam keeps the counters of only the first step with a name. A plan does not export its steps.
+func numberSteps(plan *exec.Plan) {
+	units := reflect.ValueOf(plan).Elem().FieldByName("units")
+	for _, unit := range *reflect.NewAt(units.Type(), units.Addr().UnsafePointer()).Interface().(*[]exec.Unit) {
+		id := fmt.Sprint("step", unit.ID())
+		switch step := unit.(type) {
+		case *exec.ParDo:
+			step.PID = id
+		case *exec.SdfFallback:
+			step.PDo.PID = id
+		case *exec.Combine:
+			step.PID = id
+		}
+	}
+}
+
+func (j *directJob) execute(plan *exec.Plan) error {
+	err := plan.Execute(j.bundle, "", exec.DataContext{})
+	if downErr := plan.Down(j.bundle); err == nil {
+		err = downErr
+	}
+	if err != nil {
+		return rootCause(err.Error())
+	}
+	return nil
+}
+
+func (j *directJob) counters() []launch.Counter {
+	var all []launch.Counter
+	extractor := metrics.Extractor{SumInt64: func(l metrics.Labels, v int64) {
+		all = append(all, launch.Counter{Namespace: l.Namespace(), Name: l.Name(), Value: v})
+	}}
+	_ = extractor.ExtractFrom(metrics.GetStore(j.bundle)) // fails only for an empty Extractor
+	return launch.Sum(all)
+}

@@ -1,0 +1,121 @@
+// Package runners runs a Beam pipeline on prism, the direct runner or Flink.
+// On each of them the pipeline's DoFns execute in this process.
+package runners
+
+import (
+	"context"
+	"fmt"
+	"log"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/apache/beam/sdks/v2/go/pkg/beam"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/graph"
+
+	"github.com/beamcql/beamcql/internal/launch"
+)
+
+const progressInterval = 250 * time.Millisecond
+
+// A job is one execution of a pipeline.
+type job interface {
+	// run returns when the job has ended, which it does early if ctx is done.
+	run(ctx context.Context, edges []*graph.MultiEdge) error
+	// counters may be called during and after run.
+	counters() []launch.Counter
+}
+
+var initBeam = sync.OnceFunc(func() {
+	if !beam.Initialized() {
+		defer saveLogging()() // beam.Init installs a logger of its own
+		beam.Init()
+	}
+})
+
+// saveLogging returns a function that puts back the default loggers of packages slog and log.
+func saveLogging() (restore func()) {
+	logger, output, flags := slog.Default(), log.Writer(), log.Flags()
+	return func() {
+		slog.SetDefault(logger)
+		log.SetOutput(output)
+		log.SetFlags(flags)
+	}
+}
+
+// Run runs p to its end and returns its counters, sorted by namespace and name. After a failure
+// they hold what had been reported by then. Several calls may run at once.
+//
+// A job that fails returns its root cause, without the runner's wrapping. If ctx is done before Run
+// returns, the job is stopped and the error wraps ctx.Err(). Either way the context that DoFns see
+// is cancelled, and those still at work get two seconds to return before Run does.
+//
+// Run calls beam.Init if nobody has, and takes no settings from Beam's flags.
+func Run(ctx context.Context, p *beam.Pipeline, o launch.Options) ([]launch.Counter, error) {
+	if err := o.Check(); err != nil {
+		return nil, err
+	}
+	if err := ctx.Err(); err != nil {
+		return nil, fmt.Errorf("the job was not started: %w", err)
+	}
+	initBeam()
+
+	j := newJob(o)
+	// The job's context has no deadline: gRPC would pass one on, and the server could hit it before ctx does.
+	jobCtx, stop := context.WithCancel(context.Background())
+	defer stop()
+	defer context.AfterFunc(ctx, stop)()
+	ended := make(chan error, 1)
+	go func() { ended <- buildAndRun(jobCtx, j, p) }()
+
+	ticker := time.NewTicker(progressInterval)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ticker.C:
+			if o.Progress != nil {
+				o.Progress(j.counters())
+			}
+		case err := <-ended:
+			// DoFns may fail or end early because they were stopped, so err says nothing then.
+			if ctx.Err() != nil {
+				err = stoppedError(o, ctx.Err())
+			}
+			return j.counters(), err
+		}
+	}
+}
+
+func newJob(o launch.Options) job {
+	switch o.Runner {
+	case launch.Direct:
+		return newDirectJob()
+	case launch.Flink:
+		return newPortableJob(flinkService{o.Endpoint}, o)
+	default:
+		return newPortableJob(prismService{}, o)
+	}
+}
+
+func buildAndRun(ctx context.Context, j job, p *beam.Pipeline) (err error) {
+	defer recoverAs(&err)
+	edges, _, err := p.Build()
+	if err != nil {
+		return fmt.Errorf("invalid pipeline: %w", err)
+	}
+	return j.run(ctx, edges)
+}
+
+// recoverAs, when deferred, turns a panic into *err. Beam panics at graphs that it cannot translate.
+func recoverAs(err *error) {
+	if r := recover(); r != nil {
+		*err = rootCause(fmt.Sprint("cannot run the pipeline: ", r))
+	}
+}
+
+func stoppedError(o launch.Options, cause error) error {
+	if o.Runner == launch.Flink {
+		return fmt.Errorf("the job's workers were stopped, but it may still be listed on the cluster: %w", cause)
+	}
+	return fmt.Errorf("the job was stopped: %w", cause)
+}
