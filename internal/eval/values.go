@@ -1,0 +1,178 @@
+package eval
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"reflect"
+	"time"
+	"unicode/utf8"
+
+	"github.com/google/cel-go/cel"
+	celtypes "github.com/google/cel-go/common/types"
+	"github.com/google/cel-go/common/types/ref"
+	"github.com/google/cel-go/common/types/traits"
+
+	"github.com/beamcql/beamcql/internal/block"
+	"github.com/beamcql/beamcql/internal/decimal"
+	"github.com/beamcql/beamcql/internal/function"
+	"github.com/beamcql/beamcql/internal/types"
+)
+
+var scalarTypes = map[types.Kind]*cel.Type{
+	types.Boolean: cel.BoolType, types.Long: cel.IntType, types.Double: cel.DoubleType, types.String: cel.StringType,
+	types.Timestamp: cel.TimestampType,
+	types.Date:      cel.OpaqueType("date").WithTraits(traits.ComparerType),
+	types.Time:      cel.OpaqueType("time").WithTraits(traits.ComparerType),
+	types.Decimal: cel.OpaqueType("decimal").WithTraits(
+		traits.ComparerType | traits.AdderType | traits.SubtractorType | traits.MultiplierType | traits.NegatorType),
+}
+
+func celType(t types.Type) *cel.Type {
+	if t.Kind == types.Array {
+		return cel.ListType(scalarTypes[t.Elem])
+	}
+	return scalarTypes[t.Kind.Wide()]
+}
+
+func cqlType(t *cel.Type) (types.Type, bool) {
+	for _, candidate := range function.Types {
+		if celType(candidate).IsExactType(t) {
+			return candidate, true
+		}
+	}
+	return types.Type{}, false
+}
+
+var null = celtypes.NewUnknown(0, nil)
+
+// toCEL returns a row of a result as the interpreter's value.
+func toCEL(t types.Type, r function.Result, row int) ref.Val {
+	switch {
+	case r.Err(row) != nil:
+		return celtypes.WrapErr(r.Err(row))
+	case r.IsNull(row):
+		return null
+	}
+	switch t.Kind.Wide() {
+	case types.Boolean:
+		return celtypes.Bool(r.Ints[row] != 0)
+	case types.Long:
+		return celtypes.Int(r.Ints[row])
+	case types.Double:
+		return celtypes.Double(r.Floats[row])
+	case types.String:
+		return celtypes.String(r.Strings[row])
+	case types.Timestamp:
+		return celtypes.Timestamp{Time: time.UnixMilli(r.Ints[row]).UTC()}
+	case types.Decimal:
+		return opaque{kind: t.Kind, number: r.Decimals[row]}
+	case types.Array:
+		elements := function.Result{Vector: block.Elements(r.Strings[row], block.ClassOf(t.Elem))}
+		values := make([]ref.Val, elements.Len())
+		for i := range values {
+			values[i] = toCEL(t.Elem.Type(), elements, i)
+		}
+		return celtypes.NewRefValList(celtypes.DefaultTypeAdapter, values)
+	}
+	return opaque{kind: t.Kind, count: r.Ints[row]}
+}
+
+// fromCEL sets a row of a result from the interpreter's value.
+func fromCEL(t types.Type, value ref.Val, r *function.Result, row int) {
+	switch value := value.(type) {
+	case *celtypes.Err:
+		r.Fail(row, value)
+		return
+	case *celtypes.Unknown, celtypes.Null:
+		r.SetNull(row, true)
+		return
+	}
+	if value.Type().TypeName() != celType(t).TypeName() { // dyn() gets past the checker
+		r.Fail(row, fmt.Errorf("a CEL %s is not a %s", value.Type().TypeName(), t))
+		return
+	}
+	switch value := value.(type) {
+	case celtypes.Bool:
+		if value {
+			r.Ints[row] = 1
+		}
+	case celtypes.Int:
+		r.Ints[row] = int64(value)
+	case celtypes.Double:
+		r.Floats[row] = float64(value)
+	case celtypes.String:
+		if r.Strings[row] = string(value); !utf8.ValidString(string(value)) {
+			r.Fail(row, errors.New("the result is not valid UTF-8"))
+		}
+	case celtypes.Timestamp:
+		r.Ints[row] = value.UnixMilli()
+	case opaque:
+		if value.kind == types.Decimal {
+			r.Decimals[row] = value.number
+		} else {
+			r.Ints[row] = value.count
+		}
+	case traits.Lister:
+		size, _ := value.Size().(celtypes.Int)
+		elements := function.Result{Vector: block.NewVector(block.ClassOf(t.Elem), int(size))}
+		for i := range size {
+			fromCEL(t.Elem.Type(), value.Get(i), &elements, int(i))
+		}
+		if r.Strings[row] = elements.Array(); elements.Errs != nil {
+			r.Fail(row, cmp.Or(elements.Errs...))
+		}
+	}
+}
+
+// opaque is a DECIMAL, DATE or TIME in the interpreter.
+type opaque struct {
+	kind   types.Kind
+	count  int64
+	number decimal.Decimal
+}
+
+func (o opaque) Type() ref.Type { return scalarTypes[o.kind] }
+func (o opaque) Value() any     { return o }
+
+func (o opaque) ConvertToNative(to reflect.Type) (any, error) {
+	return nil, fmt.Errorf("a %s is not a %v", o.kind, to)
+}
+
+func (o opaque) ConvertToType(to ref.Type) ref.Val {
+	if to == celtypes.TypeType {
+		return scalarTypes[o.kind]
+	}
+	return celtypes.NewErr("a %s is not a %s", o.kind, to.TypeName())
+}
+
+func (o opaque) Equal(other ref.Val) ref.Val { return celtypes.Bool(o.Compare(other) == celtypes.IntZero) }
+
+func (o opaque) Compare(other ref.Val) ref.Val {
+	switch other := other.(type) {
+	case opaque:
+		return celtypes.Int(cmp.Or(cmp.Compare(o.count, other.count), o.number.Cmp(other.number)))
+	case celtypes.Int:
+		return celtypes.Int(o.number.Cmp(decimal.New(int64(other), 0)))
+	case celtypes.Double:
+		return celtypes.Double(o.number.Float64()).Compare(other)
+	}
+	return celtypes.MaybeNoSuchOverloadErr(other)
+}
+
+func (o opaque) Add(other ref.Val) ref.Val      { return o.combine(other, decimal.Decimal.Add) }
+func (o opaque) Subtract(other ref.Val) ref.Val { return o.combine(other, decimal.Decimal.Sub) }
+func (o opaque) Multiply(other ref.Val) ref.Val { return o.combine(other, decimal.Decimal.Mul) }
+func (o opaque) Negate() ref.Val                { return opaque{kind: o.kind, number: o.number.Neg()} }
+
+func (o opaque) combine(other ref.Val, op func(a, b decimal.Decimal) decimal.Decimal) ref.Val {
+	operand, ok := other.(opaque)
+	if !ok {
+		return celtypes.MaybeNoSuchOverloadErr(other)
+	}
+	result, err := function.FitDecimal(op(o.number, operand.number))
+	if err != nil {
+		return celtypes.WrapErr(err)
+	}
+	return opaque{kind: o.kind, number: result}
+}

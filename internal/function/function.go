@@ -1,0 +1,150 @@
+// Package function is the registry of scalar functions and operators. One entry gives a function's types, its CEL name,
+// its kernels and its text in the manual.
+package function
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/beamcql/beamcql/internal/chrono"
+	"github.com/beamcql/beamcql/internal/types"
+)
+
+// Function is a function or operator with all its overloads.
+type Function struct {
+	Name    string // in lower case
+	Aliases []string
+	// CEL is the name in lowered expressions, if that is not Name.
+	CEL string
+
+	// Usage and Doc are for the manual. A function without them is only called by lowered operators and clauses.
+	Usage, Doc string
+	Examples   []Example // run by the tests
+
+	Overloads []Overload // none if the analyzer gives the call its meaning
+	Narrowing Narrowing
+	// Variadic makes f(a, b, c) mean f(f(a, b), c), and f(a) mean a.
+	Variadic bool
+	// Literals check arguments at compile time, by position, where they are string literals.
+	Literals map[int]func(text string) error
+}
+
+// Example is an expression and the text of its value in UTC.
+type Example struct{ CQL, Want string }
+
+// Narrowing says whether a result computed as LONG or DOUBLE is INT or FLOAT when its operands are.
+// The operands are the arguments whose parameter has the result's type.
+type Narrowing uint8
+
+// The kinds of narrowing.
+const (
+	Never   Narrowing = iota
+	Exact             // the result always fits
+	Checked           // the result is converted, and may not fit
+)
+
+// Overload is one signature of a function.
+type Overload struct {
+	Params []types.Type
+	Result types.Type
+	// CEL replaces the function's CEL name, where two overloads would look alike to CEL.
+	CEL string
+	// Identity overloads return their argument as it is stored, and so leave no call in CEL.
+	Identity bool
+	// Lenient overloads see NULL and failed arguments. For the others, a failure is the result, or else a NULL is.
+	Lenient bool
+	// Volatile results differ from call to call.
+	Volatile bool
+	// Unbounded results may be infinite, as in CEL's own arithmetic, so they must pass through finite().
+	Unbounded bool
+	// NewKernel returns a kernel for one call site, to be used by one goroutine.
+	NewKernel func(zone *chrono.Zone) Kernel
+}
+
+// CELName returns the name by which lowered expressions call an overload of f.
+func (f *Function) CELName(o *Overload) string {
+	switch {
+	case o.CEL != "":
+		return o.CEL
+	case f.CEL != "":
+		return f.CEL
+	}
+	return f.Name
+}
+
+// Section is a heading of the manual with its functions.
+type Section struct {
+	Title     string
+	Functions []*Function
+}
+
+// Sections holds every function.
+var Sections = []Section{
+	{"", slices.Concat(arithmetic, comparisons, logic, patternOperators, intervals)},
+	{"Conditions", conditions},
+	{"Numbers", numbers},
+	{"Strings", slices.Concat(stringFunctions, patternFunctions, jsonFunctions)},
+	{"Arrays", arrays},
+	{"Dates and times", slices.Concat(dateParts, dateArithmetic, dateTexts)},
+	{"Conversions", conversions},
+	{"Rows and windows", specials},
+}
+
+var byName = func() map[string]*Function {
+	index := map[string]*Function{}
+	for _, section := range Sections {
+		for _, f := range section.Functions {
+			index[f.Name] = f
+			for _, alias := range f.Aliases {
+				index[alias] = f
+			}
+		}
+	}
+	return index
+}()
+
+// Get returns the function or operator with exactly this name, or nil.
+func Get(name string) *Function { return byName[name] }
+
+// Lookup returns the function that a script may call by this name, or nil.
+func Lookup(name string) *Function {
+	if f := byName[strings.ToLower(name)]; f != nil && f.Usage != "" {
+		return f
+	}
+	return nil
+}
+
+// Names returns the names that Lookup finds, sorted.
+func Names() []string {
+	var names []string
+	for name, f := range byName {
+		if f.Usage != "" {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return names
+}
+
+// specials are bound by the analyzer, since they read the query and not only their arguments.
+var specials = []*Function{
+	{
+		Name: "cel", Usage: "cel('expression')",
+		Doc: "A CEL expression over the row's columns, checked at compile time. A NULL column is a CEL unknown, " +
+			"and an unknown result is NULL.",
+		Examples: []Example{{`cel('[1, 2, 3].exists(n, n > 2)')`, "true"}, {`cel('"a,b".split(",")[0]')`, "a"}},
+	},
+	{Name: "rowtime", Usage: "rowtime()", Doc: "The row's time, as a TIMESTAMP."},
+	{
+		Name: "window_start", Usage: "window_start()",
+		Doc: "The first instant of the batch on row time, or of the session.",
+	},
+	{
+		Name: "window_end", Usage: "window_end()",
+		Doc: "The instant just after the batch on row time. A session ends one gap after its last row.",
+	},
+	{
+		Name: "previous", Usage: "previous(n, x)",
+		Doc: "`x` in the row that came `n` rows earlier in the same partition; NULL if that row is outside the window or batch.",
+	},
+}
