@@ -1,0 +1,55 @@
+package format
+
+import (
+	"io"
+	"unsafe"
+)
+
+const (
+	// bufferBytes keeps the text in the processor's cache between the passes over it.
+	bufferBytes = 128 << 10
+	// maxEmptyReads is how often a source may return neither bytes nor an error before it counts as broken.
+	maxEmptyReads = 100
+)
+
+// buffer is a moving window on a stream of bytes.
+type buffer struct {
+	src   io.Reader
+	err   error // what ended src, if it has ended
+	bytes []byte
+	text  string // the filled part of bytes, not copied: a substring is valid until the next fill
+	base  int64  // the offset of text in the stream
+}
+
+func (b *buffer) reset(src io.Reader, offset int64) {
+	*b = buffer{src: src, bytes: b.bytes, base: offset}
+}
+
+// fill drops the first bytes of the text, and reads until it has more or src ends.
+func (b *buffer) fill(drop int) {
+	kept := b.text[drop:]
+	b.base += int64(drop)
+	// A record is scanned afresh after each fill, so a long one must double each time to stay linear.
+	want := len(kept) + 1
+	if len(kept) > bufferBytes/2 {
+		want = max(want, min(2*len(kept), MaxRecordBytes+bufferBytes))
+	}
+	if size := max(want, bufferBytes); size > len(b.bytes) {
+		b.bytes = make([]byte, size)
+	}
+	n := copy(b.bytes, kept)
+	for empty := 0; n < want && b.err == nil; {
+		var read int
+		read, b.err = b.src.Read(b.bytes[n:max(want, bufferBytes)])
+		n += read
+		if read > 0 {
+			empty = 0
+		} else if empty++; empty == maxEmptyReads && b.err == nil {
+			b.err = io.ErrNoProgress
+		}
+	}
+	b.text = view(b.bytes[:n])
+}
+
+// view returns b as a string without copying it. The string must not outlive b's contents.
+func view(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }

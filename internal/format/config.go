@@ -1,0 +1,109 @@
+// Package format decodes the records of a file into column vectors, and encodes rows as records.
+//
+// Input is never guessed at: a record that does not fit its declaration is reported with its line and a remedy.
+// A file gives the same rows however it is split.
+package format
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/beamcql/beamcql/internal/chrono"
+	"github.com/beamcql/beamcql/internal/text"
+)
+
+// The names of the formats.
+const (
+	CSV    = "CsvSerDe"    // RFC 4180
+	Simple = "SimpleSerDe" // any separator, no quoting and no header
+)
+
+// Header says whether a file's first record names its columns.
+type Header uint8
+
+// The choices of header.
+const (
+	HeaderAuto Header = iota // recognised by the declared names when reading; not written
+	HeaderPresent
+	HeaderAbsent
+)
+
+// Config is a format and its properties, as plain data that can travel to workers. Only Name is required.
+type Config struct {
+	Name         string
+	Separator    string   `json:",omitempty"` // a comma by default
+	Header       Header   `json:",omitempty"`
+	Nulls        []string `json:",omitempty"` // spellings of NULL besides the empty field; the first is written
+	DecimalComma bool     `json:",omitempty"`
+	Encoding     string   `json:",omitempty"` // UTF-8 by default
+	Zone         string   `json:",omitempty"` // UTC by default
+
+	TimestampFormat, DateFormat string `json:",omitempty"` // Java patterns
+}
+
+// CheckSeparator says why a format cannot separate its fields with this text, if it cannot.
+func CheckSeparator(format, separator string) error {
+	switch {
+	case format != CSV && format != Simple:
+		return fmt.Errorf("unknown format %q: use %s or %s", format, CSV, Simple)
+	case separator == "":
+		return errors.New("the separator is empty")
+	case !utf8.ValidString(separator):
+		return fmt.Errorf("separator %q is not valid UTF-8", separator)
+	case strings.ContainsAny(separator, "\r\n"):
+		return fmt.Errorf("separator %q holds a line break, which ends a record", separator)
+	case format == CSV && separator == `"`:
+		return fmt.Errorf("%s quotes fields with %s, so that cannot be the separator", CSV, separator)
+	case format == CSV && utf8.RuneCountInString(separator) > 1:
+		return fmt.Errorf("separator %q is more than the one character that %s takes; %s takes any text", separator, CSV, Simple)
+	}
+	return nil
+}
+
+// dialect is a Config that has been checked and compiled.
+type dialect struct {
+	syntax
+	header  Header
+	nulls   []string
+	style   text.Style
+	charset charset
+}
+
+func (c Config) compile() (*dialect, error) {
+	d := &dialect{
+		syntax: syntax{separator: cmp.Or(c.Separator, ","), quoting: c.Name == CSV},
+		header: c.Header,
+		nulls:  c.Nulls,
+		style:  text.Style{DecimalComma: c.DecimalComma},
+	}
+	err := CheckSeparator(c.Name, d.separator)
+	if err != nil {
+		return nil, err
+	}
+	if c.Name == Simple && c.Header == HeaderPresent {
+		return nil, fmt.Errorf("%s has no header; use %s", Simple, CSV)
+	}
+	if d.charset, err = lookUpCharset(c.Encoding); err != nil {
+		return nil, err
+	}
+	if d.style.Zone, err = chrono.LoadZone(cmp.Or(c.Zone, "UTC")); err != nil {
+		return nil, err
+	}
+	if d.style.Timestamp, err = optionalPattern(c.TimestampFormat); err != nil {
+		return nil, err
+	}
+	if d.style.Date, err = optionalPattern(c.DateFormat); err != nil {
+		return nil, err
+	}
+	return d, nil
+}
+
+func optionalPattern(java string) (*chrono.Pattern, error) {
+	if java == "" {
+		return nil, nil
+	}
+	return chrono.CompilePattern(java)
+}

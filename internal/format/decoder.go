@@ -1,0 +1,140 @@
+package format
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/beamcql/beamcql/internal/block"
+	"github.com/beamcql/beamcql/internal/text"
+	"github.com/beamcql/beamcql/internal/types"
+)
+
+// missing is the field of a column that the file lacks.
+const missing = -1
+
+// column decodes one field of each record into a vector.
+type column struct {
+	types.Column
+	field  int
+	parse  func(s string, v *block.Vector, row int) bool // nil for STRING
+	vector *block.Vector
+	spans  []span // for STRING: where each row is in the arena
+}
+
+type span struct{ start, end int32 }
+
+// decoder gathers the fields of records into one batch of vectors after another.
+type decoder struct {
+	*dialect
+	columns  []column
+	arena    []byte // the strings of the batch; reused, and copied when the batch ends
+	unquoted []byte
+}
+
+// newDecoder decodes the used columns, where declared[i] is field fieldOf[i] of a record.
+func newDecoder(d *dialect, declared types.Schema, used, fieldOf []int) *decoder {
+	columns := make([]column, len(used))
+	for i, index := range used {
+		columns[i] = column{Column: declared[index], field: fieldOf[index]}
+		if t := declared[index].Type; t.Kind != types.String {
+			columns[i].parse = text.Parser(t, d.style)
+		}
+	}
+	return &decoder{dialect: d, columns: columns}
+}
+
+// reserve starts a batch if there is none, and makes it this many rows long.
+func (d *decoder) reserve(rows int) {
+	for i := range d.columns {
+		c := &d.columns[i]
+		if c.vector == nil {
+			c.vector = &block.Vector{Class: block.ClassOf(c.Type.Kind)}
+		}
+		c.vector.Resize(rows)
+		if c.parse == nil {
+			c.spans = block.Resized(c.spans, rows)
+		}
+	}
+}
+
+// decode fills a row. If a field does not decode, it returns that column and leaves the row free for the next record.
+func (d *decoder) decode(f *fields, row int) *column {
+	for i := range d.columns {
+		c := &d.columns[i]
+		if c.field == missing {
+			continue
+		}
+		raw := f.raw(c.field)
+		if c.parse != nil && len(d.nulls) == 0 && !f.isQuoted(raw) && c.parse(raw, c.vector, row) {
+			continue
+		}
+		if !d.decodeField(c, raw, f.isQuoted(raw), row) {
+			for _, earlier := range d.columns[:i] {
+				earlier.vector.SetNull(row, false)
+			}
+			return c
+		}
+	}
+	return nil
+}
+
+func (d *decoder) decodeField(c *column, raw string, quoted bool, row int) bool {
+	if c.parse == nil {
+		return d.decodeString(c, raw, quoted, row)
+	}
+	if quoted {
+		d.unquoted = appendUnquoted(d.unquoted[:0], raw)
+		raw = view(d.unquoted)
+	}
+	if d.isNull(raw) || isPadded(raw) && d.isNull(trim(raw)) {
+		c.vector.SetNull(row, true)
+		return true
+	}
+	return c.parse(raw, c.vector, row)
+}
+
+func (d *decoder) decodeString(c *column, raw string, quoted bool, row int) bool {
+	start := len(d.arena)
+	switch {
+	case !d.charset.intact(raw):
+		return false
+	case quoted:
+		d.arena = appendUnquoted(d.arena, raw)
+	case d.isNull(raw):
+		c.vector.SetNull(row, true)
+	default:
+		d.arena = append(d.arena, raw...)
+	}
+	c.spans[row] = span{int32(start), int32(len(d.arena))}
+	return true
+}
+
+func (d *dialect) isNull(s string) bool { return s == "" || slices.Contains(d.nulls, s) }
+
+func isPadded(s string) bool { return s[0] <= ' ' || s[len(s)-1] <= ' ' }
+
+func trim(s string) string { return strings.Trim(s, " \t") }
+
+// finish ends the batch at this many rows and hands over its vectors.
+func (d *decoder) finish(rows int) []*block.Vector {
+	arena := string(d.arena)
+	d.arena = d.arena[:0]
+	vectors := make([]*block.Vector, len(d.columns))
+	for i := range d.columns {
+		c := &d.columns[i]
+		v := c.vector
+		vectors[i], c.vector = v, nil
+		v.Resize(rows)
+		if c.field == missing {
+			v.Nulls = slices.Repeat([]bool{true}, rows)
+		} else if c.parse == nil {
+			for row, s := range c.spans[:rows] {
+				v.Strings[row] = arena[s.start:s.end]
+			}
+		}
+		if !slices.Contains(v.Nulls, true) { // only bad records had any
+			v.Nulls = nil
+		}
+	}
+	return vectors
+}

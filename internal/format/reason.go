@@ -1,0 +1,188 @@
+package format
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/beamcql/beamcql/internal/text"
+	"github.com/beamcql/beamcql/internal/types"
+)
+
+// quoteReason, like the other reasons, is about the record in r.fields.
+func (r *Reader) quoteReason() string {
+	field := r.fields.count() - 1
+	place := fmt.Sprintf("field %d", field+1)
+	if i := slices.Index(r.layout.fieldOf, field); i >= 0 {
+		place = "column " + r.declared[i].Name
+	}
+	return place + ": " + r.quoteFault()
+}
+
+func (r *Reader) quoteFault() string {
+	hint := r.separatorHint(record{text: r.fields.text, quoted: true}, !r.layout.named)
+	if hint == "" {
+		hint = "a quote inside a quoted field must be doubled"
+	}
+	return fmt.Sprintf("%s has text after its closing quote; %s", excerpt(r.fields.raw(r.fields.count()-1)), hint)
+}
+
+func (r *Reader) widthReason(rec record, line int64) string {
+	count, expected := r.fields.count(), "the stream declares"
+	if r.layout.named {
+		expected = "the header has"
+	}
+	first := line == r.layout.firstLine
+	hint := r.separatorHint(rec, first)
+	switch {
+	case hint != "":
+	case first && count == 1:
+		hint = "if this line is a title, remove it from the file"
+	case first && !slices.ContainsFunc(r.fields.values(), startsWithDigit):
+		hint = r.headerHint()
+	case count > r.layout.width && !r.dialect.quoting && strings.Contains(rec.text, `"`):
+		hint = useCSVForQuotes
+	case count > r.layout.width && r.dialect.quoting:
+		hint = "a value that holds the separator must be in double quotes"
+	}
+	return fmt.Sprintf("%s has %s, but %s %d%s", excerpt(rec.text), plural(count, "field"), expected, r.layout.width, remedy(hint))
+}
+
+func startsWithDigit(s string) bool { return s != "" && s[0]-'0' <= 9 }
+
+const useCSVForQuotes = Simple + " does not read quotes: use " + CSV
+
+// separatorHint names a usual separator that would give a record the right width or, if it may be a header, a declared name.
+func (r *Reader) separatorHint(rec record, maybeHeader bool) string {
+	for _, separator := range []string{";", "\t", "|", ","} {
+		other := fields{syntax: syntax{separator: separator, quoting: r.dialect.quoting}}
+		if separator == r.dialect.separator || !other.split(rec) || other.count() == 1 {
+			continue
+		}
+		if other.count() == r.layout.width || maybeHeader && countFound(matchNames(r.declared, other.values())) > 0 {
+			return fmt.Sprintf("try separator = '%s'", strings.ReplaceAll(separator, "\t", `\t`))
+		}
+	}
+	return ""
+}
+
+// headerReason is for a first record whose typed fields are all words. It is bad even if none of them is used, since
+// a count or a column of strings would otherwise take in the header without a sign.
+func (r *Reader) headerReason() string {
+	i := slices.IndexFunc(r.declared, isTyped)
+	c := r.declared[i]
+	return fmt.Sprintf("column %s: %s is not a valid %s; %s", c.Name, excerpt(r.fields.value(i)), c.Type, r.headerHint())
+}
+
+func (r *Reader) headerHint() string {
+	if !r.dialect.quoting {
+		return "if this line is a header, use " + CSV + ", since " + Simple + " reads none"
+	}
+	return "if this line is a header, declare the columns by its names or set header = 'true'"
+}
+
+func (r *Reader) valueReason(c *column) string {
+	value := r.fields.value(c.field)
+	subject := fmt.Sprintf("column %s: %s", c.Name, excerpt(value))
+	if charset := &r.dialect.charset; !charset.intact(value) {
+		return fmt.Sprintf("%s is not valid %s; set encoding to the file's, such as 'windows-1252' or 'GBK'", subject, charset.name)
+	}
+	value = trim(value)
+	if hint := r.rangeHint(c.Type, value); hint != "" {
+		return fmt.Sprintf("%s does not fit %s; %s", subject, c.Type, hint)
+	}
+	return fmt.Sprintf("%s is not a valid %s%s", subject, c.Type, remedy(r.valueHint(c.Type, value)))
+}
+
+// rangeHint names the next wider type, if that holds the value.
+func (r *Reader) rangeHint(t types.Type, value string) string {
+	holds := func(k types.Kind) bool { return parses(value, k.Type(), r.dialect.style) }
+	switch {
+	case t.Kind == types.Int && holds(types.Long):
+		return "declare the column LONG"
+	case t.Kind.IsInteger() && strings.Trim(value, "+-0123456789") == "" && holds(types.Decimal):
+		return "declare the column DECIMAL"
+	case t.Kind == types.Float && holds(types.Double):
+		return "declare the column DOUBLE"
+	case t.Kind == types.Decimal && holds(types.Decimal):
+		return "declare a greater precision"
+	}
+	return ""
+}
+
+func (r *Reader) valueHint(t types.Type, value string) string {
+	style := r.dialect.style
+	otherMark := text.Style{DecimalComma: !style.DecimalComma}
+	switch {
+	case looksNull(value):
+		return fmt.Sprintf("if it stands for NULL, set null = '%s'", strings.ReplaceAll(value, `\`, `\\`))
+	case !r.dialect.quoting && strings.HasPrefix(value, `"`):
+		return useCSVForQuotes
+	case t.Kind.IsInteger() && parses(value, types.Double.Type(), style):
+		return "declare the column DOUBLE or DECIMAL"
+	case t.Kind.IsNumeric() && parses(value, t, otherMark) && style.DecimalComma:
+		return "decimal = ',' allows no point"
+	case t.Kind.IsNumeric() && parses(value, t, otherMark):
+		return "if the comma is a decimal mark, set decimal = ','"
+	case t.Kind == types.Boolean:
+		return "only true and false are; declare the column STRING or INT to read other spellings"
+	case t.Kind == types.Time:
+		return "the form is HH:mm:ss"
+	case t.Kind == types.Date && style.Date != nil:
+		return "check it against date.format"
+	case t.Kind == types.Date:
+		return "for a form other than yyyy-MM-dd, set date.format"
+	case t.Kind == types.Timestamp && style.Timestamp != nil:
+		return "check it against timestamp.format"
+	case t.Kind == types.Timestamp && parses(value, types.Long.Type(), style):
+		return "declare the column LONG to read a time since 1970, or set timestamp.format"
+	case t.Kind == types.Timestamp:
+		return "for a form other than yyyy-MM-dd HH:mm:ss or RFC 3339, set timestamp.format"
+	}
+	return ""
+}
+
+// looksNull reports whether a value is what some programs write for a missing one.
+func looksNull(value string) bool {
+	return slices.ContainsFunc([]string{"NA", "N/A", "#N/A", "NaN", "NULL", "None", "nil", `\N`, "-", "?", "."},
+		func(spelling string) bool { return strings.EqualFold(value, spelling) })
+}
+
+func remedy(hint string) string {
+	if hint == "" {
+		return ""
+	}
+	return "; " + hint
+}
+
+// excerpt quotes the start of a text.
+func excerpt(s string) string {
+	const longest = 60
+	characters := 0
+	for i := range s {
+		if characters++; characters > longest {
+			return strconv.Quote(s[:i]) + "..."
+		}
+	}
+	return strconv.Quote(s)
+}
+
+func list(names []string) string {
+	const longest = 20
+	var shown []string
+	for _, name := range names[:min(len(names), longest)] {
+		shown = append(shown, excerpt(name))
+	}
+	if len(names) > longest {
+		shown = append(shown, "...")
+	}
+	return strings.Join(shown, ", ")
+}
+
+func plural(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
