@@ -1,0 +1,115 @@
+package syntax
+
+// cast := CAST ( expr AS type )
+func (p *parser) cast() *Cast {
+	first := p.next()
+	opened := p.open("(")
+	x := p.expr()
+	if !p.got("AS") {
+		p.expected("AS", "write CAST(x AS type)")
+	}
+	to := p.typeName()
+	p.close(opened)
+	return &Cast{p.from(first), x, to}
+}
+
+// call := name ( [arguments] ) [FILTER ( WHERE expr )]
+func (p *parser) call() *Call {
+	first := p.next()
+	c := &Call{Name: first.name()}
+	opened := p.open("(")
+	if !p.at(")") {
+		p.arguments(c, first.key)
+	}
+	if p.at("AS") && first.key == "TRY_CAST" {
+		p.lacks(first.span, "TRY_CAST", "write CAST, which gives NULL for text that does not parse")
+	}
+	p.close(opened, ",")
+	if p.peek(1).key == "(" && p.got("FILTER") {
+		opened := p.open("(")
+		p.want("WHERE")
+		c.Filter = p.expr()
+		p.close(opened)
+	}
+	p.rejectOver()
+	c.Node = p.from(first)
+	return c
+}
+
+// arguments := [DISTINCT] exprs | * {, expr} | one of the keyword forms that Call lists
+func (p *parser) arguments(c *Call, function string) {
+	switch first, next := p.tok, p.peek(1); {
+	case function == "COUNT" && p.got("*"):
+		c.Args = []Expr{&Star{Node: p.from(first)}}
+	case p.at("*"):
+		p.expected("an expression", "only count takes *")
+	case function == "EXTRACT" && first.kind == wordToken && next.key == "FROM":
+		unit := p.unitArgument()
+		p.want("FROM")
+		c.Args = []Expr{unit, p.expr()}
+		return
+	case function == "TIMESTAMPDIFF" && first.kind == wordToken && next.key == ",":
+		c.Args = []Expr{p.unitArgument()}
+	case function == "POSITION":
+		c.Args = []Expr{p.exprAbove(predicatePrec)}
+	case function == "TRIM":
+		if p.trimArguments(c) {
+			return
+		}
+	default:
+		c.Distinct = !p.reservedAsName() && p.got("DISTINCT")
+		c.Args = []Expr{p.expr()}
+	}
+	switch {
+	case function == "FLOOR" && p.got("TO"):
+		c.Name.Text, c.Args = "date_trunc", []Expr{p.unitArgument(), c.Args[0]}
+	case function == "POSITION" && p.got("IN"):
+		p.keywordArguments(c, "FROM")
+	case function == "SUBSTRING" && p.got("FROM"):
+		p.keywordArguments(c, "FOR")
+	default:
+		for p.got(",") {
+			c.Args = append(c.Args, p.expr())
+		}
+	}
+}
+
+// keywordArguments := expr [keyword expr]
+func (p *parser) keywordArguments(c *Call, keyword string) {
+	c.Args = append(c.Args, p.expr())
+	if p.got(keyword) {
+		c.Args = append(c.Args, p.expr())
+	}
+}
+
+// unitArgument turns a bare unit into a string literal, as written.
+func (p *parser) unitArgument() *Literal {
+	if p.tok.kind != wordToken {
+		p.expected("a unit of time", "")
+	}
+	p.height = max(p.height, 1)
+	t := p.next()
+	return &Literal{Node: Node{t.span}, Kind: StringLit, Text: t.text}
+}
+
+var trimFunctions = map[string]string{"BOTH": "trim", "LEADING": "ltrim", "TRAILING": "rtrim"}
+
+// trimArguments reports whether it parsed the keyword form; if not, it parsed the first argument of a plain call.
+//
+//	trimArguments := [BOTH | LEADING | TRAILING] [expr] FROM expr
+func (p *parser) trimArguments(c *Call) bool {
+	name, sided := trimFunctions[p.tok.key]
+	if sided = sided && p.peek(1).kind != symbolToken; sided {
+		c.Name.Text = name
+		p.next()
+	}
+	if !p.at("FROM") {
+		c.Args = []Expr{p.expr()}
+	}
+	if !sided && !p.at("FROM") {
+		return false
+	}
+	p.want("FROM")
+	c.Args = append([]Expr{p.expr()}, c.Args...)
+	return true
+}

@@ -1,0 +1,163 @@
+package syntax
+
+import "github.com/beamcql/beamcql/internal/diag"
+
+// from := source {join source [ON expr]} | source lookup {lookup} | source , source {, source} COMBINE ( exprs )
+func (p *parser) fromClause() *From {
+	first := p.tok
+	f := &From{Source: p.source()}
+	commasOnly := true
+	for {
+		start := p.tok
+		kind, ok := p.join()
+		if !ok {
+			break
+		}
+		if p.at("DATASOURCE") && p.peek(1).isName() && p.peek(2).key == "[" {
+			f.Lookups = append(f.Lookups, p.lookup(start, kind))
+		} else {
+			j := p.joinedSource(start, kind)
+			f.Joins = append(f.Joins, j)
+			commasOnly = commasOnly && start.key == "," && j.On == nil
+		}
+		if f.Joins != nil && f.Lookups != nil {
+			p.fail(p.from(start).At, "insert the join into a stream, and look up from that", "one FROM cannot have both a join and a DATASOURCE")
+		}
+	}
+	if p.got("COMBINE") {
+		if f.Joins == nil || !commasOnly {
+			p.fail(p.prev.span, "write FROM a, b COMBINE (a.key, b.key)", "COMBINE must follow two or more streams with only commas between them")
+		}
+		f.Combine = p.exprsInParens()
+	}
+	f.Node = p.from(first)
+	return f
+}
+
+// join := , | CROSS JOIN | [INNER] JOIN | (LEFT | RIGHT | FULL) [OUTER] JOIN
+func (p *parser) join() (kind JoinKind, ok bool) {
+	switch {
+	case p.got(","):
+		return CrossJoin, true
+	case p.got("JOIN"):
+		return InnerJoin, true
+	case p.got("CROSS"):
+		kind = CrossJoin
+	case p.got("INNER"):
+		kind = InnerJoin
+	case p.got("LEFT"):
+		kind = LeftJoin
+	case p.got("RIGHT"):
+		kind = RightJoin
+	case p.got("FULL"):
+		kind = FullJoin
+	case p.at("OUTER"):
+		p.expected("LEFT, RIGHT or FULL", "an outer join says which side it keeps")
+	case p.at("NATURAL"):
+		p.lacks(p.tok.span, "NATURAL JOIN", onHint)
+	default:
+		return kind, false
+	}
+	if kind != CrossJoin && kind != InnerJoin {
+		p.got("OUTER")
+	}
+	p.want("JOIN")
+	return kind, true
+}
+
+const onHint = "write JOIN ... ON a.key = b.key"
+
+// joinedSource := source [ON expr]
+func (p *parser) joinedSource(first token, kind JoinKind) Join {
+	j := Join{Kind: kind, Source: p.source()}
+	if p.at("USING") {
+		p.lacks(p.tok.span, "JOIN ... USING", onHint)
+	}
+	if p.got("ON") {
+		j.On = p.expr()
+	}
+	j.Node = p.from(first)
+	return j
+}
+
+// lookup := (, | LEFT JOIN) DATASOURCE name '[' SCHEMA columns , QUERY ( exprs ) ']' [alias]
+func (p *parser) lookup(first token, kind JoinKind) Lookup {
+	if first.key != "," && kind != LeftJoin {
+		p.fail(p.from(first).At, "a comma drops the rows that have no match, and LEFT JOIN keeps them", "a DATASOURCE must follow a comma or LEFT JOIN")
+	}
+	p.want("DATASOURCE")
+	l := Lookup{Left: kind == LeftJoin, DataSource: p.name("a data source name")}
+	opened := p.open("[")
+	p.want("SCHEMA")
+	l.Schema = p.columns()
+	p.want(",")
+	p.want("QUERY")
+	l.Query = p.exprsInParens()
+	p.close(opened)
+	l.Alias = p.alias()
+	l.Node = p.from(first)
+	if p.at("ON") {
+		p.fail(p.tok.span, "QUERY (...) says which rows match; filter further with WHERE", "a DATASOURCE takes no ON")
+	}
+	return l
+}
+
+// source := (stream | ( select )) [( expr )] [window] [alias] [UNIDIRECTION]
+func (p *parser) source() *Source {
+	p.rejectFlinkSource()
+	first, s := p.tok, &Source{}
+	switch {
+	case p.at("("):
+		opened := p.open("(")
+		s.Subquery = p.query(wholeQuery)
+		p.close(opened, "a clause")
+	case p.atClause():
+		p.expected("a stream name", "")
+	default:
+		s.Stream = p.streamName()
+		p.seek(p.pos) // no keyword could stand there, so the name is not a misspelt one
+	}
+	p.rejectBareWindow()
+	if p.at("(") {
+		opened := p.open("(")
+		p.rejectBareWindow()
+		s.Filter = p.expr()
+		p.close(opened)
+	}
+	if p.at("[") {
+		s.Window = p.window()
+	}
+	p.rejectBareWindow()
+	s.Alias = p.alias()
+	p.rejectMisplacedPart(s)
+	s.Unidirection = p.got("UNIDIRECTION")
+	s.Node = p.from(first)
+	return s
+}
+
+const sourceOrder = "the order is stream (filter) [window] alias"
+
+func (p *parser) rejectBareWindow() {
+	if next := p.peek(1); p.atAny("ROWS", "RANGE", "SESSION") && next.kind != stringToken && startsWithDigit(next.text) {
+		p.fail(p.tok.span, "write it as in FROM s[ROWS 10 SLIDE]", "a window must stand in square brackets")
+	}
+}
+
+// rejectMisplacedPart looks for a filter or a window after the rest of a source.
+func (p *parser) rejectMisplacedPart(s *Source) {
+	switch at := p.tok.span; {
+	case p.at("[") && s.Window != nil:
+		p.fail(at, "to window the result again, use a subquery", "a source has only one window")
+	case p.at("["):
+		p.fail(at, sourceOrder, "the window must come before the alias")
+	case !p.at("("):
+	case p.guessed && diag.DidYouMean(p.prev.text, []string{"WHERE", "HAVING", "JOIN", "COMBINE"}) != "":
+		// The alias is a misspelt keyword, which the caller will report.
+	case s.Filter != nil:
+		p.fail(at, "join the conditions with AND", "a source has only one filter")
+	case s.Window != nil:
+		p.fail(at, sourceOrder+"; to filter after the window, use WHERE", "the filter must come before the window")
+	default:
+		p.fail(at, sourceOrder, "the filter must come before the alias")
+	}
+}

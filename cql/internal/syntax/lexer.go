@@ -1,0 +1,288 @@
+package syntax
+
+import (
+	"fmt"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/beamcql/beamcql/internal/diag"
+)
+
+type tokenKind uint8
+
+const (
+	eofToken    tokenKind = iota
+	wordToken             // a keyword or a bare name
+	quotedToken           // a back-quoted name
+	stringToken
+	numberToken
+	symbolToken
+	badToken
+)
+
+type token struct {
+	kind       tokenKind
+	literal    LiteralKind // of a number
+	startsLine bool
+	key        string // a word in upper case, or a symbol; empty for other tokens
+	text       string // as written, without quotes and escapes
+	span       diag.Span
+	flaw       *flaw // of a bad token
+}
+
+// flaw is what is wrong with a bad token. The parser reports it on arrival, so text that recovery skips stays silent.
+type flaw struct{ message, hint string }
+
+func (t token) name() Name { return Name{Node{t.span}, t.text} }
+
+// isName reports whether t can stand where only a name can. That includes 1d and 1e3, but not 1.
+func (t token) isName() bool {
+	if t.kind == numberToken {
+		return t.literal != IntLit && !strings.ContainsAny(t.text, ".+-")
+	}
+	return t.kind == quotedToken || t.kind == wordToken && !reserved[t.key]
+}
+
+// isWord reports whether t can stand after a dot, where no word is reserved.
+func (t token) isWord() bool { return t.kind == wordToken || t.isName() }
+
+// lexer splits valid UTF-8 into tokens.
+type lexer struct {
+	src  string
+	pos  int
+	last token
+	// searched is how far the search for the end of an unclosed string went.
+	// Strings that open before it must close on their own line, which keeps lexing linear.
+	searched int
+}
+
+// next returns the next token, and an eofToken for ever after the last.
+func (l *lexer) next() token {
+	gap := l.pos
+	l.skipBlanks()
+	start := l.pos
+	t := l.scan()
+	t.span = diag.Span{Start: start, End: l.pos}
+	t.startsLine = strings.ContainsAny(l.src[gap:start], "\r\n")
+	l.last = t
+	return t
+}
+
+// skipBlanks skips spaces and comments, but stops at a comment that is never closed.
+func (l *lexer) skipBlanks() {
+	for {
+		l.skip(isSpace)
+		switch rest := l.src[l.pos:]; {
+		case strings.HasPrefix(rest, "--"):
+			l.pos += len(firstLine(rest))
+		case strings.HasPrefix(rest, "/*"):
+			length := strings.Index(rest[2:], "*/")
+			if length < 0 {
+				return
+			}
+			l.pos += len("/*") + length + len("*/")
+		default:
+			return
+		}
+	}
+}
+
+// symbols has each symbol before its prefixes.
+var symbols = strings.Fields("<=> <= >= <> != == || ( ) [ ] , ; . + - * / % ~ ! & | ^ = < >")
+
+func (l *lexer) scan() token {
+	rest := l.src[l.pos:]
+	c, _ := utf8.DecodeRuneInString(rest)
+	adjacent := l.last.span.End == l.pos
+	switch {
+	case rest == "":
+		return token{kind: eofToken}
+	case isDigit(c):
+		return l.number(adjacent && l.last.key == ".")
+	case c == '.' && startsWithDigit(rest[1:]):
+		// In s.1st the dot selects a field.
+		if selects := adjacent && (l.last.isName() || l.last.key == ")" || l.last.key == "]"); !selects {
+			return l.number(false)
+		}
+	case isNameChar(c):
+		return word(l.skip(isNameChar))
+	case c == '\'' || c == '"':
+		return l.string()
+	case c == '`':
+		return l.quotedName()
+	case strings.HasPrefix(rest, "/*"):
+		l.pos = len(l.src)
+		return bad("this comment is never closed", "end it with */")
+	case strings.HasPrefix(rest, "//") || c == '#':
+		l.pos += len(firstLine(rest))
+		return bad(fmt.Sprintf("unexpected character %q", string(c)), "a comment starts with --")
+	case strings.HasPrefix(rest, "&&"):
+		l.pos += 2
+		return bad("CQL has no && operator", "write AND")
+	case strings.HasPrefix(rest, "::"):
+		l.pos += 2
+		return bad("CQL has no :: operator", "write CAST(x AS type)")
+	}
+	for _, symbol := range symbols {
+		if strings.HasPrefix(rest, symbol) {
+			l.pos += len(symbol)
+			return token{kind: symbolToken, key: symbol, text: symbol}
+		}
+	}
+	return l.stray(c)
+}
+
+var numberSuffixes = map[string]LiteralKind{"L": LongLit, "F": FloatLit, "D": DoubleLit, "BD": DecimalLit}
+
+// number scans a number, or a word that starts with a digit. A part of a dotted name has no fraction.
+//
+//	number := (digits [. [digits]] | . digits) [E [+|-] digits] [L | F | D | BD]
+func (l *lexer) number(afterDot bool) token {
+	start, kind := l.pos, IntLit
+	l.skip(isDigit)
+	if !afterDot && strings.HasPrefix(l.src[l.pos:], ".") {
+		l.pos++
+		l.skip(isDigit)
+		kind = FractionLit
+	}
+	if rest := l.src[l.pos:]; len(rest) > 1 && (rest[0] == 'e' || rest[0] == 'E') {
+		marker := 1
+		if !afterDot && (rest[1] == '+' || rest[1] == '-') {
+			marker++
+		}
+		if startsWithDigit(rest[marker:]) {
+			l.pos += marker
+			l.skip(isDigit)
+			kind = FractionLit
+		}
+	}
+	suffix := upper(l.skip(isNameChar))
+	text := l.src[start:l.pos]
+	switch typed, ok := numberSuffixes[suffix]; {
+	case suffix == "":
+		return token{kind: numberToken, literal: kind, text: text}
+	case ok && (typed != LongLit || kind == IntLit):
+		return token{kind: numberToken, literal: typed, text: text}
+	case !strings.ContainsAny(text, ".+-"):
+		return word(text)
+	}
+	return bad("malformed number "+quote(text), "a fraction may end in F, D or BD, and a whole number also in L")
+}
+
+var escapes = map[byte]byte{'\\': '\\', '\'': '\'', '"': '"', 'n': '\n', 'r': '\r', 't': '\t'}
+
+// string scans a string. One that spans lines and ends hard against other text has most likely lost its
+// closing quote and run into the next string, so the error goes to where it opened.
+func (l *lexer) string() token {
+	rest := l.src[l.pos:]
+	text, length, closed := unquote(rest, true, l.pos >= l.searched)
+	if closed && length < len(rest) && strings.ContainsAny(rest[:length], "\r\n") {
+		after, _ := utf8.DecodeRuneInString(rest[length:])
+		closed = isSpace(after) || strings.ContainsRune(",;)]|=<>!", after)
+	}
+	if !closed {
+		l.searched = max(l.searched, l.pos+length)
+		return l.unclosed("string", fmt.Sprintf("end it with %[1]c; inside a string, write that quote as %[1]c%[1]c and a backslash as \\\\", rest[0]))
+	}
+	l.pos += length
+	return token{kind: stringToken, text: text}
+}
+
+func (l *lexer) quotedName() token {
+	text, length, closed := unquote(l.src[l.pos:], false, false)
+	if !closed {
+		return l.unclosed("back-quoted name", "end it with ` on the same line")
+	}
+	l.pos += length
+	if text == "" {
+		return bad("a name cannot be empty", "")
+	}
+	return token{kind: quotedToken, text: text}
+}
+
+// unquote reads the quoted text at the start of s, in which a doubled quote is one quote.
+func unquote(s string, backslashes, multiline bool) (text string, length int, closed bool) {
+	var b strings.Builder
+	for i := 1; i < len(s); i++ {
+		c := s[i]
+		switch {
+		case c == s[0]:
+			if i++; i == len(s) || s[i] != c {
+				return b.String(), i, true
+			}
+		case c == '\\' && backslashes && i+1 < len(s) && escapes[s[i+1]] != 0:
+			i++
+			c = escapes[s[i]]
+		case !multiline && (c == '\n' || c == '\r'):
+			return "", i, false
+		}
+		b.WriteByte(c)
+	}
+	return "", len(s), false
+}
+
+// unclosed makes a bad token of the rest of the line, less a final semicolon, at which the parser can recover.
+func (l *lexer) unclosed(what, hint string) token {
+	l.pos += len(strings.TrimRight(firstLine(l.src[l.pos:]), "; \t"))
+	return bad("this "+what+" is never closed", hint)
+}
+
+// stray makes a bad token of a character that starts no token.
+func (l *lexer) stray(c rune) token {
+	const (
+		curlyQuotes = "‘’‚“”„"
+		fullWidth   = '！' - '!' // from an ASCII character to its full-width form
+	)
+	l.pos += utf8.RuneLen(c)
+	hint := ""
+	switch {
+	case strings.ContainsRune(curlyQuotes, c):
+		return bad("a curly quote cannot open or close a string", `use a straight quote, ' or "`)
+	case '！' <= c && c <= '～':
+		hint = fmt.Sprintf("this is a full-width character; write %q", string(c-fullWidth))
+	case c == '–' || c == '—' || c == '−':
+		hint = `write "-" for a minus sign, or "--" for a comment`
+	case c == '$':
+		hint = "${...} expands only inside the quoted value of a property or setting"
+	case !unicode.IsGraphic(c):
+		return bad(fmt.Sprintf("unexpected character %U", c), "it may be invisible in an editor; delete it")
+	}
+	return bad(fmt.Sprintf("unexpected character %q", string(c)), hint)
+}
+
+// skip moves past the characters of a class and returns them.
+func (l *lexer) skip(class func(rune) bool) string {
+	rest := l.src[l.pos:]
+	length := len(rest) - len(strings.TrimLeftFunc(rest, class))
+	l.pos += length
+	return rest[:length]
+}
+
+func word(text string) token { return token{kind: wordToken, key: upper(text), text: text} }
+
+func bad(message, hint string) token { return token{kind: badToken, flaw: &flaw{message, hint}} }
+
+func firstLine(s string) string {
+	if end := strings.IndexAny(s, "\r\n"); end >= 0 {
+		return s[:end]
+	}
+	return s
+}
+
+// upper folds ASCII alone, so that a name such as "ın" is not a keyword.
+func upper(s string) string {
+	return strings.Map(func(c rune) rune {
+		if 'a' <= c && c <= 'z' {
+			return c - 'a' + 'A'
+		}
+		return c
+	}, s)
+}
+
+func startsWithDigit(s string) bool { return s != "" && isDigit(rune(s[0])) }
+func isDigit(c rune) bool           { return '0' <= c && c <= '9' }
+func isSpace(c rune) bool           { return unicode.IsSpace(c) || c == '\uFEFF' }
+func isNameChar(c rune) bool {
+	return c == '_' || unicode.IsLetter(c) || unicode.IsDigit(c) || unicode.IsMark(c)
+}
