@@ -15,8 +15,8 @@ const (
 // buffer is a moving window on a stream of bytes.
 type buffer struct {
 	src   io.Reader
-	err   error // what ended src, if it has ended
-	bytes []byte
+	err   error  // what ended src, if it has ended
+	bytes []byte // at least a stride longer than text
 	text  string // the filled part of bytes, not copied: a substring is valid until the next fill
 	base  int64  // the offset of text in the stream
 }
@@ -34,7 +34,7 @@ func (b *buffer) fill(drop int) {
 	if len(kept) > bufferBytes/2 {
 		want = max(want, min(2*len(kept), MaxRecordBytes+bufferBytes))
 	}
-	if size := max(want, bufferBytes); size > len(b.bytes) {
+	if size := max(want, bufferBytes) + stride; size > len(b.bytes) {
 		b.bytes = make([]byte, size)
 	}
 	n := copy(b.bytes, kept)

@@ -27,20 +27,28 @@ type span struct{ start, end int32 }
 type decoder struct {
 	*dialect
 	columns  []column
+	needed   int    // how many fields, from the first, take in all the columns
 	arena    []byte // the strings of the batch; reused, and copied when the batch ends
 	unquoted []byte
+
+	integerNull bool // some spelling of NULL, such as -999, is an integer
 }
 
 // newDecoder decodes the used columns, where declared[i] is field fieldOf[i] of a record.
 func newDecoder(d *dialect, declared types.Schema, used, fieldOf []int) *decoder {
-	columns := make([]column, len(used))
+	columns, needed := make([]column, len(used)), 0
 	for i, index := range used {
 		columns[i] = column{Column: declared[index], field: fieldOf[index]}
+		needed = max(needed, fieldOf[index]+1)
 		if t := declared[index].Type; t.Kind != types.String {
 			columns[i].parse = text.Parser(t, d.style)
 		}
 	}
-	return &decoder{dialect: d, columns: columns}
+	integerNull := slices.ContainsFunc(d.nulls, func(s string) bool {
+		_, ok := text.ParseInt(s)
+		return ok
+	})
+	return &decoder{dialect: d, columns: columns, needed: needed, integerNull: integerNull}
 }
 
 // reserve starts a batch if there is none, and makes it this many rows long.
@@ -65,8 +73,11 @@ func (d *decoder) decode(f *fields, row int) *column {
 			continue
 		}
 		raw := f.raw(c.field)
-		if c.parse != nil && len(d.nulls) == 0 && !f.isQuoted(raw) && c.parse(raw, c.vector, row) {
-			continue
+		if c.Type.Kind.IsInteger() && !d.integerNull { // the commonest case, without the calls below
+			if n, ok := text.ParseInt(raw); ok && (c.Type.Kind == types.Long || n == int64(int32(n))) {
+				c.vector.Ints[row] = n
+				continue
+			}
 		}
 		if !d.decodeField(c, raw, f.isQuoted(raw), row) {
 			for _, earlier := range d.columns[:i] {

@@ -1,7 +1,9 @@
 package format
 
 import (
+	"encoding/binary"
 	"math/bits"
+	"slices"
 	"strings"
 )
 
@@ -44,16 +46,8 @@ func (f *fields) values() []string {
 }
 
 // split divides a record. It reports false if text follows a closing quote; the last field is then the one at fault.
-func (f *fields) split(r record) bool {
-	f.text, f.starts = r.text, append(f.starts[:0], 0)
-	if r.quoted || len(f.separator) > 1 || len(r.text) < wordBytes {
-		return f.splitAny()
-	}
-	f.starts = append(appendStarts(f.starts, r.text, f.separator[0]), int32(len(r.text)+1))
-	return true
-}
-
-func (f *fields) splitAny() bool {
+func (f *fields) split(text string) bool {
+	f.text, f.starts = text, append(f.starts[:0], 0)
 	for start := 0; start <= len(f.text); {
 		from, quoted := start, f.isQuoted(f.text[start:])
 		if quoted {
@@ -103,34 +97,35 @@ func appendUnquoted(dst []byte, raw string) []byte {
 	}
 }
 
-const wordBytes = 8
+// stride is how many bytes splitPlain takes at a time, and so may read past the end of a record.
+const stride = 32
 
-// appendStarts appends the position after each separator in a text of at least one word. It gathers the matches of
-// 64 bytes into one mask before it looks at any, since a branch for each word would often be mispredicted.
-func appendStarts(starts []int32, text string, separator byte) []int32 {
-	pattern := uint64(separator) * 0x0101010101010101
-	for base := 0; base < len(text); base += 64 {
-		rest := text[base:min(base+64, len(text))]
-		var mask uint64
-		shift := 0
-		for ; len(rest) >= wordBytes; rest, shift = rest[wordBytes:], shift+wordBytes {
-			mask |= zeroBytes(word(rest)^pattern) << (shift & 63)
-		}
-		if rest != "" { // the text's last word, less the bytes already seen
-			mask |= zeroBytes(word(text[len(text)-wordBytes:])^pattern) >> (wordBytes - len(rest)) << (shift & 63)
-		}
-		for ; mask != 0; mask &= mask - 1 {
-			starts = append(starts, int32(base+bits.TrailingZeros64(mask)+1))
+// splitPlain is a faster split for a record without quotes and a separator of one byte. It returns the number of
+// fields, but locates only the first few, which are needed, so only raw may follow it. padded is the same text and at
+// least a stride of other bytes.
+func (f *fields) splitPlain(text string, padded []byte, needed int) (count int) {
+	f.text = text
+	starts := slices.Grow(f.starts[:0], needed+stride+1)[:needed+stride+1]
+	starts[0] = 0
+	pattern := uint64(f.separator[0]) * 0x0101010101010101
+	base := 0
+	for ; count < needed && base < len(text); base += stride {
+		// One mask for the whole stride, since a branch for each word would often be mispredicted.
+		b := (*[stride]byte)(padded[base:])
+		mask := zeroBytes(binary.LittleEndian.Uint64(b[0:])^pattern) | zeroBytes(binary.LittleEndian.Uint64(b[8:])^pattern)<<8 |
+			zeroBytes(binary.LittleEndian.Uint64(b[16:])^pattern)<<16 | zeroBytes(binary.LittleEndian.Uint64(b[24:])^pattern)<<24
+		for mask &= 1<<(min(len(text)-base, stride)&63) - 1; mask != 0; mask &= mask - 1 {
+			count++
+			starts[count] = int32(base + bits.TrailingZeros64(mask) + 1)
 		}
 	}
-	return starts
-}
-
-// word compiles to one load.
-func word(s string) uint64 {
-	_ = s[7]
-	return uint64(s[0]) | uint64(s[1])<<8 | uint64(s[2])<<16 | uint64(s[3])<<24 |
-		uint64(s[4])<<32 | uint64(s[5])<<40 | uint64(s[6])<<48 | uint64(s[7])<<56
+	if base < len(text) {
+		count += strings.Count(text[base:], f.separator)
+	} else {
+		starts[count+1] = int32(len(text) + 1)
+	}
+	f.starts = starts
+	return count + 1
 }
 
 // zeroBytes returns eight bits, one for each byte of w, set where the byte is zero.

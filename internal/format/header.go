@@ -64,13 +64,13 @@ func (r *Reader) readHeader(used []int) error {
 }
 
 // firstRecord returns the first record that is not empty, or io.EOF if there is none by lastLine.
-func (r *Reader) firstRecord(lastLine int64) (first record, line int64, err error) {
+func (r *Reader) firstRecord(lastLine int64) (first string, line int64, err error) {
 	for line = r.scanner.line; line <= lastLine; line++ {
-		if first, err = r.scanner.next(); err != nil || first.text != "" {
-			return first, line, err
+		if rec, err := r.scanner.next(); err != nil || rec.text != "" {
+			return rec.text, line, err
 		}
 	}
-	return record{}, line, io.EOF
+	return "", line, io.EOF
 }
 
 func (r *Reader) requireHeader(used []int) error {
@@ -90,7 +90,7 @@ func (r *Reader) requireHeader(used []int) error {
 	if len(names) != len(r.declared) {
 		return fmt.Errorf("line %d: the header has none of the declared columns (%s), and %s, not %d: %s%s",
 			line, strings.Join(r.declared.Names(), ", "), plural(len(names), "field"), len(r.declared),
-			list(names), remedy(r.separatorHint(first, true)))
+			list(names), remedy(r.separatorHint(true)))
 	}
 	r.layout.named = true
 	return nil

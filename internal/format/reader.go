@@ -172,11 +172,13 @@ func (r *Reader) Read(maxRows int, end int64) (*Rows, error) {
 
 // decode fills a row from a record, or says why it cannot.
 func (r *Reader) decode(rec record, line int64, row int) (reason string) {
+	plain := !rec.quoted && len(r.fields.separator) == 1 && line != r.layout.strayHeader
 	switch {
-	case !r.fields.split(rec):
+	case plain && r.fields.splitPlain(rec.text, r.scanner.bytes[rec.start:], r.decoder.needed) == r.layout.width:
+	case !r.fields.split(rec.text):
 		return r.quoteReason()
 	case r.fields.count() != r.layout.width:
-		return r.widthReason(rec, line)
+		return r.widthReason(line)
 	case line == r.layout.strayHeader:
 		return r.headerReason()
 	}

@@ -21,43 +21,43 @@ func (r *Reader) quoteReason() string {
 }
 
 func (r *Reader) quoteFault() string {
-	hint := r.separatorHint(record{text: r.fields.text, quoted: true}, !r.layout.named)
+	hint := r.separatorHint(!r.layout.named)
 	if hint == "" {
 		hint = "a quote inside a quoted field must be doubled"
 	}
 	return fmt.Sprintf("%s has text after its closing quote; %s", excerpt(r.fields.raw(r.fields.count()-1)), hint)
 }
 
-func (r *Reader) widthReason(rec record, line int64) string {
+func (r *Reader) widthReason(line int64) string {
 	count, expected := r.fields.count(), "the stream declares"
 	if r.layout.named {
 		expected = "the header has"
 	}
 	first := line == r.layout.firstLine
-	hint := r.separatorHint(rec, first)
+	hint := r.separatorHint(first)
 	switch {
 	case hint != "":
 	case first && count == 1:
 		hint = "if this line is a title, remove it from the file"
 	case first && !slices.ContainsFunc(r.fields.values(), startsWithDigit):
 		hint = r.headerHint()
-	case count > r.layout.width && !r.dialect.quoting && strings.Contains(rec.text, `"`):
+	case count > r.layout.width && !r.dialect.quoting && strings.Contains(r.fields.text, `"`):
 		hint = useCSVForQuotes
 	case count > r.layout.width && r.dialect.quoting:
 		hint = "a value that holds the separator must be in double quotes"
 	}
-	return fmt.Sprintf("%s has %s, but %s %d%s", excerpt(rec.text), plural(count, "field"), expected, r.layout.width, remedy(hint))
+	return fmt.Sprintf("%s has %s, but %s %d%s", excerpt(r.fields.text), plural(count, "field"), expected, r.layout.width, remedy(hint))
 }
 
 func startsWithDigit(s string) bool { return s != "" && s[0]-'0' <= 9 }
 
 const useCSVForQuotes = Simple + " does not read quotes: use " + CSV
 
-// separatorHint names a usual separator that would give a record the right width or, if it may be a header, a declared name.
-func (r *Reader) separatorHint(rec record, maybeHeader bool) string {
+// separatorHint names a usual separator that would give the record the right width or, if it may be a header, a declared name.
+func (r *Reader) separatorHint(maybeHeader bool) string {
 	for _, separator := range []string{";", "\t", "|", ","} {
 		other := fields{syntax: syntax{separator: separator, quoting: r.dialect.quoting}}
-		if separator == r.dialect.separator || !other.split(rec) || other.count() == 1 {
+		if separator == r.dialect.separator || !other.split(r.fields.text) || other.count() == 1 {
 			continue
 		}
 		if other.count() == r.layout.width || maybeHeader && countFound(matchNames(r.declared, other.values())) > 0 {

@@ -18,6 +18,7 @@ type Position struct {
 // record is the text of a record without its line end. It is valid until the scanner moves again.
 type record struct {
 	text   string
+	start  int  // in the scanner's bytes
 	quoted bool // it may have quoted fields
 }
 
@@ -113,7 +114,7 @@ func (s *scanner) next() (record, error) {
 		default:
 			after = len(s.text)
 		}
-		r := record{text: s.text[s.pos:end], quoted: quoted}
+		r := record{text: s.text[s.pos:end], start: s.pos, quoted: quoted}
 		s.pos, s.line = after, s.line+1+int64(breaks)
 		return r, nil
 	}

@@ -16,49 +16,68 @@ func cutSign(s string) (rest string, negative bool) {
 
 // ParseInt reads decimal digits after an optional sign.
 func ParseInt(s string) (int64, bool) {
-	const maxDigits = 19 // so many cannot overflow a uint64
 	s, negative := cutSign(s)
+	// Up to eight digits are gathered at the top of a word by loads that may overlap. Unlike a loop, that has no
+	// branch to mispredict where lengths vary.
+	var w uint64
+	switch n := uint(len(s)); {
+	case n > 8:
+		return parseLongInt(s, negative)
+	case n >= 4:
+		w = (fourBytes(s)^zeros>>32)<<((64-8*n)&63) | (fourBytes(s[n-4:])^zeros>>32)<<32
+	case n > 0:
+		w = uint64(s[0]^'0')<<((64-8*n)&63) | uint64(s[n/2]^'0')<<((64-8*(n-n/2))&63) | uint64(s[n-1]^'0')<<56
+	default:
+		return 0, false
+	}
+	if negative {
+		return -int64(joinDigits(w)), areDigits(w)
+	}
+	return int64(joinDigits(w)), areDigits(w)
+}
+
+func parseLongInt(s string, negative bool) (int64, bool) {
+	const maxDigits = 19 // so many cannot overflow a uint64
 	for len(s) > maxDigits && s[0] == '0' {
 		s = s[1:]
 	}
-	if s == "" || len(s) > maxDigits {
-		return 0, false
-	}
-	var n uint64
-	for ; len(s) >= 8; s = s[8:] {
-		eight, ok := eightDigits(s)
-		if !ok {
-			return 0, false
-		}
-		n = 1e8*n + eight
-	}
-	for i := range len(s) {
-		digit := s[i] - '0'
-		if digit > 9 {
-			return 0, false
-		}
-		n = 10*n + uint64(digit)
+	head := (len(s)-1)%8 + 1
+	w := (eightBytes(s) ^ zeros) << (64 - 8*head)
+	n, ok := joinDigits(w), areDigits(w) && len(s) <= maxDigits
+	for s = s[head:]; ok && s != ""; s = s[8:] {
+		w = eightBytes(s) ^ zeros
+		n, ok = 1e8*n+joinDigits(w), areDigits(w)
 	}
 	if negative {
-		return -int64(n), n <= -math.MinInt64
+		return -int64(n), ok && n <= -math.MinInt64
 	}
-	return int64(n), n <= math.MaxInt64
+	return int64(n), ok && n <= math.MaxInt64
 }
 
-// eightDigits converts the first eight bytes of s at once, by joining digits into pairs, fours and then the whole.
-func eightDigits(s string) (uint64, bool) {
-	const ones = 0x0101010101010101
-	_ = s[7]
-	w := uint64(s[0]) | uint64(s[1])<<8 | uint64(s[2])<<16 | uint64(s[3])<<24 |
-		uint64(s[4])<<32 | uint64(s[5])<<40 | uint64(s[6])<<48 | uint64(s[7])<<56
-	w ^= '0' * ones
-	ok := (w|(w+6*ones))&(0xf0*ones) == 0
-	w = (10*w + w>>8) & 0x00ff00ff00ff00ff
-	w = (100*w + w>>16) & 0x0000ffff0000ffff
-	return (10000*w + w>>32) & 0xffffffff, ok
+const (
+	ones  = 0x0101010101010101
+	zeros = '0' * ones
+)
+
+// fourBytes compiles to one load.
+func fourBytes(s string) uint64 {
+	_ = s[3]
+	return uint64(uint32(s[0]) | uint32(s[1])<<8 | uint32(s[2])<<16 | uint32(s[3])<<24)
 }
 
-// exactPowers are the powers of ten that a float64 holds exactly; a float32 holds them up to 1e10.
+func eightBytes(s string) uint64 { return fourBytes(s) | fourBytes(s[4:])<<32 }
+
+// areDigits reports whether every byte of w is below ten.
+func areDigits(w uint64) bool { return (w|(w+6*ones))&(0xf0*ones) == 0 }
+
+// joinDigits returns the number whose digits are the bytes of w, lowest first: it joins pairs, then fours, then all.
+func joinDigits(w uint64) uint64 {
+	w = w * (10<<8 + 1) >> 8 & 0x00ff00ff00ff00ff
+	w = w * (100<<16 + 1) >> 16 & 0x0000ffff0000ffff
+	return w * (10000<<32 + 1) >> 32
+}
+
+// exactPowers are exact as float64, and as float32 up to 1e10. They stop where a uint64 may overflow.
 var exactPowers = [...]float64{
 	1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18, 1e19,
 }
