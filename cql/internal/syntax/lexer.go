@@ -52,7 +52,7 @@ type lexer struct {
 	src  string
 	pos  int
 	last token
-	// searched is how far the search for the end of an unclosed string went.
+	// searched is the last byte read in search of the end of an unclosed string.
 	// Strings that open before it must close on their own line, which keeps lexing linear.
 	searched int
 }
@@ -101,8 +101,7 @@ func (l *lexer) scan() token {
 	case isDigit(c):
 		return l.number(adjacent && l.last.key == ".")
 	case c == '.' && startsWithDigit(rest[1:]):
-		// In s.1st the dot selects a field.
-		if selects := adjacent && (l.last.isName() || l.last.key == ")" || l.last.key == "]"); !selects {
+		if !adjacent || !l.lastHasFields() {
 			return l.number(false)
 		}
 	case isNameChar(c):
@@ -131,6 +130,12 @@ func (l *lexer) scan() token {
 		}
 	}
 	return l.stray(c)
+}
+
+// lastHasFields reports whether a dot right after the last token selects a field, as in s.1st, and starts no fraction.
+func (l *lexer) lastHasFields() bool {
+	afterDot := strings.HasSuffix(l.src[:l.last.span.Start], ".")
+	return afterDot || l.last.isName() || l.last.key == ")" || l.last.key == "]"
 }
 
 var numberSuffixes = map[string]LiteralKind{"L": LongLit, "F": FloatLit, "D": DoubleLit, "BD": DecimalLit}
@@ -179,10 +184,11 @@ func (l *lexer) string() token {
 	text, length, closed := unquote(rest, true, l.pos >= l.searched)
 	if closed && length < len(rest) && strings.ContainsAny(rest[:length], "\r\n") {
 		after, _ := utf8.DecodeRuneInString(rest[length:])
-		closed = isSpace(after) || strings.ContainsRune(",;)]|=<>!", after)
+		closed = isSpace(after) || strings.ContainsRune(",;)]|=<>!", after) ||
+			strings.HasPrefix(rest[length:], "--") || strings.HasPrefix(rest[length:], "/*")
 	}
 	if !closed {
-		l.searched = max(l.searched, l.pos+length)
+		l.searched = max(l.searched, l.pos+length-1)
 		return l.unclosed("string", fmt.Sprintf("end it with %[1]c; inside a string, write that quote as %[1]c%[1]c and a backslash as \\\\", rest[0]))
 	}
 	l.pos += length

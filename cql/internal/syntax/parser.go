@@ -218,6 +218,13 @@ func (p *parser) guessName(what string) Name {
 	return name
 }
 
+// rejectPunctuatedName looks at what follows a name that is being declared, as in user-id.
+func (p *parser) rejectPunctuatedName() {
+	if p.atAny("-", ".") {
+		p.fail(p.prev.span.To(p.tok.span), "put the name in back quotes", "a bare name cannot hold %q", p.tok.key)
+	}
+}
+
 // dotted := string | word {. word}
 func (p *parser) dotted(what string) Name {
 	if p.tok.kind == stringToken {

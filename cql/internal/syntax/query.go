@@ -145,7 +145,9 @@ func (p *parser) clauses(s *Select, form queryForm) {
 	if form == branchQuery {
 		allowed = allowed[:len(allowed)-1]
 	}
+	endsInList := false
 	p.eachClause(allowed, func(keyword token) {
+		endsInList = keyword.key == "GROUP" || keyword.key == "ORDER"
 		switch keyword.key {
 		case "WHERE":
 			s.Where = p.expr()
@@ -169,6 +171,10 @@ func (p *parser) clauses(s *Select, form queryForm) {
 	})
 	p.rejectFlinkClause()
 	p.rejectForeignClause()
+	if endsInList && p.atOperand() && !p.atStatement() {
+		p.tried = append(p.tried, "INSERT", "PARALLEL") // these may follow a branch
+		p.expected(`"," or a clause`, p.missingComma(p.tok))
+	}
 }
 
 const offsetHint = "LIMIT n keeps the first n rows of each emission; leave rows out with WHERE or HAVING"

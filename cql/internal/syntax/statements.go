@@ -288,9 +288,7 @@ func (p *parser) application(verb token) *Application {
 	s.IfExists = s.Verb == "DROP" && p.got("IF", "EXISTS")
 	if s.Verb != "LOAD" {
 		s.Name = p.guessName("an application name")
-		if p.atAny("-", ".") {
-			p.fail(s.Name.At.To(p.tok.span), "put the name in back quotes", "a bare name cannot hold %q", p.tok.key)
-		}
+		p.rejectPunctuatedName()
 	}
 	switch {
 	case s.Verb == "LOAD", (s.Verb == "SUBMIT" || s.Verb == "EXPLAIN") && p.tok.kind == stringToken:

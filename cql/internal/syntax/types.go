@@ -16,9 +16,7 @@ func (p *parser) columns() []ColumnDef {
 func (p *parser) column() ColumnDef {
 	p.rejectFlinkColumn()
 	c := ColumnDef{Name: p.name("a column name")}
-	if p.atAny("-", ".") {
-		p.fail(c.Name.At.To(p.tok.span), "put the name in back quotes", "a bare name cannot hold %q", p.tok.key)
-	}
+	p.rejectPunctuatedName()
 	c.Type = p.typeName()
 	if p.at("NOT", "NULL") {
 		p.lacks(p.tok.span.To(p.peek(1).span), "NOT NULL", "any column may be NULL; drop such rows with WHERE x IS NOT NULL")
