@@ -1,6 +1,8 @@
 package format
 
 import (
+	"errors"
+	"fmt"
 	"io"
 	"unsafe"
 )
@@ -49,6 +51,10 @@ func (b *buffer) fill(drop int) {
 		}
 	}
 	b.text = view(b.bytes[:n])
+	// Only io.EOF itself ends a file. An error that wraps it, such as a dropped connection, must not pass for the end.
+	if b.err != io.EOF && errors.Is(b.err, io.EOF) { //nolint:errorlint // the difference is the point
+		b.err = fmt.Errorf("%w: %s", io.ErrUnexpectedEOF, b.err.Error())
+	}
 }
 
 // view returns b as a string without copying it. The string must not outlive b's contents.

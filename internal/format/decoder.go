@@ -74,7 +74,11 @@ func (d *decoder) decode(f *fields, row int) *column {
 		}
 		raw := f.raw(c.field)
 		if c.Type.Kind.IsInteger() && !d.integerNull { // the commonest case, without the calls below
-			if n, ok := text.ParseInt(raw); ok && (c.Type.Kind == types.Long || n == int64(int32(n))) {
+			digits := raw
+			if f.isQuoted(raw) {
+				digits = raw[1 : len(raw)-1]
+			}
+			if n, ok := text.ParseInt(digits); ok && (c.Type.Kind == types.Long || n == int64(int32(n))) {
 				c.vector.Ints[row] = n
 				continue
 			}

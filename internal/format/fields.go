@@ -3,8 +3,9 @@ package format
 import (
 	"encoding/binary"
 	"math/bits"
-	"slices"
 	"strings"
+
+	"github.com/beamcql/beamcql/internal/block"
 )
 
 // syntax is how a record divides into fields.
@@ -19,6 +20,11 @@ type fields struct {
 	text string
 	// starts holds where each field starts, and then where another would if a separator followed the last.
 	starts []int32
+}
+
+// leads reports whether text starts with the separator, without a call if that is one byte.
+func (s *syntax) leads(text string) bool {
+	return text != "" && text[0] == s.separator[0] && (len(s.separator) == 1 || strings.HasPrefix(text, s.separator))
 }
 
 func (f *fields) count() int { return len(f.starts) - 1 }
@@ -59,7 +65,7 @@ func (f *fields) split(text string) bool {
 		}
 		rest := f.text[from:]
 		length := 0
-		if !quoted || !strings.HasPrefix(rest, f.separator) {
+		if rest != "" && !f.leads(rest) {
 			if length = strings.Index(rest, f.separator); length < 0 {
 				length = len(rest)
 			}
@@ -105,8 +111,10 @@ const stride = 32
 // least a stride of other bytes.
 func (f *fields) splitPlain(text string, padded []byte, needed int) (count int) {
 	f.text = text
-	starts := slices.Grow(f.starts[:0], needed+stride+1)[:needed+stride+1]
-	starts[0] = 0
+	if len(f.starts) <= needed {
+		f.starts = block.Resized(f.starts, needed+1)
+	}
+	starts := f.starts
 	pattern := uint64(f.separator[0]) * 0x0101010101010101
 	base := 0
 	for ; count < needed && base < len(text); base += stride {
@@ -114,17 +122,17 @@ func (f *fields) splitPlain(text string, padded []byte, needed int) (count int) 
 		b := (*[stride]byte)(padded[base:])
 		mask := zeroBytes(binary.LittleEndian.Uint64(b[0:])^pattern) | zeroBytes(binary.LittleEndian.Uint64(b[8:])^pattern)<<8 |
 			zeroBytes(binary.LittleEndian.Uint64(b[16:])^pattern)<<16 | zeroBytes(binary.LittleEndian.Uint64(b[24:])^pattern)<<24
-		for mask &= 1<<(min(len(text)-base, stride)&63) - 1; mask != 0; mask &= mask - 1 {
+		for mask &= 1<<(min(len(text)-base, stride)&63) - 1; count < needed && mask != 0; mask &= mask - 1 {
 			count++
 			starts[count] = int32(base + bits.TrailingZeros64(mask) + 1)
 		}
+		count += bits.OnesCount64(mask)
 	}
 	if base < len(text) {
 		count += strings.Count(text[base:], f.separator)
-	} else {
+	} else if count < needed {
 		starts[count+1] = int32(len(text) + 1)
 	}
-	f.starts = starts
 	return count + 1
 }
 

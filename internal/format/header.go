@@ -1,6 +1,7 @@
 package format
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"math"
@@ -44,7 +45,7 @@ func (r *Reader) readHeader(used []int) error {
 	s.hold = true
 	first, line, err := r.firstRecord(maxLeadingLines)
 	s.hold = false
-	if err != nil && err != io.EOF && err == s.err {
+	if s.err != nil && !errors.Is(s.err, io.EOF) && errors.Is(err, s.err) {
 		return err
 	}
 	// A fault in the text is left for Read to report.
@@ -75,7 +76,7 @@ func (r *Reader) firstRecord(lastLine int64) (first string, line int64, err erro
 
 func (r *Reader) requireHeader(used []int) error {
 	first, line, err := r.firstRecord(math.MaxInt64)
-	if err == io.EOF {
+	if errors.Is(err, io.EOF) {
 		return nil
 	} else if err != nil {
 		return err

@@ -1,6 +1,7 @@
 package format
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -59,7 +60,7 @@ func transcript(r *Reader, maxRows int, end int64) []string {
 	var out []string
 	for {
 		rows, err := r.Read(maxRows, end)
-		if err == io.EOF {
+		if errors.Is(err, io.EOF) {
 			return out
 		} else if err != nil {
 			return append(out, "error: "+err.Error())

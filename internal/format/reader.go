@@ -75,7 +75,7 @@ func (r *Reader) open(src io.Reader) error {
 	for len(s.text) < sniffBytes && s.err == nil {
 		s.refill()
 	}
-	if len(s.text) < sniffBytes && s.err != io.EOF {
+	if len(s.text) < sniffBytes && !errors.Is(s.err, io.EOF) {
 		return s.err
 	}
 	actual, mark, err := r.dialect.charset.sniff(s.text)

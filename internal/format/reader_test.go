@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
+	"fmt"
 	"io"
 	"math"
 	"slices"
@@ -149,9 +150,9 @@ func TestConfigErrors(t *testing.T) {
 
 func TestFailingSourceGivesNoPartialRecord(t *testing.T) {
 	for _, encoding := range []string{"", "latin1"} {
-		src := io.MultiReader(strings.NewReader("1\n22\n33"), iotest.ErrReader(errors.New("disk fault")))
+		src := io.MultiReader(strings.NewReader("1\n22\n33"), iotest.ErrReader(fmt.Errorf("connection lost: %w", io.EOF)))
 		got := transcript(open(t, Config{Name: CSV, Encoding: encoding}, "n INT", src), 10, math.MaxInt64)
-		if want := []string{"1: 1", "2: 22", "error: disk fault"}; !slices.Equal(got, want) {
+		if want := []string{"1: 1", "2: 22", "error: unexpected EOF: connection lost: EOF"}; !slices.Equal(got, want) {
 			t.Errorf("got %q, want %q", got, want)
 		}
 	}
@@ -160,7 +161,7 @@ func TestFailingSourceGivesNoPartialRecord(t *testing.T) {
 func TestTranscodedFileCannotBeResumed(t *testing.T) {
 	r := open(t, Config{Name: CSV, Encoding: "latin1"}, "n INT", strings.NewReader("1\n2\n"))
 	r.Resume(strings.NewReader("2\n"), Position{Offset: 2, Line: 2})
-	if _, err := r.Read(1, math.MaxInt64); r.Splittable() || err == nil || err == io.EOF {
+	if _, err := r.Read(1, math.MaxInt64); r.Splittable() || err == nil || errors.Is(err, io.EOF) {
 		t.Errorf("splittable %v, error %v", r.Splittable(), err)
 	}
 }

@@ -1,6 +1,7 @@
 package format
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"strings"
@@ -107,7 +108,7 @@ func (s *scanner) next() (record, error) {
 		case s.err == nil: // the record may go on, or its CR be half of a CRLF
 			s.refill()
 			continue
-		case s.err != io.EOF || s.pos == len(s.text):
+		case !errors.Is(s.err, io.EOF) || s.pos == len(s.text):
 			return record{}, s.fail(s.err)
 		case open:
 			return record{}, s.fail(fmt.Errorf("line %d: a quoted field is never closed; %s", s.line, quoteRemedy))
@@ -140,12 +141,15 @@ func tooLong(line int64, inQuotes bool) error {
 // inside quotes, the record is open.
 func (s *scanner) quotedEnd() (end, breaks int, open bool) {
 	for from := s.pos; ; {
-		quote := s.nextQuote(from)
+		quote := from + 1 // where it is if the next field is quoted too
+		if quote >= len(s.text) || s.text[quote] != '"' || s.text[from] == '"' {
+			quote = s.nextQuote(from)
+		}
 		if end = s.lineEnd(from); end <= quote {
 			return end, breaks, false
 		}
 		// Only a quote that starts a field opens one.
-		if quote > s.pos && !strings.HasSuffix(s.text[s.pos:quote], s.separator) {
+		if before := quote - len(s.separator); quote > s.pos && (before < s.pos || !s.leads(s.text[before:])) {
 			from = quote + 1
 			continue
 		}
@@ -178,7 +182,7 @@ func (s *scanner) skip(offset int64) error {
 		if s.offset() == offset {
 			break
 		}
-		if _, err := s.next(); err == io.EOF {
+		if _, err := s.next(); errors.Is(err, io.EOF) {
 			break
 		} else if err != nil {
 			return err

@@ -141,10 +141,10 @@ func TestNoAllocations(t *testing.T) {
 	buffer := make([]byte, 0, 100)
 	if n := testing.AllocsPerRun(10, func() {
 		for _, s := range []string{"12", "1234567890123", "10.357019999999999", "1e300", "x", "1e", "TRUE"} {
-			ParseInt(s)
-			ParseBool(s)
+			n, _ := ParseInt(s)
+			b, _ := ParseBool(s)
 			f, _ := ParseFloat(s, 64)
-			AppendFloat(buffer, f, 64)
+			buffer = AppendFloat(strconv.AppendBool(strconv.AppendInt(buffer[:0], n, 10), b), f, 64)
 		}
 	}); n != 0 {
 		t.Errorf("%v allocations", n)
