@@ -33,11 +33,15 @@ func (j *directJob) run(ctx context.Context, edges []*graph.MultiEdge) error {
 		return fmt.Errorf("the direct runner cannot run the pipeline: %w", rootCause(err.Error()))
 	}
 	numberSteps(plan)
-	ended := make(chan error, 1)
-	go func() { ended <- j.execute(plan) }()
+	var failure error
+	ended := make(chan struct{})
+	go func() {
+		defer close(ended)
+		failure = j.execute(plan)
+	}()
 	select {
-	case err := <-ended:
-		return err
+	case <-ended:
+		return failure
 	case <-ctx.Done():
 	}
 	j.cancel()

@@ -1,6 +1,7 @@
 package runners
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strconv"
@@ -18,16 +19,18 @@ type flinkService struct {
 	endpoint string
 }
 
+// defaults leaves checkpoints off. Flink can take them only while a job's impulses stay open, and
+// such a job never ends. With the impulses closed, Flink resumes a source at once whatever delay
+// it asks for, so a source must do its waiting inside ProcessElement.
 func (flinkService) defaults(o launch.Options) map[string]string {
+	// Retries would hide a failure, and keep a stopped job calling for workers that are gone.
 	options := map[string]string{"number_of_execution_retries": "0"}
 	if o.Parallelism > 0 {
 		options["parallelism"] = strconv.Itoa(o.Parallelism)
 	}
 	if o.Live {
 		options["streaming"] = "true"
-		options["max_bundle_time_mills"] = "50"
-		options["checkpointing_interval"] = "10000"
-		options["shutdown_sources_after_idle_ms"] = "1000"
+		options["max_bundle_time_mills"] = "50" // sic; watermarks move only between bundles
 	}
 	return options
 }
@@ -45,7 +48,8 @@ func (f flinkService) execute(ctx context.Context, job *jobpb.PrepareJobRequest,
 		return f.unreachable(err)
 	}
 	if err != nil {
-		return fmt.Errorf("the Flink job server at %s refused the job: %w", f.endpoint, rootCause(status.Convert(err).Message()))
+		reason := cmp.Or(status.Convert(err).Message(), "the reason is in its log; check the runner options")
+		return fmt.Errorf("the Flink job server at %s refused the job: %w", f.endpoint, rootCause(reason))
 	}
 	report, err := await(ctx, client, id)
 	if err != nil {

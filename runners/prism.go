@@ -26,28 +26,30 @@ func (prismService) defaults(launch.Options) map[string]string {
 }
 
 func (prismService) execute(ctx context.Context, job *jobpb.PrepareJobRequest, workers *worker.Pool) error {
-	server, err := embeddedPrism()
+	client, err := embeddedPrism()
 	if err != nil {
 		return err
 	}
 	// Prism panics if the pool is gone when it asks for a worker, so nothing may cut the start short.
 	steady := context.WithoutCancel(ctx)
-	id, err := submit(steady, server.client, job)
+	id, err := submit(steady, client, job)
 	if err != nil {
 		return fmt.Errorf("prism refused the job: %s", status.Convert(err).Message())
 	}
-	<-workers.Started()
+	if len(job.GetPipeline().GetComponents().GetEnvironments()) > 0 {
+		<-workers.Started()
+	}
 
 	// Prism never retries a bundle, but after one fails it can hang or report a stall in place of the
 	// cause. So the first failure that a worker sees ends the job.
 	ctx, stopWaiting := context.WithCancel(ctx)
 	defer stopWaiting()
 	defer context.AfterFunc(workers.Failed(), stopWaiting)()
-	report, err := await(ctx, server.client, id)
+	report, err := await(ctx, client, id)
 	if report == "" && err == nil {
 		return nil
 	}
-	_, _ = server.client.Cancel(steady, &jobpb.CancelJobRequest{JobId: id}) // closing the pool stops the job too
+	_, _ = client.Cancel(steady, &jobpb.CancelJobRequest{JobId: id}) // closing the pool stops the job too
 	switch {
 	case workers.Failed().Err() != nil:
 		return rootCause(context.Cause(workers.Failed()).Error())
@@ -57,23 +59,18 @@ func (prismService) execute(ctx context.Context, job *jobpb.PrepareJobRequest, w
 	return rootCause(report)
 }
 
-type prismServer struct {
-	client jobpb.JobServiceClient
-	port   uint16
-}
-
 // embeddedPrism starts prism on first use. Beam offers no way to stop it, so all jobs share one.
-var embeddedPrism = sync.OnceValues(func() (*prismServer, error) {
-	server, err := startPrism()
+var embeddedPrism = sync.OnceValues(func() (jobpb.JobServiceClient, error) {
+	client, err := startPrism()
 	if err != nil {
 		return nil, fmt.Errorf("cannot start prism with its port shut to other hosts: %w; a bounded job can use --runner direct", err)
 	}
-	return server, nil
+	return client, nil
 })
 
 // startPrism confines prism's port to this machine: it listens on every interface, asks for no
 // credentials, and runs any command that a job names.
-func startPrism() (_ *prismServer, err error) {
+func startPrism() (_ jobpb.JobServiceClient, err error) {
 	defer recoverAs(&err) // prism panics if it cannot listen
 	if err := loopback.Supported(); err != nil {
 		return nil, err
@@ -107,7 +104,7 @@ func startPrism() (_ *prismServer, err error) {
 	if err := loopback.DropOutsiders(address.Port()); err != nil {
 		return nil, err
 	}
-	return &prismServer{client: client, port: address.Port()}, nil
+	return client, nil
 }
 
 // createSilentPrism swaps the default logger for the moment in which prism captures it.

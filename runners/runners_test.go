@@ -12,6 +12,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/apache/beam/sdks/v2/go/pkg/beam"
+
 	"github.com/beamcql/beamcql/internal/launch"
 )
 
@@ -20,6 +22,16 @@ func TestCounters(t *testing.T) {
 		got, err := Run(t.Context(), pipeline(100, &stepFn{}), o)
 		if want := countersOf(100); err != nil || !slices.Equal(got, want) {
 			t.Errorf("Run = %v, %v; want %v", got, err, want)
+		}
+	})
+}
+
+func TestPipelineWithoutDoFns(t *testing.T) {
+	on(t, localRunners, func(t *testing.T, o launch.Options) {
+		p, s := beam.NewPipelineWithRoot()
+		beam.Impulse(s)
+		if got, err := Run(t.Context(), p, o); err != nil || len(got) > 0 {
+			t.Errorf("Run = %v, %v; want nothing", got, err)
 		}
 	})
 }
@@ -135,6 +147,14 @@ func TestBadArguments(t *testing.T) {
 	}
 	if _, err := Run(t.Context(), nil, launch.Options{}); err == nil {
 		t.Error("a nil pipeline ran")
+	}
+}
+
+func TestRunnerOptionsReachFlink(t *testing.T) {
+	o := launch.Options{Runner: launch.Flink, Endpoint: flinkEndpoint(t), RunnerOptions: map[string]string{"parallelism": "many"}}
+	_, err := Run(t.Context(), pipeline(1, &stepFn{}), o)
+	if err == nil || !strings.Contains(err.Error(), "refused the job") {
+		t.Errorf("error = %v, want a refusal", err)
 	}
 }
 

@@ -1,0 +1,28 @@
+version: "2"
+
+run:
+  timeout: 15m
+
+linters:
+  default: standard
+  enable:
+    - bodyclose
+    - durationcheck
+    - errorlint
+    - makezero
+    - nilnesserr
+    - nolintlint
+    - reassign
+    - rowserrcheck
+    - wastedassign
+  settings:
+    nolintlint:
+      require-explanation: true
+      require-specific: true
+  exclusions:
+    presets:
+      - std-error-handling # unchecked Close, Flush, Remove and printing
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0

@@ -1,0 +1,69 @@
+package launch
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"testing"
+)
+
+func TestCheck(t *testing.T) {
+	tests := []struct {
+		options Options
+		want    string // part of the error, or "" for none
+	}{
+		{Options{}, ""},
+		{Options{Live: true}, ""},
+		{Options{Runner: Direct}, ""},
+		{Options{Runner: Flink, Endpoint: "localhost:8099", Live: true}, ""},
+		{Options{Runner: Flink, Endpoint: "[::1]:8099"}, ""},
+		{Options{Runner: "flnik"}, `unknown runner "flnik"; did you mean "flink"?`},
+		{Options{Runner: "storm"}, "the runners are prism, direct, flink"},
+		{Options{Runner: Direct, Live: true}, "cannot run a live job"},
+		{Options{Endpoint: "localhost:8099"}, "the prism runner runs in this process and takes no endpoint"},
+		{Options{Runner: Direct, Endpoint: "localhost:8099"}, "takes no endpoint"},
+		{Options{Runner: Flink}, "needs --endpoint"},
+		{Options{Runner: Flink, Endpoint: "localhost"}, "not of the form HOST:PORT"},
+		{Options{Runner: Flink, Endpoint: ":8099"}, "not of the form HOST:PORT"},
+		{Options{Runner: Flink, Endpoint: "localhost:99999"}, "not of the form HOST:PORT"},
+		{Options{Runner: Flink, Endpoint: "http://localhost:8099"}, "not of the form HOST:PORT"},
+		{Options{Parallelism: -1}, "negative"},
+	}
+	for _, test := range tests {
+		err := test.options.Check()
+		if (err == nil) != (test.want == "") || err != nil && !strings.Contains(err.Error(), test.want) {
+			t.Errorf("%+v: error = %v, want %q", test.options, err, test.want)
+		}
+	}
+}
+
+func TestMarkSurvivesWrapping(t *testing.T) {
+	for _, text := range []string{"plain", "", "two\n\tlines\n", `"quoted" \`, "价格 \xff", failureMark + "unquoted"} {
+		report := fmt.Sprintf("%scut short\njava.lang.RuntimeException: %v\n\tat \"somewhere\"", failureMark, Fail(errors.New(text)))
+		if got, ok := Marked(report); !ok || got != text {
+			t.Errorf("Marked(%q) = %q, %v; want %q", report, got, ok, text)
+		}
+	}
+	if got, ok := Marked("no mark"); ok {
+		t.Errorf("found the mark %q where there is none", got)
+	}
+}
+
+func TestFailNests(t *testing.T) {
+	err := Fail(fmt.Errorf("reading: %w!", Fail(io.EOF)))
+	if got, _ := Marked(err.Error()); got != "reading: EOF!" || !errors.Is(err, io.EOF) {
+		t.Errorf("text = %q, wraps EOF = %v", got, errors.Is(err, io.EOF))
+	}
+	if err := Fail(nil); err != nil {
+		t.Errorf("Fail(nil) = %v", err)
+	}
+}
+
+func TestSum(t *testing.T) {
+	got := Sum([]Counter{{"b", "x", 1}, {"a", "y", 2}, {"b", "x", 3}, {"a", "x", 4}})
+	if want := []Counter{{"a", "x", 4}, {"a", "y", 2}, {"b", "x", 4}}; !slices.Equal(got, want) {
+		t.Errorf("Sum = %v, want %v", got, want)
+	}
+}

@@ -1,0 +1,133 @@
+#!/usr/bin/env bash
+# Usage: testing/flink.sh COMMAND...
+#
+# Runs COMMAND with BEAMCQL_FLINK_ENDPOINT set to a fresh Beam job server that embeds Flink, stops
+# the server, and exits with COMMAND's status. Needs Java 17 or 21. The first run also needs Maven
+# and takes some minutes to fetch the jars into the user's cache folder.
+#
+# The server listens on every interface, asks for no credentials, and runs what it is sent.
+#   - As root on Linux, with unshare and ip, server and COMMAND share a private network namespace.
+#     Nothing outside can reach them, and COMMAND reaches nothing outside, not even this machine's
+#     loopback services: download modules beforehand, and start other services within COMMAND.
+#   - Otherwise other hosts can reach the server while COMMAND runs, and the script says so.
+#
+# Set BEAMCQL_FLINK_LOG to a file name to keep the server's log.
+set -euo pipefail
+
+beam_version=2.77.0
+flink_version=1.20
+jars=${XDG_CACHE_HOME:-$HOME/.cache}/beamcql/beam-$beam_version-flink-$flink_version
+
+say() { echo "flink.sh: $*" >&2; }
+
+die() {
+  say "$@"
+  exit 1
+}
+
+# The folder gets its name only once it is complete.
+fetch_jars() (
+  command -v mvn >/dev/null || die "Maven is needed to fetch Flink"
+  say "fetching Flink into $jars"
+  mkdir -p "${jars%/*}"
+  staging=$(mktemp -d "$jars.XXXXXX")
+  trap 'rm -rf "$staging"' EXIT
+  cat >"$staging/pom.xml" <<POM
+<project xmlns="http://maven.apache.org/POM/4.0.0">
+  <modelVersion>4.0.0</modelVersion>
+  <groupId>beamcql</groupId>
+  <artifactId>flink-job-server</artifactId>
+  <version>0</version>
+  <dependencies>
+    <dependency>
+      <groupId>org.apache.beam</groupId>
+      <artifactId>beam-runners-flink-$flink_version</artifactId>
+      <version>$beam_version</version>
+    </dependency>
+    <dependency>
+      <groupId>org.slf4j</groupId>
+      <artifactId>slf4j-simple</artifactId>
+      <version>2.0.16</version>
+    </dependency>
+  </dependencies>
+</project>
+POM
+  mvn --batch-mode --quiet --file "$staging/pom.xml" \
+    org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-dependencies \
+    -DincludeScope=runtime -DoutputDirectory="$staging/jars" </dev/null >&2
+  [[ -d $jars ]] || mv "$staging/jars" "$jars"
+)
+
+start_server() {
+  # Flink looks up the machine's name, whose usual address does not exist in a private network.
+  echo "127.0.0.1 localhost $(hostname)" >"$work/hosts"
+  : >"$log"
+  java -Xmx3g -XX:+UseSerialGC -XX:TieredStopAtLevel=1 \
+    -Djava.io.tmpdir="$work" -Djdk.net.hosts.file="$work/hosts" \
+    --add-opens=java.base/{java.util,java.lang,java.nio,sun.nio.ch}=ALL-UNNAMED \
+    -cp "$jars/*" org.apache.beam.runners.flink.FlinkJobServerDriver \
+    --job-port=0 --artifact-port=0 --expansion-port=-1 --artifacts-dir="$work/artifacts" \
+    --history-size=100 </dev/null >>"$log" 2>&1 &
+  server=$!
+}
+
+# Prints the port that the server chose, once it serves.
+await_port() {
+  local port deadline=$((SECONDS + 120))
+  while kill -0 "$server" 2>/dev/null && ((SECONDS < deadline)); do
+    port=$(sed -n 's/.*JobService started on .*:\([0-9][0-9]*\)$/\1/p' "$log")
+    if [[ -n $port ]]; then
+      echo "$port"
+      return
+    fi
+    sleep 0.2
+  done
+  tail -n 40 "$log" >&2
+  die "the job server did not start"
+}
+
+clean_up() {
+  if [[ -n $command ]]; then
+    kill "$command" 2>/dev/null || true
+  fi
+  if [[ -n $server ]]; then
+    kill -KILL "$server" 2>/dev/null || true # it has nothing to save
+    wait "$server" 2>/dev/null || true
+  fi
+  rm -rf "$work"
+}
+
+(($# > 0)) || die "usage: testing/flink.sh COMMAND..."
+command -v java >/dev/null || die "Java is needed to run Flink"
+[[ -d $jars ]] || fetch_jars
+
+if [[ $1 == --in-private-network ]]; then
+  shift
+elif unshare --net ip link set lo up 2>/dev/null; then
+  exec unshare --net sh -c 'ip link set lo up && exec "$@"' sh "$BASH" "$0" --in-private-network "$@"
+else
+  say "no private network is to be had here, so other hosts can reach the job server until the command ends"
+fi
+
+work=$(mktemp -d)
+log=${BEAMCQL_FLINK_LOG:-$work/server.log}
+server='' command=''
+trap clean_up EXIT
+trap 'exit 129' HUP
+trap 'exit 130' INT
+trap 'exit 143' TERM
+
+start_server
+port=$(await_port)
+
+# Bash holds traps back until a foreground command ends, so the command runs in the background.
+# The subshell gives it back the Ctrl-C that background commands ignore.
+(
+  trap - INT QUIT
+  BEAMCQL_FLINK_ENDPOINT=localhost:$port exec "$@"
+) <&0 &
+command=$!
+status=0
+wait "$command" || status=$?
+command=''
+exit "$status"
