@@ -72,6 +72,9 @@ func (b *bundle) Value(key any) any {
 	if key == (bundleKey{}) {
 		return b
 	}
+	if value := b.Context.Value(key); value != nil { // package context finds its canceller this way
+		return value
+	}
 	return b.values.Value(key)
 }
 
