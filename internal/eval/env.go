@@ -12,6 +12,7 @@ import (
 	"unicode"
 
 	"github.com/google/cel-go/cel"
+	"github.com/google/cel-go/common/ast"
 	"github.com/google/cel-go/common/operators"
 	"github.com/google/cel-go/ext"
 
@@ -25,7 +26,12 @@ const (
 	RowTime = "_time"
 	// Interpreted is the function whose argument is left to cel-go's interpreter. It returns that argument.
 	Interpreted = "cel"
-	// MaxComprehensionNesting bounds the work of one cel() expression.
+)
+
+// Limits of one cel() expression.
+const (
+	MaxUserLength           = 10_000
+	maxUserNesting          = 100
 	MaxComprehensionNesting = 3
 )
 
@@ -50,10 +56,24 @@ func NewScope(schema types.Schema, zoneName string) (*Scope, error) {
 	return &Scope{env: env, schema: schema, zone: base.zone}, err
 }
 
-// Parse parses an expression without checking it.
-func (s *Scope) Parse(text string) (*cel.Ast, error) {
-	parsed, issues := s.env.Parse(text)
-	return parsed, firstIssue(issues)
+// Zone returns the zone in which the scope's expressions work.
+func (s *Scope) Zone() *chrono.Zone { return s.zone }
+
+var userParser = sync.OnceValues(func() (*cel.Env, error) {
+	return cel.NewEnv(cel.EnableMacroCallTracking(), cel.ParserRecursionLimit(maxUserNesting), cel.ParserExpressionSizeLimit(MaxUserLength))
+})
+
+// ParseUser parses the text of a cel() call without checking it.
+func ParseUser(text string) (*ast.AST, error) {
+	env, err := userParser()
+	if err != nil {
+		return nil, err
+	}
+	parsed, issues := env.Parse(text)
+	if issues.Err() != nil {
+		return nil, firstIssue(issues)
+	}
+	return parsed.NativeRep(), nil
 }
 
 // Check returns the type of an expression. CEL does not tell INT from LONG or FLOAT from DOUBLE, and gives the wider.
@@ -101,7 +121,7 @@ func baseScope(zoneName string) (*Scope, error) {
 	env, err := cel.NewEnv(append(declarations(zone),
 		cel.Variable(RowTime, cel.TimestampType),
 		cel.Function(Interpreted, cel.Overload("interpreted", []*cel.Type{anyType}, anyType, cel.UnaryBinding(same))),
-		ext.Strings(), cel.CrossTypeNumericComparisons(true), cel.EnableMacroCallTracking(), cel.EagerlyValidateDeclarations(true),
+		ext.Strings(), cel.CrossTypeNumericComparisons(true), cel.EagerlyValidateDeclarations(true),
 		cel.ASTValidators(cel.ValidateRegexLiterals(), cel.ValidateTimestampLiterals(), cel.ValidateDurationLiterals(),
 			cel.ValidateComprehensionNestingLimit(MaxComprehensionNesting)),
 		// The analyzer has its own limits, and names the place that passes one.

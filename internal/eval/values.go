@@ -146,7 +146,9 @@ func (o opaque) ConvertToType(to ref.Type) ref.Val {
 	return celtypes.NewErr("a %s is not a %s", o.kind, to.TypeName())
 }
 
-func (o opaque) Equal(other ref.Val) ref.Val { return celtypes.Bool(o.Compare(other) == celtypes.IntZero) }
+func (o opaque) Equal(other ref.Val) ref.Val {
+	return celtypes.Bool(o.Compare(other) == celtypes.IntZero)
+}
 
 func (o opaque) Compare(other ref.Val) ref.Val {
 	switch other := other.(type) {

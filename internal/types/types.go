@@ -96,3 +96,21 @@ func (s Schema) Index(name string) int {
 	}
 	return -1
 }
+
+// Indexes returns the Index of each name.
+func (s Schema) Indexes(names []string) []int {
+	indexes := make([]int, len(names))
+	for i, name := range names {
+		indexes[i] = s.Index(name)
+	}
+	return indexes
+}
+
+// Pick returns the columns with the given names, in that order. All must exist.
+func (s Schema) Pick(names []string) Schema {
+	picked := make(Schema, len(names))
+	for i, name := range names {
+		picked[i] = s[s.Index(name)]
+	}
+	return picked
+}

@@ -1,0 +1,82 @@
+// Package cql compiles the text of a script into plans. It does not import Beam, so a tool that only checks scripts
+// stays small; package sdk runs them.
+package cql
+
+import (
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/beamcql/beamcql/cql/internal/analyze"
+	"github.com/beamcql/beamcql/cql/internal/optimize"
+	"github.com/beamcql/beamcql/cql/internal/syntax"
+	"github.com/beamcql/beamcql/internal/diag"
+	"github.com/beamcql/beamcql/internal/plan"
+)
+
+// Diagnostic is one error or warning, with its File, Line, Column, Code, Message and Hint.
+// Its String method also draws the script's line with a caret.
+type Diagnostic = diag.Diagnostic
+
+// Error is a script that does not compile.
+type Error struct {
+	// Diagnostics are the errors and warnings, in the script's order.
+	Diagnostics []Diagnostic
+}
+
+func (e *Error) Error() string {
+	texts := make([]string, len(e.Diagnostics))
+	for i, d := range e.Diagnostics {
+		texts[i] = d.String()
+	}
+	return strings.Join(texts, "\n")
+}
+
+// Options are how a script is compiled. The zero value is ready to use.
+type Options struct {
+	// Settings act as SET statements that win over the script's own.
+	Settings map[string]string
+	// Strict makes every warning an error.
+	Strict bool
+}
+
+// Check compiles a script and returns its warnings, or an *Error. file is its name in diagnostics.
+// It touches nothing that the script names.
+func Check(file, script string, options Options) ([]Diagnostic, error) {
+	_, warnings, err := compile(file, script, options)
+	return warnings, err
+}
+
+// Compile is Check for package sdk: it also stores what the script does in steps, whose type is not public.
+func Compile(file, script string, options Options, steps *[]plan.Step) (warnings []Diagnostic, err error) {
+	*steps, warnings, err = compile(file, script, options)
+	return warnings, err
+}
+
+func compile(file, script string, options Options) ([]plan.Step, []Diagnostic, error) {
+	r := diag.NewReporter(file, script)
+	statements := syntax.Parse(script, r)
+	var steps []plan.Step
+	if r.Errors() == 0 {
+		steps = analyze.Analyze(statements, analyze.Options{File: file, Overrides: options.Settings, LookupEnv: os.LookupEnv}, r)
+	}
+	if r.Errors() == 0 && len(steps) == 0 {
+		r.Report(diag.NothingToRun, diag.Span{}, "it needs a CREATE INPUT STREAM and a SELECT", "the script has no query")
+	}
+	diagnostics := r.Diagnostics()
+	if options.Strict {
+		for i := range diagnostics {
+			diagnostics[i].Warning = false
+		}
+	}
+	if slices.ContainsFunc(diagnostics, func(d Diagnostic) bool { return !d.Warning }) {
+		return nil, nil, &Error{Diagnostics: diagnostics}
+	}
+	for _, step := range steps {
+		if step.Plan != nil {
+			optimize.PruneColumns(step.Plan)
+			optimize.PruneTimes(step.Plan)
+		}
+	}
+	return steps, diagnostics, nil
+}

@@ -1,0 +1,182 @@
+// Package analyze resolves the names and types of a script, splits each statement into operators,
+// and combines those into one plan for each application.
+package analyze
+
+import (
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/beamcql/beamcql/cql/internal/syntax"
+	"github.com/beamcql/beamcql/internal/diag"
+	"github.com/beamcql/beamcql/internal/plan"
+)
+
+// Limits that keep a wrong or generated script from taking long to refuse.
+const (
+	MaxColumns        = 4096    // of a stream or select list
+	MaxOperators      = 2000    // of an application
+	MaxExpressionSize = 10_000  // operations and operands in one expression, once lowered
+	MaxScriptSize     = 200_000 // the same, in all the expressions and column lists of a script
+	MaxShards         = 1024    // PARALLEL
+	MaxOverlap        = 10_000  // batches that hold one row
+	MaxWindowRows     = 1_000_000_000
+	MaxWindowDays     = 365_250
+)
+
+// Options are what a script is analyzed with.
+type Options struct {
+	File      string
+	Overrides map[string]string // settings that win over the script's own
+	LookupEnv func(name string) (string, bool)
+}
+
+type analyzer struct {
+	*diag.Reporter
+	options   Options
+	variables map[string]variable // what SET has given, by lower-case key
+	expanded  map[string]bool     // the keys that ${conf:} or GET has read
+	size      int                 // spent of MaxScriptSize
+	steps     []plan.Step
+
+	*application
+}
+
+// application is the state of the statements between two SUBMITs.
+type application struct {
+	settings      plan.Settings
+	defaultFormat string
+	streams       map[string]*stream // by lower-case name
+	streamOrder   []*stream
+	nodes         []*node
+	label         plan.Label // of the statement in hand
+	statement     diag.Span
+	generated     int // columns that the compiler has named
+}
+
+// Analyze returns the steps of a script. They mean nothing if r has errors afterwards.
+func Analyze(statements []syntax.Statement, options Options, r *diag.Reporter) []plan.Step {
+	a := &analyzer{Reporter: r, options: options, variables: map[string]variable{}, expanded: map[string]bool{}}
+	a.override()
+	for len(statements) > 0 {
+		end := slices.IndexFunc(statements, endsApplication) + 1
+		if end == 0 {
+			end = len(statements)
+		}
+		a.analyzeApplication(statements[:end])
+		statements = statements[end:]
+	}
+	a.warnOfUnreadSettings()
+	return a.steps
+}
+
+func endsApplication(s syntax.Statement) bool {
+	app, ok := s.(*syntax.Application)
+	return ok && app.Verb == "SUBMIT"
+}
+
+func (a *analyzer) analyzeApplication(statements []syntax.Statement) {
+	a.application = &application{streams: map[string]*stream{}}
+	for _, s := range statements {
+		if set, ok := s.(*syntax.Set); ok {
+			a.set(set)
+		}
+	}
+	a.readSettings()
+	pending := false // some statement has been neither submitted nor explained
+	for _, s := range statements {
+		if a.exhausted() {
+			return
+		}
+		a.statement, a.label = s.Span(), plan.Label{Statement: a.Position(s.Span())}
+		before, steps := len(a.nodes), len(a.steps)
+		a.analyzeStatement(s)
+		_, isApplication := s.(*syntax.Application)
+		pending = len(a.nodes) > before || pending && (!isApplication || len(a.steps) == steps)
+	}
+	if pending {
+		name := filepath.Base(a.options.File)
+		a.finish(strings.TrimSuffix(name, filepath.Ext(name)), false, false)
+	}
+}
+
+func (a *analyzer) exhausted() bool {
+	return a.Errors() >= diag.MaxReported || a.size > MaxScriptSize || len(a.nodes) > MaxOperators
+}
+
+// spend counts work against MaxScriptSize and reports whether any is left.
+func (a *analyzer) spend(size int) bool {
+	if a.size += size; a.size > MaxScriptSize {
+		a.Report(diag.TooLarge, a.statement, "split it into several scripts",
+			"the script's expressions and column lists have more than %d parts", MaxScriptSize)
+	}
+	return a.size <= MaxScriptSize
+}
+
+func (a *analyzer) analyzeStatement(s syntax.Statement) {
+	switch s := s.(type) {
+	case *syntax.CreateStream:
+		a.createStream(s)
+	case *syntax.Insert:
+		a.label.Stream = s.Target.Text
+		a.insert(s.Target, a.query(s.Select))
+	case *syntax.MultiInsert:
+		a.multiInsert(s)
+	case *syntax.Select:
+		a.print(s)
+	case *syntax.Application:
+		a.applicationCommand(s)
+	case *syntax.Get:
+		a.get(s)
+	case *syntax.Show:
+		a.show(s)
+	case *syntax.Describe:
+		a.describe(s)
+	case *syntax.Add:
+		if s.Jar {
+			a.Report(diag.NoEffect, s.At, "", "ADD JAR does nothing: there is no JVM, and extensions are written in Go")
+		} else {
+			a.notYet(s.At, "ADD FILE")
+		}
+	case *syntax.CreateDataSource:
+		a.notYet(s.At, "CREATE DATASOURCE")
+	case *syntax.CreateOperator:
+		a.notYet(s.At, "CREATE OPERATOR")
+	case *syntax.InsertOperator:
+		a.notYet(s.At, "USING OPERATOR")
+		a.insert(s.Target, nil)
+	case *syntax.CreateFunction:
+		a.notYet(s.At, "CREATE FUNCTION")
+	case *syntax.DropFunction:
+		a.notYet(s.At, "DROP FUNCTION")
+	}
+}
+
+func (a *analyzer) applicationCommand(s *syntax.Application) {
+	switch {
+	case s.Verb != "SUBMIT" && s.Verb != "EXPLAIN":
+		a.notYet(s.At, s.Verb+" APPLICATION")
+	case s.PlanFile != nil:
+		a.notYet(s.PlanFile.At, "a plan file")
+	default:
+		a.finish(s.Name.Text, s.Verb == "EXPLAIN", true)
+	}
+}
+
+func (a *analyzer) notYet(at diag.Span, what string) {
+	a.Report(diag.NotYet, at, "", "%s is not supported yet", what)
+}
+
+// generate returns a column name that no other has.
+func (a *analyzer) generate(stem string) string {
+	a.generated++
+	return fmt.Sprintf("_%s%d", stem, a.generated)
+}
+
+func plural(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprintf("%d %s", n, noun)
+}

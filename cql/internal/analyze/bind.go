@@ -1,0 +1,259 @@
+package analyze
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/beamcql/beamcql/cql/internal/lower"
+	"github.com/beamcql/beamcql/cql/internal/syntax"
+	"github.com/beamcql/beamcql/internal/diag"
+	"github.com/beamcql/beamcql/internal/types"
+)
+
+// ability is something that only some clauses may use.
+type ability uint8
+
+const (
+	useAggregates ability = 1 << iota
+	usePrevious
+	useBounds
+	useAliases
+	preferAliases // an alias hides a column
+)
+
+// rowTimeAccess is what rowtime() means in a clause.
+type rowTimeAccess uint8
+
+const (
+	noRowTime       rowTimeAccess = iota
+	directRowTime                 // the time of the row in hand
+	capturedRowTime               // a column made before the window, whose results have times of their own
+)
+
+// binder resolves and types the expressions of one clause. Its methods return nil after an error,
+// and say nothing more about an expression that has a nil part.
+type binder struct {
+	*analyzer
+	source  *relation
+	query   *query // nil outside one
+	clause  string
+	allowed ability
+	rowTime rowTimeAccess
+}
+
+func (b *binder) may(use ability) bool { return b.allowed&use != 0 }
+
+// within returns a binder for the arguments of a call, which may use less.
+func (b *binder) within(clause string, allowed ability) *binder {
+	inner := *b
+	inner.clause, inner.allowed = clause, b.allowed&allowed
+	return &inner
+}
+
+func (b *binder) bind(s syntax.Expr) *lower.Expr {
+	if !b.spend(0) {
+		return nil
+	}
+	e := b.bindUnchecked(s)
+	if e != nil && (e.Size > MaxExpressionSize || len(e.CEL) > 2*syntax.MaxScriptBytes) {
+		return b.tooLarge(s.Span())
+	}
+	return e
+}
+
+func (b *binder) tooLarge(at diag.Span) *lower.Expr {
+	b.Report(diag.TooLarge, at, "compute some of it in a subquery", "the expression has more than %d parts", MaxExpressionSize)
+	return nil
+}
+
+func (b *binder) bindUnchecked(s syntax.Expr) *lower.Expr {
+	switch s := s.(type) {
+	case *syntax.Literal:
+		return b.literal(s)
+	case *syntax.Ident:
+		return b.name(s.Name)
+	case *syntax.Field:
+		return b.field(s)
+	case *syntax.Index:
+		return b.operator("[]", "[]", s.At, s.Of, s.Key)
+	case *syntax.Unary:
+		return b.unary(s)
+	case *syntax.Binary:
+		return b.binary(s)
+	case *syntax.IsNull:
+		return negateIf(s.Not, b.operator("isNull", "IS NULL", s.At, s.X))
+	case *syntax.Like:
+		if s.Regexp {
+			return negateIf(s.Not, b.operator("rlike", "RLIKE", s.At, s.X, s.Pattern))
+		}
+		return negateIf(s.Not, b.operator("like", "LIKE", s.At, s.X, s.Pattern))
+	case *syntax.Between:
+		return negateIf(s.Not, b.between(s))
+	case *syntax.In:
+		return negateIf(s.Not, b.in(s))
+	case *syntax.Case:
+		return b.caseOf(s)
+	case *syntax.Cast:
+		return b.cast(s)
+	case *syntax.Call:
+		return b.call(s)
+	case *syntax.Interval:
+		b.Report(diag.Misplaced, s.At, "for the time between two values, use TIMESTAMPDIFF", "an INTERVAL can only be added to or subtracted from a date or time")
+	default:
+		b.Report(diag.Misplaced, s.Span(), "", "* can only stand in a select list or in count(*)")
+	}
+	return nil
+}
+
+// all binds each expression, and returns nil if any has an error.
+func (b *binder) all(list ...syntax.Expr) []*lower.Expr {
+	exprs, size := make([]*lower.Expr, len(list)), 0
+	for i, s := range list {
+		if exprs[i] = b.bind(s); exprs[i] != nil && exprs[i].Size > 1 {
+			size += exprs[i].Size
+		}
+		if size > MaxExpressionSize {
+			b.tooLarge(s.Span())
+			return nil
+		}
+	}
+	if slices.Contains(exprs, nil) {
+		return nil
+	}
+	return exprs
+}
+
+func (b *binder) condition(s syntax.Expr) (term, bool) {
+	e := b.bind(s)
+	if e != nil {
+		e = b.boolean(e, s.Span(), b.clause)
+	}
+	return term{e, s.Span()}, e != nil
+}
+
+func (b *binder) boolean(e *lower.Expr, at diag.Span, what string) *lower.Expr {
+	if e = lower.Typed(e, types.Boolean); e.Type.Kind != types.Boolean {
+		b.Report(diag.TypeMismatch, at, "compare it with something", "%s needs a BOOLEAN, and this is %s", what, e.Type)
+		return nil
+	}
+	return e
+}
+
+func (b *binder) optionalCondition(s syntax.Expr) *term {
+	if s == nil {
+		return nil
+	}
+	if t, ok := b.condition(s); ok {
+		return &t
+	}
+	return nil
+}
+
+// aliased returns the select items that have this alias.
+func (b *binder) aliased(name string) []item {
+	var found []item
+	if b.query != nil {
+		for _, it := range b.query.items {
+			if it.aliased && strings.EqualFold(it.name, name) {
+				found = append(found, it)
+			}
+		}
+	}
+	return found
+}
+
+// knows reports whether a bare name means anything here.
+func (b *binder) knows(name string) bool {
+	return len(b.source.matches(name)) > 0 || b.may(useAliases) && len(b.aliased(name)) > 0
+}
+
+func (b *binder) name(name syntax.Name) *lower.Expr {
+	items := b.aliased(name.Text)
+	if !b.may(useAliases) || len(items) == 0 || !b.may(preferAliases) && len(b.source.matches(name.Text)) > 0 {
+		return b.column(name)
+	}
+	if len(items) > 1 {
+		b.Report(diag.Ambiguous, name.At, "give them different aliases", "%d select items are named %s", len(items), name.Text)
+		return nil
+	}
+	return b.selected(items[0], name.At)
+}
+
+// selected returns a select item for use in another clause.
+func (b *binder) selected(it item, at diag.Span) *lower.Expr {
+	for _, c := range it.Columns() {
+		if !b.may(useAggregates) && b.query.isAggregate(c) || !b.may(useBounds) && isBound(c) || !b.may(usePrevious) && b.query.isLag(c) {
+			b.Report(diag.Misplaced, at, "", "%s stands for %s, which cannot be used in %s", b.Text(at), b.Text(it.at), b.clause)
+			return nil
+		}
+	}
+	return it.Expr
+}
+
+func (b *binder) column(name syntax.Name) *lower.Expr {
+	switch found := b.source.matches(name.Text); len(found) {
+	case 1:
+		return lower.Column(b.source.columns[found[0]])
+	case 0:
+		b.Report(diag.UnknownColumn, name.At, b.columnHint(name.Text), "%s has no column %q", b.source, name.Text)
+	default:
+		b.Report(diag.Ambiguous, name.At, "give them different aliases", "%s has %d columns named %s", b.source, len(found), name.Text)
+	}
+	return nil
+}
+
+func (b *binder) columnHint(name string) string {
+	if len(b.aliased(name)) > 0 && !b.may(useAliases) {
+		return fmt.Sprintf("%s cannot see select aliases: repeat the expression, or use HAVING", b.clause)
+	}
+	candidates := slices.Clone(b.source.names)
+	if b.may(useAliases) {
+		for _, it := range b.query.items {
+			if it.aliased {
+				candidates = append(candidates, it.name)
+			}
+		}
+	}
+	return diag.Choices(name, "the names here are", candidates)
+}
+
+// qualifies reports whether name is that of the source, and reports an error if not.
+func (b *binder) qualifies(name syntax.Name) bool {
+	if name.Text != "" && (strings.EqualFold(name.Text, b.source.name) || strings.EqualFold(name.Text, b.source.stream)) {
+		return true
+	}
+	hint := "give the subquery an alias"
+	if b.source.name != "" {
+		hint = "the source here is " + b.source.name
+	}
+	b.Report(diag.UnknownStream, name.At, hint, "FROM has no stream or alias %q", name.Text)
+	return false
+}
+
+func (b *binder) field(s *syntax.Field) *lower.Expr {
+	if of, ok := s.Of.(*syntax.Ident); ok && (strings.EqualFold(of.Text, b.source.name) || len(b.source.matches(of.Text)) == 0) {
+		if !b.qualifies(of.Name) {
+			return nil
+		}
+		return b.column(s.Name)
+	}
+	if of := b.bind(s.Of); of != nil {
+		b.Report(diag.TypeMismatch, s.Name.At, "json_value() reads a field of JSON text", "%s has no fields", of.Type)
+	}
+	return nil
+}
+
+func (b *binder) cast(s *syntax.Cast) *lower.Expr {
+	e := b.bind(s.X)
+	to, ok := b.typeOf(s.Type)
+	if e == nil || !ok {
+		return nil
+	}
+	cast, err := lower.Cast(e, to)
+	if errors.Is(err, lower.ErrTypes) {
+		b.Report(diag.TypeMismatch, s.At, "", "%s cannot be cast to %s", e.Type, to)
+	}
+	return cast
+}

@@ -1,0 +1,131 @@
+package analyze
+
+import (
+	"slices"
+	"strconv"
+
+	"github.com/beamcql/beamcql/cql/internal/lower"
+	"github.com/beamcql/beamcql/cql/internal/syntax"
+	"github.com/beamcql/beamcql/internal/agg"
+	"github.com/beamcql/beamcql/internal/diag"
+	"github.com/beamcql/beamcql/internal/types"
+)
+
+// aggregateCall is an agg.Call whose arguments have no columns yet.
+type aggregateCall struct {
+	agg.Call
+	args []term
+}
+
+func (c aggregateCall) equal(other aggregateCall) bool {
+	return c.Func == other.Func && c.Distinct == other.Distinct && c.Fraction == other.Fraction && c.Separator == other.Separator &&
+		c.Output.Type == other.Output.Type && slices.EqualFunc(c.args, other.args, func(a, b term) bool { return a.CEL == b.CEL })
+}
+
+func (b *binder) aggregate(s *syntax.Call, f *agg.Function) *lower.Expr {
+	if !b.may(useAggregates) {
+		if b.clause == "WHERE" {
+			return b.misplaced(s, "WHERE sees single rows; HAVING sees aggregates")
+		}
+		return b.misplaced(s, "compute it in a subquery")
+	}
+	errorsBefore := b.Errors()
+	inner := b.within("the argument of "+f.Name+"()", usePrevious|useAliases)
+	call := aggregateCall{Call: agg.Call{Func: f.Name, Distinct: s.Distinct}}
+	rest := inner.operands(s, f, &call)
+	if len(rest) > 1 {
+		b.wrongArity(s, f.Usage)
+	}
+	if b.Errors() > errorsBefore {
+		return nil
+	}
+	var operand types.Type
+	if len(call.args) > 0 {
+		operand = call.args[0].Type
+	}
+	if s.Filter != nil {
+		rest = append(slices.Clone(rest), s.Filter)
+	}
+	for _, filter := range rest {
+		condition, ok := inner.within("the filter of "+f.Name+"()", inner.allowed).condition(filter)
+		if !ok {
+			return nil
+		}
+		// Aggregates skip NULL, so a filter makes its arguments NULL in the rows that it drops.
+		if len(call.args) == 0 {
+			call.args = []term{{lower.Bool(true), s.At}}
+		}
+		for i := range call.args {
+			call.args[i] = term{lower.Guard(condition.Expr, call.args[i].Expr), s.At}
+		}
+	}
+	call.Output.Type = f.Result(operand)
+	q := b.query
+	i := slices.IndexFunc(q.calls, call.equal)
+	if i < 0 {
+		call.Output.Name = b.generate(f.Name)
+		i, q.calls = len(q.calls), append(q.calls, call)
+		if f.Name == "avg" && operand.Kind.IsInteger() {
+			q.averages[call.Output.Name] = s.At
+		}
+	}
+	return lower.Column(q.calls[i].Output)
+}
+
+// operands fills in a call from its arguments and returns those that are left, of which there may be one: a filter.
+func (b *binder) operands(s *syntax.Call, f *agg.Function, call *aggregateCall) (rest []syntax.Expr) {
+	if len(s.Args) == 0 || len(s.Args) == 1 && (f.Extra == agg.OrderedBy || f.Extra == agg.Fraction) {
+		b.wrongArity(s, f.Usage)
+		return nil
+	}
+	if _, star := s.Args[0].(*syntax.Star); !star || f.Name != "count" || s.Distinct {
+		call.args = []term{{b.operand(s.Args[0], f.Name, f.Operand), s.Args[0].Span()}}
+	}
+	rest = s.Args[1:]
+	var literal *syntax.Literal
+	if len(rest) > 0 {
+		literal, _ = rest[0].(*syntax.Literal)
+	}
+	switch f.Extra {
+	case agg.OrderedBy:
+		call.args = append(call.args, term{b.operand(rest[0], f.Name, agg.Scalar), rest[0].Span()})
+	case agg.Fraction:
+		err := strconv.ErrSyntax
+		if literal != nil && literal.Kind != syntax.StringLit {
+			call.Fraction, err = strconv.ParseFloat(literal.Text, 64)
+		}
+		if err != nil || call.Fraction < 0 || call.Fraction > 1 {
+			b.Report(diag.BadLiteral, rest[0].Span(), "the 95th percentile is 0.95", "%s needs a literal from 0 to 1", f.Name)
+		}
+	case agg.Separator:
+		if call.Separator = ","; literal == nil || literal.Kind != syntax.StringLit {
+			return rest
+		}
+		call.Separator = literal.Text
+	default:
+		return rest
+	}
+	return rest[1:]
+}
+
+func (b *binder) operand(s syntax.Expr, name string, want agg.Operand) *lower.Expr {
+	e := b.bind(s)
+	if e == nil {
+		return nil
+	}
+	if want == agg.Text {
+		e = lower.Typed(e, types.String)
+	}
+	e = lower.Typed(e, types.Long)
+	switch kind := e.Type.Kind; {
+	case want == agg.Text && kind != types.String:
+		b.Report(diag.TypeMismatch, s.Span(), "convert it with tostring()", "%s needs a STRING, not %s", name, e.Type)
+	case (want == agg.Number || want == agg.AsDouble) && !kind.IsNumeric():
+		b.Report(diag.TypeMismatch, s.Span(), "convert it with CAST", "%s needs a number, not %s", name, e.Type)
+	case kind == types.Array:
+		b.Report(diag.TypeMismatch, s.Span(), "use one of its elements, or tostring()", "%s does not take an ARRAY", name)
+	case want == agg.AsDouble:
+		return lower.Must("todouble", e)
+	}
+	return e
+}

@@ -1,0 +1,224 @@
+package analyze
+
+import (
+	"errors"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/beamcql/beamcql/cql/internal/lower"
+	"github.com/beamcql/beamcql/cql/internal/syntax"
+	"github.com/beamcql/beamcql/internal/diag"
+	"github.com/beamcql/beamcql/internal/function"
+	"github.com/beamcql/beamcql/internal/types"
+)
+
+func negateIf(not bool, e *lower.Expr) *lower.Expr {
+	if not && e != nil {
+		return lower.Must("not", e)
+	}
+	return e
+}
+
+func isComparison(op string) bool {
+	return slices.Contains([]string{"=", "<>", "<", "<=", ">", ">=", "<=>"}, op)
+}
+
+func (b *binder) unary(s *syntax.Unary) *lower.Expr {
+	switch s.Op {
+	case "-":
+		return b.operator("negate", s.Op, s.At, s.X)
+	case "+":
+		e := b.bind(s.X)
+		if e == nil || b.apply("negate", s.Op, s.At, []syntax.Expr{s.X}, e) == nil {
+			return nil
+		}
+		return e
+	}
+	return b.operator(strings.ToLower(s.Op), s.Op, s.At, s.X)
+}
+
+func (b *binder) binary(s *syntax.Binary) *lower.Expr {
+	if interval, ok := s.Y.(*syntax.Interval); ok && (s.Op == "+" || s.Op == "-") {
+		return b.shift(s, s.X, interval)
+	}
+	if interval, ok := s.X.(*syntax.Interval); ok && s.Op == "+" {
+		return b.shift(s, s.Y, interval)
+	}
+	return b.operator(strings.ToLower(s.Op), s.Op, s.OpAt, s.X, s.Y)
+}
+
+// operator binds operands and applies the registry's function of this name, which the script shows as symbol.
+func (b *binder) operator(name, symbol string, at diag.Span, operands ...syntax.Expr) *lower.Expr {
+	args := b.all(operands...)
+	if args == nil {
+		return nil
+	}
+	return b.apply(name, symbol, at, operands, args...)
+}
+
+func (b *binder) apply(name, symbol string, at diag.Span, operands []syntax.Expr, args ...*lower.Expr) *lower.Expr {
+	e, err := lower.Call(name, args...)
+	if literal := (*lower.LiteralError)(nil); errors.As(err, &literal) {
+		b.Report(diag.BadLiteral, operands[literal.Arg].Span(), "", "%v", err)
+	} else if err != nil {
+		b.reportOperands(name, symbol, at, operands, args)
+	} else if isComparison(name) && name != "<=>" && slices.ContainsFunc(args, func(e *lower.Expr) bool { return e.Type.Kind == types.Null }) {
+		b.Report(diag.NullComparison, at, "write IS NULL or IS NOT NULL", "a comparison with NULL is NULL, and so never true")
+	}
+	return e
+}
+
+func (b *binder) reportOperands(name, symbol string, at diag.Span, operands []syntax.Expr, args []*lower.Expr) {
+	has := func(kinds ...types.Kind) bool {
+		return slices.ContainsFunc(args, func(e *lower.Expr) bool { return slices.Contains(kinds, e.Type.Kind) })
+	}
+	if isComparison(name) {
+		b.reportIncomparable(at, operands[0], args[0], operands[1], args[1])
+		return
+	}
+	needs, hint := "numbers", ""
+	switch name {
+	case "and", "or", "not":
+		needs, hint = "BOOLEAN operands", "compare the value with something"
+	case "like", "rlike", "||":
+		needs, hint = "strings", "convert with tostring()"
+	case "&", "|", "^", "~":
+		needs = "integers"
+	case "[]":
+		needs = "an ARRAY and an integer"
+	default:
+		if has(types.Date, types.Time, types.Timestamp) {
+			hint = "add an INTERVAL, as in x + INTERVAL '1' DAY, or use TIMESTAMPDIFF"
+		} else if has(types.String) && name == "+" {
+			hint = "join strings with || or concat(); convert text with CAST"
+		} else if has(types.String) {
+			hint = "convert text with CAST"
+		}
+	}
+	b.Report(diag.TypeMismatch, at, hint, "%s needs %s, not %s", symbol, needs, typeList(args, " and "))
+}
+
+func (b *binder) reportIncomparable(at diag.Span, x syntax.Expr, boundX *lower.Expr, y syntax.Expr, boundY *lower.Expr) {
+	for operand, other := range map[syntax.Expr]types.Kind{x: boundY.Type.Kind, y: boundX.Type.Kind} {
+		if literal, ok := operand.(*syntax.Literal); ok && literal.Kind == syntax.StringLit && timeForms[other] != "" {
+			b.timeLiteral(literal, other)
+			return
+		}
+	}
+	b.Report(diag.TypeMismatch, at, "convert one side with CAST", "cannot compare %s with %s", boundX.Type, boundY.Type)
+}
+
+func typeList(args []*lower.Expr, separator string) string {
+	names := make([]string, len(args))
+	for i, arg := range args {
+		names[i] = arg.Type.String()
+	}
+	return diag.Shorten(strings.Join(names, separator), 200)
+}
+
+// shift binds x ± interval.
+func (b *binder) shift(s *syntax.Binary, x syntax.Expr, interval *syntax.Interval) *lower.Expr {
+	e := b.bind(x)
+	unit, _ := function.UnitNamed(interval.Unit) // the parser knows the same units
+	name, size := "add_millis", unit.Millis
+	if unit.Months > 0 {
+		name, size = "add_months", unit.Months
+	} else if unit.Days > 0 {
+		name, size = "add_days", unit.Days
+	}
+	amount, err := strconv.ParseFloat(strings.TrimSpace(interval.Amount.Text), 64)
+	count := math.Round(amount * float64(size))
+	if err != nil || !(math.Abs(count) < 1e15 && math.Abs(count-amount*float64(size)) < 1e-6) {
+		b.Report(diag.BadLiteral, interval.Amount.At, "write it like INTERVAL '90' MINUTE", "%q is not a whole number of %ss",
+			diag.Shorten(interval.Amount.Text, 40), unit.Name)
+		return nil
+	}
+	if e == nil {
+		return nil
+	}
+	if s.Op == "-" {
+		count = -count
+	}
+	shifted, err := lower.Call(name, e, lower.Integer(int64(count), types.Long))
+	if err != nil {
+		b.Report(diag.TypeMismatch, s.OpAt, "it needs a TIMESTAMP or a DATE", "cannot move %s by %ss", e.Type, unit.Name)
+	}
+	return shifted
+}
+
+func (b *binder) between(s *syntax.Between) *lower.Expr {
+	args := b.all(s.X, s.Low, s.High)
+	if args == nil {
+		return nil
+	}
+	above := b.apply(">=", "BETWEEN", s.Low.Span(), []syntax.Expr{s.X, s.Low}, args[0], args[1])
+	if above == nil {
+		return nil
+	}
+	below := b.apply("<=", "BETWEEN", s.High.Span(), []syntax.Expr{s.X, s.High}, args[0], args[2])
+	if below == nil {
+		return nil
+	}
+	return lower.Must("and", above, below)
+}
+
+func (b *binder) in(s *syntax.In) *lower.Expr {
+	args := b.all(append([]syntax.Expr{s.X}, s.List...)...)
+	if args == nil {
+		return nil
+	}
+	if args[0].Size > 1 && args[0].Size*len(args) > 100*MaxExpressionSize {
+		return b.tooLarge(s.At) // each item may need its own copy of the operand
+	}
+	e, misfit := lower.In(args[0], args[1:])
+	if misfit >= 0 {
+		b.reportIncomparable(s.List[misfit].Span(), s.X, args[0], s.List[misfit], args[1+misfit])
+	}
+	return e
+}
+
+func (b *binder) caseOf(s *syntax.Case) *lower.Expr {
+	var tests, results []syntax.Expr
+	for _, when := range s.Whens {
+		tests, results = append(tests, when.If), append(results, when.Then)
+	}
+	if s.Else != nil {
+		results = append(results, s.Else)
+	}
+	var operand *lower.Expr
+	if s.Operand != nil {
+		if operand = b.bind(s.Operand); operand == nil {
+			return nil
+		}
+		if operand.Size*len(tests) > MaxExpressionSize {
+			return b.tooLarge(s.At)
+		}
+	}
+	conditions, values := b.all(tests...), b.all(results...)
+	for i, test := range conditions {
+		if operand != nil {
+			conditions[i] = b.apply("=", "CASE", tests[i].Span(), []syntax.Expr{s.Operand, tests[i]}, operand, test)
+		} else {
+			conditions[i] = b.boolean(test, tests[i].Span(), "WHEN")
+		}
+	}
+	if conditions == nil || values == nil || slices.Contains(conditions, nil) {
+		return nil
+	}
+	unified, misfit := lower.Unify(append(values, lower.Null()))
+	if misfit >= 0 {
+		earlier, _ := lower.Unify(values[:misfit])
+		b.Report(diag.TypeMismatch, results[misfit].Span(), "convert a branch with CAST",
+			"this branch of CASE is %s, and those before it are %s", values[misfit].Type, earlier[0].Type)
+		return nil
+	}
+	e := unified[len(conditions)]
+	for i, condition := range slices.Backward(conditions) {
+		if e = lower.Must("if", condition, unified[i], e); e.Size > MaxExpressionSize {
+			return b.tooLarge(s.At)
+		}
+	}
+	return e
+}

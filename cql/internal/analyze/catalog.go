@@ -1,0 +1,180 @@
+package analyze
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/beamcql/beamcql/cql/internal/lower"
+	"github.com/beamcql/beamcql/cql/internal/syntax"
+	"github.com/beamcql/beamcql/internal/diag"
+	"github.com/beamcql/beamcql/internal/plan"
+	"github.com/beamcql/beamcql/internal/types"
+)
+
+// stream is an entry of the catalog.
+type stream struct {
+	name    syntax.Name
+	kind    syntax.StreamKind
+	columns types.Schema // under their declared names
+	// node gives the stream's rows: an input, or the pipe that the INSERTs feed.
+	node     *node
+	output   *plan.Output
+	resource string // what no other stream may use
+	read     bool
+	// broken streams have had an error, so nothing more is said about what uses them.
+	broken bool
+}
+
+// relation is the columns that a FROM clause offers.
+type relation struct {
+	name    string   // for messages and qualified columns; empty for a subquery without an alias
+	stream  string   // the name that an alias has replaced, which still qualifies columns
+	names   []string // of the columns, as the script has them
+	columns types.Schema
+	node    *node
+}
+
+func (s *stream) relation() *relation {
+	return &relation{name: s.name.Text, names: s.columns.Names(), columns: s.node.op.Schema, node: s.node}
+}
+
+// matches returns the indexes of the columns with this name, in any case.
+func (r *relation) matches(name string) []int {
+	var found []int
+	for i, candidate := range r.names {
+		if strings.EqualFold(candidate, name) {
+			found = append(found, i)
+		}
+	}
+	return found
+}
+
+// lookup returns the one column with this name, or nil.
+func (r *relation) lookup(name string) *lower.Expr {
+	if found := r.matches(name); len(found) == 1 {
+		return lower.Column(r.columns[found[0]])
+	}
+	return nil
+}
+
+func (r *relation) String() string {
+	if r.name == "" {
+		return "the subquery"
+	}
+	return "stream " + r.name
+}
+
+// identified returns a schema under the names that the plan uses.
+func identified(columns types.Schema) types.Schema {
+	schema := slices.Clone(columns)
+	for i, identifier := range lower.Identifiers(columns.Names()) {
+		schema[i].Name = identifier
+	}
+	return schema
+}
+
+// declare adds a stream to the catalog, as a pipe.
+func (a *analyzer) declare(name syntax.Name, kind syntax.StreamKind, columns types.Schema) *stream {
+	s := &stream{name: name, kind: kind, columns: columns}
+	a.label.Stream = name.Text
+	s.node = a.add(&plan.Pipe{}, identified(columns))
+	s.node.stream = name.Text
+	a.streams[strings.ToLower(name.Text)], a.streamOrder = s, append(a.streamOrder, s)
+	return s
+}
+
+func (a *analyzer) createStream(c *syntax.CreateStream) {
+	if earlier := a.streams[strings.ToLower(c.Name.Text)]; earlier != nil {
+		a.Report(diag.Duplicate, c.Name.At, "it comes from "+a.Position(earlier.name.At), "stream %s already exists", c.Name.Text)
+		return
+	}
+	errorsBefore := a.Errors()
+	s := a.declare(c.Name, c.Kind, a.columns(c.Columns))
+	s.broken = a.Errors() > errorsBefore
+	a.shards(c.Parallel)
+	switch c.Kind {
+	case syntax.InputStream:
+		s.node.op.Body = a.input(c, s)
+	case syntax.OutputStream:
+		s.output = a.output(c, s)
+	}
+}
+
+func (a *analyzer) columns(definitions []syntax.ColumnDef) types.Schema {
+	if len(definitions) > MaxColumns {
+		a.Report(diag.TooLarge, definitions[MaxColumns].Name.At, "", "a stream has at most %d columns", MaxColumns)
+		return nil
+	}
+	var schema types.Schema
+	seen := map[string]bool{}
+	for _, d := range definitions {
+		if seen[strings.ToLower(d.Name.Text)] {
+			a.Report(diag.Duplicate, d.Name.At, "names ignore case", "column %s is declared twice", d.Name.Text)
+		}
+		seen[strings.ToLower(d.Name.Text)] = true
+		t, _ := a.typeOf(d.Type)
+		schema = append(schema, types.Column{Name: d.Name.Text, Type: t})
+	}
+	return schema
+}
+
+// claim gives a stream the sole use of a file or of standard input.
+func (a *analyzer) claim(s *stream, resource string, at diag.Span) {
+	for _, other := range a.streamOrder {
+		if other.resource == resource {
+			a.Report(diag.Duplicate, at, "one stream can have several INSERTs and several readers", "stream %s already uses %s", other.name.Text, resource)
+		}
+	}
+	s.resource = resource
+}
+
+func cleanPath(path string) string { return filepath.ToSlash(filepath.Clean(path)) }
+
+// find returns the stream with this name, or reports that there is none.
+func (a *analyzer) find(name syntax.Name) *stream {
+	s := a.streams[strings.ToLower(name.Text)]
+	switch {
+	case s != nil:
+	case strings.EqualFold(name.Text, "rejects"):
+		a.notYet(name.At, "the stream rejects")
+	default:
+		var names []string
+		for _, s := range a.streamOrder {
+			names = append(names, s.name.Text)
+		}
+		hint := diag.Choices(name.Text, "the streams so far are", names)
+		if hint == "" {
+			hint = "declare it first, with CREATE INPUT STREAM; each SUBMIT starts again with no streams"
+		}
+		a.Report(diag.UnknownStream, name.At, hint, "there is no stream %q", name.Text)
+	}
+	return s
+}
+
+// read returns the relation of a stream in FROM, or nil.
+func (a *analyzer) read(name syntax.Name) *relation {
+	s := a.find(name)
+	switch {
+	case s == nil || s.broken:
+		return nil
+	case s.kind == syntax.OutputStream:
+		a.Report(diag.WrongDirection, name.At, "insert into a pipe stream, then read that and insert it into "+name.Text,
+			"output stream %s cannot be read", s.name.Text)
+		return nil
+	}
+	s.read = true
+	return s.relation()
+}
+
+// shards returns the n of PARALLEL n, or 0.
+func (a *analyzer) shards(parallel *syntax.Count) int {
+	if parallel == nil {
+		return 0
+	}
+	if parallel.Value < 1 || parallel.Value > MaxShards {
+		a.Report(diag.BadLiteral, parallel.At, "", "PARALLEL must be from 1 to %d", MaxShards)
+		return 0
+	}
+	return int(parallel.Value)
+}

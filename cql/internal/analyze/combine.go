@@ -1,0 +1,120 @@
+package analyze
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/beamcql/beamcql/cql/internal/syntax"
+	"github.com/beamcql/beamcql/internal/diag"
+	"github.com/beamcql/beamcql/internal/plan"
+)
+
+// finish combines the operators so far into a plan, which the script runs or explains.
+func (a *analyzer) finish(name string, explain, explicit bool) {
+	if a.Errors() > 0 {
+		return
+	}
+	order := a.sorted()
+	if a.Errors() > 0 {
+		return
+	}
+	wanted := reachingOutputs(order)
+	if len(wanted) == 0 && (explicit || len(a.steps) == 0) {
+		a.Report(diag.NothingToRun, a.statement, "insert into a stream made by CREATE OUTPUT STREAM, or let a SELECT stand alone to print its rows",
+			"application %s has no query that reaches an output", name)
+	}
+	if len(wanted) == 0 {
+		return
+	}
+	a.warnOfUnusedStreams()
+	p := &plan.Plan{Name: name, Settings: a.settings}
+	ids, clockless := map[*node]int{}, map[*node]*node{}
+	for _, n := range order {
+		if !wanted[n] {
+			continue
+		}
+		op := n.op
+		op.ID, ids[n] = len(p.Operators), len(p.Operators)
+		p.Operators = append(p.Operators, &op)
+		if input, ok := op.Body.(*plan.Input); ok && input.Time == nil {
+			clockless[n] = n
+		}
+		for _, input := range n.inputs {
+			p.Transitions = append(p.Transitions, plan.Transition{From: ids[input], To: op.ID, Stream: input.stream})
+			if clockless[input] != nil {
+				clockless[n] = clockless[input]
+			}
+		}
+		if source := clockless[n]; source != nil && n.needsClock != nil {
+			a.Report(diag.NoClock, *n.needsClock, "add event.time = 'column' to its SOURCE properties, at "+source.op.Statement,
+				"this window runs on row time, but stream %s has no event.time", source.stream)
+		}
+	}
+	a.steps = append(a.steps, plan.Step{Plan: p, Explain: explain})
+}
+
+// sorted returns the operators with each after those that it reads, and otherwise in the script's order.
+func (a *analyzer) sorted() []*node {
+	var order []*node
+	placed := map[*node]bool{}
+	waiting := slices.Clone(a.nodes)
+	for len(waiting) > 0 {
+		i := slices.IndexFunc(waiting, func(n *node) bool {
+			return !slices.ContainsFunc(n.inputs, func(input *node) bool { return !placed[input] })
+		})
+		if i < 0 {
+			a.reportCycle(waiting[0], placed)
+			return nil
+		}
+		order, placed[waiting[i]] = append(order, waiting[i]), true
+		waiting = slices.Delete(waiting, i, i+1)
+	}
+	return order
+}
+
+// reportCycle walks upstream from an operator that cannot be placed until it comes round.
+func (a *analyzer) reportCycle(n *node, placed map[*node]bool) {
+	var path []*node
+	for !slices.Contains(path, n) {
+		path = append(path, n)
+		n = n.inputs[slices.IndexFunc(n.inputs, func(input *node) bool { return !placed[input] })]
+	}
+	var streams []string
+	var last diag.Span
+	for _, n := range slices.Backward(path[slices.Index(path, n):]) {
+		if n.stream != "" {
+			streams = append(streams, n.stream)
+		} else if n.at.Start > last.Start {
+			last = n.at
+		}
+	}
+	a.Report(diag.Cycle, last, "insert into a new stream instead", "stream %s feeds itself: %s → %[1]s", streams[0], strings.Join(streams, " → "))
+}
+
+func reachingOutputs(order []*node) map[*node]bool {
+	wanted := map[*node]bool{}
+	for _, n := range slices.Backward(order) {
+		if _, ok := n.op.Body.(*plan.Output); ok || wanted[n] {
+			wanted[n] = true
+			for _, input := range n.inputs {
+				wanted[input] = true
+			}
+		}
+	}
+	return wanted
+}
+
+func (a *analyzer) warnOfUnusedStreams() {
+	var unfilled []string
+	for _, s := range a.streamOrder {
+		if s.kind != syntax.InputStream && len(s.node.inputs) == 0 {
+			unfilled = append(unfilled, s.name.Text)
+			a.Report(diag.UnusedStream, s.name.At, "", "nothing inserts into stream %s", s.name.Text)
+		}
+	}
+	for _, s := range a.streamOrder {
+		if s.kind != syntax.OutputStream && !s.read && !slices.Contains(unfilled, s.name.Text) {
+			a.Report(diag.UnusedStream, s.name.At, diag.DidYouMean(s.name.Text, unfilled), "nothing reads stream %s", s.name.Text)
+		}
+	}
+}

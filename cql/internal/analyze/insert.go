@@ -1,0 +1,130 @@
+package analyze
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/beamcql/beamcql/cql/internal/lower"
+	"github.com/beamcql/beamcql/cql/internal/syntax"
+	"github.com/beamcql/beamcql/internal/connector"
+	"github.com/beamcql/beamcql/internal/diag"
+	"github.com/beamcql/beamcql/internal/plan"
+	"github.com/beamcql/beamcql/internal/types"
+)
+
+// selection is a query whose select list has yet to be computed, so that an INSERT can convert it in the same step.
+type selection struct {
+	input *node
+	items []item
+	// averages are where the query calls avg on integers, by the call's column.
+	averages map[string]diag.Span
+}
+
+// item is one column of a select list.
+type item struct {
+	term
+	name    string
+	aliased bool
+	named   bool   // by an alias or as a plain column
+	average string // the column of the avg call that the item is, if it is one
+}
+
+func (s *selection) columns() types.Schema {
+	columns := make(types.Schema, len(s.items))
+	for i, item := range s.items {
+		columns[i] = types.Column{Name: item.name, Type: lower.Typed(item.Expr, types.String).Type}
+	}
+	return columns
+}
+
+// project computes a select list as the given columns. It returns nil after an error.
+func (a *analyzer) project(s *selection, columns types.Schema, declared bool) *node {
+	errorsBefore := a.Errors()
+	terms := make([]term, len(s.items))
+	for i, item := range s.items {
+		to := columns[i]
+		converted, err := lower.Assign(item.Expr, to.Type)
+		if err != nil {
+			hint := "INSERT matches columns by position"
+			if _, err := lower.Cast(item.Expr, to.Type); err == nil {
+				hint += fmt.Sprintf("; to convert, write CAST(... AS %s)", to.Type)
+			}
+			a.Report(diag.TypeMismatch, item.at, hint, "column %s of stream %s is %s, and this is %s", to.Name, a.label.Stream, to.Type, item.Type)
+		}
+		if terms[i] = (term{converted, item.at}); declared && to.Type.Kind.IsInteger() {
+			delete(s.averages, item.average)
+		}
+	}
+	if a.Errors() > errorsBefore {
+		return nil
+	}
+	for _, at := range s.averages {
+		a.Report(diag.IntegerAverage, at, "write avg(todouble(x)) for the exact mean", "the average of integers is a LONG, without its fraction")
+	}
+	return a.functor(s.input, identified(columns).Names(), terms)
+}
+
+// insert feeds a stream, which it declares if need be. s is nil if the query had an error.
+func (a *analyzer) insert(target syntax.Name, s *selection) {
+	stream := a.streams[strings.ToLower(target.Text)]
+	switch {
+	case stream == nil && s == nil:
+		a.declare(target, syntax.PipeStream, nil).broken = true
+		return
+	case stream == nil:
+		rows := a.project(s, s.columns(), false)
+		stream = a.declare(target, syntax.PipeStream, s.columns())
+		stream.node.inputs = []*node{rows}
+		return
+	case stream.kind == syntax.InputStream:
+		a.Report(diag.WrongDirection, target.At, "its rows come from its SOURCE; insert into a new stream", "cannot insert into input stream %s", stream.name.Text)
+		return
+	case stream.broken || s == nil:
+		return
+	case len(s.items) != len(stream.columns):
+		a.Report(diag.ColumnCount, s.items[0].at.To(s.items[len(s.items)-1].at),
+			"its columns are "+diag.Shorten(strings.Join(stream.columns.Names(), ", "), 300),
+			"stream %s has %s, and the query selects %d", stream.name.Text, plural(len(stream.columns), "column"), len(s.items))
+		return
+	}
+	rows := a.project(s, stream.columns, true)
+	if rows == nil {
+		return
+	}
+	if stream.node.inputs = append(stream.node.inputs, rows); stream.output != nil && len(stream.node.inputs) == 1 {
+		a.add(stream.output, nil, stream.node).op.Label = stream.node.op.Label
+	}
+}
+
+func (a *analyzer) multiInsert(m *syntax.MultiInsert) {
+	a.label.Stream = m.Source.Stream.Text
+	source := a.source(m.Source)
+	if w := m.Source.Window; w != nil {
+		a.Report(diag.BadWindow, w.At, "put the window in a subquery, or write separate INSERT statements", "the source of a multi-insert cannot have a window")
+		source = nil
+	}
+	shards := a.shards(m.Parallel)
+	for _, branch := range m.Branches {
+		a.label.Stream = branch.Target.Text
+		a.insert(branch.Target, a.selectFrom(branch.Select, source, nil, shards))
+	}
+}
+
+// print sends the rows of a SELECT that stands alone to the console.
+func (a *analyzer) print(q *syntax.Select) {
+	a.label.Stream = "SELECT at " + a.label.Statement
+	s := a.query(q)
+	if s == nil {
+		return
+	}
+	columns := s.columns()
+	for i, item := range s.items {
+		if !item.named {
+			columns[i].Name = a.Text(item.at)
+		}
+		if columns[i].Type.Kind == types.Array {
+			columns[i].Type = types.String.Type()
+		}
+	}
+	a.add(&plan.Output{Sink: connector.Console, Declared: columns}, nil, a.project(s, columns, false))
+}

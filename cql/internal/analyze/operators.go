@@ -1,0 +1,123 @@
+package analyze
+
+import (
+	"slices"
+
+	"github.com/beamcql/beamcql/cql/internal/lower"
+	"github.com/beamcql/beamcql/internal/diag"
+	"github.com/beamcql/beamcql/internal/eval"
+	"github.com/beamcql/beamcql/internal/plan"
+	"github.com/beamcql/beamcql/internal/types"
+)
+
+// node is an operator whose place in the plan is not yet known.
+type node struct {
+	op     plan.Operator
+	inputs []*node
+	stream string    // the stream that it gives, if any
+	at     diag.Span // its statement
+	// needsClock is the window that needs the inputs upstream to have event.time.
+	needsClock *diag.Span
+}
+
+// term is a bound expression and the text that it came from.
+type term struct {
+	*lower.Expr
+	at diag.Span
+}
+
+func (a *analyzer) add(body plan.Body, schema types.Schema, inputs ...*node) *node {
+	n := &node{op: plan.Operator{Label: a.label, Schema: schema, Body: body}, inputs: inputs, at: a.statement}
+	a.spend(len(schema))
+	if a.nodes = append(a.nodes, n); len(a.nodes) == MaxOperators+1 {
+		a.Report(diag.TooLarge, a.statement, "split it with SUBMIT", "the application has more than %d operators", MaxOperators)
+	}
+	return n
+}
+
+// check has cel-go check lowered expressions over a schema, and returns them as the plan holds them.
+func (a *analyzer) check(schema types.Schema, terms ...term) []plan.Expr {
+	exprs := make([]plan.Expr, len(terms))
+	var scope *eval.Scope
+	for i, t := range terms {
+		exprs[i] = plan.Expr{CEL: t.CEL, Columns: t.Columns().Names()}
+		if t.IsColumn() || !a.spend(t.Size) {
+			continue
+		}
+		exprs[i].CQL = a.Text(t.at)
+		var err error
+		if scope == nil {
+			scope, err = eval.NewScope(schema, a.settings.Zone)
+		}
+		if err == nil {
+			_, err = scope.Check(t.CEL)
+		}
+		if err != nil {
+			a.Report(diag.BadCEL, t.at, "", "the expression lowers to CEL that does not check: %v", err)
+		}
+	}
+	return exprs
+}
+
+func (a *analyzer) filter(input *node, condition term) *node {
+	return a.add(&plan.Filter{Condition: a.check(input.op.Schema, condition)[0]}, input.op.Schema, input)
+}
+
+// functor computes a term for each name.
+func (a *analyzer) functor(input *node, names []string, terms []term) *node {
+	schema := make(types.Schema, len(terms))
+	for i, t := range terms {
+		schema[i] = types.Column{Name: names[i], Type: t.Type}
+	}
+	return a.add(&plan.Functor{Exprs: a.check(input.op.Schema, terms...)}, schema, input)
+}
+
+// chain is the operators of one query so far, with the columns that the next one needs added.
+type chain struct {
+	*analyzer
+	last    *node
+	columns map[string]string // for the CEL of each expression that has a column, its name
+	names   []string          // of the columns to add
+	terms   []term
+}
+
+// column returns the name of a column that holds t, which exists after the next extend.
+func (c *chain) column(t term) string {
+	if t.IsColumn() && t.CEL != eval.RowTime {
+		return t.CEL
+	}
+	if name, ok := c.columns[t.CEL]; ok {
+		return name
+	}
+	name := c.generate("e")
+	c.columns[t.CEL] = name
+	c.compute(name, t)
+	return name
+}
+
+func (c *chain) columnsOf(terms []term) []string {
+	var names []string
+	for _, t := range terms {
+		if name := c.column(t); !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+func (c *chain) compute(name string, t term) {
+	c.names, c.terms = append(c.names, name), append(c.terms, t)
+}
+
+// extend adds a functor that hands on every column and the new ones. Pruning later drops those that nothing reads,
+// so a shuffle after it carries no more than it must.
+func (c *chain) extend() {
+	var kept []term
+	for _, column := range c.last.op.Schema {
+		kept = append(kept, term{Expr: lower.Column(column)})
+	}
+	c.last = c.functor(c.last, append(c.last.op.Schema.Names(), c.names...), append(kept, c.terms...))
+	c.names, c.terms = nil, nil
+}
+
+func (c *chain) keep(condition term) { c.last = c.filter(c.last, condition) }

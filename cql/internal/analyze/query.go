@@ -1,0 +1,252 @@
+package analyze
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+
+	"github.com/beamcql/beamcql/cql/internal/lower"
+	"github.com/beamcql/beamcql/cql/internal/syntax"
+	"github.com/beamcql/beamcql/internal/diag"
+	"github.com/beamcql/beamcql/internal/plan"
+	"github.com/beamcql/beamcql/internal/types"
+)
+
+// query is a select over one source with its clauses bound, before it is split into operators.
+// Aggregates, previous(), rowtime() and the window's bounds stand in its terms as columns that operators will add.
+type query struct {
+	syntax *syntax.Select
+	source *relation
+	shards int
+
+	window  window
+	where   *term
+	items   []item
+	groupBy []term
+	having  *term
+	orderBy []term
+	limitBy []term
+
+	calls    []aggregateCall
+	lags     []lag
+	rowTime  string // the column of rowtime(), if that is used
+	averages map[string]diag.Span
+}
+
+// selectFrom analyzes a select over a source, which is nil after an error. So is the result.
+func (a *analyzer) selectFrom(s *syntax.Select, source *relation, w *syntax.Window, shards int) *selection {
+	if source == nil {
+		return nil
+	}
+	errorsBefore := a.Errors()
+	q := &query{syntax: s, source: source, shards: shards, averages: map[string]diag.Span{}}
+	in := func(clause string, allowed ability) *binder {
+		return &binder{analyzer: a, source: source, query: q, clause: clause, allowed: allowed, rowTime: capturedRowTime}
+	}
+	q.window = in("a window", 0).window(w)
+	q.items = in("the select list", useAggregates|usePrevious|useBounds).items(s.Items)
+	q.where = in("WHERE", usePrevious).optionalCondition(s.Where)
+	if len(q.items) == 0 || slices.ContainsFunc(q.items, func(i item) bool { return i.Expr == nil }) {
+		return nil // the other clauses may name the items
+	}
+	q.groupBy = in("GROUP BY", usePrevious|useBounds|useAliases).keys(s.GroupBy, true)
+	const afterSelect = useAggregates | usePrevious | useBounds | useAliases | preferAliases
+	q.having = in("HAVING", afterSelect).optionalCondition(s.Having)
+	for _, key := range s.OrderBy {
+		q.orderBy = append(q.orderBy, in("ORDER BY", afterSelect).keys([]syntax.Expr{key.Expr}, true)...)
+	}
+	q.limitBy = in("LIMIT BY", afterSelect).keys(s.LimitBy, true)
+	if a.Errors() > errorsBefore {
+		return nil
+	}
+	// Each emission has one window, so grouping by its bounds changes nothing.
+	q.groupBy = slices.DeleteFunc(q.groupBy, func(key term) bool {
+		return len(key.Columns()) > 0 && !slices.ContainsFunc(key.Columns(), q.isRowColumn)
+	})
+	shape := a.shape(q)
+	if a.Errors() > errorsBefore {
+		return nil
+	}
+	return a.split(q, shape)
+}
+
+func (b *binder) items(list []syntax.Item) []item {
+	var items []item
+	unnamed := 0
+	for _, listed := range list {
+		if len(items) > MaxColumns {
+			break
+		}
+		if star, ok := listed.Expr.(*syntax.Star); ok {
+			items = append(items, b.star(star)...)
+			continue
+		}
+		it := item{term: term{b.bind(listed.Expr), listed.Expr.Span()}, named: true}
+		switch e := listed.Expr.(type) {
+		case *syntax.Ident:
+			it.name = b.declaredName(e.Text)
+		case *syntax.Field:
+			it.name = b.declaredName(e.Name.Text)
+		}
+		if listed.Alias != nil {
+			it.name, it.aliased = listed.Alias.Text, true
+		} else if it.name == "" {
+			it.name, it.named = "x_col_"+strconv.Itoa(unnamed), false
+			unnamed++
+		}
+		if it.Expr != nil {
+			it.average = it.CEL
+		}
+		items = append(items, it)
+	}
+	if len(items) > MaxColumns {
+		b.Report(diag.TooLarge, items[MaxColumns].at, "", "a select list has at most %d columns", MaxColumns)
+		return nil
+	}
+	return items
+}
+
+func (b *binder) declaredName(name string) string {
+	if found := b.source.matches(name); len(found) > 0 {
+		return b.source.names[found[0]]
+	}
+	return name
+}
+
+func (b *binder) star(star *syntax.Star) []item {
+	if star.Stream != nil && !b.qualifies(*star.Stream) {
+		return []item{{}}
+	}
+	var items []item
+	for i, column := range b.source.columns {
+		items = append(items, item{term: term{lower.Column(column), star.At}, name: b.source.names[i], named: true})
+	}
+	return items
+}
+
+// keys binds the expressions by which a clause groups or sorts. With ordinals, 2 is the second select item.
+func (b *binder) keys(list []syntax.Expr, ordinals bool) []term {
+	var keys []term
+	for _, key := range list {
+		var e *lower.Expr
+		if literal, ok := key.(*syntax.Literal); ok && ordinals && literal.Kind == syntax.IntLit {
+			e = b.ordinal(literal)
+		} else {
+			e = b.bind(key)
+		}
+		if e != nil && b.comparable(e, key.Span()) {
+			keys = append(keys, term{lower.Typed(e, types.String), key.Span()})
+		}
+	}
+	return keys
+}
+
+func (b *binder) comparable(e *lower.Expr, at diag.Span) bool {
+	if e.Type.Kind == types.Array {
+		b.Report(diag.TypeMismatch, at, "use one of its elements, or tostring()", "%s cannot compare an ARRAY", b.clause)
+	}
+	return e.Type.Kind != types.Array
+}
+
+func (b *binder) ordinal(literal *syntax.Literal) *lower.Expr {
+	n, err := strconv.Atoi(literal.Text)
+	if err != nil || n < 1 || n > len(b.query.items) {
+		b.Report(diag.UnknownColumn, literal.At, "a number here counts select items from 1",
+			"%s %s is outside the select list, which has %s", b.clause, literal.Text, plural(len(b.query.items), "item"))
+		return nil
+	}
+	return b.selected(b.query.items[n-1], literal.At)
+}
+
+func isBound(c types.Column) bool { return c.Name == plan.WindowStart || c.Name == plan.WindowEnd }
+
+func (q *query) isAggregate(c types.Column) bool {
+	return slices.ContainsFunc(q.calls, func(call aggregateCall) bool { return call.Output.Name == c.Name })
+}
+
+// isRowColumn reports whether a column varies among the rows of a window.
+func (q *query) isRowColumn(c types.Column) bool { return !isBound(c) && !q.isAggregate(c) }
+
+// ungrouped returns a column that e reads outside its aggregates and group keys, if there is one.
+func (q *query) ungrouped(e *lower.Expr) (column string, ok bool) {
+	const key = "_key"
+	for _, c := range e.Replace(func(part *lower.Expr) (string, bool) { return key, hasTerm(q.groupBy, part) }).Columns() {
+		if c.Name != key && q.isRowColumn(c) {
+			return q.describe(c.Name), true
+		}
+	}
+	return "", false
+}
+
+func hasTerm(terms []term, e *lower.Expr) bool {
+	return slices.ContainsFunc(terms, func(t term) bool { return t.CEL == e.CEL })
+}
+
+// describe names a row's column as the script would.
+func (q *query) describe(column string) string {
+	if i := q.source.columns.Index(column); i >= 0 {
+		return q.source.names[i]
+	}
+	if column == q.rowTime {
+		return "rowtime()"
+	}
+	return "previous()"
+}
+
+// shape decides from the select list what the query emits, and checks that the other clauses agree.
+func (a *analyzer) shape(q *query) plan.Shape {
+	selectsAggregate := false
+	for _, item := range q.items {
+		if column, ok := q.ungrouped(item.Expr); ok {
+			a.checkPerRow(q, item.at, column)
+			return plan.PerRow
+		}
+		selectsAggregate = selectsAggregate || slices.ContainsFunc(item.Columns(), q.isAggregate)
+	}
+	if len(q.syntax.GroupBy) == 0 && !selectsAggregate {
+		a.checkPerRow(q, q.items[0].at, "this")
+		return plan.PerRow
+	}
+	for _, t := range q.afterSelect() {
+		if column, ok := q.ungrouped(t.Expr); ok {
+			a.Report(diag.Misplaced, t.at, fmt.Sprintf("aggregate it, as in max(%s); to filter rows, use WHERE", column),
+				"%s is neither in GROUP BY nor inside an aggregate, so it has no one value for a group", column)
+		}
+	}
+	return plan.PerGroup
+}
+
+func (a *analyzer) checkPerRow(q *query, at diag.Span, column string) {
+	switch {
+	case q.window.ExcludeNow:
+		a.Report(diag.Misplaced, at, "the arriving row is not part of the result",
+			"with EXCLUDE NOW only aggregates and group keys can be selected, and %s is neither", column)
+	case len(q.groupBy) > 0 && q.window.Batch:
+		a.Report(diag.RowPerArrival, at, fmt.Sprintf("for a row for each group, add %s to GROUP BY or aggregate it", column),
+			"%s is not in GROUP BY, so every row of the batch is emitted, with its group's aggregates", column)
+	}
+}
+
+// afterSelect returns the terms of HAVING, ORDER BY and LIMIT BY.
+func (q *query) afterSelect() []*term {
+	var terms []*term
+	if q.having != nil {
+		terms = append(terms, q.having)
+	}
+	for i := range q.orderBy {
+		terms = append(terms, &q.orderBy[i])
+	}
+	for i := range q.limitBy {
+		terms = append(terms, &q.limitBy[i])
+	}
+	return terms
+}
+
+// results returns every term that is computed after the window.
+func (q *query) results() []*term {
+	var terms []*term
+	for i := range q.items {
+		terms = append(terms, &q.items[i].term)
+	}
+	return append(terms, q.afterSelect()...)
+}

@@ -1,0 +1,72 @@
+package analyze
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/beamcql/beamcql/cql/internal/syntax"
+	"github.com/beamcql/beamcql/internal/agg"
+	"github.com/beamcql/beamcql/internal/function"
+	"github.com/beamcql/beamcql/internal/plan"
+)
+
+// answer adds a step that prints lines, with their tab-separated cells aligned.
+func (a *analyzer) answer(lines ...string) {
+	a.spend(len(lines))
+	var text strings.Builder
+	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
+	for _, line := range lines {
+		_, _ = fmt.Fprintln(table, line) // writing to memory cannot fail
+	}
+	_ = table.Flush()
+	a.steps = append(a.steps, plan.Step{Text: text.String()})
+}
+
+func (a *analyzer) get(s *syntax.Get) { a.answer(a.lookup(s.Key.At, false, s.Key.Text)) }
+
+func (a *analyzer) describe(s *syntax.Describe) {
+	if stream := a.find(s.Stream); stream != nil {
+		var lines []string
+		for _, c := range stream.columns {
+			lines = append(lines, c.Name+"\t"+c.Type.String())
+		}
+		a.answer(lines...)
+	}
+}
+
+func (a *analyzer) show(s *syntax.Show) {
+	switch {
+	case s.What == "APPLICATIONS":
+		a.notYet(s.At, "SHOW APPLICATIONS")
+	case s.What == "STREAMS":
+		var lines []string
+		for _, stream := range a.streamOrder {
+			lines = append(lines, stream.name.Text+"\t"+[]string{syntax.PipeStream: "pipe", syntax.InputStream: "input", syntax.OutputStream: "output"}[stream.kind])
+		}
+		a.answer(lines...)
+	case s.Name == nil:
+		a.answer(slices.Sorted(slices.Values(slices.Concat(function.Names(), agg.Names())))...)
+	default:
+		a.showFunction(*s.Name, s.Extended)
+	}
+}
+
+func (a *analyzer) showFunction(name syntax.Name, extended bool) {
+	var lines []string
+	var examples []function.Example
+	if f := function.Lookup(name.Text); f != nil {
+		lines, examples = []string{f.Usage, f.Doc}, f.Examples
+	} else if f := agg.Lookup(name.Text); f != nil {
+		lines, examples = []string{f.Usage, f.Doc}, f.Examples
+	} else {
+		a.unknownFunction(name)
+	}
+	for _, example := range examples {
+		if extended {
+			lines = append(lines, "  "+example.CQL+"\t→ "+example.Want)
+		}
+	}
+	a.answer(lines...)
+}

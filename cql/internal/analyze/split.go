@@ -1,0 +1,273 @@
+package analyze
+
+import (
+	"slices"
+
+	"github.com/beamcql/beamcql/cql/internal/lower"
+	"github.com/beamcql/beamcql/internal/agg"
+	"github.com/beamcql/beamcql/internal/diag"
+	"github.com/beamcql/beamcql/internal/eval"
+	"github.com/beamcql/beamcql/internal/plan"
+	"github.com/beamcql/beamcql/internal/types"
+)
+
+// split turns a query into operators: previous, WHERE, aggregate, HAVING and rank, each only if it is needed.
+func (a *analyzer) split(q *query, shape plan.Shape) *selection {
+	c := &chain{analyzer: a, last: q.source.node, columns: map[string]string{}}
+	if q.rowTime != "" {
+		c.compute(q.rowTime, term{Expr: rowTimeColumn(eval.RowTime)})
+		c.extend()
+	}
+	w := &q.window
+	if w.Measure == plan.BySession && len(q.groupBy) > 0 {
+		w.partitionBy = q.groupBy
+	}
+	a.warnOfPartitions(q)
+	if len(q.lags) > 0 {
+		c.previous(q)
+	}
+	var aggregate *plan.Aggregate
+	if len(q.calls) > 0 || shape == plan.PerGroup || w.Batch || w.sortBy != nil {
+		aggregate = c.aggregate(q, shape)
+	} else {
+		// Every row is emitted as it comes, so nothing is left of the window but its refusal of a NULL clock.
+		if w.clock != nil && len(q.lags) == 0 {
+			c.keep(term{lower.Must("not", lower.Must("isNull", w.clock.Expr)), w.clock.at})
+		}
+		if q.where != nil {
+			c.keep(*q.where)
+		}
+	}
+	if q.having != nil {
+		c.keep(*q.having)
+	}
+	c.rank(q, aggregate)
+	return &selection{input: c.last, items: q.items, averages: q.averages}
+}
+
+func (a *analyzer) warnOfPartitions(q *query) {
+	for _, key := range q.window.partitionBy {
+		if len(q.calls) > 0 && q.window.Measure != plan.BySession && !hasTerm(q.groupBy, key.Expr) {
+			a.Report(diag.PartitionNotGroup, key.at, "add GROUP BY "+a.Text(key.at), "the aggregates span all partitions: PARTITION BY does not split them")
+		}
+	}
+}
+
+// planned returns the query's window with its expressions as columns.
+func (c *chain) planned(w window) plan.Window {
+	planned := w.Window
+	planned.PartitionBy = c.columnsOf(w.partitionBy)
+	if w.clock != nil {
+		planned.Clock = c.column(*w.clock)
+	}
+	if w.sortBy != nil {
+		planned.SortBy = c.column(*w.sortBy)
+	}
+	return planned
+}
+
+// addWindowed adds an operator that applies the query's window.
+func (c *chain) addWindowed(q *query, body plan.Body, schema types.Schema) {
+	if c.last = c.add(body, schema, c.last); q.window.onRowTime() {
+		c.last.needsClock = &q.window.at
+	}
+}
+
+func (c *chain) previous(q *query) {
+	for _, key := range q.window.partitionBy {
+		if slices.ContainsFunc(key.Columns(), q.isLag) {
+			c.Report(diag.Misplaced, key.at, "compute it in a subquery", "a session cannot be grouped by previous(), which itself depends on the session")
+			return
+		}
+	}
+	previous := &plan.Previous{Window: c.planned(q.window)}
+	previous.Distribution = plan.Distribution{Keyed: true, Fields: previous.Window.PartitionBy, Shards: q.shards}
+	if len(previous.Window.PartitionBy) == 0 {
+		previous.Distribution.Reason = "previous() follows all rows in one order; PARTITION BY would spread them"
+	}
+	var added types.Schema
+	for _, l := range q.lags {
+		previous.Lags, added = append(previous.Lags, plan.Lag{Column: c.column(l.value), Back: l.back}), append(added, l.output)
+	}
+	c.extend()
+	c.addWindowed(q, previous, slices.Concat(c.last.op.Schema, added))
+	q.window.Assigned = q.window.Measure == plan.ByTime && q.window.Batch
+}
+
+func (c *chain) aggregate(q *query, shape plan.Shape) *plan.Aggregate {
+	aggregate := &plan.Aggregate{Shape: shape}
+	w := q.window
+	if w.Measure == plan.Unbounded || w.Measure == plan.ByTime {
+		w.partitionBy = nil // no row's stay depends on another's
+	}
+	// A row that fails WHERE may be dropped first, unless it takes a slot, moves a clock or dates the final batch.
+	guard := func(t term) term { return t }
+	if q.where != nil && w.sortBy == nil && (w.Measure == plan.ByTime || w.Measure == plan.Unbounded && !w.Batch) {
+		c.keep(*q.where)
+	} else if q.where != nil {
+		aggregate.Where = c.column(*q.where)
+		c.extend()
+		passes := lower.Column(types.Column{Name: aggregate.Where, Type: types.Boolean.Type()})
+		guard = func(t term) term {
+			if t.IsColumn() || hasTerm(w.partitionBy, t.Expr) {
+				return t
+			}
+			return term{lower.Guard(passes, t.Expr), t.at}
+		}
+	}
+	aggregate.Window = c.planned(w)
+	keys := map[string]string{}
+	for _, key := range q.groupBy {
+		if keys[key.CEL] == "" {
+			keys[key.CEL] = c.column(guard(key))
+			aggregate.GroupBy = append(aggregate.GroupBy, keys[key.CEL])
+		}
+	}
+	for _, call := range q.calls {
+		for _, arg := range call.args {
+			call.Args = append(call.Args, c.column(guard(arg)))
+		}
+		aggregate.Calls = append(aggregate.Calls, call.Call)
+	}
+	c.extend()
+	if shape == plan.PerGroup {
+		for _, t := range q.results() {
+			t.Expr = t.Replace(func(part *lower.Expr) (string, bool) { return keys[part.CEL], keys[part.CEL] != "" })
+		}
+	}
+	for _, t := range q.results() {
+		for _, column := range t.Columns() {
+			aggregate.Bounds = aggregate.Bounds || isBound(column)
+			if q.isRowColumn(column) && !slices.Contains(aggregate.Carry, column.Name) {
+				aggregate.Carry = append(aggregate.Carry, column.Name)
+			}
+		}
+	}
+	aggregate.Marks = q.ranks() && c.emitsSeveral(aggregate)
+	aggregate.Distribution = distribution(aggregate, q.shards)
+	scaled := c.keepScales(aggregate)
+	c.addWindowed(q, aggregate, aggregate.Output(c.last.op.Schema))
+	c.restoreScales(scaled)
+	return aggregate
+}
+
+// keepScales adds an aggregate for each selected key that is a plain DECIMAL. Such keys group by value,
+// and a group shows the scale of its first row. It returns the aggregates' columns by key.
+func (c *chain) keepScales(aggregate *plan.Aggregate) map[string]types.Column {
+	firsts := map[string]types.Column{}
+	for _, key := range c.last.op.Schema.Pick(aggregate.Carry) {
+		if aggregate.Shape == plan.PerGroup && key.Type == types.Decimal.Type() {
+			firsts[key.Name] = types.Column{Name: c.generate("first"), Type: key.Type}
+			aggregate.Calls = append(aggregate.Calls, agg.Call{Output: firsts[key.Name], Func: "first_value", Args: []string{key.Name}})
+		}
+	}
+	return firsts
+}
+
+func (c *chain) restoreScales(firsts map[string]types.Column) {
+	if len(firsts) == 0 {
+		return
+	}
+	var terms []term
+	for _, column := range c.last.op.Schema {
+		e := lower.Column(column)
+		if first, ok := firsts[column.Name]; ok {
+			e = lower.Must("coalesce", lower.Column(first), e) // an emptied group has no first row
+		}
+		terms = append(terms, term{Expr: e})
+	}
+	c.last = c.functor(c.last, c.last.op.Schema.Names(), terms)
+}
+
+// distribution picks the most columns by which an aggregate's rows can be sharded without changing its meaning.
+func distribution(aggregate *plan.Aggregate, shards int) plan.Distribution {
+	w := aggregate.Window
+	d := plan.Distribution{Keyed: true, Shards: shards}
+	grouped := len(aggregate.Calls) > 0 || aggregate.Shape == plan.PerGroup
+	switch {
+	case w.Periodic() && !grouped:
+		return plan.Distribution{Shards: shards}
+	case w.Measure == plan.ByTime && w.SortBy != "":
+		d.Reason = "every row moves the clock of the sort window"
+	case w.Measure == plan.Unbounded || w.Measure == plan.ByTime:
+		d.Fields, d.Reason = aggregate.GroupBy, "there is no GROUP BY"
+	case w.Measure == plan.BySession:
+		d.Fields, d.Reason = w.PartitionBy, "all rows share one session; GROUP BY or PARTITION BY would spread them"
+	case len(w.PartitionBy) == 0:
+		d.Reason = "all rows share one window; PARTITION BY would spread them"
+	case !grouped:
+		d.Fields = w.PartitionBy
+	default:
+		d.Fields = slices.DeleteFunc(slices.Clone(w.PartitionBy), func(key string) bool { return !slices.Contains(aggregate.GroupBy, key) })
+		d.Reason = "the aggregates span partitions, since GROUP BY has none of the PARTITION BY keys"
+	}
+	if len(d.Fields) > 0 {
+		d.Reason = ""
+	}
+	return d
+}
+
+func (q *query) ranks() bool { return q.syntax.Distinct || len(q.orderBy) > 0 || q.syntax.Limit != nil }
+
+// emitsSeveral reports whether one emission can have more than one row.
+func (c *chain) emitsSeveral(aggregate *plan.Aggregate) bool {
+	w := aggregate.Window
+	if aggregate.Shape == plan.PerRow {
+		return w.Batch
+	}
+	return len(aggregate.GroupBy) > 0 && w.Measure != plan.BySession && w.SortBy == "" &&
+		(w.Batch || c.settings.EmitUpdates && w.Measure != plan.Unbounded)
+}
+
+// rank applies DISTINCT, ORDER BY and LIMIT, and leaves the select items as plain columns.
+func (c *chain) rank(q *query, aggregate *plan.Aggregate) {
+	limit := q.syntax.Limit
+	switch {
+	case !q.ranks():
+		return
+	case limit != nil && limit.Value == 0:
+		c.keep(term{lower.Bool(false), limit.At})
+		return
+	case aggregate == nil || !aggregate.Marks:
+		c.warnOfSingleRows(q)
+		return
+	}
+	c.columns = map[string]string{} // the columns from before the window are gone
+	rank := &plan.Rank{Limit: -1, Scattered: aggregate.Window.Periodic() || aggregate.Window.Measure == plan.ByTime}
+	var selected []string
+	for i := range q.items {
+		item := &q.items[i]
+		if item.Type.Kind != types.Null {
+			name := c.column(item.term)
+			item.Expr = lower.Column(types.Column{Name: name, Type: item.Type})
+			if !slices.Contains(selected, name) {
+				selected = append(selected, name)
+			}
+		}
+	}
+	if q.syntax.Distinct {
+		rank.Distinct = append(slices.Clone(selected), plan.Emission)
+	}
+	for i, key := range q.orderBy {
+		rank.OrderBy = append(rank.OrderBy, plan.SortKey{Column: c.column(key), Descending: q.syntax.OrderBy[i].Descending})
+	}
+	if limit != nil {
+		rank.Limit, rank.LimitBy = limit.Value, c.columnsOf(q.limitBy)
+	}
+	c.extend()
+	c.last = c.add(rank, c.last.op.Schema.Pick(selected), c.last)
+}
+
+func (c *chain) warnOfSingleRows(q *query) {
+	clause, at := "DISTINCT", q.items[0].at
+	if limit := q.syntax.Limit; limit != nil {
+		clause, at = "LIMIT", limit.At
+	} else if len(q.orderBy) > 0 {
+		clause, at = "ORDER BY", q.orderBy[0].at
+	}
+	hint := "it acts inside one emission, such as a batch; [RANGE UNBOUNDED BATCH] makes all of a file one batch"
+	if q.window.Batch {
+		hint = "it acts inside one emission; to compare emissions, select from a subquery with [RANGE UNBOUNDED BATCH]"
+	}
+	c.Report(diag.NoEffect, at, hint, "%s changes nothing, since this query emits one row at a time", clause)
+}

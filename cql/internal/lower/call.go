@@ -1,0 +1,203 @@
+package lower
+
+import (
+	"errors"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/beamcql/beamcql/internal/function"
+	"github.com/beamcql/beamcql/internal/types"
+)
+
+// Why a call or conversion cannot be lowered.
+var (
+	ErrArity = errors.New("no overload has this many arguments")
+	ErrTypes = errors.New("no overload takes these types")
+)
+
+// LiteralError is a literal argument that its function refuses.
+type LiteralError struct {
+	Arg int
+	Err error
+}
+
+func (e *LiteralError) Error() string { return e.Err.Error() }
+
+// Call returns the call of the registry's function or operator with this name.
+func Call(name string, args ...*Expr) (*Expr, error) {
+	f := function.Get(name)
+	if !f.Variadic {
+		return call(f, args)
+	}
+	if len(args) == 0 {
+		return nil, ErrArity
+	}
+	args, misfit := Unify(args)
+	if misfit >= 0 {
+		return nil, ErrTypes
+	}
+	if _, err := call(f, []*Expr{args[0], args[0]}); err != nil {
+		return nil, err
+	}
+	return fold(f.Name, args), nil
+}
+
+// Must is Call for arguments that are known to suit.
+func Must(name string, args ...*Expr) *Expr {
+	e, err := call(function.Get(name), args)
+	if err != nil {
+		panic("lowering " + name + ": " + err.Error())
+	}
+	return e
+}
+
+// fold joins operands with an associative function, as a balanced tree so that thousands of them stay shallow.
+func fold(name string, operands []*Expr) *Expr {
+	if len(operands) == 1 {
+		return operands[0]
+	}
+	middle := (len(operands) + 1) / 2
+	return Must(name, fold(name, operands[:middle]), fold(name, operands[middle:]))
+}
+
+func call(f *function.Function, args []*Expr) (*Expr, error) {
+	o, err := resolve(f, args)
+	if err != nil {
+		return nil, err
+	}
+	for i, arg := range args {
+		if check := f.Literals[i]; check != nil && arg.form == text {
+			if err := check(arg.text); err != nil {
+				return nil, &LiteralError{Arg: i, Err: err}
+			}
+		}
+	}
+	result := o.Result
+	if f.Narrowing != function.Never {
+		var operands []*Expr
+		for i, arg := range args {
+			if o.Params[i] == o.Result {
+				operands = append(operands, arg)
+			}
+		}
+		result = narrowest(o.Result, operands)
+	}
+	converted := make([]*Expr, len(args))
+	for i, arg := range args {
+		if o.Params[i] == o.Result {
+			converted[i] = implicit(arg, result)
+		} else {
+			converted[i] = implicit(arg, o.Params[i])
+		}
+	}
+	if o.Identity {
+		return converted[0].as(result), nil
+	}
+	e := apply(f.CELName(o), o, converted)
+	switch {
+	case result != o.Result && f.Narrowing == function.Checked:
+		return Must(conversionTo(result.Kind), e), nil
+	case o.Unbounded:
+		return checkFinite(e), nil
+	}
+	return e.as(result), nil
+}
+
+func checkFinite(e *Expr) *Expr {
+	e = Must("finite", e)
+	e.form = finite
+	return e
+}
+
+// resolve returns the overload that needs the least conversion; the first, if several tie.
+func resolve(f *function.Function, args []*Expr) (*function.Overload, error) {
+	var best *function.Overload
+	bestCost, err := math.MaxInt, ErrArity
+	for i := range f.Overloads {
+		o := &f.Overloads[i]
+		if len(o.Params) != len(args) {
+			continue
+		}
+		err = ErrTypes
+		total := 0
+		for i, arg := range args {
+			total += cost(arg, o.Params[i])
+		}
+		if total < min(bestCost, impossible) {
+			best, bestCost = o, total
+		}
+	}
+	if best == nil {
+		return nil, err
+	}
+	return best, nil
+}
+
+var binaryLevels = map[string]precedence{
+	"||": orLevel, "&&": andLevel, "+": sumLevel, "-": sumLevel, "*": productLevel,
+	"==": relationLevel, "!=": relationLevel, "<": relationLevel, "<=": relationLevel, ">": relationLevel, ">=": relationLevel,
+}
+
+// apply writes a call. CEL names its operators _+_, -_ and so on.
+func apply(name string, o *function.Overload, args []*Expr) *Expr {
+	operator := strings.Trim(name, "_")
+	switch {
+	case strings.HasPrefix(name, "_"):
+		level := binaryLevels[operator]
+		return compose(o.Result, level, args, func(args []*Expr) string {
+			x, y := args[0], args[1]
+			if o.Unbounded { // an infinity survives + - and *, so the outermost check is enough
+				x, y = x.unchecked(), y.unchecked()
+			}
+			if level == relationLevel {
+				return x.operand(level+1) + " " + operator + " " + y.operand(level+1)
+			}
+			return x.operand(level) + " " + operator + " " + y.operand(level+1)
+		})
+	case strings.HasSuffix(name, "_"):
+		return compose(o.Result, unaryLevel, args, func(args []*Expr) string { return operator + args[0].operand(primaryLevel) })
+	}
+	return compose(o.Result, primaryLevel, args, func(args []*Expr) string { return name + "(" + joinCEL(args) + ")" })
+}
+
+func (e *Expr) unchecked() *Expr {
+	if e.form == finite {
+		return e.args[0]
+	}
+	return e
+}
+
+func joinCEL(exprs []*Expr) string {
+	texts := make([]string, len(exprs))
+	for i, e := range exprs {
+		texts[i] = e.CEL
+	}
+	return strings.Join(texts, ", ")
+}
+
+// In returns x IN (list), or else the index in list of an item that cannot be compared with x.
+func In(x *Expr, list []*Expr) (e *Expr, misfit int) {
+	var tests, literals []*Expr
+	for i, item := range list {
+		if _, err := resolve(function.Get("="), []*Expr{x, item}); err != nil {
+			return nil, i
+		}
+		if item.isLiteral() && cost(item, x.Type) < lossy && x.Type.Kind != types.Float {
+			if item = implicit(item, x.Type); item.isLiteral() {
+				literals = append(literals, item)
+				continue
+			}
+		}
+		tests = append(tests, Must("=", x, item))
+	}
+	if len(literals) > 0 {
+		set := " in [" + joinCEL(literals) + "]"
+		member := compose(types.Boolean.Type(), relationLevel, []*Expr{x}, func(args []*Expr) string { return args[0].operand(sumLevel) + set })
+		tests = slices.Insert(tests, 0, member)
+	}
+	return fold("or", tests), -1
+}
+
+// Guard returns e where condition is true and NULL elsewhere, so that e cannot fail there.
+func Guard(condition, e *Expr) *Expr { return Must("if", condition, e, Null()).as(e.Type) }

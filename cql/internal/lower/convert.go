@@ -1,0 +1,160 @@
+package lower
+
+import (
+	"strconv"
+
+	"github.com/beamcql/beamcql/internal/chrono"
+	"github.com/beamcql/beamcql/internal/decimal"
+	"github.com/beamcql/beamcql/internal/function"
+	"github.com/beamcql/beamcql/internal/types"
+)
+
+// Costs of implicit conversions that no sum of ordinary ones reaches.
+const (
+	lossy      = 1 << 24
+	impossible = 1 << 44
+)
+
+// cost ranks the implicit conversion of e to a type.
+func cost(e *Expr, to types.Type) int {
+	switch from := e.Type.Kind; {
+	case from == to.Kind && e.Type.Elem == to.Elem:
+		return 0
+	case from == types.Null, from != types.Array && from.Wide() == to.Kind:
+		return 1
+	case from.IsNumeric() && to.Kind.IsNumeric() && from < to.Kind:
+		return 2 * int(to.Kind-from)
+	case from == types.Decimal && to.Kind == types.Double:
+		return lossy
+	case from == types.Date && to.Kind == types.Timestamp:
+		return 3
+	case e.form == text && Spells(e.text, to.Kind):
+		return 5
+	}
+	return impossible
+}
+
+// Spells reports whether s is the text of a value of a DATE, TIME or TIMESTAMP kind.
+func Spells(s string, kind types.Kind) (ok bool) {
+	switch kind {
+	case types.Date:
+		_, ok = chrono.ParseDate(s)
+	case types.Time:
+		_, ok = chrono.ParseTime(s)
+	case types.Timestamp:
+		utc, _ := chrono.LoadZone("UTC")
+		_, ok = chrono.ParseTimestamp(s, utc)
+	}
+	return ok
+}
+
+// implicit makes a conversion that cost allows.
+func implicit(e *Expr, to types.Type) *Expr {
+	switch from := e.Type.Kind; {
+	case from == to.Kind:
+		return e
+	case from == types.Null:
+		return leaf(to.Kind, computed, "null_"+function.TypeWord(wide(to))+"()").as(to)
+	case from.Wide() == to.Kind:
+		return e.as(to)
+	case e.form == text:
+		return Parsed(e.text, to.Kind)
+	case e.form == integer && to.Kind == types.Double:
+		f, _ := strconv.ParseFloat(e.CEL, 64)
+		return Floating(f, types.Double)
+	case e.form == integer && to.Kind == types.Decimal:
+		return Parsed(e.CEL, to.Kind)
+	case e.form == fraction && to.Kind == types.Decimal:
+		if _, ok := decimal.Parse(e.text); ok {
+			return Parsed(e.text, to.Kind)
+		}
+	}
+	return Must(conversionTo(to.Kind), e)
+}
+
+func wide(t types.Type) types.Type { return types.Type{Kind: t.Kind.Wide(), Elem: t.Elem} }
+
+// narrowest returns INT for LONG, or FLOAT for DOUBLE, if that is the widest type of the operands.
+func narrowest(t types.Type, operands []*Expr) types.Type {
+	widest := types.Null
+	for _, e := range operands {
+		widest = max(widest, e.Type.Kind)
+	}
+	if widest != t.Kind && widest.Wide() == t.Kind {
+		return widest.Type()
+	}
+	return t
+}
+
+// Unify converts expressions to the one type that suits them all. If there is none,
+// misfit is the index of the first that does not suit those before it; otherwise it is -1.
+func Unify(exprs []*Expr) (unified []*Expr, misfit int) {
+	costs, best := make([]int, len(function.Types)), 0
+	for i, e := range exprs {
+		for t := range costs {
+			costs[t] = min(costs[t]+cost(e, function.Types[t]), impossible)
+		}
+		for t := range costs {
+			if costs[t] < costs[best] {
+				best = t
+			}
+		}
+		if costs[best] == impossible {
+			return nil, i
+		}
+	}
+	common, typed := narrowest(function.Types[best], exprs), false
+	for _, e := range exprs {
+		unified, typed = append(unified, implicit(e, common)), typed || e.Type.Kind != types.Null
+	}
+	if !typed {
+		return exprs, -1
+	}
+	return unified, -1
+}
+
+// Typed returns e, or for a NULL that nothing has given a type, the NULL of a kind.
+func Typed(e *Expr, kind types.Kind) *Expr {
+	if e.Type.Kind == types.Null {
+		return implicit(e, kind.Type())
+	}
+	return e
+}
+
+// Cast returns CAST(e AS to), or ErrTypes.
+func Cast(e *Expr, to types.Type) (*Expr, error) {
+	switch {
+	case e.Type == to:
+		return e, nil
+	case e.Type.Kind == types.Null:
+		return implicit(e, to), nil
+	case to.Kind == types.Array:
+		return nil, ErrTypes
+	}
+	fromText := e.Type.Kind == types.String
+	if e.form == fraction && to.Kind == types.Decimal {
+		e = implicit(e, to)
+	}
+	e, err := Call(conversionTo(to.Kind), e)
+	if err != nil || to.Precision == 0 {
+		return e, err
+	}
+	rescale := "rescale"
+	if fromText {
+		rescale = "try_rescale"
+	}
+	return Must(rescale, e, Integer(int64(to.Precision), types.Int), Integer(int64(to.Scale), types.Int)).as(to), nil
+}
+
+// Assign converts e as INSERT does: like Cast, but between fewer types, and text that does not parse fails.
+func Assign(e *Expr, to types.Type) (*Expr, error) {
+	from := e.Type.Kind
+	if from != to.Kind && from != types.Null && from != types.String && to.Kind != types.String && (!from.IsNumeric() || !to.Kind.IsNumeric()) {
+		return nil, ErrTypes
+	}
+	converted, err := Cast(e, to)
+	if err != nil || from != types.String || to.Kind == types.String {
+		return converted, err
+	}
+	return Must("parsed", converted, e, String(to.String())).as(to), nil
+}

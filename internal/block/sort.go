@@ -1,0 +1,62 @@
+package block
+
+import (
+	"math/bits"
+	"slices"
+)
+
+// Order returns b's rows in the stream's order. It takes linear time unless many rows that share a millisecond are out of order.
+func (b *Block) Order() []int32 {
+	rows := orderByTime(b.Time)
+	compare := func(x, y int32) int { return b.Place(int(x)).Compare(b.Place(int(y))) }
+	for start, end := 0, 0; start < len(rows); start = end {
+		for end = start + 1; end < len(rows) && b.Time[rows[end]] == b.Time[rows[start]]; {
+			end++
+		}
+		if tied := rows[start:end]; !slices.IsSortedFunc(tied, compare) {
+			slices.SortFunc(tied, compare)
+		}
+	}
+	return rows
+}
+
+// orderByTime is a stable radix sort.
+func orderByTime(times []int64) []int32 {
+	const digitBits = 11
+	rows := make([]int32, len(times))
+	for i := range rows {
+		rows[i] = int32(i)
+	}
+	if slices.IsSorted(times) {
+		return rows
+	}
+	earliest, spare := slices.Min(times), make([]int32, len(times))
+	for shift := 0; shift < bits.Len64(uint64(slices.Max(times)-earliest)); shift += digitBits {
+		var starts [1<<digitBits + 1]int32
+		for _, t := range times {
+			starts[(t-earliest)>>shift&(1<<digitBits-1)+1]++
+		}
+		for digit := range 1 << digitBits {
+			starts[digit+1] += starts[digit]
+		}
+		for _, row := range rows {
+			digit := (times[row] - earliest) >> shift & (1<<digitBits - 1)
+			spare[starts[digit]] = row
+			starts[digit]++
+		}
+		rows, spare = spare, rows
+	}
+	return rows
+}
+
+// Merge returns the rows of the blocks, none of them empty, in one block, and its Order. It reorders blocks.
+func Merge(blocks []*Block) (all *Block, order []int32) {
+	// Blocks from one file then follow each other, which leaves rows of equal time in order already.
+	slices.SortFunc(blocks, func(a, b *Block) int {
+		p, q := a.Place(0), b.Place(0)
+		p.Time, q.Time = 0, 0
+		return p.Compare(q)
+	})
+	all = Concat(blocks)
+	return all, all.Order()
+}

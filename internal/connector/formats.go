@@ -1,0 +1,139 @@
+package connector
+
+import (
+	"fmt"
+	"path/filepath"
+	"strings"
+
+	"github.com/beamcql/beamcql/internal/chrono"
+	"github.com/beamcql/beamcql/internal/format"
+)
+
+// Formats is the registry of formats.
+var Formats = Registry[format.Config]{
+	Role: "format",
+	Specs: []*Spec[format.Config]{
+		{
+			Name: format.CSV, Class: "serde.CsvSerDe",
+			Doc: "RFC 4180. An empty field is NULL, and `\"\"` is the empty string.",
+			Properties: append([]Property[format.Config]{
+				separator("", "What stands between fields."),
+				{
+					Name: "header",
+					Doc: "Whether the first line names the columns. If left out, a header is recognised by the declared names " +
+						"when reading, and none is written.",
+					Set: func(c *format.Config, value string) error {
+						i, err := OneOf(value, "true", "false")
+						c.Header = []format.Header{format.HeaderPresent, format.HeaderAbsent}[i]
+						return err
+					},
+				},
+				{
+					Name: "null", Doc: "Further spellings of NULL, separated by commas, such as `NA,-`. Writing uses the first.",
+					Set: func(c *format.Config, value string) error {
+						c.Nulls = nil
+						for spelling := range strings.SplitSeq(value, ",") {
+							c.Nulls = append(c.Nulls, strings.TrimSpace(spelling))
+						}
+						return nil
+					},
+				},
+				{
+					Name: "decimal", Default: ".", Doc: "The decimal mark: `.` or `,`.",
+					Set: func(c *format.Config, value string) error {
+						if c.DecimalComma = value == ","; !c.DecimalComma && value != "." {
+							return fmt.Errorf("must be %q or %q", ".", ",")
+						}
+						return nil
+					},
+				},
+			}, textProperties...),
+		},
+		{
+			Name: format.Simple, Class: "serde.SimpleSerDe",
+			Doc: "One record a line, with no quoting and no header. An empty field is NULL. " +
+				"A value that holds the separator or a line break cannot be written, and is a bad row.",
+			Properties: append([]Property[format.Config]{
+				separator("serde.simpleserde.separator", "Any string that stands between fields."),
+			}, textProperties...),
+		},
+	},
+	Planned: []*Spec[format.Config]{
+		{Name: "JsonSerDe", Class: "serde.JsonSerDe"}, {Name: "KeyValueSerDe", Class: "serde.KeyValueSerDe"},
+		{Name: "BinarySerDe", Class: "serde.BinarySerDe"}, {Name: "RegexSerDe", Class: "serde.RegexSerDe"},
+		{Name: "AvroSerDe", Class: "serde.AvroSerDe"}, {Name: "ParquetSerDe", Class: "serde.ParquetSerDe"},
+	},
+}
+
+func separator(long, doc string) Property[format.Config] {
+	return Property[format.Config]{
+		Name: "separator", Long: long, Doc: doc + " By default a comma, or in a `.tsv` file a tab.",
+		Set: func(c *format.Config, value string) error {
+			c.Separator = value
+			return invalid(format.CheckSeparator(c.Name, value))
+		},
+	}
+}
+
+var textProperties = []Property[format.Config]{
+	{
+		Name: "encoding", Doc: "The character set, such as `windows-1252`. By default UTF-8, or UTF-16 if a byte-order mark says so.",
+		Set: func(c *format.Config, value string) error {
+			c.Encoding = value
+			return invalid(format.CheckEncoding(value))
+		},
+	},
+	{
+		Name: "timezoneForTimestamp", Long: "streaming.operator.timezone",
+		Doc: "The zone of timestamps that are read without an offset, and of those written. By default the `timezone` setting.",
+		Set: func(c *format.Config, value string) error { return SetZone(&c.Zone, value) },
+	},
+	{
+		Name: "timestamp.format", Doc: "A date pattern for TIMESTAMP columns.",
+		Set: func(c *format.Config, value string) error { return setPattern(&c.TimestampFormat, value) },
+	},
+	{
+		Name: "date.format", Doc: "A date pattern for DATE columns.",
+		Set: func(c *format.Config, value string) error { return setPattern(&c.DateFormat, value) },
+	},
+}
+
+func invalid(cause error) error {
+	if cause == nil {
+		return nil
+	}
+	return fmt.Errorf("is not valid: %w", cause)
+}
+
+// SetZone reads the name of a time zone.
+func SetZone(to *string, value string) error {
+	_, err := chrono.LoadZone(value)
+	if err == nil {
+		*to = value
+	}
+	return invalid(err)
+}
+
+func setPattern(to *string, value string) error {
+	*to = value
+	_, err := chrono.CompilePattern(value)
+	return invalid(err)
+}
+
+// FormatOfPath returns the format that a file's extension stands for, or "", and the separator that suits it.
+func FormatOfPath(path string) (name, separator string) {
+	path = strings.TrimSuffix(strings.TrimSuffix(strings.ToLower(path), ".gz"), ".zst")
+	switch filepath.Ext(path) {
+	case ".csv":
+		name = format.CSV
+	case ".tsv":
+		return format.CSV, "\t"
+	case ".json", ".jsonl", ".ndjson":
+		name = "JsonSerDe"
+	case ".avro":
+		name = "AvroSerDe"
+	case ".parquet":
+		name = "ParquetSerDe"
+	}
+	return name, ","
+}

@@ -1,0 +1,114 @@
+package connector
+
+import (
+	"errors"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// FileInput is the name of the source that reads files.
+const FileInput = "FileInput"
+
+// Source is a configured source.
+type Source struct {
+	Name string
+	Path string
+
+	EventTime      string // a CQL expression; empty if there is none
+	EventPrecision int    // digits of a second that an integer EventTime counts
+	// EventDelay and EventIdle, in milliseconds, govern the watermark of live input.
+	EventDelay, EventIdle int64
+}
+
+// ErrNotYet is the fault of a value that is part of the language and that this version cannot run.
+var ErrNotYet = errors.New("is not supported yet")
+
+// EventTimeProperty names a source's time.
+const EventTimeProperty = "event.time"
+
+// Sources is the registry of sources.
+var Sources = Registry[Source]{
+	Role: "source",
+	Specs: []*Spec[Source]{{
+		Name: FileInput,
+		Doc: "Reads local files once. Large files are read in parallel, unless they are compressed or not in UTF-8. " +
+			"Several files count in the order of their names.",
+		Properties: append([]Property[Source]{
+			{
+				Name: "path", Required: true,
+				Doc: "A file; a folder, for its files whose names do not start with `.` or `_`; a glob; or `-` for standard input. " +
+					"`.gz` and `.zst` files are decompressed.",
+				Set: func(s *Source, value string) error { return setPath(&s.Path, value) },
+			},
+			{
+				Name: "follow", Default: "false", Doc: "`true` is not supported yet.",
+				Set: func(_ *Source, value string) error {
+					var follow bool
+					if err := SetBool(&follow, value); err != nil || !follow {
+						return err
+					}
+					return ErrNotYet
+				},
+			},
+		}, eventProperties...),
+	}},
+	Planned: []*Spec[Source]{
+		{Name: "KafkaInput", Class: "operator.inputstream.KafkaSourceOp"},
+		{Name: "PubSubInput"},
+		{Name: "TCPClientInput", Class: "operator.inputstream.TCPClientInputOperator"},
+		{Name: "RandomGen", Class: "operator.inputstream.HeadStreamSourceOp"},
+	},
+}
+
+var eventProperties = []Property[Source]{
+	{
+		Name: EventTimeProperty,
+		Doc: "The row's time: a column or expression that is a TIMESTAMP, a DATE or an integer. NULL is a bad row. " +
+			"Without it, rows have time 0 and keep their file order.",
+		Set: func(s *Source, value string) error {
+			s.EventTime = value
+			return nil
+		},
+	},
+	{
+		Name: "event.unit", Default: "ms", Doc: "What an integer `event.time` counts since 1970: `s`, `ms`, `us` or `ns`.",
+		Set: func(s *Source, value string) error {
+			i, err := OneOf(value, "s", "ms", "us", "ns")
+			s.EventPrecision = 3 * i
+			return err
+		},
+	},
+	{
+		Name: "event.delay", Default: "5s", Doc: "How far out of order live input may be. A file has no late rows, whatever its order.",
+		Set: func(s *Source, value string) error { return setDuration(&s.EventDelay, value) },
+	},
+	{
+		Name: "event.idle", Default: "30s", Doc: "How long live input may be silent before time moves on without it. It does not affect files.",
+		Set: func(s *Source, value string) error { return setDuration(&s.EventIdle, value) },
+	},
+}
+
+func setPath(to *string, value string) error {
+	switch {
+	case strings.TrimSpace(value) == "":
+		return errors.New("must not be empty")
+	case strings.Contains(value, "://"):
+		return ErrNotYet
+	}
+	*to = value
+	return nil
+}
+
+func setDuration(millis *int64, value string) error {
+	value = strings.ToLower(strings.ReplaceAll(value, " ", ""))
+	if days, err := strconv.ParseUint(strings.TrimSuffix(value, "d"), 10, 16); err == nil && strings.HasSuffix(value, "d") {
+		value = strconv.FormatUint(24*days, 10) + "h"
+	}
+	d, err := time.ParseDuration(value)
+	if err != nil || d < 0 {
+		return errors.New("must be a duration such as 500ms, 5s, 2m, 1h or 1d")
+	}
+	*millis = d.Milliseconds()
+	return nil
+}

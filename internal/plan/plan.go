@@ -1,0 +1,84 @@
+// Package plan is the compiled form of an application: operators, and the transitions between them.
+// It is plain data, and its parts travel to the workers as JSON.
+package plan
+
+import "github.com/beamcql/beamcql/internal/types"
+
+// Plan is one application.
+type Plan struct {
+	Name     string
+	Settings Settings
+	// Operators are in an order in which each follows those that it reads, and otherwise follows the script.
+	// An operator's ID is its index.
+	Operators   []*Operator
+	Transitions []Transition
+}
+
+// Settings are the values of SET that last until run time.
+type Settings struct {
+	Zone        string
+	EmitUpdates bool  // emit.on = update
+	EndFlush    bool  // end.flush
+	SkipBadRows bool  // on.error = skip
+	MaxBadRows  int64 // on.error.max; negative for no limit
+}
+
+// Operator is one step of a plan.
+type Operator struct {
+	Label
+	// Schema is that of the rows that the operator hands on. Its names are CEL identifiers, and unique.
+	Schema types.Schema
+	Body   Body
+}
+
+// Label says which operator something is about.
+type Label struct {
+	ID        int
+	Stream    string // the stream that its statement declares or fills
+	Statement string // file:line
+}
+
+// Transition carries one operator's rows to another.
+type Transition struct {
+	From, To int
+	Stream   string // empty inside a statement
+}
+
+// Distribution is how the rows of a transition are spread over the workers of the operator that reads them.
+type Distribution struct {
+	// Keyed means that rows with equal Fields meet in one shard; without Fields, all rows do.
+	// Otherwise any worker may take any row.
+	Keyed  bool
+	Fields []string
+	Shards int    // PARALLEL; 0 leaves it to the translator
+	Reason string // why there are no Fields
+}
+
+// Inputs returns the operators that op reads, in the order of their statements.
+func (p *Plan) Inputs(op *Operator) []*Operator {
+	var inputs []*Operator
+	for _, t := range p.Transitions {
+		if t.To == op.ID {
+			inputs = append(inputs, p.Operators[t.From])
+		}
+	}
+	return inputs
+}
+
+// Distribution returns how op needs its input to be spread.
+func (op *Operator) Distribution() Distribution {
+	switch body := op.Body.(type) {
+	case *Aggregate:
+		return body.Distribution
+	case *Previous:
+		return body.Distribution
+	}
+	return Distribution{}
+}
+
+// Step is one thing that a script does: run or explain a plan, or print the answer to SHOW, DESCRIBE or GET.
+type Step struct {
+	Plan    *Plan
+	Explain bool
+	Text    string
+}

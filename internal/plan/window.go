@@ -1,0 +1,43 @@
+package plan
+
+// Measure is what bounds a window.
+type Measure uint8
+
+// The measures.
+const (
+	Unbounded Measure = iota
+	ByRows            // Size rows
+	ByTime            // Size milliseconds of row time
+	ByClock           // Size milliseconds of the Clock column: TRIGGER BY, and TODAY, whose clock is the local midnight
+	BySession         // gaps under Size milliseconds
+)
+
+// Window is a window of any kind. Its strings, except Text, name columns.
+type Window struct {
+	Text    string // as the script has it; empty for a query without a window
+	Measure Measure
+	Batch   bool
+	Size    int64
+	Every   int64 // how far apart batches on row time start; Size unless the script says otherwise
+	// Assigned means that an earlier operator has copied each row into its overlapping batches,
+	// and that a copy's time is its batch's last millisecond.
+	Assigned    bool
+	PartitionBy []string // for a session, its key
+	Clock       string
+	SortBy      string
+	ExcludeNow  bool
+}
+
+// Periodic reports whether a row's time alone says which batches hold it, so that rows may come in any order.
+func (w Window) Periodic() bool { return w.Batch && (w.Measure == ByTime || w.Measure == Unbounded) }
+
+// Columns returns the columns that the window reads.
+func (w Window) Columns() []string {
+	columns := append([]string(nil), w.PartitionBy...)
+	for _, c := range []string{w.Clock, w.SortBy} {
+		if c != "" {
+			columns = append(columns, c)
+		}
+	}
+	return columns
+}

@@ -1,0 +1,223 @@
+package window
+
+import (
+	"math"
+
+	"github.com/cespare/xxhash/v2"
+
+	"github.com/beamcql/beamcql/internal/agg"
+	"github.com/beamcql/beamcql/internal/block"
+	"github.com/beamcql/beamcql/internal/chrono"
+	"github.com/beamcql/beamcql/internal/kernel"
+	"github.com/beamcql/beamcql/internal/plan"
+)
+
+// Spread is how a periodic window's work is cut up for a shuffle.
+type Spread struct {
+	Shards int
+	// Span is how many consecutive batches travel together: one for live input, and many where nothing waits for them.
+	Span int64
+}
+
+// Bucket is the unit of a shuffle: one shard of one span.
+type Bucket struct {
+	Span  int64
+	Shard int
+}
+
+// Periodic is the kernel of a window whose batches follow from the rows' times.
+//
+// With a row for each group, rows go through Add and Flush on any worker, and each bucket's partial results
+// through Compact and Finish. With a row for each row, they go through Route and then FinishRows.
+type Periodic struct {
+	context   kernel.Context
+	aggregate plan.Aggregate
+	spread    Spread
+	calendar  calendar
+	groupBy   []int
+	passes    func(b *block.Block, row int) bool
+
+	// A pane is the rows that the same batches hold. Its groups are keyed by the first batch, the last and the group's key.
+	panes groups
+	// batches is where panes and partial results are merged. Its groups are keyed by the batch and the group's key.
+	batches    groups
+	groupOfRow []int32
+	key        []byte
+}
+
+// NewPeriodic returns the kernel of an Aggregate whose window is periodic.
+func NewPeriodic(c kernel.Context, aggregate plan.Aggregate, spread Spread) (*Periodic, error) {
+	cal, err := newCalendar(aggregate.Window, c.Settings.Zone)
+	return &Periodic{
+		context: c, aggregate: aggregate, spread: spread, calendar: cal,
+		groupBy: c.Input.Indexes(aggregate.GroupBy), passes: passing(aggregate, c.Input),
+		panes:   groups{Set: agg.NewSet(aggregate.Calls, c.Input, agg.Never)},
+		batches: groups{Set: agg.NewSet(aggregate.Calls, c.Input, agg.Never)},
+	}, err
+}
+
+// ShardOf returns the shard of a key.
+func ShardOf(key []byte, shards int) int {
+	return int((xxhash.Sum64(key) >> 32) * uint64(shards) >> 32)
+}
+
+// LastMillisecond returns the time at which a bucket is complete.
+func (p *Periodic) LastMillisecond(b Bucket) int64 {
+	_, end := p.calendar.bounds((b.Span+1)*p.spread.Span - 1)
+	return min(end, 2*chrono.MaxInstant) - 1 // a span of long batches may reach past what Beam can hold
+}
+
+// Add aggregates a block, and reports whether so many groups are held that it is time to Flush.
+func (p *Periodic) Add(b *block.Block) (full bool) {
+	const mostGroups = 1 << 15 // so that the table stays in the processor's cache
+	p.groupOfRow = block.Resized(p.groupOfRow, b.Len())
+	first, last, prefix := int64(math.MinInt64), int64(0), 0
+	for row, time := range b.Time {
+		if f, l := p.calendar.batches(time); f != first || l != last {
+			first, last = f, l
+			p.key = block.AppendIntKey(block.AppendIntKey(p.key[:0], first), last)
+			prefix = len(p.key)
+		}
+		if p.groupOfRow[row] = -1; first <= last && p.passes(b, row) {
+			p.key = b.AppendKeys(p.key[:prefix], p.groupBy, row)
+			p.groupOfRow[row] = p.panes.find(p.key)
+		}
+	}
+	p.panes.Bind(b)
+	p.panes.AddAll(p.groupOfRow)
+	return len(p.panes.keys) >= mostGroups
+}
+
+// Flush returns the partial results of each bucket, and forgets them.
+func (p *Periodic) Flush() map[Bucket][]byte {
+	partials := map[Bucket][]byte{}
+	send := func(from *groups, id int32, batchAndKey string) {
+		batch, key := block.ReadIntKey(batchAndKey)
+		p.key = append(p.key[:0], key...)
+		bucket := Bucket{chrono.FloorDiv(batch, p.spread.Span), ShardOf(p.key, p.spread.Shards)}
+		partials[bucket] = from.appendRecord(partials[bucket], batchAndKey, id)
+	}
+	// With emit.on = update a group shows once more, empty, in the batch that replaces its own.
+	lingers := p.context.Settings.EmitUpdates && p.aggregate.Window.Measure == plan.ByTime
+	var state []byte
+	for id, paneKey := range p.panes.keys {
+		first, lastAndKey := block.ReadIntKey(paneKey)
+		last, key := block.ReadIntKey(lastAndKey)
+		if first == last && !lingers {
+			send(&p.panes, int32(id), lastAndKey)
+			continue
+		}
+		state = p.panes.Save(state[:0], int32(id))
+		saved := string(state)
+		for batch := first; batch <= last; batch++ {
+			p.batches.Merge(p.batchGroup(batch, key), saved)
+		}
+		if lingers {
+			p.batchGroup(last+1, key)
+		}
+	}
+	for id, key := range p.batches.keys {
+		send(&p.batches, int32(id), key)
+	}
+	p.panes.clear()
+	p.batches.clear()
+	return partials
+}
+
+func (p *Periodic) batchGroup(batch int64, key string) int32 {
+	p.key = append(block.AppendIntKey(p.key[:0], batch), key...)
+	return p.batches.find(p.key)
+}
+
+// Compact merges the equal groups in partial results, which may have been joined end to end.
+func (p *Periodic) Compact(partials []byte) []byte {
+	defer p.batches.clear()
+	p.batches.mergeRecords(string(partials))
+	return p.batches.appendRecords(partials[:0])
+}
+
+// Finish turns all the partial results of a bucket into rows. latest is the time of the input's last row.
+func (p *Periodic) Finish(partials []byte, latest int64, out kernel.Output) {
+	defer p.batches.clear()
+	p.batches.mergeRecords(string(partials))
+	r := newResults(p.context, p.aggregate)
+	for id, batchAndKey := range p.batches.keys {
+		batch, key := block.ReadIntKey(batchAndKey)
+		e := p.emission(batch, latest)
+		r.addGroup(&e, key, key, p.batches.Set, int32(id), out)
+		r.flush(block.Rows, out)
+	}
+	r.flush(1, out)
+}
+
+func (p *Periodic) emission(batch, latest int64) emission {
+	if p.aggregate.Window.Measure == plan.Unbounded {
+		if p.aggregate.Undated {
+			latest = 0
+		}
+		return emission{place: block.Place{Time: latest, Origin: block.Origin(block.Flush, p.context.ID, 0)}}
+	}
+	start, end := p.calendar.bounds(batch)
+	return emission{block.Place{Time: end - 1, Origin: block.Origin(block.Release, p.context.ID, 0)}, start, end}
+}
+
+// Route returns the rows of b that each bucket needs.
+func (p *Periodic) Route(b *block.Block) map[Bucket][]int32 {
+	routes := map[Bucket][]int32{}
+	for row, time := range b.Time {
+		first, last := p.calendar.batches(time)
+		if first > last || !p.passes(b, row) {
+			continue
+		}
+		if p.key = b.AppendKeys(p.key[:0], p.groupBy, row); len(p.aggregate.Calls) == 0 {
+			p.key = block.AppendIntKey(p.key, b.Position[row]/block.Rows) // any shard will do
+		}
+		shard := ShardOf(p.key, p.spread.Shards)
+		for span := chrono.FloorDiv(first, p.spread.Span); span <= chrono.FloorDiv(last, p.spread.Span); span++ {
+			routes[Bucket{span, shard}] = append(routes[Bucket{span, shard}], int32(row))
+		}
+	}
+	return routes
+}
+
+// FinishRows emits each row of a bucket once for each of the bucket's batches that holds it, with its group's aggregates.
+func (p *Periodic) FinishRows(bucket Bucket, blocks []*block.Block, latest int64, out kernel.Output) {
+	p.emitRows(blocks, bucket.Span*p.spread.Span, (bucket.Span+1)*p.spread.Span-1, latest, out)
+}
+
+// Assign is FinishRows for an Aggregate that has no calls and needs no last time, and so needs no shuffle.
+func (p *Periodic) Assign(b *block.Block, out kernel.Output) {
+	p.emitRows([]*block.Block{b}, math.MinInt64, math.MaxInt64, 0, out)
+}
+
+func (p *Periodic) emitRows(blocks []*block.Block, firstBatch, lastBatch, latest int64, out kernel.Output) {
+	defer p.batches.clear()
+	grouped := len(p.aggregate.Calls) > 0
+	each := func(visit func(b *block.Block, row int, batch int64, group int32)) {
+		for _, b := range blocks {
+			p.batches.Bind(b)
+			for row, time := range b.Time {
+				first, last := p.calendar.batches(time)
+				for batch := max(first, firstBatch); batch <= min(last, lastBatch) && p.passes(b, row); batch++ {
+					var group int32
+					if grouped {
+						p.key = b.AppendKeys(block.AppendIntKey(p.key[:0], batch), p.groupBy, row)
+						group = p.batches.find(p.key)
+					}
+					visit(b, row, batch, group)
+				}
+			}
+		}
+	}
+	if grouped {
+		each(func(_ *block.Block, row int, _ int64, group int32) { p.batches.Add(group, row) })
+	}
+	r, carry := newResults(p.context, p.aggregate), p.context.Input.Indexes(p.aggregate.Carry)
+	each(func(b *block.Block, row int, batch int64, group int32) {
+		e := p.emission(batch, latest)
+		p.key = b.Place(row).AppendKey(p.key[:0])
+		r.addRow(&e, string(p.key), b, carry, row, p.batches.Set, group, out)
+		r.flush(block.Rows, out)
+	})
+	r.flush(1, out)
+}
