@@ -35,6 +35,8 @@ type Output interface {
 	// Rows takes a block that has at least one row.
 	Rows(b *block.Block)
 	Fault(f Fault)
+	// Err is not nil once nothing more is wanted, so that long work can stop early.
+	Err() error
 }
 
 // Map is a kernel that handles each block alone.

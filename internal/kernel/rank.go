@@ -28,13 +28,12 @@ func NewRanker(c Context, rank plan.Rank) *Ranker {
 }
 
 // Thin drops rows that Finish would drop whatever other rows their emissions have.
-func (r *Ranker) Thin(b *block.Block, out Output) {
+func (r *Ranker) Thin(b *block.Block) *block.Block {
 	if len(r.distinct) > 0 {
 		// No limit yet: a row that counts against it here may have an earlier copy elsewhere, and so be dropped itself.
-		handOn(b.Take(r.firsts(b, r.distinct, 1)), out)
-	} else {
-		handOn(b.Take(r.firsts(r.sorted(b), r.limitBy, r.rank.Limit)), out)
+		return b.Take(r.firsts(b, r.distinct, 1))
 	}
+	return b.Take(r.firsts(r.sorted(b), r.limitBy, r.rank.Limit))
 }
 
 // Finish ranks a block. If the Rank thins, the block must hold whole emissions.

@@ -112,6 +112,7 @@ type Rank struct {
 	LimitBy  []string
 	// Scattered emissions come from several shards, so those that are thinned must first be gathered by their time.
 	Scattered bool
+	Final     bool // the only emission is that of the end of the input
 }
 
 // Thins reports whether r drops rows, and so must see whole emissions.

@@ -2,6 +2,7 @@ package window
 
 import (
 	"math"
+	"slices"
 
 	"github.com/beamcql/beamcql/internal/block"
 	"github.com/beamcql/beamcql/internal/kernel"
@@ -60,11 +61,21 @@ func (o Operator) Flushes() bool {
 	return w.SortBy != "" || w.Batch && w.Measure != plan.BySession
 }
 
-// Feed gives a kernel the listed rows of b, in that order.
-func Feed(k Ordered, b *block.Block, order []int32, out kernel.Output) {
-	for start := 0; start < len(order); start += block.Rows {
-		k.Process(b.Take(order[start:min(start+block.Rows, len(order))]), out)
+// Feed sorts blocks and has a kernel process them. It gives up once out has an error.
+func Feed(k Ordered, blocks []*block.Block, out kernel.Output) {
+	all, order := block.Merge(blocks)
+	for rows := range slices.Chunk(order, block.Rows) {
+		if out.Err() == nil {
+			k.Process(all.Take(rows), out)
+		}
 	}
+}
+
+func (o Operator) String() string {
+	if o.Previous != nil {
+		return "previous() in " + o.Previous.Window.String()
+	}
+	return o.Aggregate.Window.String()
 }
 
 // untimed is embedded by kernels in which nothing happens between rows.

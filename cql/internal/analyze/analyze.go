@@ -52,6 +52,7 @@ type application struct {
 	nodes         []*node
 	label         plan.Label // of the statement in hand
 	statement     diag.Span
+	printed       int // SELECTs that stand alone
 	generated     int // columns that the compiler has named
 }
 
@@ -119,7 +120,7 @@ func (a *analyzer) analyzeStatement(s syntax.Statement) {
 	case *syntax.CreateStream:
 		a.createStream(s)
 	case *syntax.Insert:
-		a.label.Stream = s.Target.Text
+		a.fill(s.Target)
 		a.insert(s.Target, a.query(s.Select))
 	case *syntax.MultiInsert:
 		a.multiInsert(s)

@@ -64,6 +64,14 @@ func (a *analyzer) project(s *selection, columns types.Schema, declared bool) *n
 	return a.functor(s.input, identified(columns).Names(), terms)
 }
 
+// fill labels the operators that follow with the stream that they fill, as it was declared.
+func (a *analyzer) fill(target syntax.Name) {
+	a.label.Stream = target.Text
+	if s := a.streams[strings.ToLower(target.Text)]; s != nil {
+		a.label.Stream = s.name.Text
+	}
+}
+
 // insert feeds a stream, which it declares if need be. s is nil if the query had an error.
 func (a *analyzer) insert(target syntax.Name, s *selection) {
 	stream := a.streams[strings.ToLower(target.Text)]
@@ -97,7 +105,7 @@ func (a *analyzer) insert(target syntax.Name, s *selection) {
 }
 
 func (a *analyzer) multiInsert(m *syntax.MultiInsert) {
-	a.label.Stream = m.Source.Stream.Text
+	a.fill(m.Branches[0].Target)
 	source := a.source(m.Source)
 	if w := m.Source.Window; w != nil {
 		a.Report(diag.BadWindow, w.At, "put the window in a subquery, or write separate INSERT statements", "the source of a multi-insert cannot have a window")
@@ -105,14 +113,18 @@ func (a *analyzer) multiInsert(m *syntax.MultiInsert) {
 	}
 	shards := a.shards(m.Parallel)
 	for _, branch := range m.Branches {
-		a.label.Stream = branch.Target.Text
+		a.fill(branch.Target)
 		a.insert(branch.Target, a.selectFrom(branch.Select, source, nil, shards))
 	}
 }
 
 // print sends the rows of a SELECT that stands alone to the console.
 func (a *analyzer) print(q *syntax.Select) {
-	a.label.Stream = "SELECT at " + a.label.Statement
+	if a.printed++; a.printed == 1 {
+		a.label.Stream = "select"
+	} else {
+		a.label.Stream = fmt.Sprintf("select-%d", a.printed)
+	}
 	s := a.query(q)
 	if s == nil {
 		return

@@ -233,7 +233,8 @@ func (c *chain) rank(q *query, aggregate *plan.Aggregate) {
 		return
 	}
 	c.columns = map[string]string{} // the columns from before the window are gone
-	rank := &plan.Rank{Limit: -1, Scattered: aggregate.Window.Periodic() || aggregate.Window.Measure == plan.ByTime}
+	final := aggregate.Window.Measure == plan.Unbounded
+	rank := &plan.Rank{Limit: -1, Scattered: final || aggregate.Window.Measure == plan.ByTime, Final: final}
 	var selected []string
 	for i := range q.items {
 		item := &q.items[i]

@@ -1,0 +1,110 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/beamcql/beamcql/cql"
+	"github.com/beamcql/beamcql/sdk"
+)
+
+// pairs is a flag that takes KEY=VALUE any number of times.
+type pairs map[string]string
+
+func (p pairs) String() string { return "" }
+func (p pairs) Type() string   { return "KEY=VALUE" }
+
+func (p pairs) Set(text string) error {
+	key, value, ok := strings.Cut(text, "=")
+	if !ok || key == "" {
+		return errors.New("it must be KEY=VALUE")
+	}
+	p[key] = value
+	return nil
+}
+
+// compileFlags adds the flags of every command that compiles a script.
+func compileFlags(command *cobra.Command) *cql.Options {
+	options := &cql.Options{Settings: map[string]string{}}
+	command.Flags().Var(pairs(options.Settings), "set", "a setting that wins over the script's SET; may be repeated")
+	command.Flags().BoolVar(&options.Strict, "strict", false, "make every warning an error")
+	return options
+}
+
+// compile reads and compiles a script, and prints its warnings.
+func compile(path string, options *cql.Options) (*sdk.Script, error) {
+	name, text, err := readScript(path)
+	if pathErr := (*fs.PathError)(nil); errors.As(err, &pathErr) {
+		err = fmt.Errorf("cannot read the script %s: %w", name, pathErr.Err)
+	}
+	if err != nil {
+		return nil, fault{err}
+	}
+	script, err := sdk.Compile(name, string(text), *options)
+	if err != nil {
+		return nil, fault{err}
+	}
+	for _, warning := range script.Warnings() {
+		fmt.Fprintln(os.Stderr, warning)
+	}
+	return script, nil
+}
+
+func readScript(path string) (name string, text []byte, err error) {
+	const pastAnyLimit = 4 << 20 // enough for the compiler to refuse a data file given by mistake
+	name, file := "<stdin>", os.Stdin
+	if path != "-" {
+		if file, err = os.Open(path); err != nil {
+			return path, nil, err
+		}
+		name = path
+		defer func() { err = cmp.Or(err, file.Close()) }()
+	}
+	text, err = io.ReadAll(io.LimitReader(file, pastAnyLimit))
+	return name, text, err
+}
+
+func checkCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use: "check FILE...", Short: "Compile scripts without touching anything that they name", Args: cobra.MinimumNArgs(1),
+	}
+	options := compileFlags(command)
+	command.RunE = func(_ *cobra.Command, paths []string) (failed error) {
+		for _, path := range paths {
+			if _, err := compile(path, options); err != nil {
+				report(os.Stderr, err)
+				failed = errReported
+			}
+		}
+		return failed
+	}
+	return command
+}
+
+func explainCommand() *cobra.Command {
+	command := &cobra.Command{Use: "explain FILE", Short: "Print a script's plan", Args: cobra.ExactArgs(1)}
+	options := compileFlags(command)
+	beam := command.Flags().Bool("beam", false, "print the Beam transforms instead")
+	command.RunE = func(_ *cobra.Command, paths []string) error {
+		script, err := compile(paths[0], options)
+		if err != nil {
+			return err
+		}
+		text := script.Explain()
+		if *beam {
+			if text, err = script.ExplainBeam(); err != nil {
+				return fault{err}
+			}
+		}
+		fmt.Print(text)
+		return nil
+	}
+	return command
+}

@@ -1,0 +1,111 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"os"
+	"runtime/debug"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/beamcql/beamcql/internal/launch"
+	"github.com/beamcql/beamcql/sdk"
+)
+
+// runnerFlags adds the flags that choose a runner.
+func runnerFlags(command *cobra.Command, runner, endpoint *string) {
+	command.Flags().StringVar(runner, "runner", launch.Prism, "prism, direct or flink")
+	command.Flags().StringVar(endpoint, "endpoint", "", "the `HOST:PORT` of Beam's job server, for flink")
+}
+
+func runCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use: "run FILE", Short: "Run a script", Args: cobra.ExactArgs(1),
+		Long: "Run a script; - is standard input. Rows go to standard output, and all else to standard error.",
+	}
+	compiling, running := compileFlags(command), sdk.RunOptions{RunnerOptions: map[string]string{}}
+	runnerFlags(command, &running.Runner, &running.Endpoint)
+	command.Flags().Var(pairs(running.RunnerOptions), "runner-option", "a Beam pipeline option for the runner; may be repeated")
+	command.RunE = func(command *cobra.Command, paths []string) error {
+		if err := (launch.Options{Runner: running.Runner, Endpoint: running.Endpoint}).Check(); err != nil {
+			return err
+		}
+		script, err := compile(paths[0], compiling)
+		if err != nil {
+			return err
+		}
+		collectLessOften()
+		line := &progressLine{started: time.Now(), stdout: os.Stdout}
+		if term.IsTerminal(int(os.Stderr.Fd())) {
+			running.Stdout, running.Progress = line, line.show
+		}
+		summary, err := script.Run(command.Context(), running)
+		line.erase()
+		if err != nil && command.Context().Err() != nil {
+			err = errors.Join(errors.New("interrupted; the application in hand has published nothing"), flinkNote(running.Runner, err))
+		}
+		if err != nil {
+			return fault{err}
+		}
+		fmt.Fprint(os.Stderr, closingSummary(summary, time.Since(line.started)))
+		return nil
+	}
+	return command
+}
+
+// flinkNote keeps the error of a stopped Flink job, which says what is left on the cluster.
+func flinkNote(runner string, err error) error {
+	if runner == launch.Flink {
+		return err
+	}
+	return nil
+}
+
+// ballast is never touched, so it takes no memory; but the collector counts it, and so waits for more garbage.
+var ballast []byte
+
+// collectLessOften spares a job whose live heap is small from collecting hundreds of times a second.
+func collectLessOften() {
+	if os.Getenv("GOGC") == "" && debug.SetMemoryLimit(-1) == math.MaxInt64 {
+		ballast = make([]byte, 64<<20)
+	}
+}
+
+func closingSummary(summary sdk.Summary, elapsed time.Duration) string {
+	var text strings.Builder
+	for _, warning := range summary.Warnings {
+		fmt.Fprintf(&text, "warning: %s\n", warning)
+	}
+	if len(summary.Streams) == 0 {
+		return text.String()
+	}
+	rows := [][4]string{{"stream", "in", "out", "bad"}}
+	for _, s := range summary.Streams {
+		rows = append(rows, [4]string{s.Name, grouped(s.In), grouped(s.Out), grouped(s.Bad)})
+	}
+	var widths [4]int
+	for _, row := range rows {
+		for i, cell := range row {
+			widths[i] = max(widths[i], len([]rune(cell)))
+		}
+	}
+	for _, row := range rows {
+		fmt.Fprintf(&text, "%-*s  %*s  %*s  %*s\n", widths[0], row[0], widths[1], row[1], widths[2], row[2], widths[3], row[3])
+	}
+	fmt.Fprintf(&text, "done in %.2f s\n", elapsed.Seconds())
+	return text.String()
+}
+
+// grouped writes a count with commas between its thousands.
+func grouped(n int64) string {
+	digits := strconv.FormatInt(n, 10)
+	for i := len(digits) - 3; i > 0; i -= 3 {
+		digits = digits[:i] + "," + digits[i:]
+	}
+	return digits
+}

@@ -1,0 +1,168 @@
+// Package files finds and opens input files, and publishes output files whole or not at all.
+package files
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/zstd"
+
+	"github.com/beamcql/beamcql/internal/diag"
+)
+
+// Standard is the path of standard input or output.
+const Standard = "-"
+
+// File is one input file.
+type File struct {
+	Name string // as the script would write it
+	Path string
+	Size int64
+	// Seekable files can be read in parts, and more than once.
+	Seekable bool
+}
+
+// resolve returns where a script's path leads from the folder dir.
+func resolve(dir, path string) string {
+	if filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(dir, path)
+}
+
+// cause strips the operation and path, which our messages give in the script's words, from an error of package os.
+func cause(err error) error {
+	if pathErr := (*fs.PathError)(nil); errors.As(err, &pathErr) {
+		return pathErr.Err
+	}
+	if linkErr := (*os.LinkError)(nil); errors.As(err, &linkErr) {
+		return linkErr.Err
+	}
+	return err
+}
+
+// List returns the files that a path, folder or glob stands for, sorted by name. There is at least one.
+func List(dir, pattern string) ([]File, error) {
+	if pattern == Standard {
+		return []File{{Name: "standard input", Path: Standard}}, nil
+	}
+	path := resolve(dir, pattern)
+	info, err := os.Stat(path)
+	var paths []string
+	switch {
+	case err == nil && !info.IsDir():
+		return []File{describe(pattern, path, info)}, nil
+	case err == nil:
+		paths, err = listFolder(path)
+	case strings.ContainsAny(pattern, "*?["):
+		paths, err = filepath.Glob(resolve(globEscaper.Replace(dir), pattern))
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot read %s: %w%s", pattern, cause(err), similarFile(path))
+	}
+	var found []File
+	for _, path := range slices.Sorted(slices.Values(paths)) {
+		name := path
+		if relative, err := filepath.Rel(dir, path); err == nil && !filepath.IsAbs(pattern) {
+			name = relative
+		}
+		if info, err := os.Stat(path); err != nil {
+			return nil, fmt.Errorf("cannot read %s: %w", name, cause(err))
+		} else if !info.IsDir() {
+			found = append(found, describe(name, path, info))
+		}
+	}
+	if len(found) == 0 {
+		return nil, fmt.Errorf("cannot read %s: it stands for no files", pattern)
+	}
+	return found, nil
+}
+
+var globEscaper = strings.NewReplacer("*", "[*]", "?", "[?]", "[", "[[]")
+
+func describe(name, path string, info fs.FileInfo) File {
+	return File{Name: name, Path: path, Size: info.Size(), Seekable: info.Mode().IsRegular() && compression(path) == ""}
+}
+
+func listFolder(folder string) ([]string, error) {
+	entries, err := os.ReadDir(folder)
+	var paths []string
+	for _, entry := range entries {
+		if name := entry.Name(); name[0] != '.' && name[0] != '_' {
+			paths = append(paths, filepath.Join(folder, name))
+		}
+	}
+	return paths, err
+}
+
+// similarFile returns a hint for a path that does not exist.
+func similarFile(path string) string {
+	if _, err := os.Lstat(path); !errors.Is(err, fs.ErrNotExist) {
+		return ""
+	}
+	neighbours, _ := listFolder(filepath.Dir(path))
+	for i := range neighbours {
+		neighbours[i] = filepath.Base(neighbours[i])
+	}
+	if hint := diag.DidYouMean(filepath.Base(path), neighbours); hint != "" {
+		return "\n  hint: " + hint
+	}
+	return "\n  hint: looked for " + path
+}
+
+func compression(path string) string {
+	if ext := strings.ToLower(filepath.Ext(path)); ext == ".gz" || ext == ".zst" {
+		return ext
+	}
+	return ""
+}
+
+// Check says why a file cannot be read, if that can be known without taking anything from it.
+func (f File) Check() error {
+	if f.Size == 0 {
+		return nil
+	}
+	r, err := f.Open()
+	if err == nil {
+		err = r.Close()
+	}
+	return err
+}
+
+// Opened is the text of a file. A Seekable file's Reader is an *os.File.
+type Opened struct {
+	io.Reader
+	Close func() error
+}
+
+// Open returns the file's bytes, decompressed.
+func (f File) Open() (Opened, error) {
+	if f.Path == Standard {
+		return Opened{os.Stdin, func() error { return nil }}, nil
+	}
+	file, err := os.Open(f.Path)
+	if err != nil {
+		return Opened{}, fmt.Errorf("cannot read %s: %w", f.Name, cause(err))
+	}
+	opened := Opened{file, file.Close}
+	switch compression(f.Path) {
+	case ".gz":
+		opened.Reader, err = gzip.NewReader(bufio.NewReaderSize(file, 1<<20))
+	case ".zst":
+		var decoder *zstd.Decoder
+		decoder, err = zstd.NewReader(file, zstd.WithDecoderConcurrency(1)) // one decoder starts no goroutine to close
+		opened.Reader = decoder
+	}
+	if err != nil {
+		return Opened{}, errors.Join(fmt.Errorf("cannot decompress %s: %w", f.Name, err), file.Close())
+	}
+	return opened, nil
+}

@@ -1,0 +1,149 @@
+package files
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/zstd"
+
+	"github.com/beamcql/beamcql/internal/types"
+)
+
+// Output is a destination with all its rows.
+type Output struct {
+	Destination
+	Runs   []Run
+	Header []byte
+	// Table is set if the records are those of a TableEncoder, for these columns.
+	Table types.Schema
+}
+
+// Publish assembles every file before it moves any into place, and then writes the streams.
+func Publish(ctx context.Context, outputs []Output, stdout io.Writer) error {
+	for _, step := range []func(o Output) error{
+		func(o Output) error { return o.assemble(ctx) },
+		Output.move,
+		func(o Output) error { return o.stream(ctx, stdout) },
+	} {
+		for _, o := range outputs {
+			if err := step(o); err != nil {
+				return o.fault(err)
+			}
+		}
+	}
+	return nil
+}
+
+func (o Output) rows() (n int64) {
+	for _, run := range o.Runs {
+		n += run.Rows
+	}
+	return n
+}
+
+func (o Output) assemble(ctx context.Context) (err error) {
+	if o.Stream {
+		return nil
+	}
+	m, err := newMerger(o.Work, o.Runs)
+	if err != nil {
+		return err
+	}
+	defer func() { err = cmp.Or(err, m.close()) }()
+	for shard := range o.Sink.Shards {
+		file, err := o.create(strconv.FormatInt(shard, 10))
+		if err != nil {
+			return err
+		}
+		if existing, statErr := os.Stat(ShardPath(o.Path, shard, o.Sink.Shards)); statErr == nil {
+			err = file.Chmod(existing.Mode().Perm())
+		}
+		rows := o.rows()*(shard+1)/o.Sink.Shards - o.rows()*shard/o.Sink.Shards
+		if err := cmp.Or(err, o.write(ctx, file, m, rows), file.Close()); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// ShardPath numbers a path before its extension, if there are several shards.
+func ShardPath(path string, shard, shards int64) string {
+	if shards == 1 {
+		return path
+	}
+	stem := path[:len(path)-len(compression(path))]
+	stem = strings.TrimSuffix(stem, filepath.Ext(stem))
+	return fmt.Sprintf("%s-%05d-of-%05d%s", stem, shard, shards, path[len(stem):])
+}
+
+func (o Output) move() error {
+	for shard := int64(0); shard < o.Sink.Shards && !o.Stream; shard++ {
+		if err := os.Rename(filepath.Join(o.Work, strconv.FormatInt(shard, 10)), ShardPath(o.Path, shard, o.Sink.Shards)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (o Output) stream(ctx context.Context, to io.Writer) (err error) {
+	if !o.Stream {
+		return nil
+	}
+	m, err := newMerger(o.Work, o.Runs)
+	if err != nil {
+		return err
+	}
+	// The open files can still be read. Their names go now, since a closed pipe ends the process without warning.
+	_ = o.Discard()
+	defer func() { err = cmp.Or(err, m.close()) }()
+	if o.Path == Standard {
+		return o.write(ctx, to, m, o.rows())
+	}
+	device, err := os.OpenFile(o.Path, os.O_WRONLY|os.O_APPEND, 0)
+	if err != nil {
+		return err
+	}
+	return cmp.Or(o.write(ctx, device, m, o.rows()), device.Close())
+}
+
+// write copies the header and the next rows.
+func (o Output) write(ctx context.Context, to io.Writer, m *merger, rows int64) (err error) {
+	closeCompressor := func() error { return nil }
+	switch compression(o.Sink.Path) {
+	case ".gz":
+		compressor := gzip.NewWriter(to)
+		to, closeCompressor = compressor, compressor.Close
+	case ".zst":
+		compressor, err := zstd.NewWriter(to, zstd.WithZeroFrames(true))
+		if err != nil {
+			return err
+		}
+		to, closeCompressor = compressor, compressor.Close
+	}
+	buffered := bufio.NewWriterSize(to, 1<<18)
+	_, err = buffered.Write(o.Header)
+	var records io.Writer = buffered
+	flushTable := func() error { return nil }
+	if o.Table != nil {
+		t := &table{out: buffered, columns: o.Table}
+		records, flushTable = t, t.close
+	}
+	for row := int64(1); row <= rows && err == nil; row++ {
+		var record []byte
+		if record, err = m.next(); err == nil && (o.Sink.PrintEvery == 1 || row%o.Sink.PrintEvery == 0) {
+			_, err = records.Write(record)
+		}
+		if row%(1<<16) == 0 {
+			err = cmp.Or(err, ctx.Err())
+		}
+	}
+	return cmp.Or(err, flushTable(), buffered.Flush(), closeCompressor())
+}

@@ -1,0 +1,126 @@
+// Package job is what the program that starts a job shares with its workers: the configuration, the names of the counters,
+// and, where the workers are in the same process, its standard output.
+package job
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"io"
+	"os"
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/beamcql/beamcql/internal/block"
+	"github.com/beamcql/beamcql/internal/chrono"
+	"github.com/beamcql/beamcql/internal/files"
+	"github.com/beamcql/beamcql/internal/plan"
+)
+
+// Config is one run of a plan.
+type Config struct {
+	ID    string
+	Dir   string         // absolute; relative paths start here
+	Table bool           // the console is a terminal
+	Paths map[int]string // of the inputs, by operator
+	Tuning
+}
+
+// Tuning is how a job is cut up. It never changes the rows. Zero values stand for the defaults, and tests vary them.
+type Tuning struct {
+	// Lanes is the number of parallel copies of each stage. Prism runs a stage on one core, so copies are how it uses more.
+	Lanes      int
+	Shards     int   // of a statement without PARALLEL
+	BlockRows  int   // of input
+	PieceBytes int64 // the least of a file that is worth reading apart
+	// Live replays each input as an unbounded stream, out of order within its event.delay as Seed dictates.
+	Live bool
+	Seed uint64
+	// KeepOpen makes a replay go on after its last row, with the watermark rising, until the job is cancelled.
+	KeepOpen bool
+	// Forgetful workers rebuild a live shard from its state at every call, as they would after a failure.
+	Forgetful bool
+}
+
+const (
+	// MaxLanes is the number of bundles that prism runs at once.
+	MaxLanes = 8
+	// PieceBytes is the default of Tuning.PieceBytes.
+	PieceBytes = 1 << 20
+)
+
+type tuningKey struct{}
+
+// WithTuning returns a context under which package sdk runs jobs with a tuning.
+func WithTuning(ctx context.Context, t Tuning) context.Context {
+	return context.WithValue(ctx, tuningKey{}, t)
+}
+
+// TuningOf returns what WithTuning gave, or the zero Tuning.
+func TuningOf(ctx context.Context) Tuning {
+	t, _ := ctx.Value(tuningKey{}).(Tuning)
+	return t
+}
+
+// New returns the configuration of a new run.
+func New(p *plan.Plan, dir string, tuning Tuning) Config {
+	c := Config{ID: strings.ToLower(rand.Text()[:12]), Dir: dir, Paths: map[int]string{}, Tuning: tuning}
+	for _, op := range p.Operators {
+		if input, ok := op.Body.(*plan.Input); ok {
+			c.Paths[op.ID] = input.Source.Path
+		}
+	}
+	return c
+}
+
+// Destination returns where an output operator writes.
+func (c *Config) Destination(operator int, output *plan.Output) files.Destination {
+	return files.NewDestination(c.Dir, output.Sink, c.ID+"-"+strconv.Itoa(operator))
+}
+
+// Locate says where a row came from: its file and line, or for a window's result its time.
+func (c *Config) Locate(p block.Place, zoneName string) string {
+	phase, operator, split := p.Source()
+	switch phase {
+	case block.Arrival:
+		name := c.Paths[operator]
+		if list, err := files.List(c.Dir, name); err == nil && split < len(list) {
+			name = list[split].Name
+		}
+		return fmt.Sprintf("%s:%d", name, p.Position)
+	case block.Flush:
+		return "at the end of the input"
+	}
+	zone, _ := chrono.LoadZone(zoneName) // the analyzer has checked it
+	return "at " + string(chrono.AppendTimestamp(nil, p.Time, zone))
+}
+
+// The namespaces of a job's Beam counters. A counter's name is a stream's, except that a warning's is its text.
+const (
+	RowsIn     = "beamcql.in"
+	RowsOut    = "beamcql.out"
+	BadRows    = "beamcql.bad"
+	BytesRead  = "beamcql.bytes.read"
+	BytesTotal = "beamcql.bytes.total"
+	Warnings   = "beamcql.warning"
+)
+
+// Local is what a job has in this process.
+type Local struct {
+	Stdout io.Writer
+	// Cache holds what workers could rebuild from the job's state.
+	Cache sync.Map
+}
+
+var locals sync.Map
+
+// Local returns the job's share of this process.
+func (c *Config) Local() *Local {
+	found, _ := locals.LoadOrStore(c.ID, &Local{Stdout: os.Stdout})
+	local, _ := found.(*Local)
+	return local
+}
+
+// Release frees the job's Local.
+func (c *Config) Release() { locals.Delete(c.ID) }

@@ -1,0 +1,132 @@
+package sdk
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"runtime"
+
+	"github.com/apache/beam/sdks/v2/go/pkg/beam"
+	"golang.org/x/term"
+
+	"github.com/beamcql/beamcql/internal/files"
+	"github.com/beamcql/beamcql/internal/job"
+	"github.com/beamcql/beamcql/internal/launch"
+	"github.com/beamcql/beamcql/internal/plan"
+	"github.com/beamcql/beamcql/runners"
+	"github.com/beamcql/beamcql/translate"
+)
+
+// RunOptions say where and how a script runs. The zero value runs it in this process, on prism.
+type RunOptions struct {
+	// Runner is "prism", "direct" or "flink".
+	Runner string
+	// Endpoint is the HOST:PORT of Beam's job server for Flink. The workers are in this process, so Flink must be on this machine.
+	Endpoint string
+	// RunnerOptions are Beam pipeline options for the runner, such as "parallelism".
+	RunnerOptions map[string]string
+	// Dir is where relative paths start; by default the working directory.
+	Dir string
+	// Stdout takes what the script prints; by default os.Stdout.
+	Stdout io.Writer
+	// Progress is called a few times a second with the counts so far, on the goroutine that called Run.
+	Progress func(Summary)
+}
+
+// Run runs the script's applications one after another, and stops at the first that fails.
+// An application that fails, or that ctx stops, leaves its existing output files as they were.
+// The summary counts what was done even then.
+func (s *Script) Run(ctx context.Context, options RunOptions) (Summary, error) {
+	if options.Stdout == nil {
+		options.Stdout = os.Stdout
+	}
+	var summary Summary
+	for _, step := range s.steps {
+		var err error
+		switch {
+		case step.Plan == nil:
+			_, err = io.WriteString(options.Stdout, step.Text)
+		case step.Explain:
+			_, err = io.WriteString(options.Stdout, step.Plan.String())
+		default:
+			summary, err = run(ctx, step.Plan, options, summary)
+		}
+		if err != nil {
+			return summary, err
+		}
+	}
+	return summary, nil
+}
+
+// run runs one application, and returns the summary so far with its counts added.
+func run(ctx context.Context, p *plan.Plan, options RunOptions, before Summary) (_ Summary, err error) {
+	launching := launch.Options{
+		Runner: options.Runner, Endpoint: options.Endpoint, RunnerOptions: options.RunnerOptions, JobName: p.Name, Live: job.TuningOf(ctx).Live,
+	}
+	if options.Progress != nil {
+		launching.Progress = func(counters []launch.Counter) { options.Progress(before.plus(p, counters)) }
+	}
+	if err := launching.Check(); err != nil {
+		return before, err
+	}
+	config, err := prepare(ctx, p, options)
+	if err != nil {
+		return before, err
+	}
+	config.Local().Stdout = options.Stdout
+	defer func() { err = cmp.Or(err, cleanUp(p, config)) }()
+	pipeline, root := beam.NewPipelineWithRoot()
+	if err := translate.Build(root, p, config); err != nil {
+		return before, err
+	}
+	counters, err := runners.Run(ctx, pipeline, launching)
+	return before.plus(p, counters), err
+}
+
+// prepare checks a plan's files, and decides from their size how many cores to use.
+func prepare(ctx context.Context, p *plan.Plan, options RunOptions) (job.Config, error) {
+	dir, err := filepath.Abs(options.Dir)
+	if err != nil {
+		return job.Config{}, err
+	}
+	config := job.New(p, dir, job.TuningOf(ctx))
+	if file, ok := options.Stdout.(interface{ Fd() uintptr }); ok {
+		config.Table = term.IsTerminal(int(file.Fd()))
+	}
+	var faults []error
+	var bytes int64
+	for _, op := range p.Operators {
+		var err error
+		switch body := op.Body.(type) {
+		case *plan.Input:
+			var list []files.File
+			list, err = files.List(dir, body.Source.Path)
+			for _, file := range list {
+				bytes, err = bytes+file.Size, cmp.Or(err, file.Check())
+			}
+		case *plan.Output:
+			err = config.Destination(op.ID, body).Check()
+		}
+		if err != nil {
+			faults = append(faults, fmt.Errorf("%s: stream %s: %w", op.Statement, op.Stream, err))
+		}
+	}
+	if config.Lanes == 0 && cmp.Or(options.Runner, launch.Prism) == launch.Prism {
+		config.Lanes = int(min(int64(runtime.GOMAXPROCS(0)), bytes/job.PieceBytes))
+	}
+	return config, errors.Join(faults...)
+}
+
+func cleanUp(p *plan.Plan, config job.Config) (err error) {
+	config.Release()
+	for _, op := range p.Operators {
+		if output, ok := op.Body.(*plan.Output); ok {
+			err = errors.Join(err, config.Destination(op.ID, output).Discard())
+		}
+	}
+	return err
+}

@@ -1,0 +1,176 @@
+// Package host is what every DoFn needs in order to run a kernel: the elements' coders, and the handling of bad rows.
+package host
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"reflect"
+
+	"github.com/apache/beam/sdks/v2/go/pkg/beam"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/runtime"
+
+	"github.com/beamcql/beamcql/internal/block"
+	"github.com/beamcql/beamcql/internal/files"
+	"github.com/beamcql/beamcql/internal/job"
+	"github.com/beamcql/beamcql/internal/kernel"
+	"github.com/beamcql/beamcql/internal/launch"
+)
+
+func init() {
+	beam.RegisterCoder(reflect.TypeFor[*block.Block](), encodeBlock, block.Decode)
+	beam.RegisterCoder(reflect.TypeFor[Note](), encodeNote, decodeNote)
+}
+
+func encodeBlock(b *block.Block) []byte { return b.Append(nil) }
+
+func encodeNote(n Note) ([]byte, error) { return json.Marshal(n) }
+
+func decodeNote(data []byte) (Note, error) {
+	var n Note
+	err := json.Unmarshal(data, &n)
+	return n, err
+}
+
+// Register makes DoFns known to workers. They are called once for each block, so Beam's reflection is fast enough.
+func Register(fns ...any) {
+	for _, fn := range fns {
+		runtime.RegisterType(reflect.TypeOf(fn).Elem())
+	}
+}
+
+// Note is a message to the step that publishes a job's outputs.
+type Note struct {
+	Operator int
+	Stream   string
+	Runs     []files.Run `json:",omitempty"`
+
+	// A job that skips bad rows counts them, and the good rows of its inputs.
+	Good, Bad int64
+	// First describes the earliest of the bad rows that this note counts, if it may be the job's earliest.
+	First      string
+	FirstPlace []byte
+}
+
+// The emitters of DoFns.
+type (
+	EmitRows = func(beam.EventTime, *block.Block)
+	EmitNote = func(beam.EventTime, Note)
+)
+
+// Site is embedded in a DoFn, and says where in which job it stands.
+type Site struct {
+	Job job.Config
+	kernel.Context
+
+	bad       int64
+	first     *block.Place // of the bad rows so far
+	firstText string
+}
+
+// Outlet is the kernel.Output of one call of a DoFn, which ends with Close.
+type Outlet struct {
+	ctx      context.Context
+	site     *Site
+	time     beam.EventTime
+	emitRows EmitRows
+	emitNote EmitNote
+	note     Note
+	err      error
+}
+
+// Open returns an Outlet for a call whose element has the given timestamp.
+func (s *Site) Open(ctx context.Context, time beam.EventTime, emitRows EmitRows, emitNote EmitNote) *Outlet {
+	return &Outlet{ctx: ctx, site: s, time: time, emitRows: emitRows, emitNote: emitNote, note: Note{Operator: s.ID, Stream: s.Stream}}
+}
+
+// Count adds to the counter of the site's stream in a namespace.
+func (s *Site) Count(ctx context.Context, namespace string, n int64) {
+	beam.NewCounter(namespace, s.Stream).Inc(ctx, n)
+}
+
+// Warn adds a line to the job's closing summary.
+func Warn(ctx context.Context, format string, args ...any) {
+	beam.NewCounter(job.Warnings, fmt.Sprintf(format, args...)).Inc(ctx, 1)
+}
+
+// Fail returns the error that fails the job, naming the stream and its statement.
+func (s *Site) Fail(err error) error {
+	if err == nil {
+		return nil
+	}
+	return launch.Fail(fmt.Errorf("%s: stream %s: %w", s.Statement, s.Stream, err))
+}
+
+// Rows emits a block. On live input its timestamp is its earliest row's; bounded input has no use for one.
+func (o *Outlet) Rows(b *block.Block) {
+	if _, isInput := o.site.Job.Paths[o.site.ID]; isInput {
+		o.note.Good += int64(b.Len())
+	}
+	switch {
+	case o.Err() != nil:
+	case o.site.Job.Live:
+		o.emitRows(beam.EventTime(b.Earliest()), b)
+	default:
+		o.emitRows(o.time, b)
+	}
+}
+
+// Fault handles a bad row as on.error says.
+func (o *Outlet) Fault(f kernel.Fault) {
+	s := o.site
+	s.bad++
+	o.note.Bad++
+	if s.first == nil || before(f.Place, *s.first) {
+		s.first, o.note.FirstPlace = &f.Place, sourceKey(f.Place)
+		o.note.First = fmt.Sprintf("%s: bad row in stream %s (%s): %s", s.Job.Locate(f.Place, s.Settings.Zone), s.Stream, s.Statement, f.Reason())
+		s.firstText = o.note.First
+	}
+	switch {
+	case !s.Settings.SkipBadRows:
+		o.err = fmt.Errorf("%s\n  hint: to count bad rows and go on, SET on.error = 'skip'", s.firstText)
+	case s.Settings.MaxBadRows >= 0 && s.bad > s.Settings.MaxBadRows && o.err == nil:
+		o.err = TooManyBadRows(s.Settings.MaxBadRows, s.firstText)
+	}
+}
+
+// inSourceOrder drops the time from the place of an input row, so that the first bad row is the first in its file.
+func inSourceOrder(p block.Place) block.Place {
+	if phase, _, _ := p.Source(); phase == block.Arrival {
+		p.Time = block.NoTime
+	}
+	return p
+}
+
+func before(p, q block.Place) bool { return inSourceOrder(p).Compare(inSourceOrder(q)) < 0 }
+
+func sourceKey(p block.Place) []byte { return inSourceOrder(p).AppendKey(nil) }
+
+// TooManyBadRows is the error of a job that passes on.error.max.
+func TooManyBadRows(most int64, example string) error {
+	return fmt.Errorf("there are more bad rows than on.error.max, which is %d; one is\n%s", most, example)
+}
+
+// Err returns what will fail the call, so that long ones can stop early.
+func (o *Outlet) Err() error {
+	if o.err != nil {
+		return launch.Fail(o.err)
+	}
+	return o.ctx.Err()
+}
+
+// Close reports the call's bad rows, and returns its error.
+func (o *Outlet) Close() error {
+	if o.note.Bad > 0 {
+		o.site.Count(o.ctx, job.BadRows, o.note.Bad)
+	}
+	if o.err == nil && o.site.Settings.SkipBadRows && o.note.Good+o.note.Bad > 0 {
+		o.emitNote(o.time, o.note)
+	}
+	return o.Err()
+}
+
+// Flow is the output of an operator: its rows, as one PCollection for each lane, and its notes.
+type Flow struct {
+	Lanes, Notes []beam.PCollection
+}

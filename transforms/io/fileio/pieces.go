@@ -1,0 +1,142 @@
+// Package fileio reads and writes local files and the console, as transforms over blocks.
+//
+// It serves package translate. Its functions take internal types, so no other module can call them.
+package fileio
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"math"
+	"reflect"
+
+	"github.com/apache/beam/sdks/v2/go/pkg/beam"
+
+	"github.com/beamcql/beamcql/internal/files"
+	"github.com/beamcql/beamcql/internal/format"
+	"github.com/beamcql/beamcql/internal/job"
+	"github.com/beamcql/beamcql/internal/plan"
+	"github.com/beamcql/beamcql/transforms/internal/host"
+)
+
+func init() {
+	host.Register(&listFn{})
+	beam.RegisterCoder(reflect.TypeFor[piece](), encodePiece, decodePiece)
+	beam.RegisterFunction(laneOfPiece)
+}
+
+// piece is the records of a file from a known record's start to those that start before End.
+type piece struct {
+	File   files.File
+	Number int // of the file, among the input's
+	Start  format.Position
+	End    int64
+	// Bytes is the piece's length, or 0 if it can only be read from its start to its end.
+	Bytes int64
+	Lane  int
+}
+
+func encodePiece(p piece) ([]byte, error) { return json.Marshal(p) }
+
+func decodePiece(data []byte) (piece, error) {
+	var p piece
+	err := json.Unmarshal(data, &p)
+	return p, err
+}
+
+func laneOfPiece(p piece) int { return p.Lane }
+
+// source is embedded by the DoFns that open an input's files.
+type source struct {
+	host.Site
+	Plan plan.Input
+}
+
+// open returns a reader that stands at a position of a file, or with the zero position after its header.
+func (s *source) open(file files.File, at format.Position) (*format.Reader, func() error, error) {
+	opened, err := file.Open()
+	if err != nil {
+		return nil, nil, err
+	}
+	r, err := format.NewReader(s.Plan.Format, s.Plan.Declared, s.Plan.Decoded, opened)
+	if seeker, ok := opened.Reader.(io.Seeker); ok && err == nil && at.Offset > 0 {
+		_, err = seeker.Seek(at.Offset, io.SeekStart)
+		r.Resume(opened, at)
+	}
+	if err != nil {
+		return nil, nil, cmp.Or(inFile(file, err), opened.Close())
+	}
+	return r, opened.Close, nil
+}
+
+func inFile(file files.File, err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%s: %w", file.Name, err)
+}
+
+// listFn cuts an input's files into pieces, so that each lane gets an equal and unbroken stretch.
+type listFn struct{ source }
+
+func (f *listFn) String() string {
+	return fmt.Sprintf("list %q and cut it into pieces", f.Plan.Source.Path)
+}
+
+func (f *listFn) ProcessElement(ctx context.Context, _ []byte, emit func(piece)) error {
+	list, err := files.List(f.Job.Dir, f.Plan.Source.Path)
+	if err != nil {
+		return f.Fail(err)
+	}
+	var total, before int64
+	for _, file := range list {
+		total += file.Size
+	}
+	const mostBytes = 1 << 30 // a cluster shares out the pieces of one lane
+	share := max(total/int64(f.Job.Lanes)+1, f.Job.PieceBytes)
+	for number, file := range list {
+		pieces, err := f.cut(file, min(share, mostBytes))
+		if err != nil {
+			return f.Fail(err)
+		}
+		for _, p := range pieces {
+			p.Number, p.Lane = number, min(int((before+p.Start.Offset+cmp.Or(p.Bytes, file.Size)/2)/share), f.Job.Lanes-1)
+			f.Count(ctx, job.BytesTotal, p.Bytes)
+			emit(p)
+		}
+		before += file.Size
+	}
+	return nil
+}
+
+// cut finds where records start by scanning, which is many times faster than decoding. A guess from the middle
+// of a file could fall inside quotes, and would not know its line.
+func (f *listFn) cut(file files.File, size int64) (pieces []piece, err error) {
+	whole := piece{File: file, End: math.MaxInt64}
+	if !file.Seekable {
+		return []piece{whole}, nil
+	}
+	r, closeFile, err := f.open(file, format.Position{})
+	if err != nil {
+		return nil, err
+	}
+	defer func() { err = cmp.Or(err, closeFile()) }()
+	if !r.Splittable() {
+		return []piece{whole}, nil
+	}
+	for next := whole; ; next.Start = r.Position() {
+		if next.Bytes = file.Size - next.Start.Offset; next.Bytes <= size {
+			return append(pieces, next), nil
+		}
+		if err := r.Skip(next.Start.Offset + size); err != nil {
+			return nil, inFile(file, err)
+		}
+		end := r.Position().Offset
+		if end < next.Start.Offset+size {
+			return nil, fmt.Errorf("%s has shrunk while being read", file.Name)
+		}
+		pieces = append(pieces, piece{File: file, Start: next.Start, End: end, Bytes: end - next.Start.Offset})
+	}
+}

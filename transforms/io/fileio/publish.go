@@ -1,0 +1,110 @@
+package fileio
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/apache/beam/sdks/v2/go/pkg/beam"
+
+	"github.com/beamcql/beamcql/internal/files"
+	"github.com/beamcql/beamcql/internal/job"
+	"github.com/beamcql/beamcql/internal/launch"
+	"github.com/beamcql/beamcql/internal/plan"
+	"github.com/beamcql/beamcql/transforms/internal/host"
+)
+
+func init() {
+	host.Register(&publishFn{})
+	beam.RegisterFunction(emptyNote)
+}
+
+// Publish waits for every note of a job, judges its bad rows, and then merges and publishes all its outputs.
+func Publish(s beam.Scope, config job.Config, p *plan.Plan, notes []beam.PCollection) {
+	fn := &publishFn{Job: config, Settings: p.Settings}
+	for _, op := range p.Operators {
+		if output, ok := op.Body.(*plan.Output); ok {
+			fn.Outputs = append(fn.Outputs, labelledOutput{op.Label, *output})
+		}
+	}
+	notes = append(slices.Clone(notes), beam.ParDo(s, emptyNote, beam.Impulse(s)))
+	beam.ParDo0(s, fn, beam.GroupByKey(s, beam.AddFixedKey(s, beam.Flatten(s, notes...))))
+}
+
+// emptyNote makes sure that a job without rows publishes too.
+func emptyNote([]byte) host.Note { return host.Note{} }
+
+type labelledOutput struct {
+	plan.Label
+	plan.Output
+}
+
+type publishFn struct {
+	Job      job.Config
+	Settings plan.Settings
+	Outputs  []labelledOutput
+}
+
+func (f *publishFn) String() string { return "merge the runs and move the files into place" }
+
+func (f *publishFn) ProcessElement(ctx context.Context, _ int, next func(*host.Note) bool) (err error) {
+	runs, tallies := map[int][]files.Run{}, map[int]*host.Note{}
+	for note := (host.Note{}); next(&note); note = (host.Note{}) {
+		runs[note.Operator] = append(runs[note.Operator], note.Runs...)
+		if note.Good+note.Bad > 0 {
+			tallies[note.Operator] = addTally(tallies[note.Operator], note)
+		}
+	}
+	var outputs []files.Output
+	for _, o := range f.Outputs {
+		output := files.Output{Destination: f.Job.Destination(o.ID, &o.Output), Runs: runs[o.ID]}
+		defer func() { err = launch.Fail(cmp.Or(err, output.Discard())) }()
+		encoder, err := newEncoder(f.Job, f.Settings, o.Output)
+		if err != nil {
+			return err
+		}
+		if output.Header = encoder.header; encoder.isTable {
+			output.Table = o.Declared
+		}
+		outputs = append(outputs, output)
+	}
+	if err := f.judge(ctx, tallies); err != nil {
+		return err
+	}
+	return files.Publish(ctx, outputs, f.Job.Local().Stdout)
+}
+
+func addTally(total *host.Note, note host.Note) *host.Note {
+	if total == nil {
+		return &note
+	}
+	total.Good, total.Bad = total.Good+note.Good, total.Bad+note.Bad
+	if note.First != "" && (total.First == "" || bytes.Compare(note.FirstPlace, total.FirstPlace) < 0) {
+		total.First, total.FirstPlace = note.First, note.FirstPlace
+	}
+	return total
+}
+
+// judge fails a job that has skipped too much, and otherwise shows the first bad row of each operator.
+func (f *publishFn) judge(ctx context.Context, tallies map[int]*host.Note) error {
+	var bad int64
+	for _, operator := range slices.Sorted(maps.Keys(tallies)) {
+		tally := tallies[operator]
+		_, isInput := f.Job.Paths[operator]
+		switch bad += tally.Bad; {
+		case tally.Bad == 0:
+		case isInput && tally.Good == 0:
+			return fmt.Errorf("every row of stream %s is bad; the first is\n%s", tally.Stream, tally.First)
+		case f.Settings.MaxBadRows >= 0 && bad > f.Settings.MaxBadRows:
+			return host.TooManyBadRows(f.Settings.MaxBadRows, tally.First)
+		case tally.Bad == 1:
+			host.Warn(ctx, "skipped %s", tally.First)
+		default:
+			host.Warn(ctx, "skipped %s; and %d more there", tally.First, tally.Bad-1)
+		}
+	}
+	return nil
+}

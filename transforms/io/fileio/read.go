@@ -1,0 +1,130 @@
+package fileio
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/apache/beam/sdks/v2/go/pkg/beam"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/sdf"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/io/rtrackers/offsetrange"
+
+	"github.com/beamcql/beamcql/internal/block"
+	"github.com/beamcql/beamcql/internal/format"
+	"github.com/beamcql/beamcql/internal/job"
+	"github.com/beamcql/beamcql/internal/kernel"
+	"github.com/beamcql/beamcql/internal/plan"
+	"github.com/beamcql/beamcql/transforms/internal/host"
+)
+
+func init() { host.Register(&readFn{}) }
+
+// Read returns the rows of an input's files, in as many lanes as the job has.
+func Read(s beam.Scope, config job.Config, c kernel.Context, input *plan.Input) host.Flow {
+	c.Input = c.Output // what event.time is computed from
+	src := source{host.Site{Job: config, Context: c}, *input}
+	lanes := []beam.PCollection{beam.ParDo(s, &listFn{src}, beam.Impulse(s))}
+	if config.Lanes > 1 {
+		lanes = beam.Partition(s, config.Lanes, laneOfPiece, lanes[0])
+	}
+	var flow host.Flow
+	for _, pieces := range lanes {
+		rows, notes := beam.ParDo2(s, &readFn{decoder{source: src}}, pieces)
+		flow.Lanes, flow.Notes = append(flow.Lanes, rows), append(flow.Notes, notes)
+	}
+	return flow
+}
+
+// decoder turns records into blocks.
+type decoder struct {
+	source
+	clock kernel.Map // nil without event.time
+}
+
+func (d *decoder) Setup() (err error) {
+	if d.Plan.Time != nil {
+		d.clock, err = kernel.NewClock(d.Context, *d.Plan.Time)
+	}
+	return d.Fail(err)
+}
+
+// decode hands on the records of a piece that start before end.
+func (d *decoder) decode(ctx context.Context, r *format.Reader, p piece, end int64, out *host.Outlet) error {
+	origin := block.Origin(block.Arrival, d.ID, p.Number)
+	var origins, noTimes []int64
+	for out.Err() == nil {
+		rows, err := r.Read(d.Job.BlockRows, end)
+		if errors.Is(err, io.EOF) {
+			break
+		} else if err != nil {
+			return d.Fail(inFile(p.File, err))
+		}
+		d.Count(ctx, job.RowsIn, int64(len(rows.Lines)+len(rows.Bad)))
+		for _, bad := range rows.Bad {
+			out.Fault(kernel.Fault{Place: block.Place{Origin: origin, Position: bad.Line}, Reason: func() string { return bad.Reason }})
+		}
+		n := len(rows.Lines)
+		if n > len(origins) {
+			origins, noTimes = slices.Repeat([]int64{origin}, n), make([]int64, n)
+		}
+		b := &block.Block{Columns: rows.Columns, Time: noTimes[:n:n], Origin: origins[:n:n], Position: rows.Lines}
+		if n > 0 && d.clock != nil {
+			d.clock(b, out)
+		} else if n > 0 {
+			out.Rows(b)
+		}
+	}
+	return nil
+}
+
+func (d *decoder) warnOfMissingColumns(ctx context.Context, r *format.Reader) {
+	for _, column := range r.Missing() {
+		host.Warn(ctx, "stream %s: a header in %s has no column %s, so its values are NULL", d.Stream, d.Plan.Source.Path, column)
+	}
+}
+
+// readFn is a splittable DoFn. Its restriction counts the segments of a piece, each the records that start in so many bytes.
+type readFn struct{ decoder }
+
+func (f *readFn) String() string {
+	return fmt.Sprintf("decode (%s) as %s", plan.List(f.Output.Names()), f.Plan.Format.Name)
+}
+
+func (f *readFn) CreateInitialRestriction(p piece) offsetrange.Restriction {
+	return offsetrange.Restriction{End: p.Bytes/f.Job.PieceBytes + 1}
+}
+
+func (f *readFn) SplitRestriction(_ piece, r offsetrange.Restriction) []offsetrange.Restriction {
+	return []offsetrange.Restriction{r}
+}
+
+func (f *readFn) RestrictionSize(_ piece, r offsetrange.Restriction) float64 { return r.Size() }
+
+func (f *readFn) CreateTracker(r offsetrange.Restriction) *sdf.LockRTracker {
+	return sdf.NewLockRTracker(offsetrange.NewTracker(r))
+}
+
+func (f *readFn) ProcessElement(
+	ctx context.Context, time beam.EventTime, tracker *sdf.LockRTracker, p piece, rows host.EmitRows, notes host.EmitNote,
+) error {
+	r, closeFile, err := f.open(p.File, p.Start)
+	if err != nil {
+		return f.Fail(err)
+	}
+	f.warnOfMissingColumns(ctx, r)
+	out := f.Open(ctx, time, rows, notes)
+	restriction, _ := tracker.GetRestriction().(offsetrange.Restriction)
+	err = f.Fail(inFile(p.File, r.Skip(p.Start.Offset+restriction.Start*f.Job.PieceBytes)))
+	for segment := restriction.Start; err == nil && out.Err() == nil && tracker.TryClaim(segment); segment++ {
+		end, left := p.End, p.Bytes-segment*f.Job.PieceBytes
+		if left >= f.Job.PieceBytes {
+			end = p.Start.Offset + (segment+1)*f.Job.PieceBytes
+		}
+		err = f.decode(ctx, r, p, end, out)
+		f.Count(ctx, job.BytesRead, min(left, f.Job.PieceBytes))
+	}
+	return cmp.Or(out.Close(), err, f.Fail(closeFile()))
+}

@@ -1,0 +1,99 @@
+package fileio
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"github.com/apache/beam/sdks/v2/go/pkg/beam"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/graph/mtime"
+
+	"github.com/beamcql/beamcql/internal/block"
+	"github.com/beamcql/beamcql/internal/chrono"
+	"github.com/beamcql/beamcql/internal/files"
+	"github.com/beamcql/beamcql/internal/format"
+	"github.com/beamcql/beamcql/internal/job"
+	"github.com/beamcql/beamcql/internal/kernel"
+	"github.com/beamcql/beamcql/internal/plan"
+	"github.com/beamcql/beamcql/transforms/internal/host"
+)
+
+func init() { host.Register(&writeFn{}) }
+
+// Write sorts each bundle's rows into runs beside the destination, and notes them for Publish. So no row is shuffled to be ordered.
+func Write(s beam.Scope, config job.Config, c kernel.Context, output *plan.Output, lanes []beam.PCollection) host.Flow {
+	var flow host.Flow
+	for _, lane := range lanes {
+		flow.Notes = append(flow.Notes, beam.ParDo(s, &writeFn{Site: host.Site{Job: config, Context: c}, Sink: *output}, lane))
+	}
+	return flow
+}
+
+// encoder writes an output's records.
+type encoder struct {
+	header    []byte
+	isTable   bool
+	appendRow func(dst []byte, columns []*block.Vector, row int) ([]byte, error)
+}
+
+func newEncoder(config job.Config, settings plan.Settings, output plan.Output) (encoder, error) {
+	if output.Format == nil && config.Table {
+		zone, err := chrono.LoadZone(settings.Zone)
+		return encoder{isTable: true, appendRow: files.TableEncoder(output.Declared, zone)}, err
+	}
+	w, err := format.NewWriter(*cmp.Or(output.Format, &format.Config{Name: format.CSV, Zone: settings.Zone}), output.Declared)
+	if err != nil {
+		return encoder{}, err
+	}
+	return encoder{header: w.Header(), appendRow: w.AppendRow}, nil
+}
+
+type writeFn struct {
+	host.Site
+	Sink plan.Output
+
+	encoder     encoder
+	destination files.Destination
+	runs        *files.RunWriter
+}
+
+func (f *writeFn) String() string { return fmt.Sprintf("write sorted runs for %q", f.Sink.Sink.Path) }
+
+func (f *writeFn) Setup() (err error) {
+	f.destination = f.Job.Destination(f.ID, &f.Sink)
+	f.encoder, err = newEncoder(f.Job, f.Settings, f.Sink)
+	return f.Fail(err)
+}
+
+func (f *writeFn) StartBundle(host.EmitNote) { f.runs = files.NewRunWriter(f.destination) }
+
+func (f *writeFn) ProcessElement(ctx context.Context, time beam.EventTime, b *block.Block, notes host.EmitNote) error {
+	out, written := f.Open(ctx, time, nil, notes), int64(0)
+	err := f.runs.Add(b, func(dst []byte, row int) ([]byte, bool) {
+		dst, err := f.encoder.appendRow(dst, b.Columns, row)
+		if err != nil {
+			out.Fault(kernel.Fault{Place: b.Place(row), Reason: err.Error})
+		} else {
+			written++
+		}
+		return dst, err == nil
+	})
+	f.Count(ctx, job.RowsOut, written)
+	return cmp.Or(f.abandoned(ctx), f.Fail(err), out.Close())
+}
+
+func (f *writeFn) FinishBundle(ctx context.Context, notes host.EmitNote) error {
+	runs, err := f.runs.Close()
+	if err = cmp.Or(f.abandoned(ctx), f.Fail(err)); err == nil && len(runs) > 0 {
+		notes(mtime.EndOfGlobalWindowTime, host.Note{Operator: f.ID, Runs: runs})
+	}
+	return err
+}
+
+// abandoned removes the work folder if the job has stopped, since this worker may have made it again after the clean-up.
+func (f *writeFn) abandoned(ctx context.Context) error {
+	if ctx.Err() == nil {
+		return nil
+	}
+	return cmp.Or(f.destination.Discard(), ctx.Err())
+}

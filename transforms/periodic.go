@@ -1,0 +1,183 @@
+package transforms
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/apache/beam/sdks/v2/go/pkg/beam"
+
+	"github.com/beamcql/beamcql/internal/block"
+	"github.com/beamcql/beamcql/internal/job"
+	"github.com/beamcql/beamcql/internal/kernel"
+	"github.com/beamcql/beamcql/internal/plan"
+	"github.com/beamcql/beamcql/internal/window"
+	"github.com/beamcql/beamcql/transforms/internal/host"
+)
+
+func init() {
+	host.Register(&partialFn{}, &mergeFn{}, &finishGroupsFn{}, &routeFn{}, &finishRowsFn{}, &assignFn{})
+}
+
+// boundedSpan is how many batches of bounded input share a Beam window. Prism spends kilobytes on each key of each window.
+const boundedSpan = 1024
+
+// periodic is embedded by the DoFns of a window whose batches follow from the rows' times.
+type periodic struct {
+	host.Site
+	Aggregate plan.Aggregate
+	Exchange  exchange
+
+	kernel *window.Periodic
+}
+
+func newPeriodic(config job.Config, c kernel.Context, aggregate *plan.Aggregate, shards int) periodic {
+	// A span's stamp is later than its batches, so on bounded input a window further down could fall behind the watermark.
+	windowed := aggregate.Window.Measure == plan.ByTime && (config.Live || c.Depth == 0)
+	return periodic{Site: site(config, c), Aggregate: *aggregate, Exchange: newExchange(config, shards, windowed)}
+}
+
+func (p *periodic) Setup() (err error) {
+	spread := window.Spread{Shards: p.Exchange.Shards, Span: boundedSpan}
+	if p.Job.Live {
+		spread.Span = 1
+	}
+	p.kernel, err = window.NewPeriodic(p.Context, p.Aggregate, spread)
+	return p.Fail(err)
+}
+
+func (p *periodic) send(bucket window.Bucket, content parcel, emit emitParcel) {
+	stamp := anyTime
+	if p.Exchange.Windowed {
+		stamp = beam.EventTime(p.kernel.LastMillisecond(bucket))
+	}
+	emit(stamp, p.Exchange.key(bucket), content)
+}
+
+// announce tells every shard of an unbounded batch the time of the last row, which its results take.
+func (p *periodic) announce(latest int64, emit emitParcel) {
+	if p.Aggregate.Window.Measure == plan.Unbounded && !p.Aggregate.Undated {
+		for shard := range p.Exchange.Shards {
+			p.send(window.Bucket{Shard: shard}, parcel{latest: latest}, emit)
+		}
+	}
+}
+
+// CombineBatches aggregates a periodic window that emits a row for each group:
+// partial results on each worker, a windowed Combine over shards, and the finished rows.
+func CombineBatches(s beam.Scope, config job.Config, c kernel.Context, aggregate *plan.Aggregate, shards int, lanes []beam.PCollection) Flow {
+	p := newPeriodic(config, c, aggregate, shards)
+	combined := p.Exchange.apply(s, lanes, func() any { return &partialFn{periodic: p} })
+	for i := range combined {
+		combined[i] = beam.CombinePerKey(s, &mergeFn{p}, combined[i])
+	}
+	return each(s, combined, func() any { return &finishGroupsFn{p} })
+}
+
+type partialFn struct {
+	periodic
+	latest int64
+}
+
+func (f *partialFn) String() string {
+	return fmt.Sprintf("aggregate partially by batch and (%s), into %s", plan.List(f.Aggregate.GroupBy), shardCount(f.Exchange))
+}
+
+func shardCount(e exchange) string {
+	if e.Shards == 1 {
+		return "one shard"
+	}
+	return fmt.Sprintf("%d shards", e.Shards)
+}
+
+func (f *partialFn) StartBundle(emitParcel) { f.latest = block.NoTime }
+
+func (f *partialFn) ProcessElement(b *block.Block, emit emitParcel) {
+	if f.latest = max(f.latest, slices.Max(b.Time)); f.kernel.Add(b) {
+		f.flush(emit)
+	}
+}
+
+func (f *partialFn) flush(emit emitParcel) {
+	for bucket, partials := range f.kernel.Flush() {
+		f.send(bucket, parcel{latest: f.latest, partials: partials}, emit)
+	}
+}
+
+func (f *partialFn) FinishBundle(emit emitParcel) {
+	f.flush(emit)
+	f.announce(f.latest, emit)
+}
+
+type mergeFn struct{ periodic }
+
+func (f *mergeFn) String() string { return "merge partial results" }
+
+// MergeAccumulators joins partial results, and merges their equal groups each time that they have grown fourfold.
+func (f *mergeFn) MergeAccumulators(a, b parcel) parcel {
+	const leastWorthMerging = 1 << 20
+	a.latest, a.partials = max(a.latest, b.latest), append(a.partials, b.partials...)
+	if len(a.partials) > 4*max(a.compacted, leastWorthMerging) {
+		a.partials = f.kernel.Compact(a.partials)
+		a.compacted = len(a.partials)
+	}
+	return a
+}
+
+type finishGroupsFn struct{ periodic }
+
+func (f *finishGroupsFn) String() string { return "emit a row for each group" }
+
+func (f *finishGroupsFn) ProcessElement(ctx context.Context, time beam.EventTime, _ int64, p parcel, rows host.EmitRows, notes host.EmitNote) error {
+	out := f.Open(ctx, time, rows, notes)
+	f.kernel.Finish(p.partials, p.latest, out)
+	return out.Close()
+}
+
+// GroupBatches applies a periodic window that emits every row, by grouping the rows of each batch and shard.
+func GroupBatches(s beam.Scope, config job.Config, c kernel.Context, aggregate *plan.Aggregate, shards int, lanes []beam.PCollection) Flow {
+	p := newPeriodic(config, c, aggregate, shards)
+	return each(s, p.Exchange.group(s, lanes, func() any { return &routeFn{p} }), func() any { return &finishRowsFn{p} })
+}
+
+type routeFn struct{ periodic }
+
+func (f *routeFn) String() string {
+	return fmt.Sprintf("key rows by batch and (%s), into %s", plan.List(f.Aggregate.GroupBy), shardCount(f.Exchange))
+}
+
+func (f *routeFn) ProcessElement(b *block.Block, emit emitParcel) {
+	latest := slices.Max(b.Time)
+	for bucket, rows := range f.kernel.Route(b) {
+		f.send(bucket, parcel{latest: latest, rows: b.Take(rows)}, emit)
+	}
+	f.announce(latest, emit)
+}
+
+type finishRowsFn struct{ periodic }
+
+func (f *finishRowsFn) String() string { return "emit each row with its group's aggregates" }
+
+func (f *finishRowsFn) ProcessElement(
+	ctx context.Context, time beam.EventTime, key int64, parcels func(*parcel) bool, rows host.EmitRows, notes host.EmitNote,
+) error {
+	out := f.Open(ctx, time, rows, notes)
+	blocks, latest := gather(parcels)
+	f.kernel.FinishRows(bucketOf(key), blocks, latest, out)
+	return out.Close()
+}
+
+// AssignBatches applies a periodic window that has no aggregates, and that nothing has to wait for, without a shuffle.
+func AssignBatches(s beam.Scope, config job.Config, c kernel.Context, aggregate *plan.Aggregate, lanes []beam.PCollection) Flow {
+	return each(s, lanes, func() any { return &assignFn{newPeriodic(config, c, aggregate, 1)} })
+}
+
+type assignFn struct{ periodic }
+
+func (f *assignFn) String() string { return "place each row in its batches" }
+
+func (f *assignFn) ProcessElement(ctx context.Context, time beam.EventTime, b *block.Block, rows host.EmitRows, notes host.EmitNote) error {
+	out := f.Open(ctx, time, rows, notes)
+	f.kernel.Assign(b, out)
+	return out.Close()
+}

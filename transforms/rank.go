@@ -1,0 +1,84 @@
+package transforms
+
+import (
+	"context"
+
+	"github.com/apache/beam/sdks/v2/go/pkg/beam"
+
+	"github.com/beamcql/beamcql/internal/block"
+	"github.com/beamcql/beamcql/internal/job"
+	"github.com/beamcql/beamcql/internal/kernel"
+	"github.com/beamcql/beamcql/internal/plan"
+	"github.com/beamcql/beamcql/internal/window"
+	"github.com/beamcql/beamcql/transforms/internal/host"
+)
+
+func init() { host.Register(&rankFn{}, &thinFn{}, &rankGatheredFn{}) }
+
+// Rank applies DISTINCT, ORDER BY and LIMIT where each row already is.
+func Rank(s beam.Scope, config job.Config, c kernel.Context, rank *plan.Rank, lanes []beam.PCollection) Flow {
+	return each(s, lanes, func() any { return &rankFn{mapper{Site: site(config, c)}, *rank} })
+}
+
+type rankFn struct {
+	mapper
+	Rank plan.Rank
+}
+
+func (f *rankFn) String() string { return f.Rank.String() }
+func (f *rankFn) Setup()         { f.apply = kernel.NewRanker(f.Context, f.Rank).Finish }
+
+// GatherAndRank is Rank for emissions that are spread over shards: it thins each block, and then groups the rest by time.
+func GatherAndRank(s beam.Scope, config job.Config, c kernel.Context, rank *plan.Rank, lanes []beam.PCollection) Flow {
+	e := newExchange(config, config.Shards, config.Live && !rank.Final)
+	grouped := e.group(s, lanes, func() any { return &thinFn{Context: c, Rank: *rank, Exchange: e} })
+	return each(s, grouped, func() any { return &rankGatheredFn{Site: site(config, c), Rank: *rank} })
+}
+
+type thinFn struct {
+	kernel.Context
+	Rank     plan.Rank
+	Exchange exchange
+
+	ranker *kernel.Ranker
+}
+
+func (f *thinFn) String() string { return "drop rows that cannot rank, and key the rest by time" }
+func (f *thinFn) Setup()         { f.ranker = kernel.NewRanker(f.Context, f.Rank) }
+
+func (f *thinFn) ProcessElement(b *block.Block, emit emitParcel) {
+	type address struct {
+		stamp beam.EventTime
+		shard int
+	}
+	b = f.ranker.Thin(b)
+	routes := map[address][]int32{}
+	var key []byte
+	for row, time := range b.Time {
+		key = block.AppendIntKey(key[:0], time)
+		to := address{anyTime, window.ShardOf(key, f.Exchange.Shards)}
+		if f.Exchange.Windowed {
+			to.stamp = beam.EventTime(time)
+		}
+		routes[to] = append(routes[to], int32(row))
+	}
+	for to, rows := range routes {
+		emit(to.stamp, f.Exchange.key(window.Bucket{Shard: to.shard}), parcel{rows: b.Take(rows)})
+	}
+}
+
+type rankGatheredFn struct {
+	host.Site
+	Rank plan.Rank
+}
+
+func (f *rankGatheredFn) String() string { return f.Rank.String() }
+
+func (f *rankGatheredFn) ProcessElement(
+	ctx context.Context, time beam.EventTime, _ int64, parcels func(*parcel) bool, rows host.EmitRows, notes host.EmitNote,
+) error {
+	out := f.Open(ctx, time, rows, notes)
+	blocks, _ := gather(parcels)
+	kernel.NewRanker(f.Context, f.Rank).Finish(block.Concat(blocks), out)
+	return out.Close()
+}

@@ -1,0 +1,33 @@
+// Package transforms applies the operators of a plan to PCollections of blocks, with DoFns that are thin around the kernels.
+//
+// It serves package translate. Its functions take internal types, so no other module can call them.
+package transforms
+
+import (
+	"github.com/apache/beam/sdks/v2/go/pkg/beam"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/graph/window"
+
+	"github.com/beamcql/beamcql/internal/job"
+	"github.com/beamcql/beamcql/internal/kernel"
+	"github.com/beamcql/beamcql/transforms/internal/host"
+)
+
+// Flow is the output of an operator. Its PCollections are in the global window.
+type Flow = host.Flow
+
+func site(config job.Config, context kernel.Context) host.Site {
+	return host.Site{Job: config, Context: context}
+}
+
+// each applies a DoFn that emits rows and notes to every lane. newFn makes one for each, since direct does not copy them.
+func each(s beam.Scope, lanes []beam.PCollection, newFn func() any) Flow {
+	var flow Flow
+	for _, lane := range lanes {
+		rows, notes := beam.ParDo2(s, newFn(), lane)
+		if rows.WindowingStrategy().Fn.Kind != window.GlobalWindows {
+			rows, notes = beam.WindowInto(s, window.NewGlobalWindows(), rows), beam.WindowInto(s, window.NewGlobalWindows(), notes)
+		}
+		flow.Lanes, flow.Notes = append(flow.Lanes, rows), append(flow.Notes, notes)
+	}
+	return flow
+}

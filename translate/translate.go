@@ -1,0 +1,115 @@
+// Package translate turns a plan into Beam transforms.
+//
+// It serves package sdk. Its functions take internal types, so no other module can call them.
+package translate
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/apache/beam/sdks/v2/go/pkg/beam"
+
+	"github.com/beamcql/beamcql/internal/block"
+	"github.com/beamcql/beamcql/internal/job"
+	"github.com/beamcql/beamcql/internal/kernel"
+	"github.com/beamcql/beamcql/internal/plan"
+	"github.com/beamcql/beamcql/transforms"
+	"github.com/beamcql/beamcql/transforms/io/fileio"
+)
+
+// Default numbers of shards. Many small ones sort faster and hold less at once; but on live input each costs state calls.
+const (
+	boundedShards = 16
+	liveShards    = 4
+)
+
+// step is one operator as it is being translated.
+type step struct {
+	scope   beam.Scope
+	config  job.Config
+	context kernel.Context
+	inputs  []input
+}
+
+// input is the translation of an operator that a step reads.
+type input struct {
+	operator int
+	lanes    []beam.PCollection
+	depth    int
+}
+
+// Build adds a plan's transforms to a scope. A stream is a PCollection of blocks for each of its lanes.
+func Build(s beam.Scope, p *plan.Plan, config job.Config) (err error) {
+	defer func() {
+		if fault := recover(); fault != nil { // Beam reports faults of construction by panicking
+			err = fmt.Errorf("building the pipeline of %s: %v", p.Name, fault)
+		}
+	}()
+	config = withDefaults(config)
+	translated := make([]input, len(p.Operators))
+	var notes []beam.PCollection
+	for _, op := range p.Operators {
+		st := step{
+			scope: s.Scope(fmt.Sprintf("%d %s", op.ID, op.Body.Kind())), config: config,
+			context: kernel.Context{Label: op.Label, Settings: p.Settings, Output: op.Schema},
+		}
+		for _, from := range p.Inputs(op) {
+			st.inputs, st.context.Input = append(st.inputs, translated[from.ID]), from.Schema
+			st.context.Depth = max(st.context.Depth, translated[from.ID].depth)
+		}
+		flow, err := st.translate(op.Body)
+		if err != nil {
+			return fmt.Errorf("%s: %w", op.Statement, err)
+		}
+		translated[op.ID] = input{op.ID, flow.Lanes, st.context.Depth}
+		switch op.Body.(type) {
+		case *plan.Aggregate, *plan.Previous:
+			translated[op.ID].depth++
+		case *plan.Output:
+			notes = append(notes, flow.Notes...)
+			continue
+		}
+		if p.Settings.SkipBadRows {
+			notes = append(notes, flow.Notes...)
+		}
+	}
+	fileio.Publish(s.Scope("publish"), config, p, notes)
+	return nil
+}
+
+func withDefaults(c job.Config) job.Config {
+	if c.Live {
+		c.Shards = cmp.Or(c.Shards, liveShards)
+	}
+	c.Lanes, c.Shards = min(max(c.Lanes, 1), job.MaxLanes), cmp.Or(c.Shards, boundedShards)
+	c.BlockRows, c.PieceBytes = cmp.Or(c.BlockRows, block.Rows), cmp.Or(c.PieceBytes, job.PieceBytes)
+	return c
+}
+
+// lanes returns the rows of the step's only input.
+func (s step) lanes() []beam.PCollection { return s.inputs[0].lanes }
+
+func (s step) translate(body plan.Body) (transforms.Flow, error) {
+	switch body := body.(type) {
+	case *plan.Input:
+		if s.config.Live {
+			return fileio.Replay(s.scope, s.config, s.context, body), nil
+		}
+		return fileio.Read(s.scope, s.config, s.context, body), nil
+	case *plan.Output:
+		return fileio.Write(s.scope, s.config, s.context, body, s.lanes()), nil
+	case *plan.Pipe:
+		return s.pipe(), nil
+	case *plan.Filter:
+		return transforms.Filter(s.scope, s.config, s.context, body, s.lanes()), nil
+	case *plan.Functor:
+		return transforms.Functor(s.scope, s.config, s.context, body, s.lanes()), nil
+	case *plan.Previous:
+		return s.previous(body), nil
+	case *plan.Aggregate:
+		return s.aggregate(body)
+	case *plan.Rank:
+		return s.rank(body), nil
+	}
+	return transforms.Flow{}, fmt.Errorf("a %s operator has no translation", body.Kind())
+}

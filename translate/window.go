@@ -1,0 +1,50 @@
+package translate
+
+import (
+	"cmp"
+	"errors"
+
+	"github.com/beamcql/beamcql/internal/plan"
+	"github.com/beamcql/beamcql/internal/window"
+	"github.com/beamcql/beamcql/transforms"
+)
+
+func (s step) shards(d plan.Distribution) int {
+	if d.Keyed && len(d.Fields) == 0 {
+		return 1
+	}
+	return cmp.Or(d.Shards, s.config.Shards)
+}
+
+func (s step) ordered(op window.Operator, d plan.Distribution) transforms.Flow {
+	if len(s.lanes()) == 0 {
+		return transforms.Flow{} // nothing fills the stream
+	}
+	return transforms.Ordered(s.scope, s.config, op, d.Fields, s.shards(d), s.lanes())
+}
+
+func (s step) previous(p *plan.Previous) transforms.Flow {
+	return s.ordered(window.Operator{Context: s.context, Previous: p}, p.Distribution)
+}
+
+func (s step) aggregate(a *plan.Aggregate) (transforms.Flow, error) {
+	final := a.Window.Measure == plan.Unbounded
+	switch {
+	case !a.Window.Periodic() || len(s.lanes()) == 0:
+		return s.ordered(window.Operator{Context: s.context, Aggregate: a}, a.Distribution), nil
+	case s.config.Live && final && !a.Undated:
+		return transforms.Flow{}, errors.New("RANGE UNBOUNDED BATCH waits for the end of its input, so on live input nothing can use its results' time")
+	case a.Shape == plan.PerGroup:
+		return transforms.CombineBatches(s.scope, s.config, s.context, a, s.shards(a.Distribution), s.lanes()), nil
+	case len(a.Calls) == 0 && (a.Undated || !final && !s.config.Live):
+		return transforms.AssignBatches(s.scope, s.config, s.context, a, s.lanes()), nil
+	}
+	return transforms.GroupBatches(s.scope, s.config, s.context, a, s.shards(a.Distribution), s.lanes()), nil
+}
+
+func (s step) rank(r *plan.Rank) transforms.Flow {
+	if r.Thins() && r.Scattered && len(s.lanes()) > 0 {
+		return transforms.GatherAndRank(s.scope, s.config, s.context, r, s.lanes())
+	}
+	return transforms.Rank(s.scope, s.config, s.context, r, s.lanes())
+}
