@@ -29,22 +29,23 @@ func init() { host.Register(&statefulFn{}) }
 // The worker keeps the shard itself, and reads the bag only if the head's token is not the one that it last wrote.
 //
 // Beam does not tell a DoFn the watermark, only that a timer has fired. So time is cut into ticks, and three timers fire:
-// Due, after the tick of the earliest work, which holds the output watermark back; Probe, after the last tick of each block,
-// which lets a shard follow a watermark that jumps; and End.
+// one after the tick of the earliest work, which holds the output watermark back; probes after some ticks of each block,
+// which let a shard follow a watermark that jumps; and one at the end of the input.
 type statefulFn struct {
 	host.Site
 	Operator window.Operator
 
-	Head            state.Value[[]byte]
-	Entries         state.Bag[[]byte]
-	Due, Probe, End timers.EventTime
+	Head    state.Value[[]byte]
+	Entries state.Bag[[]byte]
+	// Timers is one family, told apart by tags: on prism, a bundle of a DoFn with several families never ends.
+	Timers timers.EventTime
 }
 
 func newStatefulFn(config job.Config, op window.Operator) *statefulFn {
 	return &statefulFn{
 		Site: site(config, op.Context), Operator: op,
 		Head: state.MakeValueState[[]byte]("head"), Entries: state.MakeBagState[[]byte]("entries"),
-		Due: timers.InEventTime("due"), Probe: timers.InEventTime("probe"), End: timers.InEventTime("end"),
+		Timers: timers.InEventTime("timers"),
 	}
 }
 
@@ -57,6 +58,20 @@ const (
 	headVersion = 1
 )
 
+// The first byte of a timer's tag.
+const (
+	dueTimer   = 'd'
+	probeTimer = 'p'
+	endTimer   = 'e'
+)
+
+func tag(timer rune, n int64) string { return string(timer) + strconv.FormatInt(n, 10) }
+
+// set sets a timer whose results are no earlier than hold.
+func (f *statefulFn) set(clock timers.Provider, tag string, time, hold int64) {
+	f.Timers.Set(clock, mtime.Time(time).ToTime(), timers.WithTag(tag), timers.WithOutputTimestamp(mtime.Time(hold).ToTime()))
+}
+
 // head is the part of a shard's state that every call reads and writes.
 type head struct {
 	Version int
@@ -64,8 +79,8 @@ type head struct {
 	Token   string
 	Journal window.Journal
 	Latest  int64 // the time of the last row of any shard
-	DueTick int64 // that the Due timer is set for
-	EndHold int64 // the End timer's output timestamp
+	DueTick int64 // that the due timer is set for
+	EndHold int64 // the end timer's output timestamp
 }
 
 // shard is a head and the buffer that it describes.
@@ -102,7 +117,7 @@ func (f *statefulFn) load(states state.Provider, key int64) (*shard, error) {
 	return &shard{h, buffer}, err
 }
 
-// store writes the head, and a snapshot if one is due, and sets the Due timer.
+// store writes the head, and a snapshot if one is due, and sets the due timer.
 func (f *statefulFn) store(states state.Provider, clock timers.Provider, key int64, s *shard, entry []byte) error {
 	var err error
 	if snapshot, replace := s.Journal.Compact(s.buffer); replace {
@@ -114,7 +129,7 @@ func (f *statefulFn) store(states state.Provider, clock timers.Provider, key int
 	if due := s.buffer.Due(); due != window.EndOfTime && tickOf(due) != s.DueTick {
 		// The hold follows from the firing time: prism fails if a timer is set twice for one time with different holds.
 		s.DueTick = tickOf(due)
-		f.Due.Set(clock, mtime.Time(s.DueTick+tick).ToTime(), timers.WithOutputTimestamp(mtime.Time(s.DueTick).ToTime()))
+		f.set(clock, tag(dueTimer, 0), s.DueTick+tick, s.DueTick)
 	}
 	s.Token = rand.Text()
 	encoded, encodeErr := json.Marshal(s.head)
@@ -139,15 +154,23 @@ func (f *statefulFn) ProcessElement(
 	var entry []byte
 	if p.rows != nil {
 		entry = s.Journal.Add(s.buffer, p.rows, out)
-		probe := tickOf(p.latest) + tick
-		f.Probe.Set(clock, mtime.Time(probe).ToTime(), timers.WithTag(strconv.FormatInt(probe, 10)))
+		f.setProbes(clock, p.rows.Earliest(), p.latest)
 	}
 	s.Latest = max(s.Latest, p.latest)
 	f.setEnd(clock, s)
 	return cmp.Or(out.Close(), f.store(states, clock, key, s, entry))
 }
 
-// setEnd sets the End timer. What it flushes has the time of the last row, so the output watermark must stay behind that.
+// setProbes sets timers back from a block's last tick, ever further apart. The watermark may stop short of the last;
+// without the others, a shard would then reach it one due timer at a time.
+func (f *statefulFn) setProbes(clock timers.Provider, earliest, latest int64) {
+	for back := int64(0); back == 0 || latest-back > earliest; back = max(4*back, tick) {
+		probe := tickOf(latest - back)
+		f.set(clock, tag(probeTimer, probe), probe+tick, probe)
+	}
+}
+
+// setEnd sets the end timer. What it flushes has the time of the last row, so the output watermark must stay behind that.
 func (f *statefulFn) setEnd(clock timers.Provider, s *shard) {
 	const holdStep = 1000 // prism keeps every replaced timer until its time, so this one is seldom replaced
 	hold := mtime.EndOfGlobalWindowTime.Milliseconds()
@@ -158,11 +181,10 @@ func (f *statefulFn) setEnd(clock timers.Provider, s *shard) {
 		return
 	}
 	if s.EndHold != block.NoTime {
-		f.End.ClearTag(clock, strconv.FormatInt(s.EndHold, 10))
+		f.Timers.ClearTag(clock, tag(endTimer, s.EndHold))
 	}
 	s.EndHold = hold
-	f.End.Set(clock, mtime.EndOfGlobalWindowTime.ToTime(),
-		timers.WithTag(strconv.FormatInt(hold, 10)), timers.WithOutputTimestamp(mtime.Time(hold).ToTime()))
+	f.set(clock, tag(endTimer, hold), mtime.EndOfGlobalWindowTime.Milliseconds(), hold)
 }
 
 func (f *statefulFn) OnTimer(
@@ -174,14 +196,10 @@ func (f *statefulFn) OnTimer(
 		return f.Fail(err)
 	}
 	out := f.Open(ctx, time, rows, notes)
-	// A timer fires when the watermark reaches its time, and rows of that very time can still come.
-	switch timer.Family {
-	case f.End.Family:
+	if timer.Tag[0] == endTimer {
 		s.Journal.Finish(s.buffer, s.Latest, out)
-	case f.Due.Family:
-		s.Journal.Advance(s.buffer, tickOf(time.Milliseconds())+tick-1, out)
-	default:
-		s.Journal.Advance(s.buffer, time.Milliseconds()-1, out)
+	} else {
+		s.Journal.Advance(s.buffer, time.Milliseconds()+tick-1, out) // time is the hold: the start of the tick that has ended
 	}
 	return cmp.Or(out.Close(), f.store(states, clock, key, s, nil))
 }
