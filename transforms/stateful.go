@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"strconv"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/graph/mtime"
@@ -28,9 +27,9 @@ func init() { host.Register(&statefulFn{}) }
 // A shard's state is a window.Journal: a small head, rewritten by every call, and a bag that only grows between snapshots.
 // The worker keeps the shard itself, and reads the bag only if the head's token is not the one that it last wrote.
 //
-// Beam does not tell a DoFn the watermark, only that a timer has fired. So time is cut into ticks, and three timers fire:
-// one after the tick of the earliest work, which holds the output watermark back; probes after some ticks of each block,
-// which let a shard follow a watermark that jumps; and one at the end of the input.
+// Beam does not tell a DoFn the watermark, only that a timer has fired. So time is cut into ticks, and there are three kinds of
+// timer: one for the earliest work, which holds the output watermark back; probes after some ticks of each block; and one
+// at the end of the input.
 type statefulFn struct {
 	host.Site
 	Operator window.Operator
@@ -58,29 +57,39 @@ const (
 	headVersion = 1
 )
 
-// The first byte of a timer's tag.
-const (
-	dueTimer   = 'd'
-	probeTimer = 'p'
-	endTimer   = 'e'
-)
+// timer fires at a time, and holds the output watermark back until then. The zero timer is none.
+// Its tag is both numbers, because prism fails if one tag is set twice for one time with different holds.
+type timer struct{ At, Hold int64 }
 
-func tag(timer rune, n int64) string { return string(timer) + strconv.FormatInt(n, 10) }
+const tagFormat = "%d/%d"
 
-// set sets a timer whose results are no earlier than hold.
-func (f *statefulFn) set(clock timers.Provider, tag string, time, hold int64) {
-	f.Timers.Set(clock, mtime.Time(time).ToTime(), timers.WithTag(tag), timers.WithOutputTimestamp(mtime.Time(hold).ToTime()))
+func (t timer) tag() string { return fmt.Sprintf(tagFormat, t.At, t.Hold) }
+
+func (f *statefulFn) set(clock timers.Provider, t timer) {
+	f.Timers.Set(clock, mtime.Time(t.At).ToTime(), timers.WithTag(t.tag()), timers.WithOutputTimestamp(mtime.Time(t.Hold).ToTime()))
+}
+
+// replace clears a timer and sets another in its place, unless they are the same.
+func (f *statefulFn) replace(clock timers.Provider, current *timer, next timer) {
+	if *current == next {
+		return
+	}
+	if *current != (timer{}) {
+		f.Timers.ClearTag(clock, current.tag())
+	}
+	if *current = next; next != (timer{}) {
+		f.set(clock, next)
+	}
 }
 
 // head is the part of a shard's state that every call reads and writes.
 type head struct {
 	Version int
 	// Token is random, since a count could match what a worker kept of a bundle that was aborted.
-	Token   string
-	Journal window.Journal
-	Latest  int64 // the time of the last row of any shard
-	DueTick int64 // that the due timer is set for
-	EndHold int64 // the end timer's output timestamp
+	Token    string
+	Journal  window.Journal
+	Latest   int64 // the time of the last row of any shard
+	Due, End timer
 }
 
 // shard is a head and the buffer that it describes.
@@ -96,7 +105,7 @@ type cacheKey struct {
 
 // load reads all the state that a call needs, since a cell must not be read after it has been written.
 func (f *statefulFn) load(states state.Provider, key int64) (*shard, error) {
-	h := head{Version: headVersion, Journal: window.NewJournal(), Latest: block.NoTime, DueTick: block.NoTime, EndHold: block.NoTime}
+	h := head{Version: headVersion, Journal: window.NewJournal(), Latest: block.NoTime}
 	encoded, found, err := f.Head.Read(states)
 	if found && err == nil {
 		err = json.Unmarshal(encoded, &h)
@@ -126,11 +135,7 @@ func (f *statefulFn) store(states state.Provider, clock timers.Provider, key int
 	if entry != nil {
 		err = errors.Join(err, f.Entries.Add(states, entry))
 	}
-	if due := s.buffer.Due(); due != window.EndOfTime && tickOf(due) != s.DueTick {
-		// The hold follows from the firing time: prism fails if a timer is set twice for one time with different holds.
-		s.DueTick = tickOf(due)
-		f.set(clock, tag(dueTimer, 0), s.DueTick+tick, s.DueTick)
-	}
+	f.replace(clock, &s.Due, dueTimer(s))
 	s.Token = rand.Text()
 	encoded, encodeErr := json.Marshal(s.head)
 	if err = errors.Join(err, encodeErr, f.Head.Write(states, encoded)); err == nil && !f.Job.Forgetful {
@@ -157,49 +162,65 @@ func (f *statefulFn) ProcessElement(
 		f.setProbes(clock, p.rows.Earliest(), p.latest)
 	}
 	s.Latest = max(s.Latest, p.latest)
-	f.setEnd(clock, s)
+	f.replace(clock, &s.End, f.endTimer(s))
 	return cmp.Or(out.Close(), f.store(states, clock, key, s, entry))
 }
 
-// setProbes sets timers back from a block's last tick, ever further apart. The watermark may stop short of the last;
-// without the others, a shard would then reach it one due timer at a time.
+// dueTimer returns the timer for a shard's earliest work. Far behind the input it skips half the way,
+// so that a backlog takes a few firings and not one for each tick.
+func dueTimer(s *shard) timer {
+	const farBehind = 10_000 // milliseconds
+	due := s.buffer.Due()
+	if due == window.EndOfTime {
+		return timer{}
+	}
+	if s.Due.Hold == tickOf(due) && s.Due.At > due && s.Due != (timer{}) {
+		return s.Due // it has not fired, or the work would be done
+	}
+	return timer{At: tickOf(due+max(s.Latest-due-farBehind, 0)/2) + tick, Hold: tickOf(due)}
+}
+
+// setProbes sets timers back from a block's last tick, ever further apart. They let a shard follow a watermark that
+// stays short of its due timer.
 func (f *statefulFn) setProbes(clock timers.Provider, earliest, latest int64) {
 	for back := int64(0); back == 0 || latest-back > earliest; back = max(4*back, tick) {
 		probe := tickOf(latest - back)
-		f.set(clock, tag(probeTimer, probe), probe+tick, probe)
+		f.set(clock, timer{probe + tick, probe + tick})
 	}
 }
 
-// setEnd sets the end timer. What it flushes has the time of the last row, so the output watermark must stay behind that.
-func (f *statefulFn) setEnd(clock timers.Provider, s *shard) {
-	const holdStep = 1000 // prism keeps every replaced timer until its time, so this one is seldom replaced
-	hold := mtime.EndOfGlobalWindowTime.Milliseconds()
+var endOfInput = mtime.EndOfGlobalWindowTime.Milliseconds()
+
+// endTimer returns the timer for the end of the input. What that flushes has the time of the last row,
+// so the output watermark must stay behind it.
+func (f *statefulFn) endTimer(s *shard) timer {
+	const holdStep = 1000 // prism keeps every cleared timer until its time, so this one is seldom replaced
 	if f.Operator.Flushes() {
-		hold = chrono.FloorDiv(s.Latest, holdStep) * holdStep
+		return timer{endOfInput, chrono.FloorDiv(s.Latest, holdStep) * holdStep}
 	}
-	if hold == s.EndHold {
-		return
-	}
-	if s.EndHold != block.NoTime {
-		f.Timers.ClearTag(clock, tag(endTimer, s.EndHold))
-	}
-	s.EndHold = hold
-	f.set(clock, tag(endTimer, hold), mtime.EndOfGlobalWindowTime.Milliseconds(), hold)
+	return timer{endOfInput, endOfInput}
 }
 
 func (f *statefulFn) OnTimer(
-	ctx context.Context, time beam.EventTime, states state.Provider, clock timers.Provider, key int64, timer timers.Context,
+	ctx context.Context, time beam.EventTime, states state.Provider, clock timers.Provider, key int64, fired timers.Context,
 	rows host.EmitRows, notes host.EmitNote,
 ) error {
+	var t timer
+	if _, err := fmt.Sscanf(fired.Tag, tagFormat, &t.At, &t.Hold); err != nil {
+		return f.Fail(fmt.Errorf("timer %q: %w", fired.Tag, err))
+	}
 	s, err := f.load(states, key)
 	if err != nil {
 		return f.Fail(err)
 	}
 	out := f.Open(ctx, time, rows, notes)
-	if timer.Tag[0] == endTimer {
+	if t.At == endOfInput {
 		s.Journal.Finish(s.buffer, s.Latest, out)
 	} else {
-		s.Journal.Advance(s.buffer, time.Milliseconds()+tick-1, out) // time is the hold: the start of the tick that has ended
+		s.Journal.Advance(s.buffer, t.At-1, out) // rows of the watermark's own time can still come
+	}
+	if t == s.Due {
+		s.Due = timer{}
 	}
 	return cmp.Or(out.Close(), f.store(states, clock, key, s, nil))
 }
