@@ -148,9 +148,10 @@ func (v *variance) result(group int32, out *block.Vector, row int) error {
 	n, sum, squares := new(big.Float).SetInt64(m.n), m.sum.exact(), m.squares.exact()
 	squares.Sub(squares.Mul(squares, n), sum.Mul(sum, sum))
 	spread := new(big.Float).SetPrec(64).Quo(squares, n.Mul(n, new(big.Float).SetInt64(freedom)))
+	const leastNormal = 0x1p-1022
 	value, _ := spread.Float64()
 	switch {
-	case v.root && math.IsInf(value, 0):
+	case v.root && (math.IsInf(value, 0) || value < leastNormal): // a variance may be out of range while its root is not
 		value, _ = spread.Sqrt(spread).Float64()
 	case v.root:
 		value = math.Sqrt(value)

@@ -1,0 +1,182 @@
+package window_test
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/cespare/xxhash/v2"
+
+	"github.com/beamcql/beamcql/cql"
+	"github.com/beamcql/beamcql/internal/block"
+	"github.com/beamcql/beamcql/internal/decimal"
+	"github.com/beamcql/beamcql/internal/kernel"
+	"github.com/beamcql/beamcql/internal/plan"
+	"github.com/beamcql/beamcql/internal/text"
+	"github.com/beamcql/beamcql/internal/types"
+	"github.com/beamcql/beamcql/internal/window"
+)
+
+// everyAggregate uses each kind of accumulator.
+const everyAggregate = `count(*), sum(n), avg(d), sum(m), sum(DISTINCT m), count(DISTINCT d), count(DISTINCT s), sum(DISTINCT n),
+	min(n), max(d), min(m), max(s), first_value(s), max_by(m, n), var_pop(d), median(d), approx_count_distinct(n), listagg(s)`
+
+// queries has each ordered kernel in each of its modes. The golden file holds their states by name, so leave these as they are.
+var queries = map[string]string{
+	"running":        "SELECT k, " + everyAggregate + " FROM input GROUP BY k",
+	"rows":           "SELECT k, " + everyAggregate + " FROM input[ROWS 4 PARTITION BY k] GROUP BY k",
+	"rows-where":     "SELECT s, min(n) FROM input[ROWS 3 PARTITION BY k] WHERE ok",
+	"time":           "SELECT k, min(n), last_value(s) FROM input[RANGE 20 MILLISECONDS EXCLUDE NOW] GROUP BY k",
+	"trigger":        "SELECT k, max(d), listagg(s) FROM input[RANGE 20 MILLISECONDS TRIGGER BY clock] GROUP BY k",
+	"batch":          "SELECT k, s, sum(m) FROM input[ROWS 3 BATCH PARTITION BY k] GROUP BY k",
+	"batch-spanning": "SELECT s, max(n) FROM input[ROWS 3 BATCH PARTITION BY k] WHERE ok GROUP BY s",
+	"batch-trigger":  "SELECT k, count(*) FROM input[RANGE 20 MILLISECONDS BATCH TRIGGER BY clock] GROUP BY k",
+	"session":        "SELECT k, window_start(), " + everyAggregate + " FROM input[SESSION 12 MILLISECONDS] WHERE ok GROUP BY k",
+	"session-rows":   "SELECT s, m, sum(n) FROM input[SESSION 12 MILLISECONDS PARTITION BY k] WHERE ok",
+	"sort":           "SELECT s, m, sum(n) FROM input[ROWS 4 SLIDE PARTITION BY k SORT BY m]",
+	"sort-time":      "SELECT k, first_value(s) FROM input[RANGE 20 MILLISECONDS SLIDE SORT BY clock] WHERE ok GROUP BY k",
+	"lag-rows":       "SELECT previous(2, s) FROM input[ROWS 5 PARTITION BY k]",
+	"lag-batch":      "SELECT previous(1, m) FROM input[ROWS 4 BATCH PARTITION BY k]",
+	"lag-time":       "SELECT previous(2, s) FROM input[RANGE 20 MILLISECONDS PARTITION BY k]",
+	"lag-hop":        "SELECT previous(1, d) FROM input[RANGE 20 MILLISECONDS BATCH EVERY 8 MILLISECONDS PARTITION BY k]",
+	"lag-session":    "SELECT previous(1, n) FROM input[SESSION 12 MILLISECONDS PARTITION BY k]",
+	"lag-trigger":    "SELECT previous(3, s) FROM input[RANGE 20 MILLISECONDS TRIGGER BY clock]",
+	"lag-anchor":     "SELECT previous(1, s) FROM input[RANGE 20 MILLISECONDS BATCH TRIGGER BY clock]",
+}
+
+// operator returns the first windowed operator of a query.
+func operator(t testing.TB, query, emitOn string) window.Operator {
+	t.Helper()
+	script := "SET 'emit.on' = '" + emitOn + `';
+		CREATE INPUT STREAM input (ts LONG, clock LONG, ok BOOLEAN, k STRING, n LONG, d DOUBLE, m DECIMAL, s STRING)
+		SOURCE FileInput PROPERTIES (path = 'in.csv', 'event.time' = 'ts');` + query + ";"
+	var steps []plan.Step
+	if _, err := cql.Compile("test.cql", script, cql.Options{}, &steps); err != nil {
+		t.Fatal(err)
+	}
+	p := steps[len(steps)-1].Plan
+	for _, op := range p.Operators {
+		o := window.Operator{Context: kernel.Context{Label: op.Label, Settings: p.Settings, Output: op.Schema}}
+		o.Aggregate, _ = op.Body.(*plan.Aggregate)
+		if o.Previous, _ = op.Body.(*plan.Previous); o.Aggregate != nil || o.Previous != nil {
+			o.Input = p.Inputs(op)[0].Schema
+			return o
+		}
+	}
+	t.Fatal("the query has no window")
+	return window.Operator{}
+}
+
+func newKernel(t testing.TB, o window.Operator) window.Ordered {
+	t.Helper()
+	k, err := o.NewKernel()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return k
+}
+
+// stream returns n sorted rows for an operator. The keys in k are replaced every keyLife rows.
+// A value depends only on the seed, the row and its column's name or role. The golden file depends on these values.
+func stream(o window.Operator, seed uint64, n, keyLife int) *block.Block {
+	b := block.New(o.Input)
+	b.Resize(n)
+	random, now := rand.New(rand.NewPCG(seed, 0)), int64(-100)
+	for row := range n {
+		now += []int64{0, 0, 1, 2, 3, 9}[random.IntN(6)]
+		b.SetPlace(row, block.Place{Time: now, Origin: block.Origin(block.Arrival, 0, 0), Position: int64(row)})
+	}
+	for i, column := range o.Input {
+		v, name := b.Columns[i], column.Name
+		if isClock(o, column) {
+			name = "clock"
+		}
+		random := rand.New(rand.NewPCG(seed, xxhash.Sum64String(name)))
+		for row := range n {
+			x := random.Int64N(12)
+			v.SetNull(row, name != "clock" && random.IntN(8) == 0)
+			switch {
+			case name == "clock":
+				v.Ints[row] = b.Time[row] + 3*x - 25
+			case name == "k":
+				v.Strings[row] = fmt.Sprint(row/keyLife, "-", x%3)
+			case column.Type.Kind == types.Boolean:
+				v.Ints[row] = min(x%4, 1)
+			case v.Class == block.Ints:
+				v.Ints[row] = x - 4
+			case v.Class == block.Floats:
+				v.Floats[row] = []float64{0.1, -2.5, 1e18, 1e-30, 1e60, -1e60}[x%6]
+			case v.Class == block.Strings:
+				v.Strings[row] = []string{"", "a", "b\x00", "é"}[x%4]
+			default:
+				v.Decimals[row] = decimal.New(x%4-1, 0).Pad(int(x % 3))
+			}
+		}
+	}
+	return b
+}
+
+func isClock(o window.Operator, column types.Column) bool {
+	if o.Previous != nil {
+		return column.Name == o.Previous.Window.Clock
+	}
+	w := o.Aggregate.Window
+	return column.Name == w.Clock || column.Name == w.SortBy && w.Measure == plan.ByTime
+}
+
+// collector is a kernel.Output that keeps what it is given.
+type collector struct {
+	blocks []*block.Block
+	faults []string
+}
+
+func (c *collector) Rows(b *block.Block)  { c.blocks = append(c.blocks, b) }
+func (c *collector) Fault(f kernel.Fault) { c.faults = append(c.faults, f.Reason()) }
+func (c *collector) Err() error           { return nil }
+
+// lines returns the faults, and then the rows with their places, in the stream's order.
+func (c *collector) lines(schema types.Schema) []string {
+	lines := slices.Clone(c.faults)
+	if len(c.blocks) == 0 {
+		return lines
+	}
+	all := block.Concat(c.blocks)
+	for _, row := range all.Order() {
+		line := fmt.Appendf(nil, "%x", all.Place(int(row)))
+		for i, v := range all.Columns {
+			if line = append(line, '|'); v.IsNull(int(row)) {
+				line = append(line, "NULL"...)
+			} else {
+				line = text.Printer(schema[i].Type, text.Style{})(line, v, int(row))
+			}
+		}
+		lines = append(lines, string(line))
+	}
+	return lines
+}
+
+func finish(k window.Ordered, rows *block.Block, out kernel.Output) {
+	k.Advance(window.EndOfTime, out)
+	k.Flush(slices.Max(rows.Time), out)
+}
+
+// checkUninterrupted compares what was collected with the results of one kernel that is given all the rows at once.
+func checkUninterrupted(t *testing.T, o window.Operator, rows *block.Block, collected *collector) {
+	t.Helper()
+	var whole collector
+	k := newKernel(t, o)
+	k.Process(rows, &whole)
+	finish(k, rows, &whole)
+	got, want := collected.lines(o.Output), whole.lines(o.Output)
+	if len(whole.blocks) == 0 || len(whole.faults) > 0 {
+		t.Fatalf("the query makes %d blocks, and the faults %q", len(whole.blocks), whole.faults)
+	}
+	for i := range max(len(got), len(want)) {
+		at := func(lines []string) string { return strings.Join(lines[i:min(i+1, len(lines))], "") }
+		if at(got) != at(want) {
+			t.Fatalf("row %d (got %d rows, want %d):\ngot  %q\nwant %q", i+1, len(got), len(want), at(got), at(want))
+		}
+	}
+}

@@ -1,0 +1,170 @@
+package window_test
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"github.com/beamcql/beamcql/internal/block"
+	"github.com/beamcql/beamcql/internal/window"
+)
+
+// eachScenario runs a test for every query, with both values of emit.on and several streams.
+func eachScenario(t *testing.T, test func(t *testing.T, o window.Operator, rows *block.Block, random *rand.Rand)) {
+	for name, query := range queries {
+		for _, emitOn := range []string{"arrival", "update"} {
+			o := operator(t, query, emitOn)
+			for seed := range uint64(4) {
+				t.Run(fmt.Sprint(name, "/", emitOn, "/", seed), func(t *testing.T) {
+					test(t, o, stream(o, seed, 200, 15+40*int(seed)), rand.New(rand.NewPCG(seed, 1)))
+				})
+			}
+		}
+	}
+}
+
+func TestRestoredKernelGivesTheSameRows(t *testing.T) {
+	eachScenario(t, func(t *testing.T, o window.Operator, rows *block.Block, random *rand.Rand) {
+		var out collector
+		k := newKernel(t, o)
+		for from, to := 0, 0; from < rows.Len(); from = to {
+			to = min(from+random.IntN(12), rows.Len())
+			if k.Process(rows.Slice(from, to), &out); to < rows.Len() && random.IntN(2) == 0 {
+				k.Advance(rows.Time[to]-1, &out)
+			}
+			state, err := block.Decode(k.Save().Append(nil))
+			if err != nil {
+				t.Fatal(err)
+			}
+			due := k.Due()
+			k = newKernel(t, o)
+			if k.Restore(state); k.Due() != due {
+				t.Fatalf("after row %d the restored kernel is due at %d, want %d", to, k.Due(), due)
+			}
+		}
+		finish(k, rows, &out)
+		checkUninterrupted(t, o, rows, &out)
+	})
+}
+
+// shard keeps a Journal and its bag as their owner does.
+type shard struct {
+	window.Journal
+	buffer  *window.Buffer
+	bag     [][]byte
+	written int
+	out     collector
+}
+
+func newShard(t *testing.T, o window.Operator) *shard {
+	s := &shard{Journal: window.NewJournal()}
+	s.replay(t, o)
+	return s
+}
+
+func (s *shard) replay(t *testing.T, o window.Operator) {
+	t.Helper()
+	var err error
+	if s.buffer, err = s.Replay(o, s.bag); err != nil {
+		t.Fatal(err)
+	}
+}
+
+// step adds rows, and then advances through a time.
+func (s *shard) step(rows *block.Block, through int64) {
+	entry := s.Add(s.buffer, rows, &s.out)
+	s.Advance(s.buffer, through, &s.out)
+	if snapshot, replace := s.Compact(s.buffer); replace {
+		s.bag, entry = nil, snapshot
+	}
+	if entry != nil {
+		s.bag, s.written = append(s.bag, entry), s.written+len(entry)
+	}
+}
+
+func TestReplayedJournalGivesTheSameRows(t *testing.T) {
+	eachScenario(t, func(t *testing.T, o window.Operator, rows *block.Block, random *rand.Rand) {
+		s, waiting := newShard(t, o), rows.Order()
+		for len(waiting) > 0 {
+			random.Shuffle(min(len(waiting), 10), func(i, j int) { waiting[i], waiting[j] = waiting[j], waiting[i] })
+			n := min(1+random.IntN(6), len(waiting))
+			through := rows.Take(waiting).Earliest() - 1 - random.Int64N(10)
+			s.step(rows.Take(waiting[:n]), through)
+			if waiting = waiting[n:]; random.IntN(2) == 0 {
+				random.Shuffle(len(s.bag), func(i, j int) { s.bag[i], s.bag[j] = s.bag[j], s.bag[i] })
+				s.replay(t, o)
+			}
+		}
+		s.Finish(s.buffer, slices.Max(rows.Time), &s.out)
+		if snapshot, replace := s.Compact(s.buffer); snapshot != nil || !replace {
+			t.Error("a finished journal keeps its bag")
+		}
+		s.bag = nil
+		s.replay(t, o)
+		s.Finish(s.buffer, slices.Max(rows.Time), &s.out) // a repeated timer flushes nothing twice
+		checkUninterrupted(t, o, rows, &s.out)
+	})
+}
+
+func TestJournalRefusesRowsOfCompleteTimes(t *testing.T) {
+	o := operator(t, queries["running"], "arrival")
+	s, rows := newShard(t, o), stream(o, 0, 1, 1)
+	s.Advance(s.buffer, rows.Time[0], &s.out)
+	if entry := s.Add(s.buffer, rows, &s.out); entry != nil || len(s.out.faults) != 1 {
+		t.Errorf("got an entry of %d bytes and the faults %q, want one fault alone", len(entry), s.out.faults)
+	}
+}
+
+// The windows left out are partitioned by count or clock, or unbounded, and so must remember a key for ever.
+func TestStateIsFreedAsWindowsAndKeysPass(t *testing.T) {
+	passing := []string{
+		"time", "trigger", "batch-trigger", "session", "session-rows", "sort-time",
+		"lag-time", "lag-hop", "lag-session", "lag-trigger", "lag-anchor",
+	}
+	for _, name := range passing {
+		for _, emitOn := range []string{"arrival", "update"} {
+			o := operator(t, queries[name], emitOn)
+			k, rows := newKernel(t, o), stream(o, 1, 10_000, 10)
+			var sizes []int
+			for from := 0; from < rows.Len(); from += 25 {
+				k.Process(rows.Slice(from, from+25), &collector{})
+				sizes = append(sizes, len(k.Save().Append(nil)))
+			}
+			if early, late := slices.Max(sizes[:40]), slices.Max(sizes); late > 3*early {
+				t.Errorf("%s, emit.on = %s: the state grows from %d bytes to %d", name, emitOn, early, late)
+			}
+		}
+	}
+}
+
+func TestReleasedBatchesLeaveNoState(t *testing.T) {
+	for _, query := range []string{"SELECT k, sum(n) FROM input[ROWS 1 BATCH PARTITION BY k] GROUP BY k", "SELECT previous(0, n) FROM input[ROWS 1 BATCH PARTITION BY k]"} {
+		o := operator(t, query, "arrival")
+		k := newKernel(t, o)
+		if k.Process(stream(o, 1, 1000, 1), &collector{}); k.Save().Len() > 0 {
+			t.Errorf("%s: %d rows are kept", query, k.Save().Len())
+		}
+	}
+}
+
+func TestJournalWritesInProportionToRows(t *testing.T) {
+	for _, query := range []string{
+		"SELECT min(n), max(s) FROM input[ROWS 10]",
+		"SELECT min(n), max(s) FROM input[ROWS 1000000]",
+		"SELECT k, median(d), count(DISTINCT s) FROM input GROUP BY k",
+	} {
+		o := operator(t, query, "arrival")
+		perRow := func(n int) int {
+			s, rows := newShard(t, o), stream(o, 1, n, 5)
+			for from := 0; from < n; from += 10 {
+				s.step(rows.Slice(from, from+10), rows.Time[from]-1)
+			}
+			return s.written / n
+		}
+		// A snapshot at every step would cost sixteen times as much for each row of the longer stream.
+		if short, long := perRow(1000), perRow(16_000); long > 3*short {
+			t.Errorf("%s: %d bytes a row for a short stream, and %d for a long one", query, short, long)
+		}
+	}
+}
