@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"strconv"
 
 	jobpb "github.com/apache/beam/sdks/v2/go/pkg/beam/model/jobmanagement_v1"
 	"google.golang.org/grpc/codes"
@@ -25,9 +24,6 @@ type flinkService struct {
 func (flinkService) defaults(o launch.Options) map[string]string {
 	// Retries would hide a failure, and keep a stopped job calling for workers that are gone.
 	options := map[string]string{"number_of_execution_retries": "0"}
-	if o.Parallelism > 0 {
-		options["parallelism"] = strconv.Itoa(o.Parallelism)
-	}
 	if o.Live {
 		options["streaming"] = "true"
 		options["max_bundle_time_mills"] = "50" // sic; watermarks move only between bundles

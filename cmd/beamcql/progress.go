@@ -25,18 +25,23 @@ type progressLine struct {
 
 const eraseLine = "\r\x1b[K"
 
-func (p *progressLine) show(summary sdk.Summary) {
+func progressText(summary sdk.Summary, elapsed time.Duration) string {
 	var in, out, bad int64
 	for _, s := range summary.Streams {
 		in, out, bad = in+s.In, out+s.Out, bad+s.Bad
 	}
-	text := fmt.Sprintf("%.0f s  %s in  %s out", time.Since(p.started).Seconds(), grouped(in), grouped(out))
+	text := fmt.Sprintf("%.0f s  %s in  %s out", elapsed.Seconds(), grouped(in), grouped(out))
 	if bad > 0 {
 		text += fmt.Sprintf("  %s bad", grouped(bad))
 	}
 	if summary.BytesTotal > 0 {
 		text += fmt.Sprintf("  %d%% read", 100*summary.BytesRead/summary.BytesTotal)
 	}
+	return text
+}
+
+func (p *progressLine) show(summary sdk.Summary) {
+	text := progressText(summary, time.Since(p.started))
 	if width, _, err := term.GetSize(int(os.Stderr.Fd())); err == nil && width > 2 {
 		text = diag.Shorten(text, width-2) // a line that wraps cannot be erased
 	}

@@ -72,7 +72,7 @@ var ballast []byte
 // collectLessOften spares a job whose live heap is small from collecting hundreds of times a second.
 func collectLessOften() {
 	if os.Getenv("GOGC") == "" && debug.SetMemoryLimit(-1) == math.MaxInt64 {
-		ballast = make([]byte, 64<<20)
+		ballast = make([]byte, 48<<20)
 	}
 }
 

@@ -21,11 +21,10 @@ const (
 
 // Options says where and how a pipeline runs. The zero value runs a bounded job on prism.
 type Options struct {
-	Runner      string // "" is Prism
-	Endpoint    string // HOST:PORT of Flink's job server
-	JobName     string // what the runner lists the job as
-	Live        bool   // the pipeline has unbounded input
-	Parallelism int    // Flink's; 0 leaves it to the cluster
+	Runner   string // "" is Prism
+	Endpoint string // HOST:PORT of Flink's job server
+	JobName  string // what the runner lists the job as
+	Live     bool   // the pipeline has unbounded input
 
 	// RunnerOptions sets beam:option:NAME:v1 for each NAME, over the defaults.
 	// The exception is "experiments", a comma-separated list that adds to them.
@@ -42,8 +41,6 @@ func (o Options) Check() error {
 	switch {
 	case !slices.Contains(runners, runner):
 		return fmt.Errorf("unknown runner %q; %s", runner, diag.Choices(runner, "the runners are", runners))
-	case o.Parallelism < 0:
-		return fmt.Errorf("parallelism %d is negative", o.Parallelism)
 	case runner == Direct && o.Live:
 		return errors.New("the direct runner cannot run a live job; use --runner prism")
 	case runner == Flink:

@@ -29,7 +29,6 @@ func TestCheck(t *testing.T) {
 		{Options{Runner: Flink, Endpoint: ":8099"}, "not of the form HOST:PORT"},
 		{Options{Runner: Flink, Endpoint: "localhost:99999"}, "not of the form HOST:PORT"},
 		{Options{Runner: Flink, Endpoint: "http://localhost:8099"}, "not of the form HOST:PORT"},
-		{Options{Parallelism: -1}, "negative"},
 	}
 	for _, test := range tests {
 		err := test.options.Check()

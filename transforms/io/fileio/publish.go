@@ -31,7 +31,8 @@ func Publish(s beam.Scope, config job.Config, p *plan.Plan, notes []beam.PCollec
 		}
 	}
 	notes = append(slices.Clone(notes), beam.ParDo(s, emptyNote, beam.Impulse(s)))
-	beam.ParDo0(s, fn, beam.GroupByKey(s, beam.AddFixedKey(s, beam.Flatten(s, notes...))))
+	nothing := beam.ParDo(s, fn, beam.GroupByKey(s, beam.AddFixedKey(s, beam.Flatten(s, notes...))))
+	beam.GroupByKey(s, nothing) // prism spins a core for as long as a stage without outputs runs
 }
 
 // emptyNote makes sure that a job without rows publishes too.
@@ -50,7 +51,7 @@ type publishFn struct {
 
 func (f *publishFn) String() string { return "merge the runs and move the files into place" }
 
-func (f *publishFn) ProcessElement(ctx context.Context, _ int, next func(*host.Note) bool) (err error) {
+func (f *publishFn) ProcessElement(ctx context.Context, _ int, next func(*host.Note) bool, _ func(int, int)) (err error) {
 	runs, tallies := map[int][]files.Run{}, map[int]*host.Note{}
 	for note := (host.Note{}); next(&note); note = (host.Note{}) {
 		runs[note.Operator] = append(runs[note.Operator], note.Runs...)

@@ -1,0 +1,50 @@
+package main
+
+import (
+	"flag"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/beamcql/beamcql/sdk"
+)
+
+var update = flag.Bool("update", false, "rewrite the files that scripts compare with")
+
+func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"beamcql": main}) }
+
+// TestScripts runs the command as a user would, by the scripts in testdata. $ROOT is the checkout.
+func TestScripts(t *testing.T) {
+	root, err := filepath.Abs("../..")
+	if err != nil {
+		t.Fatal(err)
+	}
+	testscript.Run(t, testscript.Params{Dir: "testdata", UpdateScripts: *update, Setup: func(env *testscript.Env) error {
+		env.Setenv("ROOT", root)
+		return nil
+	}})
+}
+
+func TestEveryExampleIsRun(t *testing.T) {
+	script, err := os.ReadFile("testdata/examples.txtar")
+	examples, _ := filepath.Glob("../../examples/*.cql")
+	if err != nil || len(examples) == 0 {
+		t.Fatal(examples, err)
+	}
+	for _, example := range examples {
+		if !strings.Contains(string(script), "run examples/"+filepath.Base(example)) {
+			t.Errorf("testdata/examples.txtar does not run %s", example)
+		}
+	}
+}
+
+func TestProgressText(t *testing.T) {
+	summary := sdk.Summary{Streams: []sdk.StreamCounts{{In: 1_234_567, Bad: 2}, {Out: 999}}, BytesRead: 1, BytesTotal: 4}
+	if got, want := progressText(summary, 3*time.Second), "3 s  1,234,567 in  999 out  2 bad  25% read"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}

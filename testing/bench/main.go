@@ -1,0 +1,185 @@
+//go:build unix
+
+// Command bench times whole runs of beamcql, file to file, over generated auction bids.
+//
+//	go run ./testing/bench [-rows N] [-runs N] [-dir DIR] [JOB...]
+//
+// With -dir the data, scripts and outputs are kept there. If duckdb is on the PATH, it checks each job's rows.
+package main
+
+import (
+	"bytes"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"syscall"
+	"time"
+)
+
+// benchmark is a query over bids, and the same in DuckDB's SQL.
+type benchmark struct{ name, columns, query, reference string }
+
+var benchmarks = []benchmark{
+	{
+		"batch", "opens LONG, auction LONG, bids LONG, total LONG, top LONG",
+		"SELECT tolong(window_start()), auction, count(*), sum(price), max(price) FROM bids[RANGE 10 SECONDS BATCH] GROUP BY auction",
+		"SELECT ts // 10000 * 10000, auction, count(*), sum(price), max(price) FROM bids GROUP BY ALL",
+	},
+	{
+		"hop", "opens LONG, auction LONG, bids LONG",
+		"SELECT tolong(window_start()), auction, count(*) FROM bids[RANGE 10 SECONDS BATCH EVERY 2 SECONDS] GROUP BY auction",
+		"SELECT (ts // 2000 - back) * 2000, auction, count(*) FROM bids, range(5) r(back) GROUP BY ALL",
+	},
+	{
+		"session", "bidder LONG, opens LONG, bids LONG",
+		"SELECT bidder, tolong(window_start()), count(*) FROM bids[SESSION 1 SECOND] GROUP BY bidder",
+		`SELECT bidder, min(ts), count(*) FROM (SELECT *, sum(opens) OVER (PARTITION BY bidder ORDER BY ts) AS visit FROM (
+			SELECT *, coalesce(ts - lag(ts) OVER (PARTITION BY bidder ORDER BY ts) >= 1000, true)::INT AS opens FROM bids)) GROUP BY bidder, visit`,
+	},
+	{
+		"slide", "auction LONG, total LONG, low LONG",
+		"SELECT auction, sum(price), min(price) FROM bids[ROWS 10 SLIDE PARTITION BY auction] GROUP BY auction",
+		"SELECT auction, sum(price) OVER w, min(price) OVER w FROM bids WINDOW w AS (PARTITION BY auction ORDER BY ts, rowid ROWS 9 PRECEDING)",
+	},
+	{
+		"running", "bidder LONG, bids LONG",
+		"SELECT bidder, count(*) FROM bids GROUP BY bidder",
+		"SELECT bidder, row_number() OVER (PARTITION BY bidder) FROM bids",
+	},
+	{
+		"filter", "auction LONG, price LONG, url STRING",
+		"SELECT auction, price, url FROM bids WHERE price > 9000000 AND channel = 'Apple'",
+		"SELECT auction, price, url FROM bids WHERE price > 9000000 AND channel = 'Apple'",
+	},
+}
+
+func main() {
+	rows := flag.Int64("rows", 10_000_000, "how many bids")
+	runs := flag.Int("runs", 3, "how many times to run each job; the run with the median time is reported")
+	dir := flag.String("dir", "", "a folder to work in and keep")
+	flag.Parse()
+	if err := run(*dir, *rows, max(*runs, 1), flag.Args()); err != nil {
+		fmt.Fprintln(os.Stderr, "bench:", err)
+		os.Exit(1)
+	}
+}
+
+func run(dir string, rows int64, runs int, names []string) (err error) {
+	chosen := slices.DeleteFunc(slices.Clone(benchmarks), func(b benchmark) bool { return len(names) > 0 && !slices.Contains(names, b.name) })
+	if len(chosen) < len(names) {
+		return errors.New("the jobs are batch, hop, session, slide, running and filter")
+	}
+	if dir == "" {
+		if dir, err = os.MkdirTemp("", "beamcql-bench-"); err != nil {
+			return err
+		}
+		defer os.RemoveAll(dir)
+	}
+	if dir, err = filepath.Abs(dir); err != nil {
+		return err
+	}
+	binary := filepath.Join(dir, "beamcql")
+	if _, err := output(exec.Command("go", "build", "-o", binary, "github.com/beamcql/beamcql/cmd/beamcql")); err != nil {
+		return err
+	}
+	if err := writeBids(filepath.Join(dir, "bids.csv"), rows); err != nil {
+		return err
+	}
+	fmt.Printf("%-8s %10s %7s %7s %8s  %s\n", "job", "results", "wall s", "CPU s", "peak MB", "against DuckDB")
+	for _, b := range chosen {
+		if err := b.measure(dir, binary, runs); err != nil {
+			return fmt.Errorf("%s: %w", b.name, err)
+		}
+	}
+	return nil
+}
+
+func output(command *exec.Cmd) ([]byte, error) {
+	text, err := command.CombinedOutput()
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w\n%s", command.Args[0], err, text)
+	}
+	return text, nil
+}
+
+type measurement struct {
+	wall, cpu time.Duration
+	peakBytes int64
+}
+
+func (b benchmark) measure(dir, binary string, runs int) error {
+	script := fmt.Sprintf("%sCREATE OUTPUT STREAM o (%s) SINK FileOutput PROPERTIES (path = '%s.csv');\nINSERT INTO o %s;\n",
+		bidsDeclaration, b.columns, b.name, b.query)
+	if err := os.WriteFile(filepath.Join(dir, b.name+".cql"), []byte(script), 0o666); err != nil {
+		return err
+	}
+	var measured []measurement
+	for range runs {
+		command, started := exec.Command(binary, "run", b.name+".cql"), time.Now()
+		command.Dir = dir
+		if _, err := output(command); err != nil {
+			return err
+		}
+		state := command.ProcessState
+		measured = append(measured, measurement{time.Since(started), state.UserTime() + state.SystemTime(), peakBytes(state)})
+	}
+	slices.SortFunc(measured, func(a, b measurement) int { return int(a.wall - b.wall) })
+	results, err := countLines(filepath.Join(dir, b.name+".csv"))
+	if err != nil {
+		return err
+	}
+	verdict, err := b.verify(dir)
+	median := measured[runs/2]
+	fmt.Printf("%-8s %10d %7.2f %7.2f %8d  %s\n", b.name, results, median.wall.Seconds(), median.cpu.Seconds(), median.peakBytes/1e6, verdict)
+	return err
+}
+
+func peakBytes(state *os.ProcessState) int64 {
+	usage, _ := state.SysUsage().(*syscall.Rusage)
+	if runtime.GOOS == "darwin" {
+		return usage.Maxrss
+	}
+	return usage.Maxrss * 1024
+}
+
+// countLines reads in pieces, since on Linux a child's peak memory is at least its parent's.
+func countLines(path string) (lines int, err error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return 0, err
+	}
+	defer file.Close()
+	for buffer := make([]byte, 1<<20); err == nil; {
+		var n int
+		n, err = file.Read(buffer)
+		lines += bytes.Count(buffer[:n], []byte("\n"))
+	}
+	if errors.Is(err, io.EOF) {
+		return lines, nil
+	}
+	return 0, err
+}
+
+// verify has DuckDB count the rows that only one of the two gives.
+func (b benchmark) verify(dir string) (string, error) {
+	if _, err := exec.LookPath("duckdb"); err != nil {
+		return "not checked", nil
+	}
+	command := exec.Command("duckdb", "-csv", "-noheader", "-c", fmt.Sprintf(`SET enable_progress_bar = false;
+		CREATE TABLE bids AS FROM read_csv('bids.csv', header = false, names = ['ts', 'auction', 'bidder', 'price', 'channel', 'url']);
+		CREATE TABLE ours AS FROM read_csv('%s.csv', header = false);
+		CREATE TABLE theirs AS %s;
+		SELECT count(*) FROM ((FROM ours EXCEPT ALL FROM theirs) UNION ALL (FROM theirs EXCEPT ALL FROM ours))`, b.name, b.reference))
+	command.Dir = dir
+	differing, err := output(command)
+	if differing = bytes.TrimSpace(differing); err == nil && string(differing) != "0" {
+		return "different", fmt.Errorf("%s rows differ from DuckDB's", differing)
+	}
+	return "same rows", err
+}

@@ -1,0 +1,150 @@
+// Package conformance runs the cases in testdata on every runner. Cases whose names start with own_ were written for
+// this project; the others hold the rows that the language's definition requires, and must not be changed to pass.
+package conformance
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"io"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/beamcql/beamcql/cql"
+	"github.com/beamcql/beamcql/internal/job"
+	"github.com/beamcql/beamcql/sdk"
+	"github.com/beamcql/beamcql/testing/cqltest"
+)
+
+var allOnFlink = flag.Bool("flink.all", false, "run every case on Flink, and not one of each kind")
+
+func TestMain(m *testing.M) {
+	slog.SetDefault(slog.New(slog.DiscardHandler))
+	os.Exit(m.Run())
+}
+
+type mode struct {
+	name    string
+	options cqltest.Options
+	tuning  job.Tuning
+}
+
+var localModes = []mode{
+	{name: "prism"},
+	{name: "direct", options: cqltest.Options{Runner: "direct"}},
+	{name: "scattered", tuning: job.Tuning{Lanes: 2, Shards: 3, BlockRows: 2, PieceBytes: 24}},
+	{name: "live", options: cqltest.Options{Live: true}},
+}
+
+func (m mode) run(t *testing.T, cases []string) {
+	t.Run(m.name, func(t *testing.T) {
+		for _, path := range cases {
+			t.Run(caseName(path), func(t *testing.T) {
+				if m.options.Runner != "flink" {
+					t.Parallel()
+				}
+				if err := cqltest.RunCase(job.WithTuning(t.Context(), m.tuning), path, m.options); err != nil {
+					t.Error(err)
+				}
+			})
+		}
+	})
+}
+
+func caseName(path string) string { return strings.TrimSuffix(filepath.Base(path), ".txtar") }
+
+func findCases(t *testing.T) []string {
+	cases, err := cqltest.Find("testdata")
+	if err != nil {
+		t.Fatal(err)
+	}
+	return cases
+}
+
+func TestCases(t *testing.T) {
+	for _, m := range localModes {
+		m.run(t, findCases(t))
+	}
+}
+
+// TestRealFiles runs jobs over public data sets, which are too large to keep here, if they lie beside the checkout.
+func TestRealFiles(t *testing.T) {
+	cases, _ := filepath.Glob("../../../shared/jobs/weather_*.txtar")
+	if len(cases) == 0 {
+		t.Skip("the weather jobs and their data are not beside the checkout")
+	}
+	for _, m := range localModes {
+		if m.tuning.PieceBytes > 0 {
+			m.tuning.BlockRows, m.tuning.PieceBytes = 1000, 100_000
+		}
+		m.run(t, cases)
+	}
+}
+
+func flinkEndpoint(t *testing.T) string {
+	const missing = "BEAMCQL_FLINK_ENDPOINT is not set; run the tests through testing/flink.sh"
+	endpoint := os.Getenv("BEAMCQL_FLINK_ENDPOINT")
+	if endpoint == "" && os.Getenv("CI") == "true" {
+		t.Fatal(missing)
+	} else if endpoint == "" {
+		t.Skip(missing)
+	}
+	return endpoint
+}
+
+// flinkCases has a case for each translation, since a job on Flink takes seconds.
+var flinkCases = []string{
+	"spec_batch_before_epoch", "spec_batch_bare_columns", "spec_every_overlap", "spec_limit_by", "spec_unbounded_batch_grouped",
+	"rowslide_partition_grouped", "spec_emit_update_time_slide", "previous_rows", "spec_chain_flush", "spec_chain_session_then_batch",
+	"flow_union_window", "serde_bad_rows_dropped",
+}
+
+func TestCasesOnFlink(t *testing.T) {
+	options := cqltest.Options{Runner: "flink", Endpoint: flinkEndpoint(t)}
+	cases := slices.DeleteFunc(findCases(t), func(path string) bool { return !*allOnFlink && !slices.Contains(flinkCases, caseName(path)) })
+	if len(cases) < len(flinkCases) {
+		t.Fatalf("found only %v", cases)
+	}
+	mode{name: "bounded", options: options}.run(t, cases)
+	options.Live = true
+	mode{name: "live", options: options}.run(t, cases)
+}
+
+// The source never ends, so the rows can only have come by the watermark, through both queries' timers.
+func TestLiveRowsArriveWhileTheSourceIsOpen(t *testing.T) {
+	const script = `
+		CREATE INPUT STREAM clicks (ts LONG, who STRING) SOURCE FileInput PROPERTIES (path = 'clicks.csv', event.time = 'ts');
+		INSERT INTO recent SELECT who, count(*) AS n FROM clicks[ROWS 2 SLIDE PARTITION BY who] GROUP BY who;
+		SELECT who, sum(n) FROM recent[SESSION 3 SECONDS] GROUP BY who;`
+	const clicks, sessions = "1000,ann\n2000,bob\n2500,ann\n9000,ann\n9500,bob\n20000,ann\n", 5
+	for _, runner := range []string{"prism", "flink"} {
+		t.Run(runner, func(t *testing.T) {
+			options := sdk.RunOptions{Runner: runner, Dir: t.TempDir(), Stdout: io.Discard}
+			if runner == "flink" {
+				options.Endpoint = flinkEndpoint(t)
+			}
+			if err := os.WriteFile(filepath.Join(options.Dir, "clicks.csv"), []byte(clicks), 0o666); err != nil {
+				t.Fatal(err)
+			}
+			compiled, err := sdk.Compile("open.cql", script, cql.Options{})
+			if err != nil {
+				t.Fatal(err)
+			}
+			ctx, cancel := context.WithCancel(job.WithTuning(t.Context(), job.Tuning{Live: true, KeepOpen: true}))
+			defer cancel()
+			var arrived int64
+			options.Progress = func(s sdk.Summary) {
+				if arrived = s.Streams[1].Out; arrived >= sessions {
+					cancel()
+				}
+			}
+			if _, err := compiled.Run(ctx, options); !errors.Is(err, context.Canceled) || arrived != sessions {
+				t.Errorf("the job ended with %v after %d rows; want it cancelled after %d", err, arrived, sessions)
+			}
+		})
+	}
+}

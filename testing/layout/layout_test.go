@@ -1,0 +1,150 @@
+// Package layout tests the shape of the module: which way imports run, and what is exported.
+package layout
+
+import (
+	"flag"
+	"fmt"
+	"go/types"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"golang.org/x/tools/go/packages"
+)
+
+const module = "github.com/beamcql/beamcql/"
+
+var update = flag.Bool("update", false, "rewrite testdata/api.txt")
+
+var loadOnce = sync.OnceValues(func() ([]*packages.Package, error) {
+	return packages.Load(&packages.Config{Mode: packages.NeedName | packages.NeedImports | packages.NeedTypes}, module+"...")
+})
+
+func load(t *testing.T) []*packages.Package {
+	loaded, err := loadOnce()
+	if err != nil || packages.PrintErrors(loaded) > 0 || len(loaded) == 0 {
+		t.Fatalf("loading the module: %v", err)
+	}
+	slices.SortFunc(loaded, func(a, b *packages.Package) int { return strings.Compare(a.PkgPath, b.PkgPath) })
+	return loaded
+}
+
+func folderOf(path string) string {
+	folder, _, _ := strings.Cut(strings.TrimPrefix(path, module), "/")
+	return folder
+}
+
+// mayImport lists, for each top folder, the others that it may import. "beam" stands for Apache Beam.
+var mayImport = map[string][]string{
+	"internal":   {},
+	"cql":        {"internal"},
+	"transforms": {"internal", "beam"},
+	"runners":    {"internal", "beam"},
+	"translate":  {"internal", "beam", "transforms"},
+	"sdk":        {"internal", "beam", "cql", "translate", "runners"},
+	"testing":    {"internal", "beam", "cql", "sdk"},
+	"cmd":        {"internal", "cql", "sdk", "testing"},
+}
+
+func TestImportsRunOneWay(t *testing.T) {
+	for _, p := range load(t) {
+		folder := folderOf(p.PkgPath)
+		allowed, known := mayImport[folder]
+		if !known {
+			t.Errorf("%s is in a folder that has no rule", p.PkgPath)
+		}
+		for path := range p.Imports {
+			target := folderOf(path)
+			if strings.HasPrefix(path, "github.com/apache/beam/") {
+				target = "beam"
+			} else if !strings.HasPrefix(path, module) {
+				continue
+			}
+			if target != folder && !slices.Contains(allowed, target) {
+				t.Errorf("%s imports %s", p.PkgPath, path)
+			}
+		}
+	}
+}
+
+// wiring folders export functions to each other. Since each takes an internal type, no other module can use them.
+var wiring = []string{"transforms", "translate", "runners"}
+
+func isPublic(p *packages.Package) bool { return p.Name != "main" && !strings.Contains(p.PkgPath+"/", "/internal/") }
+
+func exported(p *packages.Package) (objects []types.Object) {
+	for _, name := range p.Types.Scope().Names() {
+		if object := p.Types.Scope().Lookup(name); object.Exported() {
+			objects = append(objects, object)
+		}
+	}
+	return objects
+}
+
+func needsInternalType(object types.Object) bool {
+	if signature, ok := object.Type().(*types.Signature); ok {
+		return strings.Contains(signature.Params().String(), "/internal/")
+	}
+	return strings.Contains(types.Unalias(object.Type()).String(), "/internal/")
+}
+
+func TestWiringIsOutOfReach(t *testing.T) {
+	for _, p := range load(t) {
+		for _, object := range exported(p) {
+			if isPublic(p) && slices.Contains(wiring, folderOf(p.PkgPath)) && !needsInternalType(object) {
+				t.Errorf("another module could use %s", object)
+			}
+		}
+	}
+}
+
+// TestAPI pins what users may rely on. A line may be added to the file, but never changed or removed.
+func TestAPI(t *testing.T) {
+	var api strings.Builder
+	for _, p := range load(t) {
+		if !isPublic(p) || slices.Contains(wiring, folderOf(p.PkgPath)) {
+			continue
+		}
+		for _, object := range exported(p) {
+			for _, line := range describe(object) {
+				fmt.Fprintln(&api, line)
+			}
+		}
+	}
+	const golden = "testdata/api.txt"
+	if *update {
+		if err := os.WriteFile(golden, []byte(api.String()), 0o666); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if want, err := os.ReadFile(golden); err != nil || string(want) != api.String() {
+		t.Errorf("the exported names differ from %s (%v). If that is meant, run with -update. They are now:\n%s", golden, err, &api)
+	}
+}
+
+func describe(object types.Object) (lines []string) {
+	short := func(p *types.Package) string { return p.Name() }
+	name := object.Pkg().Name() + "." + object.Name()
+	if _, isType := object.(*types.TypeName); !isType {
+		if needsInternalType(object) {
+			return nil
+		}
+		return []string{types.ObjectString(object, short)}
+	}
+	lines = []string{"type " + name}
+	if structure, ok := object.Type().Underlying().(*types.Struct); ok {
+		for field := range structure.Fields() {
+			if field.Exported() {
+				lines = append(lines, fmt.Sprintf("field %s.%s %s", name, field.Name(), types.TypeString(field.Type(), short)))
+			}
+		}
+	}
+	for method := range types.NewMethodSet(types.NewPointer(types.Unalias(object.Type()))).Methods() {
+		if method.Obj().Exported() {
+			lines = append(lines, fmt.Sprintf("method %s.%s %s", name, method.Obj().Name(), types.TypeString(method.Type(), short)))
+		}
+	}
+	return lines
+}
