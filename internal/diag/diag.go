@@ -15,13 +15,16 @@ import (
 // Span is a half-open range of byte offsets in a script.
 type Span struct{ Start, End int }
 
+// Outside is the span of what was given from outside the script.
+var Outside = Span{-1, -1}
+
 // To returns the span from the start of s to the end of last.
 func (s Span) To(last Span) Span { return Span{s.Start, last.End} }
 
 // Diagnostic is one error or warning about a script.
 type Diagnostic struct {
 	File    string
-	Line    int    // from 1
+	Line    int    // from 1; 0 if the fault is outside the script
 	Column  int    // from 1, in characters
 	Code    string // stable; docs/errors.md lists them
 	Warning bool
@@ -37,7 +40,11 @@ func (d Diagnostic) String() string {
 	if d.Warning {
 		severity = "warning: "
 	}
-	text := fmt.Sprintf("%s:%d:%d: %s%s [%s]%s", d.File, d.Line, d.Column, severity, d.Message, d.Code, d.excerpt)
+	position := d.File
+	if d.Line > 0 {
+		position = fmt.Sprintf("%s:%d:%d", d.File, d.Line, d.Column)
+	}
+	text := fmt.Sprintf("%s: %s%s [%s]%s", position, severity, d.Message, d.Code, d.excerpt)
 	if d.Hint != "" {
 		text += "\n  hint: " + d.Hint
 	}
@@ -52,12 +59,18 @@ type Reporter struct {
 	file, src        string
 	lineStarts       []int
 	list             []Diagnostic
+	seen             map[report]bool
 	errors, warnings int
+}
+
+type report struct {
+	at      Span
+	message string
 }
 
 // NewReporter returns a Reporter for the script src, which diagnostics call file.
 func NewReporter(file, src string) *Reporter {
-	r := &Reporter{file: file, src: src, lineStarts: []int{0}}
+	r := &Reporter{file: file, src: src, lineStarts: []int{0}, seen: map[report]bool{}}
 	for i := range len(src) {
 		if src[i] == '\n' || src[i] == '\r' && !strings.HasPrefix(src[i:], "\r\n") {
 			r.lineStarts = append(r.lineStarts, i+1)
@@ -76,17 +89,20 @@ func (r *Reporter) Report(code Code, at Span, hint, format string, args ...any) 
 		*count++
 		return
 	}
-	line, column := r.locate(at.Start)
-	d := Diagnostic{
-		File: r.file, Line: line, Column: column, Code: code.Name, Warning: code.Warning,
-		Message: printable(fmt.Sprintf(format, args...)), Hint: printable(hint), excerpt: r.excerpt(line, at),
+	message := printable(fmt.Sprintf(format, args...))
+	if r.seen[report{at, message}] {
+		if !code.Warning {
+			r.errors++ // callers compare Errors before and after a step to learn whether it failed
+		}
+		return
 	}
-	if !slices.Contains(r.list, d) {
-		*count++
-		r.list = append(r.list, d)
-	} else if !code.Warning {
-		r.errors++ // callers compare Errors before and after a step to learn whether it failed
+	d := Diagnostic{File: r.file, Code: code.Name, Warning: code.Warning, Message: message, Hint: printable(hint)}
+	if at != Outside {
+		d.Line, d.Column = r.locate(at.Start)
+		d.excerpt = r.excerpt(d.Line, at)
 	}
+	*count++
+	r.list, r.seen[report{at, message}] = append(r.list, d), true
 }
 
 // Errors returns how many times an error has been reported.
@@ -141,7 +157,7 @@ func (r *Reporter) excerpt(line int, at Span) string {
 		rest = rest[:end]
 	}
 	rest = Shorten(rest, context)
-	before := []rune(r.src[r.lineStarts[line-1]:at.Start])
+	before := []rune(r.src[max(r.lineStarts[line-1], at.Start-utf8.UTFMax*(context+1)):at.Start])
 	if len(before) > context {
 		before = append([]rune{'…'}, before[len(before)-context:]...)
 	}

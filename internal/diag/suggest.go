@@ -3,6 +3,7 @@ package diag
 import (
 	"fmt"
 	"strings"
+	"unicode/utf8"
 )
 
 // DidYouMean returns a hint that names the candidate nearest to name, or "" if none is near.
@@ -14,7 +15,7 @@ func DidYouMean(name string, candidates []string) string {
 	}
 	best, bestDistance := "", max(len(typed)/3, 1)+1
 	for _, candidate := range candidates {
-		if len(candidate) > 4*longestName {
+		if extra := utf8.RuneCountInString(candidate) - len(typed); max(extra, -extra) >= bestDistance {
 			continue
 		}
 		if d := editDistance(typed, []rune(strings.ToLower(candidate))); d < bestDistance && d < len(typed) {

@@ -7,6 +7,7 @@ package eval
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"unicode"
@@ -37,9 +38,10 @@ const (
 
 // Scope is the columns that expressions may name, and the zone in which they work.
 type Scope struct {
-	env    *cel.Env
-	schema types.Schema
-	zone   *chrono.Zone
+	// full is all of CEL, for expressions that call cel(). The others need only lowered.
+	full, lowered func() (*cel.Env, error)
+	schema        types.Schema
+	zone          *chrono.Zone
 }
 
 // NewScope returns the scope of a schema whose names are CEL identifiers.
@@ -52,18 +54,29 @@ func NewScope(schema types.Schema, zoneName string) (*Scope, error) {
 	for i, c := range schema {
 		variables[i] = cel.Variable(c.Name, celType(c.Type))
 	}
-	env, err := base.env.Extend(variables...)
-	return &Scope{env: env, schema: schema, zone: base.zone}, err
+	extend := func(parent func() (*cel.Env, error)) func() (*cel.Env, error) {
+		return sync.OnceValues(func() (*cel.Env, error) {
+			env, err := parent()
+			if err != nil {
+				return nil, err
+			}
+			return env.Extend(variables...)
+		})
+	}
+	return &Scope{full: extend(base.full), lowered: extend(base.lowered), schema: schema, zone: base.zone}, nil
 }
+
+// Interprets reports whether an expression may call cel(). A string that only looks like a call also counts.
+func Interprets(text string) bool { return strings.Contains(text, Interpreted+"(") }
 
 // Zone returns the zone in which the scope's expressions work.
 func (s *Scope) Zone() *chrono.Zone { return s.zone }
 
 var userParser = sync.OnceValues(func() (*cel.Env, error) {
-	return cel.NewEnv(cel.EnableMacroCallTracking(), cel.ParserRecursionLimit(maxUserNesting), cel.ParserExpressionSizeLimit(MaxUserLength))
+	return cel.NewEnv(cel.EnableMacroCallTracking(), cel.ParserRecursionLimit(maxUserNesting), cel.ParserExpressionSizeLimit(-1))
 })
 
-// ParseUser parses the text of a cel() call without checking it.
+// ParseUser parses the text of a cel() call without checking it. The caller bounds its length.
 func ParseUser(text string) (*ast.AST, error) {
 	env, err := userParser()
 	if err != nil {
@@ -90,7 +103,15 @@ func (s *Scope) Check(text string) (types.Type, error) {
 }
 
 func (s *Scope) check(text string) (*cel.Ast, error) {
-	checked, issues := s.env.Compile(text)
+	environment := s.lowered
+	if Interprets(text) {
+		environment = s.full
+	}
+	env, err := environment()
+	if err != nil {
+		return nil, err
+	}
+	checked, issues := env.Compile(text)
 	return checked, firstIssue(issues)
 }
 
@@ -98,15 +119,25 @@ func firstIssue(issues *cel.Issues) error {
 	if issues.Err() == nil {
 		return nil
 	}
-	return errors.New(strings.TrimSuffix(issues.Errors()[0].Message, " (in container '')"))
+	message, _, _ := strings.Cut(issues.Errors()[0].Message, " expecting ")
+	return errors.New(plainWords.Replace(message))
 }
+
+// plainWords rewords those of cel-go's messages that speak of its own workings.
+var plainWords = strings.NewReplacer(
+	" (in container '')", "", "Syntax error: ", "", "mismatched input '<EOF>'", "the expression ends too soon",
+	"mismatched input", "unexpected", "extraneous input", "unexpected", "token recognition error at:", "unexpected",
+	"no viable alternative at input", "unexpected", "undeclared reference to", "there is no function or variable",
+	"invalid matches argument", "the pattern of matches() is not a valid regular expression",
+	"comprehension exceeds nesting limit", fmt.Sprintf("macros nest more than %d deep", MaxComprehensionNesting),
+)
 
 var baseScopes struct {
 	sync.Mutex
 	byZone map[string]*Scope
 }
 
-// baseScope returns the scope without columns. It is costly to build, and depends only on the zone.
+// baseScope returns the scope without columns. It depends only on the zone, and its environments are costly to build.
 func baseScope(zoneName string) (*Scope, error) {
 	baseScopes.Lock()
 	defer baseScopes.Unlock()
@@ -117,33 +148,75 @@ func baseScope(zoneName string) (*Scope, error) {
 	if err != nil {
 		return nil, err
 	}
-	anyType := cel.TypeParamType("T")
-	env, err := cel.NewEnv(append(declarations(zone),
-		cel.Variable(RowTime, cel.TimestampType),
-		cel.Function(Interpreted, cel.Overload("interpreted", []*cel.Type{anyType}, anyType, cel.UnaryBinding(same))),
-		ext.Strings(), cel.CrossTypeNumericComparisons(true), cel.EagerlyValidateDeclarations(true),
-		cel.ASTValidators(cel.ValidateRegexLiterals(), cel.ValidateTimestampLiterals(), cel.ValidateDurationLiterals(),
-			cel.ValidateComprehensionNestingLimit(MaxComprehensionNesting)),
-		// The analyzer has its own limits, and names the place that passes one.
-		cel.ParserRecursionLimit(-1), cel.ParserExpressionSizeLimit(-1), cel.ExpressionNodeLimit(-1), cel.ExpressionNestingDepthLimit(-1),
-	)...)
-	if err != nil {
-		return nil, err
-	}
 	if baseScopes.byZone == nil {
 		baseScopes.byZone = map[string]*Scope{}
 	}
-	baseScopes.byZone[zoneName] = &Scope{env: env, zone: zone}
+	baseScopes.byZone[zoneName] = &Scope{full: sync.OnceValues(func() (*cel.Env, error) { return fullEnv(zone) }), lowered: loweredEnv, zone: zone}
 	return baseScopes.byZone[zoneName], nil
 }
 
-// signature identifies an overload as CEL sees it.
-func signature(name string, params []*cel.Type) string {
-	words := []string{name}
-	for _, p := range params {
-		words = append(words, p.String())
+// commonOptions lift cel-go's limits: the analyzer has its own, and names the place that passes one.
+func commonOptions() []cel.EnvOption {
+	return []cel.EnvOption{
+		cel.Variable(RowTime, cel.TimestampType), cel.EagerlyValidateDeclarations(true),
+		cel.ParserRecursionLimit(-1), cel.ParserExpressionSizeLimit(-1), cel.ExpressionNodeLimit(-1), cel.ExpressionNestingDepthLimit(-1),
 	}
-	return strings.Join(words, " ")
+}
+
+func fullEnv(zone *chrono.Zone) (*cel.Env, error) {
+	anyType := cel.TypeParamType("T")
+	return cel.NewEnv(append(slices.Concat(declarations(zone), commonOptions()),
+		cel.Function(Interpreted, cel.Overload("interpreted", []*cel.Type{anyType}, anyType, cel.UnaryBinding(same))),
+		ext.Strings(), cel.CrossTypeNumericComparisons(true),
+		cel.ASTValidators(cel.ValidateRegexLiterals(), cel.ValidateTimestampLiterals(), cel.ValidateDurationLiterals(),
+			cel.ValidateComprehensionNestingLimit(MaxComprehensionNesting)),
+	)...)
+}
+
+// loweredEnv is the part of CEL that has kernels. Nothing in it is generic, as CEL's own == is:
+// cel-go's checker takes time quadratic in the number of generic calls.
+var loweredEnv = sync.OnceValues(func() (*cel.Env, error) {
+	var functions functionSet
+	eachOverload(func(name string, o *function.Overload) {
+		functions.declare(name, celTypes(o.Params), celType(o.Result))
+	})
+	for _, t := range function.Types {
+		functions.declare(operators.In, []*cel.Type{celType(t), cel.ListType(celType(t))}, cel.BoolType)
+	}
+	return cel.NewCustomEnv(append(functions.options(), commonOptions()...)...)
+})
+
+// functionSet gathers overloads by function.
+type functionSet struct {
+	names  []string
+	byName map[string][]cel.FunctionOpt
+}
+
+func (s *functionSet) declare(name string, params []*cel.Type, result *cel.Type, options ...cel.OverloadOpt) {
+	if s.byName == nil {
+		s.byName = map[string][]cel.FunctionOpt{}
+	}
+	if s.byName[name] == nil {
+		s.names = append(s.names, name)
+	}
+	s.byName[name] = append(s.byName[name], cel.Overload(signature(name, params), params, result, options...))
+}
+
+func (s *functionSet) options() []cel.EnvOption {
+	options := make([]cel.EnvOption, len(s.names))
+	for i, name := range s.names {
+		options[i] = cel.Function(name, s.byName[name]...)
+	}
+	return options
+}
+
+// signature identifies an overload as CEL sees it. It is never the bare name, which CEL keeps for the function itself.
+func signature(name string, params []*cel.Type) string {
+	words := make([]string, len(params))
+	for i, p := range params {
+		words[i] = p.String()
+	}
+	return name + "(" + strings.Join(words, ", ") + ")"
 }
 
 func celTypes(params []types.Type) []*cel.Type {
@@ -175,14 +248,8 @@ var overloads = sync.OnceValue(func() map[string]*function.Overload {
 
 // declarations tells CEL of the registry's functions, and of its own operators on the types that it lacks.
 func declarations(zone *chrono.Zone) []cel.EnvOption {
-	byName := map[string][]cel.FunctionOpt{}
-	var names []string
-	declare := func(name string, params []*cel.Type, result *cel.Type, options ...cel.OverloadOpt) {
-		if byName[name] == nil {
-			names = append(names, name)
-		}
-		byName[name] = append(byName[name], cel.Overload(signature(name, params), params, result, options...))
-	}
+	var functions functionSet
+	declare := functions.declare
 	eachOverload(func(name string, o *function.Overload) {
 		params, result := celTypes(o.Params), celType(o.Result)
 		switch {
@@ -198,9 +265,5 @@ func declarations(zone *chrono.Zone) []cel.EnvOption {
 			}
 		}
 	})
-	options := make([]cel.EnvOption, len(names))
-	for i, name := range names {
-		options[i] = cel.Function(name, byName[name]...)
-	}
-	return options
+	return functions.options()
 }

@@ -39,7 +39,11 @@ func (s *Scope) interpret(checked *ast.AST, e ast.Expr) (Program, error) {
 		return nil, fmt.Errorf("no column can hold the CEL type %s", checked.GetType(e.ID()))
 	}
 	part := ast.NewCheckedAST(ast.NewAST(e, checked.SourceInfo()), checked.TypeMap(), checked.ReferenceMap())
-	program, err := s.env.PlanProgram(part, cel.OptimizeRegex(interpreter.MatchesRegexOptimization))
+	env, err := s.full()
+	if err != nil {
+		return nil, err
+	}
+	program, err := env.PlanProgram(part, cel.OptimizeRegex(interpreter.MatchesRegexOptimization))
 	if err != nil {
 		return nil, err
 	}

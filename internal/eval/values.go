@@ -100,7 +100,11 @@ func fromCEL(t types.Type, value ref.Val, r *function.Result, row int) {
 	case celtypes.Int:
 		r.Ints[row] = int64(value)
 	case celtypes.Double:
-		r.Floats[row] = float64(value)
+		if _, err := function.Finite(float64(value)); err != nil {
+			r.Fail(row, err)
+		} else {
+			r.Floats[row] = float64(value)
+		}
 	case celtypes.String:
 		if r.Strings[row] = string(value); !utf8.ValidString(string(value)) {
 			r.Fail(row, errors.New("the result is not valid UTF-8"))
@@ -153,11 +157,17 @@ func (o opaque) Equal(other ref.Val) ref.Val {
 func (o opaque) Compare(other ref.Val) ref.Val {
 	switch other := other.(type) {
 	case opaque:
-		return celtypes.Int(cmp.Or(cmp.Compare(o.count, other.count), o.number.Cmp(other.number)))
+		if o.kind == other.kind {
+			return celtypes.Int(cmp.Or(cmp.Compare(o.count, other.count), o.number.Cmp(other.number)))
+		}
 	case celtypes.Int:
-		return celtypes.Int(o.number.Cmp(decimal.New(int64(other), 0)))
+		if o.kind == types.Decimal {
+			return celtypes.Int(o.number.Cmp(decimal.New(int64(other), 0)))
+		}
 	case celtypes.Double:
-		return celtypes.Double(o.number.Float64()).Compare(other)
+		if o.kind == types.Decimal {
+			return celtypes.Double(o.number.Float64()).Compare(other)
+		}
 	}
 	return celtypes.MaybeNoSuchOverloadErr(other)
 }
@@ -169,7 +179,7 @@ func (o opaque) Negate() ref.Val                { return opaque{kind: o.kind, nu
 
 func (o opaque) combine(other ref.Val, op func(a, b decimal.Decimal) decimal.Decimal) ref.Val {
 	operand, ok := other.(opaque)
-	if !ok {
+	if !ok || operand.kind != o.kind {
 		return celtypes.MaybeNoSuchOverloadErr(other)
 	}
 	result, err := function.FitDecimal(op(o.number, operand.number))

@@ -53,7 +53,7 @@ var arithmetic = []*Function{
 	bitwise("|", "bitor", func(a, b int64) int64 { return a | b }),
 	bitwise("^", "bitxor", func(a, b int64) int64 { return a ^ b }),
 	{Name: "~", CEL: "bitnot", Narrowing: Exact, Overloads: []Overload{total(tLong, tLong, func(n int64) int64 { return ^n })}},
-	{Name: "finite", Overloads: []Overload{unary(tDouble, tDouble, finite)}},
+	{Name: "finite", Overloads: []Overload{unary(tDouble, tDouble, Finite)}},
 }
 
 func floating(f func(a, b float64) float64) Overload {
@@ -122,7 +122,7 @@ func divideDoubles(a, b float64) (float64, error) {
 	if b == 0 {
 		return 0, ErrNull
 	}
-	return finite(a / b)
+	return Finite(a / b)
 }
 
 var (
@@ -130,7 +130,8 @@ var (
 	errDigits      = fmt.Errorf("the result has more than %d digits", decimal.MaxDigits)
 )
 
-func finite(f float64) (float64, error) {
+// Finite fails for an infinity or NaN, which no column holds.
+func Finite(f float64) (float64, error) {
 	if math.IsInf(f, 0) || math.IsNaN(f) {
 		return 0, errDoubleRange
 	}

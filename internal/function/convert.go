@@ -214,7 +214,7 @@ func doubleToFloat(f float64) (float64, error) {
 	return 0, fmt.Errorf("%g does not fit FLOAT", f)
 }
 
-func decimalToDouble(d decimal.Decimal) (float64, error) { return finite(d.Float64()) }
+func decimalToDouble(d decimal.Decimal) (float64, error) { return Finite(d.Float64()) }
 
 // floatToDecimal goes through the text form, which has ".0" on whole values.
 func floatToDecimal(f float64, bits int) (decimal.Decimal, error) {

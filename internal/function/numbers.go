@@ -38,7 +38,7 @@ var numbers = []*Function{
 	},
 	{
 		Name: "round", Usage: "round(x[, places])", Narrowing: Checked,
-		Doc:      "`x` rounded to `places` after the point (0 by default), halves away from zero. A DOUBLE rounds as it prints.",
+		Doc:      "`x` rounded to `places` after the point (0 by default), halves away from zero. A FLOAT or DOUBLE rounds as it prints.",
 		Examples: []Example{{"round(2.5)", "3.0"}, {"round(1.005, 2)", "1.01"}, {"round(1250, -2)", "1300"}, {"round(1.5BD, 3)", "1.500"}},
 		Overloads: append(wholeNumber(math.Round, decimal.HalfUp),
 			binary(tLong, tInt, tLong, func(n, places int64) (int64, error) {
@@ -48,7 +48,14 @@ var numbers = []*Function{
 				}
 				return decimalToLong(rounded)
 			}),
-			binary(tDouble, tInt, tDouble, roundDouble),
+			binary(tDouble, tInt, tDouble, func(f float64, places int64) (float64, error) { return roundFloat(f, 64, places) }),
+			named("float_round", binary(tFloat, tInt, tFloat, func(f float64, places int64) (float64, error) {
+				rounded, err := roundFloat(f, 32, places)
+				if err != nil {
+					return 0, err
+				}
+				return doubleToFloat(rounded)
+			})),
 			binary(tDecimal, tInt, tDecimal, roundDecimal),
 		),
 	},
@@ -89,7 +96,7 @@ var numbers = []*Function{
 			if math.IsNaN(result) || x == 0 && y < 0 {
 				return 0, ErrNull
 			}
-			return finite(result)
+			return Finite(result)
 		})},
 	},
 	{
@@ -100,7 +107,7 @@ var numbers = []*Function{
 	{
 		Name: "exp", Usage: "exp(x)", Doc: "e to the power `x`.",
 		Examples:  []Example{{"exp(0)", "1.0"}},
-		Overloads: []Overload{unary(tDouble, tDouble, func(x float64) (float64, error) { return finite(math.Exp(x)) })},
+		Overloads: []Overload{unary(tDouble, tDouble, func(x float64) (float64, error) { return Finite(math.Exp(x)) })},
 	},
 	{
 		Name: "ln", Usage: "ln(x)", Doc: "The natural logarithm. NULL unless `x` is above 0.",
@@ -130,15 +137,15 @@ func roundDecimal(d decimal.Decimal, places int64) (decimal.Decimal, error) {
 	return FitDecimal(d.Round(int(places), decimal.HalfUp))
 }
 
-func roundDouble(f float64, places int64) (float64, error) {
-	d, err := floatToDecimal(f, 64)
+func roundFloat(f float64, bits int, places int64) (float64, error) {
+	d, err := floatToDecimal(f, bits)
 	if err != nil || places >= int64(d.Scale()) {
 		return f, err
 	}
 	if d, err = roundDecimal(d, places); err != nil {
 		return 0, err
 	}
-	return finite(d.Float64())
+	return Finite(d.Float64())
 }
 
 // log10 is exact for powers of ten, which math.Log10 is not.

@@ -117,6 +117,8 @@ func replaceMatches(re *regexp.Regexp, s, replacement string) (string, error) {
 	return out.String() + s[copied:], nil
 }
 
+var errLikeSet = errors.New("the LIKE pattern has a [set] that is empty or whose range runs backwards")
+
 // compileLike returns a test for a LIKE pattern. The usual patterns need no regular expression.
 func compileLike(pattern string) (func(string) bool, error) {
 	if text := strings.Trim(pattern, "%"); !strings.ContainsAny(text, `%_[\`) {
@@ -137,7 +139,7 @@ func compileLike(pattern string) (func(string) bool, error) {
 	}
 	re, err := regexp.Compile(`(?s)\A` + translated + `\z`)
 	if err != nil {
-		return nil, errors.New("the LIKE pattern has a [set] that is empty or whose range runs backwards")
+		return nil, errLikeSet
 	}
 	return re.MatchString, nil
 }
@@ -153,6 +155,8 @@ func likeToRegexp(pattern string) (string, error) {
 			escaped, c = false, 0
 		case c == '\\':
 			escaped = true
+		case inSet && c == ']' && (previous == '[' || previous == '^'):
+			return "", errLikeSet
 		case inSet && (c == ']' || c == '-' || c == '^' && previous == '['):
 			out.WriteRune(c)
 			inSet = c != ']'

@@ -246,7 +246,7 @@ func substr(s string, start, count int64) (string, error) {
 func position(part, s string, start int64) (int64, error) {
 	from := byteOffset(s, max(start, 1)-1)
 	at := strings.Index(s[from:], part)
-	if at < 0 {
+	if at < 0 || from == len(s) && start > length(s)+1 {
 		return 0, nil
 	}
 	return length(s[:from+at]) + 1, nil

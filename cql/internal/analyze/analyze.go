@@ -15,7 +15,7 @@ import (
 
 // Limits that keep a wrong or generated script from taking long to refuse.
 const (
-	MaxColumns        = 4096    // of a stream or select list
+	MaxColumns        = 4096    // of a stream, a select list or a list of keys, and the aggregates of a query
 	MaxOperators      = 2000    // of an application
 	MaxExpressionSize = 10_000  // operations and operands in one expression, once lowered
 	MaxScriptSize     = 200_000 // the same, in all the expressions and column lists of a script
@@ -39,6 +39,8 @@ type analyzer struct {
 	expanded  map[string]bool     // the keys that ${conf:} or GET has read
 	size      int                 // spent of MaxScriptSize
 	steps     []plan.Step
+	checks    []func()        // for the end, so that a faulty script does not wait for them
+	functions map[string]bool // what CREATE FUNCTION has named, in lower case
 
 	*application
 }
@@ -58,15 +60,23 @@ type application struct {
 
 // Analyze returns the steps of a script. They mean nothing if r has errors afterwards.
 func Analyze(statements []syntax.Statement, options Options, r *diag.Reporter) []plan.Step {
-	a := &analyzer{Reporter: r, options: options, variables: map[string]variable{}, expanded: map[string]bool{}}
+	a := &analyzer{
+		Reporter: r, options: options, application: &application{},
+		variables: map[string]variable{}, expanded: map[string]bool{}, functions: map[string]bool{},
+	}
 	a.override()
-	for len(statements) > 0 {
+	for len(statements) > 0 && !a.exhausted() {
 		end := slices.IndexFunc(statements, endsApplication) + 1
 		if end == 0 {
 			end = len(statements)
 		}
 		a.analyzeApplication(statements[:end])
 		statements = statements[end:]
+	}
+	for _, check := range a.checks {
+		if a.Errors() == 0 {
+			check()
+		}
 	}
 	a.warnOfUnreadSettings()
 	return a.steps
@@ -80,7 +90,8 @@ func endsApplication(s syntax.Statement) bool {
 func (a *analyzer) analyzeApplication(statements []syntax.Statement) {
 	a.application = &application{streams: map[string]*stream{}}
 	for _, s := range statements {
-		if set, ok := s.(*syntax.Set); ok {
+		if set, ok := s.(*syntax.Set); ok && !a.exhausted() {
+			a.statement = s.Span()
 			a.set(set)
 		}
 	}
@@ -106,11 +117,14 @@ func (a *analyzer) exhausted() bool {
 	return a.Errors() >= diag.MaxReported || a.size > MaxScriptSize || len(a.nodes) > MaxOperators
 }
 
+// bytesPerPart is how much text counts as one against MaxScriptSize.
+const bytesPerPart = 128
+
 // spend counts work against MaxScriptSize and reports whether any is left.
 func (a *analyzer) spend(size int) bool {
 	if a.size += size; a.size > MaxScriptSize {
 		a.Report(diag.TooLarge, a.statement, "split it into several scripts",
-			"the script's expressions and column lists have more than %d parts", MaxScriptSize)
+			"the script is too large: its expressions, column lists and values have more than %d parts", MaxScriptSize)
 	}
 	return a.size <= MaxScriptSize
 }
@@ -149,6 +163,7 @@ func (a *analyzer) analyzeStatement(s syntax.Statement) {
 		a.insert(s.Target, nil)
 	case *syntax.CreateFunction:
 		a.notYet(s.At, "CREATE FUNCTION")
+		a.functions[strings.ToLower(s.Name.Text)] = true
 	case *syntax.DropFunction:
 		a.notYet(s.At, "DROP FUNCTION")
 	}

@@ -1,8 +1,8 @@
 package analyze
 
 import (
+	"cmp"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -53,12 +53,21 @@ func (b *binder) within(clause string, allowed ability) *binder {
 }
 
 func (b *binder) bind(s syntax.Expr) *lower.Expr {
-	if !b.spend(0) {
+	if b.exhausted() {
 		return nil
 	}
-	e := b.bindUnchecked(s)
-	if e != nil && (e.Size > MaxExpressionSize || len(e.CEL) > 2*syntax.MaxScriptBytes) {
-		return b.tooLarge(s.Span())
+	before := b.size
+	return b.charge(b.bindUnchecked(s), s.Span(), before)
+}
+
+// charge holds e to the limits. Its parts have spent what has gone of MaxScriptSize since before.
+func (b *binder) charge(e *lower.Expr, at diag.Span, before int) *lower.Expr {
+	switch {
+	case e == nil:
+	case e.Size > MaxExpressionSize:
+		return b.tooLarge(at)
+	case e.Size > 1 && !b.spend(max(before+e.Size-b.size, 0)):
+		return nil
 	}
 	return e
 }
@@ -153,15 +162,10 @@ func (b *binder) optionalCondition(s syntax.Expr) *term {
 
 // aliased returns the select items that have this alias.
 func (b *binder) aliased(name string) []item {
-	var found []item
-	if b.query != nil {
-		for _, it := range b.query.items {
-			if it.aliased && strings.EqualFold(it.name, name) {
-				found = append(found, it)
-			}
-		}
+	if b.query == nil {
+		return nil
 	}
-	return found
+	return b.query.aliases[strings.ToLower(name)]
 }
 
 // knows reports whether a bare name means anything here.
@@ -183,6 +187,9 @@ func (b *binder) name(name syntax.Name) *lower.Expr {
 
 // selected returns a select item for use in another clause.
 func (b *binder) selected(it item, at diag.Span) *lower.Expr {
+	if it.Expr == nil {
+		return nil
+	}
 	for _, c := range it.Columns() {
 		if !b.may(useAggregates) && b.query.isAggregate(c) || !b.may(useBounds) && isBound(c) || !b.may(usePrevious) && b.query.isLag(c) {
 			b.Report(diag.Misplaced, at, "", "%s stands for %s, which cannot be used in %s", b.Text(at), b.Text(it.at), b.clause)
@@ -205,18 +212,29 @@ func (b *binder) column(name syntax.Name) *lower.Expr {
 }
 
 func (b *binder) columnHint(name string) string {
-	if len(b.aliased(name)) > 0 && !b.may(useAliases) {
-		return fmt.Sprintf("%s cannot see select aliases: repeat the expression, or use HAVING", b.clause)
+	switch {
+	case len(b.aliased(name)) == 0 || b.may(useAliases):
+	case b.clause == "WHERE":
+		return "WHERE cannot see select aliases: repeat the expression, or use HAVING"
+	default:
+		return b.clause + " cannot see select aliases: repeat the expression, or compute it in a subquery"
 	}
-	candidates := slices.Clone(b.source.names)
+	candidates := b.visible()
+	return cmp.Or(diag.DidYouMean(name, candidates), otherFunctions[strings.ToLower(name)],
+		diag.DidYouMean(name, []string{"DISTINCT"}), diag.Choices(name, "the names here are", candidates))
+}
+
+// visible returns the bare names that mean something here.
+func (b *binder) visible() []string {
+	names := slices.Clone(b.source.names)
 	if b.may(useAliases) {
 		for _, it := range b.query.items {
 			if it.aliased {
-				candidates = append(candidates, it.name)
+				names = append(names, it.name)
 			}
 		}
 	}
-	return diag.Choices(name, "the names here are", candidates)
+	return names
 }
 
 // qualifies reports whether name is that of the source, and reports an error if not.

@@ -1,6 +1,7 @@
 package analyze
 
 import (
+	"fmt"
 	"slices"
 	"strconv"
 
@@ -17,9 +18,13 @@ type aggregateCall struct {
 	args []term
 }
 
-func (c aggregateCall) equal(other aggregateCall) bool {
-	return c.Func == other.Func && c.Distinct == other.Distinct && c.Fraction == other.Fraction && c.Separator == other.Separator &&
-		c.Output.Type == other.Output.Type && slices.EqualFunc(c.args, other.args, func(a, b term) bool { return a.CEL == b.CEL })
+// key is equal for calls that compute the same.
+func (c aggregateCall) key() string {
+	key := fmt.Sprintf("%s %t %v %q %s", c.Func, c.Distinct, c.Fraction, c.Separator, c.Output.Type)
+	for _, arg := range c.args {
+		key += "\n" + arg.CEL
+	}
+	return key
 }
 
 func (b *binder) aggregate(s *syntax.Call, f *agg.Function) *lower.Expr {
@@ -36,7 +41,7 @@ func (b *binder) aggregate(s *syntax.Call, f *agg.Function) *lower.Expr {
 	if len(rest) > 1 {
 		b.wrongArity(s, f.Usage)
 	}
-	if b.Errors() > errorsBefore {
+	if b.Errors() > errorsBefore || slices.ContainsFunc(call.args, func(arg term) bool { return arg.Expr == nil }) {
 		return nil
 	}
 	var operand types.Type
@@ -47,8 +52,8 @@ func (b *binder) aggregate(s *syntax.Call, f *agg.Function) *lower.Expr {
 		rest = append(slices.Clone(rest), s.Filter)
 	}
 	for _, filter := range rest {
-		condition, ok := inner.within("the filter of "+f.Name+"()", inner.allowed).condition(filter)
-		if !ok {
+		condition := inner.aggregateFilter(s, f, filter)
+		if condition == nil {
 			return nil
 		}
 		// Aggregates skip NULL, so a filter makes its arguments NULL in the rows that it drops.
@@ -56,20 +61,40 @@ func (b *binder) aggregate(s *syntax.Call, f *agg.Function) *lower.Expr {
 			call.args = []term{{lower.Bool(true), s.At}}
 		}
 		for i := range call.args {
-			call.args[i] = term{lower.Guard(condition.Expr, call.args[i].Expr), s.At}
+			call.args[i] = term{lower.Guard(condition, call.args[i].Expr), s.At}
 		}
 	}
 	call.Output.Type = f.Result(operand)
 	q := b.query
-	i := slices.IndexFunc(q.calls, call.equal)
-	if i < 0 {
-		call.Output.Name = b.generate(f.Name)
-		i, q.calls = len(q.calls), append(q.calls, call)
-		if f.Name == "avg" && operand.Kind.IsInteger() {
-			q.averages[call.Output.Name] = s.At
+	return b.compute(s, useAggregates, call.key(), types.Column{Name: f.Name, Type: call.Output.Type}, func(output types.Column) {
+		call.Output = output
+		if q.calls = append(q.calls, call); f.Name == "avg" && operand.Kind.IsInteger() {
+			q.averages[output.Name] = s.At
 		}
+	})
+}
+
+// aggregateFilter binds the condition of an aggregate, which may stand as its last argument.
+func (b *binder) aggregateFilter(s *syntax.Call, f *agg.Function, filter syntax.Expr) *lower.Expr {
+	inner := b.within("the filter of "+f.Name+"()", b.allowed)
+	e := inner.bind(filter)
+	if e == nil {
+		return nil
 	}
-	return lower.Column(q.calls[i].Output)
+	if e = lower.Typed(e, types.Boolean); e.Type.Kind == types.Boolean || filter == s.Filter {
+		return inner.boolean(e, filter.Span(), inner.clause)
+	}
+	hint := "write " + f.Usage
+	switch {
+	case f.Name == "max" || f.Name == "min":
+		hint = "greatest() and least() compare values within a row"
+	case s.Distinct:
+		hint = "DISTINCT takes one value; join several with concat()"
+	case f.Extra == agg.Separator:
+		hint = "the separator must be a string literal"
+	}
+	b.Report(diag.TypeMismatch, filter.Span(), hint, "a further argument of %s() is a filter, which needs a BOOLEAN, and this is %s", f.Name, e.Type)
+	return nil
 }
 
 // operands fills in a call from its arguments and returns those that are left, of which there may be one: a filter.

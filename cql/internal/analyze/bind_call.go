@@ -1,11 +1,13 @@
 package analyze
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/beamcql/beamcql/cql/internal/lower"
 	"github.com/beamcql/beamcql/cql/internal/syntax"
@@ -23,6 +25,8 @@ func (b *binder) call(s *syntax.Call) *lower.Expr {
 	}
 	f := function.Lookup(s.Name.Text)
 	switch {
+	case b.functions[strings.ToLower(s.Name.Text)]:
+		return nil // CREATE FUNCTION has had its error
 	case f == nil:
 		b.unknownFunction(s.Name)
 		return nil
@@ -49,11 +53,18 @@ func (b *binder) call(s *syntax.Call) *lower.Expr {
 	return e
 }
 
+const clockHint = "rowtime() is the row's time, and totimestamp(currenttimemillis()) the clock's"
+
+// otherFunctions are hints for names that people bring from other SQLs.
+var otherFunctions = map[string]string{
+	"now": clockHint, "current_timestamp": clockHint, "current_date": clockHint, "nvl": "write coalesce(a, b)", "isnull": "write x IS NULL",
+	"len": "write length(s)", "instr": "write position(part IN s)", "log": "write ln(x) or log10(x)", "mean": "write avg(x)",
+	"string_agg": "write listagg(s, ',')", "group_concat": "write listagg(s, ',')", "try_cast": "CAST gives NULL for text that does not parse",
+}
+
 func (a *analyzer) unknownFunction(name syntax.Name) {
-	hint := diag.DidYouMean(name.Text, slices.Concat(agg.Names(), function.Names()))
-	if hint == "" {
-		hint = "SHOW FUNCTIONS lists them"
-	}
+	hint := cmp.Or(otherFunctions[strings.ToLower(name.Text)],
+		diag.DidYouMean(name.Text, slices.Concat(agg.Names(), function.Names())), "SHOW FUNCTIONS lists them")
 	a.Report(diag.UnknownFunction, name.At, hint, "there is no function %q", name.Text)
 }
 
@@ -74,7 +85,10 @@ func signatures(f *function.Function, arity int) string {
 			lists = append(lists, "("+strings.Join(names, ", ")+")")
 		}
 	}
-	if len(lists) > mostListed {
+	switch {
+	case len(lists) > mostListed && f.Variadic:
+		return "its arguments need a common type; CAST converts between types"
+	case len(lists) > mostListed:
 		return "write " + f.Usage + "; CAST converts between types"
 	}
 	return "it takes " + strings.Join(lists, " or ") + "; CAST converts between types"
@@ -136,10 +150,6 @@ type lag struct {
 	back   int64
 }
 
-func (q *query) isLag(c types.Column) bool {
-	return slices.ContainsFunc(q.lags, func(l lag) bool { return l.output.Name == c.Name })
-}
-
 func (b *binder) previous(s *syntax.Call) *lower.Expr {
 	if !b.may(usePrevious) {
 		return b.misplaced(s, "")
@@ -168,13 +178,14 @@ func (b *binder) previous(s *syntax.Call) *lower.Expr {
 	case value.Type.Kind == types.Null:
 		return value
 	}
-	i := slices.IndexFunc(q.lags, func(l lag) bool { return l.back == back && l.value.CEL == value.CEL })
-	if i < 0 {
-		i = len(q.lags)
-		q.lags = append(q.lags, lag{types.Column{Name: b.generate("previous"), Type: value.Type}, term{value, s.Args[1].Span()}, back})
-	}
-	return lower.Column(types.Column{Name: q.lags[i].output.Name, Type: value.Type})
+	key := fmt.Sprintf("%d %s %s", back, value.Type, value.CEL)
+	return b.compute(s, usePrevious, key, types.Column{Name: "previous", Type: value.Type}, func(output types.Column) {
+		q.lags = append(q.lags, lag{output, term{value, s.Args[1].Span()}, back})
+	})
 }
+
+// celSize is what a call of cel() counts against MaxScriptSize, besides its text.
+const celSize = 50
 
 func (b *binder) cel(arg syntax.Expr) *lower.Expr {
 	literal, ok := arg.(*syntax.Literal)
@@ -182,22 +193,42 @@ func (b *binder) cel(arg syntax.Expr) *lower.Expr {
 		b.Report(diag.BadCEL, arg.Span(), "write it like cel('price > 100')", "cel() needs a string literal")
 		return nil
 	}
-	errorsBefore := b.Errors()
+	if utf8.RuneCountInString(literal.Text) > eval.MaxUserLength {
+		b.Report(diag.TooLarge, literal.At, "compute some of it in a subquery", "the text of cel() has more than %d characters", eval.MaxUserLength)
+		return nil
+	}
+	if !b.spend(celSize + 2*len(literal.Text)) {
+		return nil
+	}
+	faulty := false
 	e, unknown, err := lower.CEL(literal.Text, b.settings.Zone, func(name string) *lower.Expr {
-		if !b.knows(name) {
-			return nil
+		if b.knows(name) {
+			e := b.name(syntax.Name{Node: literal.Node, Text: name})
+			faulty = faulty || e == nil
+			return e
 		}
-		return b.name(syntax.Name{Node: literal.Node, Text: name})
+		if i := b.source.columns.Index(name); i >= 0 { // a name that CEL cannot spell, such as `Unit Price`
+			return lower.Column(b.source.columns[i])
+		}
+		return nil
 	})
 	switch {
-	case b.Errors() > errorsBefore:
+	case faulty:
 		return nil
 	case err != nil && unknown != "":
-		b.Report(diag.BadCEL, literal.At, b.columnHint(unknown), "cel(): %s has no column %q", b.source, unknown)
+		hint := b.columnHint(unknown)
+		for i, name := range b.source.names {
+			if identifier := b.source.columns[i].Name; identifier != name && strings.Contains(hint, strconv.Quote(name)) {
+				hint = fmt.Sprintf("in cel(), the column `%s` is written %s", name, identifier)
+			}
+		}
+		b.Report(diag.BadCEL, literal.At, hint, "cel(): %s has no column %q", b.source, unknown)
 	case err != nil:
 		hint := ""
 		if strings.Contains(err.Error(), "overload") {
 			hint = "CEL does not mix types: write 2.0 beside a double, or convert with double(), int() or todouble()"
+		} else if strings.HasPrefix(err.Error(), "unexpected") {
+			hint = "the text is CEL, which writes ==, !=, &&, || and !"
 		}
 		b.Report(diag.BadCEL, literal.At, hint, "cel(): %s", diag.Shorten(err.Error(), 300))
 	}

@@ -21,6 +21,8 @@ func negateIf(not bool, e *lower.Expr) *lower.Expr {
 	return e
 }
 
+func isUntypedNull(e *lower.Expr) bool { return e.Type.Kind == types.Null }
+
 func isComparison(op string) bool {
 	return slices.Contains([]string{"=", "<>", "<", "<=", ">", ">=", "<=>"}, op)
 }
@@ -64,7 +66,7 @@ func (b *binder) apply(name, symbol string, at diag.Span, operands []syntax.Expr
 		b.Report(diag.BadLiteral, operands[literal.Arg].Span(), "", "%v", err)
 	} else if err != nil {
 		b.reportOperands(name, symbol, at, operands, args)
-	} else if isComparison(name) && name != "<=>" && slices.ContainsFunc(args, func(e *lower.Expr) bool { return e.Type.Kind == types.Null }) {
+	} else if isComparison(name) && name != "<=>" && slices.ContainsFunc(args, isUntypedNull) {
 		b.Report(diag.NullComparison, at, "write IS NULL or IS NOT NULL", "a comparison with NULL is NULL, and so never true")
 	}
 	return e
@@ -107,7 +109,13 @@ func (b *binder) reportIncomparable(at diag.Span, x syntax.Expr, boundX *lower.E
 			return
 		}
 	}
-	b.Report(diag.TypeMismatch, at, "convert one side with CAST", "cannot compare %s with %s", boundX.Type, boundY.Type)
+	hint := "convert one side with CAST"
+	if chained, ok := x.(*syntax.Binary); ok && isComparison(chained.Op) {
+		hint = "comparisons do not chain: join them with AND, or use BETWEEN"
+	} else if boundX.Type.Kind == types.Array || boundY.Type.Kind == types.Array {
+		hint = "compare one of the array's elements, as in a[1]"
+	}
+	b.Report(diag.TypeMismatch, at, hint, "cannot compare %s with %s", boundX.Type, boundY.Type)
 }
 
 func typeList(args []*lower.Expr, separator string) string {
@@ -130,7 +138,11 @@ func (b *binder) shift(s *syntax.Binary, x syntax.Expr, interval *syntax.Interva
 	}
 	amount, err := strconv.ParseFloat(strings.TrimSpace(interval.Amount.Text), 64)
 	count := math.Round(amount * float64(size))
-	if err != nil || !(math.Abs(count) < 1e15 && math.Abs(count-amount*float64(size)) < 1e-6) {
+	if math.Abs(count) >= 1e15 {
+		b.Report(diag.BadLiteral, interval.Amount.At, "", "the interval is too long")
+		return nil
+	}
+	if err != nil || !(math.Abs(count-amount*float64(size)) < 1e-6) {
 		b.Report(diag.BadLiteral, interval.Amount.At, "write it like INTERVAL '90' MINUTE", "%q is not a whole number of %ss",
 			diag.Shorten(interval.Amount.Text, 40), unit.Name)
 		return nil
@@ -143,7 +155,7 @@ func (b *binder) shift(s *syntax.Binary, x syntax.Expr, interval *syntax.Interva
 	}
 	shifted, err := lower.Call(name, e, lower.Integer(int64(count), types.Long))
 	if err != nil {
-		b.Report(diag.TypeMismatch, s.OpAt, "it needs a TIMESTAMP or a DATE", "cannot move %s by %ss", e.Type, unit.Name)
+		b.Report(diag.TypeMismatch, s.OpAt, "it needs a TIMESTAMP or a DATE", "an INTERVAL of %ss cannot be added to or subtracted from %s", unit.Name, e.Type)
 	}
 	return shifted
 }
@@ -169,12 +181,15 @@ func (b *binder) in(s *syntax.In) *lower.Expr {
 	if args == nil {
 		return nil
 	}
-	if args[0].Size > 1 && args[0].Size*len(args) > 100*MaxExpressionSize {
-		return b.tooLarge(s.At) // each item may need its own copy of the operand
-	}
-	e, misfit := lower.In(args[0], args[1:])
-	if misfit >= 0 {
+	e, misfit := lower.In(args[0], args[1:], MaxExpressionSize)
+	switch null := slices.IndexFunc(args[1:], isUntypedNull); {
+	case misfit >= 0:
 		b.reportIncomparable(s.List[misfit].Span(), s.X, args[0], s.List[misfit], args[1+misfit])
+	case e == nil:
+		return b.tooLarge(s.At)
+	case s.Not && null >= 0:
+		b.Report(diag.NullComparison, s.List[null].Span(), "remove the NULL; NOT IN already leaves out rows whose value is NULL",
+			"NOT IN is never true if its list has a NULL")
 	}
 	return e
 }

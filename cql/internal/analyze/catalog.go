@@ -33,6 +33,7 @@ type relation struct {
 	names   []string // of the columns, as the script has them
 	columns types.Schema
 	node    *node
+	indexes map[string][]int // by lower-case name; made on demand
 }
 
 func (s *stream) relation() *relation {
@@ -41,13 +42,13 @@ func (s *stream) relation() *relation {
 
 // matches returns the indexes of the columns with this name, in any case.
 func (r *relation) matches(name string) []int {
-	var found []int
-	for i, candidate := range r.names {
-		if strings.EqualFold(candidate, name) {
-			found = append(found, i)
+	if r.indexes == nil {
+		r.indexes = map[string][]int{}
+		for i, name := range r.names {
+			r.indexes[strings.ToLower(name)] = append(r.indexes[strings.ToLower(name)], i)
 		}
 	}
-	return found
+	return r.indexes[strings.ToLower(name)]
 }
 
 // lookup returns the one column with this name, or nil.

@@ -11,6 +11,13 @@ import (
 
 // finish combines the operators so far into a plan, which the script runs or explains.
 func (a *analyzer) finish(name string, explain, explicit bool) {
+	if explain { // a script may explain the same operators many times
+		size := 0
+		for _, n := range a.nodes {
+			size += operatorSize + len(n.op.Schema)
+		}
+		a.spend(size)
+	}
 	if a.Errors() > 0 {
 		return
 	}
@@ -20,13 +27,14 @@ func (a *analyzer) finish(name string, explain, explicit bool) {
 	}
 	wanted := reachingOutputs(order)
 	if len(wanted) == 0 && (explicit || len(a.steps) == 0) {
+		a.warnOfUnusedStreams(true)
 		a.Report(diag.NothingToRun, a.statement, "insert into a stream made by CREATE OUTPUT STREAM, or let a SELECT stand alone to print its rows",
 			"application %s has no query that reaches an output", name)
 	}
 	if len(wanted) == 0 {
 		return
 	}
-	a.warnOfUnusedStreams()
+	a.warnOfUnusedStreams(false)
 	p := &plan.Plan{Name: name, Settings: a.settings}
 	ids, clockless := map[*node]int{}, map[*node]*node{}
 	for _, n := range order {
@@ -104,13 +112,17 @@ func reachingOutputs(order []*node) map[*node]bool {
 	return wanted
 }
 
-func (a *analyzer) warnOfUnusedStreams() {
+// warnOfUnusedStreams may be told to speak only if some stream is unfilled, which a misspelt INSERT would explain.
+func (a *analyzer) warnOfUnusedStreams(onlyIfUnfilled bool) {
 	var unfilled []string
 	for _, s := range a.streamOrder {
 		if s.kind != syntax.InputStream && len(s.node.inputs) == 0 {
 			unfilled = append(unfilled, s.name.Text)
 			a.Report(diag.UnusedStream, s.name.At, "", "nothing inserts into stream %s", s.name.Text)
 		}
+	}
+	if onlyIfUnfilled && unfilled == nil || len(unfilled) >= diag.MaxReported {
+		return
 	}
 	for _, s := range a.streamOrder {
 		if s.kind != syntax.OutputStream && !s.read && !slices.Contains(unfilled, s.name.Text) {

@@ -21,10 +21,15 @@ func lookupSpec[C any](a *analyzer, registry connector.Registry[C], name syntax.
 	spec, planned := registry.Lookup(name.Text)
 	switch {
 	case spec == nil:
-		hint := diag.Choices(name.Text, "the "+registry.Role+"s are", registry.Names())
+		var planned []string
+		for _, spec := range registry.Planned {
+			planned = append(planned, spec.Name)
+		}
+		hint := cmp.Or(diag.DidYouMean(name.Text, slices.Concat(registry.Names(), planned)),
+			diag.Choices(name.Text, "the "+registry.Role+"s are", registry.Names()))
 		a.Report(diag.UnknownConnector, name.At, hint, "there is no %s %q", registry.Role, name.Text)
 	case planned:
-		a.notYet(name.At, "the "+registry.Role+" "+spec.Name)
+		a.Report(diag.NotYet, name.At, "this version has "+strings.Join(registry.Names(), " and "), "the %s %s is not supported yet", registry.Role, spec.Name)
 		return nil
 	}
 	return spec
@@ -54,7 +59,7 @@ func configure[C any](a *analyzer, spec *connector.Spec[C], class *syntax.Class,
 				continue
 			}
 		} else if v, set := a.variables[strings.ToLower(p.Long)]; set && p.Long != "" {
-			value, ok = v.Value, true
+			value, ok = v.Value, !v.broken
 		} else {
 			value.Text, ok = p.Default, p.Default != ""
 		}
@@ -67,7 +72,7 @@ func configure[C any](a *analyzer, spec *connector.Spec[C], class *syntax.Class,
 		if err := p.Set(config, value.Text); errors.Is(err, connector.ErrNotYet) {
 			a.notYet(value.At, fmt.Sprintf("%s = %q", p.Name, value.Text))
 		} else if err != nil {
-			a.Report(diag.BadProperty, value.At, "", "property %s %v", p.Name, err)
+			a.Report(diag.BadProperty, value.At, origin(value.At), "property %s %v", p.Name, err)
 		}
 	}
 }
@@ -124,8 +129,9 @@ func (a *analyzer) input(s *syntax.CreateStream, declared *stream) *plan.Input {
 	configure(a, spec, s.Connector, &input.Source)
 	input.Format = a.format(s, input.Source.Path)
 	for _, p := range s.Connector.Properties {
-		if strings.EqualFold(p.Key.Text, connector.EventTimeProperty) && !declared.broken {
+		if strings.EqualFold(p.Key.Text, connector.EventTimeProperty) && !declared.broken && (input.Source.EventTime != "" || p.Value.Text == "") {
 			input.Time = a.eventTime(input.Source, p.Value.At, declared)
+			break
 		}
 	}
 	if input.Source.Path == "-" {

@@ -26,37 +26,55 @@ type term struct {
 	at diag.Span
 }
 
+// operatorSize is what an operator counts against MaxScriptSize, besides its columns.
+const operatorSize = 10
+
 func (a *analyzer) add(body plan.Body, schema types.Schema, inputs ...*node) *node {
 	n := &node{op: plan.Operator{Label: a.label, Schema: schema, Body: body}, inputs: inputs, at: a.statement}
-	a.spend(len(schema))
+	a.spend(operatorSize + len(schema))
 	if a.nodes = append(a.nodes, n); len(a.nodes) == MaxOperators+1 {
 		a.Report(diag.TooLarge, a.statement, "split it with SUBMIT", "the application has more than %d operators", MaxOperators)
 	}
 	return n
 }
 
-// check has cel-go check lowered expressions over a schema, and returns them as the plan holds them.
+// check returns lowered expressions as the plan holds them, and has cel-go check them over a schema in due course.
 func (a *analyzer) check(schema types.Schema, terms ...term) []plan.Expr {
 	exprs := make([]plan.Expr, len(terms))
-	var scope *eval.Scope
+	var computed []term
 	for i, t := range terms {
 		exprs[i] = plan.Expr{CEL: t.CEL, Columns: t.Columns().Names()}
-		if t.IsColumn() || !a.spend(t.Size) {
-			continue
+		if !t.IsColumn() {
+			exprs[i].CQL, computed = a.Text(t.at), append(computed, t)
+			a.spend(checkingCost(t))
 		}
-		exprs[i].CQL = a.Text(t.at)
-		var err error
-		if scope == nil {
-			scope, err = eval.NewScope(schema, a.settings.Zone)
-		}
+	}
+	if zone := a.settings.Zone; computed != nil {
+		a.checks = append(a.checks, func() { a.checkCEL(schema, zone, computed) })
+	}
+	return exprs
+}
+
+// checkingCost is what cel-go's work on t counts against MaxScriptSize. It parses in linear time, but checks its own
+// generic operators, which an expression with cel() has, in quadratic time.
+func checkingCost(t term) int {
+	if eval.Interprets(t.CEL) {
+		return len(t.CEL)/8 + t.Size*t.Size/200
+	}
+	return len(t.CEL) / 8
+}
+
+func (a *analyzer) checkCEL(schema types.Schema, zone string, terms []term) {
+	scope, err := eval.NewScope(schema, zone)
+	for _, t := range terms {
 		if err == nil {
 			_, err = scope.Check(t.CEL)
 		}
 		if err != nil {
-			a.Report(diag.BadCEL, t.at, "", "the expression lowers to CEL that does not check: %v", err)
+			a.Report(diag.BadCEL, t.at, "this is a bug in beamcql; please report it", "the expression lowers to CEL that does not check: %v", err)
+			return
 		}
 	}
-	return exprs
 }
 
 func (a *analyzer) filter(input *node, condition term) *node {

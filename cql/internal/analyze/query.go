@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/beamcql/beamcql/cql/internal/lower"
 	"github.com/beamcql/beamcql/cql/internal/syntax"
@@ -27,42 +28,55 @@ type query struct {
 	orderBy []term
 	limitBy []term
 
+	aliases map[string][]item // by lower-case name
+	grouped map[string]bool   // the CEL of the group keys
+
 	calls    []aggregateCall
 	lags     []lag
-	rowTime  string // the column of rowtime(), if that is used
+	made     map[string]types.Column // of calls and lags, by what they compute
+	origins  map[string]ability      // of those columns, by name
+	rowTime  string                  // the column of rowtime(), if that is used
 	averages map[string]diag.Span
 }
 
 // selectFrom analyzes a select over a source, which is nil after an error. So is the result.
 func (a *analyzer) selectFrom(s *syntax.Select, source *relation, w *syntax.Window, shards int) *selection {
-	if source == nil {
+	if source == nil || a.exhausted() {
 		return nil
 	}
 	errorsBefore := a.Errors()
-	q := &query{syntax: s, source: source, shards: shards, averages: map[string]diag.Span{}}
+	q := &query{
+		syntax: s, source: source, shards: shards, aliases: map[string][]item{}, grouped: map[string]bool{},
+		made: map[string]types.Column{}, origins: map[string]ability{}, averages: map[string]diag.Span{},
+	}
 	in := func(clause string, allowed ability) *binder {
 		return &binder{analyzer: a, source: source, query: q, clause: clause, allowed: allowed, rowTime: capturedRowTime}
 	}
 	q.window = in("a window", 0).window(w)
 	q.items = in("the select list", useAggregates|usePrevious|useBounds).items(s.Items)
 	q.where = in("WHERE", usePrevious).optionalCondition(s.Where)
-	if len(q.items) == 0 || slices.ContainsFunc(q.items, func(i item) bool { return i.Expr == nil }) {
-		return nil // the other clauses may name the items
+	if len(q.items) == 0 || slices.ContainsFunc(q.items, func(i item) bool { return i.Expr == nil && i.at == diag.Span{} }) {
+		return nil // an ordinal would count the wrong items
 	}
 	q.groupBy = in("GROUP BY", usePrevious|useBounds|useAliases).keys(s.GroupBy, true)
 	const afterSelect = useAggregates | usePrevious | useBounds | useAliases | preferAliases
 	q.having = in("HAVING", afterSelect).optionalCondition(s.Having)
+	var orderBy []syntax.Expr
 	for _, key := range s.OrderBy {
-		q.orderBy = append(q.orderBy, in("ORDER BY", afterSelect).keys([]syntax.Expr{key.Expr}, true)...)
+		orderBy = append(orderBy, key.Expr)
 	}
+	q.orderBy = in("ORDER BY", afterSelect).keys(orderBy, true)
 	q.limitBy = in("LIMIT BY", afterSelect).keys(s.LimitBy, true)
-	if a.Errors() > errorsBefore {
+	if a.Errors() > errorsBefore || slices.ContainsFunc(q.items, func(i item) bool { return i.Expr == nil }) {
 		return nil
 	}
 	// Each emission has one window, so grouping by its bounds changes nothing.
 	q.groupBy = slices.DeleteFunc(q.groupBy, func(key term) bool {
 		return len(key.Columns()) > 0 && !slices.ContainsFunc(key.Columns(), q.isRowColumn)
 	})
+	for _, key := range q.groupBy {
+		q.grouped[key.CEL] = true
+	}
 	shape := a.shape(q)
 	if a.Errors() > errorsBefore {
 		return nil
@@ -97,7 +111,9 @@ func (b *binder) items(list []syntax.Item) []item {
 		if it.Expr != nil {
 			it.average = it.CEL
 		}
-		items = append(items, it)
+		if items = append(items, it); it.aliased {
+			b.query.aliases[strings.ToLower(it.name)] = append(b.aliased(it.name), it)
+		}
 	}
 	if len(items) > MaxColumns {
 		b.Report(diag.TooLarge, items[MaxColumns].at, "", "a select list has at most %d columns", MaxColumns)
@@ -126,11 +142,15 @@ func (b *binder) star(star *syntax.Star) []item {
 
 // keys binds the expressions by which a clause groups or sorts. With ordinals, 2 is the second select item.
 func (b *binder) keys(list []syntax.Expr, ordinals bool) []term {
+	if len(list) > MaxColumns {
+		b.Report(diag.TooLarge, list[MaxColumns].Span(), "", "%s has at most %d keys", b.clause, MaxColumns)
+		return nil
+	}
 	var keys []term
 	for _, key := range list {
 		var e *lower.Expr
 		if literal, ok := key.(*syntax.Literal); ok && ordinals && literal.Kind == syntax.IntLit {
-			e = b.ordinal(literal)
+			e = b.charge(b.ordinal(literal), literal.At, b.size)
 		} else {
 			e = b.bind(key)
 		}
@@ -160,8 +180,24 @@ func (b *binder) ordinal(literal *syntax.Literal) *lower.Expr {
 
 func isBound(c types.Column) bool { return c.Name == plan.WindowStart || c.Name == plan.WindowEnd }
 
-func (q *query) isAggregate(c types.Column) bool {
-	return slices.ContainsFunc(q.calls, func(call aggregateCall) bool { return call.Output.Name == c.Name })
+func (q *query) isAggregate(c types.Column) bool { return q.origins[c.Name] == useAggregates }
+func (q *query) isLag(c types.Column) bool       { return q.origins[c.Name] == usePrevious }
+
+// compute returns the column of an aggregate or of previous(), given text that is equal for equal calls.
+// If the column is new, add gets it first.
+func (b *binder) compute(s *syntax.Call, origin ability, text string, column types.Column, add func(types.Column)) *lower.Expr {
+	q := b.query
+	if _, ok := q.made[text]; !ok {
+		if len(q.made) == MaxColumns {
+			b.size = MaxScriptSize + 1 // each further call would repeat the error
+			b.Report(diag.TooLarge, s.At, "", "a query has at most %d different aggregates and uses of previous()", MaxColumns)
+			return nil
+		}
+		column.Name = b.generate(column.Name)
+		q.made[text], q.origins[column.Name] = column, origin
+		add(column)
+	}
+	return lower.Column(q.made[text])
 }
 
 // isRowColumn reports whether a column varies among the rows of a window.
@@ -170,7 +206,7 @@ func (q *query) isRowColumn(c types.Column) bool { return !isBound(c) && !q.isAg
 // ungrouped returns a column that e reads outside its aggregates and group keys, if there is one.
 func (q *query) ungrouped(e *lower.Expr) (column string, ok bool) {
 	const key = "_key"
-	for _, c := range e.Replace(func(part *lower.Expr) (string, bool) { return key, hasTerm(q.groupBy, part) }).Columns() {
+	for _, c := range e.Replace(func(part *lower.Expr) (string, bool) { return key, q.grouped[part.CEL] }).Columns() {
 		if c.Name != key && q.isRowColumn(c) {
 			return q.describe(c.Name), true
 		}

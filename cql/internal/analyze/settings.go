@@ -70,8 +70,10 @@ var SettingSpecs = []connector.Property[Settings]{
 // variable is the value of one key of SET.
 type variable struct {
 	syntax.Property
-	overridden bool // it comes from outside the script, and has no position
+	broken bool // its value could not be expanded, so nothing more is said about what uses it
 }
+
+func (v variable) overridden() bool { return v.Key.At == diag.Outside }
 
 // settingKey returns the key under which a setting is kept, whichever of its names is used.
 func settingKey(key string) string {
@@ -84,18 +86,20 @@ func settingKey(key string) string {
 }
 
 func (a *analyzer) override() {
-	for key, value := range a.options.Overrides {
-		a.variables[settingKey(key)] = variable{syntax.Property{Key: syntax.Name{Text: key}, Value: syntax.Name{Text: value}}, true}
+	outside := func(text string) syntax.Name { return syntax.Name{Node: syntax.Node{At: diag.Outside}, Text: text} }
+	for _, key := range slices.Sorted(maps.Keys(a.options.Overrides)) {
+		a.variables[settingKey(key)] = variable{Property: syntax.Property{Key: outside(key), Value: outside(a.options.Overrides[key])}}
 	}
 }
 
 func (a *analyzer) set(s *syntax.Set) {
 	key := settingKey(s.Key.Text)
-	if a.variables[key].overridden {
+	if a.variables[key].overridden() {
 		return
 	}
-	if value, ok := a.expand(s.Value); ok {
-		a.variables[key] = variable{Property: syntax.Property{Key: s.Key, Value: value}}
+	value, ok := a.expand(s.Value)
+	if _, earlier := a.variables[key]; ok || !earlier {
+		a.variables[key] = variable{Property: syntax.Property{Key: s.Key, Value: value}, broken: !ok}
 	}
 }
 
@@ -106,17 +110,18 @@ func (a *analyzer) readSettings() {
 		if spec.Default != "" {
 			_ = spec.Set(&settings, spec.Default) // defaults are valid
 		}
-		if v, ok := a.variables[spec.Name]; ok {
+		if v, ok := a.variables[spec.Name]; ok && !v.broken {
 			if err := spec.Set(&settings, v.Value.Text); err != nil {
-				a.Report(diag.BadProperty, v.Value.At, v.origin(), "setting %s %v", spec.Name, err)
+				a.Report(diag.BadProperty, v.Value.At, origin(v.Value.At), "setting %s %v", spec.Name, err)
 			}
 		}
 	}
 	a.settings, a.defaultFormat = settings.Settings, settings.DefaultFormat
 }
 
-func (v variable) origin() string {
-	if v.overridden {
+// origin is the hint for a fault that has no position.
+func origin(at diag.Span) string {
+	if at == diag.Outside {
 		return "it was given outside the script, as by --set"
 	}
 	return ""
@@ -134,8 +139,8 @@ func (a *analyzer) warnOfUnreadSettings() {
 			continue
 		}
 		hint := diag.Choices(key, "the settings are", known)
-		if v.overridden {
-			hint = v.origin() + "; " + hint
+		if v.overridden() {
+			hint = origin(v.Key.At) + "; " + hint
 		}
 		a.Report(diag.UnknownProperty, v.Key.At, hint, "nothing reads the setting %q", v.Key.Text)
 	}
@@ -147,37 +152,38 @@ const maxValueBytes = 64 << 10
 
 // expand replaces ${conf:key} and ${env:NAME} in a value.
 func (a *analyzer) expand(value syntax.Name) (syntax.Name, bool) {
-	errorsBefore, length := a.Errors(), len(value.Text)
+	ok, length := true, len(value.Text)
 	value.Text = reference.ReplaceAllStringFunc(value.Text, func(match string) string {
-		parts := reference.FindStringSubmatch(match)
-		text := a.lookup(value.At, strings.EqualFold(parts[1], "env"), parts[2])
-		if length += len(text); length > maxValueBytes {
-			return ""
+		var text string
+		if parts := reference.FindStringSubmatch(match); ok && length <= maxValueBytes {
+			text, ok = a.lookup(value.At, strings.EqualFold(parts[1], "env"), parts[2])
+			length += len(text)
 		}
 		return text
 	})
 	if length > maxValueBytes {
 		a.Report(diag.TooLarge, value.At, "", "the value is longer than %d KiB", maxValueBytes>>10)
+		return value, false
 	}
-	return value, a.Errors() == errorsBefore
+	return value, ok && a.spend(length/bytesPerPart)
 }
 
-func (a *analyzer) lookup(at diag.Span, inEnvironment bool, name string) string {
+func (a *analyzer) lookup(at diag.Span, inEnvironment bool, name string) (string, bool) {
 	if inEnvironment {
 		text, ok := a.options.LookupEnv(name)
 		if !ok {
-			a.Report(diag.BadProperty, at, "", "the environment has no variable %s", name)
+			a.Report(diag.BadProperty, at, "export it before running the script", "the environment has no variable %s", name)
 		}
-		return text
+		return text, ok
 	}
 	key := settingKey(name)
 	a.expanded[key] = true
 	if v, ok := a.variables[key]; ok {
-		return v.Value.Text
+		return v.Value.Text, !v.broken
 	}
 	for _, spec := range SettingSpecs {
 		if spec.Name == key {
-			return spec.Default
+			return spec.Default, true
 		}
 	}
 	hint := diag.DidYouMean(name, slices.Sorted(maps.Keys(a.variables)))
@@ -185,5 +191,5 @@ func (a *analyzer) lookup(at diag.Span, inEnvironment bool, name string) string 
 		hint = "give it with SET, or with --set " + name + "=VALUE"
 	}
 	a.Report(diag.BadProperty, at, hint, "there is no setting %q", name)
-	return ""
+	return "", false
 }

@@ -14,17 +14,21 @@ import (
 
 // answer adds a step that prints lines, with their tab-separated cells aligned.
 func (a *analyzer) answer(lines ...string) {
-	a.spend(len(lines))
 	var text strings.Builder
 	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
 	for _, line := range lines {
 		_, _ = fmt.Fprintln(table, line) // writing to memory cannot fail
 	}
 	_ = table.Flush()
+	a.spend(len(lines) + text.Len()/bytesPerPart)
 	a.steps = append(a.steps, plan.Step{Text: text.String()})
 }
 
-func (a *analyzer) get(s *syntax.Get) { a.answer(a.lookup(s.Key.At, false, s.Key.Text)) }
+func (a *analyzer) get(s *syntax.Get) {
+	if value, ok := a.lookup(s.Key.At, false, s.Key.Text); ok {
+		a.answer(value)
+	}
+}
 
 func (a *analyzer) describe(s *syntax.Describe) {
 	if stream := a.find(s.Stream); stream != nil {

@@ -176,24 +176,33 @@ func joinCEL(exprs []*Expr) string {
 	return strings.Join(texts, ", ")
 }
 
+// literalsPerNode is how many literals of an IN list count as one node.
+const literalsPerNode = 10
+
 // In returns x IN (list), or else the index in list of an item that cannot be compared with x.
-func In(x *Expr, list []*Expr) (e *Expr, misfit int) {
+// It gives up, with neither, once the result is larger than maxSize.
+func In(x *Expr, list []*Expr, maxSize int) (e *Expr, misfit int) {
 	var tests, literals []*Expr
+	common := wide(x.Type)
 	for i, item := range list {
 		if _, err := resolve(function.Get("="), []*Expr{x, item}); err != nil {
 			return nil, i
 		}
-		if item.isLiteral() && cost(item, x.Type) < lossy && x.Type.Kind != types.Float {
-			if item = implicit(item, x.Type); item.isLiteral() {
+		if item.isLiteral() && cost(item, common) < lossy && (x.Type.Kind != types.Float || item.form != integer) {
+			if item = implicit(item, common); item.isLiteral() {
 				literals = append(literals, item)
 				continue
 			}
+		}
+		if maxSize -= x.Size + item.Size; maxSize < 0 {
+			return nil, -1
 		}
 		tests = append(tests, Must("=", x, item))
 	}
 	if len(literals) > 0 {
 		set := " in [" + joinCEL(literals) + "]"
 		member := compose(types.Boolean.Type(), relationLevel, []*Expr{x}, func(args []*Expr) string { return args[0].operand(sumLevel) + set })
+		member.Size += max(len(literals)/literalsPerNode, len(set)/bytesPerNode)
 		tests = slices.Insert(tests, 0, member)
 	}
 	return fold("or", tests), -1

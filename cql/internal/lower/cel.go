@@ -2,6 +2,8 @@ package lower
 
 import (
 	"cmp"
+	"errors"
+	"fmt"
 	"math"
 	"slices"
 	"strings"
@@ -16,7 +18,7 @@ import (
 // CEL returns cel('source'). column gives the expression that a free name stands for, or nil.
 // unknown is the first free name that it did not know, which may explain an error.
 func CEL(source, zone string, column func(name string) *Expr) (e *Expr, unknown string, err error) {
-	source, names, err := freeNames(source)
+	source, names, variables, err := freeNames(source)
 	if err != nil {
 		return nil, "", err
 	}
@@ -26,8 +28,15 @@ func CEL(source, zone string, column func(name string) *Expr) (e *Expr, unknown 
 	characters, cut := []rune(source), 0
 	for _, name := range names {
 		if arg := column(name.text); arg != nil {
+			for _, c := range arg.Columns() {
+				if c.Name != name.text && slices.Contains(variables, c.Name) {
+					return nil, "", fmt.Errorf("%s reads the column %s, which a macro's variable hides; rename the variable", name.text, c.Name)
+				}
+			}
 			pieces, args = append(pieces, string(characters[cut:name.offset])), append(args, Typed(arg, types.String))
 			cut = name.offset + len(name.text)
+		} else if name.text == eval.RowTime {
+			return nil, name.text, errors.New("the name is the compiler's own")
 		} else if !slices.Contains(celWords, name.text) {
 			unknown = cmp.Or(unknown, name.text)
 		}
@@ -44,11 +53,8 @@ func CEL(source, zone string, column func(name string) *Expr) (e *Expr, unknown 
 	if err == nil {
 		e.Type, err = scope.Check(e.CEL)
 	}
-	switch {
-	case err != nil:
+	if err != nil {
 		return nil, unknown, err
-	case e.Type.Kind == types.Double:
-		e = Must("finite", e)
 	}
 	return e, "", nil
 }
@@ -58,8 +64,9 @@ type freeName struct {
 	offset int // in characters
 }
 
-// freeNames returns source on one line and without comments, and the names in it that no macro binds, in order.
-func freeNames(source string) (string, []freeName, error) {
+// freeNames returns source on one line and without comments, the names in it that no macro binds, in order,
+// and the variables of its macros.
+func freeNames(source string) (normal string, names []freeName, variables []string, err error) {
 	parsed, err := eval.ParseUser(source)
 	if err == nil {
 		source, err = parser.Unparse(parsed.Expr(), parsed.SourceInfo(), parser.WrapOnColumn(math.MaxInt))
@@ -68,16 +75,18 @@ func freeNames(source string) (string, []freeName, error) {
 		parsed, err = eval.ParseUser(source)
 	}
 	if err != nil {
-		return "", nil, err
+		return "", nil, nil, err
 	}
-	var names []freeName
+	for _, e := range ast.MatchDescendants(ast.NavigateAST(parsed), ast.KindMatcher(ast.ComprehensionKind)) {
+		variables = append(variables, e.AsComprehension().IterVar())
+	}
 	for _, e := range ast.MatchDescendants(ast.NavigateAST(parsed), ast.KindMatcher(ast.IdentKind)) {
 		if at, ok := parsed.SourceInfo().GetOffsetRange(e.ID()); ok && !isBound(e) {
 			names = append(names, freeName{e.AsIdent(), int(at.Start)})
 		}
 	}
 	slices.SortFunc(names, func(a, b freeName) int { return a.offset - b.offset })
-	return source, slices.Compact(names), nil
+	return source, slices.Compact(names), variables, nil
 }
 
 func isBound(ident ast.NavigableExpr) bool {

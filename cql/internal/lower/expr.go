@@ -14,7 +14,7 @@ import (
 type Expr struct {
 	Type types.Type
 	CEL  string
-	// Size counts the nodes that CEL has, with a list of literals as one.
+	// Size is the work of checking CEL: its nodes, where literals count by their length.
 	Size int
 
 	precedence precedence
@@ -50,8 +50,11 @@ const (
 	primaryLevel
 )
 
+// bytesPerNode is how much of a literal counts as a node.
+const bytesPerNode = 128
+
 func leaf(t types.Kind, f form, cel string) *Expr {
-	e := &Expr{Type: t.Type(), CEL: cel, Size: 1, form: f, precedence: primaryLevel}
+	e := &Expr{Type: t.Type(), CEL: cel, Size: 1 + len(cel)/bytesPerNode, form: f, precedence: primaryLevel}
 	if strings.HasPrefix(cel, "-") {
 		e.precedence = unaryLevel
 	}

@@ -7,6 +7,7 @@ type listForm struct {
 	ends   func() bool // reports whether the token after the list comes next
 	stray  func()      // rejects a token that follows an item and is neither that nor a comma
 	angles bool        // < and > are brackets
+	end    int         // the position of the token after the list, once skipItem has found it
 }
 
 // bracketedList returns the form of a list that runs to the match of the parenthesis at opened.
@@ -28,7 +29,7 @@ func recoveringList[T any](p *parser, form listForm, item func() T) []T {
 				form.stray()
 			}
 		}) {
-			p.skipItem(start, form)
+			p.skipItem(start, &form)
 		}
 	}
 	return items
@@ -36,7 +37,7 @@ func recoveringList[T any](p *parser, form listForm, item func() T) []T {
 
 // skipItem moves to the comma after the faulty item that began at start, or to the end of its list.
 // If the list has no end, later commas may belong to something else, so it abandons the statement.
-func (p *parser) skipItem(start int, form listForm) {
+func (p *parser) skipItem(start int, form *listForm) {
 	failed, resume, depth := p.pos, -1, 0
 	for p.seek(start); depth >= 0 && !p.stopped; p.next() {
 		if p.pos >= failed && depth == 0 {
@@ -44,7 +45,8 @@ func (p *parser) skipItem(start int, form listForm) {
 			if resume < 0 && (ends || p.at(",")) {
 				resume = p.pos
 			}
-			if ends {
+			if ends || resume >= 0 && p.pos < form.end {
+				form.end = max(form.end, p.pos)
 				p.seek(resume)
 				return
 			}
