@@ -1,0 +1,256 @@
+package cql
+
+import (
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/beamcql/beamcql/internal/block"
+	"github.com/beamcql/beamcql/internal/eval"
+	"github.com/beamcql/beamcql/internal/function"
+	"github.com/beamcql/beamcql/internal/plan"
+	"github.com/beamcql/beamcql/internal/text"
+	"github.com/beamcql/beamcql/internal/types"
+)
+
+var extremes = map[types.Kind][]string{
+	types.Boolean: {"true", "false"},
+	types.Int:     {"0", "1", "-1", "2", "7", "-400", "1001", "2147483647", "-2147483648"},
+	types.Long:    {"0", "1", "-1", "3", "9", "-1000", "4294967296", "253402300799999", "9223372036854775807", "-9223372036854775808"},
+	types.Float:   {"0", "-0.0", "0.1", "-2.5", "3.4028235e38", "1e-45"},
+	types.Double:  {"0", "-0.0", "1", "0.1", "-2.5", "9223372036854775808", "1.7976931348623157e308", "-1e308", "5e-324"},
+	types.Decimal: {"0", "0.00", "1", "1.0", "-2.50", "9223372036854775807", "-9223372036854775808", "9e999", "1e-1000"},
+	types.String: {
+		"", " ", "a", "é😀\x00", "a,b", "-12", "1.5", "true", "%a_", `[\`, "(a)|$1", "$.a[0]", `{"a": [1]}`, "yyyy-MM-dd", "day", "hour", "month",
+		"epoch", "2024-03-10", "0001-01-01", "9999-12-31 23:59:59", "02:30:00",
+	},
+	types.Date:      {"0001-01-01", "1969-12-31", "2024-02-29", "2024-03-10", "9999-12-31"},
+	types.Time:      {"00:00:00", "02:30:00", "23:59:59"},
+	types.Timestamp: {"0001-01-01T00:00:00Z", "1969-12-31T23:59:59.999Z", "2024-03-09T07:30:00Z", "2024-11-03T06:30:00Z", "9999-12-31T23:59:59.999Z"},
+}
+
+const zoneWithDST = "America/New_York"
+
+// generator makes columns and expressions at random.
+type generator struct {
+	*rand.Rand
+	forms map[types.Type][]form // by result
+}
+
+// form is a way to write an expression: a format with a verb for each operand.
+type form struct {
+	format   string
+	operands []types.Type
+}
+
+func pick[T any](g generator, from []T) T { return from[g.IntN(len(from))] }
+
+// vector returns extreme values and NULLs. A NULL row holds a value too, which a kernel must ignore.
+func (g generator) vector(t types.Type, n int) *block.Vector {
+	v := block.NewVector(block.ClassOf(t.Kind), n)
+	for row := range n {
+		if t.Kind == types.Array {
+			elements := g.vector(t.Elem.Type(), g.IntN(3))
+			elements.Nulls = nil // nothing makes an array that holds NULL
+			v.Strings[row] = elements.Array()
+		} else if s := pick(g, extremes[t.Kind]); !text.Parser(t, text.Style{})(s, v, row) {
+			panic(s + " is no " + t.String())
+		}
+		v.SetNull(row, g.IntN(8) == 0)
+	}
+	return v
+}
+
+func (g generator) block(schema types.Schema, n int) *block.Block {
+	b := &block.Block{Time: make([]int64, n)}
+	for _, c := range schema {
+		b.Columns = append(b.Columns, g.vector(c.Type, n))
+	}
+	return b
+}
+
+func eachOverload(visit func(f *function.Function, o *function.Overload)) {
+	for _, section := range function.Sections {
+		for _, f := range section.Functions {
+			for i := range f.Overloads {
+				if !f.Overloads[i].Volatile {
+					visit(f, &f.Overloads[i])
+				}
+			}
+		}
+	}
+}
+
+// TestOverloadsMatchInterpreter calls every overload on columns, and then with each argument failing in some rows.
+func TestOverloadsMatchInterpreter(t *testing.T) {
+	g := generator{Rand: rand.New(rand.NewPCG(1, 1))}
+	eachOverload(func(f *function.Function, o *function.Overload) {
+		if o.Identity {
+			return
+		}
+		var schema types.Schema
+		var plain, failing []string
+		for i, p := range o.Params {
+			x, n := fmt.Sprint("x", i), fmt.Sprint("n", i)
+			schema = append(schema, types.Column{Name: x, Type: p}, types.Column{Name: n, Type: types.Long.Type()})
+			plain, failing = append(plain, x), append(failing, fmt.Sprintf("when(%s + 1 > 0, %s, %[2]s)", n, x))
+		}
+		for _, args := range [][]string{plain, failing} {
+			name := f.CELName(o)
+			call := name + "(" + strings.Join(args, ", ") + ")"
+			if operator := strings.Trim(name, "_"); strings.HasPrefix(name, "_") {
+				call = args[0] + operator + args[1]
+			} else if strings.HasSuffix(name, "_") {
+				call = operator + args[0]
+			}
+			if o.Unbounded {
+				call = "finite(" + call + ")"
+			}
+			compareWithInterpreter(t, call, o.Result, schema, g.block(schema, 1+100*len(args)))
+		}
+	})
+}
+
+var operatorForms = map[string]string{"negate": "-(%s)", "not": "NOT %s", "~": "~%s", "isNull": "%s IS NULL", "[]": "%s[%s]"}
+
+func newGenerator(seed uint64) generator {
+	g := generator{rand.New(rand.NewPCG(seed, seed)), map[types.Type][]form{}}
+	add := func(format string, result types.Type, operands ...types.Type) {
+		g.forms[result] = append(g.forms[result], form{"(" + format + ")", operands})
+	}
+	eachOverload(func(f *function.Function, o *function.Overload) {
+		switch {
+		case o.Result.Kind == types.Array && o.Result.Elem != types.String,
+			slices.ContainsFunc(o.Params, func(p types.Type) bool { return p.Kind == types.Array && p.Elem != types.String }):
+		case operatorForms[f.Name] != "":
+			add(operatorForms[f.Name], o.Result, o.Params...)
+		case f.Usage != "":
+			add(f.Name+"("+strings.TrimSuffix(strings.Repeat("%s, ", len(o.Params)), ", ")+")", o.Result, o.Params...)
+		case len(o.Params) == 2 && (f.CEL != "" || strings.HasSuffix(f.Name, "like")):
+			add("%s "+f.Name+" %s", o.Result, o.Params...)
+		}
+	})
+	boolean := types.Boolean.Type()
+	for kind := types.Boolean; kind <= types.Timestamp; kind++ {
+		x := kind.Type()
+		add("CASE WHEN %s THEN %s WHEN %s THEN %s END", x, boolean, x, boolean, x)
+		add("CASE %s WHEN %s THEN %s ELSE %s END", x, x, x, x, x)
+		add("%s BETWEEN %s AND %s", boolean, x, x, x)
+		add("%s NOT IN (%s, %s, %s)", boolean, x, x, x, x)
+		add("%s AND %s OR %s", boolean, boolean, boolean, boolean)
+		if kind.IsNumeric() {
+			add("%s * %s - %s", x, x, x, x)
+		} else if kind == types.Date || kind == types.Timestamp {
+			add("%s - INTERVAL '1' MONTH + INTERVAL '1' DAY", x, x)
+		}
+	}
+	return g
+}
+
+// expression returns CQL of a type, or of one that widens to it.
+func (g generator) expression(t types.Type, depth int) string {
+	if t.Kind.IsNumeric() && g.IntN(3) == 0 {
+		t.Kind -= types.Kind(g.IntN(int(t.Kind-types.Int) + 1))
+	}
+	if depth > 0 && g.IntN(5) > 0 {
+		f := pick(g, g.forms[t])
+		var operands []any
+		for _, operand := range f.operands {
+			operands = append(operands, g.expression(operand, depth-1))
+		}
+		return fmt.Sprintf(f.format, operands...)
+	}
+	if t.Kind == types.Array {
+		return "split(STRING_0, ',')"
+	}
+	switch value := pick(g, extremes[t.Kind]); {
+	case g.IntN(30) == 0:
+		return "CAST(NULL AS " + t.String() + ")"
+	case g.IntN(3) > 0:
+		return fmt.Sprintf("%s_%d", t, g.IntN(2))
+	case t.Kind == types.String:
+		return "'" + strings.ReplaceAll(value, `\`, `\\`) + "'"
+	case t.Kind > types.String:
+		return t.String() + " '" + value + "'"
+	default:
+		return "(" + value + map[types.Kind]string{types.Long: "L", types.Float: "F", types.Double: "D", types.Decimal: "BD"}[t.Kind] + ")"
+	}
+}
+
+func TestExpressionsMatchInterpreter(t *testing.T) {
+	var columns []string
+	for kind := types.Boolean; kind <= types.Timestamp; kind++ {
+		columns = append(columns, fmt.Sprintf("%s_0 %[1]s, %[1]s_1 %[1]s", kind))
+	}
+	start := fmt.Sprintf("SET timezone = '%s'; CREATE INPUT STREAM r (%s) SOURCE FileInput PROPERTIES (path = '-');\n", zoneWithDST, strings.Join(columns, ", "))
+	g := newGenerator(1)
+	for range 1500 {
+		source := g.expression((types.Boolean + types.Kind(g.IntN(len(extremes)))).Type(), 1+g.IntN(3))
+		steps, diagnostics := outcome(start+"SELECT "+source+" FROM r", Options{})
+		if steps == nil {
+			if diagnostics[0].Code != "bad-literal" { // a random string need not be a pattern or a unit
+				t.Errorf("%s\n%v", source, diagnostics[0])
+			}
+			continue
+		}
+		input, functor := steps[0].Plan.Operators[0], steps[0].Plan.Operators[1]
+		compareWithInterpreter(t, functor.Body.(*plan.Functor).Exprs[0].CEL, functor.Schema[0].Type, input.Schema, g.block(input.Schema, 48))
+	}
+}
+
+func compareWithInterpreter(t *testing.T, lowered string, result types.Type, schema types.Schema, b *block.Block) {
+	t.Helper()
+	scope, err := eval.NewScope(schema, zoneWithDST)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var results [2]function.Result
+	for i, source := range []string{lowered, "cel(" + lowered + ")"} {
+		program, err := scope.Compile(source)
+		if err != nil {
+			t.Fatal(err)
+		}
+		results[i] = program(b)
+	}
+	for row := range b.Len() {
+		got, want := show(result, results[0], row), show(result, results[1], row)
+		if got != want || !holds(result, results[0], row) {
+			var values []string
+			for i, c := range schema {
+				values = append(values, c.Name+" = "+show(c.Type, function.Result{Vector: b.Columns[i]}, row))
+			}
+			t.Errorf("%s as %s\nwith %.300s\nkernels: %.80s\ninterpreter: %.80s", lowered, result, plan.List(values), got, want)
+			return
+		}
+	}
+}
+
+func show(t types.Type, r function.Result, row int) string {
+	switch {
+	case r.Err(row) != nil:
+		return fmt.Sprint("a failure, NULL: ", r.IsNull(row))
+	case r.IsNull(row):
+		return "NULL"
+	}
+	return fmt.Sprintf("%q", text.Printer(t, text.Style{})(nil, r.Vector, row))
+}
+
+// holds reports whether a row is within its type's range.
+func holds(t types.Type, r function.Result, row int) bool {
+	switch {
+	case r.IsNull(row):
+		return true
+	case t.Kind == types.Int:
+		return r.Ints[row] == int64(int32(r.Ints[row]))
+	case t.Kind == types.Float:
+		return r.Floats[row] == float64(float32(r.Floats[row]))
+	case t.Kind == types.Double:
+		return math.Abs(r.Floats[row]) <= math.MaxFloat64
+	case t.Kind == types.Decimal:
+		return r.Decimals[row].Fits()
+	}
+	return true
+}
