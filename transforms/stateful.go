@@ -214,9 +214,12 @@ func (f *statefulFn) OnTimer(
 		return f.Fail(err)
 	}
 	out := f.Open(ctx, time, rows, notes)
-	if t.At == endOfInput {
+	switch {
+	case t.At != t.Hold && t != s.Due && t != s.End:
+		// It was cleared, which no probe is. Beam's Go SDK fires such a timer, whatever the watermark, if another follows in the bundle.
+	case t.At == endOfInput:
 		s.Journal.Finish(s.buffer, s.Latest, out)
-	} else {
+	default:
 		s.Journal.Advance(s.buffer, t.At-1, out) // rows of the watermark's own time can still come
 	}
 	if t == s.Due {
