@@ -20,6 +20,7 @@ func (a *analyzer) split(q *query, shape plan.Shape) *selection {
 	}
 	w := &q.window
 	if w.Measure == plan.BySession && len(q.groupBy) > 0 {
+		a.checkSessionLags(q)
 		w.partitionBy = q.groupBy
 	}
 	a.warnOfPartitions(q)
@@ -43,6 +44,16 @@ func (a *analyzer) split(q *query, shape plan.Shape) *selection {
 	}
 	c.rank(q, aggregate)
 	return &selection{input: c.last, items: q.items, averages: q.averages}
+}
+
+// checkSessionLags refuses a previous() whose partitions would cut across the sessions of GROUP BY.
+func (a *analyzer) checkSessionLags(q *query) {
+	for _, key := range q.window.partitionBy {
+		if len(q.lags) > 0 && !hasTerm(q.groupBy, key.Expr) {
+			a.Report(diag.BadWindow, key.at, "add it to GROUP BY, or remove it from PARTITION BY",
+				"previous() in a session follows the GROUP BY keys, and %s is not one of them", a.Text(key.at))
+		}
+	}
 }
 
 func (a *analyzer) warnOfPartitions(q *query) {
