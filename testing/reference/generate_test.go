@@ -1,0 +1,231 @@
+package reference
+
+import (
+	"fmt"
+	"math/big"
+	"slices"
+)
+
+var (
+	rowTime     = expr{cql: "CAST(rowtime() AS LONG)", clock: true, eval: func(s scope) value { return s.time }}
+	windowStart = expr{cql: "CAST(window_start() AS LONG)", clock: true, eval: func(s scope) value { return s.start }}
+	windowEnd   = expr{cql: "CAST(window_end() AS LONG)", clock: true, eval: func(s scope) value { return s.end }}
+	countAll    = expr{cql: "count(*)", few: true, eval: func(s scope) value { return int64(len(s.group)) }}
+)
+
+func ofKind(list []expr, kinds ...kind) []expr {
+	return keep(list, func(e expr) bool { return slices.Contains(kinds, e.kind) })
+}
+
+// some returns from one to most different elements, or none of an empty list.
+func some[A any](g *generator, list []A, most int) []A {
+	return each(g.Perm(len(list))[:min(len(list), 1+g.IntN(most))], func(i int) A { return list[i] })
+}
+
+// schema returns the columns of a query's result that another query can use.
+func (q *query) schema() []expr {
+	var columns []expr
+	for i, item := range q.items {
+		item.cql, item.eval = q.alias(i), func(s scope) value { return s.values[i] }
+		columns = append(columns, item)
+	}
+	return ofKind(columns, scalars...)
+}
+
+// query returns a query over a stream that has at least one integer column.
+func (g *generator) query(from, prefix string, columns []expr, kind windowKind) *query {
+	q := &query{from: from, prefix: prefix, window: g.window(kind, columns), perRow: g.oneIn(2)}
+	switch g.IntN(6) {
+	case 0, 1:
+		q.groupBy = q.partitionBy
+	case 2:
+		q.groupBy = firsts(slices.Concat(g.keys(columns), q.partitionBy), 1, func(e expr) []value { return []value{e.cql} })
+	case 3:
+		q.groupBy = some(g, q.partitionBy, 1)
+	case 4:
+		q.groupBy = g.keys(columns)
+	}
+	operands := slices.Clone(columns)
+	if q.allowsPrevious() && g.oneIn(3) {
+		for _, column := range some(g, columns, 2) {
+			operands = append(operands, previous(g.IntN(4), column), previous(1, column))
+		}
+	}
+	if g.oneIn(3) {
+		operands = append(operands, rowTime)
+	}
+	if g.oneIn(4) {
+		q.filter = g.condition(columns)
+	}
+	if g.oneIn(3) {
+		q.where = g.condition(operands)
+	}
+	g.items(q, operands)
+	g.trim(q, operands)
+	return q
+}
+
+func (q *query) groupsBy(e expr) bool {
+	return slices.ContainsFunc(q.groupBy, func(key expr) bool { return key.cql == e.cql })
+}
+
+func (q *query) allowsPrevious() bool {
+	switch q.kind {
+	case rowsSort, timeSort:
+		return false
+	case noWindow:
+		return len(q.groupBy) == 0 // it is always NULL, and whether that makes shape C or D is left open
+	case session:
+		return len(q.groupBy) == 0 || len(keep(q.partitionBy, q.groupsBy)) == len(q.partitionBy)
+	}
+	return true
+}
+
+func (g *generator) window(kind windowKind, columns []expr) window {
+	w := window{kind: kind, size: g.length(), by: rowTime}
+	clocks := keep(columns, func(e expr) bool { return e.clock })
+	if len(clocks) > 0 {
+		w.by = pick(g, clocks...)
+	} else if kind == timeSort {
+		w.kind = rowsSort
+	}
+	switch w.every = w.size; w.kind {
+	case rowsSlide, rowsBatch, rowsSort:
+		w.size = pick[int64](g, 1, 2, 2, 3, 4, 7, 20)
+	case hop:
+		w.every = g.length()
+	}
+	if w.kind == rowsSort {
+		w.by = pick(g, columns...)
+	}
+	if kind != noWindow && g.oneIn(2) {
+		w.partitionBy = g.keys(columns)
+	}
+	return w
+}
+
+func (g *generator) length() int64 {
+	if g.unit >= hour && g.oneIn(2) {
+		return day * pick[int64](g, 1, 1, 2, 3)
+	}
+	return g.unit * pick[int64](g, 1, 2, 3, 4, 5, 8, 20)
+}
+
+func (g *generator) keys(columns []expr) []expr {
+	whole := pick(g, ofKind(columns, integer)...)
+	remainder := expr{cql: whole.cql + " % 3", few: true, eval: func(s scope) value {
+		if n, ok := whole.eval(s).(int64); ok {
+			return n % 3
+		}
+		return nil
+	}}
+	other := pick(g, columns...)
+	return some(g, append(keep(columns, func(e expr) bool { return e.few || e.cql == other.cql }), remainder), 2)
+}
+
+func previous(n int, e expr) expr {
+	return expr{cql: fmt.Sprintf("previous(%d, %s)", n, e.cql), kind: e.kind, eval: func(s scope) value {
+		if n >= len(s.history) {
+			return nil
+		}
+		return e.eval(scope{row: s.history[len(s.history)-1-n]})
+	}}
+}
+
+func (g *generator) condition(operands []expr) *expr {
+	e := pick(g, ofKind(operands, scalars...)...)
+	switch {
+	case e.clock:
+		return &expr{cql: e.cql + " % 7 <> 0", eval: func(s scope) value { return e.eval(s).(int64)%7 != 0 }}
+	case g.oneIn(4):
+		return &expr{cql: e.cql + " IS NOT NULL", eval: func(s scope) value { return e.eval(s) != nil }}
+	}
+	literal := [...]string{integer: "1", double: "0.25D", exact: "1.0BD", text: "'b'"}[e.kind]
+	bound := [...]value{integer: int64(1), double: 0.25, exact: decimal{Rat: big.NewRat(1, 1)}, text: "b"}[e.kind]
+	excluded := g.IntN(3)
+	return &expr{cql: e.cql + [...]string{" >= ", " <> ", " <= "}[excluded] + literal, eval: func(s scope) value {
+		v := e.eval(s)
+		return v != nil && compare(v, bound) != excluded-1
+	}}
+}
+
+func (g *generator) aggregate(operands []expr) expr {
+	c := call{aggregate: pick(g, aggregates...), order: pick(g, operands...), distinct: g.oneIn(4)}
+	candidates := ofKind(operands, c.operands...)
+	if len(candidates) == 0 || g.oneIn(8) {
+		return countAll
+	}
+	c.operand = pick(g, candidates...)
+	arguments, suffix := c.operand.cql, ""
+	switch {
+	case c.by != 0:
+		arguments += ", " + c.order.cql
+	case c.literal != "":
+		arguments += ", " + c.literal
+	case c.name == "count" && g.oneIn(3):
+		arguments, c.operand, c.distinct = "*", rowTime, false
+	}
+	if c.distinct {
+		arguments = "DISTINCT " + arguments
+	}
+	if g.oneIn(4) {
+		if c.filter = g.condition(operands); g.oneIn(2) {
+			arguments += ", " + c.filter.cql
+		} else {
+			suffix = " FILTER (WHERE " + c.filter.cql + ")"
+		}
+	}
+	cql := c.name + "(" + arguments + ")" + suffix
+	if c.name == "array_agg" {
+		cql = "tostring(" + cql + ")"
+	}
+	return expr{cql: cql, kind: c.result(c.operand.kind), eval: c.eval}
+}
+
+// items fills in the select list, which always has an integer.
+func (g *generator) items(q *query, operands []expr) {
+	bare := keep(operands, func(e expr) bool { return !q.groupsBy(e) })
+	if q.perRow = q.perRow && len(bare) > 0; q.perRow {
+		q.items = some(g, bare, 3)
+	}
+	if !g.oneIn(4) {
+		q.items = append(q.items, q.groupBy...)
+	}
+	if len(q.items) == 0 || !g.oneIn(4) {
+		for range 1 + g.IntN(4) {
+			q.items = append(q.items, g.aggregate(operands))
+		}
+	}
+	if slices.Contains([]windowKind{timeBatch, hop, session}, q.kind) && g.oneIn(2) {
+		q.items = append(q.items, some(g, []expr{windowStart, windowEnd}, 2)...)
+	}
+	if len(ofKind(q.items, integer)) == 0 {
+		q.items = append(q.items, countAll)
+	}
+	slides := []windowKind{unboundedSlide, rowsSlide, timeSlide, triggerSlide, today}
+	q.excludeNow = !q.perRow && slices.Contains(slides, q.kind) && g.oneIn(3)
+}
+
+// trim adds HAVING, DISTINCT, ORDER BY and LIMIT.
+func (g *generator) trim(q *query, operands []expr) {
+	var visible []expr
+	for i, item := range q.items {
+		item.cql = q.alias(i)
+		visible = append(visible, item)
+	}
+	if q.distinct = len(ofKind(visible, rounded)) == 0 && g.oneIn(5); !q.distinct {
+		visible = slices.Concat(visible, q.groupBy, []expr{g.aggregate(operands)})
+	}
+	visible = ofKind(visible, scalars...)
+	if g.oneIn(4) {
+		q.having = g.condition(visible)
+	}
+	if g.oneIn(3) {
+		q.orderBy = each(some(g, visible, 2), func(e expr) sortKey { return sortKey{e, g.oneIn(2)} })
+	}
+	if g.oneIn(4) {
+		if q.limit = 1 + g.IntN(3); g.oneIn(2) {
+			q.limitBy = some(g, visible, 2)
+		}
+	}
+}
