@@ -99,6 +99,7 @@ func prepare(ctx context.Context, p *plan.Plan, options RunOptions) (job.Config,
 	}
 	var faults []error
 	var bytes int64
+	writers := map[string]string{} // the stream of each file, however the script spells its path
 	for _, op := range p.Operators {
 		var err error
 		switch body := op.Body.(type) {
@@ -109,7 +110,11 @@ func prepare(ctx context.Context, p *plan.Plan, options RunOptions) (job.Config,
 				bytes, err = bytes+file.Size, cmp.Or(err, file.Check())
 			}
 		case *plan.Output:
-			err = config.Destination(op.ID, body).Check()
+			to := config.Destination(op.ID, body)
+			if err = to.Check(); writers[to.Path] != "" && !to.Stream {
+				err = fmt.Errorf("stream %s also writes %s", writers[to.Path], to.Path)
+			}
+			writers[to.Path] = op.Stream
 		}
 		if err != nil {
 			faults = append(faults, fmt.Errorf("%s: stream %s: %w", op.Statement, op.Stream, err))

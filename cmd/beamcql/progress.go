@@ -1,9 +1,13 @@
 package main
 
 import (
+	"bytes"
+	"errors"
 	"fmt"
 	"os"
 	"sync"
+	"sync/atomic"
+	"syscall"
 	"time"
 
 	"golang.org/x/term"
@@ -12,15 +16,14 @@ import (
 	"github.com/beamcql/beamcql/sdk"
 )
 
-// progressLine is one line on a terminal that is drawn again and again. It also stands in for standard output,
-// so that it can get out of the way of rows.
-type progressLine struct {
-	started time.Time
-	stdout  *os.File
+// screen keeps a progress line on a terminal. It stands in for standard output, so that the line can get out of the way of rows.
+type screen struct {
+	started    time.Time
+	drawn      atomic.Bool
+	readerLeft atomic.Bool // standard output is a pipe that has been closed
 
 	mutex   sync.Mutex
-	drawn   bool
-	printed bool // rows may have left the cursor anywhere
+	midLine bool // rows have left the cursor where the progress line would erase them
 }
 
 const eraseLine = "\r\x1b[K"
@@ -40,32 +43,36 @@ func progressText(summary sdk.Summary, elapsed time.Duration) string {
 	return text
 }
 
-func (p *progressLine) show(summary sdk.Summary) {
-	text := progressText(summary, time.Since(p.started))
+func (s *screen) showProgress(summary sdk.Summary) {
+	text := progressText(summary, time.Since(s.started))
 	if width, _, err := term.GetSize(int(os.Stderr.Fd())); err == nil && width > 2 {
 		text = diag.Shorten(text, width-2) // a line that wraps cannot be erased
 	}
-	p.mutex.Lock()
-	defer p.mutex.Unlock()
-	if !p.printed {
+	if !s.mutex.TryLock() {
+		return // a write is waiting for its reader, and must not keep the job from being stopped
+	}
+	defer s.mutex.Unlock()
+	if !s.midLine {
 		fmt.Fprint(os.Stderr, eraseLine+text)
-		p.drawn = true
+		s.drawn.Store(true)
 	}
 }
 
-func (p *progressLine) erase() {
-	p.mutex.Lock()
-	defer p.mutex.Unlock()
-	if p.drawn {
+func (s *screen) eraseProgress() {
+	if s.drawn.Swap(false) {
 		fmt.Fprint(os.Stderr, eraseLine)
 	}
-	p.drawn, p.printed = false, true
 }
 
-func (p *progressLine) Write(text []byte) (int, error) {
-	p.erase()
-	return p.stdout.Write(text)
+func (s *screen) Write(text []byte) (int, error) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	s.eraseProgress()
+	n, err := os.Stdout.Write(text)
+	s.midLine = !bytes.HasSuffix(text, []byte("\n"))
+	s.readerLeft.Store(errors.Is(err, syscall.EPIPE))
+	return n, err
 }
 
 // Fd lets the SDK see whether rows go to a terminal.
-func (p *progressLine) Fd() uintptr { return p.stdout.Fd() }
+func (s *screen) Fd() uintptr { return os.Stdout.Fd() }

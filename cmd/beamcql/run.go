@@ -5,9 +5,11 @@ import (
 	"fmt"
 	"math"
 	"os"
+	"os/signal"
 	"runtime/debug"
 	"strconv"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -40,30 +42,26 @@ func runCommand() *cobra.Command {
 			return err
 		}
 		collectLessOften()
-		line := &progressLine{started: time.Now(), stdout: os.Stdout}
-		if term.IsTerminal(int(os.Stderr.Fd())) {
-			running.Stdout, running.Progress = line, line.show
+		signal.Ignore(syscall.SIGPIPE) // so that the job can clean up after a reader such as head
+		screen := &screen{started: time.Now()}
+		if running.Stdout = screen; term.IsTerminal(int(os.Stderr.Fd())) {
+			running.Progress = screen.showProgress
 		}
 		summary, err := script.Run(command.Context(), running)
-		line.erase()
-		if err != nil && command.Context().Err() != nil {
-			err = errors.Join(errors.New("interrupted; the application in hand has published nothing"), flinkNote(running.Runner, err))
+		screen.eraseProgress()
+		if screen.readerLeft.Load() {
+			return errReported
+		}
+		if err != nil && command.Context().Err() != nil && running.Runner != launch.Flink { // Flink's error says what is left on the cluster
+			err = errors.New("interrupted")
 		}
 		if err != nil {
 			return fault{err}
 		}
-		fmt.Fprint(os.Stderr, closingSummary(summary, time.Since(line.started)))
+		fmt.Fprint(os.Stderr, closingSummary(summary, time.Since(screen.started)))
 		return nil
 	}
 	return command
-}
-
-// flinkNote keeps the error of a stopped Flink job, which says what is left on the cluster.
-func flinkNote(runner string, err error) error {
-	if runner == launch.Flink {
-		return err
-	}
-	return nil
 }
 
 // ballast is never touched, so it takes no memory; but the collector counts it, and so waits for more garbage.

@@ -101,8 +101,6 @@ func (o Output) stream(ctx context.Context, to io.Writer) (err error) {
 	if err != nil {
 		return err
 	}
-	// The open files can still be read. Their names go now, since a closed pipe ends the process without warning.
-	_ = o.Discard()
 	defer func() { err = cmp.Or(err, m.close()) }()
 	if o.Path == Standard {
 		return o.write(ctx, to, m, o.rows())

@@ -2,6 +2,7 @@ package kernel
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/beamcql/beamcql/internal/block"
 	"github.com/beamcql/beamcql/internal/plan"
@@ -13,6 +14,10 @@ type Ranker struct {
 	rank                               plan.Rank
 	distinct, orderBy, limitBy, output []int
 	mark                               int
+
+	// leaders are the best tails that Thin has let through for one emission: at most Limit of them, in order.
+	leaders []string
+	leading block.Place
 }
 
 // NewRanker returns the kernel of a Rank.
@@ -33,7 +38,37 @@ func (r *Ranker) Thin(b *block.Block) *block.Block {
 		// No limit yet: a row that counts against it here may have an earlier copy elsewhere, and so be dropped itself.
 		return b.Take(r.firsts(b, r.distinct, 1))
 	}
-	return b.Take(r.firsts(r.sorted(b), r.limitBy, r.rank.Limit))
+	b = r.contenders(b)
+	sorted := r.sorted(b)
+	kept := r.firsts(sorted, r.limitBy, r.rank.Limit)
+	if len(r.limitBy) == 0 && r.rank.Limit <= block.Rows {
+		r.lead(sorted, kept)
+	}
+	return b.Take(kept)
+}
+
+// contenders drops the rows that the leaders beat, which in a large emission spares nearly all of them from being sorted.
+func (r *Ranker) contenders(b *block.Block) *block.Block {
+	if int64(len(r.leaders)) < r.rank.Limit {
+		return b
+	}
+	var tail []byte
+	return b.Keep(func(row int) bool {
+		tail = r.appendTail(tail[:0], b, row)
+		return string(tail) < r.leaders[len(r.leaders)-1] || r.emission(b, row) != r.leading
+	})
+}
+
+// lead takes the leaders from the last emission among some rows, which are in order.
+func (r *Ranker) lead(sorted *block.Block, rows []int32) {
+	for _, row := range rows {
+		if emission := r.emission(sorted, int(row)); emission != r.leading {
+			r.leading, r.leaders = emission, r.leaders[:0]
+		}
+		r.leaders = append(r.leaders, strings.Clone(sorted.Place(int(row)).Tail))
+	}
+	slices.Sort(r.leaders)
+	r.leaders = r.leaders[:min(int64(len(r.leaders)), r.rank.Limit)]
 }
 
 // Finish ranks a block. If the Rank thins, the block must hold whole emissions.
@@ -63,20 +98,25 @@ func (r *Ranker) sorted(b *block.Block) *block.Block {
 	}
 	var tails block.Texts
 	for row := range b.Len() {
-		shared := r.emission(b, row).Tail
-		tails.Bytes = append(tails.Bytes, shared...)
-		for i, column := range r.orderBy {
-			start := len(tails.Bytes)
-			if tails.Bytes = b.Columns[column].AppendKey(tails.Bytes, row); r.rank.OrderBy[i].Descending {
-				block.Invert(tails.Bytes[start:])
-			}
-		}
-		tails.Bytes = append(tails.Bytes, b.Place(row).Tail[len(shared):]...)
+		tails.Bytes = r.appendTail(tails.Bytes, b, row)
 		tails.Cut()
 	}
 	sorted := *b
 	sorted.Tail = tails.Strings()
 	return &sorted
+}
+
+// appendTail appends a row's tail with its ORDER BY keys put in.
+func (r *Ranker) appendTail(dst []byte, b *block.Block, row int) []byte {
+	tail, shared := b.Place(row).Tail, b.Columns[r.mark].Ints[row]
+	dst = append(dst, tail[:shared]...)
+	for i, column := range r.orderBy {
+		start := len(dst)
+		if dst = b.Columns[column].AppendKey(dst, row); r.rank.OrderBy[i].Descending {
+			block.Invert(dst[start:])
+		}
+	}
+	return append(dst, tail[shared:]...)
 }
 
 // firsts returns the first n rows of each emission for each value of some columns.

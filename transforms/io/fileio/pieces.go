@@ -94,10 +94,13 @@ func (f *listFn) ProcessElement(ctx context.Context, _ []byte, emit func(piece))
 	for _, file := range list {
 		total += file.Size
 	}
-	const mostBytes = 1 << 30 // a cluster shares out the pieces of one lane
 	share := max(total/int64(f.Job.Lanes)+1, f.Job.PieceBytes)
+	size := share
+	if f.Job.Lanes == 1 {
+		size = min(size, 64<<20) // a cluster shares out the pieces itself
+	}
 	for number, file := range list {
-		pieces, err := f.cut(file, min(share, mostBytes))
+		pieces, err := f.cut(file, size)
 		if err != nil {
 			return f.Fail(err)
 		}
