@@ -61,7 +61,7 @@ var benchmarks = []benchmark{
 
 func main() {
 	rows := flag.Int64("rows", 10_000_000, "how many bids")
-	runs := flag.Int("runs", 3, "how many times to run each job; the run with the median time is reported")
+	runs := flag.Int("runs", 3, "how many times to run each job")
 	dir := flag.String("dir", "", "a folder to work in and keep")
 	flag.Parse()
 	if err := run(*dir, *rows, max(*runs, 1), flag.Args()); err != nil {
@@ -93,11 +93,11 @@ func run(dir string, rows int64, runs int, names []string) (err error) {
 	}
 	fmt.Printf("%-8s %10s %7s %7s %8s  %s\n", "job", "results", "wall s", "CPU s", "peak MB", "against DuckDB")
 	for _, b := range chosen {
-		if err := b.measure(dir, binary, runs); err != nil {
+		if err := b.report(dir, binary, runs); err != nil {
 			return fmt.Errorf("%s: %w", b.name, err)
 		}
 	}
-	return nil
+	return measureCheck(dir, binary)
 }
 
 func output(command *exec.Cmd) ([]byte, error) {
@@ -113,30 +113,59 @@ type measurement struct {
 	peakBytes int64
 }
 
-func (b benchmark) measure(dir, binary string, runs int) error {
-	script := fmt.Sprintf("%sCREATE OUTPUT STREAM o (%s) SINK FileOutput PROPERTIES (path = '%s.csv');\nINSERT INTO o %s;\n",
-		bidsDeclaration, b.columns, b.name, b.query)
-	if err := os.WriteFile(filepath.Join(dir, b.name+".cql"), []byte(script), 0o666); err != nil {
-		return err
+func (m measurement) String() string {
+	return fmt.Sprintf("%7.3f %7.2f %8d", m.wall.Seconds(), m.cpu.Seconds(), m.peakBytes/1e6)
+}
+
+// measure gives a script to a subcommand several times. It returns the run with the median time, with the highest peak of any.
+func measure(dir, binary, subcommand, name, script string, runs int) (measurement, error) {
+	if err := os.WriteFile(filepath.Join(dir, name+".cql"), []byte(script), 0o666); err != nil {
+		return measurement{}, err
 	}
 	var measured []measurement
+	var peak int64
 	for range runs {
-		command, started := exec.Command(binary, "run", b.name+".cql"), time.Now()
+		command, started := exec.Command(binary, subcommand, name+".cql"), time.Now()
 		command.Dir = dir
 		if _, err := output(command); err != nil {
-			return err
+			return measurement{}, err
 		}
 		state := command.ProcessState
-		measured = append(measured, measurement{time.Since(started), state.UserTime() + state.SystemTime(), peakBytes(state)})
+		measured = append(measured, measurement{wall: time.Since(started), cpu: state.UserTime() + state.SystemTime()})
+		peak = max(peak, peakBytes(state))
 	}
 	slices.SortFunc(measured, func(a, b measurement) int { return int(a.wall - b.wall) })
+	measured[runs/2].peakBytes = peak
+	return measured[runs/2], nil
+}
+
+// statements returns three lines that write the query's rows to a file.
+func (b benchmark) statements(stream string) string {
+	return fmt.Sprintf("CREATE OUTPUT STREAM %s (%s)\n  SINK FileOutput PROPERTIES (path = '%[1]s.csv');\nINSERT INTO %[1]s %[3]s;\n", stream, b.columns, b.query)
+}
+
+// measureCheck times the check of a script of 50 lines and 16 queries.
+func measureCheck(dir, binary string) error {
+	script := bidsDeclaration
+	for i := range 16 {
+		script += benchmarks[i%len(benchmarks)].statements(fmt.Sprint("o", i))
+	}
+	median, err := measure(dir, binary, "check", "check", script, 21)
+	fmt.Printf("%-8s %10s %s\n", "check", "", median)
+	return err
+}
+
+func (b benchmark) report(dir, binary string, runs int) error {
+	median, err := measure(dir, binary, "run", b.name, bidsDeclaration+b.statements(b.name), runs)
+	if err != nil {
+		return err
+	}
 	results, err := countLines(filepath.Join(dir, b.name+".csv"))
 	if err != nil {
 		return err
 	}
 	verdict, err := b.verify(dir)
-	median := measured[runs/2]
-	fmt.Printf("%-8s %10d %7.2f %7.2f %8d  %s\n", b.name, results, median.wall.Seconds(), median.cpu.Seconds(), median.peakBytes/1e6, verdict)
+	fmt.Printf("%-8s %10d %s  %s\n", b.name, results, median, verdict)
 	return err
 }
 
