@@ -9,8 +9,9 @@ import (
 func (b *Block) Order() []int32 {
 	rows := orderByTime(b.Time)
 	compare := func(x, y int32) int { return b.Place(int(x)).Compare(b.Place(int(y))) }
-	for start, end := 0, 0; start < len(rows); start = end {
-		for end = start + 1; end < len(rows) && b.Time[rows[end]] == b.Time[rows[start]]; {
+	for end := 0; end < len(rows); {
+		start := end
+		for end++; end < len(rows) && b.Time[rows[end]] == b.Time[rows[start]]; {
 			end++
 		}
 		if tied := rows[start:end]; !slices.IsSortedFunc(tied, compare) {

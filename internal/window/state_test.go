@@ -28,7 +28,8 @@ func TestRestoredKernelGivesTheSameRows(t *testing.T) {
 	eachScenario(t, func(t *testing.T, o window.Operator, rows *block.Block, random *rand.Rand) {
 		var out collector
 		k := newKernel(t, o)
-		for from, to := 0, 0; from < rows.Len(); from = to {
+		for to := 0; to < rows.Len(); {
+			from := to
 			to = min(from+random.IntN(12), rows.Len())
 			if k.Process(rows.Slice(from, to), &out); to < rows.Len() && random.IntN(2) == 0 {
 				k.Advance(rows.Time[to]-1, &out)

@@ -152,7 +152,7 @@ type settings struct {
 	onUpdate, flush bool
 }
 
-func (s settings) String() string {
+func (s settings) statements() string {
 	emit := "arrival"
 	if s.onUpdate {
 		emit = "update"

@@ -67,7 +67,7 @@ func round(t *testing.T, seed uint64) {
 		t.Fatal(err)
 	}
 	rows, live := g.rows(), g.oneIn(6)
-	script := g.settings.String() + fmt.Sprintf("CREATE INPUT STREAM input (%s) SERDE CsvSerDe SOURCE FileInput\n"+
+	script := g.statements() + fmt.Sprintf("CREATE INPUT STREAM input (%s) SERDE CsvSerDe SOURCE FileInput\n"+
 		"  PROPERTIES (path = 'in', 'event.time' = 'ts', 'event.delay' = '%dms');\n", inputColumns, g.unit*pick[int64](g, 1, 4, 30))
 	var outputs []output
 	for i := range outputsPerScript {
