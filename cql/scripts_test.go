@@ -181,12 +181,12 @@ func checkPlan(t *testing.T, p *plan.Plan) {
 		case *plan.Functor:
 			exprs, schema = body.Exprs, p.Inputs(op)[0].Schema
 		}
+		scope, err := eval.NewScope(schema, p.Settings.Zone)
+		if err != nil {
+			t.Fatal(err)
+		}
 		for _, e := range exprs {
-			scope, err := eval.NewScope(schema, p.Settings.Zone)
-			if err == nil {
-				_, err = scope.Compile(e.CEL)
-			}
-			if err != nil {
+			if _, err := scope.Compile(e.CEL); err != nil {
 				t.Errorf("operator %d: %v\n%s", op.ID, err, text)
 			}
 		}

@@ -165,6 +165,7 @@ func (a *analyzer) read(name syntax.Name) *relation {
 		return nil
 	}
 	s.read = true
+	a.spend(len(s.columns) / 4) // a query indexes and declares them all, however few it uses
 	return s.relation()
 }
 

@@ -2,6 +2,7 @@ package analyze
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/beamcql/beamcql/cql/internal/lower"
 	"github.com/beamcql/beamcql/internal/diag"
@@ -58,10 +59,11 @@ func (a *analyzer) check(schema types.Schema, terms ...term) []plan.Expr {
 // checkingCost is what cel-go's work on t counts against MaxScriptSize. It parses in linear time, but checks its own
 // generic operators, which an expression with cel() has, in quadratic time.
 func checkingCost(t term) int {
+	cost := len(t.CEL)/8 + strings.Count(t.CEL, ", ") // Size leaves out most items of a list
 	if eval.Interprets(t.CEL) {
-		return len(t.CEL)/8 + t.Size*t.Size/200
+		cost += t.Size * t.Size / 200
 	}
-	return len(t.CEL) / 8
+	return cost
 }
 
 func (a *analyzer) checkCEL(schema types.Schema, zone string, terms []term) {

@@ -76,12 +76,24 @@ func (a *analyzer) selectFrom(s *syntax.Select, source *relation, w *syntax.Wind
 	})
 	for _, key := range q.groupBy {
 		q.grouped[key.CEL] = true
+		a.checkGroupKey(q, key)
 	}
 	shape := a.shape(q)
 	if a.Errors() > errorsBefore {
 		return nil
 	}
 	return a.split(q, shape)
+}
+
+// checkGroupKey refuses a key that cannot be computed before its row enters the window.
+func (a *analyzer) checkGroupKey(q *query, key term) {
+	switch columns := key.Columns(); {
+	case slices.ContainsFunc(columns, isBound):
+		a.Report(diag.Misplaced, key.at, "the bounds are known once the window closes; group by them and by the columns separately",
+			"a key of GROUP BY cannot mix a window's bounds with columns")
+	case q.window.Measure == plan.BySession && slices.ContainsFunc(columns, q.isLag):
+		a.Report(diag.Misplaced, key.at, "compute it in a subquery", "a session cannot be grouped by previous(), which itself depends on the session")
+	}
 }
 
 func (b *binder) items(list []syntax.Item) []item {
