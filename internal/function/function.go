@@ -137,11 +137,11 @@ var specials = []*Function{
 	{Name: "rowtime", Usage: "rowtime()", Doc: "The row's time, as a TIMESTAMP."},
 	{
 		Name: "window_start", Usage: "window_start()",
-		Doc: "The first instant of the batch on row time, or of the session.",
+		Doc: "The first instant of a `RANGE t BATCH` or a session. A TRIGGER BY batch starts at its first row's value.",
 	},
 	{
 		Name: "window_end", Usage: "window_end()",
-		Doc: "The instant just after the batch on row time. A session ends one gap after its last row.",
+		Doc: "The instant just after the batch. A session ends one gap after its last row.",
 	},
 	{
 		Name: "previous", Usage: "previous(n, x)",

@@ -42,6 +42,10 @@ func (k *batching) releaseBatch(pair *batchPair, cause block.Place, out kernel.O
 		k.enter(slot)
 	}
 	e := emission{place: fannedOut(cause, k.context.ID)}
+	if k.window.Measure == plan.ByClock {
+		e.start = k.clock.values.Ints[pair.released[0]]
+		e.end = e.start + k.window.Size // if this wraps, it is still no valid TIMESTAMP
+	}
 	for i, slot := range pair.released {
 		k.show(&e, ordinal(i), slot, out)
 	}

@@ -135,9 +135,9 @@ func (b *binder) bound(s *syntax.Call, column string) *lower.Expr {
 	if !b.may(useBounds) {
 		return b.misplaced(s, "it is known once the window closes: use it in the select list, HAVING or ORDER BY")
 	}
-	if w := b.query.window; !w.Batch || !w.onRowTime() {
+	if w := b.query.window; !w.Batch || w.Measure == plan.ByRows || w.Measure == plan.Unbounded {
 		b.Report(diag.Misplaced, s.At, "use a window such as [RANGE 1 MINUTE BATCH] or [SESSION 1 MINUTE]",
-			"%s() needs a BATCH window on row time, or a SESSION", strings.ToLower(s.Name.Text))
+			"%s() needs a BATCH window with a length of time, or a SESSION", strings.ToLower(s.Name.Text))
 		return nil
 	}
 	return lower.Must("totimestamp", lower.Column(types.Column{Name: column, Type: types.Long.Type()}))

@@ -31,7 +31,11 @@ func (a *analyzer) split(q *query, shape plan.Shape) *selection {
 	if len(q.calls) > 0 || shape == plan.PerGroup || w.Batch || w.sortBy != nil {
 		aggregate = c.aggregate(q, shape)
 	} else {
-		// Every row is emitted as it comes, so nothing is left of the window but its refusal of a NULL clock.
+		// Every row is emitted as it comes, so nothing is left of the window but its need of a clock.
+		if w.onRowTime() {
+			c.extend()
+			c.last.needsClock = &w.at
+		}
 		if w.clock != nil && len(q.lags) == 0 {
 			c.keep(term{lower.Must("not", lower.Must("isNull", w.clock.Expr)), w.clock.at})
 		}
@@ -85,12 +89,6 @@ func (c *chain) addWindowed(q *query, body plan.Body, schema types.Schema) {
 }
 
 func (c *chain) previous(q *query) {
-	for _, key := range q.window.partitionBy {
-		if slices.ContainsFunc(key.Columns(), q.isLag) {
-			c.Report(diag.Misplaced, key.at, "compute it in a subquery", "a session cannot be grouped by previous(), which itself depends on the session")
-			return
-		}
-	}
 	previous := &plan.Previous{Window: c.planned(q.window)}
 	previous.Distribution = plan.Distribution{Keyed: true, Fields: previous.Window.PartitionBy, Shards: q.shards}
 	if len(previous.Window.PartitionBy) == 0 {

@@ -84,7 +84,8 @@ func (f *replayFn) ProcessElement(
 	step := restriction.Start
 	s, err := f.script(ctx, stamp, notes)
 	last := int64(len(s.steps)) - 1
-	if err != nil || step > last && (!f.Job.KeepOpen || last < 0) {
+	// One idle step follows the last: prism never ends a stage that stops before it has taken in its latest watermark.
+	if err != nil || step > last+1 && !f.Job.KeepOpen || last < 0 {
 		tracker.TryClaim(restriction.End)
 		return sdf.StopProcessing(), err
 	}
@@ -93,11 +94,11 @@ func (f *replayFn) ProcessElement(
 	}
 	if step <= last {
 		rows(beam.EventTime(s.steps[step].Earliest()), s.steps[step])
-	} else {
+	} else if f.Job.KeepOpen {
 		time.Sleep(20 * time.Millisecond) // Flink resumes at once, whatever delay it is asked for
 	}
 	const idleStep = 1000 // how far time moves in a step without rows
-	watermark.UpdateWatermark(mtime.Time(s.newest[min(step, last)] - f.Plan.Source.EventDelay + idleStep*max(step-last, 0)).ToTime())
+	watermark.UpdateWatermark(mtime.Time(s.newest[min(step, last)] - f.Plan.Source.EventDelay + idleStep*max(step-last-1, 0)).ToTime())
 	return sdf.ResumeProcessingIn(0), nil
 }
 
