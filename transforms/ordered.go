@@ -46,7 +46,7 @@ func (f *shardFn) String() string {
 }
 
 func (f *shardFn) ProcessElement(b *block.Block, emit emitParcel) {
-	const mostRows = 8 * block.Rows
+	const mostRows = 16 * block.Rows
 	if f.held, f.rows = append(f.held, b), f.rows+b.Len(); f.rows >= mostRows {
 		f.FinishBundle(emit)
 	}

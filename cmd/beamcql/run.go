@@ -3,10 +3,9 @@ package main
 import (
 	"errors"
 	"fmt"
-	"math"
 	"os"
 	"os/signal"
-	"runtime/debug"
+	"runtime"
 	"strconv"
 	"strings"
 	"syscall"
@@ -41,7 +40,7 @@ func runCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		collectLessOften()
+		defer runtime.KeepAlive(ballast())
 		signal.Ignore(syscall.SIGPIPE) // so that the job can clean up after a reader such as head
 		screen := &screen{started: time.Now()}
 		if running.Stdout = screen; term.IsTerminal(int(os.Stderr.Fd())) {
@@ -64,14 +63,13 @@ func runCommand() *cobra.Command {
 	return command
 }
 
-// ballast is never touched, so it takes no memory; but the collector counts it, and so waits for more garbage.
-var ballast []byte
-
-// collectLessOften spares a job whose live heap is small from collecting hundreds of times a second.
-func collectLessOften() {
-	if os.Getenv("GOGC") == "" && debug.SetMemoryLimit(-1) == math.MaxInt64 {
-		ballast = make([]byte, 48<<20)
+// ballast spares a job whose live heap is small from collecting garbage hundreds of times a second. It is never touched,
+// so it takes no memory; but the collector counts it. A user who has tuned the collector gets none.
+func ballast() []byte {
+	if os.Getenv("GOGC") != "" || os.Getenv("GOMEMLIMIT") != "" {
+		return nil
 	}
+	return make([]byte, 48<<20)
 }
 
 func closingSummary(summary sdk.Summary, elapsed time.Duration) string {

@@ -17,6 +17,7 @@ type Writer struct {
 	dialect  *dialect
 	schema   types.Schema
 	printers []func(dst []byte, v *block.Vector, row int) []byte
+	harmless []bool // by column: no value needs quoting
 	null     string
 	special  [256]bool             // the bytes without which a field needs no closer look
 	encoder  transform.Transformer // nil for UTF-8
@@ -33,6 +34,7 @@ func NewWriter(c Config, schema types.Schema) (*Writer, error) {
 	w := &Writer{dialect: d, schema: schema}
 	for _, column := range schema {
 		w.printers = append(w.printers, text.Printer(column.Type, d.style))
+		w.harmless = append(w.harmless, column.Type.Kind.IsInteger() && len(d.nulls) == 0 && !strings.ContainsAny(d.separator, "-0123456789"))
 	}
 	for _, b := range []byte{'\n', '\r', '"', d.separator[0], byteOrderMark[0]} {
 		w.special[b] = true
@@ -91,7 +93,9 @@ func (w *Writer) AppendRow(dst []byte, columns []*block.Vector, row int) ([]byte
 			continue
 		}
 		start := len(dst)
-		dst = w.printers[i](dst, v, row)
+		if dst = w.printers[i](dst, v, row); w.harmless[i] {
+			continue
+		}
 		value := view(dst[start:])
 		fault := w.fault(value, i == len(columns)-1)
 		if value != "" && w.dialect.isNull(value) {

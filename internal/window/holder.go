@@ -24,6 +24,7 @@ type holder struct {
 
 	partitions  table
 	partitionBy []int
+	lastGroup   []int32 // by partition; a guess, since the group may have been dropped
 
 	groups  groups
 	groupBy []int
@@ -74,18 +75,24 @@ func (h *holder) perGroup() bool { return h.results.aggregate.Shape == plan.PerG
 func (h *holder) take(b *block.Block, row int) (slot, partition int32) {
 	h.key = b.AppendKeys(h.key[:0], h.partitionBy, row)
 	partition, _ = h.partitions.find(h.key)
-	h.key = b.AppendKeys(h.key[:0], h.groupBy, row)
-	return h.hold(b, h.store.from, row, h.passes(b, row)), partition
+	group := int32(noGroup)
+	if h.passes(b, row) {
+		h.key = b.AppendKeys(h.key[:0], h.groupBy, row)
+		// A partition's rows mostly share a group, and comparing keys is cheaper than hashing.
+		last := stateOf(&h.lastGroup, partition)
+		if len(h.key) == 0 || int(*last) >= len(h.groups.keys) || h.groups.keys[*last] != string(h.key) {
+			*last = h.groups.find(h.key)
+		}
+		group = *last
+	}
+	return h.hold(b, h.store.from, row, group), partition
 }
 
-// hold stores a row whose group's key is h.key.
-func (h *holder) hold(b *block.Block, columns []int, row int, passes bool) (slot int32) {
+// hold stores a row of a group.
+func (h *holder) hold(b *block.Block, columns []int, row int, group int32) (slot int32) {
 	slot = h.store.put(b, columns, row)
-	h.groupOf = block.Resized(h.groupOf, h.store.rows.Len())
-	if h.groupOf[slot] = noGroup; passes {
-		group := h.groups.find(h.key)
-		h.groupOf[slot], h.members = group, block.Resized(h.members, len(h.groups.keys))
-		h.members[group].held++
+	if *stateOf(&h.groupOf, slot) = group; group != noGroup {
+		stateOf(&h.members, group).held++
 	}
 	return slot
 }
@@ -200,8 +207,11 @@ func (h *holder) restore(state *block.Block, file func(slot, partition int32, en
 	more := state.Columns[len(h.store.own):]
 	for row := range state.Len() {
 		partition, _ := h.partitions.find([]byte(more[0].Strings[row]))
-		h.key = append(h.key[:0], more[1].Strings[row]...)
-		slot := h.hold(state, h.store.own, row, !more[1].IsNull(row))
+		group := int32(noGroup)
+		if !more[1].IsNull(row) {
+			group = h.groups.find([]byte(more[1].Strings[row]))
+		}
+		slot := h.hold(state, h.store.own, row, group)
 		if more[2].IsTrue(row) {
 			h.enter(slot)
 		}
@@ -209,10 +219,10 @@ func (h *holder) restore(state *block.Block, file func(slot, partition int32, en
 	}
 }
 
-// stateOf returns the element of states for a partition, which may be new.
-func stateOf[T any](states *[]T, partition int32) *T {
-	if int(partition) >= len(*states) {
-		*states = block.Resized(*states, int(partition)+1)
+// stateOf returns the element of states for a number, which may be new.
+func stateOf[T any](states *[]T, id int32) *T {
+	if int(id) >= len(*states) {
+		*states = block.Resized(*states, 2*int(id)+1)
 	}
-	return &(*states)[partition]
+	return &(*states)[id]
 }

@@ -15,6 +15,7 @@ type builder struct {
 	schema types.Schema
 	rows   *block.Block // longer than n
 	n      int
+	last   int // the length of the block before, which the next is likely to have too
 }
 
 // next returns the block and row to fill in. The row counts once n is raised.
@@ -23,7 +24,7 @@ func (b *builder) next() (*block.Block, int) {
 		b.rows = block.New(b.schema)
 	}
 	if b.n == b.rows.Len() {
-		b.rows.Resize(max(8*b.n, 64))
+		b.rows.Resize(max(2*b.n, b.last, 64))
 	}
 	return b.rows, b.n
 }
@@ -33,7 +34,7 @@ func (b *builder) flush(least int, out kernel.Output) {
 	if b.n >= max(least, 1) {
 		b.rows.Resize(b.n)
 		rows := b.rows
-		b.rows, b.n = nil, 0
+		b.rows, b.n, b.last = nil, 0, b.n
 		out.Rows(rows)
 	}
 }
