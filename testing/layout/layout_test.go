@@ -72,7 +72,9 @@ func TestImportsRunOneWay(t *testing.T) {
 // wiring folders export functions to each other. Since each takes an internal type, no other module can use them.
 var wiring = []string{"transforms", "translate", "runners"}
 
-func isPublic(p *packages.Package) bool { return p.Name != "main" && !strings.Contains(p.PkgPath+"/", "/internal/") }
+func isPublic(p *packages.Package) bool {
+	return p.Name != "main" && !strings.Contains(p.PkgPath+"/", "/internal/")
+}
 
 func exported(p *packages.Package) (objects []types.Object) {
 	for _, name := range p.Types.Scope().Names() {
