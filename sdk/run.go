@@ -97,33 +97,43 @@ func prepare(ctx context.Context, p *plan.Plan, options RunOptions) (job.Config,
 	if file, ok := options.Stdout.(interface{ Fd() uintptr }); ok {
 		config.Table = term.IsTerminal(int(file.Fd()))
 	}
+	bytes, err := checkFiles(p, config)
+	if config.Lanes == 0 && cmp.Or(options.Runner, launch.Prism) == launch.Prism {
+		config.Lanes = int(min(int64(runtime.GOMAXPROCS(0)), bytes/job.PieceBytes))
+	}
+	return config, err
+}
+
+// checkFiles says which inputs cannot be read and which outputs cannot be written, and returns the size of the inputs.
+func checkFiles(p *plan.Plan, config job.Config) (bytes int64, err error) {
 	var faults []error
-	var bytes int64
-	writers := map[string]string{} // the stream of each file, however the script spells its path
-	for _, op := range p.Operators {
-		var err error
-		switch body := op.Body.(type) {
-		case *plan.Input:
-			var list []files.File
-			list, err = files.List(dir, body.Source.Path)
-			for _, file := range list {
-				bytes, err = bytes+file.Size, cmp.Or(err, file.Check())
-			}
-		case *plan.Output:
-			to := config.Destination(op.ID, body)
-			if err = to.Check(); writers[to.Path] != "" && !to.Stream {
-				err = fmt.Errorf("stream %s also writes %s", writers[to.Path], to.Path)
-			}
-			writers[to.Path] = op.Stream
-		}
+	fault := func(op *plan.Operator, err error) {
 		if err != nil {
 			faults = append(faults, fmt.Errorf("%s: stream %s: %w", op.Statement, op.Stream, err))
 		}
 	}
-	if config.Lanes == 0 && cmp.Or(options.Runner, launch.Prism) == launch.Prism {
-		config.Lanes = int(min(int64(runtime.GOMAXPROCS(0)), bytes/job.PieceBytes))
+	users := map[string]string{} // by real path, what uses each file
+	for _, op := range p.Operators {
+		if input, ok := op.Body.(*plan.Input); ok {
+			list, err := files.List(config.Dir, input.Source.Path)
+			for _, file := range list {
+				bytes, err = bytes+file.Size, cmp.Or(err, file.Check())
+				users[files.RealPath(file.Path)] = "stream " + op.Stream + " reads it"
+			}
+			fault(op, err)
+		}
 	}
-	return config, errors.Join(faults...)
+	for _, op := range p.Operators {
+		if output, ok := op.Body.(*plan.Output); ok {
+			to := config.Destination(op.ID, output)
+			fault(op, to.Check())
+			if user := users[to.Path]; user != "" && !to.Stream {
+				fault(op, fmt.Errorf("cannot write %s: %s", output.Sink.Path, user))
+			}
+			users[to.Path] = "stream " + op.Stream + " writes it too"
+		}
+	}
+	return bytes, errors.Join(faults...)
 }
 
 func cleanUp(p *plan.Plan, config job.Config) (err error) {

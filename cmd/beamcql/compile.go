@@ -30,11 +30,25 @@ func (p pairs) Set(text string) error {
 	return nil
 }
 
+func someArgs(_ *cobra.Command, args []string) error {
+	if len(args) == 0 {
+		return errors.New("name a file")
+	}
+	return nil
+}
+
+func oneScript(command *cobra.Command, args []string) error {
+	if len(args) > 1 {
+		return fmt.Errorf("%s takes one script, and was given %d", command.Name(), len(args))
+	}
+	return someArgs(command, args)
+}
+
 // compileFlags adds the flags of every command that compiles a script.
 func compileFlags(command *cobra.Command) *cql.Options {
 	options := &cql.Options{Settings: map[string]string{}}
 	command.Flags().Var(pairs(options.Settings), "set", "a setting that wins over the script's SET; may be repeated")
-	command.Flags().BoolVar(&options.Strict, "strict", false, "make every warning an error")
+	command.Flags().BoolVar(&options.Strict, "strict", false, "make every warning of the compiler an error")
 	return options
 }
 
@@ -73,7 +87,7 @@ func readScript(path string) (name string, text []byte, err error) {
 
 func checkCommand() *cobra.Command {
 	command := &cobra.Command{
-		Use: "check FILE...", Short: "Compile scripts without touching anything that they name", Args: cobra.MinimumNArgs(1),
+		Use: "check FILE...", Short: "Compile scripts without touching anything that they name", Args: someArgs,
 	}
 	options := compileFlags(command)
 	command.RunE = func(_ *cobra.Command, paths []string) (failed error) {
@@ -89,7 +103,7 @@ func checkCommand() *cobra.Command {
 }
 
 func explainCommand() *cobra.Command {
-	command := &cobra.Command{Use: "explain FILE", Short: "Print a script's plan", Args: cobra.ExactArgs(1)}
+	command := &cobra.Command{Use: "explain FILE", Short: "Print a script's plan", Args: oneScript}
 	options := compileFlags(command)
 	beam := command.Flags().Bool("beam", false, "print the Beam transforms instead")
 	command.RunE = func(_ *cobra.Command, paths []string) error {

@@ -11,6 +11,7 @@ import (
 	"os/signal"
 	"runtime"
 	"runtime/debug"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -61,6 +62,9 @@ func execute(ctx context.Context, args []string) (status int) {
 	case errors.As(err, &fault{}):
 		report(os.Stderr, err)
 		return exitFault
+	}
+	if strings.HasSuffix(args[0], ".cql") {
+		err = fmt.Errorf("to run a script, write: beamcql run %s", args[0])
 	}
 	fmt.Fprintf(os.Stderr, "beamcql: %v\nusage: %s\nSee '%s --help'.\n", err, command.UseLine(), command.CommandPath())
 	return exitUsage

@@ -26,7 +26,7 @@ func runnerFlags(command *cobra.Command, runner, endpoint *string) {
 
 func runCommand() *cobra.Command {
 	command := &cobra.Command{
-		Use: "run FILE", Short: "Run a script", Args: cobra.ExactArgs(1),
+		Use: "run FILE", Short: "Run a script", Args: oneScript,
 		Long: "Run a script; - is standard input. Rows go to standard output, and all else to standard error.",
 	}
 	compiling, running := compileFlags(command), sdk.RunOptions{RunnerOptions: map[string]string{}}

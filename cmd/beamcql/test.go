@@ -13,7 +13,7 @@ import (
 
 func testCommand() *cobra.Command {
 	command := &cobra.Command{
-		Use: "test PATH...", Short: "Run the .txtar cases in files and folders", Args: cobra.MinimumNArgs(1),
+		Use: "test PATH...", Short: "Run the .txtar cases in files and folders", Args: someArgs,
 		Long: "Run test cases. A case is a txtar archive of query.cql, its input files, and want/NAME for each output file\n" +
 			"(want/stdout for what it prints), or want/error if the script must not compile.",
 	}

@@ -55,6 +55,9 @@ const shortName = 3
 // quotes. As in java.time, S is a fraction of a second and u a year.
 func CompilePattern(java string) (*Pattern, error) {
 	items, err := patternItems(java)
+	if err == nil {
+		err = checkCase(items)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("date pattern %q: %w", java, err)
 	}
@@ -69,6 +72,28 @@ func CompilePattern(java string) (*Pattern, error) {
 		}
 	}
 	return &Pattern{items: items}, nil
+}
+
+// checkCase refuses the slips of case that Java would follow to a wrong date: mm for MM, MM for mm, and DD for dd.
+func checkCase(items []item) error {
+	var shape string // the letters, and the colons between them
+	for _, it := range items {
+		if it.letter != 0 {
+			shape += string(it.letter)
+		} else if it.text == ":" {
+			shape += ":"
+		}
+	}
+	has := func(letters string) bool { return strings.ContainsAny(shape, letters) }
+	switch {
+	case strings.Contains(shape, "H:M") || strings.Contains(shape, "h:M"):
+		return errors.New("M is the month; minutes are mm")
+	case has("m") && !has("M") && (has("y") && has("d") || has("ydD") && !has("HhkK")):
+		return errors.New("m is the minute; the month is MM")
+	case has("D") && has("M") && !has("d"):
+		return errors.New("D is the day of the year; the day of the month is dd")
+	}
+	return nil
 }
 
 func patternItems(java string) ([]item, error) {

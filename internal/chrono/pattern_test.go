@@ -66,7 +66,6 @@ func TestPatternParse(t *testing.T) {
 		{"hh:mm", "12:30", "1970-01-01T12:30:00-05:00"},
 		{"yyyy-DDD", "2024-366", "2024-12-31T00:00:00-05:00"},
 		{"yyyy-DDD", "2023-366", ""},
-		{"yyyy-MM-DD", "2024-03-15", ""},
 		{"EEE, d MMMM yyyy", "Monday, 5 Feb 2024", "2024-02-05T00:00:00-05:00"},
 		{"EEE, d MMMM yyyy", "Tue, 5 February 2024", ""},
 		{"yyyy-MM-dd HH:mm z", "2024-11-03 01:30 EDT", "2024-11-03T01:30:00-04:00"},

@@ -27,7 +27,7 @@ var Sinks = Registry[Sink]{
 		{
 			Name: FileOutput,
 			Doc: "Writes a file in the stream's order. The files of an application appear when all of them are complete; " +
-				"if the job fails, existing files stay as they were. An empty result still makes a file.",
+				"if the job fails, existing files stay as they were. An empty result still makes a file. A file that the application reads cannot be its output.",
 			Properties: []Property[Sink]{
 				{
 					Name: "path", Required: true,
@@ -53,7 +53,7 @@ var Sinks = Registry[Sink]{
 		{
 			Name: ConsoleOutput, Class: "operator.outputstream.ConsolePrintOp",
 			Doc: "Prints rows to standard output, in the stream's order, when the job has succeeded. " +
-				"Without SERDE they form a table on a terminal, and CSV otherwise. A SELECT that stands alone prints in this way.",
+				"Without SERDE they form a table on a terminal, and otherwise CSV without a header, one output after another. A SELECT that stands alone prints in this way.",
 			Properties: []Property[Sink]{{
 				Name: "printFrequence", Long: "operator.consoleprint.frequence", Default: "1", Doc: "Prints only every nth row.",
 				Set: func(s *Sink, value string) error { return SetInt(&s.PrintEvery, value, 1, math.MaxInt32) },

@@ -51,7 +51,7 @@ var (
 	NullComparison    = warning("null-comparison", "A comparison with NULL is never true.")
 	QuotedColumn      = warning("quoted-column", "A double-quoted string spells a column's name, but is text.")
 	IntegerAverage    = warning("integer-average", "`avg` of integers drops the fraction.")
-	RowPerArrival     = warning("row-per-arrival", "A grouped batch selects a column outside GROUP BY, so it emits every row and not one a group.")
+	RowPerArrival     = warning("row-per-arrival", "A batch selects a column outside GROUP BY and its aggregates, so it emits every row and not one a group.")
 	PartitionNotGroup = warning("partition-not-group", "PARTITION BY does not split aggregates; only GROUP BY does.")
 	NoEffect          = warning("no-effect", "A statement or clause is accepted but changes nothing.")
 )

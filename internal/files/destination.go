@@ -31,11 +31,20 @@ func NewDestination(dir string, sink connector.Sink, id string) Destination {
 	if info, err := os.Stat(d.Path); err == nil && !info.Mode().IsRegular() && !info.IsDir() {
 		return d
 	}
-	if target, err := filepath.EvalSymlinks(d.Path); err == nil {
-		d.Path = target
-	}
+	d.Path = RealPath(d.Path)
 	d.Stream, d.Work = false, filepath.Join(filepath.Dir(d.Path), ".beamcql-"+id)
 	return d
+}
+
+// RealPath follows the links in a path, as far as it exists.
+func RealPath(path string) string {
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		return target
+	}
+	if folder, err := filepath.EvalSymlinks(filepath.Dir(path)); err == nil {
+		return filepath.Join(folder, filepath.Base(path))
+	}
+	return path
 }
 
 // Check says why the destination cannot be written, and leaves nothing behind.

@@ -9,6 +9,7 @@ import (
 	"github.com/beamcql/beamcql/cql/internal/lower"
 	"github.com/beamcql/beamcql/cql/internal/syntax"
 	"github.com/beamcql/beamcql/internal/diag"
+	"github.com/beamcql/beamcql/internal/function"
 	"github.com/beamcql/beamcql/internal/types"
 )
 
@@ -218,6 +219,9 @@ func (b *binder) columnHint(name string) string {
 		return "WHERE cannot see select aliases: repeat the expression, or use HAVING"
 	default:
 		return b.clause + " cannot see select aliases: repeat the expression, or compute it in a subquery"
+	}
+	if f := function.Lookup(name); f != nil && strings.HasSuffix(f.Usage, "()") {
+		return "it is a function: write " + f.Usage
 	}
 	candidates := b.visible()
 	return cmp.Or(diag.DidYouMean(name, candidates), otherFunctions[strings.ToLower(name)],

@@ -177,6 +177,9 @@ func (b *binder) previous(s *syntax.Call) *lower.Expr {
 		return null
 	case value.Type.Kind == types.Null:
 		return value
+	case q.window.Measure == plan.ByRows && back >= q.window.Size && q.window.Size > 0:
+		b.Report(diag.NoEffect, s.At, fmt.Sprintf("the window counts the current row too, so it needs ROWS %d", back+1),
+			"previous(%d, ...) is always NULL in a window of %s", back, plural(int(q.window.Size), "row"))
 	}
 	key := fmt.Sprintf("%d %s %s", back, value.Type, value.CEL)
 	return b.compute(s, usePrevious, key, types.Column{Name: "previous", Type: value.Type}, func(output types.Column) {
@@ -225,7 +228,9 @@ func (b *binder) cel(arg syntax.Expr) *lower.Expr {
 		b.Report(diag.BadCEL, literal.At, hint, "cel(): %s has no column %q", b.source, unknown)
 	case err != nil:
 		hint := ""
-		if strings.Contains(err.Error(), "overload") {
+		if strings.Contains(err.Error(), "null") {
+			hint = "a NULL column is not CEL's null: test it with isNull(x)"
+		} else if strings.Contains(err.Error(), "overload") {
 			hint = "CEL does not mix types: write 2.0 beside a double, or convert with double(), int() or todouble()"
 		} else if strings.HasPrefix(err.Error(), "unexpected") {
 			hint = "the text is CEL, which writes ==, !=, &&, || and !"

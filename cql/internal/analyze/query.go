@@ -272,6 +272,9 @@ func (a *analyzer) checkPerRow(q *query, at diag.Span, column string) {
 	case len(q.groupBy) > 0 && q.window.Batch:
 		a.Report(diag.RowPerArrival, at, fmt.Sprintf("for a row for each group, add %s to GROUP BY or aggregate it", column),
 			"%s is not in GROUP BY, so every row of the batch is emitted, with its group's aggregates", column)
+	case q.window.Batch && slices.ContainsFunc(q.items, func(it item) bool { return slices.ContainsFunc(it.Columns(), q.isAggregate) }):
+		a.Report(diag.RowPerArrival, at, "for a row for each value, add GROUP BY "+column,
+			"%s is outside any aggregate, so every row of the batch is emitted, with the aggregates of the whole batch", column)
 	}
 }
 

@@ -29,7 +29,11 @@ func (p *parser) window() *Window {
 		}
 	})
 	if !p.at("]") {
-		p.expectedCloser(opened, windowHints[p.tok.key], "a window clause")
+		hint := windowHints[p.tok.key]
+		if w.Kind == Range && strings.IndexAny(p.tok.text, "0123456789") == 0 {
+			hint = "a hopping window is written like RANGE 1 DAY BATCH EVERY 1 HOUR"
+		}
+		p.expectedCloser(opened, hint, "a window clause")
 	}
 	p.close(opened)
 	w.Node = p.from(first)
@@ -124,7 +128,8 @@ func (p *parser) durationUnit() durationUnit {
 			return unit
 		}
 	}
-	p.expected("a unit of time", "the units are DAYS, HOURS, MINUTES, SECONDS and MILLISECONDS")
+	p.expected("a unit of time", "the units are DAYS, HOURS, MINUTES, SECONDS and MILLISECONDS; "+
+		"for weeks or months, use RANGE UNBOUNDED BATCH and GROUP BY date_trunc('month', x)")
 	return durationUnit{}
 }
 

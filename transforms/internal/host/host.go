@@ -128,10 +128,18 @@ func (o *Outlet) Fault(f kernel.Fault) {
 	}
 	switch {
 	case !s.Settings.SkipBadRows:
-		o.err = fmt.Errorf("%s\n  hint: to count bad rows and go on, SET on.error = 'skip'", s.firstText)
+		o.err = fmt.Errorf("%s\n  hint: %s", s.firstText, s.wayOn())
 	case s.Settings.MaxBadRows >= 0 && s.bad > s.Settings.MaxBadRows && o.err == nil:
 		o.err = TooManyBadRows(s.Settings.MaxBadRows, s.firstText)
 	}
+}
+
+func (s *Site) wayOn() string {
+	const skip = "to count bad rows and go on, SET on.error = 'skip'"
+	if _, isInput := s.Job.Paths[s.ID]; isInput {
+		return "a format's properties go before SOURCE, as in SERDE CsvSerDe PROPERTIES (null = 'NA'); " + skip
+	}
+	return skip
 }
 
 // inSourceOrder drops the time from the place of an input row, so that the first bad row is the first in its file.

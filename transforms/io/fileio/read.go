@@ -72,12 +72,27 @@ func (d *decoder) decode(ctx context.Context, r *format.Reader, p piece, end int
 		}
 		b := &block.Block{Columns: rows.Columns, Time: noTimes[:n:n], Origin: origins[:n:n], Position: rows.Lines}
 		if n > 0 && d.clock != nil {
-			d.clock(b, out)
+			d.clock(b, unitCheck{out, ctx, d})
 		} else if n > 0 {
 			out.Rows(b)
 		}
 	}
 	return nil
+}
+
+// unitCheck is an Outlet that warns of times which look like epoch seconds read as milliseconds.
+type unitCheck struct {
+	*host.Outlet
+	ctx context.Context
+	*decoder
+}
+
+func (u unitCheck) Rows(b *block.Block) {
+	const year2001, year2100 = 1e9, 4.1e9 // in seconds
+	if t := b.Time[0]; year2001 < t && t < year2100 && u.Plan.Source.EventPrecision == 3 {
+		host.Warn(u.ctx, "stream %s: its times are in early 1970; if event.time is an integer that counts seconds, set event.unit = 's'", u.Stream)
+	}
+	u.Outlet.Rows(b)
 }
 
 func (d *decoder) warnOfMissingColumns(ctx context.Context, r *format.Reader) {
