@@ -35,7 +35,7 @@ var Sinks = Registry[Sink]{
 					Set: func(s *Sink, value string) error { return setPath(&s.Path, value) },
 				},
 				{
-					Name: "ordered", Default: "true", Doc: "`false` writes rows in any order, which is faster.",
+					Name: "ordered", Default: "true", Doc: "`false` skips the sort, and writes rows in any order.",
 					Set: func(s *Sink, value string) error {
 						var ordered bool
 						err := SetBool(&ordered, value)
