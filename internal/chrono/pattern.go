@@ -87,11 +87,11 @@ func checkCase(items []item) error {
 	has := func(letters string) bool { return strings.ContainsAny(shape, letters) }
 	switch {
 	case strings.Contains(shape, "H:M") || strings.Contains(shape, "h:M"):
-		return errors.New("M is the month; minutes are mm")
+		return errors.New("letter M is the month; minutes are mm")
 	case has("m") && !has("M") && (has("y") && has("d") || has("ydD") && !has("HhkK")):
-		return errors.New("m is the minute; the month is MM")
+		return errors.New("letter m is the minute; the month is MM")
 	case has("D") && has("M") && !has("d"):
-		return errors.New("D is the day of the year; the day of the month is dd")
+		return errors.New("letter D is the day of the year; the day of the month is dd")
 	}
 	return nil
 }
