@@ -128,6 +128,14 @@ func (r *Reporter) Text(at Span) string {
 	return Shorten(strings.Join(strings.Fields(text), " "), most)
 }
 
+// Plural writes a count with its noun, such as "1 row" or "2 rows".
+func Plural(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprintf("%d %s", n, noun)
+}
+
 // Shorten cuts text after most characters and marks the cut.
 func Shorten(text string, most int) string {
 	for i := range text {

@@ -11,6 +11,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/beamcql/beamcql/internal/block"
+	"github.com/beamcql/beamcql/internal/diag"
 	"github.com/beamcql/beamcql/internal/text"
 	"github.com/beamcql/beamcql/internal/types"
 )
@@ -90,7 +91,7 @@ func (r *Reader) requireHeader(used []int) error {
 	}
 	if len(names) != len(r.declared) {
 		return fmt.Errorf("line %d: the header has none of the declared columns (%s), and %s, not %d: %s%s",
-			line, strings.Join(r.declared.Names(), ", "), plural(len(names), "field"), len(r.declared),
+			line, strings.Join(r.declared.Names(), ", "), diag.Plural(len(names), "field"), len(r.declared),
 			list(names), remedy(r.separatorHint(true)))
 	}
 	r.layout.named = true

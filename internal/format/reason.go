@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/beamcql/beamcql/internal/diag"
 	"github.com/beamcql/beamcql/internal/text"
 	"github.com/beamcql/beamcql/internal/types"
 )
@@ -46,7 +47,7 @@ func (r *Reader) widthReason(line int64) string {
 	case count > r.layout.width && r.dialect.quoting:
 		hint = "a value that holds the separator must be in double quotes"
 	}
-	return fmt.Sprintf("%s has %s, but %s %d%s", excerpt(r.fields.text), plural(count, "field"), expected, r.layout.width, remedy(hint))
+	return fmt.Sprintf("%s has %s, but %s %d%s", excerpt(r.fields.text), diag.Plural(count, "field"), expected, r.layout.width, remedy(hint))
 }
 
 func startsWithDigit(s string) bool { return s != "" && s[0]-'0' <= 9 }
@@ -178,11 +179,4 @@ func list(names []string) string {
 		shown = append(shown, "...")
 	}
 	return strings.Join(shown, ", ")
-}
-
-func plural(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }

@@ -77,15 +77,8 @@ var conversions = []*Function{
 		Doc:      "`CAST(x AS DATE)`, or text read with a pattern. A TIMESTAMP gives its local date.",
 		Examples: []Example{{"todate('1/7/1999', 'dd/MM/yyyy')", "1999-07-01"}, {"todate('2023-02-29')", "NULL"}},
 		Overloads: append(onLocalTime(tDate, func(local int64) (int64, error) { return checkDate(dateOf(local)) }),
-			perSite(func(*chrono.Zone) Overload {
-				compile := cached(chrono.CompilePattern)
-				return binary(tString, tString, tDate, func(s, pattern string) (int64, error) {
-					p, err := compile(pattern)
-					if err != nil {
-						return 0, err
-					}
-					return orNull(p.ParseDate(s))
-				})
+			patterned(chrono.CompilePattern, tString, tDate, func(_ *chrono.Zone, p *chrono.Pattern, s string) (int64, error) {
+				return orNull(p.ParseDate(s))
 			})),
 	},
 	{

@@ -16,8 +16,8 @@ var dateTexts = []*Function{
 		Doc:      "A TIMESTAMP, or its text, written with a pattern.",
 		Examples: []Example{{"date_format(TIMESTAMP '2024-02-09 17:05:00', 'dd MMM yyyy, h:mm a')", "09 Feb 2024, 5:05 PM"}},
 		Overloads: []Overload{
-			patterned(tTimestamp, tString, formatInstant),
-			patterned(tString, tString, func(zone *chrono.Zone, p *chrono.Pattern, s string) (string, error) {
+			patterned(chrono.CompilePattern, tTimestamp, tString, formatInstant),
+			patterned(chrono.CompilePattern, tString, tString, func(zone *chrono.Zone, p *chrono.Pattern, s string) (string, error) {
 				instant, ok := chrono.ParseTimestamp(s, zone)
 				return orNull(string(p.Append(nil, instant, zone)), ok)
 			}),
@@ -38,7 +38,7 @@ var dateTexts = []*Function{
 					return formatSeconds(zone, p, seconds)
 				})
 			}),
-			patterned(tLong, tString, formatSeconds),
+			patterned(chrono.CompilePattern, tLong, tString, formatSeconds),
 		},
 	},
 	{
@@ -47,7 +47,7 @@ var dateTexts = []*Function{
 		Examples: []Example{{"to_timestamp('2001/01/31 00:47', 'yyyy/MM/dd HH:mm')", "2001-01-31 00:47:00.000 +0000"}},
 		Overloads: []Overload{
 			fromText(tTimestamp.typ()),
-			patterned(tString, tTimestamp, func(zone *chrono.Zone, p *chrono.Pattern, s string) (int64, error) { return orNull(p.Parse(s, zone)) }),
+			patterned(chrono.CompilePattern, tString, tTimestamp, func(zone *chrono.Zone, p *chrono.Pattern, s string) (int64, error) { return orNull(p.Parse(s, zone)) }),
 		},
 	},
 	{
@@ -75,7 +75,7 @@ var dateTexts = []*Function{
 			perSite(func(zone *chrono.Zone) Overload {
 				return unary(tString, tLong, func(s string) (int64, error) { return toSeconds(chrono.ParseTimestamp(s, zone)) })
 			}),
-			patterned(tString, tLong, func(zone *chrono.Zone, p *chrono.Pattern, s string) (int64, error) {
+			patterned(chrono.CompilePattern, tString, tLong, func(zone *chrono.Zone, p *chrono.Pattern, s string) (int64, error) {
 				return toSeconds(p.Parse(s, zone))
 			}),
 		},
@@ -90,20 +90,6 @@ var dateTexts = []*Function{
 func volatile(o Overload) Overload {
 	o.Volatile = true
 	return o
-}
-
-// patterned returns an overload of a value and a date pattern.
-func patterned[A, R int64 | string](a param[A], r param[R], f func(*chrono.Zone, *chrono.Pattern, A) (R, error)) Overload {
-	return perSite(func(zone *chrono.Zone) Overload {
-		compile := cached(chrono.CompilePattern)
-		return binary(a, tString, r, func(x A, pattern string) (none R, err error) {
-			p, err := compile(pattern)
-			if err != nil {
-				return none, err
-			}
-			return f(zone, p, x)
-		})
-	})
 }
 
 func formatInstant(zone *chrono.Zone, p *chrono.Pattern, instant int64) (string, error) {

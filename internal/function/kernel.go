@@ -203,6 +203,20 @@ func cached[T any](compile func(string) (T, error)) func(string) (T, error) {
 	}
 }
 
+// patterned returns an overload of a value and then a pattern, which is compiled only when it changes.
+func patterned[A, R block.Value, P any](compile func(string) (P, error), a param[A], r param[R], f func(*chrono.Zone, P, A) (R, error)) Overload {
+	return perSite(func(zone *chrono.Zone) Overload {
+		compile := cached(compile)
+		return binary(a, tString, r, func(x A, pattern string) (none R, err error) {
+			compiled, err := compile(pattern)
+			if err != nil {
+				return none, err
+			}
+			return f(zone, compiled, x)
+		})
+	})
+}
+
 // literalAt checks the argument at a position with a pattern's compiler.
 func literalAt[T any](position int, compile func(string) (T, error)) map[int]func(string) error {
 	return map[int]func(string) error{position: func(text string) error {

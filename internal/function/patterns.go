@@ -40,16 +40,7 @@ var patternFunctions = []*Function{
 
 // withPattern returns an overload of a string and a pattern.
 func withPattern[P any, R int64 | string](compile func(string) (P, error), r param[R], f func(pattern P, s string) (R, error)) Overload {
-	return perSite(func(*chrono.Zone) Overload {
-		compile := cached(compile)
-		return binary(tString, tString, r, func(s, pattern string) (none R, err error) {
-			compiled, err := compile(pattern)
-			if err != nil {
-				return none, err
-			}
-			return f(compiled, s)
-		})
-	})
+	return patterned(compile, tString, r, func(_ *chrono.Zone, pattern P, s string) (R, error) { return f(pattern, s) })
 }
 
 // withRegexpAnd returns an overload of a string, a regular expression and a third argument.

@@ -74,6 +74,12 @@ func New(p *plan.Plan, dir string, tuning Tuning) Config {
 	return c
 }
 
+// IsInput reports whether an operator reads a source.
+func (c *Config) IsInput(operator int) bool {
+	_, ok := c.Paths[operator]
+	return ok
+}
+
 // Destination returns where an output operator writes.
 func (c *Config) Destination(operator int, output *plan.Output) files.Destination {
 	return files.NewDestination(c.Dir, output.Sink, c.ID+"-"+strconv.Itoa(operator))

@@ -189,10 +189,3 @@ func (a *analyzer) generate(stem string) string {
 	a.generated++
 	return fmt.Sprintf("_%s%d", stem, a.generated)
 }
-
-func plural(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprintf("%d %s", n, noun)
-}

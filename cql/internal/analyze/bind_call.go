@@ -69,7 +69,7 @@ func (a *analyzer) unknownFunction(name syntax.Name) {
 }
 
 func (b *binder) wrongArity(s *syntax.Call, usage string) {
-	b.Report(diag.BadCall, s.At, "write "+usage, "%s does not take %s", strings.ToLower(s.Name.Text), plural(len(s.Args), "argument"))
+	b.Report(diag.BadCall, s.At, "write "+usage, "%s does not take %s", strings.ToLower(s.Name.Text), diag.Plural(len(s.Args), "argument"))
 }
 
 // signatures lists the types that f takes with so many arguments.
@@ -179,7 +179,7 @@ func (b *binder) previous(s *syntax.Call) *lower.Expr {
 		return value
 	case q.window.Measure == plan.ByRows && back >= q.window.Size && q.window.Size > 0:
 		b.Report(diag.NoEffect, s.At, fmt.Sprintf("the window counts the current row too, so it needs ROWS %d", back+1),
-			"previous(%d, ...) is always NULL in a window of %s", back, plural(int(q.window.Size), "row"))
+			"previous(%d, ...) is always NULL in a window of %s", back, diag.Plural(int(q.window.Size), "row"))
 	}
 	key := fmt.Sprintf("%d %s %s", back, value.Type, value.CEL)
 	return b.compute(s, usePrevious, key, types.Column{Name: "previous", Type: value.Type}, func(output types.Column) {

@@ -92,7 +92,7 @@ func (a *analyzer) insert(target syntax.Name, s *selection) {
 	case len(s.items) != len(stream.columns):
 		a.Report(diag.ColumnCount, s.items[0].at.To(s.items[len(s.items)-1].at),
 			"its columns are "+diag.Shorten(strings.Join(stream.columns.Names(), ", "), 300),
-			"stream %s has %s, and the query selects %d", stream.name.Text, plural(len(stream.columns), "column"), len(s.items))
+			"stream %s has %s, and the query selects %d", stream.name.Text, diag.Plural(len(stream.columns), "column"), len(s.items))
 		return
 	}
 	rows := a.project(s, stream.columns, true)

@@ -103,7 +103,7 @@ type chain struct {
 
 // column returns the name of a column that holds t, which exists after the next extend.
 func (c *chain) column(t term) string {
-	if t.IsColumn() && t.CEL != eval.RowTime {
+	if t.IsColumn() {
 		return t.CEL
 	}
 	if name, ok := c.columns[t.CEL]; ok {

@@ -184,7 +184,7 @@ func (b *binder) ordinal(literal *syntax.Literal) *lower.Expr {
 	n, err := strconv.Atoi(literal.Text)
 	if err != nil || n < 1 || n > len(b.query.items) {
 		b.Report(diag.UnknownColumn, literal.At, "a number here counts select items from 1",
-			"%s %s is outside the select list, which has %s", b.clause, literal.Text, plural(len(b.query.items), "item"))
+			"%s %s is outside the select list, which has %s", b.clause, literal.Text, diag.Plural(len(b.query.items), "item"))
 		return nil
 	}
 	return b.selected(b.query.items[n-1], literal.At)

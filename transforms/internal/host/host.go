@@ -104,7 +104,7 @@ func (s *Site) Fail(err error) error {
 
 // Rows emits a block. On live input its timestamp is its earliest row's; bounded input has no use for one.
 func (o *Outlet) Rows(b *block.Block) {
-	if _, isInput := o.site.Job.Paths[o.site.ID]; isInput {
+	if o.site.Job.IsInput(o.site.ID) {
 		o.note.Good += int64(b.Len())
 	}
 	switch {
@@ -136,7 +136,7 @@ func (o *Outlet) Fault(f kernel.Fault) {
 
 func (s *Site) wayOn() string {
 	const skip = "to count bad rows and go on, SET on.error = 'skip'"
-	if _, isInput := s.Job.Paths[s.ID]; isInput {
+	if s.Job.IsInput(s.ID) {
 		return "a format's properties go before SOURCE, as in SERDE CsvSerDe PROPERTIES (null = 'NA'); " + skip
 	}
 	return skip

@@ -17,6 +17,7 @@ import (
 	"github.com/beamcql/beamcql/internal/files"
 	"github.com/beamcql/beamcql/internal/format"
 	"github.com/beamcql/beamcql/internal/job"
+	"github.com/beamcql/beamcql/internal/kernel"
 	"github.com/beamcql/beamcql/internal/plan"
 	"github.com/beamcql/beamcql/transforms/internal/host"
 )
@@ -52,6 +53,11 @@ func laneOfPiece(p piece) int { return p.Lane }
 type source struct {
 	host.Site
 	Plan plan.Input
+}
+
+func newSource(config job.Config, c kernel.Context, input *plan.Input) source {
+	c.Input = c.Output // what event.time is computed from
+	return source{host.Site{Job: config, Context: c}, *input}
 }
 
 // open returns a reader that stands at a position of a file, or with the zero position after its header.

@@ -94,10 +94,9 @@ func (f *publishFn) judge(ctx context.Context, tallies map[int]*host.Note) error
 	var bad int64
 	for _, operator := range slices.Sorted(maps.Keys(tallies)) {
 		tally := tallies[operator]
-		_, isInput := f.Job.Paths[operator]
 		switch bad += tally.Bad; {
 		case tally.Bad == 0:
-		case isInput && tally.Good == 0:
+		case f.Job.IsInput(operator) && tally.Good == 0:
 			return fmt.Errorf("every row of stream %s is bad; the first is\n%s", tally.Stream, tally.First)
 		case f.Settings.MaxBadRows >= 0 && bad > f.Settings.MaxBadRows:
 			return host.TooManyBadRows(f.Settings.MaxBadRows, tally.First)

@@ -24,8 +24,7 @@ func init() { host.Register(&readFn{}) }
 
 // Read returns the rows of an input's files, in as many lanes as the job has.
 func Read(s beam.Scope, config job.Config, c kernel.Context, input *plan.Input) host.Flow {
-	c.Input = c.Output // what event.time is computed from
-	src := source{host.Site{Job: config, Context: c}, *input}
+	src := newSource(config, c, input)
 	lanes := []beam.PCollection{beam.ParDo(s, &listFn{src}, beam.Impulse(s))}
 	if config.Lanes > 1 {
 		lanes = beam.Partition(s, config.Lanes, laneOfPiece, lanes[0])

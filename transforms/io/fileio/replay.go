@@ -29,8 +29,7 @@ func init() { host.Register(&replayFn{}) }
 // Replay returns the rows of an input's files as an unbounded stream, for testing a script as it would run live.
 // They come in steps, shuffled within event.delay, behind a watermark that no row is late for. All are held in memory.
 func Replay(s beam.Scope, config job.Config, c kernel.Context, input *plan.Input) host.Flow {
-	c.Input = c.Output
-	rows, notes := beam.ParDo2(s, &replayFn{decoder{source: source{host.Site{Job: config, Context: c}, *input}}}, beam.Impulse(s))
+	rows, notes := beam.ParDo2(s, &replayFn{decoder{source: newSource(config, c, input)}}, beam.Impulse(s))
 	return host.Flow{Lanes: []beam.PCollection{rows}, Notes: []beam.PCollection{notes}}
 }
 
