@@ -80,11 +80,11 @@ var eventProperties = []Property[Source]{
 		},
 	},
 	{
-		Name: "event.delay", Default: "5s", Doc: "How far out of order live input may be. A file has no late rows, whatever its order.",
+		Name: "event.delay", Default: "5s", Doc: "How far out of order `beamcql test --live` replays the rows. Otherwise a file has no late rows, whatever its order.",
 		Set: func(s *Source, value string) error { return setDuration(&s.EventDelay, value) },
 	},
 	{
-		Name: "event.idle", Default: "30s", Doc: "How long live input may be silent before time moves on without it. It does not affect files.",
+		Name: "event.idle", Default: "30s", Doc: "Checked, but without effect so far: it is for live sources that fall silent.",
 		Set: func(s *Source, value string) error { return setDuration(&s.EventIdle, value) },
 	},
 }
