@@ -38,6 +38,8 @@ type Options struct {
 	Settings map[string]string
 	// Strict makes every warning an error.
 	Strict bool
+	// NoOptimize leaves out the optimizer's rules. The rows are the same.
+	NoOptimize bool
 }
 
 // Check compiles a script and returns its warnings, or an *Error. file is its name in diagnostics.

@@ -108,6 +108,8 @@ func (s step) translate(body plan.Body) (transforms.Flow, error) {
 		return s.previous(body), nil
 	case *plan.Aggregate:
 		return s.aggregate(body)
+	case *plan.Lookup:
+		return s.lookup(body)
 	case *plan.Rank:
 		return s.rank(body), nil
 	}

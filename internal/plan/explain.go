@@ -19,9 +19,9 @@ func (p *Plan) String() string {
 		}
 		for _, t := range p.Transitions {
 			if t.To == op.ID && t.Stream != "" {
-				line("from", "%d, stream %s%s", t.From, t.Stream, op.Distribution().describe())
+				line("from", "%d, stream %s%s", t.From, t.Stream, op.Distribution(0).describe())
 			} else if t.To == op.ID {
-				line("from", "%d%s", t.From, op.Distribution().describe())
+				line("from", "%d%s", t.From, op.Distribution(0).describe())
 			}
 		}
 		p.describe(op, line)

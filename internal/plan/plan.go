@@ -65,13 +65,19 @@ func (p *Plan) Inputs(op *Operator) []*Operator {
 	return inputs
 }
 
-// Distribution returns how op needs its input to be spread.
-func (op *Operator) Distribution() Distribution {
+// Distribution returns how op needs one of its Inputs to be spread.
+func (op *Operator) Distribution(input int) Distribution {
 	switch body := op.Body.(type) {
 	case *Aggregate:
 		return body.Distribution
 	case *Previous:
 		return body.Distribution
+	case *Join:
+		if input < len(body.Sides) {
+			return body.Sides[input].Distribution
+		}
+	case *Combine:
+		return Distribution{Keyed: true, Fields: body.Keys[input : input+1], Shards: body.Shards}
 	}
 	return Distribution{}
 }

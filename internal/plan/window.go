@@ -10,6 +10,9 @@ const (
 	ByTime            // Size milliseconds of row time
 	ByClock           // Size milliseconds of the Clock column: TRIGGER BY, and TODAY, whose clock is the local midnight
 	BySession         // gaps under Size milliseconds
+	// ByChanges is the window of an earlier Join or Lookup, whose rows say in Emission, Change and Pair how it changes.
+	// Without Change, every row enters and shows. PartitionBy lists the columns that a pair still has when it is removed.
+	ByChanges
 )
 
 // Window is a window of any kind. Its strings, except Text, name columns.
@@ -31,9 +34,20 @@ type Window struct {
 // Periodic reports whether a row's time alone says which batches hold it, so that rows may come in any order.
 func (w Window) Periodic() bool { return w.Batch && (w.Measure == ByTime || w.Measure == Unbounded) }
 
-// Columns returns the columns that the window reads.
+// Flushes reports whether the end of the input releases rows, which then have the time of the last row.
+func (w Window) Flushes(s Settings) bool {
+	if w.Measure == Unbounded {
+		return w.Batch
+	}
+	return s.EndFlush && (w.SortBy != "" || w.Batch && (w.Measure == ByRows || w.Measure == ByClock))
+}
+
+// Columns returns the columns that the window reads. Those of ByChanges may be absent.
 func (w Window) Columns() []string {
 	columns := append([]string(nil), w.PartitionBy...)
+	if w.Measure == ByChanges {
+		columns = append(columns, Emission, Change, Pair)
+	}
 	for _, c := range []string{w.Clock, w.SortBy} {
 		if c != "" {
 			columns = append(columns, c)

@@ -14,13 +14,14 @@ type running struct {
 	groups         groups
 	results        results
 	groupBy, carry []int
+	passes         func(b *block.Block, row int) bool
 	key            []byte
 }
 
 func newRunning(c kernel.Context, aggregate plan.Aggregate) *running {
 	return &running{
 		groups: groups{Set: agg.NewSet(aggregate.Calls, c.Input, agg.Never)}, results: newResults(c, aggregate),
-		groupBy: c.Input.Indexes(aggregate.GroupBy), carry: c.Input.Indexes(aggregate.Carry),
+		groupBy: c.Input.Indexes(aggregate.GroupBy), carry: c.Input.Indexes(aggregate.Carry), passes: passing(aggregate, c.Input),
 	}
 }
 
@@ -28,6 +29,9 @@ func (r *running) Process(b *block.Block, out kernel.Output) {
 	aggregate := &r.results.aggregate
 	r.groups.Bind(b)
 	for row := range b.Len() {
+		if !r.passes(b, row) {
+			continue
+		}
 		r.key = b.AppendKeys(r.key[:0], r.groupBy, row)
 		group := r.groups.find(r.key)
 		if !aggregate.Window.ExcludeNow {

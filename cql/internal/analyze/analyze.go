@@ -51,6 +51,7 @@ type application struct {
 	defaultFormat string
 	streams       map[string]*stream // by lower-case name
 	streamOrder   []*stream
+	dataSources   []*dataSource
 	nodes         []*node
 	label         plan.Label // of the statement in hand
 	statement     diag.Span
@@ -155,7 +156,7 @@ func (a *analyzer) analyzeStatement(s syntax.Statement) {
 			a.notYet(s.At, "ADD FILE")
 		}
 	case *syntax.CreateDataSource:
-		a.notYet(s.At, "CREATE DATASOURCE")
+		a.createDataSource(s)
 	case *syntax.CreateOperator:
 		a.notYet(s.At, "CREATE OPERATOR")
 	case *syntax.InsertOperator:
@@ -166,17 +167,6 @@ func (a *analyzer) analyzeStatement(s syntax.Statement) {
 		a.functions[strings.ToLower(s.Name.Text)] = true
 	case *syntax.DropFunction:
 		a.notYet(s.At, "DROP FUNCTION")
-	}
-}
-
-func (a *analyzer) applicationCommand(s *syntax.Application) {
-	switch {
-	case s.Verb != "SUBMIT" && s.Verb != "EXPLAIN":
-		a.notYet(s.At, s.Verb+" APPLICATION")
-	case s.PlanFile != nil:
-		a.notYet(s.PlanFile.At, "a plan file")
-	default:
-		a.finish(s.Name.Text, s.Verb == "EXPLAIN", true)
 	}
 }
 

@@ -28,20 +28,10 @@ func (a *analyzer) split(q *query, shape plan.Shape) *selection {
 		c.previous(q)
 	}
 	var aggregate *plan.Aggregate
-	if len(q.calls) > 0 || shape == plan.PerGroup || w.Batch || w.sortBy != nil {
+	if len(q.calls) > 0 || shape == plan.PerGroup || w.written() {
 		aggregate = c.aggregate(q, shape)
-	} else {
-		// Every row is emitted as it comes, so nothing is left of the window but its need of a clock.
-		if w.onRowTime() {
-			c.extend()
-			c.last.needsClock = &w.at
-		}
-		if w.clock != nil && len(q.lags) == 0 {
-			c.keep(term{lower.Must("not", lower.Must("isNull", w.clock.Expr)), w.clock.at})
-		}
-		if q.where != nil {
-			c.keep(*q.where)
-		}
+	} else if q.where != nil {
+		c.keep(*q.where)
 	}
 	if q.having != nil {
 		c.keep(*q.having)
@@ -89,11 +79,7 @@ func (c *chain) addWindowed(q *query, body plan.Body, schema types.Schema) {
 }
 
 func (c *chain) previous(q *query) {
-	previous := &plan.Previous{Window: c.planned(q.window)}
-	previous.Distribution = plan.Distribution{Keyed: true, Fields: previous.Window.PartitionBy, Shards: q.shards}
-	if len(previous.Window.PartitionBy) == 0 {
-		previous.Distribution.Reason = "previous() follows all rows in one order; PARTITION BY would spread them"
-	}
+	previous := &plan.Previous{Window: c.planned(q.window), Distribution: q.unsharded()}
 	var added types.Schema
 	for _, l := range q.lags {
 		previous.Lags, added = append(previous.Lags, plan.Lag{Column: c.column(l.value), Back: l.back}), append(added, l.output)
@@ -109,11 +95,8 @@ func (c *chain) aggregate(q *query, shape plan.Shape) *plan.Aggregate {
 	if w.Measure == plan.Unbounded || w.Measure == plan.ByTime {
 		w.partitionBy = nil // no row's stay depends on another's
 	}
-	// A row that fails WHERE may be dropped first, unless it takes a slot, moves a clock or dates the final batch.
 	guard := func(t term) term { return t }
-	if q.where != nil && w.sortBy == nil && (w.Measure == plan.ByTime || w.Measure == plan.Unbounded && !w.Batch) {
-		c.keep(*q.where)
-	} else if q.where != nil {
+	if q.where != nil {
 		aggregate.Where = c.column(*q.where)
 		c.extend()
 		passes := lower.Column(types.Column{Name: aggregate.Where, Type: types.Boolean.Type()})
@@ -153,7 +136,7 @@ func (c *chain) aggregate(q *query, shape plan.Shape) *plan.Aggregate {
 		}
 	}
 	aggregate.Marks = q.ranks() && c.emitsSeveral(aggregate)
-	aggregate.Distribution = distribution(aggregate, q.shards)
+	aggregate.Distribution = q.unsharded()
 	scaled := c.keepScales(aggregate)
 	c.addWindowed(q, aggregate, aggregate.Output(c.last.op.Schema))
 	c.restoreScales(scaled)
@@ -188,32 +171,9 @@ func (c *chain) restoreScales(firsts map[string]types.Column) {
 	c.last = c.functor(c.last, c.last.op.Schema.Names(), terms)
 }
 
-// distribution picks the most columns by which an aggregate's rows can be sharded without changing its meaning.
-func distribution(aggregate *plan.Aggregate, shards int) plan.Distribution {
-	w := aggregate.Window
-	d := plan.Distribution{Keyed: true, Shards: shards}
-	grouped := len(aggregate.Calls) > 0 || aggregate.Shape == plan.PerGroup
-	switch {
-	case w.Periodic() && !grouped:
-		return plan.Distribution{Shards: shards}
-	case w.Measure == plan.ByTime && w.SortBy != "":
-		d.Reason = "every row moves the clock of the sort window"
-	case w.Measure == plan.Unbounded || w.Measure == plan.ByTime:
-		d.Fields, d.Reason = aggregate.GroupBy, "there is no GROUP BY"
-	case w.Measure == plan.BySession:
-		d.Fields, d.Reason = w.PartitionBy, "all rows share one session; GROUP BY or PARTITION BY would spread them"
-	case len(w.PartitionBy) == 0:
-		d.Reason = "all rows share one window; PARTITION BY would spread them"
-	case !grouped:
-		d.Fields = w.PartitionBy
-	default:
-		d.Fields = slices.DeleteFunc(slices.Clone(w.PartitionBy), func(key string) bool { return !slices.Contains(aggregate.GroupBy, key) })
-		d.Reason = "the aggregates span partitions, since GROUP BY has none of the PARTITION BY keys"
-	}
-	if len(d.Fields) > 0 {
-		d.Reason = ""
-	}
-	return d
+// unsharded is the distribution that suits any operator. The optimizer chooses a key.
+func (q *query) unsharded() plan.Distribution {
+	return plan.Distribution{Keyed: true, Shards: q.shards, Reason: "the optimizer is off"}
 }
 
 func (q *query) ranks() bool { return q.syntax.Distinct || len(q.orderBy) > 0 || q.syntax.Limit != nil }

@@ -1,0 +1,31 @@
+package plan
+
+import (
+	"github.com/beamcql/beamcql/internal/connector"
+	"github.com/beamcql/beamcql/internal/format"
+	"github.com/beamcql/beamcql/internal/types"
+)
+
+// Lookup pairs each row with the rows that a data source has for it, in their order. A row that has none, or that is
+// not looked up, is handed on once, with NULLs.
+//
+// Its schema is any of its input's columns, of Columns, and of Found and Emission. An input's Emission is handed on;
+// otherwise the results of one row are an emission. The results of one block stay in one block.
+type Lookup struct {
+	Name   string // the data source's
+	Source connector.DataSource
+	Format *format.Config // of a file
+
+	Declared types.Schema // what the data source returns, under the script's names
+	Columns  []string     // the operator's name for each of Declared
+
+	Args  []string // the input's columns that hold the values to look up
+	Query string   // for a database: SQL with a ? for each of Args
+	Match []int    // for a file: for each of Args, the column of Declared that must equal it, and is stored in the same way
+
+	When  string // a column that is true in the rows to look up; empty if all are
+	Found string // the BOOLEAN column, never NULL, that says whether the data source gave the row
+}
+
+// Kind names the operator.
+func (*Lookup) Kind() string { return "lookup" }
