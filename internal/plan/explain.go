@@ -2,6 +2,7 @@ package plan
 
 import (
 	"fmt"
+	"strconv"
 	"strings"
 
 	"github.com/beamcql/beamcql/internal/agg"
@@ -12,76 +13,126 @@ import (
 func (p *Plan) String() string {
 	var text strings.Builder
 	fmt.Fprintf(&text, "application %s\n", p.Name)
-	for _, op := range p.Operators {
-		fmt.Fprintf(&text, "\n%d %s  (%s)\n", op.ID, op.Body.Kind(), op.Statement)
-		line := func(label, format string, args ...any) {
-			fmt.Fprintf(&text, "    %-9s%s\n", label, fmt.Sprintf(format, args...))
+	for _, d := range p.describe() {
+		fmt.Fprintf(&text, "\n%s\n", d.title)
+		for _, e := range d.edges {
+			fmt.Fprintf(&text, "    %-9s%s\n", "from", List(append([]string{strconv.Itoa(e.from)}, e.notes...)))
 		}
-		for _, t := range p.Transitions {
-			if t.To == op.ID && t.Stream != "" {
-				line("from", "%d, stream %s%s", t.From, t.Stream, op.Distribution(0).describe())
-			} else if t.To == op.ID {
-				line("from", "%d%s", t.From, op.Distribution(0).describe())
-			}
-		}
-		p.describe(op, line)
-		if _, isOutput := op.Body.(*Output); !isOutput {
-			line("gives", "(%s)", columnList(op.Schema))
+		for _, f := range d.facts {
+			fmt.Fprintf(&text, "    %-9s%s\n", f.label, f.text)
 		}
 	}
 	return text.String()
 }
 
-func (p *Plan) describe(op *Operator, line func(label, format string, args ...any)) {
+// description is what the text and the pictures say of one operator.
+type description struct {
+	title string
+	edges []edge
+	facts []fact
+}
+
+// edge is a transition into an operator. Its notes give its stream and its distribution.
+type edge struct {
+	from  int
+	notes []string
+}
+
+type fact struct{ label, text string }
+
+func (d *description) say(label, format string, args ...any) {
+	d.facts = append(d.facts, fact{label, fmt.Sprintf(format, args...)})
+}
+
+// describe returns the description of each operator, by ID.
+func (p *Plan) describe() []description {
+	all := make([]description, len(p.Operators))
+	for _, t := range p.Transitions {
+		op, d := p.Operators[t.To], &all[t.To]
+		var notes []string
+		if t.Stream != "" {
+			notes = append(notes, "stream "+t.Stream)
+		}
+		if join, ok := op.Body.(*Join); ok && len(d.edges) >= len(join.Sides) {
+			notes = append(notes, "only for the time of its last row")
+		} else if spread := op.Distribution(len(d.edges)); spread.Keyed {
+			notes = append(notes, spread.describe())
+		}
+		d.edges = append(d.edges, edge{t.From, notes})
+	}
+	for _, op := range p.Operators {
+		d := &all[op.ID]
+		d.title = fmt.Sprintf("%d %s  (%s)", op.ID, op.Body.Kind(), op.Statement)
+		d.body(op, p.Settings)
+		if _, isOutput := op.Body.(*Output); !isOutput {
+			d.say("gives", "(%s)", columnList(op.Schema))
+		}
+	}
+	return all
+}
+
+// body names a connector by its path or table only, since its other properties may hold a password.
+func (d *description) body(op *Operator, settings Settings) {
 	switch body := op.Body.(type) {
 	case *Input:
-		line("reads", "stream %s: %s %q as %s, decoding %d of %d columns",
+		d.say("reads", "stream %s: %s %q as %s, decoding %d of %d columns",
 			op.Stream, body.Source.Name, body.Source.Path, body.Format.Name, len(body.Decoded), len(body.Declared))
 		if body.Time != nil {
-			line("time", "%s", body.Time.CEL)
+			d.say("time", "%s", body.Time.CEL)
 		}
 	case *Output:
-		line("writes", "%s (%s): %s %q", op.Stream, columnList(body.Declared), body.Sink.Name, body.Sink.Path)
+		d.say("writes", "%s (%s): %s %q", op.Stream, columnList(body.Declared), body.Sink.Name, body.Sink.Path)
 	case *Filter:
-		line("keeps", "%s", body.Condition.CEL)
+		d.say("keeps", "%s", body.Condition.CEL)
 	case *Functor:
 		for i, assignment := range Assignments(op.Schema, body.Exprs) {
 			if body.Exprs[i].CEL != op.Schema[i].Name {
-				line("sets", "%s", assignment)
+				d.say("sets", "%s", assignment)
 			}
 		}
 	case *Previous:
-		line("window", "%s", body.Window)
+		d.say("window", "%s", body.Window)
 		for i, lag := range body.Lags {
-			line("sets", "%s = previous(%d, %s)", op.Schema[len(op.Schema)-len(body.Lags)+i].Name, lag.Back, lag.Column)
+			d.say("sets", "%s = previous(%d, %s)", op.Schema[len(op.Schema)-len(body.Lags)+i].Name, lag.Back, lag.Column)
 		}
 	case *Aggregate:
-		line("window", "%s", body.Window)
-		if body.Where != "" {
-			line("where", "%s", body.Where)
-		}
-		if len(body.GroupBy) > 0 {
-			line("groups", "by %s", List(body.GroupBy))
-		}
-		for _, call := range body.Calls {
-			line("sets", "%s = %s", call.Output.Name, describeCall(call))
-		}
-		line("emits", "%s", body.emits(p.Settings))
+		d.aggregate(body, settings)
 	case *Rank:
-		line("does", "%s", body)
+		d.say("does", "%s", body)
+	case *Join:
+		d.join(body, op.Schema)
+	case *Combine:
+		d.say("matches", "%s", strings.Join(body.Keys, " = "))
+		d.say("emits", "once every input has a row with a key, one row from the oldest of each")
+	case *Split:
+		d.say("does", "hand every row to each branch")
+	case *Lookup:
+		d.lookup(body)
 	}
+}
+
+func (d *description) aggregate(a *Aggregate, settings Settings) {
+	d.say("window", "%s", a.Window)
+	if a.Where != "" {
+		d.say("where", "%s", a.Where)
+	}
+	if len(a.GroupBy) > 0 {
+		d.say("groups", "by %s", List(a.GroupBy))
+	}
+	for _, call := range a.Calls {
+		d.say("sets", "%s = %s", call.Output.Name, describeCall(call))
+	}
+	d.say("emits", "%s", a.emits(settings))
 }
 
 func (d Distribution) describe() string {
 	switch {
-	case !d.Keyed:
-		return ""
 	case len(d.Fields) == 0:
-		return ", on one shard: " + d.Reason
+		return "on one shard: " + d.Reason
 	case d.Shards > 0:
-		return fmt.Sprintf(", in %d shards by %s", d.Shards, List(d.Fields))
+		return fmt.Sprintf("in %d shards by %s", d.Shards, List(d.Fields))
 	}
-	return ", sharded by " + List(d.Fields)
+	return "sharded by " + List(d.Fields)
 }
 
 // List joins names for a message.
@@ -123,10 +174,17 @@ func describeCall(call agg.Call) string {
 }
 
 func (w Window) String() string {
-	if w.Text == "" {
-		return "[RANGE UNBOUNDED]"
+	switch {
+	case w.Measure == ByChanges:
+		return "the pairs so far, each until one of its rows leaves"
+	case w.Measure == ByRows && w.Size == 0:
+		return "no window: a row is matched and not kept"
+	case w.Text != "":
+		return w.Text
+	case w.Measure == ByRows:
+		return fmt.Sprintf("[ROWS %d SLIDE]", w.Size)
 	}
-	return w.Text
+	return "[RANGE UNBOUNDED]"
 }
 
 // emits says in words what comes out, and when.
@@ -134,6 +192,8 @@ func (a *Aggregate) emits(settings Settings) string {
 	w, grouped := a.Window, len(a.GroupBy) > 0
 	when, subject := "when a row arrives", "that row"
 	switch {
+	case w.Measure == ByChanges:
+		when, subject = "when pairs enter", "each of them"
 	case w.SortBy != "":
 		when = "when a row is evicted"
 	case w.Measure == BySession:
@@ -152,6 +212,8 @@ func (a *Aggregate) emits(settings Settings) string {
 		return when + ", " + subject + ", with the aggregates of the window"
 	case !grouped || w.Measure == BySession:
 		subject = "one row"
+	case w.Measure == ByChanges:
+		subject = "a row for each of their groups"
 	case w.Batch:
 		subject = "a row for each group"
 	default:

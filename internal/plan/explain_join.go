@@ -1,0 +1,85 @@
+package plan
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/beamcql/beamcql/internal/types"
+)
+
+var sideNames = [...]string{"left", "right"}
+
+func (d *description) join(j *Join, schema types.Schema) {
+	if len(j.Sides) == 1 {
+		d.say("window", "%s", j.Sides[0].Window)
+		d.say("emits", "each row as it enters%s", j.extras(schema, "it leaves"))
+		return
+	}
+	var conditions, padded []string
+	for i, side := range j.Sides {
+		if d.say(sideNames[i], "%s", side.Window); side.Outer {
+			padded = append(padded, sideNames[i])
+		}
+	}
+	for i, key := range j.Sides[0].Keys {
+		conditions = append(conditions, key+" = "+j.Sides[1].Keys[i])
+	}
+	switch {
+	case j.On != nil && conditions != nil:
+		conditions = append(conditions, "then "+j.On.CEL)
+	case j.On != nil:
+		conditions = []string{j.On.CEL}
+	case conditions == nil:
+		conditions = []string{"every row with every row"}
+	}
+	d.say("matches", "%s", List(conditions))
+	if padded != nil {
+		d.say("pads", "a %s row that has no match, with NULLs", strings.Join(padded, " or "))
+	}
+	d.say("emits", "%s%s", j.pairs(), j.extras(schema, "a pair leaves"))
+}
+
+// pairs says when a join of two sides emits.
+func (j *Join) pairs() string {
+	passive := slices.IndexFunc(j.Sides, func(side Side) bool { return side.Passive })
+	switch {
+	case j.Batches() && j.Sides[0].Window.Measure == Unbounded:
+		return "when the input ends, every pair"
+	case j.Batches():
+		return "when a batch closes, its pairs with the other side's batch of the same period"
+	case j.Sides[0].Passive && j.Sides[1].Passive:
+		return "nothing of its own: its pairs wait for a later join"
+	case passive >= 0:
+		return "when a row enters on the " + sideNames[1-passive] + ", a pair for each match on the " + sideNames[passive]
+	}
+	return "when a row enters on either side, a pair for each match on the other"
+}
+
+// extras words the rows that a join adds for the operators after it.
+func (j *Join) extras(schema types.Schema, leaving string) (text string) {
+	if schema.Index(Pair) >= 0 {
+		text += "; a notice when " + leaving
+	}
+	if j.Ticks {
+		text += "; a tick for each arrival"
+	}
+	return text
+}
+
+func (d *description) lookup(l *Lookup) {
+	if l.Format == nil {
+		d.say("reads", "data source %s: %s", l.Name, l.Source.Name)
+		d.say("asks", "%q with (%s)", l.Query, List(l.Args))
+	} else {
+		d.say("reads", "data source %s: %s %q as %s", l.Name, l.Source.Name, l.Source.Path, l.Format.Name)
+		conditions := []string{"every record"}
+		for i, column := range l.Match {
+			conditions = append(conditions[:i], l.Columns[column]+" = "+l.Args[i])
+		}
+		d.say("matches", "%s", List(conditions))
+	}
+	if l.When != "" {
+		d.say("where", "%s", l.When)
+	}
+	d.say("emits", "each row with each of its matches, or once with NULLs if it has none")
+}
