@@ -57,6 +57,8 @@ func describeEdge(edge *graph.MultiEdge) (name, detail string) {
 	case graph.CoGBK:
 		if name = "GroupByKey"; edge.Scope().Label == graph.CombinePerKeyScope {
 			name = ""
+		} else if len(edge.Input) > 1 {
+			name = "CoGroupByKey"
 		}
 	case graph.WindowInto:
 		detail = map[bool]string{true: "the global window", false: "fixed windows of 1 ms, over each batch's stamp"}[edge.WindowFn.Size == 0]

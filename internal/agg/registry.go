@@ -12,12 +12,12 @@ import (
 
 // Call is one use of an aggregate in a query. A filter has already been lowered to a NULL argument.
 type Call struct {
-	Output    types.Column
-	Func      string
-	Args      []string // columns; none for count(*)
-	Distinct  bool     `json:",omitempty"`
-	Fraction  float64  `json:",omitempty"` // of percentile
-	Separator string   `json:",omitempty"` // of listagg
+	Output    types.Column `json:"output"`
+	Func      string       `json:"function"`
+	Args      []string     `json:"args,omitempty"` // columns; none for count(*)
+	Distinct  bool         `json:"distinct,omitzero"`
+	Fraction  float64      `json:"fraction,omitzero"`  // of percentile
+	Separator string       `json:"separator,omitzero"` // of listagg
 }
 
 // Operand is what an aggregate's first argument may be.

@@ -12,6 +12,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/beamcql/beamcql/internal/chrono"
+	"github.com/beamcql/beamcql/internal/enum"
 	"github.com/beamcql/beamcql/internal/text"
 )
 
@@ -31,17 +32,33 @@ const (
 	HeaderAbsent
 )
 
+var headerNames = enum.Names[Header]{"auto", "present", "absent"}
+
+// MarshalText writes the choice by name.
+func (h Header) MarshalText() ([]byte, error) { return headerNames.Marshal(h) }
+
+// UnmarshalText reads what MarshalText writes.
+func (h *Header) UnmarshalText(text []byte) error { return headerNames.Unmarshal(h, "header", text) }
+
 // Config is a format and its properties, as plain data that can travel to workers. Only Name is required.
 type Config struct {
-	Name         string
-	Separator    string   `json:",omitempty"` // a comma by default
-	Header       Header   `json:",omitempty"`
-	Nulls        []string `json:",omitempty"` // spellings of NULL besides the empty field; the first is written
-	DecimalComma bool     `json:",omitempty"`
-	Encoding     string   `json:",omitempty"` // UTF-8 by default
-	Zone         string   `json:",omitempty"` // UTC by default
+	Name         string   `json:"name"`
+	Separator    string   `json:"separator,omitzero"` // a comma by default
+	Header       Header   `json:"header,omitzero"`
+	Nulls        []string `json:"nulls,omitempty"` // spellings of NULL besides the empty field; the first is written
+	DecimalComma bool     `json:"decimal_comma,omitzero"`
+	Encoding     string   `json:"encoding,omitzero"` // UTF-8 by default
+	Zone         string   `json:"zone,omitzero"`     // UTC by default
 
-	TimestampFormat, DateFormat string `json:",omitempty"` // Java patterns
+	TimestampFormat string `json:"timestamp_format,omitzero"` // a Java pattern
+	DateFormat      string `json:"date_format,omitzero"`      // likewise
+
+	// These belong to formats that scripts may declare, and that nothing reads or writes yet.
+	Root        string  `json:"root,omitzero"`
+	Pattern     string  `json:"pattern,omitzero"`
+	Widths      []int64 `json:"widths,omitempty"`
+	TimeType    string  `json:"time_type,omitzero"`
+	DecimalType string  `json:"decimal_type,omitzero"`
 }
 
 // CheckSeparator says why a format cannot separate its fields with this text, if it cannot.
@@ -61,6 +78,12 @@ func CheckSeparator(format, separator string) error {
 		return fmt.Errorf("separator %q is more than the one character that %s takes; %s takes any text", separator, CSV, Simple)
 	}
 	return nil
+}
+
+// Check says why c cannot be used, if it cannot.
+func (c Config) Check() error {
+	_, err := c.compile()
+	return err
 }
 
 // dialect is a Config that has been checked and compiled.

@@ -23,26 +23,26 @@ const (
 // input flushes with the time of the last row of them all. Its schema is any of the sides' columns, and any of Change, Pair
 // and Emission; if it joins Batches, of WindowStart, WindowEnd and Emission.
 type Join struct {
-	Sides []Side
-	On    *Expr // what a pair must meet besides equal keys; nil for nothing
+	Sides []Side `json:"sides,omitempty"`
+	On    *Expr  `json:"on,omitzero"` // what a pair must meet besides equal keys; nil for nothing
 	// Stage counts the earlier joins of the same query, whose pairs are the first side, except those that join Batches.
-	Stage int
+	Stage int `json:"stage,omitzero"`
 	// Ticks adds a row to each update in which a row enters, so that the query emits with or without pairs.
-	Ticks   bool
-	Undated bool // as in Aggregate
+	Ticks   bool `json:"ticks,omitzero"`
+	Undated bool `json:"undated,omitzero"` // as in Aggregate
 }
 
 // Side is one source of a Join.
 type Side struct {
 	// Window may be ByChanges on the first side. ROWS 0 matches each row and does not keep it.
-	Window  Window
-	Keys    []string // each equal to the other side's of the same index, and stored in the same way
-	Outer   bool     // a row without a match is padded
-	Passive bool     // its updates emit nothing
+	Window  Window   `json:"window"`
+	Keys    []string `json:"keys,omitempty"`   // each equal to the other side's of the same index, and stored in the same way
+	Outer   bool     `json:"outer,omitzero"`   // a row without a match is padded
+	Passive bool     `json:"passive,omitzero"` // its updates emit nothing
 	// Turn orders the sources of a query that a single row reaches, as in a self join.
-	Turn int
+	Turn int `json:"turn,omitzero"`
 	// Distribution has, on both sides, the Keys of the same indexes.
-	Distribution Distribution
+	Distribution Distribution `json:"distribution,omitzero"`
 }
 
 // Batches reports whether j joins each batch with the other side's batch of the same period.
@@ -72,8 +72,8 @@ func (p *Plan) FirstJoin(op *Operator) *Operator {
 // Combine emits one row for the oldest row of each input, once all have one with the same key.
 // The inputs' column names all differ, and its schema is any of them.
 type Combine struct {
-	Keys   []string // a column of each input
-	Shards int      // as in Distribution
+	Keys   []string `json:"keys,omitempty"`  // a column of each input
+	Shards int      `json:"shards,omitzero"` // as in Distribution
 }
 
 // Split hands every row of a multi-insert's source to each operator that reads it. Its schema is its input's.

@@ -3,6 +3,7 @@ package plan
 import (
 	"github.com/beamcql/beamcql/internal/agg"
 	"github.com/beamcql/beamcql/internal/connector"
+	"github.com/beamcql/beamcql/internal/enum"
 	"github.com/beamcql/beamcql/internal/format"
 	"github.com/beamcql/beamcql/internal/types"
 )
@@ -12,48 +13,52 @@ type Body interface{ Kind() string }
 
 // Expr is a checked expression.
 type Expr struct {
-	CEL     string
-	Columns []string // that it reads
-	CQL     string   // as the script has it, for messages
+	CEL     string   `json:"cel"`
+	Columns []string `json:"columns,omitempty"` // that it reads
+	CQL     string   `json:"cql,omitzero"`      // as the script has it, for messages
 }
 
 // Input reads a source.
 type Input struct {
-	Source   connector.Source
-	Format   format.Config
-	Declared types.Schema
-	Decoded  []int // for each column of the operator's schema, its index in Declared
-	Time     *Expr // a TIMESTAMP; nil if the rows have no clock
+	Source   connector.Source `json:"source"`
+	Format   format.Config    `json:"format"`
+	Declared types.Schema     `json:"declared,omitempty"`
+	Decoded  []int            `json:"decoded,omitempty"` // for each column of the operator's schema, its index in Declared
+	Time     *Expr            `json:"time,omitzero"`     // a TIMESTAMP; nil if the rows have no clock
 }
 
 // Output writes its input, whose columns are those of Declared, to a sink.
 type Output struct {
-	Sink     connector.Sink
-	Format   *format.Config // nil for a console without SERDE
-	Declared types.Schema
+	Sink     connector.Sink `json:"sink"`
+	Format   *format.Config `json:"format,omitzero"` // nil for a console without SERDE
+	Declared types.Schema   `json:"declared,omitempty"`
 }
 
 // Pipe is a named stream between statements: the union of its inputs.
 type Pipe struct{}
 
 // Filter keeps the rows for which Condition is true.
-type Filter struct{ Condition Expr }
+type Filter struct {
+	Condition Expr `json:"condition"`
+}
 
 // Functor computes an expression for each column of its schema.
-type Functor struct{ Exprs []Expr }
+type Functor struct {
+	Exprs []Expr `json:"exprs,omitempty"`
+}
 
 // Previous adds to each row some values of earlier rows in its window.
 // Its schema is its input's, followed by a column for each of Lags.
 type Previous struct {
-	Window       Window
-	Lags         []Lag
-	Distribution Distribution
+	Window       Window       `json:"window"`
+	Lags         []Lag        `json:"lags,omitempty"`
+	Distribution Distribution `json:"distribution,omitzero"`
 }
 
 // Lag is the value of a column, Back rows earlier.
 type Lag struct {
-	Column string
-	Back   int64
+	Column string `json:"column"`
+	Back   int64  `json:"back"`
 }
 
 // Shape is what an Aggregate emits for one update of its window.
@@ -65,6 +70,14 @@ const (
 	PerRow                // each entering row, with its group's aggregates
 )
 
+var shapeNames = enum.Names[Shape]{"per_group", "per_row"}
+
+// MarshalText writes the shape by name.
+func (s Shape) MarshalText() ([]byte, error) { return shapeNames.Marshal(s) }
+
+// UnmarshalText reads what MarshalText writes.
+func (s *Shape) UnmarshalText(text []byte) error { return shapeNames.Unmarshal(s, "shape", text) }
+
 // The columns that an Aggregate makes for itself. All are LONG.
 const (
 	WindowStart = "_start"
@@ -75,18 +88,19 @@ const (
 
 // Aggregate applies a window and groups its rows.
 type Aggregate struct {
-	Window  Window
-	Where   string // a column that is true in the rows that count; empty if all do
-	GroupBy []string
-	Calls   []agg.Call
-	Shape   Shape
+	Window  Window     `json:"window"`
+	Where   string     `json:"where,omitzero"` // a column that is true in the rows that count; empty if all do
+	GroupBy []string   `json:"group_by,omitempty"`
+	Calls   []agg.Call `json:"calls,omitempty"`
+	Shape   Shape      `json:"shape"`
 	// Carry is the columns handed on: some of GroupBy for PerGroup, and any for PerRow.
-	Carry []string
+	Carry []string `json:"carry,omitempty"`
 	// Bounds and Marks add WindowStart and WindowEnd, and Emission.
-	Bounds, Marks bool
+	Bounds bool `json:"bounds,omitzero"`
+	Marks  bool `json:"marks,omitzero"`
 	// Undated means that nothing reads the time of an unbounded batch's results, which would take a shuffle to learn.
-	Undated      bool
-	Distribution Distribution
+	Undated      bool         `json:"undated,omitzero"`
+	Distribution Distribution `json:"distribution,omitzero"`
 }
 
 // Output returns the schema that a hands on: Carry, Calls, then the bounds and the mark.
@@ -106,13 +120,13 @@ func (a *Aggregate) Output(input types.Schema) types.Schema {
 
 // Rank applies DISTINCT, ORDER BY and LIMIT inside each emission of an Aggregate. It hands on some of its input's columns.
 type Rank struct {
-	Distinct []string
-	OrderBy  []SortKey
-	Limit    int64 // negative for none
-	LimitBy  []string
+	Distinct []string  `json:"distinct,omitempty"`
+	OrderBy  []SortKey `json:"order_by,omitempty"`
+	Limit    int64     `json:"limit"` // negative for none
+	LimitBy  []string  `json:"limit_by,omitempty"`
 	// Scattered emissions come from several shards, so those that are thinned must first be gathered by their time.
-	Scattered bool
-	Final     bool // the only emission is that of the end of the input
+	Scattered bool `json:"scattered,omitzero"`
+	Final     bool `json:"final,omitzero"` // the only emission is that of the end of the input
 }
 
 // Thins reports whether r drops rows, and so must see whole emissions.
@@ -120,8 +134,8 @@ func (r *Rank) Thins() bool { return r.Limit >= 0 || len(r.Distinct) > 0 }
 
 // SortKey is one item of ORDER BY.
 type SortKey struct {
-	Column     string
-	Descending bool
+	Column     string `json:"column"`
+	Descending bool   `json:"descending,omitzero"`
 }
 
 // Kind names the operator.

@@ -1,5 +1,5 @@
 // Package plan is the compiled form of an application: operators, and the transitions between them.
-// It is plain data, and its parts travel to the workers as JSON.
+// It is plain data, and its parts travel to the workers as JSON. Their JSON keys are those of the plan file, so they never change.
 package plan
 
 import "github.com/beamcql/beamcql/internal/types"
@@ -16,11 +16,11 @@ type Plan struct {
 
 // Settings are the values of SET that last until run time.
 type Settings struct {
-	Zone        string
-	EmitUpdates bool  // emit.on = update
-	EndFlush    bool  // end.flush
-	SkipBadRows bool  // on.error = skip
-	MaxBadRows  int64 // on.error.max; negative for no limit
+	Zone        string `json:"zone"`
+	EmitUpdates bool   `json:"emit_updates"`  // emit.on = update
+	EndFlush    bool   `json:"end_flush"`     // end.flush
+	SkipBadRows bool   `json:"skip_bad_rows"` // on.error = skip
+	MaxBadRows  int64  `json:"max_bad_rows"`  // on.error.max; negative for no limit
 }
 
 // Operator is one step of a plan.
@@ -33,25 +33,26 @@ type Operator struct {
 
 // Label says which operator something is about.
 type Label struct {
-	ID        int
-	Stream    string // the stream that its statement declares or fills
-	Statement string // file:line
+	ID        int    `json:"id"`
+	Stream    string `json:"stream,omitzero"`    // the stream that its statement declares or fills
+	Statement string `json:"statement,omitzero"` // file:line
 }
 
 // Transition carries one operator's rows to another.
 type Transition struct {
-	From, To int
-	Stream   string // empty inside a statement
+	From   int    `json:"from"`
+	To     int    `json:"to"`
+	Stream string `json:"stream,omitzero"` // empty inside a statement
 }
 
 // Distribution is how the rows of a transition are spread over the workers of the operator that reads them.
 type Distribution struct {
 	// Keyed means that rows with equal Fields meet in one shard; without Fields, all rows do.
 	// Otherwise any worker may take any row.
-	Keyed  bool
-	Fields []string
-	Shards int    // PARALLEL; 0 leaves it to the translator
-	Reason string // why there are no Fields
+	Keyed  bool     `json:"keyed"`
+	Fields []string `json:"fields,omitempty"`
+	Shards int      `json:"shards,omitzero"` // PARALLEL; 0 leaves it to the translator
+	Reason string   `json:"reason,omitzero"` // why there are no Fields
 }
 
 // Inputs returns the operators that op reads, in the order of their statements.
@@ -87,4 +88,16 @@ type Step struct {
 	Plan    *Plan
 	Explain bool
 	Text    string
+
+	// Load is the file that holds the plan, which is nil until that is read. Rename, unless empty, replaces its name.
+	Load   *File
+	Rename string
+	// Save is the file that an explained plan goes to, in place of being printed.
+	Save *File
+}
+
+// File is a plan file that a statement names.
+type File struct {
+	Path      string
+	Statement string // file:line
 }

@@ -1,5 +1,7 @@
 package plan
 
+import "github.com/beamcql/beamcql/internal/enum"
+
 // Measure is what bounds a window.
 type Measure uint8
 
@@ -15,20 +17,28 @@ const (
 	ByChanges
 )
 
+var measureNames = enum.Names[Measure]{"unbounded", "rows", "time", "clock", "session", "changes"}
+
+// MarshalText writes the measure by name.
+func (m Measure) MarshalText() ([]byte, error) { return measureNames.Marshal(m) }
+
+// UnmarshalText reads what MarshalText writes.
+func (m *Measure) UnmarshalText(text []byte) error { return measureNames.Unmarshal(m, "measure", text) }
+
 // Window is a window of any kind. Its strings, except Text, name columns.
 type Window struct {
-	Text    string // as the script has it; empty for a query without a window
-	Measure Measure
-	Batch   bool
-	Size    int64
-	Every   int64 // how far apart batches on row time start; Size unless the script says otherwise
+	Text    string  `json:"text,omitzero"` // as the script has it; empty for a query without a window
+	Measure Measure `json:"measure"`
+	Batch   bool    `json:"batch,omitzero"`
+	Size    int64   `json:"size,omitzero"`
+	Every   int64   `json:"every,omitzero"` // how far apart batches on row time start; Size unless the script says otherwise
 	// Assigned means that an earlier operator has copied each row into its overlapping batches,
 	// and that a copy's time is its batch's last millisecond.
-	Assigned    bool
-	PartitionBy []string // for a session, its key
-	Clock       string
-	SortBy      string
-	ExcludeNow  bool
+	Assigned    bool     `json:"assigned,omitzero"`
+	PartitionBy []string `json:"partition_by,omitempty"` // for a session, its key
+	Clock       string   `json:"clock,omitzero"`
+	SortBy      string   `json:"sort_by,omitzero"`
+	ExcludeNow  bool     `json:"exclude_now,omitzero"`
 }
 
 // Periodic reports whether a row's time alone says which batches hold it, so that rows may come in any order.

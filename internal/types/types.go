@@ -1,7 +1,10 @@
 // Package types defines CQL's data types and the schemas of streams.
 package types
 
-import "fmt"
+import (
+	"fmt"
+	"slices"
+)
 
 // Kind is a type without its parameters.
 type Kind uint8
@@ -52,8 +55,8 @@ func (k Kind) Wide() Kind {
 type Type struct {
 	Kind Kind
 	// Precision and Scale are those of DECIMAL(p,s). Precision 0 is a plain DECIMAL, whose values keep their own scales.
-	Precision, Scale int  `json:",omitempty"`
-	Elem             Kind `json:",omitempty"` // of an ARRAY
+	Precision, Scale int
+	Elem             Kind // of an ARRAY
 }
 
 // ArrayOf returns the type of arrays of elem, which must be scalar.
@@ -69,10 +72,28 @@ func (t Type) String() string {
 	return t.Kind.String()
 }
 
+// MarshalText writes a type as a script does.
+func (t Type) MarshalText() ([]byte, error) { return []byte(t.String()), nil }
+
+// UnmarshalText reads exactly what MarshalText writes.
+func (t *Type) UnmarshalText(text []byte) error {
+	candidates := []Type{{Kind: Decimal}}
+	_, _ = fmt.Sscanf(string(text), "DECIMAL(%d,%d)", &candidates[0].Precision, &candidates[0].Scale) // the comparison below decides
+	for k := range Array {
+		candidates = append(candidates, k.Type(), ArrayOf(k))
+	}
+	i := slices.IndexFunc(candidates, func(c Type) bool { return c.String() == string(text) })
+	if i < 0 {
+		return fmt.Errorf("there is no type %.60q", text)
+	}
+	*t = candidates[i]
+	return nil
+}
+
 // Column is a named, typed field of a row.
 type Column struct {
-	Name string
-	Type Type
+	Name string `json:"name"`
+	Type Type   `json:"type"`
 }
 
 // Schema is the columns of a row, in order.
