@@ -14,31 +14,71 @@ import (
 	"github.com/beamcql/beamcql/transforms/internal/host"
 )
 
-func init() { host.Register(&shardFn{}, &sortFn{}) }
+func init() { host.Register(&shardFn{}, &dateFn{}, &sortFn{}, &sortSidesFn{}) }
 
-// Ordered runs a kernel that needs its rows in the stream's order, on shards of the given columns.
-// Bounded input is grouped and sorted. Live input waits in state for the watermark.
-func Ordered(s beam.Scope, config job.Config, op window.Operator, fields []string, shards int, lanes []beam.PCollection) Flow {
+// Input is a stream on its way into a shuffle.
+type Input = host.Input
+
+// Ordered runs a kernel that needs its rows in the stream's order. Bounded input is grouped and sorted.
+// Live input waits in state for the watermark. Of inputs past the kernel's own, only the last row's time counts.
+func Ordered(s beam.Scope, config job.Config, op window.Operator, shards int, inputs ...Input) Flow {
 	e := newExchange(config, shards, false)
-	newShardFn := func() any {
-		return &shardFn{Fields: fields, Columns: op.Input.Indexes(fields), Exchange: e, Announces: op.Flushes(), Live: config.Live}
+	senders := sendersOf(config, e, inputs, op.Inputs(), func(i int) any {
+		schema := op.Input
+		if op.Sides != nil {
+			schema = op.Sides[i]
+		}
+		in := inputs[i]
+		return &shardFn{
+			Input: i, Fields: in.ShardBy, Columns: schema.Indexes(in.ShardBy), Exchange: e, Live: config.Live,
+			Announces: op.Flushes() && !in.Paired, Undated: op.Flushes() && in.Paired,
+		}
+	})
+	switch {
+	case senders == nil:
+		return Flow{}
+	case config.Live:
+		return each(s, e.apply(s, senders...), func() any { return newStatefulFn(config, op) })
+	case op.Join != nil && op.Inputs() == 2:
+		return each(s, e.coGroup(s, senders), func() any { return &sortSidesFn{sorter{site(config, op.Context), op}} })
 	}
-	if config.Live {
-		return each(s, e.apply(s, lanes, newShardFn), func() any { return newStatefulFn(config, op) })
-	}
-	return each(s, e.group(s, lanes, newShardFn), func() any { return &sortFn{site(config, op.Context), op} })
+	return each(s, e.group(s, senders...), func() any { return &sortFn{sorter{site(config, op.Context), op}} })
 }
 
-// shardFn cuts rows by shard. It gathers many blocks first, so that the parts are not tiny.
+// sendersOf keys the first so many inputs with newFn, and has the others tell their times. It returns nil if none has a lane.
+func sendersOf(config job.Config, e exchange, inputs []Input, keyed int, newFn func(input int) any) []sender {
+	if !slices.ContainsFunc(inputs[:keyed], func(in Input) bool { return len(in.Lanes) > 0 }) {
+		return nil
+	}
+	senders := make([]sender, len(inputs))
+	for i, in := range inputs {
+		senders[i] = sender{in.Lanes, func() any {
+			if i < keyed {
+				return newFn(i)
+			}
+			return &dateFn{Exchange: e, Live: config.Live}
+		}}
+	}
+	return senders
+}
+
+func stampOf(b *block.Block, live bool) beam.EventTime {
+	if live {
+		return beam.EventTime(b.Earliest())
+	}
+	return anyTime
+}
+
+// shardFn cuts rows by shard.
 type shardFn struct {
+	Input    int
 	Fields   []string
 	Columns  []int
 	Exchange exchange
-	// Announces makes every shard hear of the last row's time, whether or not it gets rows.
-	Announces, Live bool
+	// Announces makes every shard hear of the last row's time, whether or not it gets rows. Undated tells it to none.
+	Announces, Undated, Live bool
 
-	held []*block.Block
-	rows int
+	backlog backlog
 }
 
 func (f *shardFn) String() string {
@@ -46,21 +86,19 @@ func (f *shardFn) String() string {
 }
 
 func (f *shardFn) ProcessElement(b *block.Block, emit emitParcel) {
-	const mostRows = 16 * block.Rows
-	if f.held, f.rows = append(f.held, b), f.rows+b.Len(); f.rows >= mostRows {
+	if f.backlog.add(b) {
 		f.FinishBundle(emit)
 	}
 }
 
 func (f *shardFn) FinishBundle(emit emitParcel) {
-	if f.rows == 0 {
+	all := f.backlog.take()
+	if all == nil {
 		return
 	}
-	all := block.Concat(f.held)
-	f.held, f.rows = nil, 0
-	stamp, latest := anyTime, slices.Max(all.Time)
-	if f.Live {
-		stamp = beam.EventTime(all.Earliest())
+	stamp, latest := stampOf(all, f.Live), slices.Max(all.Time)
+	if f.Undated {
+		latest = block.NoTime
 	}
 	routes := make([][]int32, f.Exchange.Shards)
 	var key []byte
@@ -70,7 +108,7 @@ func (f *shardFn) FinishBundle(emit emitParcel) {
 		routes[shard] = append(routes[shard], int32(row))
 	}
 	for shard, rows := range routes {
-		p := parcel{latest: latest}
+		p := parcel{latest: latest, input: f.Input}
 		if len(rows) > 0 {
 			p.rows = all.Take(rows)
 		} else if !f.Announces {
@@ -80,25 +118,47 @@ func (f *shardFn) FinishBundle(emit emitParcel) {
 	}
 }
 
-// sortFn hosts an ordered kernel on bounded input.
-type sortFn struct {
+// dateFn tells every shard the time of a stream's last row.
+type dateFn struct {
+	Exchange exchange
+	Live     bool
+}
+
+func (f *dateFn) String() string { return "tell each shard the last row's time" }
+
+func (f *dateFn) ProcessElement(b *block.Block, emit emitParcel) {
+	f.Exchange.announce(stampOf(b, f.Live), slices.Max(b.Time), emit)
+}
+
+// sorter hosts an ordered kernel on bounded input.
+type sorter struct {
 	host.Site
 	Operator window.Operator
 }
 
-func (f *sortFn) String() string { return "sort each shard and apply " + f.Operator.String() }
+func (f *sorter) String() string { return "sort each shard and apply " + f.Operator.String() }
 
-func (f *sortFn) ProcessElement(
-	ctx context.Context, time beam.EventTime, _ int64, parcels func(*parcel) bool, rows host.EmitRows, notes host.EmitNote,
-) error {
-	blocks, latest := gather(parcels)
+func (f *sorter) run(out *host.Outlet, groups ...parcels) error {
+	blocks, latest := gather(f.Operator.Inputs(), groups...)
 	k, err := f.Operator.NewKernel()
-	if err != nil || len(blocks) == 0 {
+	if err != nil {
 		return f.Fail(err)
 	}
-	out := f.Open(ctx, time, rows, notes)
-	window.Feed(k, blocks, out)
-	k.Advance(window.EndOfTime, out)
-	k.Flush(latest, out)
+	window.Run(k, blocks, latest, out)
 	return out.Close()
+}
+
+type sortFn struct{ sorter }
+
+func (f *sortFn) ProcessElement(ctx context.Context, time beam.EventTime, _ int64, next parcels, rows host.EmitRows, notes host.EmitNote) error {
+	return f.run(f.Open(ctx, time, rows, notes), next)
+}
+
+// sortSidesFn is sortFn after CoGroupByKey.
+type sortSidesFn struct{ sorter }
+
+func (f *sortSidesFn) ProcessElement(
+	ctx context.Context, time beam.EventTime, _ int64, left, right parcels, rows host.EmitRows, notes host.EmitNote,
+) error {
+	return f.run(f.Open(ctx, time, rows, notes), left, right)
 }

@@ -32,17 +32,23 @@ type periodic struct {
 }
 
 func newPeriodic(config job.Config, c kernel.Context, aggregate *plan.Aggregate, shards int) periodic {
+	return periodic{Site: site(config, c), Aggregate: *aggregate, Exchange: periodicExchange(config, c, aggregate.Window, shards)}
+}
+
+func periodicExchange(config job.Config, c kernel.Context, w plan.Window, shards int) exchange {
 	// A span's stamp is later than its batches, so on bounded input a window further down could fall behind the watermark.
-	windowed := aggregate.Window.Measure == plan.ByTime && (config.Live || c.Depth == 0)
-	return periodic{Site: site(config, c), Aggregate: *aggregate, Exchange: newExchange(config, shards, windowed)}
+	return newExchange(config, shards, w.Measure == plan.ByTime && (config.Live || c.Depth == 0))
+}
+
+func (e exchange) spread(config job.Config) window.Spread {
+	if config.Live {
+		return window.Spread{Shards: e.Shards, Span: 1}
+	}
+	return window.Spread{Shards: e.Shards, Span: boundedSpan}
 }
 
 func (p *periodic) Setup() (err error) {
-	spread := window.Spread{Shards: p.Exchange.Shards, Span: boundedSpan}
-	if p.Job.Live {
-		spread.Span = 1
-	}
-	p.kernel, err = window.NewPeriodic(p.Context, p.Aggregate, spread)
+	p.kernel, err = window.NewPeriodic(p.Context, p.Aggregate, p.Exchange.spread(p.Job))
 	return p.Fail(err)
 }
 
@@ -57,9 +63,7 @@ func (p *periodic) send(bucket window.Bucket, content parcel, emit emitParcel) {
 // announce tells every shard of an unbounded batch the time of the last row, which its results take.
 func (p *periodic) announce(latest int64, emit emitParcel) {
 	if p.Aggregate.Window.Measure == plan.Unbounded && !p.Aggregate.Undated {
-		for shard := range p.Exchange.Shards {
-			p.send(window.Bucket{Shard: shard}, parcel{latest: latest}, emit)
-		}
+		p.Exchange.announce(anyTime, latest, emit)
 	}
 }
 
@@ -67,7 +71,7 @@ func (p *periodic) announce(latest int64, emit emitParcel) {
 // partial results on each worker, a windowed Combine over shards, and the finished rows.
 func CombineBatches(s beam.Scope, config job.Config, c kernel.Context, aggregate *plan.Aggregate, shards int, lanes []beam.PCollection) Flow {
 	p := newPeriodic(config, c, aggregate, shards)
-	combined := p.Exchange.apply(s, lanes, func() any { return &partialFn{periodic: p} })
+	combined := p.Exchange.apply(s, sender{lanes, func() any { return &partialFn{periodic: p} }})
 	for i := range combined {
 		combined[i] = beam.CombinePerKey(s, &mergeFn{p}, combined[i])
 	}
@@ -137,7 +141,7 @@ func (f *finishGroupsFn) ProcessElement(ctx context.Context, time beam.EventTime
 // GroupBatches applies a periodic window that emits every row, by grouping the rows of each batch and shard.
 func GroupBatches(s beam.Scope, config job.Config, c kernel.Context, aggregate *plan.Aggregate, shards int, lanes []beam.PCollection) Flow {
 	p := newPeriodic(config, c, aggregate, shards)
-	return each(s, p.Exchange.group(s, lanes, func() any { return &routeFn{p} }), func() any { return &finishRowsFn{p} })
+	return each(s, p.Exchange.group(s, sender{lanes, func() any { return &routeFn{p} }}), func() any { return &finishRowsFn{p} })
 }
 
 type routeFn struct{ periodic }
@@ -159,11 +163,11 @@ type finishRowsFn struct{ periodic }
 func (f *finishRowsFn) String() string { return "emit each row with its group's aggregates" }
 
 func (f *finishRowsFn) ProcessElement(
-	ctx context.Context, time beam.EventTime, key int64, parcels func(*parcel) bool, rows host.EmitRows, notes host.EmitNote,
+	ctx context.Context, time beam.EventTime, key int64, next parcels, rows host.EmitRows, notes host.EmitNote,
 ) error {
 	out := f.Open(ctx, time, rows, notes)
-	blocks, latest := gather(parcels)
-	f.kernel.FinishRows(bucketOf(key), blocks, latest, out)
+	blocks, latest := gather(1, next)
+	f.kernel.FinishRows(bucketOf(key), blocks[0], latest, out)
 	return out.Close()
 }
 

@@ -31,7 +31,7 @@ func (f *rankFn) Setup()         { f.apply = kernel.NewRanker(f.Context, f.Rank)
 // GatherAndRank is Rank for emissions that are spread over shards: it thins each block, and then groups the rest by time.
 func GatherAndRank(s beam.Scope, config job.Config, c kernel.Context, rank *plan.Rank, lanes []beam.PCollection) Flow {
 	e := newExchange(config, config.Shards, config.Live && !rank.Final)
-	grouped := e.group(s, lanes, func() any { return &thinFn{Context: c, Rank: *rank, Exchange: e} })
+	grouped := e.group(s, sender{lanes, func() any { return &thinFn{Context: c, Rank: *rank, Exchange: e} }})
 	return each(s, grouped, func() any { return &rankGatheredFn{Site: site(config, c), Rank: *rank} })
 }
 
@@ -75,10 +75,10 @@ type rankGatheredFn struct {
 func (f *rankGatheredFn) String() string { return f.Rank.String() }
 
 func (f *rankGatheredFn) ProcessElement(
-	ctx context.Context, time beam.EventTime, _ int64, parcels func(*parcel) bool, rows host.EmitRows, notes host.EmitNote,
+	ctx context.Context, time beam.EventTime, _ int64, next parcels, rows host.EmitRows, notes host.EmitNote,
 ) error {
 	out := f.Open(ctx, time, rows, notes)
-	blocks, _ := gather(parcels)
-	kernel.NewRanker(f.Context, f.Rank).Finish(block.Concat(blocks), out)
+	blocks, _ := gather(1, next)
+	kernel.NewRanker(f.Context, f.Rank).Finish(block.Concat(blocks[0]), out)
 	return out.Close()
 }

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"reflect"
+	"slices"
 	"time"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
@@ -18,6 +19,7 @@ import (
 func init() {
 	beam.RegisterCoder(reflect.TypeFor[parcel](), encodeParcel, decodeParcel)
 	beam.RegisterFunction(laneOfParcel)
+	beam.RegisterFunction(sendNothing)
 }
 
 // parcel is what crosses a shuffle: rows, partial results, or neither.
@@ -25,6 +27,7 @@ type parcel struct {
 	// latest is the time of the last row that the sender has seen, whatever its shard.
 	latest   int64
 	rows     *block.Block
+	input    int // that the rows are of, where an operator has several
 	partials []byte
 	// compacted is how long partials was when its equal groups were last merged.
 	compacted int
@@ -40,32 +43,60 @@ const (
 
 func encodeParcel(p parcel) []byte {
 	if p.rows != nil {
-		return p.rows.Append(binary.LittleEndian.AppendUint64([]byte{rowsV1}, uint64(p.latest)))
+		return p.rows.Append(append(binary.LittleEndian.AppendUint64([]byte{rowsV1}, uint64(p.latest)), byte(p.input)))
 	}
 	return append(binary.LittleEndian.AppendUint64([]byte{partialsV1}, uint64(p.latest)), p.partials...)
 }
 
 func decodeParcel(data []byte) (p parcel, err error) {
-	if len(data) < 9 || data[0] != partialsV1 && data[0] != rowsV1 {
+	if len(data) < 9 || data[0] != partialsV1 && (data[0] != rowsV1 || len(data) == 9) {
 		return p, errors.New("shuffled data is damaged, or was written by a newer release")
 	}
 	if p.latest = int64(binary.LittleEndian.Uint64(data[1:])); data[0] == rowsV1 {
-		p.rows, err = block.Decode(data[9:])
+		p.input = int(data[9])
+		p.rows, err = block.Decode(data[10:])
 	} else {
 		p.partials = append(p.partials, data[9:]...)
 	}
 	return p, err
 }
 
-// gather reads the parcels of a key.
-func gather(next func(*parcel) bool) (blocks []*block.Block, latest int64) {
-	latest = block.NoTime
-	for p := (parcel{}); next(&p); {
-		if latest = max(latest, p.latest); p.rows != nil {
-			blocks = append(blocks, p.rows)
+// parcels iterates over those of a key.
+type parcels = func(*parcel) bool
+
+// gather reads the parcels of a key, and returns the rows of each of so many inputs.
+func gather(inputs int, groups ...parcels) (blocks [][]*block.Block, latest int64) {
+	blocks, latest = make([][]*block.Block, inputs), block.NoTime
+	for _, next := range groups {
+		for p := (parcel{}); next(&p); {
+			if latest = max(latest, p.latest); p.rows != nil {
+				blocks[p.input] = append(blocks[p.input], p.rows)
+			}
 		}
 	}
 	return blocks, latest
+}
+
+// backlog collects many blocks before they are cut by shard, so that the parts are not tiny.
+type backlog struct {
+	held []*block.Block
+	rows int
+}
+
+// add reports whether it is time to take.
+func (l *backlog) add(b *block.Block) bool {
+	l.held, l.rows = append(l.held, b), l.rows+b.Len()
+	return l.rows >= 16*block.Rows
+}
+
+// take returns the rows so far, or nil.
+func (l *backlog) take() *block.Block {
+	if l.rows == 0 {
+		return nil
+	}
+	all := block.Concat(l.held)
+	*l = backlog{}
+	return all
 }
 
 // exchange is how a shuffle is laid out. A key is a bucket and, in its lowest bits, the lane that takes it.
@@ -95,16 +126,31 @@ func laneOfParcel(key int64, _ parcel) int { return int(key & (1<<laneBits - 1))
 // anyTime stamps the parcels of a shuffle that only the end of the input completes.
 const anyTime = mtime.MinTimestamp
 
-// apply keys each lane with a DoFn, and returns for each lane of the other side its parcels, ready to be grouped.
-func (e exchange) apply(s beam.Scope, lanes []beam.PCollection, newFn func() any) []beam.PCollection {
+// announce tells every shard of the first span the time of the last row.
+func (e exchange) announce(stamp beam.EventTime, latest int64, emit emitParcel) {
+	for shard := range e.Shards {
+		emit(stamp, e.key(window.Bucket{Shard: shard}), parcel{latest: latest})
+	}
+}
+
+// sender is the lanes of a stream, and the DoFn that keys them. newFn makes one for each lane.
+type sender struct {
+	lanes []beam.PCollection
+	newFn func() any
+}
+
+// apply returns for each lane of the other side the parcels of all the senders, ready to be grouped.
+func (e exchange) apply(s beam.Scope, senders ...sender) []beam.PCollection {
 	incoming := make([][]beam.PCollection, e.Lanes)
-	for _, lane := range lanes {
-		parts := []beam.PCollection{beam.ParDo(s, newFn(), lane)}
-		if e.Lanes > 1 {
-			parts = beam.Partition(s, e.Lanes, laneOfParcel, parts[0])
-		}
-		for i, part := range parts {
-			incoming[i] = append(incoming[i], part)
+	for _, from := range senders {
+		for _, lane := range from.lanes {
+			parts := []beam.PCollection{beam.ParDo(s, from.newFn(), lane)}
+			if e.Lanes > 1 {
+				parts = beam.Partition(s, e.Lanes, laneOfParcel, parts[0])
+			}
+			for i, part := range parts {
+				incoming[i] = append(incoming[i], part)
+			}
 		}
 	}
 	joined := make([]beam.PCollection, e.Lanes)
@@ -117,10 +163,31 @@ func (e exchange) apply(s beam.Scope, lanes []beam.PCollection, newFn func() any
 }
 
 // group is apply followed by GroupByKey.
-func (e exchange) group(s beam.Scope, lanes []beam.PCollection, newFn func() any) []beam.PCollection {
-	grouped := e.apply(s, lanes, newFn)
+func (e exchange) group(s beam.Scope, senders ...sender) []beam.PCollection {
+	grouped := e.apply(s, senders...)
 	for i := range grouped {
 		grouped[i] = beam.GroupByKey(s, grouped[i])
 	}
 	return grouped
 }
+
+// coGroup is CoGroupByKey over the first sender and the others. At least one of them must have a lane.
+func (e exchange) coGroup(s beam.Scope, senders []sender) []beam.PCollection {
+	hasLanes := func(from sender) bool { return len(from.lanes) > 0 }
+	// A stream that nothing fills has no PCollection, so an empty one is made from another stream.
+	silent := sender{senders[slices.IndexFunc(senders, hasLanes)].lanes[:1], func() any { return sendNothing }}
+	var sides [2][]beam.PCollection
+	for i, some := range [][]sender{senders[:1], senders[1:]} {
+		if !slices.ContainsFunc(some, hasLanes) {
+			some = []sender{silent}
+		}
+		sides[i] = e.apply(s, some...)
+	}
+	grouped := make([]beam.PCollection, e.Lanes)
+	for i := range grouped {
+		grouped[i] = beam.CoGroupByKey(s, sides[0][i], sides[1][i])
+	}
+	return grouped
+}
+
+func sendNothing(*block.Block, emitParcel) {}

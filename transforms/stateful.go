@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/graph/mtime"
@@ -135,7 +136,7 @@ func (f *statefulFn) store(states state.Provider, clock timers.Provider, key int
 	if entry != nil {
 		err = errors.Join(err, f.Entries.Add(states, entry))
 	}
-	f.replace(clock, &s.Due, dueTimer(s))
+	f.replace(clock, &s.Due, f.dueTimer(s))
 	s.Token = rand.Text()
 	encoded, encodeErr := json.Marshal(s.head)
 	if err = errors.Join(err, encodeErr, f.Head.Write(states, encoded)); err == nil && !f.Job.Forgetful {
@@ -158,26 +159,35 @@ func (f *statefulFn) ProcessElement(
 	out := f.Open(ctx, time, rows, notes)
 	var entry []byte
 	if p.rows != nil {
-		entry = s.Journal.Add(s.buffer, p.rows, out)
-		f.setProbes(clock, p.rows.Earliest(), p.latest)
+		entry = s.Journal.Add(s.buffer, p.input, p.rows, out)
+		f.setProbes(clock, p.rows.Earliest(), max(p.latest, slices.Max(p.rows.Time)))
 	}
 	s.Latest = max(s.Latest, p.latest)
 	f.replace(clock, &s.End, f.endTimer(s))
 	return cmp.Or(out.Close(), f.store(states, clock, key, s, entry))
 }
 
+// horizon returns the time past which a shard must not advance. What the end of the input flushes comes before all that
+// is due after the last row, so there only a later row lets time pass.
+func (f *statefulFn) horizon(s *shard) int64 {
+	if f.Operator.Flushes() {
+		return s.Latest
+	}
+	return window.EndOfTime
+}
+
 // dueTimer returns the timer for a shard's earliest work. Far behind the input it skips half the way,
 // so that a backlog takes a few firings and not one for each tick.
-func dueTimer(s *shard) timer {
+func (f *statefulFn) dueTimer(s *shard) timer {
 	const farBehind = 10_000 // milliseconds
 	due := s.buffer.Due()
-	if due == window.EndOfTime {
+	if due == window.EndOfTime || due > f.horizon(s) {
 		return timer{}
 	}
 	if s.Due.Hold == tickOf(due) && s.Due.At > due && s.Due != (timer{}) {
 		return s.Due // it has not fired, or the work would be done
 	}
-	return timer{At: tickOf(due+max(s.Latest-due-farBehind, 0)/2) + tick, Hold: tickOf(due)}
+	return timer{At: tickOf(due+(max(s.Latest, due+farBehind)-due-farBehind)/2) + tick, Hold: tickOf(due)}
 }
 
 // setProbes sets timers back from a block's last tick, ever further apart. They let a shard follow a watermark that
@@ -195,7 +205,7 @@ var endOfInput = mtime.EndOfGlobalWindowTime.Milliseconds()
 // so the output watermark must stay behind it.
 func (f *statefulFn) endTimer(s *shard) timer {
 	const holdStep = 1000 // prism keeps every cleared timer until its time, so this one is seldom replaced
-	if f.Operator.Flushes() {
+	if f.Operator.Flushes() && s.Latest != block.NoTime {
 		return timer{endOfInput, chrono.FloorDiv(s.Latest, holdStep) * holdStep}
 	}
 	return timer{endOfInput, endOfInput}
@@ -220,7 +230,7 @@ func (f *statefulFn) OnTimer(
 	case t.At == endOfInput:
 		s.Journal.Finish(s.buffer, s.Latest, out)
 	default:
-		s.Journal.Advance(s.buffer, t.At-1, out) // rows of the watermark's own time can still come
+		s.Journal.Advance(s.buffer, min(t.At-1, f.horizon(s)), out) // rows of the watermark's own time can still come
 	}
 	if t == s.Due {
 		s.Due = timer{}

@@ -13,6 +13,7 @@ import (
 	"github.com/beamcql/beamcql/internal/job"
 	"github.com/beamcql/beamcql/internal/kernel"
 	"github.com/beamcql/beamcql/internal/plan"
+	"github.com/beamcql/beamcql/internal/types"
 	"github.com/beamcql/beamcql/transforms"
 	"github.com/beamcql/beamcql/transforms/io/fileio"
 )
@@ -25,6 +26,7 @@ const (
 
 // step is one operator as it is being translated.
 type step struct {
+	plan    *plan.Plan
 	scope   beam.Scope
 	config  job.Config
 	context kernel.Context
@@ -35,7 +37,10 @@ type step struct {
 type input struct {
 	operator int
 	lanes    []beam.PCollection
+	schema   types.Schema
 	depth    int
+	// branches stand in place of the lanes of a split, by the operator that reads each.
+	branches map[int][]beam.PCollection
 }
 
 // Build adds a plan's transforms to a scope. A stream is a PCollection of blocks for each of its lanes.
@@ -50,20 +55,20 @@ func Build(s beam.Scope, p *plan.Plan, config job.Config) (err error) {
 	var notes []beam.PCollection
 	for _, op := range p.Operators {
 		st := step{
-			scope: s.Scope(fmt.Sprintf("%d %s", op.ID, op.Body.Kind())), config: config,
+			scope: s.Scope(fmt.Sprintf("%d %s", op.ID, op.Body.Kind())), plan: p, config: config,
 			context: kernel.Context{Label: op.Label, Settings: p.Settings, Output: op.Schema},
 		}
 		for _, from := range p.Inputs(op) {
-			st.inputs, st.context.Input = append(st.inputs, translated[from.ID]), from.Schema
+			st.inputs, st.context.Input = append(st.inputs, translated[from.ID].readBy(op.ID)), from.Schema
 			st.context.Depth = max(st.context.Depth, translated[from.ID].depth)
 		}
 		flow, err := st.translate(op.Body)
 		if err != nil {
 			return fmt.Errorf("%s: %w", op.Statement, err)
 		}
-		translated[op.ID] = input{op.ID, flow.Lanes, st.context.Depth}
+		translated[op.ID] = input{op.ID, flow.Lanes, op.Schema, st.context.Depth, flow.Branches}
 		switch op.Body.(type) {
-		case *plan.Aggregate, *plan.Previous:
+		case *plan.Aggregate, *plan.Previous, *plan.Join, *plan.Combine:
 			translated[op.ID].depth++
 		case *plan.Output:
 			notes = append(notes, flow.Notes...)
@@ -101,7 +106,13 @@ func (s step) translate(body plan.Body) (transforms.Flow, error) {
 	case *plan.Pipe:
 		return s.pipe(), nil
 	case *plan.Filter:
-		return transforms.Filter(s.scope, s.config, s.context, body, s.lanes()), nil
+		return s.filter(body), nil
+	case *plan.Split:
+		return s.split(), nil
+	case *plan.Join:
+		return s.join(body)
+	case *plan.Combine:
+		return s.combine(body), nil
 	case *plan.Functor:
 		return transforms.Functor(s.scope, s.config, s.context, body, s.lanes()), nil
 	case *plan.Previous:

@@ -9,6 +9,8 @@ import (
 	"github.com/beamcql/beamcql/transforms"
 )
 
+var errLiveBatch = errors.New("RANGE UNBOUNDED BATCH waits for the end of its input, so on live input nothing can use its results' time")
+
 func (s step) shards(d plan.Distribution) int {
 	if d.Keyed && len(d.Fields) == 0 {
 		return 1
@@ -17,10 +19,7 @@ func (s step) shards(d plan.Distribution) int {
 }
 
 func (s step) ordered(op window.Operator, d plan.Distribution) transforms.Flow {
-	if len(s.lanes()) == 0 {
-		return transforms.Flow{} // nothing fills the stream
-	}
-	return transforms.Ordered(s.scope, s.config, op, d.Fields, s.shards(d), s.lanes())
+	return transforms.Ordered(s.scope, s.config, op, s.shards(d), transforms.Input{Lanes: s.lanes(), ShardBy: d.Fields})
 }
 
 func (s step) previous(p *plan.Previous) transforms.Flow {
@@ -33,7 +32,7 @@ func (s step) aggregate(a *plan.Aggregate) (transforms.Flow, error) {
 	case !a.Window.Periodic() || len(s.lanes()) == 0:
 		return s.ordered(window.Operator{Context: s.context, Aggregate: a}, a.Distribution), nil
 	case s.config.Live && final && !a.Undated:
-		return transforms.Flow{}, errors.New("RANGE UNBOUNDED BATCH waits for the end of its input, so on live input nothing can use its results' time")
+		return transforms.Flow{}, errLiveBatch
 	case a.Shape == plan.PerGroup:
 		return transforms.CombineBatches(s.scope, s.config, s.context, a, s.shards(a.Distribution), s.lanes()), nil
 	case len(a.Calls) == 0 && (a.Undated || !final && !s.config.Live):

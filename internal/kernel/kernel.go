@@ -128,13 +128,22 @@ func without(b *block.Block, failed []bool) *block.Block {
 	return b.Keep(func(row int) bool { return !failed[row] })
 }
 
+// Condition computes a BOOLEAN for each row. It is NULL in a row that fails.
+type Condition func(b *block.Block, out Output) *block.Vector
+
+// NewCondition returns the Condition of an expression.
+func NewCondition(c Context, condition plan.Expr) (Condition, error) {
+	e, err := newEvaluator(c, condition)
+	return func(b *block.Block, out Output) *block.Vector {
+		values, _ := e.run(b, out)
+		return values[0]
+	}, err
+}
+
 // NewFilter returns the kernel that keeps the rows in which a condition is true.
 func NewFilter(c Context, condition plan.Expr) (Map, error) {
-	e, err := newEvaluator(c, condition)
-	return func(b *block.Block, out Output) {
-		values, _ := e.run(b, out) // a row that failed is NULL
-		handOn(b.Keep(values[0].IsTrue), out)
-	}, err
+	holds, err := NewCondition(c, condition)
+	return func(b *block.Block, out Output) { handOn(b.Keep(holds(b, out).IsTrue), out) }, err
 }
 
 // NewFunctor returns the kernel that computes a column from each expression.

@@ -12,8 +12,8 @@ import (
 
 // Buffer puts an Ordered kernel behind live input: it holds rows until their time is complete. A Journal drives it.
 type Buffer struct {
-	kernel  Ordered        // nil once the input has ended
-	pending []*block.Block // each sorted, and none empty
+	kernel  Ordered          // nil once the input has ended
+	pending [][]*block.Block // by input; each sorted, and none empty
 }
 
 // Due returns the earliest time through which advancing would do something, or EndOfTime.
@@ -22,33 +22,47 @@ func (b *Buffer) Due() int64 {
 		return EndOfTime
 	}
 	due := b.kernel.Due()
-	for _, rows := range b.pending {
-		due = min(due, rows.Time[0])
+	for _, blocks := range b.pending {
+		for _, rows := range blocks {
+			due = min(due, rows.Time[0])
+		}
 	}
 	return due
 }
 
 // advance processes everything up to and including a time. It does not touch the rows that stay.
 func (b *Buffer) advance(through int64, out kernel.Output) {
-	var ready []*block.Block
-	for i, rows := range b.pending {
-		if n, _ := slices.BinarySearch(rows.Time, through+1); n > 0 {
-			ready, b.pending[i] = append(ready, rows.Slice(0, n)), rows.Slice(n, rows.Len())
+	ready := make([][]*block.Block, len(b.pending))
+	for input, blocks := range b.pending {
+		for i, rows := range blocks {
+			if n, _ := slices.BinarySearch(rows.Time, through+1); n > 0 {
+				ready[input], blocks[i] = append(ready[input], rows.Slice(0, n)), rows.Slice(n, rows.Len())
+			}
 		}
+		b.pending[input] = slices.DeleteFunc(blocks, func(rows *block.Block) bool { return rows.Len() == 0 })
 	}
-	b.pending = slices.DeleteFunc(b.pending, func(rows *block.Block) bool { return rows.Len() == 0 })
-	if len(ready) > 0 {
-		Feed(b.kernel, ready, out)
-	}
+	feed(b.kernel, sortInputs(ready), out)
 	b.kernel.Advance(through, out)
 }
 
 // The first byte of a journal's entry says what follows, and in which version.
 // A snapshot's version covers each kernel's Save, the keys and the aggregates' states.
 const (
-	rowsEntryV1     = 1 // a sorted block
-	snapshotEntryV1 = 2 // the kernel's state and then the pending blocks, each after its length
+	rowsEntryV1     = 1 // a part that holds a sorted block
+	snapshotEntryV1 = 2 // the parts of the kernel's state, and those of the pending blocks
 )
+
+// statePart stands in a part in place of the number of an input.
+const statePart = -1
+
+// appendPart appends a block after its input and its length.
+func appendPart(entry []byte, input int, rows *block.Block) []byte {
+	entry = binary.AppendVarint(entry, int64(input))
+	start := len(entry) + 4
+	entry = rows.Append(append(entry, 0, 0, 0, 0))
+	binary.LittleEndian.PutUint32(entry[start-4:], uint32(len(entry)-start))
+	return entry
+}
 
 // Journal makes a Buffer durable at a cost in proportion to what changes. Its owner keeps the Journal itself
 // and a bag of entries: every block as it came, and, each time that those outweigh the last one, a snapshot in their place.
@@ -60,8 +74,8 @@ type Journal struct {
 // NewJournal returns the journal of a shard that has seen nothing.
 func NewJournal() Journal { return Journal{Through: block.NoTime} }
 
-// Add holds rows, and returns the entry to add to the bag, or nil. Rows whose time is already complete are bad rows.
-func (j *Journal) Add(b *Buffer, rows *block.Block, out kernel.Output) (entry []byte) {
+// Add holds rows of an input, and returns the entry to add to the bag, or nil. Rows whose time is already complete are bad rows.
+func (j *Journal) Add(b *Buffer, input int, rows *block.Block, out kernel.Output) (entry []byte) {
 	order := slices.DeleteFunc(rows.Order(), func(row int32) bool {
 		late := rows.Time[row] <= j.Through
 		if late {
@@ -73,7 +87,7 @@ func (j *Journal) Add(b *Buffer, rows *block.Block, out kernel.Output) (entry []
 		return nil
 	}
 	rows = rows.Take(order)
-	b.pending, entry = append(b.pending, rows), rows.Append([]byte{rowsEntryV1})
+	b.pending[input], entry = append(b.pending[input], rows), appendPart([]byte{rowsEntryV1}, input, rows)
 	j.RowsBytes += len(entry)
 	return entry
 }
@@ -88,8 +102,10 @@ func (j *Journal) Advance(b *Buffer, through int64, out kernel.Output) {
 
 // Finish processes all that is left when the input ends. latest is the time of the last row of any shard.
 func (j *Journal) Finish(b *Buffer, latest int64, out kernel.Output) {
-	if j.Advance(b, EndOfTime, out); b.kernel != nil {
+	if b.kernel != nil {
+		j.Advance(b, latest, out)
 		b.kernel.Flush(latest, out)
+		j.Advance(b, EndOfTime, out)
 		b.kernel = nil
 	}
 }
@@ -100,9 +116,13 @@ func (j *Journal) Compact(b *Buffer) (snapshot []byte, replace bool) {
 		return nil, b.kernel == nil
 	}
 	snapshot = []byte{snapshotEntryV1}
-	for _, part := range append([]*block.Block{b.kernel.Save()}, b.pending...) {
-		encoded := part.Append(nil)
-		snapshot = append(binary.AppendUvarint(snapshot, uint64(len(encoded))), encoded...)
+	for _, rows := range b.kernel.Save() {
+		snapshot = appendPart(snapshot, statePart, rows)
+	}
+	for input, blocks := range b.pending {
+		for _, rows := range blocks {
+			snapshot = appendPart(snapshot, input, rows)
+		}
 	}
 	j.SnapshotBytes, j.RowsBytes = len(snapshot), 0
 	return snapshot, true
@@ -117,7 +137,7 @@ func (j *Journal) Replay(o Operator, entries [][]byte) (*Buffer, error) {
 	if err != nil {
 		return nil, err
 	}
-	b := &Buffer{kernel: k}
+	b := &Buffer{kernel: k, pending: make([][]*block.Block, o.Inputs())}
 	for _, entry := range entries {
 		if err := b.restore(entry); err != nil {
 			return nil, fmt.Errorf("reading the saved state: %w", err)
@@ -131,25 +151,27 @@ func (b *Buffer) restore(entry []byte) error {
 	if len(entry) < 2 || entry[0] != rowsEntryV1 && entry[0] != snapshotEntryV1 {
 		return errors.New("it is damaged, or was written by a newer release")
 	}
-	if entry[0] == rowsEntryV1 {
-		rows, err := block.Decode(entry[1:])
-		b.pending = append(b.pending, rows)
-		return err
-	}
-	for i, rest := 0, entry[1:]; len(rest) > 0; i++ {
-		length, size := binary.Uvarint(rest)
-		if size <= 0 || length > uint64(len(rest)-size) {
+	var state []*block.Block
+	for rest := entry[1:]; len(rest) > 0; {
+		input, size := binary.Varint(rest)
+		if size <= 0 || len(rest) < size+4 || len(rest)-size-4 < int(binary.LittleEndian.Uint32(rest[size:])) {
 			return errors.New("it is cut short")
 		}
-		part, err := block.Decode(rest[size : size+int(length)])
-		if err != nil {
+		end := size + 4 + int(binary.LittleEndian.Uint32(rest[size:]))
+		rows, err := block.Decode(rest[size+4 : end])
+		switch rest = rest[end:]; {
+		case err != nil:
 			return err
+		case input == statePart:
+			state = append(state, rows)
+		case input < 0 || input >= int64(len(b.pending)):
+			return errors.New("it belongs to another operator")
+		default:
+			b.pending[input] = append(b.pending[input], rows)
 		}
-		if rest = rest[size+int(length):]; i == 0 {
-			b.kernel.Restore(part)
-		} else {
-			b.pending = append(b.pending, part)
-		}
+	}
+	if state != nil {
+		b.kernel.Restore(state)
 	}
 	return nil
 }

@@ -1,10 +1,11 @@
-// Package window holds the kernels of windows and their aggregates. They know nothing of Beam, and serve bounded and live input alike.
+// Package window holds the kernels of windows, their aggregates and their joins. They know nothing of Beam, and serve bounded and live input alike.
 //
-// Periodic windows, whose batches follow from a row's time alone, take rows in any order: see Periodic.
+// Periodic windows, whose batches follow from a row's time alone, take rows in any order: see Periodic and BatchJoin.
 // All others need their rows in the stream's order: see Ordered.
 package window
 
 import (
+	"github.com/beamcql/beamcql/internal/block"
 	"github.com/beamcql/beamcql/internal/chrono"
 	"github.com/beamcql/beamcql/internal/plan"
 )
@@ -60,4 +61,16 @@ func (c *calendar) bounds(batch int64) (start, end int64) {
 		return c.zone.Midnight(start), c.zone.Midnight(end)
 	}
 	return start, end
+}
+
+// emission returns the emission of a batch by an operator. latest is the time of the input's last row.
+func (c *calendar) emission(operator int, batch, latest int64, undated bool) emission {
+	if c.window.Measure == plan.Unbounded {
+		if undated {
+			latest = 0
+		}
+		return emission{place: block.Place{Time: latest, Origin: block.Origin(block.Flush, operator, 0)}}
+	}
+	start, end := c.bounds(batch)
+	return emission{block.Place{Time: end - 1, Origin: block.Origin(block.Release, operator, 0)}, start, end}
 }

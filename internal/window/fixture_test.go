@@ -44,6 +44,24 @@ var queries = map[string]string{
 	"lag-session":    "SELECT previous(1, n) FROM input[SESSION 12 MILLISECONDS PARTITION BY k]",
 	"lag-trigger":    "SELECT previous(3, s) FROM input[RANGE 20 MILLISECONDS TRIGGER BY clock]",
 	"lag-anchor":     "SELECT previous(1, s) FROM input[RANGE 20 MILLISECONDS BATCH TRIGGER BY clock]",
+
+	"join-slide":   "SELECT a.s, b.m FROM input[RANGE 20 MILLISECONDS] a FULL JOIN input[ROWS 3 PARTITION BY k] b ON a.k = b.k AND a.n < b.n",
+	"join-time":    "SELECT count(a.s) FROM input[RANGE 20 MILLISECONDS] a JOIN input[RANGE 9 MILLISECONDS TRIGGER BY clock] b ON a.k = b.k",
+	"join-batch":   "SELECT max(b.d) FROM input[ROWS 3 BATCH PARTITION BY k] a LEFT JOIN input[RANGE 20 MILLISECONDS BATCH TRIGGER BY clock] b ON a.s = b.s",
+	"join-hop":     "SELECT sum(a.n) FROM input[RANGE 20 MILLISECONDS BATCH EVERY 8 MILLISECONDS] a JOIN input[RANGE 7 MILLISECONDS BATCH] b ON a.k = b.k",
+	"join-session": "SELECT a.s, b.d FROM input[SESSION 12 MILLISECONDS PARTITION BY k] a JOIN input[ROWS 4 SLIDE SORT BY m] b ON a.s = b.s",
+	"join-final":   "SELECT a.n, b.n FROM input[RANGE UNBOUNDED BATCH] a RIGHT JOIN input[RANGE UNBOUNDED] b ON a.k = b.k",
+	"join-third":   "SELECT a.s, c.n FROM input[ROWS 5] a JOIN input[ROWS 5] b ON a.k = b.k JOIN input[ROWS 6] c ON b.s = c.s",
+	"pairs":        "SELECT a.k, min(b.n), listagg(a.s) FROM input[ROWS 5] a, input[ROWS 5] b GROUP BY a.k",
+	"pairs-kept":   "SELECT a.k, a.s, min(b.n), listagg(a.s) FROM input[RANGE UNBOUNDED] a, input[RANGE UNBOUNDED] b GROUP BY a.k",
+	"combine":      "SELECT a.n, b.s, c.m FROM input a, input b, input c COMBINE (a.k, b.k, c.k)",
+}
+
+// wanted picks the operator of the queries that are not about their first windowed one.
+var wanted = map[string]func(o window.Operator) bool{
+	queries["join-third"]: func(o window.Operator) bool { return o.Join != nil && o.Join.Stage == 1 },
+	queries["pairs"]:      func(o window.Operator) bool { return o.Aggregate != nil },
+	queries["pairs-kept"]: func(o window.Operator) bool { return o.Aggregate != nil },
 }
 
 // operator returns the first windowed operator of a query.
@@ -60,8 +78,18 @@ func operator(t testing.TB, query, emitOn string) window.Operator {
 	for _, op := range p.Operators {
 		o := window.Operator{Context: kernel.Context{Label: op.Label, Settings: p.Settings, Output: op.Schema}}
 		o.Aggregate, _ = op.Body.(*plan.Aggregate)
-		if o.Previous, _ = op.Body.(*plan.Previous); o.Aggregate != nil || o.Previous != nil {
+		o.Previous, _ = op.Body.(*plan.Previous)
+		o.Join, _ = op.Body.(*plan.Join)
+		o.Combine, _ = op.Body.(*plan.Combine)
+		switch {
+		case wanted[query] != nil && !wanted[query](o):
+		case o.Aggregate != nil || o.Previous != nil:
 			o.Input = p.Inputs(op)[0].Schema
+			return o
+		case o.Join != nil || o.Combine != nil:
+			for _, input := range p.Inputs(op) {
+				o.Sides = append(o.Sides, input.Schema)
+			}
 			return o
 		}
 	}
@@ -78,29 +106,77 @@ func newKernel(t testing.TB, o window.Operator) window.Ordered {
 	return k
 }
 
-// stream returns n sorted rows for an operator. The keys in k are replaced every keyLife rows.
+// streams is the rows of each input of an operator. They have the same places, as in a self join.
+type streams []*block.Block
+
+func (s streams) Len() int           { return s[0].Len() }
+func (s streams) time(row int) int64 { return s[0].Time[row] }
+func (s streams) latest() int64      { return slices.Max(s[0].Time) }
+
+func (s streams) each(part func(*block.Block) *block.Block) (parts streams) {
+	for _, b := range s {
+		parts = append(parts, part(b))
+	}
+	return parts
+}
+
+func (s streams) Slice(from, to int) streams {
+	return s.each(func(b *block.Block) *block.Block { return b.Slice(from, to) })
+}
+
+func (s streams) Take(rows []int32) streams {
+	return s.each(func(b *block.Block) *block.Block { return b.Take(rows) })
+}
+
+// stream returns n sorted rows for each input of an operator. The keys in k are replaced every keyLife rows.
 // A value depends only on the seed, the row and its column's name or role. The golden file depends on these values.
-func stream(o window.Operator, seed uint64, n, keyLife int) *block.Block {
-	b := block.New(o.Input)
+func stream(o window.Operator, seed uint64, n, keyLife int) (inputs streams) {
+	switch {
+	case o.Aggregate != nil:
+		return streams{rowsFor(o.Input, o.Aggregate.Window, seed, n, keyLife)}
+	case o.Previous != nil:
+		return streams{rowsFor(o.Input, o.Previous.Window, seed, n, keyLife)}
+	}
+	for i, schema := range o.Sides {
+		var w plan.Window
+		if o.Join != nil {
+			w = o.Join.Sides[i].Window
+		}
+		inputs = append(inputs, rowsFor(schema, w, seed, n, keyLife))
+	}
+	return inputs
+}
+
+func rowsFor(schema types.Schema, w plan.Window, seed uint64, n, keyLife int) *block.Block {
+	b := block.New(schema)
 	b.Resize(n)
 	random, now := rand.New(rand.NewPCG(seed, 0)), int64(-100)
 	for row := range n {
 		now += []int64{0, 0, 1, 2, 3, 9}[random.IntN(6)]
 		b.SetPlace(row, block.Place{Time: now, Origin: block.Origin(block.Arrival, 0, 0), Position: int64(row)})
 	}
-	for i, column := range o.Input {
+	for i, column := range schema {
 		v, name := b.Columns[i], column.Name
-		if isClock(o, column) {
+		if name == w.Clock || name == w.SortBy && w.Measure == plan.ByTime {
 			name = "clock"
 		}
 		random := rand.New(rand.NewPCG(seed, xxhash.Sum64String(name)))
 		for row := range n {
 			x := random.Int64N(12)
-			v.SetNull(row, name != "clock" && random.IntN(8) == 0)
+			v.SetNull(row, name != "clock" && random.IntN(8) == 0 && name != plan.Change && name != plan.Pair && name != plan.Emission)
 			switch {
 			case name == "clock":
 				v.Ints[row] = b.Time[row] + 3*x - 25
-			case name == "k":
+			case name == plan.Emission:
+			case name == plan.Change && removes(row) && schema.Index(plan.Pair) >= 0:
+				v.Ints[row] = plan.Removes | x%2
+			case name == plan.Change:
+				v.Ints[row] = plan.Adds | min(x%4, 1)
+			case name == plan.Pair && removes(row):
+				v.Strings[row] = fmt.Sprint(row - int(x))
+			case name == plan.Pair:
+				v.Strings[row] = fmt.Sprint(row)
+			case name == "k" || strings.HasSuffix(name, "_k"):
 				v.Strings[row] = fmt.Sprint(row/keyLife, "-", x%3)
 			case column.Type.Kind == types.Boolean:
 				v.Ints[row] = min(x%4, 1)
@@ -118,13 +194,8 @@ func stream(o window.Operator, seed uint64, n, keyLife int) *block.Block {
 	return b
 }
 
-func isClock(o window.Operator, column types.Column) bool {
-	if o.Previous != nil {
-		return column.Name == o.Previous.Window.Clock
-	}
-	w := o.Aggregate.Window
-	return column.Name == w.Clock || column.Name == w.SortBy && w.Measure == plan.ByTime
-}
+// removes says which rows of a join's changes remove an earlier pair.
+func removes(row int) bool { return row%3 == 2 }
 
 // collector is a kernel.Output that keeps what it is given.
 type collector struct {
@@ -157,13 +228,14 @@ func (c *collector) lines(schema types.Schema) []string {
 	return lines
 }
 
-func finish(k window.Ordered, rows *block.Block, out kernel.Output) {
+func finish(k window.Ordered, rows streams, out kernel.Output) {
+	k.Advance(rows.latest(), out)
+	k.Flush(rows.latest(), out)
 	k.Advance(window.EndOfTime, out)
-	k.Flush(slices.Max(rows.Time), out)
 }
 
 // checkUninterrupted compares what was collected with the results of one kernel that is given all the rows at once.
-func checkUninterrupted(t *testing.T, o window.Operator, rows *block.Block, collected *collector) {
+func checkUninterrupted(t *testing.T, o window.Operator, rows streams, collected *collector) {
 	t.Helper()
 	var whole collector
 	k := newKernel(t, o)

@@ -11,7 +11,6 @@ import (
 
 	"golang.org/x/tools/txtar"
 
-	"github.com/beamcql/beamcql/internal/block"
 	"github.com/beamcql/beamcql/internal/window"
 )
 
@@ -23,10 +22,10 @@ const goldenPath = "testdata/state_v1.txtar"
 // The stored journals have a snapshot with processed and pending rows, and one entry of rows after it.
 const processedRows, snapshotRows, storedRows, allRows = 45, 50, 53, 100
 
-func halfway(t *testing.T, o window.Operator, rows *block.Block) *shard {
+func halfway(t *testing.T, o window.Operator, rows streams) *shard {
 	s := newShard(t, o)
-	s.step(rows.Slice(0, snapshotRows), rows.Time[processedRows]-1)
-	s.bag = append(s.bag, s.Add(s.buffer, rows.Slice(snapshotRows, storedRows), &s.out))
+	s.step(rows.Slice(0, snapshotRows), rows.time(processedRows)-1)
+	s.bag = append(s.bag, s.add(rows.Slice(snapshotRows, storedRows))...)
 	return s
 }
 
@@ -54,8 +53,8 @@ func TestVersion1StillRestores(t *testing.T) {
 				s.bag = append(s.bag, entry)
 			}
 			s.replay(t, o)
-			s.Add(s.buffer, rows.Slice(storedRows, allRows), &s.out)
-			s.Finish(s.buffer, slices.Max(rows.Time), &s.out)
+			s.add(rows.Slice(storedRows, allRows))
+			s.Finish(s.buffer, rows.latest(), &s.out)
 			checkUninterrupted(t, o, rows, &s.out)
 		})
 	}
@@ -84,9 +83,10 @@ func TestUnreadableStateIsRefused(t *testing.T) {
 		want  string
 	}{
 		"newer entry":    {slices.Concat([]byte{3}, snapshot[1:]), "newer release"},
-		"newer block":    {slices.Concat([]byte{rows[0], 2}, rows[2:]), "format version 2"},
+		"newer block":    {slices.Concat(rows[:6], []byte{2}, rows[7:]), "format version 2"},
 		"short snapshot": {snapshot[:len(snapshot)-1], "cut short"},
-		"short rows":     {rows[:len(rows)-1], "damaged"},
+		"short rows":     {rows[:len(rows)-1], "cut short"},
+		"other input":    {slices.Concat(rows[:1], []byte{2}, rows[2:]), "another operator"},
 	} {
 		if _, err := s.Replay(o, [][]byte{c.entry}); err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%s: got %v, want an error with %q", name, err, c.want)

@@ -2,7 +2,6 @@ package window
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/beamcql/beamcql/internal/agg"
 	"github.com/beamcql/beamcql/internal/block"
@@ -45,6 +44,9 @@ type membership struct {
 func newHolder(c kernel.Context, aggregate plan.Aggregate) holder {
 	w := aggregate.Window
 	kept := []string{w.Clock, w.SortBy}
+	if w.Measure == plan.ByChanges && c.Input.Index(plan.Pair) >= 0 {
+		kept = append(kept, plan.Pair)
+	}
 	for _, call := range aggregate.Calls {
 		kept = append(kept, call.Args...)
 	}
@@ -56,7 +58,10 @@ func newHolder(c kernel.Context, aggregate plan.Aggregate) holder {
 		partitionBy: c.Input.Indexes(w.PartitionBy), groupBy: c.Input.Indexes(aggregate.GroupBy), passes: passing(aggregate, c.Input),
 	}
 	leaving := agg.AnyOrder
-	if h.groupsWithinPartitions() && w.SortBy == "" && (w.Measure != plan.ByClock || w.Batch) {
+	switch {
+	case w.Measure == plan.ByChanges && !slices.Contains(kept, plan.Pair):
+		leaving = agg.Never
+	case w.Measure != plan.ByChanges && h.groupsWithinPartitions() && w.SortBy == "" && (w.Measure != plan.ByClock || w.Batch):
 		leaving = agg.InOrder
 	}
 	h.groups.Set = agg.NewSet(aggregate.Calls, h.store.schema, leaving)
@@ -133,7 +138,13 @@ func (h *holder) evict(slot int32) {
 }
 
 func (h *holder) touch(slot int32) {
-	if group := h.groupOf[slot]; group != noGroup && !h.members[group].touched {
+	if group := h.groupOf[slot]; group != noGroup {
+		h.touchGroup(group)
+	}
+}
+
+func (h *holder) touchGroup(group int32) {
+	if !stateOf(&h.members, group).touched {
 		h.members[group].touched, h.touched = true, append(h.touched, group)
 	}
 }
@@ -168,12 +179,7 @@ func (h *holder) eachFlushed(latest int64, out kernel.Output, visit func(partiti
 	if !h.context.Settings.EndFlush {
 		return
 	}
-	var ids []int32
-	for _, id := range h.partitions.ids {
-		ids = append(ids, id)
-	}
-	slices.SortFunc(ids, func(a, b int32) int { return strings.Compare(h.partitions.keys[a], h.partitions.keys[b]) })
-	for _, id := range ids {
+	for _, id := range h.partitions.sorted() {
 		visit(id, block.Place{Time: latest, Origin: block.Origin(block.Flush, h.context.ID, 0), Tail: h.partitions.keys[id]})
 	}
 	h.results.flush(1, out)

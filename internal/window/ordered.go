@@ -2,78 +2,113 @@ package window
 
 import (
 	"math"
-	"slices"
 
 	"github.com/beamcql/beamcql/internal/block"
 	"github.com/beamcql/beamcql/internal/kernel"
 	"github.com/beamcql/beamcql/internal/plan"
+	"github.com/beamcql/beamcql/internal/types"
 )
 
 // EndOfTime is after every row and everything that a window schedules.
 const EndOfTime = math.MaxInt64 / 2
 
-// Ordered is the kernel of one shard of a window that needs its rows in the stream's order.
-// A block that it hands on never ends inside an emission.
+// Ordered is the kernel of one shard of an operator that needs its rows in the stream's order.
+// A block that it hands on does not end inside an emission that a plan.Rank may take where it is.
 type Ordered interface {
-	// Process takes the next rows, sorted.
-	Process(b *block.Block, out kernel.Output)
+	// Process takes the next rows of each input, sorted; nil where there are none.
+	Process(inputs []*block.Block, out kernel.Output)
+	timed
+	// Save returns the state, after an Advance. Restore gives it to a new kernel of the same operator.
+	Save() []*block.Block
+	Restore(state []*block.Block)
+}
+
+type timed interface {
 	// Advance says that every row up to and including a time has been processed.
 	Advance(through int64, out kernel.Output)
-	// Flush says that the input has ended, after Advance(EndOfTime). latest is the time of the last row of any shard.
+	// Flush says that the input has ended, after Advance(latest). latest is the time of the last row of any shard.
 	Flush(latest int64, out kernel.Output)
 	// Due returns the earliest time through which Advance would do something, or EndOfTime.
 	Due() int64
-	// Save returns the state. Restore gives it to a new kernel of the same operator.
+}
+
+// unary is an Ordered kernel of one input, whose state is one block.
+type unary interface {
+	Process(b *block.Block, out kernel.Output)
+	timed
 	Save() *block.Block
 	Restore(state *block.Block)
 }
 
-// Operator is a Previous, or an Aggregate whose window is not periodic.
+type oneInput struct{ unary }
+
+func (k oneInput) Process(inputs []*block.Block, out kernel.Output) { k.unary.Process(inputs[0], out) }
+func (k oneInput) Save() []*block.Block                             { return []*block.Block{k.unary.Save()} }
+func (k oneInput) Restore(state []*block.Block)                     { k.unary.Restore(state[0]) }
+
+// Operator is an operator that has an Ordered kernel. One of its bodies is set.
 type Operator struct {
 	kernel.Context
 	Aggregate *plan.Aggregate `json:",omitempty"`
 	Previous  *plan.Previous  `json:",omitempty"`
+	Join      *plan.Join      `json:",omitempty"`
+	Combine   *plan.Combine   `json:",omitempty"`
+
+	// Sides are the schemas of a Join's sides or a Combine's inputs.
+	Sides []types.Schema `json:",omitempty"`
+	// FirstJoin is the ID of what plan.FirstJoin returns.
+	FirstJoin int `json:",omitempty"`
 }
+
+// Inputs returns the number of inputs whose rows the kernel takes.
+func (o Operator) Inputs() int { return max(len(o.Sides), 1) }
 
 // NewKernel returns a kernel that has seen no rows.
 func (o Operator) NewKernel() (Ordered, error) {
 	switch {
+	case o.Join != nil:
+		return newJoining(o)
+	case o.Combine != nil:
+		return newCombining(o), nil
 	case o.Previous != nil:
-		return newHistory(o.Context, *o.Previous)
-	case o.Aggregate.Window.Measure == plan.Unbounded:
-		return newRunning(o.Context, *o.Aggregate), nil
-	case o.Aggregate.Window.Measure == plan.BySession:
-		return newSessions(o.Context, *o.Aggregate), nil
-	case o.Aggregate.Window.SortBy != "":
-		return newSorting(o.Context, *o.Aggregate), nil
-	case o.Aggregate.Window.Batch:
-		return &batching{holder: newHolder(o.Context, *o.Aggregate)}, nil
+		h, err := newHistory(o.Context, *o.Previous)
+		return oneInput{h}, err
 	}
-	return &sliding{holder: newHolder(o.Context, *o.Aggregate)}, nil
+	return oneInput{newAggregating(o.Context, *o.Aggregate)}, nil
+}
+
+func newAggregating(c kernel.Context, aggregate plan.Aggregate) unary {
+	switch w := aggregate.Window; {
+	case w.Measure == plan.Unbounded:
+		return newRunning(c, aggregate)
+	case w.Measure == plan.BySession:
+		return newSessions(c, aggregate)
+	case w.Measure == plan.ByChanges:
+		return newFollowing(c, aggregate)
+	case w.SortBy != "":
+		return newSorting(c, aggregate)
+	case w.Batch:
+		return &batching{holder: newHolder(c, aggregate)}
+	}
+	return &sliding{holder: newHolder(c, aggregate)}
 }
 
 // Flushes reports whether the end of the input releases rows, which then have the time of the last row.
+// Nothing after that time may then happen before the flush.
 func (o Operator) Flushes() bool {
-	if o.Aggregate == nil || !o.Settings.EndFlush {
-		return false
-	}
-	w := o.Aggregate.Window
-	return w.SortBy != "" || w.Batch && w.Measure != plan.BySession
-}
-
-// Feed sorts blocks and has a kernel process them. It gives up once out has an error.
-func Feed(k Ordered, blocks []*block.Block, out kernel.Output) {
-	all, order := block.Merge(blocks)
-	for rows := range slices.Chunk(order, block.Rows) {
-		if out.Err() == nil {
-			k.Process(all.Take(rows), out)
-		}
-	}
+	return o.Aggregate != nil && o.Aggregate.Window.Flushes(o.Settings) || o.Join != nil && o.Join.Flushes(o.Settings)
 }
 
 func (o Operator) String() string {
-	if o.Previous != nil {
+	switch {
+	case o.Previous != nil:
 		return "previous() in " + o.Previous.Window.String()
+	case o.Join != nil:
+		return "the " + o.Join.Kind()
+	case o.Combine != nil:
+		return "COMBINE"
+	case o.Aggregate.Window.Measure == plan.ByChanges:
+		return "the aggregates of the pairs"
 	}
 	return o.Aggregate.Window.String()
 }

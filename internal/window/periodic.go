@@ -62,8 +62,10 @@ func ShardOf(key []byte, shards int) int {
 }
 
 // LastMillisecond returns the time at which a bucket is complete.
-func (p *Periodic) LastMillisecond(b Bucket) int64 {
-	_, end := p.calendar.bounds((b.Span+1)*p.spread.Span - 1)
+func (p *Periodic) LastMillisecond(b Bucket) int64 { return p.spread.lastMillisecond(&p.calendar, b) }
+
+func (s Spread) lastMillisecond(c *calendar, b Bucket) int64 {
+	_, end := c.bounds((b.Span+1)*s.Span - 1)
 	return min(end, 2*chrono.MaxInstant) - 1 // a span of long batches may reach past what Beam can hold
 }
 
@@ -151,14 +153,7 @@ func (p *Periodic) Finish(partials []byte, latest int64, out kernel.Output) {
 }
 
 func (p *Periodic) emission(batch, latest int64) emission {
-	if p.aggregate.Window.Measure == plan.Unbounded {
-		if p.aggregate.Undated {
-			latest = 0
-		}
-		return emission{place: block.Place{Time: latest, Origin: block.Origin(block.Flush, p.context.ID, 0)}}
-	}
-	start, end := p.calendar.bounds(batch)
-	return emission{block.Place{Time: end - 1, Origin: block.Origin(block.Release, p.context.ID, 0)}, start, end}
+	return p.calendar.emission(p.context.ID, batch, latest, p.aggregate.Undated)
 }
 
 // Route returns the rows of b that each bucket needs.

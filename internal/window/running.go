@@ -49,11 +49,5 @@ func (r *running) Process(b *block.Block, out kernel.Output) {
 	r.results.flush(1, out)
 }
 
-// Save returns one row, which holds the record of every group.
-func (r *running) Save() *block.Block {
-	state := &block.Block{Columns: []*block.Vector{block.Of(string(r.groups.appendRecords(nil)))}}
-	state.Resize(1)
-	return state
-}
-
-func (r *running) Restore(state *block.Block) { r.groups.mergeRecords(state.Columns[0].Strings[0]) }
+func (r *running) Save() *block.Block         { return r.groups.saveAll() }
+func (r *running) Restore(state *block.Block) { r.groups.restoreAll(state) }

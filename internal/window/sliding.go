@@ -68,14 +68,18 @@ func (s *sliding) Due() int64 {
 
 // expire lets the rows of a window on row time leave, in one update for each millisecond.
 func (s *sliding) expire(through int64, out kernel.Output) {
-	// A window expires rows before it takes those that an earlier window's expiries cause, so deeper ones come first.
-	const deepest = 1 << 20
 	for due := s.Due(); due <= through && due != EndOfTime; due = s.Due() {
 		for s.Due() == due {
 			s.evict(s.held[0].inOrder.Pop())
 		}
-		s.emit(&emission{place: block.Place{Time: due, Origin: block.Origin(block.Expiry, deepest-s.context.Depth, s.context.ID)}}, true, out)
+		s.emit(&emission{place: block.Place{Time: due, Origin: expiryOrigin(s.context)}}, true, out)
 	}
+}
+
+func expiryOrigin(c kernel.Context) int64 {
+	// A window expires rows before it takes those that an earlier window's expiries cause, so deeper ones come first.
+	const deepest = 1 << 20
+	return block.Origin(block.Expiry, deepest-c.Depth, c.ID)
 }
 
 func (s *sliding) Advance(through int64, out kernel.Output) {

@@ -14,7 +14,7 @@ func BenchmarkSlidingMin(b *testing.B) {
 		b.Run(fmt.Sprint("ROWS ", size), func(b *testing.B) {
 			o := operator(b, fmt.Sprintf("SELECT min(n) FROM input[ROWS %d SLIDE]", size), "arrival")
 			k, rows := newKernel(b, o), stream(o, 1, 64*block.Rows, 1)
-			random, n := rand.New(rand.NewPCG(1, 1)), rows.Columns[o.Input.Index("n")]
+			random, n := rand.New(rand.NewPCG(1, 1)), rows[0].Columns[o.Input.Index("n")]
 			for row := range n.Ints {
 				n.Ints[row] = random.Int64()
 			}

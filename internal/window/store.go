@@ -54,6 +54,11 @@ func (s *store) save(slots []int32, more ...*block.Vector) *block.Block {
 	return state
 }
 
+// compareAges orders slots by their rows' places.
+func (s *store) compareAges(a, b int32) int {
+	return s.rows.Place(int(a)).Compare(s.rows.Place(int(b)))
+}
+
 // orderBy returns the order of slots by a column, NULL first, and then by age.
 func (s *store) orderBy(name string) func(a, b int32) bool {
 	v := s.rows.Columns[s.schema.Index(name)]
@@ -72,7 +77,7 @@ func (s *store) orderBy(name string) func(a, b int32) bool {
 		default:
 			order = v.Decimals[a].Cmp(v.Decimals[b])
 		}
-		return order < 0 || order == 0 && s.rows.Place(int(a)).Compare(s.rows.Place(int(b))) < 0
+		return order < 0 || order == 0 && s.compareAges(a, b) < 0
 	}
 }
 

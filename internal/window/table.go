@@ -1,6 +1,10 @@
 package window
 
 import (
+	"maps"
+	"slices"
+	"strings"
+
 	"github.com/beamcql/beamcql/internal/agg"
 	"github.com/beamcql/beamcql/internal/block"
 )
@@ -34,6 +38,13 @@ func (t *table) drop(id int32) {
 	delete(t.ids, t.keys[id])
 	t.keys[id], t.free = "", append(t.free, id)
 }
+
+// sorted returns the numbers in use, in the order of their keys.
+func (t *table) sorted() []int32 {
+	return slices.SortedFunc(maps.Values(t.ids), t.compare)
+}
+
+func (t *table) compare(a, b int32) int { return strings.Compare(t.keys[a], t.keys[b]) }
 
 // groups is a table with aggregates for each key.
 type groups struct {
@@ -85,3 +96,12 @@ func (g *groups) mergeRecords(records string) {
 		records = g.Merge(g.find(key), rest[length:])
 	}
 }
+
+// saveAll returns one row, which holds the record of every group. restoreAll takes it back.
+func (g *groups) saveAll() *block.Block {
+	state := &block.Block{Columns: []*block.Vector{block.Of(string(g.appendRecords(nil)))}}
+	state.Resize(1)
+	return state
+}
+
+func (g *groups) restoreAll(state *block.Block) { g.mergeRecords(state.Columns[0].Strings[0]) }

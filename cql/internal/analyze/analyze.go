@@ -4,7 +4,6 @@ package analyze
 
 import (
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -15,14 +14,15 @@ import (
 
 // Limits that keep a wrong or generated script from taking long to refuse.
 const (
-	MaxColumns        = 4096    // of a stream, a select list or a list of keys, and the aggregates of a query
-	MaxOperators      = 2000    // of an application
-	MaxExpressionSize = 10_000  // operations and operands in one expression, once lowered
-	MaxScriptSize     = 200_000 // the same, in all the expressions and column lists of a script
-	MaxShards         = 1024    // PARALLEL
-	MaxOverlap        = 10_000  // batches that hold one row
-	MaxWindowRows     = 1_000_000_000
-	MaxWindowDays     = 365_250
+	MaxColumns        = 4096              // of a stream, a select list or a list of keys, and the aggregates of a query
+	MaxOperators      = plan.MaxOperators // of an application
+	MaxExpressionSize = 10_000            // operations and operands in one expression, once lowered
+	MaxScriptSize     = 200_000           // the same, in all the expressions and column lists of a script
+	MaxSources        = 64                // of one FROM
+	MaxShards         = plan.MaxShards    // PARALLEL
+	MaxOverlap        = plan.MaxOverlap   // batches that hold one row
+	MaxWindowRows     = plan.MaxWindowRows
+	MaxWindowDays     = plan.MaxWindowDays
 )
 
 // Options are what a script is analyzed with.
@@ -37,6 +37,7 @@ type analyzer struct {
 	options   Options
 	variables map[string]variable // what SET has given, by lower-case key
 	expanded  map[string]bool     // the keys that ${conf:} or GET has read
+	secrets   map[string]secrecy  // the keys that a password or URL reads
 	size      int                 // spent of MaxScriptSize
 	steps     []plan.Step
 	checks    []func()        // for the end, so that a faulty script does not wait for them
@@ -53,6 +54,8 @@ type application struct {
 	streamOrder   []*stream
 	dataSources   []*dataSource
 	nodes         []*node
+	concluded     int // of the nodes, those that have been explained or submitted
+	loaded        *loadedPlan
 	label         plan.Label // of the statement in hand
 	statement     diag.Span
 	printed       int // SELECTs that stand alone
@@ -65,6 +68,7 @@ func Analyze(statements []syntax.Statement, options Options, r *diag.Reporter) [
 		Reporter: r, options: options, application: &application{},
 		variables: map[string]variable{}, expanded: map[string]bool{}, functions: map[string]bool{},
 	}
+	a.findSecrets(statements)
 	a.override()
 	for len(statements) > 0 && !a.exhausted() {
 		end := slices.IndexFunc(statements, endsApplication) + 1
@@ -97,21 +101,14 @@ func (a *analyzer) analyzeApplication(statements []syntax.Statement) {
 		}
 	}
 	a.readSettings()
-	pending := false // some statement has been neither submitted nor explained
 	for _, s := range statements {
 		if a.exhausted() {
 			return
 		}
 		a.statement, a.label = s.Span(), plan.Label{Statement: a.Position(s.Span())}
-		before, steps := len(a.nodes), len(a.steps)
 		a.analyzeStatement(s)
-		_, isApplication := s.(*syntax.Application)
-		pending = len(a.nodes) > before || pending && (!isApplication || len(a.steps) == steps)
 	}
-	if pending {
-		name := filepath.Base(a.options.File)
-		a.finish(strings.TrimSuffix(name, filepath.Ext(name)), false, false)
-	}
+	a.endApplication()
 }
 
 func (a *analyzer) exhausted() bool {

@@ -207,9 +207,22 @@ func (b *binder) column(name syntax.Name) *lower.Expr {
 	case 0:
 		b.Report(diag.UnknownColumn, name.At, b.columnHint(name.Text), "%s has no column %q", b.source, name.Text)
 	default:
-		b.Report(diag.Ambiguous, name.At, "give them different aliases", "%s has %d columns named %s", b.source, len(found), name.Text)
+		b.Report(diag.Ambiguous, name.At, b.ambiguityHint(name.Text), "%s has %d columns named %s", b.source, len(found), name.Text)
 	}
 	return nil
+}
+
+func (b *binder) ambiguityHint(column string) string {
+	var choices []string
+	for _, part := range b.source.parts {
+		if part.name != "" && part.lookup(column) != nil {
+			choices = append(choices, part.name+"."+column)
+		}
+	}
+	if len(choices) < 2 {
+		return "give them different aliases"
+	}
+	return "write " + strings.Join(choices, " or ")
 }
 
 func (b *binder) columnHint(name string) string {
@@ -241,25 +254,38 @@ func (b *binder) visible() []string {
 	return names
 }
 
-// qualifies reports whether name is that of the source, and reports an error if not.
-func (b *binder) qualifies(name syntax.Name) bool {
-	if name.Text != "" && (strings.EqualFold(name.Text, b.source.name) || strings.EqualFold(name.Text, b.source.stream)) {
-		return true
+// qualified returns the source that a name before a dot means, or reports that there is none.
+func (b *binder) qualified(name syntax.Name) *relation {
+	found := b.source.named(name.Text)
+	var names []string
+	for _, source := range b.source.sources() {
+		if source.name != "" && (found == nil || slices.Contains(found, source)) {
+			names = append(names, source.name)
+		}
 	}
-	hint := "give the subquery an alias"
-	if b.source.name != "" {
-		hint = "the source here is " + b.source.name
+	switch {
+	case len(found) == 1:
+		found[0].qualifies = true
+		return found[0]
+	case found != nil:
+		b.Report(diag.Ambiguous, name.At, "write "+strings.Join(names, " or "), "FROM reads %s %d times", name.Text, len(found))
+	case names == nil:
+		b.Report(diag.UnknownStream, name.At, "give the subquery an alias", "FROM has no stream or alias %q", name.Text)
+	case len(names) == 1:
+		b.Report(diag.UnknownStream, name.At, "the source here is "+names[0], "FROM has no stream or alias %q", name.Text)
+	default:
+		b.Report(diag.UnknownStream, name.At, "the sources here are "+strings.Join(names, ", "), "FROM has no stream or alias %q", name.Text)
 	}
-	b.Report(diag.UnknownStream, name.At, hint, "FROM has no stream or alias %q", name.Text)
-	return false
+	return nil
 }
 
 func (b *binder) field(s *syntax.Field) *lower.Expr {
-	if of, ok := s.Of.(*syntax.Ident); ok && (strings.EqualFold(of.Text, b.source.name) || len(b.source.matches(of.Text)) == 0) {
-		if !b.qualifies(of.Name) {
+	if of, ok := s.Of.(*syntax.Ident); ok && (b.source.named(of.Text) != nil || len(b.source.matches(of.Text)) == 0) {
+		inner := *b
+		if inner.source = b.qualified(of.Name); inner.source == nil {
 			return nil
 		}
-		return b.column(s.Name)
+		return inner.column(s.Name)
 	}
 	if of := b.bind(s.Of); of != nil {
 		b.Report(diag.TypeMismatch, s.Name.At, "json_value() reads a field of JSON text", "%s has no fields", of.Type)

@@ -131,9 +131,17 @@ func (b *binder) misplaced(s *syntax.Call, hint string) *lower.Expr {
 	return nil
 }
 
+func (b *binder) misplacedInPairs(s *syntax.Call, hint string) *lower.Expr {
+	b.Report(diag.Misplaced, s.At, hint, "%s() cannot be used in this join", strings.ToLower(s.Name.Text))
+	return nil
+}
+
 func (b *binder) bound(s *syntax.Call, column string) *lower.Expr {
 	if !b.may(useBounds) {
 		return b.misplaced(s, "it is known once the window closes: use it in the select list, HAVING or ORDER BY")
+	}
+	if q := b.query; q.joins != nil && q.window.Measure != plan.ByTime || q.lookups != nil && q.window.Measure == plan.ByClock {
+		return b.misplacedInPairs(s, "it needs equal windows such as [RANGE 1 MINUTE BATCH] on every stream, without TRIGGER BY")
 	}
 	if w := b.query.window; !w.Batch || w.Measure == plan.ByRows || w.Measure == plan.Unbounded {
 		b.Report(diag.Misplaced, s.At, "use a window such as [RANGE 1 MINUTE BATCH] or [SESSION 1 MINUTE]",
@@ -155,6 +163,9 @@ func (b *binder) previous(s *syntax.Call) *lower.Expr {
 		return b.misplaced(s, "")
 	}
 	q := b.query
+	if q.joins != nil || q.lookups != nil {
+		return b.misplacedInPairs(s, "compute it in a subquery, and join that")
+	}
 	if q.window.sortBy != nil {
 		b.Report(diag.BadWindow, s.At, "sort in a subquery, and use previous() outside it", "previous() cannot be used with SORT BY")
 		return nil

@@ -2,10 +2,8 @@ package analyze
 
 import (
 	"path/filepath"
-	"slices"
 	"strings"
 
-	"github.com/beamcql/beamcql/cql/internal/lower"
 	"github.com/beamcql/beamcql/cql/internal/syntax"
 	"github.com/beamcql/beamcql/internal/diag"
 	"github.com/beamcql/beamcql/internal/plan"
@@ -26,53 +24,8 @@ type stream struct {
 	broken bool
 }
 
-// relation is the columns that a FROM clause offers.
-type relation struct {
-	name    string   // for messages and qualified columns; empty for a subquery without an alias
-	stream  string   // the name that an alias has replaced, which still qualifies columns
-	names   []string // of the columns, as the script has them
-	columns types.Schema
-	node    *node
-	indexes map[string][]int // by lower-case name; made on demand
-}
-
 func (s *stream) relation() *relation {
 	return &relation{name: s.name.Text, names: s.columns.Names(), columns: s.node.op.Schema, node: s.node}
-}
-
-// matches returns the indexes of the columns with this name, in any case.
-func (r *relation) matches(name string) []int {
-	if r.indexes == nil {
-		r.indexes = map[string][]int{}
-		for i, name := range r.names {
-			r.indexes[strings.ToLower(name)] = append(r.indexes[strings.ToLower(name)], i)
-		}
-	}
-	return r.indexes[strings.ToLower(name)]
-}
-
-// lookup returns the one column with this name, or nil.
-func (r *relation) lookup(name string) *lower.Expr {
-	if found := r.matches(name); len(found) == 1 {
-		return lower.Column(r.columns[found[0]])
-	}
-	return nil
-}
-
-func (r *relation) String() string {
-	if r.name == "" {
-		return "the subquery"
-	}
-	return "stream " + r.name
-}
-
-// identified returns a schema under the names that the plan uses.
-func identified(columns types.Schema) types.Schema {
-	schema := slices.Clone(columns)
-	for i, identifier := range lower.Identifiers(columns.Names()) {
-		schema[i].Name = identifier
-	}
-	return schema
 }
 
 // declare adds a stream to the catalog, as a pipe.

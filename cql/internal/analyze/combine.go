@@ -44,7 +44,7 @@ func (a *analyzer) finish(name string, explain, explicit bool) {
 		op := n.op
 		op.ID, ids[n] = len(p.Operators), len(p.Operators)
 		p.Operators = append(p.Operators, &op)
-		if input, ok := op.Body.(*plan.Input); ok && input.Time == nil {
+		if input, ok := op.Body.(*plan.Input); ok && input.Time == nil && !input.Source.HasClock() {
 			clockless[n] = n
 		}
 		for _, input := range n.inputs {
@@ -53,12 +53,23 @@ func (a *analyzer) finish(name string, explain, explicit bool) {
 				clockless[n] = clockless[input]
 			}
 		}
+		if pairs(op.Body) && slices.ContainsFunc(n.inputs, func(input *node) bool { return clockless[input] == nil }) {
+			delete(clockless, n) // rows without a time come first, so the others date the pairs
+		}
 		if source := clockless[n]; source != nil && n.needsClock != nil {
 			a.Report(diag.NoClock, *n.needsClock, "add event.time = 'column' to its SOURCE properties, at "+source.op.Statement,
 				"this window runs on row time, but stream %s has no event.time", source.stream)
 		}
 	}
 	a.steps = append(a.steps, plan.Step{Plan: p, Explain: explain})
+}
+
+func pairs(body plan.Body) bool {
+	switch body.(type) {
+	case *plan.Join, *plan.Combine:
+		return true
+	}
+	return false
 }
 
 // sorted returns the operators with each after those that it reads, and otherwise in the script's order.

@@ -1,38 +1,127 @@
 package analyze
 
 import (
+	"slices"
+
+	"github.com/beamcql/beamcql/cql/internal/lower"
 	"github.com/beamcql/beamcql/cql/internal/syntax"
 	"github.com/beamcql/beamcql/internal/diag"
+	"github.com/beamcql/beamcql/internal/plan"
+	"github.com/beamcql/beamcql/internal/types"
 )
 
 // query analyzes a select with its FROM clause. It returns nil after an error.
 func (a *analyzer) query(s *syntax.Select) *selection {
-	from := s.From
+	from, shards := s.From, a.shards(s.Parallel)
+	if count := 1 + len(from.Joins) + len(from.Lookups); count > MaxSources {
+		a.Report(diag.TooLarge, from.At, "insert some of them into a stream first", "FROM has %d sources, and the limit is %d", count, MaxSources)
+		return nil
+	}
 	switch {
 	case from.Combine != nil:
-		a.combine(from)
+		return a.selectFrom(s, a.combine(from, shards), nil, shards)
 	case len(from.Joins) > 0:
-		a.notYet(from.Joins[0].At, "a join")
+		return a.selectFromJoin(s, shards)
 	case len(from.Lookups) > 0:
-		a.notYet(from.Lookups[0].At, "a DATASOURCE lookup")
-	default:
-		return a.selectFrom(s, a.source(from.Source), from.Source.Window, a.shards(s.Parallel))
+		return a.selectFromLookup(s, shards)
 	}
-	return nil
+	return a.selectFrom(s, a.unjoined(from.Source), from.Source.Window, shards)
 }
 
-func (a *analyzer) combine(from *syntax.From) {
+// writtenSources returns the streams and subqueries of a FROM clause.
+func writtenSources(from *syntax.From) []*syntax.Source {
 	sources := []*syntax.Source{from.Source}
 	for _, join := range from.Joins {
 		sources = append(sources, join.Source)
 	}
-	for _, source := range sources {
-		if source.Window != nil {
-			a.Report(diag.BadWindow, source.Window.At, "COMBINE keeps its own queue for each stream and key", "the sources of COMBINE cannot have windows")
-			return
+	return sources
+}
+
+// sources returns the relations of several sources with their columns told apart, or nil after an error.
+func (a *analyzer) sources(written []*syntax.Source, read func(*syntax.Source) *relation) []*relation {
+	var parts []*relation
+	for _, source := range written {
+		parts = append(parts, read(source))
+	}
+	if slices.Contains(parts, nil) || !a.tellApart(parts) {
+		return nil
+	}
+	return parts
+}
+
+// combine returns the rows of COMBINE, or nil after an error.
+func (a *analyzer) combine(from *syntax.From, shards int) *relation {
+	written := writtenSources(from)
+	if i := slices.IndexFunc(written, func(s *syntax.Source) bool { return s.Window != nil }); i >= 0 {
+		a.Report(diag.BadWindow, written[i].Window.At, "COMBINE keeps its own queue for each stream and key", "the sources of COMBINE cannot have windows")
+		return nil
+	}
+	parts := a.sources(written, a.unjoined)
+	if parts == nil {
+		return nil
+	}
+	all := together(parts)
+	keys := a.combineKeys(all, from.Combine)
+	if keys == nil {
+		return nil
+	}
+	body := &plan.Combine{Shards: shards}
+	var inputs []*node
+	for i, part := range parts {
+		c := a.chainFrom(part.node)
+		body.Keys = append(body.Keys, c.column(keys[i]))
+		c.extend()
+		inputs = append(inputs, c.last)
+	}
+	all.node = a.add(body, all.columns, inputs...)
+	return all
+}
+
+// combineKeys returns a key for each source, all of one type, or nil after an error.
+func (a *analyzer) combineKeys(all *relation, written []syntax.Expr) []term {
+	const hint = "write FROM a, b COMBINE (a.key, b.key)"
+	if len(written) != len(all.parts) {
+		a.Report(diag.BadJoin, written[0].Span().To(written[len(written)-1].Span()), hint,
+			"COMBINE needs a key for each of its %d sources, and has %d", len(all.parts), len(written))
+		return nil
+	}
+	b := &binder{analyzer: a, source: all, clause: "COMBINE"}
+	bound := b.keys(written, false)
+	if len(bound) < len(written) {
+		return nil
+	}
+	keys, exprs := make([]term, len(bound)), make([]*lower.Expr, len(bound))
+	for _, key := range bound {
+		switch i := slices.IndexFunc(all.parts, func(part *relation) bool { return part.owns(key.Expr) }); {
+		case i < 0:
+			a.Report(diag.BadJoin, key.at, hint, "a key of COMBINE must read the columns of exactly one source")
+			return nil
+		case exprs[i] != nil:
+			a.Report(diag.BadJoin, key.at, hint, "COMBINE already has a key for %s", all.parts[i])
+			return nil
+		default:
+			keys[i], exprs[i] = key, key.Expr
 		}
 	}
-	a.notYet(from.At, "COMBINE")
+	unified, misfit := lower.Unify(exprs)
+	if misfit >= 0 {
+		a.Report(diag.TypeMismatch, keys[misfit].at, "convert one with CAST", "the keys of COMBINE cannot be compared: they are %s", typeList(exprs, " and "))
+		return nil
+	}
+	for i := range keys {
+		if keys[i].Expr = unified[i]; unified[i].Type.Kind == types.Float { // a LONG would lose digits as a FLOAT
+			keys[i].Expr = lower.Must("todouble", exprs[i])
+		}
+	}
+	return keys
+}
+
+// unjoined is source outside a join.
+func (a *analyzer) unjoined(s *syntax.Source) *relation {
+	if s.Unidirection {
+		a.Report(diag.NoEffect, s.At, "", "UNIDIRECTION does nothing outside a join")
+	}
+	return a.source(s)
 }
 
 // source returns the rows of a stream or subquery that pass its filter, or nil after an error.
@@ -47,11 +136,8 @@ func (a *analyzer) source(s *syntax.Source) *relation {
 	if r == nil {
 		return nil
 	}
-	if r.stream = r.name; s.Alias != nil {
+	if r.stream, r.at = r.name, s.At; s.Alias != nil {
 		r.name = s.Alias.Text
-	}
-	if s.Unidirection {
-		a.Report(diag.NoEffect, s.At, "", "UNIDIRECTION does nothing outside a join")
 	}
 	if s.Filter != nil {
 		b := &binder{analyzer: a, source: r, clause: "a stream's filter", rowTime: directRowTime}

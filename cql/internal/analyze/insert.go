@@ -106,10 +106,13 @@ func (a *analyzer) insert(target syntax.Name, s *selection) {
 
 func (a *analyzer) multiInsert(m *syntax.MultiInsert) {
 	a.fill(m.Branches[0].Target)
-	source := a.source(m.Source)
+	source := a.unjoined(m.Source)
 	if w := m.Source.Window; w != nil {
 		a.Report(diag.BadWindow, w.At, "put the window in a subquery, or write separate INSERT statements", "the source of a multi-insert cannot have a window")
 		source = nil
+	}
+	if source != nil {
+		source.node = a.add(&plan.Split{}, source.columns, source.node)
 	}
 	shards := a.shards(m.Parallel)
 	for _, branch := range m.Branches {

@@ -101,6 +101,10 @@ type chain struct {
 	terms   []term
 }
 
+func (a *analyzer) chainFrom(start *node) *chain {
+	return &chain{analyzer: a, last: start, columns: map[string]string{}}
+}
+
 // column returns the name of a column that holds t, which exists after the next extend.
 func (c *chain) column(t term) string {
 	if t.IsColumn() {

@@ -13,12 +13,19 @@ import (
 	"github.com/beamcql/beamcql/internal/types"
 )
 
-// query is a select over one source with its clauses bound, before it is split into operators.
+// query is a select with its clauses bound, before it is split into operators.
 // Aggregates, previous(), rowtime() and the window's bounds stand in its terms as columns that operators will add.
 type query struct {
 	syntax *syntax.Select
 	source *relation
 	shards int
+
+	joins   []*joined
+	lookups []*lookup
+	// steady are the columns that a pair still has when a join removes it.
+	steady types.Schema
+	// emissions is set once some operator marks emissions that can have several rows.
+	emissions *emissions
 
 	window  window
 	where   *term
@@ -39,24 +46,43 @@ type query struct {
 	averages map[string]diag.Span
 }
 
+func newQuery(s *syntax.Select, source *relation, shards int) *query {
+	return &query{
+		syntax: s, source: source, shards: shards, aliases: map[string][]item{}, grouped: map[string]bool{},
+		made: map[string]types.Column{}, origins: map[string]ability{}, averages: map[string]diag.Span{},
+	}
+}
+
+func (q *query) binder(a *analyzer, source *relation, clause string, allowed ability) *binder {
+	return &binder{analyzer: a, source: source, query: q, clause: clause, allowed: allowed, rowTime: capturedRowTime}
+}
+
+// aggregates reports whether the query's results depend on more rows than those that enter.
+func (q *query) aggregates(shape plan.Shape) bool { return len(q.calls) > 0 || shape == plan.PerGroup }
+
 // selectFrom analyzes a select over a source, which is nil after an error. So is the result.
 func (a *analyzer) selectFrom(s *syntax.Select, source *relation, w *syntax.Window, shards int) *selection {
 	if source == nil || a.exhausted() {
 		return nil
 	}
 	errorsBefore := a.Errors()
-	q := &query{
-		syntax: s, source: source, shards: shards, aliases: map[string][]item{}, grouped: map[string]bool{},
-		made: map[string]types.Column{}, origins: map[string]ability{}, averages: map[string]diag.Span{},
+	q := newQuery(s, source, shards)
+	q.window = q.binder(a, source, "a window", 0).window(w)
+	shape, ok := a.bindClauses(q, errorsBefore)
+	if !ok {
+		return nil
 	}
-	in := func(clause string, allowed ability) *binder {
-		return &binder{analyzer: a, source: source, query: q, clause: clause, allowed: allowed, rowTime: capturedRowTime}
-	}
-	q.window = in("a window", 0).window(w)
+	return a.split(q, shape)
+}
+
+// bindClauses binds all but FROM, and reports whether the script has no more errors than before.
+func (a *analyzer) bindClauses(q *query, errorsBefore int) (shape plan.Shape, ok bool) {
+	s := q.syntax
+	in := func(clause string, allowed ability) *binder { return q.binder(a, q.source, clause, allowed) }
 	q.items = in("the select list", useAggregates|usePrevious|useBounds).items(s.Items)
 	q.where = in("WHERE", usePrevious).optionalCondition(s.Where)
 	if len(q.items) == 0 || slices.ContainsFunc(q.items, func(i item) bool { return i.Expr == nil && i.at == diag.Span{} }) {
-		return nil // an ordinal would count the wrong items
+		return 0, false // an ordinal would count the wrong items
 	}
 	q.groupBy = in("GROUP BY", usePrevious|useBounds|useAliases).keys(s.GroupBy, true)
 	const afterSelect = useAggregates | usePrevious | useBounds | useAliases | preferAliases
@@ -68,7 +94,7 @@ func (a *analyzer) selectFrom(s *syntax.Select, source *relation, w *syntax.Wind
 	q.orderBy = in("ORDER BY", afterSelect).keys(orderBy, true)
 	q.limitBy = in("LIMIT BY", afterSelect).keys(s.LimitBy, true)
 	if a.Errors() > errorsBefore || slices.ContainsFunc(q.items, func(i item) bool { return i.Expr == nil }) {
-		return nil
+		return 0, false
 	}
 	// Each emission has one window, so grouping by its bounds changes nothing.
 	q.groupBy = slices.DeleteFunc(q.groupBy, func(key term) bool {
@@ -78,11 +104,8 @@ func (a *analyzer) selectFrom(s *syntax.Select, source *relation, w *syntax.Wind
 		q.grouped[key.CEL] = true
 		a.checkGroupKey(q, key)
 	}
-	shape := a.shape(q)
-	if a.Errors() > errorsBefore {
-		return nil
-	}
-	return a.split(q, shape)
+	shape = a.shape(q)
+	return shape, a.Errors() == errorsBefore
 }
 
 // checkGroupKey refuses a key that cannot be computed before its row enters the window.
@@ -142,12 +165,15 @@ func (b *binder) declaredName(name string) string {
 }
 
 func (b *binder) star(star *syntax.Star) []item {
-	if star.Stream != nil && !b.qualifies(*star.Stream) {
-		return []item{{}}
+	source := b.source
+	if star.Stream != nil {
+		if source = b.qualified(*star.Stream); source == nil {
+			return []item{{}}
+		}
 	}
 	var items []item
-	for i, column := range b.source.columns {
-		items = append(items, item{term: term{lower.Column(column), star.At}, name: b.source.names[i], named: true})
+	for i, column := range source.columns {
+		items = append(items, item{term: term{lower.Column(column), star.At}, name: source.names[i], named: true})
 	}
 	return items
 }

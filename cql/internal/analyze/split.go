@@ -11,9 +11,12 @@ import (
 	"github.com/beamcql/beamcql/internal/types"
 )
 
-// split turns a query into operators: previous, WHERE, aggregate, HAVING and rank, each only if it is needed.
+// split turns a query into operators: joins or lookups, previous, WHERE, aggregate, HAVING and rank, each only if it is needed.
 func (a *analyzer) split(q *query, shape plan.Shape) *selection {
-	c := &chain{analyzer: a, last: q.source.node, columns: map[string]string{}}
+	c := a.chainFrom(q.source.node)
+	if q.joins != nil {
+		c.joins(q, shape)
+	}
 	if q.rowTime != "" {
 		c.compute(q.rowTime, term{Expr: rowTimeColumn(eval.RowTime)})
 		c.extend()
@@ -27,16 +30,18 @@ func (a *analyzer) split(q *query, shape plan.Shape) *selection {
 	if len(q.lags) > 0 {
 		c.previous(q)
 	}
-	var aggregate *plan.Aggregate
-	if len(q.calls) > 0 || shape == plan.PerGroup || w.written() {
-		aggregate = c.aggregate(q, shape)
+	if q.lookups != nil {
+		c.lookups(q, shape)
+	}
+	if q.aggregates(shape) || w.written() {
+		c.aggregate(q, shape)
 	} else if q.where != nil {
 		c.keep(*q.where)
 	}
 	if q.having != nil {
 		c.keep(*q.having)
 	}
-	c.rank(q, aggregate)
+	c.rank(q)
 	return &selection{input: c.last, items: q.items, averages: q.averages}
 }
 
@@ -89,12 +94,9 @@ func (c *chain) previous(q *query) {
 	q.window.Assigned = q.window.Measure == plan.ByTime && q.window.Batch
 }
 
-func (c *chain) aggregate(q *query, shape plan.Shape) *plan.Aggregate {
+func (c *chain) aggregate(q *query, shape plan.Shape) {
 	aggregate := &plan.Aggregate{Shape: shape}
-	w := q.window
-	if w.Measure == plan.Unbounded || w.Measure == plan.ByTime {
-		w.partitionBy = nil // no row's stay depends on another's
-	}
+	w := q.window.withoutIdlePartitions()
 	guard := func(t term) term { return t }
 	if q.where != nil {
 		aggregate.Where = c.column(*q.where)
@@ -135,12 +137,18 @@ func (c *chain) aggregate(q *query, shape plan.Shape) *plan.Aggregate {
 			}
 		}
 	}
-	aggregate.Marks = q.ranks() && c.emitsSeveral(aggregate)
+	if w.Measure == plan.ByChanges {
+		retracts := c.last.op.Schema.Index(plan.Pair) >= 0
+		aggregate.Window.PartitionBy = slices.DeleteFunc(slices.Clone(aggregate.GroupBy), func(key string) bool { return retracts && q.steady.Index(key) < 0 })
+	}
+	if aggregate.Marks = q.ranks() && c.emitsSeveral(aggregate); aggregate.Marks {
+		final := w.Measure == plan.Unbounded
+		q.emissions = &emissions{scattered: final || w.Measure == plan.ByTime || w.Measure == plan.ByChanges && len(q.groupBy) > 0, final: final}
+	}
 	aggregate.Distribution = q.unsharded()
 	scaled := c.keepScales(aggregate)
 	c.addWindowed(q, aggregate, aggregate.Output(c.last.op.Schema))
 	c.restoreScales(scaled)
-	return aggregate
 }
 
 // keepScales adds an aggregate for each selected key that is a plain DECIMAL. Such keys group by value,
@@ -174,70 +182,4 @@ func (c *chain) restoreScales(firsts map[string]types.Column) {
 // unsharded is the distribution that suits any operator. The optimizer chooses a key.
 func (q *query) unsharded() plan.Distribution {
 	return plan.Distribution{Keyed: true, Shards: q.shards, Reason: "the optimizer is off"}
-}
-
-func (q *query) ranks() bool { return q.syntax.Distinct || len(q.orderBy) > 0 || q.syntax.Limit != nil }
-
-// emitsSeveral reports whether one emission can have more than one row.
-func (c *chain) emitsSeveral(aggregate *plan.Aggregate) bool {
-	w := aggregate.Window
-	if aggregate.Shape == plan.PerRow {
-		return w.Batch
-	}
-	return len(aggregate.GroupBy) > 0 && w.Measure != plan.BySession && w.SortBy == "" &&
-		(w.Batch || c.settings.EmitUpdates && w.Measure != plan.Unbounded)
-}
-
-// rank applies DISTINCT, ORDER BY and LIMIT, and leaves the select items as plain columns.
-func (c *chain) rank(q *query, aggregate *plan.Aggregate) {
-	limit := q.syntax.Limit
-	switch {
-	case !q.ranks():
-		return
-	case limit != nil && limit.Value == 0:
-		c.keep(term{lower.Bool(false), limit.At})
-		return
-	case aggregate == nil || !aggregate.Marks:
-		c.warnOfSingleRows(q)
-		return
-	}
-	c.columns = map[string]string{} // the columns from before the window are gone
-	final := aggregate.Window.Measure == plan.Unbounded
-	rank := &plan.Rank{Limit: -1, Scattered: final || aggregate.Window.Measure == plan.ByTime, Final: final}
-	var selected []string
-	for i := range q.items {
-		item := &q.items[i]
-		if item.Type.Kind != types.Null {
-			name := c.column(item.term)
-			item.Expr = lower.Column(types.Column{Name: name, Type: item.Type})
-			if !slices.Contains(selected, name) {
-				selected = append(selected, name)
-			}
-		}
-	}
-	if q.syntax.Distinct {
-		rank.Distinct = append(slices.Clone(selected), plan.Emission)
-	}
-	for i, key := range q.orderBy {
-		rank.OrderBy = append(rank.OrderBy, plan.SortKey{Column: c.column(key), Descending: q.syntax.OrderBy[i].Descending})
-	}
-	if limit != nil {
-		rank.Limit, rank.LimitBy = limit.Value, c.columnsOf(q.limitBy)
-	}
-	c.extend()
-	c.last = c.add(rank, c.last.op.Schema.Pick(selected), c.last)
-}
-
-func (c *chain) warnOfSingleRows(q *query) {
-	clause, at := "DISTINCT", q.items[0].at
-	if limit := q.syntax.Limit; limit != nil {
-		clause, at = "LIMIT", limit.At
-	} else if len(q.orderBy) > 0 {
-		clause, at = "ORDER BY", q.orderBy[0].at
-	}
-	hint := "it acts inside one emission, such as a batch; [RANGE UNBOUNDED BATCH] makes all of a file one batch"
-	if q.window.Batch {
-		hint = "it acts inside one emission; to compare emissions, select from a subquery with [RANGE UNBOUNDED BATCH]"
-	}
-	c.Report(diag.NoEffect, at, hint, "%s changes nothing, since this query emits one row at a time", clause)
 }

@@ -22,6 +22,14 @@ func (w window) written() bool { return w.Text != "" }
 // onRowTime reports whether the window reads the rows' times.
 func (w window) onRowTime() bool { return w.Measure == plan.ByTime || w.Measure == plan.BySession }
 
+// withoutIdlePartitions drops PARTITION BY where no row's stay depends on another's.
+func (w window) withoutIdlePartitions() window {
+	if w.Measure == plan.Unbounded || w.Measure == plan.ByTime {
+		w.partitionBy = nil
+	}
+	return w
+}
+
 var measures = map[syntax.WindowKind]plan.Measure{
 	syntax.Rows: plan.ByRows, syntax.Range: plan.ByTime, syntax.Unbounded: plan.Unbounded,
 	syntax.Today: plan.ByClock, syntax.Session: plan.BySession,

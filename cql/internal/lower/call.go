@@ -210,3 +210,6 @@ func In(x *Expr, list []*Expr, maxSize int) (e *Expr, misfit int) {
 
 // Guard returns e where condition is true and NULL elsewhere, so that e cannot fail there.
 func Guard(condition, e *Expr) *Expr { return Must("if", condition, e, Null()).as(e.Type) }
+
+// All returns the AND of one or more conditions.
+func All(conditions []*Expr) *Expr { return fold("and", conditions) }

@@ -113,6 +113,9 @@ func (e *Expr) as(t types.Type) *Expr {
 // IsColumn reports whether e is a plain column, whose name is its CEL.
 func (e *Expr) IsColumn() bool { return e.form == column }
 
+// Operands returns the arguments of a call, converted as it needs them.
+func (e *Expr) Operands() []*Expr { return e.args }
+
 func (e *Expr) isLiteral() bool { return literal <= e.form && e.form <= fraction }
 
 func compose(t types.Type, p precedence, args []*Expr, render func(args []*Expr) string) *Expr {

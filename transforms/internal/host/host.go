@@ -181,4 +181,14 @@ func (o *Outlet) Close() error {
 // Flow is the output of an operator: its rows, as one PCollection for each lane, and its notes.
 type Flow struct {
 	Lanes, Notes []beam.PCollection
+	// Branches are a split's lanes for each operator that reads it.
+	Branches map[int][]beam.PCollection
+}
+
+// Input is a stream on its way into a shuffle.
+type Input struct {
+	Lanes   []beam.PCollection
+	ShardBy []string
+	// Paired rows come from an earlier join of the same query, so their times are not those of the query's rows.
+	Paired bool
 }

@@ -1,0 +1,191 @@
+package analyze
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/beamcql/beamcql/cql/internal/lower"
+	"github.com/beamcql/beamcql/cql/internal/syntax"
+	"github.com/beamcql/beamcql/internal/block"
+	"github.com/beamcql/beamcql/internal/connector"
+	"github.com/beamcql/beamcql/internal/diag"
+	"github.com/beamcql/beamcql/internal/plan"
+	"github.com/beamcql/beamcql/internal/types"
+)
+
+// lookup is a plan.Lookup whose arguments have no columns yet.
+type lookup struct {
+	plan.Lookup
+	args  []term
+	added types.Schema
+	outer bool
+}
+
+// selectFromLookup analyzes a select over a source and its lookups. It returns nil after an error.
+func (a *analyzer) selectFromLookup(s *syntax.Select, shards int) *selection {
+	errorsBefore := a.Errors()
+	parts := []*relation{a.unjoined(s.From.Source)}
+	var lookups []*lookup
+	for _, written := range s.From.Lookups {
+		l, rows := a.declareLookup(written)
+		lookups, parts = append(lookups, l), append(parts, rows)
+	}
+	if slices.Contains(parts, nil) || a.Errors() > errorsBefore || !a.tellApart(parts) || a.exhausted() {
+		return nil
+	}
+	q := newQuery(s, together(parts), shards)
+	q.source.node, q.lookups, q.steady = parts[0].node, lookups, parts[0].columns
+	q.window = q.binder(a, parts[0], "a window", 0).window(s.From.Source.Window)
+	for i, l := range lookups {
+		l.added, l.Columns = parts[i+1].columns, parts[i+1].columns.Names()
+		b, written := q.binder(a, together(parts[:i+1]), "QUERY", 0), s.From.Lookups[i].Query
+		if l.Source.Name == connector.FileDataSource {
+			b.fileQuery(l, written)
+		} else {
+			b.databaseQuery(l, written)
+		}
+	}
+	shape, ok := a.bindClauses(q, errorsBefore)
+	if !ok {
+		return nil
+	}
+	return a.split(q, shape)
+}
+
+// declareLookup returns a lookup without its query, and the rows that it gives; nil after an error.
+func (a *analyzer) declareLookup(s syntax.Lookup) (*lookup, *relation) {
+	var names []string
+	for _, d := range a.dataSources {
+		if names = append(names, d.name.Text); !strings.EqualFold(d.name.Text, s.DataSource.Text) {
+			continue
+		}
+		if d.read = true; d.broken {
+			return nil, nil
+		}
+		declared := a.columns(s.Schema)
+		for _, column := range s.Schema {
+			if strings.EqualFold(column.Type.Name.Text, "ARRAY") {
+				a.Report(diag.TypeMismatch, column.Type.At, "declare the column STRING; split() makes an array of text", "a data source cannot give an ARRAY")
+			}
+		}
+		rows := &relation{name: d.name.Text, stream: d.name.Text, names: declared.Names(), columns: identified(declared), at: s.At, external: true}
+		if s.Alias != nil {
+			rows.name = s.Alias.Text
+		}
+		return &lookup{Lookup: plan.Lookup{Name: d.name.Text, Source: d.config, Format: d.format, Declared: declared}, outer: s.Left}, rows
+	}
+	hint := diag.Choices(s.DataSource.Text, "the data sources so far are", names)
+	if hint == "" {
+		hint = "declare it first, with CREATE DATASOURCE"
+	}
+	a.Report(diag.UnknownStream, s.DataSource.At, hint, "there is no data source %q", s.DataSource.Text)
+	return nil, nil
+}
+
+func stringLiteral(e syntax.Expr) (string, bool) {
+	if literal, ok := e.(*syntax.Literal); ok && literal.Kind == syntax.StringLit {
+		return literal.Text, true
+	}
+	return "", false
+}
+
+// databaseQuery binds QUERY (sql, value, ...).
+func (b *binder) databaseQuery(l *lookup, written []syntax.Expr) {
+	sql, ok := stringLiteral(written[0])
+	if !ok || strings.TrimSpace(sql) == "" {
+		b.Report(diag.BadJoin, written[0].Span(), `put a ? for each value, as in QUERY ("select name from t where id = ?", s.id)`,
+			"the QUERY of a database starts with its SQL, as one string literal")
+		return
+	}
+	if n, known := l.Source.Placeholders(sql); known && n != len(written)-1 {
+		b.Report(diag.BadJoin, written[0].Span(), "each ? outside quotes takes one value",
+			"the SQL has %s, and QUERY gives %s", diag.Plural(n, "placeholder"), diag.Plural(len(written)-1, "value"))
+	}
+	l.Query, l.args = sql, b.keys(written[1:], false)
+}
+
+// fileQuery binds QUERY (column, value, ...).
+func (b *binder) fileQuery(l *lookup, written []syntax.Expr) {
+	const hint = `write it like QUERY ("code", s.origin)`
+	for pair := range slices.Chunk(written, 2) {
+		name, ok := stringLiteral(pair[0])
+		if !ok || len(pair) == 1 {
+			b.Report(diag.BadJoin, pair[0].Span(), hint, "the QUERY of a file is pairs of a column's name, in quotes, and the value that it must have")
+			return
+		}
+		column := slices.IndexFunc(l.Declared, func(c types.Column) bool { return strings.EqualFold(c.Name, name) })
+		if column < 0 {
+			b.Report(diag.UnknownColumn, pair[0].Span(), diag.Choices(name, "add it there, with its type; it has", l.Declared.Names()),
+				"the SCHEMA of data source %s has no column %q", l.Name, name)
+			continue
+		}
+		value := b.bind(pair[1])
+		if value == nil {
+			continue
+		}
+		declared := l.Declared[column]
+		equality, err := lower.Call("=", lower.Column(declared), value)
+		if err != nil || !equality.Operands()[0].IsColumn() || block.ClassOf(equality.Operands()[1].Type.Kind) != block.ClassOf(declared.Type.Kind) {
+			b.Report(diag.TypeMismatch, pair[1].Span(), "convert it with CAST, or change the SCHEMA",
+				"column %s of data source %s is %s, and this is %s", declared.Name, l.Name, declared.Type, value.Type)
+			continue
+		}
+		l.Match, l.args = append(l.Match, column), append(l.args, term{equality.Operands()[1], pair[1].Span()})
+	}
+}
+
+// lookups adds the query's lookups, and leaves it the window that the rest of it sees.
+// A row that finds nothing then acts as one that fails WHERE.
+func (c *chain) lookups(q *query, shape plan.Shape) {
+	gate := c.windowBeforeLookups(q, shape)
+	for _, l := range q.lookups {
+		body := l.Lookup
+		for _, arg := range l.args {
+			if gate != nil && !arg.IsColumn() {
+				arg = *onlyWhere(*gate, &arg)
+			}
+			body.Args = append(body.Args, c.column(arg))
+		}
+		if gate != nil {
+			body.When = c.column(*gate)
+		}
+		c.extend()
+		found := types.Column{Name: c.generate("found"), Type: types.Boolean.Type()}
+		schema := slices.Concat(c.last.op.Schema, l.added, types.Schema{found})
+		if body.Found = found.Name; schema.Index(plan.Emission) < 0 {
+			schema = append(schema, emissionColumn)
+		}
+		if c.last = c.add(&body, schema, c.last); !l.outer {
+			gate = &term{Expr: lower.Column(found)}
+		}
+	}
+	if gate != nil {
+		q.where = onlyWhere(*gate, q.where)
+	}
+}
+
+// windowBeforeLookups applies a window in which the results of one row must count as one row. If not every row that it
+// hands on is one to look up, it returns the test for those.
+func (c *chain) windowBeforeLookups(q *query, shape plan.Shape) (gate *term) {
+	w := q.window.withoutIdlePartitions()
+	if w.Periodic() || w.Measure == plan.BySession {
+		return nil
+	}
+	switch planned := c.planned(w); {
+	case w.Measure == plan.Unbounded: // no row leaves, so there is nothing to apply
+	case q.aggregates(shape):
+		c.extend()
+		join := &plan.Join{Sides: []plan.Side{{Window: planned, Distribution: q.unsharded()}}}
+		c.addWindowed(q, join, slices.Concat(c.last.op.Schema, joinColumns(join, true)))
+		enters := entering()
+		gate = &enters
+	default:
+		c.extend()
+		aggregate := &plan.Aggregate{Window: planned, Shape: plan.PerRow, Carry: c.last.op.Schema.Names(), Marks: w.Batch, Distribution: q.unsharded()}
+		c.addWindowed(q, aggregate, aggregate.Output(c.last.op.Schema))
+	}
+	if q.window = (window{Window: plan.Window{Measure: plan.ByChanges, ExcludeNow: w.ExcludeNow}}); !q.aggregates(shape) {
+		q.window, q.emissions = window{}, &emissions{}
+	}
+	return gate
+}

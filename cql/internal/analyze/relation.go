@@ -1,0 +1,151 @@
+package analyze
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/beamcql/beamcql/cql/internal/lower"
+	"github.com/beamcql/beamcql/internal/diag"
+	"github.com/beamcql/beamcql/internal/types"
+)
+
+// relation is the columns that a FROM clause, or one of its sources, offers.
+type relation struct {
+	name    string   // for messages and qualified columns; empty for a subquery without an alias
+	stream  string   // the name that an alias has replaced, which still qualifies columns
+	names   []string // of the columns, as the script has them
+	columns types.Schema
+	node    *node
+	at      diag.Span
+	// parts are the sources of a relation that has several. It has their columns, and neither name nor node.
+	parts []*relation
+	// external marks the rows of a data source, which have no node.
+	external bool
+	// qualifies is set once the script has put the name before a column.
+	qualifies bool
+	indexes   map[string][]int // by lower-case name; made on demand
+}
+
+// matches returns the indexes of the columns with this name, in any case.
+func (r *relation) matches(name string) []int {
+	if r.indexes == nil {
+		r.indexes = map[string][]int{}
+		for i, name := range r.names {
+			r.indexes[strings.ToLower(name)] = append(r.indexes[strings.ToLower(name)], i)
+		}
+	}
+	return r.indexes[strings.ToLower(name)]
+}
+
+// lookup returns the one column with this name, or nil.
+func (r *relation) lookup(name string) *lower.Expr {
+	if found := r.matches(name); len(found) == 1 {
+		return lower.Column(r.columns[found[0]])
+	}
+	return nil
+}
+
+func (r *relation) String() string {
+	switch {
+	case r.parts != nil:
+		return "FROM"
+	case r.name == "":
+		return "the subquery"
+	case r.external:
+		return "data source " + r.name
+	}
+	return "stream " + r.name
+}
+
+func (r *relation) sources() []*relation {
+	if r.parts == nil {
+		return []*relation{r}
+	}
+	return r.parts
+}
+
+// named returns the sources that a qualifier can mean: the one of that name, or else those whose alias has replaced it.
+func (r *relation) named(qualifier string) (found []*relation) {
+	for _, source := range r.sources() {
+		if qualifier != "" && strings.EqualFold(qualifier, source.name) {
+			return []*relation{source}
+		} else if qualifier != "" && strings.EqualFold(qualifier, source.stream) {
+			found = append(found, source)
+		}
+	}
+	return found
+}
+
+// owns reports whether e reads some column, and only those of r.
+func (r *relation) owns(e *lower.Expr) bool {
+	columns := e.Columns()
+	return len(columns) > 0 && !slices.ContainsFunc(columns, func(c types.Column) bool { return r.columns.Index(c.Name) < 0 })
+}
+
+// together returns the relation of several sources, whose columns have been told apart.
+func together(parts []*relation) *relation {
+	if len(parts) == 1 {
+		return parts[0]
+	}
+	all := &relation{parts: parts}
+	for _, part := range parts {
+		all.names, all.columns = append(all.names, part.names...), append(all.columns, part.columns...)
+	}
+	return all
+}
+
+// tellApart renames the columns that several sources share, and reports whether the sources' own names differ.
+func (a *analyzer) tellApart(parts []*relation) bool {
+	uses := map[string]int{}
+	for i, part := range parts {
+		if part.name != "" && slices.ContainsFunc(parts[:i], func(other *relation) bool { return strings.EqualFold(other.name, part.name) }) {
+			a.Report(diag.Duplicate, part.at, "give each its own alias, after its window", "FROM has two sources named %s", part.name)
+			return false
+		}
+		for _, column := range part.columns {
+			uses[column.Name]++
+		}
+	}
+	var wanted []string
+	for _, part := range parts {
+		for _, name := range part.columns.Names() {
+			if uses[name] > 1 && part.name != "" {
+				name = part.name + "_" + name
+			}
+			wanted = append(wanted, name)
+		}
+	}
+	if len(wanted) > MaxColumns {
+		a.Report(diag.TooLarge, parts[len(parts)-1].at, "select fewer in a subquery", "the sources of one FROM have at most %d columns together", MaxColumns)
+		return false
+	}
+	identifiers := lower.Identifiers(wanted)
+	for _, part := range parts {
+		a.rename(part, identifiers[:len(part.columns)])
+		identifiers = identifiers[len(part.columns):]
+	}
+	return true
+}
+
+func (a *analyzer) rename(r *relation, identifiers []string) {
+	if slices.Equal(identifiers, r.columns.Names()) {
+		return
+	}
+	var terms []term
+	renamed := slices.Clone(r.columns)
+	for i, column := range r.columns {
+		terms, renamed[i].Name = append(terms, term{Expr: lower.Column(column)}), identifiers[i]
+	}
+	if r.columns = renamed; !r.external {
+		r.node = a.functor(r.node, identifiers, terms)
+	}
+}
+
+// identified returns a schema under the names that the plan uses.
+func identified(columns types.Schema) types.Schema {
+	schema := slices.Clone(columns)
+	for i, identifier := range lower.Identifiers(columns.Names()) {
+		schema[i].Name = identifier
+	}
+	return schema
+}

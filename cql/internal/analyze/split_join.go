@@ -1,0 +1,143 @@
+package analyze
+
+import (
+	"slices"
+
+	"github.com/beamcql/beamcql/cql/internal/lower"
+	"github.com/beamcql/beamcql/cql/internal/syntax"
+	"github.com/beamcql/beamcql/internal/plan"
+	"github.com/beamcql/beamcql/internal/types"
+)
+
+var (
+	changeColumn   = types.Column{Name: plan.Change, Type: types.Long.Type()}
+	pairColumn     = types.Column{Name: plan.Pair, Type: types.String.Type()}
+	emissionColumn = types.Column{Name: plan.Emission, Type: types.Long.Type()}
+	boundColumns   = types.Schema{{Name: plan.WindowStart, Type: types.Long.Type()}, {Name: plan.WindowEnd, Type: types.Long.Type()}}
+)
+
+// entering is true in the rows of a join that stand for an entering pair. Only there may an expression be computed:
+// a pair that is removed need never have passed ON or WHERE.
+func entering() term {
+	return term{Expr: lower.Must("<", lower.Column(changeColumn), lower.Integer(plan.Removes, types.Long))}
+}
+
+// onlyWhere returns t, or for a nil t the gate itself, computed only in the rows in which gate is true.
+func onlyWhere(gate term, t *term) *term {
+	if t == nil {
+		return &gate
+	}
+	return &term{lower.Guard(gate.Expr, t.Expr), t.at}
+}
+
+// joins adds the query's joins, left to right, and leaves it the window that the rest of it sees.
+func (c *chain) joins(q *query, shape plan.Shape) {
+	aggregates, batches := q.aggregates(shape), batchesJoined(q.joins)
+	left := c.side(q, shape, 0)
+	for i := 1; i < len(q.joins); i++ {
+		source, right := q.joins[i], c.side(q, shape, i)
+		join := &plan.Join{Stage: max(i-batches, 0), Ticks: c.settings.EmitUpdates && shape == plan.PerGroup && len(q.groupBy) == 0 && i >= batches}
+		left.Outer = source.kind == syntax.LeftJoin || source.kind == syntax.FullJoin
+		right.Outer = source.kind == syntax.RightJoin || source.kind == syntax.FullJoin
+		left.addKeys(source.keys[0])
+		right.addKeys(source.keys[1])
+		join.Sides = []plan.Side{left.Side, right.Side}
+		schema := together(q.source.parts[:i+1]).columns
+		if source.rest != nil {
+			join.On = &c.check(schema, *source.rest)[0]
+		}
+		followed := aggregates || i+1 < len(q.joins)
+		c.last = c.add(join, slices.Concat(schema, joinColumns(join, followed)), left.last, right.last)
+		for other, witness := range q.joins {
+			if join.Flushes(c.settings) && other != i && (other > 0 || i > 1) {
+				c.last.inputs = append(c.last.inputs, witness.node)
+			}
+		}
+		left = c.pairsAsSide(join, q)
+	}
+	q.steady = q.source.columns
+	switch {
+	case !aggregates:
+		simple := len(q.joins) == 2 && !slices.ContainsFunc(q.joins, func(j *joined) bool { return j.window.Periodic() })
+		q.emissions = &emissions{scattered: !simple, final: q.window.Batch && q.window.Measure == plan.Unbounded}
+		q.window = window{}
+	case q.window.Batch:
+		q.window.Window = left.Window
+	default:
+		q.where = onlyWhere(entering(), q.where)
+	}
+}
+
+// joinColumns returns what a join adds to its pairs. If an aggregate or another join follows it, that must hear of every change.
+func joinColumns(join *plan.Join, followed bool) types.Schema {
+	leaves := slices.ContainsFunc(join.Sides, func(s plan.Side) bool { return s.Window.Measure != plan.Unbounded })
+	switch {
+	case join.Batches() && followed:
+		return nil
+	case join.Batches():
+		return append(slices.Clone(boundColumns), emissionColumn)
+	case followed && leaves:
+		return types.Schema{emissionColumn, changeColumn, pairColumn}
+	case followed:
+		return types.Schema{emissionColumn, changeColumn}
+	}
+	return types.Schema{emissionColumn}
+}
+
+// joinSide is a plan.Side, and the operators that prepare its rows.
+type joinSide struct {
+	*chain
+	plan.Side
+	needsClock *window
+}
+
+func (c *chain) side(q *query, shape plan.Shape, index int) *joinSide {
+	source := q.joins[index]
+	s := &joinSide{chain: c.chainFrom(source.node), Side: plan.Side{Turn: index, Distribution: q.unsharded()}}
+	w := source.window.withoutIdlePartitions()
+	if source.active {
+		s.Turn = len(q.joins)
+	} else {
+		s.Passive = slices.ContainsFunc(q.joins, func(j *joined) bool { return j.active })
+	}
+	switch {
+	case source.fleeting(q, shape):
+		s.Window = plan.Window{Text: "[ROWS 0]", Measure: plan.ByRows}
+	case !w.written():
+		s.Window = plan.Window{Text: "[ROWS 1 SLIDE]", Measure: plan.ByRows, Size: 1, Every: 1}
+	default:
+		s.Window = s.planned(w)
+	}
+	if w.onRowTime() {
+		s.needsClock = &w
+	}
+	return s
+}
+
+// pairsAsSide returns the pairs of the chain's last operator as the left side of another join.
+func (c *chain) pairsAsSide(join *plan.Join, q *query) *joinSide {
+	s := &joinSide{chain: c.chainFrom(c.last), Side: plan.Side{Distribution: q.unsharded()}}
+	s.Window, s.Passive = plan.Window{Measure: plan.ByChanges}, join.Sides[0].Passive && join.Sides[1].Passive
+	if join.Batches() {
+		s.Window = join.Sides[0].Window
+		s.Window.Assigned = s.Window.Measure == plan.ByTime
+	}
+	return s
+}
+
+// addKeys computes the side's keys, and what its window needs.
+func (s *joinSide) addKeys(keys []term) {
+	changes, retracts := s.Window.Measure == plan.ByChanges, s.last.op.Schema.Index(plan.Pair) >= 0
+	for _, key := range keys {
+		if changes && !key.IsColumn() {
+			key = *onlyWhere(entering(), &key)
+		}
+		name := s.column(key)
+		if s.Keys = append(s.Keys, name); changes && (key.IsColumn() || !retracts) && !slices.Contains(s.Window.PartitionBy, name) {
+			s.Window.PartitionBy = append(s.Window.PartitionBy, name)
+		}
+	}
+	if s.extend(); s.needsClock != nil {
+		s.last.needsClock = &s.needsClock.at
+	}
+}

@@ -1,0 +1,182 @@
+package window
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/beamcql/beamcql/internal/block"
+	"github.com/beamcql/beamcql/internal/chrono"
+	"github.com/beamcql/beamcql/internal/kernel"
+	"github.com/beamcql/beamcql/internal/plan"
+)
+
+// BatchJoin is the kernel of a join of equal periodic windows. Rows go through Route on any worker and in any order,
+// and each bucket's through Finish.
+type BatchJoin struct {
+	operator  Operator
+	spread    Spread
+	calendars [2]calendar
+	keyBy     [2][]int
+	shardBy   [2][]int
+	pairs     pairs
+	update    update
+
+	// The right side of one batch: the first row of each key, and the row after each.
+	firsts map[string]int32
+	next   []int32
+	key    []byte
+}
+
+// NewBatchJoin returns the kernel of a Join of Batches.
+func NewBatchJoin(o Operator, spread Spread) (k *BatchJoin, err error) {
+	k = &BatchJoin{operator: o, spread: spread, firsts: map[string]int32{}}
+	for i, side := range o.Join.Sides {
+		k.keyBy[i], k.shardBy[i] = o.Sides[i].Indexes(side.Keys), o.Sides[i].Indexes(side.Distribution.Fields)
+		if k.calendars[i], err = newCalendar(side.Window, o.Settings.Zone); err != nil {
+			return nil, err
+		}
+	}
+	k.pairs, err = newPairs(o, o.Sides)
+	return k, err
+}
+
+// LastMillisecond returns the time at which a bucket is complete.
+func (k *BatchJoin) LastMillisecond(b Bucket) int64 {
+	return k.spread.lastMillisecond(&k.calendars[0], b)
+}
+
+// Route returns the rows of a side that each bucket needs.
+func (k *BatchJoin) Route(side int, b *block.Block) map[Bucket][]int32 {
+	bySpan := map[int64][][]int32{}
+	var shards [][]int32 // of the span of the row before
+	var current int64
+	for row, time := range b.Time {
+		first, last := k.calendars[side].batches(time)
+		if first > last || !k.operator.Join.Sides[side].Outer && hasNull(b, k.keyBy[side], row) {
+			continue
+		}
+		k.key = b.AppendKeys(k.key[:0], k.shardBy[side], row)
+		shard := ShardOf(k.key, k.spread.Shards)
+		for span := chrono.FloorDiv(first, k.spread.Span); span <= chrono.FloorDiv(last, k.spread.Span); span++ {
+			if shards == nil || span != current {
+				current, shards = span, block.Resized(bySpan[span], k.spread.Shards)
+				bySpan[span] = shards
+			}
+			shards[shard] = append(shards[shard], int32(row))
+		}
+	}
+	routes := map[Bucket][]int32{}
+	for span, shards := range bySpan {
+		for shard, rows := range shards {
+			if len(rows) > 0 {
+				routes[Bucket{span, shard}] = rows
+			}
+		}
+	}
+	return routes
+}
+
+// Finish joins the batches of a bucket. latest is the time of the query's last row.
+func (k *BatchJoin) Finish(bucket Bucket, sides [][]*block.Block, latest int64, out kernel.Output) {
+	var batches [2]map[int64][]int32
+	for i, blocks := range sides {
+		batches[i] = k.sortIntoBatches(i, bucket, blocks)
+	}
+	k.next = block.Resized(k.next, k.pairs.sides[1].Len())
+	if k.operator.Join.Sides[1].Outer {
+		k.pairs.matched = make([]bool, len(k.next))
+	}
+	numbers := slices.AppendSeq(slices.Collect(maps.Keys(batches[0])), maps.Keys(batches[1]))
+	slices.Sort(numbers)
+	for _, batch := range slices.Compact(numbers) {
+		k.update.begin(k.calendars[0].emission(k.operator.ID, batch, latest, k.operator.Join.Undated).place, "")
+		k.join(batches[0][batch], batches[1][batch], out)
+	}
+	k.settle(1, out)
+	k.pairs.sides, k.pairs.matched = [2]*block.Block{}, nil
+}
+
+// sortIntoBatches gives the pairs a side's rows, and returns those of each of a bucket's batches, oldest first.
+func (k *BatchJoin) sortIntoBatches(side int, bucket Bucket, blocks []*block.Block) map[int64][]int32 {
+	if len(blocks) == 0 {
+		k.pairs.sides[side] = block.New(k.operator.Sides[side])
+		return nil
+	}
+	all, order := block.Merge(blocks)
+	k.pairs.sides[side] = all
+	batches := map[int64][]int32{}
+	for start, end := 0, 0; start < len(order); start = end {
+		first, last := k.calendars[side].batches(all.Time[order[start]])
+		for end++; end < len(order); end++ {
+			if f, l := k.calendars[side].batches(all.Time[order[end]]); f != first || l != last {
+				break
+			}
+		}
+		for batch := max(first, bucket.Span*k.spread.Span); batch <= min(last, (bucket.Span+1)*k.spread.Span-1); batch++ {
+			batches[batch] = append(batches[batch], order[start:end]...)
+		}
+	}
+	return batches
+}
+
+func (k *BatchJoin) join(lefts, rights []int32, out kernel.Output) {
+	left, right, sides := k.pairs.sides[0], k.pairs.sides[1], k.operator.Join.Sides
+	clear(k.firsts)
+	for _, row := range slices.Backward(rights) {
+		if !hasNull(right, k.keyBy[1], int(row)) {
+			k.next[row] = k.firstMatch(1, row)
+			k.firsts[string(k.key)] = row
+		}
+	}
+	for _, row := range lefts {
+		match, first := k.firstMatch(0, row), len(k.pairs.candidates)
+		if match == none && !sides[0].Outer {
+			continue
+		}
+		k.update.turnTo(0, left.Place(int(row)))
+		for ; match != none; match = k.next[match] {
+			k.pairs.add(&k.update, [2]int32{row, match}, plan.Shows)
+		}
+		if sides[0].Outer && k.pairs.needsPad(first) {
+			k.pairs.add(&k.update, [2]int32{row, none}, plan.Shows)
+		}
+		if k.pairs.full() {
+			if k.settle(block.Rows/2, out); out.Err() != nil {
+				return
+			}
+		}
+	}
+	if !sides[1].Outer {
+		return
+	}
+	k.settle(block.Rows/2, out)
+	for _, row := range rights {
+		if !k.pairs.matched[row] {
+			k.update.turnTo(1, right.Place(int(row)))
+			k.pairs.add(&k.update, [2]int32{none, row}, plan.Shows)
+		}
+		if k.pairs.matched[row] = false; k.pairs.full() {
+			k.settle(block.Rows/2, out)
+		}
+	}
+}
+
+// firstMatch returns the first right row with the key of a side's row, or none. No right row with a NULL key is listed.
+func (k *BatchJoin) firstMatch(side int, row int32) int32 {
+	k.key = k.pairs.sides[side].AppendKeys(k.key[:0], k.keyBy[side], int(row))
+	if first, ok := k.firsts[string(k.key)]; ok {
+		return first
+	}
+	return none
+}
+
+func (k *BatchJoin) settle(least int, out kernel.Output) {
+	k.pairs.settle(k.bounds, out)
+	k.pairs.flush(least, out)
+}
+
+// bounds returns those of the batch whose last millisecond is given.
+func (k *BatchJoin) bounds(last int64) (start, end int64) {
+	batch, _ := k.calendars[0].batches(last)
+	return k.calendars[0].bounds(batch)
+}

@@ -1,0 +1,93 @@
+package transforms
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/apache/beam/sdks/v2/go/pkg/beam"
+
+	"github.com/beamcql/beamcql/internal/block"
+	"github.com/beamcql/beamcql/internal/job"
+	"github.com/beamcql/beamcql/internal/plan"
+	"github.com/beamcql/beamcql/internal/window"
+	"github.com/beamcql/beamcql/transforms/internal/host"
+)
+
+func init() { host.Register(&routeSideFn{}, &joinBatchesFn{}) }
+
+// JoinBatches joins equal periodic windows, by grouping both sides' rows of each batch and shard. Its inputs are as for Ordered.
+func JoinBatches(s beam.Scope, config job.Config, op window.Operator, shards int, inputs ...Input) Flow {
+	j := batchJoin{Site: site(config, op.Context), Operator: op, Exchange: periodicExchange(config, op.Context, op.Join.Sides[0].Window, shards)}
+	if !j.dated() {
+		inputs = inputs[:2]
+	}
+	senders := sendersOf(config, j.Exchange, inputs, 2, func(side int) any { return &routeSideFn{batchJoin: j, Side: side} })
+	if senders == nil {
+		return Flow{}
+	}
+	return each(s, j.Exchange.coGroup(s, senders), func() any { return &joinBatchesFn{j} })
+}
+
+type batchJoin struct {
+	host.Site
+	Operator window.Operator
+	Exchange exchange
+
+	kernel *window.BatchJoin
+}
+
+func (j *batchJoin) Setup() (err error) {
+	j.kernel, err = window.NewBatchJoin(j.Operator, j.Exchange.spread(j.Job))
+	return j.Fail(err)
+}
+
+// dated reports whether the results take the time of the last row.
+func (j *batchJoin) dated() bool { return j.Operator.Flushes() && !j.Operator.Join.Undated }
+
+type routeSideFn struct {
+	batchJoin
+	Side int
+
+	backlog backlog
+}
+
+func (f *routeSideFn) String() string {
+	return fmt.Sprintf("key rows by batch and (%s), into %s", plan.List(f.Operator.Join.Sides[f.Side].Distribution.Fields), shardCount(f.Exchange))
+}
+
+func (f *routeSideFn) ProcessElement(b *block.Block, emit emitParcel) {
+	if f.backlog.add(b) {
+		f.FinishBundle(emit)
+	}
+}
+
+func (f *routeSideFn) FinishBundle(emit emitParcel) {
+	all := f.backlog.take()
+	if all == nil {
+		return
+	}
+	for bucket, rows := range f.kernel.Route(f.Side, all) {
+		stamp := anyTime
+		if f.Exchange.Windowed {
+			stamp = beam.EventTime(f.kernel.LastMillisecond(bucket))
+		}
+		emit(stamp, f.Exchange.key(bucket), parcel{latest: block.NoTime, input: f.Side, rows: all.Take(rows)})
+	}
+	if f.dated() {
+		f.Exchange.announce(anyTime, slices.Max(all.Time), emit)
+	}
+}
+
+type joinBatchesFn struct{ batchJoin }
+
+func (f *joinBatchesFn) String() string { return "join the two sides of each batch" }
+
+func (f *joinBatchesFn) ProcessElement(
+	ctx context.Context, time beam.EventTime, key int64, left, right parcels, rows host.EmitRows, notes host.EmitNote,
+) error {
+	out := f.Open(ctx, time, rows, notes)
+	sides, latest := gather(2, left, right)
+	f.kernel.Finish(bucketOf(key), sides, latest, out)
+	return out.Close()
+}

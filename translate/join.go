@@ -1,0 +1,41 @@
+package translate
+
+import (
+	"github.com/beamcql/beamcql/internal/plan"
+	"github.com/beamcql/beamcql/internal/window"
+	"github.com/beamcql/beamcql/transforms"
+)
+
+// shuffled returns the step's operator with the schemas of its first so many inputs, and all inputs with their shard keys.
+func (s step) shuffled(sides int) (op window.Operator, inputs []transforms.Input, shards int) {
+	op.Context = s.context
+	op.Input = nil
+	planned := s.plan.Operators[s.context.ID]
+	for i, in := range s.inputs {
+		inputs = append(inputs, transforms.Input{Lanes: in.lanes, ShardBy: planned.Distribution(i).Fields})
+		if i < sides {
+			op.Sides = append(op.Sides, in.schema)
+		}
+	}
+	return op, inputs, s.shards(planned.Distribution(0))
+}
+
+func (s step) join(j *plan.Join) (transforms.Flow, error) {
+	op, inputs, shards := s.shuffled(len(j.Sides))
+	op.Join, op.FirstJoin = j, s.plan.FirstJoin(s.plan.Operators[op.ID]).ID
+	first := j.Sides[0].Window
+	inputs[0].Paired = first.Measure == plan.ByChanges || first.Assigned
+	switch {
+	case !j.Batches():
+		return transforms.Ordered(s.scope, s.config, op, shards, inputs...), nil
+	case s.config.Live && first.Measure == plan.Unbounded && !j.Undated:
+		return transforms.Flow{}, errLiveBatch
+	}
+	return transforms.JoinBatches(s.scope, s.config, op, shards, inputs...), nil
+}
+
+func (s step) combine(c *plan.Combine) transforms.Flow {
+	op, inputs, shards := s.shuffled(len(s.inputs))
+	op.Combine = c
+	return transforms.Ordered(s.scope, s.config, op, shards, inputs...)
+}
