@@ -1,5 +1,12 @@
 package connector
 
+import (
+	"errors"
+	"math"
+	"slices"
+	"strings"
+)
+
 // The names of the data sources.
 const (
 	RDBDataSource  = "RDBDataSource"
@@ -8,6 +15,80 @@ const (
 
 // DataSource is a configured data source.
 type DataSource struct {
-	Name string
-	Path string // of a file
+	Name string `json:"name"`
+	Path string `json:"path,omitzero"` // of a file
+
+	Database  Database `json:"database,omitzero"`
+	MaxRows   int64    `json:"max_rows,omitzero"`     // that one query may return
+	CacheSize int64    `json:"cache_size,omitzero"`   // in rows
+	CacheTTL  int64    `json:"cache_ttl_ms,omitzero"` // in milliseconds; 0 is for the whole job
+}
+
+// DataSources is the registry of data sources.
+var DataSources = Registry[DataSource]{
+	Role: "data source",
+	Specs: []*Spec[DataSource]{
+		{
+			Name: RDBDataSource, Class: "datasource.RDBDataSource",
+			Doc: "Runs a query on PostgreSQL, MySQL, MariaDB or SQLite for each row: `QUERY('select name from users where id = ?', s.id)`. " +
+				"The result's columns are matched to SCHEMA by position.",
+			Properties: slices.Concat(
+				within(func(d *DataSource) *Database { return &d.Database }, databaseProperties("datasource.rdb.")...),
+				lookupProperties, unused[DataSource]("datasource.rdb.", "driver", "decryptClass", "decryptType")),
+		},
+		{
+			Name: FileDataSource,
+			Doc: "Reads files once and holds them in memory. `QUERY('code', s.origin, ...)` pairs its columns with the values that they must equal. " +
+				"The extension picks the [format](#formats), whose properties stand in the same list. A header's columns are matched to SCHEMA by name.",
+			Properties: []Property[DataSource]{{
+				Name: "path", Required: true, Doc: "A file, a folder or a glob, as for FileInput.",
+				Set: func(d *DataSource, value string) error {
+					if value == "-" {
+						return errors.New("must be a file: a data source cannot read standard input")
+					}
+					return setPath(&d.Path, value)
+				},
+			}},
+		},
+	},
+}
+
+var lookupProperties = []Property[DataSource]{
+	{
+		Name: "pool.size", Default: "8", Doc: "The most connections, and so queries at once, of one worker process.",
+		Set: func(d *DataSource, value string) error { return SetInt(&d.Database.Connections, value, 1, 256) },
+	},
+	{
+		Name: "rows.max", Default: "10000", Doc: "The job fails if one query returns more rows than this.",
+		Set: func(d *DataSource, value string) error { return SetInt(&d.MaxRows, value, 1, 10_000_000) },
+	},
+	{
+		Name: "cache.size", Default: "0",
+		Doc: "How many rows of answers a worker process keeps for each lookup; an empty answer counts as one. The least recently used go first.",
+		Set: func(d *DataSource, value string) error { return SetInt(&d.CacheSize, value, 0, math.MaxInt32) },
+	},
+	{
+		Name: "cache.ttl", Doc: "How long an answer is kept, by the wall clock, such as `10m`. By default until the job ends.",
+		Set: func(d *DataSource, value string) error {
+			if d.CacheSize == 0 {
+				return errors.New("needs a cache.size")
+			}
+			return setPositiveDuration(&d.CacheTTL, value)
+		},
+	},
+}
+
+// Placeholders returns how many values a database's query takes. That is not known if it depends on a database
+// that only the environment names, or if the query numbers its placeholders.
+func (d DataSource) Placeholders(query string) (n int, known bool) {
+	dialects := []Dialect{PostgreSQL, MySQL, SQLite}
+	if dialect := DialectOf(string(d.Database.URL)); dialect != "" {
+		dialects = []Dialect{dialect}
+	}
+	n = len(dialects[0].Split(query)) - 1
+	return n, !slices.ContainsFunc(dialects, func(dialect Dialect) bool {
+		parts := dialect.Split(query)
+		numbered := func(after string) bool { return strings.IndexAny(after, "0123456789") == 0 }
+		return len(parts)-1 != n || slices.ContainsFunc(parts[1:], numbered)
+	})
 }

@@ -1,8 +1,11 @@
 package connector
 
 import (
+	"errors"
 	"fmt"
 	"path/filepath"
+	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/beamcql/beamcql/internal/chrono"
@@ -28,16 +31,7 @@ var Formats = Registry[format.Config]{
 						return err
 					},
 				},
-				{
-					Name: "null", Doc: "Further spellings of NULL, separated by commas, such as `NA,-`. Writing uses the first.",
-					Set: func(c *format.Config, value string) error {
-						c.Nulls = nil
-						for spelling := range strings.SplitSeq(value, ",") {
-							c.Nulls = append(c.Nulls, strings.TrimSpace(spelling))
-						}
-						return nil
-					},
-				},
+				nullProperty,
 				{
 					Name: "decimal", Default: ".", Doc: "The decimal mark: `.` or `,`.",
 					Set: func(c *format.Config, value string) error {
@@ -59,9 +53,65 @@ var Formats = Registry[format.Config]{
 		},
 	},
 	Planned: []*Spec[format.Config]{
-		{Name: "JsonSerDe", Class: "serde.JsonSerDe"}, {Name: "KeyValueSerDe", Class: "serde.KeyValueSerDe"},
-		{Name: "BinarySerDe", Class: "serde.BinarySerDe"}, {Name: "RegexSerDe", Class: "serde.RegexSerDe"},
-		{Name: "AvroSerDe", Class: "serde.AvroSerDe"}, {Name: "ParquetSerDe", Class: "serde.ParquetSerDe"},
+		plannedFormat("JsonSerDe", text("root", "", "The dotted path of the array of records in a file.", func(c *format.Config) *string { return &c.Root })),
+		plannedFormat("KeyValueSerDe", Property[format.Config]{
+			Name: "separator", Long: "serde.keyvalueserde.separator", Default: ",", Doc: "What stands between `k=v` pairs.",
+			Set: func(c *format.Config, value string) error {
+				c.Separator = value
+				return invalid(format.CheckSeparator(format.Simple, value))
+			},
+		}),
+		plannedFormat("BinarySerDe", binaryProperties...),
+		plannedFormat("RegexSerDe", Property[format.Config]{
+			Name: "pattern", Required: true, Doc: "A regular expression whose groups are the columns.",
+			Set: func(c *format.Config, value string) error {
+				c.Pattern = value
+				_, err := regexp.Compile(value)
+				return invalid(err)
+			},
+		}, nullProperty),
+		plannedFormat("AvroSerDe"), plannedFormat("ParquetSerDe"),
+	},
+}
+
+func plannedFormat(name string, properties ...Property[format.Config]) *Spec[format.Config] {
+	return &Spec[format.Config]{Name: name, Class: "serde." + name, Properties: slices.Concat(properties, timeProperties)}
+}
+
+var nullProperty = Property[format.Config]{
+	Name: "null", Doc: "Further spellings of NULL, separated by commas, such as `NA,-`. Writing uses the first.",
+	Set: func(c *format.Config, value string) error {
+		c.Nulls = nil
+		for spelling := range strings.SplitSeq(value, ",") {
+			c.Nulls = append(c.Nulls, strings.TrimSpace(spelling))
+		}
+		return nil
+	},
+}
+
+var binaryProperties = []Property[format.Config]{
+	{
+		Name: "attributesLength", Long: "serde.binaryserde.attributesLength", Required: true, Doc: "The bytes of each column, separated by commas.",
+		Set: func(c *format.Config, value string) error {
+			widths := strings.Split(value, ",")
+			c.Widths = make([]int64, len(widths))
+			for i, width := range widths {
+				if SetInt(&c.Widths[i], width, 1, format.MaxRecordBytes) != nil {
+					return errors.New("must be the bytes of each column, such as 4,8,20")
+				}
+			}
+			return nil
+		},
+	},
+	{
+		Name: "timeType", Long: "serde.binaryserde.timeType", Default: "LONG", Doc: "Whether a time is a `LONG` of milliseconds or a `STRING`.",
+		Set: func(c *format.Config, value string) error { return setChoice(&c.TimeType, value, "LONG", "STRING") },
+	},
+	{
+		Name: "decimalType", Long: "serde.binaryserde.decimalType", Default: "DECIMAL", Doc: "Whether a decimal is a binary `DECIMAL` or a `STRING`.",
+		Set: func(c *format.Config, value string) error {
+			return setChoice(&c.DecimalType, value, "DECIMAL", "STRING")
+		},
 	},
 }
 
@@ -75,7 +125,7 @@ func separator(long, doc string) Property[format.Config] {
 	}
 }
 
-var textProperties = []Property[format.Config]{
+var textProperties = append([]Property[format.Config]{
 	{
 		Name: "encoding", Doc: "The character set, such as `windows-1252`. By default UTF-8, or UTF-16 if a byte-order mark says so.",
 		Set: func(c *format.Config, value string) error {
@@ -83,6 +133,9 @@ var textProperties = []Property[format.Config]{
 			return invalid(format.CheckEncoding(value))
 		},
 	},
+}, timeProperties...)
+
+var timeProperties = []Property[format.Config]{
 	{
 		Name: "timezoneForTimestamp", Long: "streaming.operator.timezone",
 		Doc: "The zone of timestamps that are read without an offset, and of those written. By default the `timezone` setting.",
@@ -114,10 +167,24 @@ func SetZone(to *string, value string) error {
 	return invalid(err)
 }
 
+func setTimestamp(to *string, value string) error {
+	utc, _ := chrono.LoadZone("UTC")
+	if _, ok := chrono.ParseTimestamp(value, utc); !ok {
+		return errors.New("must be a TIMESTAMP, such as 2024-03-01 12:00:00")
+	}
+	*to = value
+	return nil
+}
+
 func setPattern(to *string, value string) error {
 	*to = value
 	_, err := chrono.CompilePattern(value)
 	return invalid(err)
+}
+
+// HoldsArrays reports whether a format has a form for an ARRAY.
+func HoldsArrays(name string) bool {
+	return name == "JsonSerDe" || name == "AvroSerDe" || name == "ParquetSerDe"
 }
 
 // FormatOfPath returns the format that a file's extension stands for, or "", and the separator that suits it.

@@ -1,20 +1,50 @@
 package connector
 
-import "math"
+import (
+	"cmp"
+	"errors"
+	"math"
+	"slices"
+	"strings"
+)
 
 // The names of the sinks.
 const (
 	FileOutput    = "FileOutput"
 	ConsoleOutput = "ConsoleOutput"
+	RDBOutput     = "RDBOutput"
 )
 
 // Sink is a configured sink.
 type Sink struct {
-	Name       string
-	Path       string // "-" is standard output
-	Unordered  bool
-	Shards     int64 // the number of files
-	PrintEvery int64 // 1 writes every row
+	Name       string `json:"name"`
+	Path       string `json:"path,omitzero"` // "-" is standard output
+	Unordered  bool   `json:"unordered,omitzero"`
+	Shards     int64  `json:"shards,omitzero"`      // the number of files
+	PrintEvery int64  `json:"print_every,omitzero"` // 1 writes every row
+
+	Database Database `json:"database,omitzero"`
+	Table    string   `json:"table,omitzero"`
+	Key      string   `json:"key,omitzero"` // columns, with commas between them
+
+	Kafka  Kafka  `json:"kafka,omitzero"`
+	PubSub PubSub `json:"pubsub,omitzero"`
+	TCP    TCP    `json:"tcp,omitzero"`
+}
+
+// Target returns what the sink writes, for a plan's description.
+func (s Sink) Target() string {
+	return cmp.Or(s.Path, s.Table, s.Kafka.Topic, s.PubSub.Topic, s.TCP.address())
+}
+
+// KeyColumns returns the names in Key.
+func (s Sink) KeyColumns() (names []string) {
+	for name := range strings.SplitSeq(s.Key, ",") {
+		if s.Key != "" {
+			names = append(names, strings.TrimSpace(name))
+		}
+	}
+	return names
 }
 
 // Console is the sink that prints every row.
@@ -59,11 +89,37 @@ var Sinks = Registry[Sink]{
 				Set: func(s *Sink, value string) error { return SetInt(&s.PrintEvery, value, 1, math.MaxInt32) },
 			}},
 		},
+		{
+			Name: RDBOutput,
+			Doc: "Writes to a table of PostgreSQL, MySQL, MariaDB or SQLite, in the stream's order and in one transaction, when the job has succeeded. " +
+				"The table must exist, with columns of the stream's names. It takes no SERDE. See [writing a table](databases.md#writing-a-table).",
+			Properties: slices.Concat(within(func(s *Sink) *Database { return &s.Database }, databaseProperties("")...), tableProperties),
+		},
 	},
 	Planned: []*Spec[Sink]{
-		{Name: "KafkaOutput", Class: "operator.outputstream.KafkaFunctionOp"},
-		{Name: "PubSubOutput"},
-		{Name: "TCPClientOutput", Class: "operator.outputstream.TCPSenderFuncOp"},
-		{Name: "RDBOutput"},
+		{
+			Name: "KafkaOutput", Class: "operator.outputstream.KafkaFunctionOp",
+			Properties: within(func(s *Sink) *Kafka { return &s.Kafka }, kafkaOutputProperties...),
+		},
+		{Name: "PubSubOutput", Properties: within(func(s *Sink) *PubSub { return &s.PubSub }, pubSubProject, required(pubSubTopic))},
+		{
+			Name: "TCPClientOutput", Class: "operator.outputstream.TCPSenderFuncOp",
+			Properties: within(func(s *Sink) *TCP { return &s.TCP }, tcpProperties...),
+		},
 	},
+}
+
+var tableProperties = []Property[Sink]{
+	{
+		Name: "table", Required: true, Doc: "`name` or `schema.name`, without quotes.",
+		Set: func(s *Sink, value string) error {
+			if parts := strings.Split(value, "."); len(parts) > 2 || slices.Contains(parts, "") || strings.ContainsRune(value, 0) {
+				return errors.New("must be a name or schema.name")
+			}
+			s.Table = value
+			return nil
+		},
+	},
+	text("key", "", "Columns, separated by commas, that are a primary or unique key of the table. A row then replaces the one with its key.",
+		func(s *Sink) *string { return &s.Key }),
 }

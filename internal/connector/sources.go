@@ -1,6 +1,7 @@
 package connector
 
 import (
+	"cmp"
 	"errors"
 	"strconv"
 	"strings"
@@ -12,13 +13,27 @@ const FileInput = "FileInput"
 
 // Source is a configured source.
 type Source struct {
-	Name string
-	Path string
+	Name string `json:"name"`
+	Path string `json:"path,omitzero"`
 
-	EventTime      string // a CQL expression; empty if there is none
-	EventPrecision int    // digits of a second that an integer EventTime counts
+	Kafka  Kafka  `json:"kafka,omitzero"`
+	PubSub PubSub `json:"pubsub,omitzero"`
+	TCP    TCP    `json:"tcp,omitzero"`
+	Random Random `json:"random,omitzero"`
+
+	EventTime      string `json:"event_time,omitzero"`      // a CQL expression; empty if there is none
+	EventPrecision int    `json:"event_precision,omitzero"` // digits of a second that an integer EventTime counts
 	// EventDelay and EventIdle, in milliseconds, govern the watermark of live input.
-	EventDelay, EventIdle int64
+	EventDelay int64 `json:"event_delay_ms,omitzero"`
+	EventIdle  int64 `json:"event_idle_ms,omitzero"`
+}
+
+// HasClock reports whether the source's rows have times without event.time: the broker's, or those of their arrival.
+func (s Source) HasClock() bool { return s.Name != FileInput }
+
+// Target returns what the source reads, for a plan's description.
+func (s Source) Target() string {
+	return cmp.Or(s.Path, s.Kafka.Topic, s.PubSub.Subscription, s.PubSub.Topic, s.TCP.address())
 }
 
 // ErrNotYet is the fault of a value that is part of the language and that this version cannot run.
@@ -54,11 +69,15 @@ var Sources = Registry[Source]{
 		}, eventProperties...),
 	}},
 	Planned: []*Spec[Source]{
-		{Name: "KafkaInput", Class: "operator.inputstream.KafkaSourceOp"},
-		{Name: "PubSubInput"},
-		{Name: "TCPClientInput", Class: "operator.inputstream.TCPClientInputOperator"},
-		{Name: "RandomGen", Class: "operator.inputstream.HeadStreamSourceOp"},
+		liveSource("KafkaInput", "operator.inputstream.KafkaSourceOp", func(s *Source) *Kafka { return &s.Kafka }, kafkaInputProperties...),
+		liveSource("PubSubInput", "", func(s *Source) *PubSub { return &s.PubSub }, pubSubProject, pubSubSubscription, pubSubTopic),
+		liveSource("TCPClientInput", "operator.inputstream.TCPClientInputOperator", func(s *Source) *TCP { return &s.TCP }, tcpProperties...),
+		liveSource("RandomGen", "operator.inputstream.HeadStreamSourceOp", func(s *Source) *Random { return &s.Random }, randomProperties...),
 	},
+}
+
+func liveSource[P any](name, class string, part func(*Source) *P, properties ...Property[P]) *Spec[Source] {
+	return &Spec[Source]{Name: name, Class: class, Properties: append(within(part, properties...), eventProperties...)}
 }
 
 var eventProperties = []Property[Source]{

@@ -1,8 +1,9 @@
-// Package connector declares the sources, sinks and formats: their names, their properties and their text in the manual.
+// Package connector declares the sources, sinks, data sources and formats: their names, their properties and their text in the manual.
 // It opens nothing; the transforms under transforms/io do.
 package connector
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -23,6 +24,7 @@ type Property[C any] struct {
 	Long     string // StreamCQL's name, which is an alias and which SET gives a default for
 	Default  string // given to Set if the property is left out, unless empty
 	Required bool
+	Secret   bool // its value is or may hold a password, so Set gets it with ${env:NAME} unexpanded
 	Doc      string
 	Set      func(config *C, value string) error // the error completes "property X ..."
 }
@@ -36,9 +38,9 @@ const classPrefix = "com.huawei.streaming."
 
 // Registry is the connectors of one role.
 type Registry[C any] struct {
-	Role  string // "source", "sink" or "format"
+	Role  string // "source", "sink", "data source" or "format"
 	Specs []*Spec[C]
-	// Planned are the names that are part of the language and that this version cannot run.
+	// Planned are part of the language, so scripts that use them compile, but this version cannot run them.
 	Planned []*Spec[C]
 }
 
@@ -61,11 +63,32 @@ func (r Registry[C]) Names() []string {
 	return names
 }
 
+// Owner returns the first spec that has a property for which is returns true, or nil.
+func (r Registry[C]) Owner(is func(Property[C]) bool) *Spec[C] {
+	for _, s := range slices.Concat(r.Specs, r.Planned) {
+		if slices.ContainsFunc(s.Properties, is) {
+			return s
+		}
+	}
+	return nil
+}
+
 // HasLong reports whether key is the long name of a property of any spec.
 func (r Registry[C]) HasLong(key string) bool {
-	return slices.ContainsFunc(r.Specs, func(s *Spec[C]) bool {
-		return slices.ContainsFunc(s.Properties, func(p Property[C]) bool { return p.Long != "" && strings.EqualFold(key, p.Long) })
-	})
+	return r.Owner(func(p Property[C]) bool { return p.Long != "" && strings.EqualFold(key, p.Long) }) != nil
+}
+
+// HasSecret reports whether key names a secret property of any spec.
+func (r Registry[C]) HasSecret(key string) bool {
+	return r.Owner(func(p Property[C]) bool { return p.Secret && p.Matches(key) }) != nil
+}
+
+// CheckRuns says so if a name is among the Planned.
+func (r Registry[C]) CheckRuns(name string) error {
+	if spec, planned := r.Lookup(name); planned {
+		return fmt.Errorf("this version cannot run the %s %s yet", r.Role, spec.Name)
+	}
+	return nil
 }
 
 // OneOf returns the index of value among the choices, in any case.
@@ -76,6 +99,12 @@ func OneOf(value string, choices ...string) (int, error) {
 		return 0, fmt.Errorf("must be %s or %s", strings.Join(choices[:last], ", "), choices[last])
 	}
 	return i, nil
+}
+
+func setChoice(to *string, value string, choices ...string) error {
+	i, err := OneOf(value, choices...)
+	*to = choices[i]
+	return err
 }
 
 // SetBool reads true or false.
@@ -92,5 +121,37 @@ func SetInt(to *int64, value string, least, most int64) error {
 		return fmt.Errorf("must be a whole number from %d to %d", least, most)
 	}
 	*to = n
+	return nil
+}
+
+// within returns the properties of a part of a configuration as those of the whole.
+func within[C, P any](part func(*C) *P, properties ...Property[P]) []Property[C] {
+	whole := make([]Property[C], len(properties))
+	for i, p := range properties {
+		whole[i] = Property[C]{
+			Name: p.Name, Long: p.Long, Default: p.Default, Required: p.Required, Secret: p.Secret, Doc: p.Doc,
+			Set: func(c *C, value string) error { return p.Set(part(c), value) },
+		}
+	}
+	return whole
+}
+
+// unused returns properties that old scripts carry and that nothing needs. A long name is the prefix and the name.
+func unused[C any](prefix string, names ...string) []Property[C] {
+	properties := make([]Property[C], len(names))
+	for i, name := range names {
+		properties[i] = Property[C]{
+			Name: name, Long: prefix + name, Doc: "Accepted for StreamCQL's scripts, and unused.",
+			Set: func(*C, string) error { return nil },
+		}
+	}
+	return properties
+}
+
+func setText(to *string, value string) error {
+	if strings.TrimSpace(value) == "" {
+		return errors.New("must not be empty")
+	}
+	*to = value
 	return nil
 }

@@ -10,6 +10,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/rivo/uniseg"
+
+	"github.com/beamcql/beamcql/internal/secret"
 )
 
 // Span is a half-open range of byte offsets in a script.
@@ -57,6 +59,7 @@ const MaxReported = 50
 // Reporter collects the diagnostics of one script.
 type Reporter struct {
 	file, src        string
+	shown            []byte // src with stars for its passwords; made on demand
 	lineStarts       []int
 	list             []Diagnostic
 	seen             map[report]bool
@@ -122,11 +125,37 @@ func (r *Reporter) Position(at Span) string {
 }
 
 // Text returns the script's text in a span, on one line and cut to a length that suits a message.
-func (r *Reporter) Text(at Span) string {
+func (r *Reporter) Text(at Span) string { return oneLine(r.src, at) }
+
+func oneLine[T string | []byte](src T, at Span) string {
 	const most = 80
-	text := r.src[at.Start:min(at.End, at.Start+8*most)]
+	text := string(src[at.Start:min(at.End, at.Start+8*most)])
 	return Shorten(strings.Join(strings.Fields(text), " "), most)
 }
+
+// Conceal hides the text in a span, but for its quotes, from the lines that later diagnostics draw.
+// What looks like a password is hidden without this.
+func (r *Reporter) Conceal(at Span) {
+	shown := r.concealed()
+	for i := at.Start; i < at.End; i++ {
+		if quote := shown[i] == '\'' || shown[i] == '"'; !quote || at.Start < i && i < at.End-1 {
+			shown[i] = '*'
+		}
+	}
+}
+
+func (r *Reporter) concealed() []byte {
+	if r.shown == nil {
+		r.shown = []byte(r.src)
+		for _, span := range secret.InScript(r.src) {
+			copy(r.shown[span[0]:], strings.Repeat("*", span[1]-span[0]))
+		}
+	}
+	return r.shown
+}
+
+// Quote is Text without passwords, for a message that quotes a string.
+func (r *Reporter) Quote(at Span) string { return oneLine(r.concealed(), at) }
 
 // Plural writes a count with its noun, such as "1 row" or "2 rows".
 func Plural(n int, noun string) string {
@@ -160,12 +189,13 @@ func (r *Reporter) locate(offset int) (line, column int) {
 // excerpt draws the part of a line around a span, with a caret under the span.
 func (r *Reporter) excerpt(line int, at Span) string {
 	const context = 100 // characters shown on each side of the caret
-	rest := r.src[at.Start:]
+	src := r.concealed()
+	rest := string(src[at.Start:min(len(src), at.Start+utf8.UTFMax*(context+1))])
 	if end := strings.IndexAny(rest, "\r\n"); end >= 0 {
 		rest = rest[:end]
 	}
 	rest = Shorten(rest, context)
-	before := []rune(r.src[max(r.lineStarts[line-1], at.Start-utf8.UTFMax*(context+1)):at.Start])
+	before := []rune(string(src[max(r.lineStarts[line-1], at.Start-utf8.UTFMax*(context+1)):at.Start]))
 	if len(before) > context {
 		before = append([]rune{'…'}, before[len(before)-context:]...)
 	}

@@ -29,8 +29,7 @@ func lookupSpec[C any](a *analyzer, registry connector.Registry[C], name syntax.
 			diag.Choices(name.Text, "the "+registry.Role+"s are", registry.Names()))
 		a.Report(diag.UnknownConnector, name.At, hint, "there is no %s %q", registry.Role, name.Text)
 	case planned:
-		a.Report(diag.NotYet, name.At, "this version has "+strings.Join(registry.Names(), " and "), "the %s %s is not supported yet", registry.Role, spec.Name)
-		return nil
+		a.Report(diag.CannotRun, name.At, "check and explain take the script; run needs "+strings.Join(registry.Names(), " or "), "%v", registry.CheckRuns(name.Text))
 	}
 	return spec
 }
@@ -55,11 +54,13 @@ func configure[C any](a *analyzer, spec *connector.Spec[C], class *syntax.Class,
 	for _, p := range spec.Properties {
 		value, ok := given[p.Name]
 		if ok {
-			if value, ok = a.expand(value); !ok {
+			if value, ok = a.expand(value, p.Secret); !ok {
 				continue
 			}
 		} else if v, set := a.variables[strings.ToLower(p.Long)]; set && p.Long != "" {
-			value, ok = v.Value, !v.broken
+			if value, ok = v.Value, !v.broken; ok && !p.Secret && a.secrecyOfSetting(strings.ToLower(p.Long)) != public { // a URL quotes it
+				value.Text, ok = a.environment(value.At, value.Text)
+			}
 		} else {
 			value.Text, ok = p.Default, p.Default != ""
 		}
@@ -84,36 +85,73 @@ func propertyHint(key string, names []string) string {
 	}
 	return cmp.Or(
 		owner(key, connector.Formats, "SERDE"), owner(key, connector.Sources, "SOURCE"), owner(key, connector.Sinks, "SINK"),
+		owner(key, connector.DataSources, "the data source"),
 		diag.Choices(key, "its properties are", names))
 }
 
 func owner[C any](key string, registry connector.Registry[C], keyword string) string {
-	for _, spec := range registry.Specs {
-		if slices.ContainsFunc(spec.Properties, func(p connector.Property[C]) bool { return p.Matches(key) }) {
-			return fmt.Sprintf("it is a property of %s %s", keyword, spec.Name)
-		}
+	if spec := registry.Owner(func(p connector.Property[C]) bool { return p.Matches(key) }); spec != nil {
+		return fmt.Sprintf("it is a property of %s %s", keyword, spec.Name)
 	}
 	return ""
 }
 
-// format returns the format of a stream whose connector has the given path.
-func (a *analyzer) format(s *syntax.CreateStream, path string) format.Config {
-	name, separator := connector.FormatOfPath(path)
-	class := s.SerDe
-	if class == nil {
-		class = &syntax.Class{Name: syntax.Name{Node: s.Connector.Name.Node, Text: cmp.Or(name, a.defaultFormat)}}
-	}
+// impliedFormat returns the format of a connector that names none, without properties.
+func (a *analyzer) impliedFormat(of *syntax.Class, path string) *syntax.Class {
+	name, _ := connector.FormatOfPath(path)
+	return &syntax.Class{Name: syntax.Name{Node: of.Name.Node, Text: cmp.Or(name, a.defaultFormat)}}
+}
+
+func (a *analyzer) configureFormat(class *syntax.Class, path string) format.Config {
+	_, separator := connector.FormatOfPath(path)
 	config := format.Config{Separator: separator, Zone: a.settings.Zone}
 	if spec := lookupSpec(a, connector.Formats, class.Name); spec != nil {
 		config.Name = spec.Name
 		configure(a, spec, class, &config)
 	}
-	for _, c := range s.Columns {
-		if strings.EqualFold(c.Type.Name.Text, "ARRAY") && config.Name != "" {
-			a.Report(diag.TypeMismatch, c.Type.At, "declare the column STRING; split() makes an array of text", "%s cannot hold an ARRAY", config.Name)
-		}
+	return config
+}
+
+// format returns the format of a stream whose connector has the given path.
+func (a *analyzer) format(s *syntax.CreateStream, path string) format.Config {
+	config := a.configureFormat(cmp.Or(s.SerDe, a.impliedFormat(s.Connector, path)), path)
+	if len(config.Widths) > 0 && len(config.Widths) != len(s.Columns) {
+		a.Report(diag.BadProperty, s.Name.At, "", "attributesLength has %s for %s", diag.Plural(len(config.Widths), "width"), diag.Plural(len(s.Columns), "column"))
+	}
+	if config.Name != "" && !connector.HoldsArrays(config.Name) {
+		a.refuseArrays(s, config.Name)
 	}
 	return config
+}
+
+func (a *analyzer) refuseArrays(s *syntax.CreateStream, holder string) {
+	for _, c := range s.Columns {
+		if strings.EqualFold(c.Type.Name.Text, "ARRAY") {
+			a.Report(diag.TypeMismatch, c.Type.At, "declare the column STRING; split() makes an array of text", "%s cannot hold an ARRAY", holder)
+		}
+	}
+}
+
+// checkColumns reports the names that a connector's property has and its stream lacks.
+func (a *analyzer) checkColumns(s *syntax.CreateStream, property string, names ...string) {
+	at := s.Connector.Name.At
+	if i := slices.IndexFunc(s.Connector.Properties, func(p syntax.Property) bool { return strings.EqualFold(p.Key.Text, property) }); i >= 0 {
+		at = s.Connector.Properties[i].Value.At
+	}
+	var columns []string
+	for _, c := range s.Columns {
+		columns = append(columns, c.Name.Text)
+	}
+	for i, name := range names {
+		same := func(other string) bool { return strings.EqualFold(name, other) }
+		if !slices.ContainsFunc(columns, same) {
+			a.Report(diag.UnknownColumn, at, diag.Choices(name, "its columns are", columns), "%s: stream %s has no column %q", property, s.Name.Text, name)
+			return
+		} else if slices.ContainsFunc(names[:i], same) {
+			a.Report(diag.Duplicate, at, "", "%s names the column %s twice", property, name)
+			return
+		}
+	}
 }
 
 func (a *analyzer) input(s *syntax.CreateStream, declared *stream) *plan.Input {
@@ -128,6 +166,12 @@ func (a *analyzer) input(s *syntax.CreateStream, declared *stream) *plan.Input {
 	input.Source.Name = spec.Name
 	configure(a, spec, s.Connector, &input.Source)
 	input.Format = a.format(s, input.Source.Path)
+	if key := input.Source.Kafka.KeyColumn; key != "" {
+		a.checkColumns(s, "key.column", key)
+	}
+	if from := input.Source.PubSub; from.Project != "" && (from.Topic == "") == (from.Subscription == "") {
+		a.Report(diag.BadProperty, s.Connector.Name.At, "", "%s needs either a subscription or a topic", spec.Name)
+	}
 	for _, p := range s.Connector.Properties {
 		if strings.EqualFold(p.Key.Text, connector.EventTimeProperty) && !declared.broken && (input.Source.EventTime != "" || p.Value.Text == "") {
 			input.Time = a.eventTime(input.Source, p.Value.At, declared)
@@ -183,13 +227,25 @@ func (a *analyzer) output(s *syntax.CreateStream, declared *stream) *plan.Output
 	if spec == nil {
 		return output
 	}
-	output.Sink.Name = spec.Name
+	if output.Sink.Name = spec.Name; spec.Name != connector.ConsoleOutput {
+		output.Sink.Path = ""
+	}
 	configure(a, spec, s.Connector, &output.Sink)
-	if s.SerDe != nil || spec.Name != connector.ConsoleOutput {
+	switch {
+	case spec.Name == connector.RDBOutput:
+		a.refuseArrays(s, spec.Name)
+		a.checkColumns(s, "key", output.Sink.KeyColumns()...)
+		if s.SerDe != nil {
+			a.Report(diag.NoEffect, s.SerDe.Name.At, "", "%s writes typed values, so SERDE does nothing", spec.Name)
+		}
+	case s.SerDe != nil || spec.Name != connector.ConsoleOutput:
 		config := a.format(s, output.Sink.Path)
 		output.Format = &config
 	}
-	if output.Sink.Path != "-" {
+	if key := output.Sink.Kafka.KeyColumn; key != "" {
+		a.checkColumns(s, "key", key)
+	}
+	if output.Sink.Path != "-" && output.Sink.Path != "" {
 		a.claim(declared, "the file "+cleanPath(output.Sink.Path), s.Connector.Name.At)
 	}
 	return output

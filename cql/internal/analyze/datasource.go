@@ -1,8 +1,12 @@
 package analyze
 
 import (
+	"slices"
+	"strings"
+
 	"github.com/beamcql/beamcql/cql/internal/syntax"
 	"github.com/beamcql/beamcql/internal/connector"
+	"github.com/beamcql/beamcql/internal/diag"
 	"github.com/beamcql/beamcql/internal/format"
 )
 
@@ -16,5 +20,42 @@ type dataSource struct {
 }
 
 func (a *analyzer) createDataSource(s *syntax.CreateDataSource) {
-	a.notYet(s.At, "CREATE DATASOURCE")
+	for _, earlier := range a.dataSources {
+		if strings.EqualFold(earlier.name.Text, s.Name.Text) {
+			a.Report(diag.Duplicate, s.Name.At, "it comes from "+a.Position(earlier.name.At), "data source %s already exists", s.Name.Text)
+			return
+		}
+	}
+	d, errorsBefore := &dataSource{name: s.Name}, a.Errors()
+	if spec := lookupSpec(a, connector.DataSources, s.Source.Name); spec != nil {
+		if d.config.Name = spec.Name; spec.Name == connector.FileDataSource {
+			a.configureFile(spec, &s.Source, d)
+		} else {
+			configure(a, spec, &s.Source, &d.config)
+		}
+	}
+	d.broken = a.Errors() > errorsBefore
+	a.spend(1 + len(a.dataSources)/bytesPerPart)
+	a.dataSources = append(a.dataSources, d)
+}
+
+// configureFile shares out one list of properties between a FileDataSource and the format that its path implies.
+func (a *analyzer) configureFile(spec *connector.Spec[connector.DataSource], class *syntax.Class, d *dataSource) {
+	own := *class
+	own.Properties = nil
+	var rest []syntax.Property
+	for _, p := range class.Properties {
+		if slices.ContainsFunc(spec.Properties, func(known connector.Property[connector.DataSource]) bool { return known.Matches(p.Key.Text) }) {
+			own.Properties = append(own.Properties, p)
+		} else {
+			rest = append(rest, p)
+		}
+	}
+	if configure(a, spec, &own, &d.config); d.config.Path == "" {
+		return
+	}
+	serde := a.impliedFormat(class, d.config.Path)
+	serde.Properties = rest
+	config := a.configureFormat(serde, d.config.Path)
+	d.format = &config
 }

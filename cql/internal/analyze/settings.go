@@ -71,6 +71,8 @@ var SettingSpecs = []connector.Property[Settings]{
 type variable struct {
 	syntax.Property
 	broken bool // its value could not be expanded, so nothing more is said about what uses it
+
+	quotesPassword bool
 }
 
 func (v variable) overridden() bool { return v.Key.At == diag.Outside }
@@ -97,9 +99,9 @@ func (a *analyzer) set(s *syntax.Set) {
 	if a.variables[key].overridden() {
 		return
 	}
-	value, ok := a.expand(s.Value)
+	value, ok := a.expand(s.Value, a.secrecyOfSetting(key) != public)
 	if _, earlier := a.variables[key]; ok || !earlier {
-		a.variables[key] = variable{Property: syntax.Property{Key: s.Key, Value: value}, broken: !ok}
+		a.variables[key] = variable{Property: syntax.Property{Key: s.Key, Value: value}, broken: !ok, quotesPassword: a.quotesPassword(s.Value.Text)}
 	}
 }
 
@@ -111,7 +113,10 @@ func (a *analyzer) readSettings() {
 			_ = spec.Set(&settings, spec.Default) // defaults are valid
 		}
 		if v, ok := a.variables[spec.Name]; ok && !v.broken {
-			if err := spec.Set(&settings, v.Value.Text); err != nil {
+			if a.secrecyOfSetting(spec.Name) != public { // a URL quotes it
+				v.Value.Text, ok = a.environment(v.Value.At, v.Value.Text)
+			}
+			if err := spec.Set(&settings, v.Value.Text); ok && err != nil {
 				a.Report(diag.BadProperty, v.Value.At, origin(v.Value.At), "setting %s %v", spec.Name, err)
 			}
 		}
@@ -135,7 +140,7 @@ func (a *analyzer) warnOfUnreadSettings() {
 	for _, key := range slices.Sorted(maps.Keys(a.variables)) {
 		v := a.variables[key]
 		if a.Errors() > 0 || a.expanded[key] || slices.Contains(known, key) ||
-			connector.Sources.HasLong(key) || connector.Sinks.HasLong(key) || connector.Formats.HasLong(key) {
+			connector.Sources.HasLong(key) || connector.Sinks.HasLong(key) || connector.Formats.HasLong(key) || connector.DataSources.HasLong(key) {
 			continue
 		}
 		hint := diag.Choices(key, "the settings are", known)
@@ -150,15 +155,22 @@ var reference = regexp.MustCompile(`\$\{(?i:(conf|env)):([^}]*)\}`)
 
 const maxValueBytes = 64 << 10
 
-// expand replaces ${conf:key} and ${env:NAME} in a value.
-func (a *analyzer) expand(value syntax.Name) (syntax.Name, bool) {
+// expand replaces ${conf:key} and ${env:NAME} in a value. A secret keeps the latter, for the workers to resolve.
+func (a *analyzer) expand(value syntax.Name, isSecret bool) (syntax.Name, bool) {
 	ok, length := true, len(value.Text)
-	value.Text = reference.ReplaceAllStringFunc(value.Text, func(match string) string {
-		var text string
-		if parts := reference.FindStringSubmatch(match); ok && length <= maxValueBytes {
-			text, ok = a.lookup(value.At, strings.EqualFold(parts[1], "env"), parts[2])
-			length += len(text)
+	value.Text = reference.ReplaceAllStringFunc(value.Text, func(text string) string {
+		switch parts := reference.FindStringSubmatch(text); {
+		case !ok || length > maxValueBytes:
+			return ""
+		case strings.EqualFold(parts[1], "conf"):
+			text, ok = a.setting(value.At, parts[2])
+			if ok && !isSecret && a.secrecyOfSetting(settingKey(parts[2])) != public {
+				text, ok = a.environment(value.At, text)
+			}
+		case !isSecret:
+			text, ok = a.environment(value.At, text)
 		}
+		length += len(text)
 		return text
 	})
 	if length > maxValueBytes {
@@ -168,14 +180,23 @@ func (a *analyzer) expand(value syntax.Name) (syntax.Name, bool) {
 	return value, ok && a.spend(length/bytesPerPart)
 }
 
-func (a *analyzer) lookup(at diag.Span, inEnvironment bool, name string) (string, bool) {
-	if inEnvironment {
-		text, ok := a.options.LookupEnv(name)
-		if !ok {
-			a.Report(diag.BadProperty, at, "export it before running the script", "the environment has no variable %s", name)
+// environment replaces each ${env:NAME} in text, and stops once that is too long for a value.
+func (a *analyzer) environment(at diag.Span, text string) (_ string, ok bool) {
+	ok, length := true, 0
+	text = reference.ReplaceAllStringFunc(text, func(text string) string {
+		if parts := reference.FindStringSubmatch(text); ok && length <= maxValueBytes && strings.EqualFold(parts[1], "env") {
+			if text, ok = a.options.LookupEnv(parts[2]); !ok {
+				a.Report(diag.BadProperty, at, "export it before running the script", "the environment has no variable %s", parts[2])
+			}
+			length += len(text)
 		}
-		return text, ok
-	}
+		return text
+	})
+	return text, ok
+}
+
+// setting returns the value of a key of SET, or reports that it has none.
+func (a *analyzer) setting(at diag.Span, name string) (string, bool) {
 	key := settingKey(name)
 	a.expanded[key] = true
 	if v, ok := a.variables[key]; ok {

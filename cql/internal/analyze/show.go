@@ -25,8 +25,8 @@ func (a *analyzer) answer(lines ...string) {
 }
 
 func (a *analyzer) get(s *syntax.Get) {
-	if value, ok := a.lookup(s.Key.At, false, s.Key.Text); ok {
-		a.answer(value)
+	if value, ok := a.setting(s.Key.At, s.Key.Text); ok {
+		a.answer(a.shown(settingKey(s.Key.Text), value))
 	}
 }
 

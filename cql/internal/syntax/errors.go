@@ -136,7 +136,7 @@ func (p *parser) describe(t token) string {
 	case eofToken:
 		return p.eofName
 	case stringToken:
-		return "the string " + diag.Shorten(p.r.Text(t.span), longestQuote)
+		return "the string " + diag.Shorten(p.r.Quote(t.span), longestQuote)
 	case quotedToken:
 		return diag.Shorten(p.r.Text(t.span), longestQuote)
 	}

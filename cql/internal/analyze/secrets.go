@@ -1,0 +1,101 @@
+package analyze
+
+import (
+	"strings"
+
+	"github.com/beamcql/beamcql/cql/internal/syntax"
+	"github.com/beamcql/beamcql/internal/connector"
+	"github.com/beamcql/beamcql/internal/secret"
+)
+
+// secrecy is what a value has to do with a password.
+type secrecy uint8
+
+// A value that is not public keeps its ${env:NAME} until something that is no secret reads it.
+const (
+	public     secrecy = iota
+	partOfURL          // it may hold a password
+	isPassword         // or a part of one
+)
+
+func secrecyOfKey(key string) secrecy {
+	switch {
+	case secret.Names(key):
+		return isPassword
+	case connector.DataSources.HasSecret(key) || connector.Sinks.HasSecret(key):
+		return partOfURL
+	}
+	return public
+}
+
+func (a *analyzer) secrecyOfSetting(key string) secrecy {
+	return max(a.secrets[key], secrecyOfKey(key))
+}
+
+// findSecrets follows ${conf:} back from each password and URL of the whole script, since a SET or GET may stand
+// before the statement that makes its value a secret. It also keeps those values out of the lines that diagnostics draw.
+func (a *analyzer) findSecrets(statements []syntax.Statement) {
+	a.secrets = map[string]secrecy{}
+	values := map[string][]syntax.Name{}
+	var properties []syntax.Property
+	for _, s := range statements {
+		switch s := s.(type) {
+		case *syntax.Set:
+			values[settingKey(s.Key.Text)] = append(values[settingKey(s.Key.Text)], s.Value)
+			properties = append(properties, s.Property)
+		case *syntax.CreateDataSource:
+			properties = append(properties, s.Source.Properties...)
+		case *syntax.CreateStream:
+			if s.Connector != nil {
+				properties = append(properties, s.Connector.Properties...)
+			}
+		}
+	}
+	var mark func(value syntax.Name, level secrecy)
+	follow := func(text string, level secrecy) {
+		for _, parts := range reference.FindAllStringSubmatch(text, -1) {
+			if key := settingKey(parts[2]); strings.EqualFold(parts[1], "conf") && a.secrets[key] < level {
+				a.secrets[key] = level
+				for _, value := range values[key] {
+					mark(value, level)
+				}
+			}
+		}
+	}
+	mark = func(value syntax.Name, level secrecy) {
+		if level == isPassword && !secret.IsReference(value.Text) || level == partOfURL && secret.MaskURL(value.Text) != value.Text {
+			a.Conceal(value.At)
+		}
+		follow(value.Text, level)
+		for _, password := range secret.InURL(value.Text) {
+			follow(password, isPassword)
+		}
+	}
+	for _, p := range properties {
+		if level := secrecyOfKey(p.Key.Text); level != public {
+			mark(p.Value, level)
+		}
+	}
+}
+
+// shown returns a setting's value as GET prints it.
+func (a *analyzer) shown(key, value string) string {
+	if (a.secrecyOfSetting(key) == isPassword || a.variables[key].quotesPassword) && !secret.IsReference(value) {
+		return secret.Mask
+	}
+	return secret.MaskURL(value)
+}
+
+// quotesPassword reports whether a value reads a password through ${conf:}, other than as the password of a URL.
+func (a *analyzer) quotesPassword(value string) bool {
+	for _, password := range secret.InURL(value) {
+		value = strings.Replace(value, password, "", 1)
+	}
+	for _, parts := range reference.FindAllStringSubmatch(value, -1) {
+		key := settingKey(parts[2])
+		if strings.EqualFold(parts[1], "conf") && (a.secrecyOfSetting(key) == isPassword || a.variables[key].quotesPassword) {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,109 @@
+package connector
+
+import (
+	"errors"
+	"regexp"
+	"strings"
+
+	"github.com/beamcql/beamcql/internal/secret"
+)
+
+// Database says how to reach a database.
+type Database struct {
+	URL         secret.Ref `json:"url"`
+	User        string     `json:"user,omitzero"`
+	Password    secret.Ref `json:"password,omitzero"`
+	Connections int64      `json:"connections,omitzero"` // 0 is one
+	Timeout     int64      `json:"timeout_ms,omitzero"`  // of one statement, in milliseconds
+	Retries     int64      `json:"retries,omitzero"`
+}
+
+// HasPlainPassword reports whether only this process can log in.
+func (d Database) HasPlainPassword() bool { return d.URL.Plain() || d.Password.Plain() }
+
+// ErrUnknownDatabase completes "the url ...". It does not quote the URL, which may hold a password.
+var ErrUnknownDatabase = errors.New("must start with jdbc:postgresql://, jdbc:mysql://, jdbc:mariadb:// or jdbc:sqlite:, " +
+	"or be in the form of that database's Go driver")
+
+// databaseProperties have long names that start with the prefix, if there is one.
+func databaseProperties(prefix string) []Property[Database] {
+	long := func(name string) string {
+		if prefix == "" {
+			return ""
+		}
+		return prefix + name
+	}
+	return []Property[Database]{
+		{
+			Name: "url", Long: long("url"), Required: true, Secret: true,
+			Doc: "Such as `jdbc:postgresql://host/db`, `jdbc:mysql://host/db` or `jdbc:sqlite:file`; see [URLs](databases.md#urls).",
+			Set: func(d *Database, value string) error {
+				if d.URL = secret.URL(value); DialectOf(value) == "" && !strings.Contains(strings.ToLower(value), "${env:") {
+					return ErrUnknownDatabase
+				}
+				return nil
+			},
+		},
+		{
+			Name: "userName", Long: long("userName"), Doc: "Wins over a user in the URL.",
+			Set: func(d *Database, value string) error {
+				d.User = value
+				return nil
+			},
+		},
+		{
+			Name: "password", Long: long("password"), Secret: true, Doc: "Plain, or `${env:NAME}`; see [passwords](databases.md#passwords).",
+			Set: func(d *Database, value string) error {
+				d.Password = secret.Password(value)
+				return nil
+			},
+		},
+		{
+			Name: "timeout", Default: "30s", Doc: "The longest wait for one statement. The wait for a connection is at most 5 seconds of that.",
+			Set: func(d *Database, value string) error { return setPositiveDuration(&d.Timeout, value) },
+		},
+		{
+			Name: "retries", Default: "3", Doc: "How often to try again after a [fault that may pass](databases.md#faults).",
+			Set: func(d *Database, value string) error { return SetInt(&d.Retries, value, 0, 100) },
+		},
+	}
+}
+
+func setPositiveDuration(millis *int64, value string) error {
+	if err := setDuration(millis, value); err != nil || *millis > 0 {
+		return err
+	}
+	return errors.New("must be at least 1ms")
+}
+
+// Dialect is a kind of database.
+type Dialect string
+
+// The dialects.
+const (
+	PostgreSQL Dialect = "PostgreSQL"
+	MySQL      Dialect = "MySQL" // and MariaDB
+	SQLite     Dialect = "SQLite"
+)
+
+var urlForms = []struct {
+	Dialect
+	*regexp.Regexp
+}{
+	{PostgreSQL, regexp.MustCompile(`^(jdbc:)?postgres(ql)?://|^\s*(host|port|dbname|user|password|service|sslmode)\s*=`)},
+	{MySQL, regexp.MustCompile(`^(jdbc:)?(mysql|mariadb)://`)},
+	{SQLite, regexp.MustCompile(`^(jdbc:)?sqlite:|^file:`)},
+	{"", regexp.MustCompile(`^jdbc:|^\w+://`)},
+	{MySQL, regexp.MustCompile(`(^|@)(tcp|unix)\([^)]*\)/|@(tcp|unix)?/`)},
+	{SQLite, regexp.MustCompile(`^[^?]*\.(db|sqlite3?)($|\?)`)},
+}
+
+// DialectOf returns the kind of database that a URL names, or "".
+func DialectOf(url string) Dialect {
+	for _, form := range urlForms {
+		if form.MatchString(url) {
+			return form.Dialect
+		}
+	}
+	return ""
+}

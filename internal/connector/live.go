@@ -1,0 +1,169 @@
+package connector
+
+import (
+	"errors"
+	"math"
+	"net"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/beamcql/beamcql/internal/secret"
+)
+
+// Kafka is the settings of KafkaInput and KafkaOutput.
+type Kafka struct {
+	Brokers       string     `json:"brokers,omitzero"`
+	Topic         string     `json:"topic,omitzero"`
+	Group         string     `json:"group,omitzero"`
+	KeyColumn     string     `json:"key_column,omitzero"`
+	FromBeginning bool       `json:"from_beginning,omitzero"`
+	Bounded       bool       `json:"bounded,omitzero"`
+	FromTimestamp string     `json:"from_timestamp,omitzero"`
+	TLS           bool       `json:"tls,omitzero"`
+	Mechanism     string     `json:"mechanism,omitzero"` // of SASL
+	User          string     `json:"user,omitzero"`      // of SASL
+	Password      secret.Ref `json:"password,omitzero"`
+}
+
+// PubSub is the settings of PubSubInput and PubSubOutput.
+type PubSub struct {
+	Project      string `json:"project,omitzero"`
+	Topic        string `json:"topic,omitzero"`
+	Subscription string `json:"subscription,omitzero"`
+}
+
+// TCP is the settings of TCPClientInput and TCPClientOutput.
+type TCP struct {
+	Server      string `json:"server,omitzero"`
+	Port        int64  `json:"port,omitzero"`
+	Timeout     int64  `json:"timeout_ms,omitzero"`   // in milliseconds
+	RecordBytes int64  `json:"record_bytes,omitzero"` // 0 for lines
+}
+
+func (t TCP) address() string {
+	if t.Server == "" {
+		return ""
+	}
+	return net.JoinHostPort(t.Server, strconv.FormatInt(t.Port, 10))
+}
+
+// Random is the settings of RandomGen.
+type Random struct {
+	Unit          string `json:"unit,omitzero"` // of Period and Delay
+	Period        int64  `json:"period,omitzero"`
+	Rows          int64  `json:"rows,omitzero"` // in each Period, if Paced
+	Paced         bool   `json:"paced,omitzero"`
+	Total         int64  `json:"total,omitzero"`
+	Delay         int64  `json:"delay,omitzero"`
+	Seed          int64  `json:"seed,omitzero"`
+	Deterministic bool   `json:"deterministic,omitzero"` // there is a Seed
+}
+
+func text[C any](name, long, doc string, field func(*C) *string) Property[C] {
+	return Property[C]{Name: name, Long: long, Doc: doc, Set: func(c *C, value string) error { return setText(field(c), value) }}
+}
+
+func flag[C any](name, long, doc string, field func(*C) *bool) Property[C] {
+	return Property[C]{Name: name, Long: long, Default: "false", Doc: doc, Set: func(c *C, value string) error { return SetBool(field(c), value) }}
+}
+
+func integer[C any](name, long, byDefault, doc string, least, most int64, field func(*C) *int64) Property[C] {
+	return Property[C]{
+		Name: name, Long: long, Default: byDefault, Doc: doc,
+		Set: func(c *C, value string) error { return SetInt(field(c), value, least, most) },
+	}
+}
+
+func required[C any](p Property[C]) Property[C] {
+	p.Required = true
+	return p
+}
+
+// kafkaProperties returns those that both directions have, around a direction's own.
+func kafkaProperties(own ...Property[Kafka]) []Property[Kafka] {
+	return slices.Concat([]Property[Kafka]{
+		{Name: "brokers", Long: "operator.kafka.brokers", Default: "localhost:9092", Doc: "`host:port`, with commas between several.", Set: setBrokers},
+		required(text("topic", "operator.kafka.topic", "The topic.", func(k *Kafka) *string { return &k.Topic })),
+	}, own, []Property[Kafka]{
+		flag("tls", "", "Whether to connect by TLS.", func(k *Kafka) *bool { return &k.TLS }),
+		{
+			Name: "sasl.mechanism", Doc: "`PLAIN`, `SCRAM-SHA-256` or `SCRAM-SHA-512`.",
+			Set: func(k *Kafka, value string) error {
+				return setChoice(&k.Mechanism, value, "PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512")
+			},
+		},
+		text("sasl.userName", "", "The user.", func(k *Kafka) *string { return &k.User }),
+		{
+			Name: "sasl.password", Secret: true, Doc: "Plain, or `${env:NAME}`.",
+			Set: func(k *Kafka, value string) error {
+				k.Password = secret.Password(value)
+				return nil
+			},
+		},
+	}, unused[Kafka]("operator.kafka.", "zookeepers", "zkSessionTimeout", "zkSyncTime", "messageSerializerClass"))
+}
+
+func setBrokers(k *Kafka, value string) error {
+	for broker := range strings.SplitSeq(value, ",") {
+		host, port, err := net.SplitHostPort(strings.TrimSpace(broker))
+		if err != nil || host == "" || SetInt(new(int64), port, 1, math.MaxUint16) != nil {
+			return errors.New("must be host:port, with commas between several")
+		}
+	}
+	k.Brokers = value
+	return nil
+}
+
+var kafkaInputProperties = kafkaProperties(
+	text("groupId", "operator.kafka.groupid", "The consumer group.", func(k *Kafka) *string { return &k.Group }),
+	flag("fromBeginning", "operator.kafka.read.frombeginning", "Whether to start at the oldest record.", func(k *Kafka) *bool { return &k.FromBeginning }),
+	Property[Kafka]{
+		Name: "fromTimestamp", Doc: "Starts at the first record from this TIMESTAMP on.",
+		Set: func(k *Kafka, value string) error { return setTimestamp(&k.FromTimestamp, value) },
+	},
+	flag("bounded", "", "Whether to stop at the offsets at which the topic ended when the job started.", func(k *Kafka) *bool { return &k.Bounded }),
+	text("key.column", "", "The column that takes a record's key.", func(k *Kafka) *string { return &k.KeyColumn }),
+)
+
+var kafkaOutputProperties = kafkaProperties(
+	text("key", "", "The column that gives a record's key.", func(k *Kafka) *string { return &k.KeyColumn }),
+)
+
+var (
+	pubSubProject      = required(text("project", "", "The Google Cloud project.", func(p *PubSub) *string { return &p.Project }))
+	pubSubTopic        = text("topic", "", "The topic.", func(p *PubSub) *string { return &p.Topic })
+	pubSubSubscription = text("subscription", "", "The subscription.", func(p *PubSub) *string { return &p.Subscription })
+)
+
+var tcpProperties = []Property[TCP]{
+	required(text("server", "operator.tcpclient.server", "The host to connect to.", func(t *TCP) *string { return &t.Server })),
+	required(integer("port", "operator.tcpclient.port", "", "Its port.", 1, math.MaxUint16, func(t *TCP) *int64 { return &t.Port })),
+	integer("sessionTimeout", "operator.tcpclient.sessionTimeout", "20000", "The longest wait for a connection, in milliseconds.",
+		0, math.MaxInt32, func(t *TCP) *int64 { return &t.Timeout }),
+	integer("packageLength", "operator.tcpclient.packageLength", "", "The bytes of each record. Without it, a record is a line.",
+		1, math.MaxInt32, func(t *TCP) *int64 { return &t.RecordBytes }),
+}
+
+var randomProperties = []Property[Random]{
+	{
+		Name: "timeUnit", Long: "operator.headstream.timeUnit", Default: "SECONDS", Doc: "The unit of `period` and `delayTime`, from `NANOSECONDS` to `DAYS`.",
+		Set: func(r *Random, value string) error {
+			return setChoice(&r.Unit, value, "NANOSECONDS", "MICROSECONDS", "MILLISECONDS", "SECONDS", "MINUTES", "HOURS", "DAYS")
+		},
+	},
+	integer("period", "operator.headstream.period", "1", "The length of a period.", 1, math.MaxInt32, func(r *Random) *int64 { return &r.Period }),
+	integer("eventNumPerPeriod", "operator.headstream.eventNumPerPeriod", "1", "The rows in a period.",
+		1, math.MaxInt32, func(r *Random) *int64 { return &r.Rows }),
+	flag("isSchedule", "operator.headstream.isSchedule", "Whether to keep to that rate.", func(r *Random) *bool { return &r.Paced }),
+	integer("totalNumber", "operator.headstream.totalNumber", "0", "How many rows to make; 0 is no end.",
+		0, math.MaxInt64, func(r *Random) *int64 { return &r.Total }),
+	integer("delayTime", "operator.headstream.delayTime", "0", "The wait before the first row.", 0, math.MaxInt32, func(r *Random) *int64 { return &r.Delay }),
+	{
+		Name: "seed", Doc: "Makes the rows the same on every run.",
+		Set: func(r *Random, value string) error {
+			r.Deterministic = true
+			return SetInt(&r.Seed, value, math.MinInt64, math.MaxInt64)
+		},
+	},
+}

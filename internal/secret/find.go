@@ -1,0 +1,145 @@
+package secret
+
+import (
+	"cmp"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// finding is a password in a URL: url[start:end]. Without url[from:to], the URL is whole and has no such password.
+type finding struct {
+	from, start, end, to int
+	login                bool // it is the user's password, and not that of a key file
+	decode               func(string) string
+}
+
+// The patterns are lenient, so as to take in a password whose special characters should have been escaped.
+var (
+	// scheme://user:PASSWORD@host
+	afterScheme = regexp.MustCompile(`(?s)^[\w:]+://(?:\$\{[^}]*\}|[^:/?\[$])*:(.*)@`)
+	// scheme://host:PORT/db?user=name@domain has none.
+	portThenQuery = regexp.MustCompile(`^(?:\d+|\$\{[^}]*\})(?:[/,][^@?]*)?\?[^@]*=`)
+	// user:PASSWORD@tcp(host)/db
+	beforeNetwork = regexp.MustCompile(`(?s)^(?:\$\{[^}]*\}|[^:/$])*:(.*)@(?:\w+\([^)]*\)|tcp|unix)?/`)
+	// ?password=PASSWORD&
+	parameter = regexp.MustCompile(`(?i)[?&;](\w*password\w*|pwd)=([^&]*)`)
+	// host=h password='PASSWORD'
+	keyword = regexp.MustCompile(`(?is)(?:^|\s)(\w*password)\s*=\s*(?:'((?:\\.|[^'\\])*)'?|((?:\\.|[^\s\\])*))`)
+	escape  = regexp.MustCompile(`(?s)\\(.)`)
+)
+
+// find returns the passwords in a URL, in order.
+func find(text string) (found []finding) {
+	rest := 0
+	hasScheme := strings.Contains(text, "://")
+	if m := afterScheme.FindStringSubmatchIndex(beforeParameters(text)); m != nil && !portThenQuery.MatchString(text[m[2]:m[3]]) {
+		found, rest = append(found, finding{m[2] - 1, m[2], m[3], m[3], true, lenient(url.PathUnescape)}), m[3]
+	} else if m := beforeNetwork.FindStringSubmatchIndex(text); m != nil && !hasScheme {
+		found, rest = append(found, finding{m[2] - 1, m[2], m[3], m[3], true, func(s string) string { return s }}), m[3]
+	}
+	pattern, decode := parameter, lenient(url.QueryUnescape)
+	if !hasScheme && rest == 0 && keyword.MatchString(text) {
+		pattern, decode = keyword, func(s string) string { return escape.ReplaceAllString(s, "$1") }
+	}
+	for _, m := range pattern.FindAllStringSubmatchIndex(text[rest:], -1) {
+		value := m[4:]
+		if value[0] < 0 {
+			value = m[6:]
+		}
+		login := strings.EqualFold(text[rest+m[2]:rest+m[3]], "password")
+		found = append(found, finding{rest + m[2], rest + value[0], rest + value[1], rest + m[1], login, decode})
+	}
+	return found
+}
+
+// beforeParameters cuts a URL at a password parameter, whose value may hold an @.
+func beforeParameters(text string) string {
+	if m := parameter.FindStringIndex(text); m != nil {
+		return text[:m[0]]
+	}
+	return text
+}
+
+func lenient(unescape func(string) (string, error)) func(string) string {
+	return func(text string) string {
+		if decoded, err := unescape(text); err == nil {
+			return decoded
+		}
+		return text
+	}
+}
+
+func replacePasswords(text string, replace func(password string) string) string {
+	for _, f := range slices.Backward(find(text)) {
+		text = text[:f.start] + replace(text[f.start:f.end]) + text[f.end:]
+	}
+	return text
+}
+
+// InURL returns the passwords in a URL, as they are written there.
+func InURL(text string) (passwords []string) {
+	for _, f := range find(text) {
+		passwords = append(passwords, text[f.start:f.end])
+	}
+	return passwords
+}
+
+// MaskURL returns a URL with Mask for each password that is not a reference.
+func MaskURL(text string) string {
+	return replacePasswords(text, func(password string) string {
+		if IsReference(password) {
+			return password
+		}
+		return Mask
+	})
+}
+
+// ResolveURL resolves the reference to a URL, and takes the user's password out of it.
+// So a driver never parses the password, and cannot quote it or take a part of it for the host.
+func (r Ref) ResolveURL() (address, password string, err error) {
+	address, written, decode := cutLogin(string(r))
+	if address, err = Ref(address).Resolve(); err != nil {
+		return "", "", err
+	}
+	password, err = Ref(written).Resolve()
+	address, inner, decodeInner := cutLogin(address) // a variable may hold the whole URL
+	return address, cmp.Or(decode(password), decodeInner(inner)), err
+}
+
+func cutLogin(text string) (address, password string, decode func(string) string) {
+	decode = func(s string) string { return s }
+	for _, f := range slices.Backward(find(text)) {
+		if f.login {
+			text, password, decode = text[:f.from]+text[f.to:], text[f.start:f.end], f.decode
+		}
+	}
+	return text, password, decode
+}
+
+// Names reports whether a property or setting is a password, to judge by its key.
+func Names(key string) bool { return strings.Contains(strings.ToLower(key), "password") }
+
+var (
+	quotedPassword = regexp.MustCompile(`(?i)password\w*['"` + "`" + `]?(?:\s*=\s*|\s+)(?:'((?:\\.|''|[^'\n])*)|"((?:\\.|""|[^"\n])*))`)
+	word           = regexp.MustCompile(`[^\s'"]*[@=][^\s'"]*`)
+)
+
+// InScript returns the start and end of what looks like a password in a script, which need not be free of syntax errors.
+func InScript(script string) (spans [][2]int) {
+	add := func(start, end int) {
+		if !IsReference(script[start:end]) {
+			spans = append(spans, [2]int{start, end})
+		}
+	}
+	for _, m := range quotedPassword.FindAllStringSubmatchIndex(script, -1) {
+		add(max(m[2], m[4]), max(m[3], m[5]))
+	}
+	for _, m := range word.FindAllStringIndex(script, -1) {
+		for _, f := range find(script[m[0]:m[1]]) {
+			add(m[0]+f.start, m[0]+f.end)
+		}
+	}
+	return spans
+}
