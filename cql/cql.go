@@ -74,11 +74,16 @@ func compile(file, script string, options Options) ([]plan.Step, []Diagnostic, e
 	if slices.ContainsFunc(diagnostics, func(d Diagnostic) bool { return !d.Warning }) {
 		return nil, nil, &Error{Diagnostics: diagnostics}
 	}
+	var plans []*plan.Plan
 	for _, step := range steps {
 		if step.Plan != nil {
-			optimize.PruneColumns(step.Plan)
-			optimize.PruneTimes(step.Plan)
+			plans = append(plans, step.Plan)
 		}
+	}
+	if options.NoOptimize {
+		optimize.Prune(plans...)
+	} else {
+		optimize.Optimize(plans...)
 	}
 	return steps, diagnostics, nil
 }

@@ -109,7 +109,7 @@ func TestOverloadsMatchInterpreter(t *testing.T) {
 			if o.Unbounded {
 				call = "finite(" + call + ")"
 			}
-			compareWithInterpreter(t, call, o.Result, schema, g.block(schema, 1+100*len(args)))
+			compareValues(t, call, "cel("+call+")", o.Result, schema, g.block(schema, 1+100*len(args)))
 		}
 	})
 }
@@ -189,7 +189,8 @@ func TestExpressionsMatchInterpreter(t *testing.T) {
 	g := newGenerator(1)
 	for range 1500 {
 		source := g.expression((types.Boolean + types.Kind(g.IntN(len(extremes)))).Type(), 1+g.IntN(3))
-		steps, diagnostics := outcome(start+"SELECT "+source+" FROM r", Options{})
+		script := start + "SELECT " + source + " FROM r"
+		steps, diagnostics := outcome(script, Options{NoOptimize: true})
 		if steps == nil {
 			if diagnostics[0].Code != "bad-literal" { // a random string need not be a pattern or a unit
 				t.Errorf("%s\n%v", source, diagnostics[0])
@@ -197,18 +198,24 @@ func TestExpressionsMatchInterpreter(t *testing.T) {
 			continue
 		}
 		input, functor := steps[0].Plan.Operators[0], steps[0].Plan.Operators[1]
-		compareWithInterpreter(t, functor.Body.(*plan.Functor).Exprs[0].CEL, functor.Schema[0].Type, input.Schema, g.block(input.Schema, 48))
+		lowered, b := functor.Body.(*plan.Functor).Exprs[0].CEL, g.block(input.Schema, 48)
+		compareValues(t, lowered, "cel("+lowered+")", functor.Schema[0].Type, input.Schema, b)
+		optimized, _ := outcome(script, Options{})
+		if folded, ok := optimized[0].Plan.Operators[1].Body.(*plan.Functor); ok && folded.Exprs[0].CEL != lowered {
+			compareValues(t, lowered, folded.Exprs[0].CEL, functor.Schema[0].Type, input.Schema, b)
+		}
 	}
 }
 
-func compareWithInterpreter(t *testing.T, lowered string, result types.Type, schema types.Schema, b *block.Block) {
+// compareValues requires two expressions to have the same value in every row.
+func compareValues(t *testing.T, lowered, other string, result types.Type, schema types.Schema, b *block.Block) {
 	t.Helper()
 	scope, err := eval.NewScope(schema, zoneWithDST)
 	if err != nil {
 		t.Fatal(err)
 	}
 	var results [2]function.Result
-	for i, source := range []string{lowered, "cel(" + lowered + ")"} {
+	for i, source := range []string{lowered, other} {
 		program, err := scope.Compile(source)
 		if err != nil {
 			t.Fatal(err)
@@ -222,7 +229,7 @@ func compareWithInterpreter(t *testing.T, lowered string, result types.Type, sch
 			for i, c := range schema {
 				values = append(values, c.Name+" = "+show(c.Type, function.Result{Vector: b.Columns[i]}, row))
 			}
-			t.Errorf("%s as %s\nwith %.300s\nkernels: %.80s\ninterpreter: %.80s", lowered, result, plan.List(values), got, want)
+			t.Errorf("%s as %s\nwith %.300s\nis %.80s\nbut %s\nis %.80s", lowered, result, plan.List(values), got, other, want)
 			return
 		}
 	}

@@ -78,7 +78,7 @@ func dividing[R int64 | decimal.Decimal](r param[R], f func(a, b decimal.Decimal
 
 func bitwise(name, cel string, f func(a, b int64) int64) *Function {
 	return &Function{Name: name, CEL: cel, Narrowing: Exact, Overloads: []Overload{
-		binary(tLong, tLong, tLong, func(a, b int64) (int64, error) { return f(a, b), nil }),
+		safe(binary(tLong, tLong, tLong, func(a, b int64) (int64, error) { return f(a, b), nil })),
 	}}
 }
 

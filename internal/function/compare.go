@@ -14,7 +14,7 @@ var comparisons = []*Function{
 	comparison("<=", "_<=_", [3]int64{1, 1, 0}),
 	comparison(">", "_>_", [3]int64{0, 0, 1}),
 	comparison(">=", "_>=_", [3]int64{0, 1, 1}),
-	{Name: "<=>", CEL: "same", Overloads: each(scalars, func(t types.Type) Overload { return lenient(same, tBool.typ(), t, t) })},
+	{Name: "<=>", CEL: "same", Overloads: each(scalars, func(t types.Type) Overload { return safe(lenient(same, tBool.typ(), t, t)) })},
 }
 
 // comparison returns an operator from its values for less, equal and greater.
@@ -27,7 +27,7 @@ func comparison(name, cel string, outcomes [3]int64) *Function {
 		return Strict(values, args)
 	}
 	return &Function{Name: name, CEL: cel, Overloads: each(scalars, func(t types.Type) Overload {
-		return vectorized(kernel, tBool.typ(), t, t)
+		return safe(vectorized(kernel, tBool.typ(), t, t))
 	})}
 }
 
@@ -91,5 +91,5 @@ func extremum(sign int64) []Overload {
 			return int(truth(args[1].IsNull(row) || signs[row] == -sign))
 		})
 	}
-	return each(scalars, func(t types.Type) Overload { return vectorized(kernel, t, t, t) })
+	return each(scalars, func(t types.Type) Overload { return safe(vectorized(kernel, t, t, t)) })
 }

@@ -27,25 +27,25 @@ var conversions = []*Function{
 		Doc:      "`CAST(x AS LONG)`. A TIMESTAMP or DATE gives epoch milliseconds, and a TIME those since midnight.",
 		Examples: []Example{{"tolong(TIMESTAMP '1970-01-01 00:00:01.5')", "1500"}, {"tolong(TRUE)", "1"}},
 		Overloads: append([]Overload{identity(tLong, tLong), unary(tDouble, tLong, doubleToLong), unary(tDecimal, tLong, decimalToLong)},
-			fromIntegers(tLong, func(n int64) (int64, error) { return n, nil })[1:]...),
+			allSafe(fromIntegers(tLong, func(n int64) (int64, error) { return n, nil }))[1:]...),
 	},
 	{
 		Name: "tofloat", Usage: "tofloat(x)", Doc: "`CAST(x AS FLOAT)`.",
 		Examples: []Example{{"tofloat('0.1')", "0.1"}, {"tofloat(16777217)", "16777216.0"}},
-		Overloads: append(fromIntegers(tFloat, func(n int64) (float64, error) { return float64(float32(n)), nil }),
+		Overloads: append(allSafe(fromIntegers(tFloat, func(n int64) (float64, error) { return float64(float32(n)), nil })),
 			identity(tFloat, tFloat), unary(tDouble, tFloat, doubleToFloat), unary(tDecimal, tFloat, then(decimalToDouble, doubleToFloat))),
 	},
 	{
 		Name: "todouble", Usage: "todouble(x)", Doc: "`CAST(x AS DOUBLE)`.",
 		Examples: []Example{{"todouble('1e2')", "100.0"}, {"todouble(7) / 2", "3.5"}},
-		Overloads: append(fromIntegers(tDouble, func(n int64) (float64, error) { return float64(n), nil }),
+		Overloads: append(allSafe(fromIntegers(tDouble, func(n int64) (float64, error) { return float64(n), nil })),
 			identity(tDouble, tDouble), unary(tDecimal, tDouble, decimalToDouble)),
 	},
 	{
 		Name: "todecimal", Usage: "todecimal(x[, scale])",
 		Doc:      "`CAST(x AS DECIMAL)`; a DOUBLE gives the digits that it prints. With `scale`, the integer `x` with its point moved left.",
 		Examples: []Example{{"todecimal(0.1D)", "0.1"}, {"todecimal(1234L, 2)", "12.34"}},
-		Overloads: append(fromIntegers(tDecimal, func(n int64) (decimal.Decimal, error) { return decimal.New(n, 0), nil }),
+		Overloads: append(allSafe(fromIntegers(tDecimal, func(n int64) (decimal.Decimal, error) { return decimal.New(n, 0), nil })),
 			identity(tDecimal, tDecimal),
 			unary(tDouble, tDecimal, func(f float64) (decimal.Decimal, error) { return floatToDecimal(f, 64) }),
 			named("float_todecimal", unary(tFloat, tDecimal, func(f float64) (decimal.Decimal, error) { return floatToDecimal(f, 32) })),
@@ -145,7 +145,7 @@ func fromIntegers[R block.Value](to param[R], convert func(int64) (R, error)) []
 }
 
 func fromText(to types.Type) Overload {
-	return Overload{Params: []types.Type{tString.typ()}, Result: to, NewKernel: func(zone *chrono.Zone) Kernel {
+	return Overload{Params: []types.Type{tString.typ()}, Result: to, Total: true, NewKernel: func(zone *chrono.Zone) Kernel {
 		parse := text.Parser(to, text.Style{Zone: zone})
 		return func(n int, args []Result) Result {
 			out := Result{Vector: block.NewVector(block.ClassOf(to.Kind), n), Errs: args[0].Errs}
@@ -164,7 +164,7 @@ func toText(from types.Type) Overload {
 	if from.Kind == types.String {
 		return identity(tString, tString)
 	}
-	return Overload{Params: []types.Type{from}, Result: tString.typ(), NewKernel: func(zone *chrono.Zone) Kernel {
+	return Overload{Params: []types.Type{from}, Result: tString.typ(), Total: true, NewKernel: func(zone *chrono.Zone) Kernel {
 		appendText := text.Printer(from, text.Style{Zone: zone})
 		var texts block.Texts
 		return func(n int, args []Result) Result {

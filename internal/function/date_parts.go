@@ -115,14 +115,14 @@ func datePart(name, doc, want string, aliases ...string) *Function {
 	part := calendarParts[name]
 	return &Function{
 		Name: name, Aliases: aliases, Usage: name + "(x)", Doc: doc, Examples: []Example{{name + "(" + exampleMoment + ")", want}},
-		Overloads: onLocalTime(tInt, func(local int64) (int64, error) { return part(local), nil }),
+		Overloads: allSafe(onLocalTime(tInt, func(local int64) (int64, error) { return part(local), nil })),
 	}
 }
 
 func timePart(name, doc, want string) *Function {
 	return &Function{
 		Name: name, Usage: name + "(x)", Doc: doc, Examples: []Example{{name + "(" + exampleMoment + ")", want}},
-		Overloads: onTimeOfDay(tInt, timeParts[name]),
+		Overloads: allSafe(onTimeOfDay(tInt, timeParts[name])),
 	}
 }
 

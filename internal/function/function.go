@@ -53,6 +53,8 @@ type Overload struct {
 	Identity bool
 	// Lenient overloads see NULL and failed arguments. For the others, a failure is the result, or else a NULL is.
 	Lenient bool
+	// Total overloads fail only where an argument does, or is one that the function's Literals would refuse.
+	Total bool
 	// Volatile results differ from call to call.
 	Volatile bool
 	// Unbounded results may be infinite, as in CEL's own arithmetic, so they must pass through finite().

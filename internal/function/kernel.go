@@ -140,9 +140,9 @@ func rowwise[R block.Value](n int, args []Result, compute func(row int) (R, erro
 }
 
 func nullary[R block.Value](r param[R], f func() R) Overload {
-	return vectorized(func(n int, _ []Result) Result {
+	return safe(vectorized(func(n int, _ []Result) Result {
 		return Result{Vector: block.Of(slices.Repeat([]R{f()}, n)...)}
-	}, r.typ())
+	}, r.typ()))
 }
 
 func unary[A, R block.Value](a param[A], r param[R], f func(A) (R, error)) Overload {
@@ -154,7 +154,20 @@ func unary[A, R block.Value](a param[A], r param[R], f func(A) (R, error)) Overl
 
 // total is unary for a function that has a value for every argument.
 func total[A, R block.Value](a param[A], r param[R], f func(A) R) Overload {
-	return unary(a, r, func(x A) (R, error) { return f(x), nil })
+	return safe(unary(a, r, func(x A) (R, error) { return f(x), nil }))
+}
+
+// safe marks an overload as Total.
+func safe(o Overload) Overload {
+	o.Total = true
+	return o
+}
+
+func allSafe(overloads []Overload) []Overload {
+	for i := range overloads {
+		overloads[i].Total = true
+	}
+	return overloads
 }
 
 func binary[A, B, R block.Value](a param[A], b param[B], r param[R], f func(A, B) (R, error)) Overload {

@@ -11,11 +11,11 @@ import (
 )
 
 var logic = []*Function{
-	{Name: "and", CEL: "_&&_", Overloads: []Overload{connective(0)}},
-	{Name: "or", CEL: "_||_", Overloads: []Overload{connective(1)}},
+	{Name: "and", CEL: "_&&_", Overloads: []Overload{safe(connective(0))}},
+	{Name: "or", CEL: "_||_", Overloads: []Overload{safe(connective(1))}},
 	{Name: "not", CEL: "!_", Overloads: []Overload{total(tBool, tBool, func(b int64) int64 { return 1 - b })}},
-	{Name: "isNull", Overloads: each(Types, func(t types.Type) Overload { return lenient(isNull, tBool.typ(), t) })},
-	{Name: "null", Overloads: each(Types, null)},
+	{Name: "isNull", Overloads: each(Types, func(t types.Type) Overload { return safe(lenient(isNull, tBool.typ(), t)) })},
+	{Name: "null", Overloads: allSafe(each(Types, null))},
 	// required(x, what) is x, and fails where x is NULL.
 	{Name: "required", Narrowing: Exact, Overloads: each(scalars, func(t types.Type) Overload {
 		return lenient(required, t, t, tString.typ())
@@ -32,14 +32,14 @@ var conditions = []*Function{
 		Doc:      "`a` if the condition is true, else `b`. The value that is not chosen cannot fail.",
 		Examples: []Example{{"if(2 > 1, 'yes', 'no')", "yes"}, {"if(NULL, 1, 2)", "2"}},
 		Overloads: each(Types, func(t types.Type) Overload {
-			return lenient(func(n int, args []Result) Result {
+			return safe(lenient(func(n int, args []Result) Result {
 				return choose(n, args, func(row int) int {
 					if args[0].Err(row) != nil {
 						return 0
 					}
 					return 2 - int(truth(args[0].IsTrue(row)))
 				})
-			}, t, tBool.typ(), t, t)
+			}, t, tBool.typ(), t, t))
 		}),
 	},
 	{
@@ -47,15 +47,15 @@ var conditions = []*Function{
 		Doc:      "The first argument that is not NULL. Those after it cannot fail.",
 		Examples: []Example{{"coalesce(NULL, 2, 3)", "2"}},
 		Overloads: each(Types, func(t types.Type) Overload {
-			return lenient(func(n int, args []Result) Result {
+			return safe(lenient(func(n int, args []Result) Result {
 				return choose(n, args, func(row int) int { return int(truth(args[0].IsNull(row) && args[0].Err(row) == nil)) })
-			}, t, t, t)
+			}, t, t, t))
 		}),
 	},
 	{
 		Name: "nullif", Usage: "nullif(a, b)", Doc: "NULL if `a = b`, else `a`.", Narrowing: Exact,
 		Examples:  []Example{{"nullif('NA', 'NA')", "NULL"}, {"nullif(1, 2)", "1"}},
-		Overloads: each(scalars, func(t types.Type) Overload { return lenient(nullIf, t, t, t) }),
+		Overloads: each(scalars, func(t types.Type) Overload { return safe(lenient(nullIf, t, t, t)) }),
 	},
 	{
 		Name: "greatest", Usage: "greatest(a, ...)", Doc: "The largest argument. NULL if any is.", Narrowing: Exact, Variadic: true,

@@ -74,7 +74,7 @@ var numbers = []*Function{
 		Name: "mod", Aliases: []string{"%"}, Usage: "mod(a, b)", Narrowing: Exact,
 		Doc:      "`a % b`: the remainder, with the sign of `a`. NULL if `b` is 0.",
 		Examples: []Example{{"mod(-7, 2)", "-1"}, {"mod(7, 0)", "NULL"}, {"mod(7.5BD, 2)", "1.5"}},
-		Overloads: []Overload{
+		Overloads: allSafe([]Overload{
 			binary(tLong, tLong, tLong, func(a, b int64) (int64, error) {
 				if b == 0 {
 					return 0, ErrNull
@@ -86,7 +86,7 @@ var numbers = []*Function{
 				_, remainder := a.QuoRem(b)
 				return remainder, nil
 			}),
-		},
+		}),
 	},
 	{
 		Name: "power", Aliases: []string{"pow"}, Usage: "power(x, y)", Doc: "`x` to the power `y`, as a DOUBLE. NULL where that is undefined.",

@@ -13,10 +13,10 @@ import (
 
 var patternOperators = []*Function{
 	{Name: "like", Literals: literalAt(1, compileLike), Overloads: []Overload{
-		withPattern(compileLike, tBool, func(matches func(string) bool, s string) (int64, error) { return truth(matches(s)), nil }),
+		safe(withPattern(compileLike, tBool, func(matches func(string) bool, s string) (int64, error) { return truth(matches(s)), nil })),
 	}},
 	{Name: "rlike", Literals: literalAt(1, compileRegexp), Overloads: []Overload{
-		withPattern(compileRegexp, tBool, func(re *regexp.Regexp, s string) (int64, error) { return truth(re.MatchString(s)), nil }),
+		safe(withPattern(compileRegexp, tBool, func(re *regexp.Regexp, s string) (int64, error) { return truth(re.MatchString(s)), nil })),
 	}},
 }
 

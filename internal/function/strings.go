@@ -34,8 +34,8 @@ var stringFunctions = []*Function{
 			"Also `SUBSTRING(s FROM start FOR length)`.",
 		Examples: []Example{{"substr('pipeline', 5)", "line"}, {"substr('pipeline', -4, 2)", "li"}, {"SUBSTRING('héllo' FROM 2 FOR 2)", "él"}},
 		Overloads: []Overload{
-			binary(tString, tLong, tString, func(s string, start int64) (string, error) { return substr(s, start, math.MaxInt64) }),
-			ternary(tString, tLong, tLong, tString, substr),
+			safe(binary(tString, tLong, tString, func(s string, start int64) (string, error) { return substr(s, start, math.MaxInt64) })),
+			safe(ternary(tString, tLong, tLong, tString, substr)),
 		},
 	},
 	{
@@ -197,13 +197,15 @@ func concat(*chrono.Zone) Overload {
 // nullAsZero makes a rowwise overload give its type's zero value for NULL.
 func nullAsZero(o Overload) Overload {
 	kernel := o.NewKernel(nil)
-	return lenient(func(n int, args []Result) Result {
+	zeroed := lenient(func(n int, args []Result) Result {
 		out := kernel(n, args)
 		for row := range out.Nulls {
 			out.Nulls[row] = out.Err(row) != nil
 		}
 		return out
 	}, o.Result, o.Params...)
+	zeroed.Total = o.Total
+	return zeroed
 }
 
 func trimming(trim func(s, characters string) string) []Overload {
@@ -214,7 +216,7 @@ func trimming(trim func(s, characters string) string) []Overload {
 }
 
 func predicate(test func(s, part string) bool) []Overload {
-	return []Overload{binary(tString, tString, tBool, func(s, part string) (int64, error) { return truth(test(s, part)), nil })}
+	return []Overload{safe(binary(tString, tString, tBool, func(s, part string) (int64, error) { return truth(test(s, part)), nil }))}
 }
 
 func length(s string) int64 { return int64(utf8.RuneCountInString(s)) }

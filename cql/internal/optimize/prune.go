@@ -1,4 +1,3 @@
-// Package optimize rewrites plans.
 package optimize
 
 import (
@@ -13,99 +12,123 @@ import (
 type names map[string]bool
 
 func (s names) add(lists ...[]string) names {
-	for _, name := range slices.Concat(lists...) {
-		s[name] = true
+	for _, list := range lists {
+		for _, name := range list {
+			s[name] = true
+		}
 	}
 	return s
 }
 
-// PruneColumns drops every column that nothing reads, all the way into the decoders. Such a column cannot make a bad row,
-// which makes pruning part of the language. It replaces the operators' bodies, since two plans may share them.
-func PruneColumns(p *plan.Plan) {
-	wanted := make([]names, len(p.Operators))
+// without returns the names of a list that are not in s, each once.
+func (s names) without(list []string) []string {
+	var rest []string
+	seen := names{}
+	for _, name := range list {
+		if !s[name] && !seen[name] {
+			rest, seen[name] = append(rest, name), true
+		}
+	}
+	return rest
+}
+
+// pruneColumns drops every column that nothing reads, all the way into the decoders.
+func (g *graph) pruneColumns() {
+	wanted := make([]names, len(g.nodes))
 	for i := range wanted {
 		wanted[i] = names{}
 	}
-	for _, op := range slices.Backward(p.Operators) {
-		inputs := p.Inputs(op)
-		reads := prune(op, wanted[op.ID], inputs)
-		for _, input := range inputs {
-			wanted[input.ID].add(reads)
+	for _, n := range slices.Backward(g.nodes) {
+		handedOn := narrow(n, wanted[n.ID])
+		for i, e := range n.inputs {
+			if join, ok := n.Body.(*plan.Join); !ok || i < len(join.Sides) {
+				wanted[e.from.ID].add(handedOn, needs(n, i))
+			}
 		}
 	}
 	// What these operators hand on follows from what reaches them.
-	for _, op := range p.Operators {
-		switch body := op.Body.(type) {
-		case *plan.Filter:
-			op.Schema = p.Inputs(op)[0].Schema
+	for _, n := range g.nodes {
+		switch body := n.Body.(type) {
+		case *plan.Filter, *plan.Split:
+			n.Schema = n.input().Schema
 		case *plan.Previous:
-			op.Schema = slices.Concat(p.Inputs(op)[0].Schema, op.Schema[len(op.Schema)-len(body.Lags):])
+			n.Schema = slices.Concat(n.input().Schema, n.Schema[len(n.Schema)-len(body.Lags):])
 		case *plan.Aggregate:
-			op.Schema = body.Output(p.Inputs(op)[0].Schema)
+			n.Schema = body.Output(n.input().Schema)
 		}
 	}
 }
 
-// prune narrows an operator to its wanted columns and returns those that it then reads.
-func prune(op *plan.Operator, wanted names, inputs []*plan.Operator) (reads []string) {
-	switch body := op.Body.(type) {
-	case *plan.Output:
-		return inputs[0].Schema.Names()
+// narrow cuts an operator down to its wanted columns, and returns those that it may take from an input as they are.
+func narrow(n *node, wanted names) (handedOn []string) {
+	switch body := n.Body.(type) {
 	case *plan.Input:
 		if body.Time != nil {
 			wanted.add(body.Time.Columns)
 		}
 		narrowed := *body
-		op.Body, narrowed.Decoded = &narrowed, keep(body.Decoded, op.Schema, wanted)
+		n.Body, narrowed.Decoded = &narrowed, keep(body.Decoded, n.Schema, wanted)
 	case *plan.Functor:
-		op.Body = &plan.Functor{Exprs: keep(body.Exprs, op.Schema, wanted)}
-		for _, e := range keep(body.Exprs, op.Schema, wanted) {
-			reads = append(reads, e.Columns...)
-		}
-	case *plan.Filter:
-		return append(wantedOf(op.Schema, wanted), body.Condition.Columns...)
-	case *plan.Previous:
-		reads = append(wantedOf(inputs[0].Schema, wanted), body.Window.Columns()...)
-		for _, lag := range body.Lags {
-			reads = append(reads, lag.Column)
-		}
-		return reads
+		n.Body, n.Schema = &plan.Functor{Exprs: keep(body.Exprs, n.Schema, wanted)}, keep(n.Schema, n.Schema, wanted)
+		return nil
+	case *plan.Filter, *plan.Split, *plan.Previous:
+		return keep(n.Schema, n.Schema, wanted).Names()
 	case *plan.Aggregate:
-		return pruneAggregate(op, *body, wanted)
-	case *plan.Rank:
-		reads = slices.Concat(wantedOf(op.Schema, wanted), body.Distinct, body.LimitBy, []string{plan.Emission})
-		for _, key := range body.OrderBy {
-			reads = append(reads, key.Column)
-		}
-	case *plan.Pipe:
-		reads = wantedOf(op.Schema, wanted)
+		narrowed := *body
+		narrowed.Carry = slices.DeleteFunc(slices.Clone(body.Carry), func(name string) bool { return !wanted[name] })
+		narrowed.Calls = slices.DeleteFunc(slices.Clone(body.Calls), func(call agg.Call) bool { return !wanted[call.Output.Name] })
+		n.Body = &narrowed
+		return narrowed.Carry
 	}
-	op.Schema = keep(op.Schema, op.Schema, wanted)
-	return reads
+	n.Schema = keep(n.Schema, n.Schema, wanted)
+	return n.Schema.Names()
 }
 
-func pruneAggregate(op *plan.Operator, narrowed plan.Aggregate, wanted names) (reads []string) {
-	op.Body = &narrowed
-	narrowed.Carry = slices.DeleteFunc(slices.Clone(narrowed.Carry), func(name string) bool { return !wanted[name] })
-	narrowed.Calls = slices.DeleteFunc(slices.Clone(narrowed.Calls), func(call agg.Call) bool { return !wanted[call.Output.Name] })
-	reads = slices.Concat(narrowed.Carry, narrowed.GroupBy, narrowed.Window.Columns(), []string{narrowed.Where})
-	for _, call := range narrowed.Calls {
-		reads = append(reads, call.Args...)
+// needs returns the columns of an input that an operator reads for its own work. Some may not be that input's.
+func needs(n *node, input int) (columns []string) {
+	switch body := n.Body.(type) {
+	case *plan.Output:
+		return n.input().Schema.Names()
+	case *plan.Filter:
+		return body.Condition.Columns
+	case *plan.Functor:
+		for _, e := range body.Exprs {
+			columns = append(columns, e.Columns...)
+		}
+	case *plan.Previous:
+		columns = body.Window.Columns()
+		for _, lag := range body.Lags {
+			columns = append(columns, lag.Column)
+		}
+	case *plan.Aggregate:
+		columns = slices.Concat(body.GroupBy, body.Window.Columns(), []string{body.Where})
+		for _, call := range body.Calls {
+			columns = append(columns, call.Args...)
+		}
+	case *plan.Rank:
+		columns = slices.Concat(body.Distinct, body.LimitBy, []string{plan.Emission})
+		for _, key := range body.OrderBy {
+			columns = append(columns, key.Column)
+		}
+	case *plan.Join:
+		if columns = slices.Concat(body.Sides[input].Keys, body.Sides[input].Window.Columns()); body.On != nil {
+			columns = append(columns, body.On.Columns...)
+		}
+	case *plan.Combine:
+		return body.Keys[input : input+1]
+	case *plan.Lookup:
+		return append(slices.Clone(body.Args), body.When)
 	}
-	return reads
+	return columns
 }
 
 // keep returns the items, one for each column of schema, whose column is wanted.
-func keep[T any](items []T, schema types.Schema, wanted names) []T {
-	var kept []T
+func keep[S ~[]T, T any](items S, schema types.Schema, wanted names) S {
+	var kept S
 	for i, item := range items {
 		if wanted[schema[i].Name] {
 			kept = append(kept, item)
 		}
 	}
 	return kept
-}
-
-func wantedOf(schema types.Schema, wanted names) []string {
-	return keep(schema.Names(), schema, wanted)
 }

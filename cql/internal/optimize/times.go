@@ -7,30 +7,34 @@ import (
 	"github.com/beamcql/beamcql/internal/plan"
 )
 
-// PruneTimes marks each unbounded batch whose results' time nothing reads. They all have the same time,
-// so it matters only to rowtime(), to a later window and to a union.
-func PruneTimes(p *plan.Plan) {
-	read := make([]bool, len(p.Operators))
-	for _, op := range slices.Backward(p.Operators) {
-		inputs, reads := p.Inputs(op), read[op.ID]
-		switch body := op.Body.(type) {
+// pruneTimes marks each unbounded batch whose results' time nothing reads. They all have the same time,
+// so it matters only to rowtime(), to a later window and wherever they meet other rows.
+func (g *graph) pruneTimes() {
+	read := make([]bool, len(g.nodes))
+	for _, n := range slices.Backward(g.nodes) {
+		reads := read[n.ID]
+		switch body := n.Body.(type) {
 		case *plan.Aggregate:
-			narrowed := *body
-			narrowed.Undated = !reads && body.Window.Measure == plan.Unbounded && body.Window.Batch
-			op.Body, reads = &narrowed, true
+			marked := *body
+			marked.Undated = !reads && isFinal(body.Window)
+			n.Body, reads = &marked, !marked.Undated
+		case *plan.Join:
+			marked := *body
+			marked.Undated = !reads && body.Batches() && isFinal(body.Sides[0].Window) && (body.On == nil || !readsTime(*body.On))
+			n.Body, reads = &marked, true
 		case *plan.Previous:
 			reads = true
-		case *plan.Pipe:
-			reads = reads || len(inputs) > 1
 		case *plan.Filter:
 			reads = reads || readsTime(body.Condition)
 		case *plan.Functor:
 			reads = reads || slices.ContainsFunc(body.Exprs, readsTime)
 		}
-		for _, input := range inputs {
-			read[input.ID] = read[input.ID] || reads
+		for _, e := range n.inputs {
+			read[e.from.ID] = read[e.from.ID] || reads || len(n.inputs) > 1
 		}
 	}
 }
+
+func isFinal(w plan.Window) bool { return w.Measure == plan.Unbounded && w.Batch }
 
 func readsTime(e plan.Expr) bool { return slices.Contains(e.Columns, eval.RowTime) }

@@ -1,0 +1,164 @@
+package optimize
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/beamcql/beamcql/internal/plan"
+	"github.com/beamcql/beamcql/internal/types"
+)
+
+// shareEqualOperators makes each operator that repeats an earlier one a functor that renames the earlier one's columns.
+// Two are equal if they do the same to equal inputs. Columns are compared by position, since each query names its own.
+func shareEqualOperators(g *graph) (changed bool) {
+	meets := make([]bool, len(g.nodes)) // whether an operator's rows are later ordered among those of another
+	for _, n := range slices.Backward(g.nodes) {
+		meets[n.ID] = slices.ContainsFunc(n.readers, func(reader *node) bool { return meets[reader.ID] || len(reader.inputs) > 1 })
+	}
+	originals, bySignature := slices.Clone(g.nodes), map[string]*node{}
+	for _, n := range g.nodes {
+		signature, ok := g.signature(n, originals)
+		if !ok || n.feedsUnion() || n.startsBranch() {
+			continue
+		}
+		if first := bySignature[signature]; first == nil {
+			bySignature[signature] = n
+		} else if !meets[n.ID] || !stampsPlaces(n) {
+			originals[n.ID] = first
+		}
+	}
+	for _, n := range slices.Backward(g.nodes) {
+		if n.isDead() {
+			n.read()
+		} else if original := originals[n.ID]; original != n && !onlyRenames(n) {
+			n.Body, changed = projection(original.Schema), true
+			n.read(edge{from: original})
+		}
+	}
+	return changed
+}
+
+// stampsPlaces reports whether n may put its ID into the places of rows.
+func stampsPlaces(n *node) bool {
+	return !is[*plan.Filter](n) && !is[*plan.Functor](n) && !is[*plan.Rank](n)
+}
+
+func onlyRenames(n *node) bool {
+	f, ok := n.Body.(*plan.Functor)
+	return ok && !slices.ContainsFunc(f.Exprs, func(e plan.Expr) bool { return !isReference(e) })
+}
+
+// signer describes an operator without the names of columns.
+type signer struct {
+	scope
+	text      strings.Builder
+	positions map[string]int
+	traits
+}
+
+// signature returns a text that equal operators share, unless n must run by itself: if it is volatile or reads from outside,
+// or if bad rows are counted and it may have some. Any window may, since it refuses late rows.
+func (g *graph) signature(n *node, originals []*node) (string, bool) {
+	s := &signer{scope: g.scope(nil), positions: map[string]int{}, traits: traits{fails: stampsPlaces(n)}}
+	s.add(n.Body.Kind())
+	var columns types.Schema
+	for _, e := range n.inputs {
+		s.add(originals[e.from.ID].ID)
+		columns = append(columns, e.from.Schema...)
+	}
+	for i, c := range slices.Backward(columns) { // the inputs past a join's sides may repeat their names
+		s.types[c.Name], s.positions[c.Name] = c.Type, i
+	}
+	if !s.body(n) {
+		return "", false
+	}
+	for _, c := range n.Schema {
+		s.add(c.Type)
+	}
+	return s.text.String(), !s.volatile && !(s.fails && g.plan.Settings.SkipBadRows)
+}
+
+func (s *signer) body(n *node) (shareable bool) {
+	switch body := n.Body.(type) {
+	case *plan.Filter:
+		s.exprs(body.Condition)
+	case *plan.Functor:
+		s.exprs(body.Exprs...)
+	case *plan.Previous:
+		s.window(body.Window, body.Distribution)
+		for _, lag := range body.Lags {
+			s.add(s.columns(lag.Column), lag.Back)
+		}
+	case *plan.Aggregate:
+		s.window(body.Window, body.Distribution)
+		s.add(s.columns(body.Where), s.columns(body.GroupBy...), s.columns(body.Carry...), body.Shape, body.Bounds, body.Marks)
+		for _, call := range body.Calls {
+			call.Output.Name, call.Args = "", s.columns(call.Args...)
+			s.add(call)
+		}
+	case *plan.Rank:
+		s.add(s.columns(body.Distinct...), s.columns(body.LimitBy...), s.columns(n.Schema.Names()...), body.Limit, body.Scattered, body.Final)
+		for _, key := range body.OrderBy {
+			s.add(s.columns(key.Column), key.Descending)
+		}
+	case *plan.Join:
+		s.add(s.columns(n.Schema.Names()...), body.Stage, body.Ticks)
+		for _, side := range body.Sides {
+			s.window(side.Window, side.Distribution)
+			s.add(s.columns(side.Keys...), side.Outer, side.Passive, side.Turn)
+		}
+		if body.On != nil {
+			s.exprs(*body.On)
+		}
+	case *plan.Combine:
+		s.add(s.columns(n.Schema.Names()...), s.columns(body.Keys...), body.Shards)
+	default:
+		return false
+	}
+	return true
+}
+
+func (s *signer) add(values ...any) {
+	for _, value := range values {
+		fmt.Fprintf(&s.text, "%#v;", value)
+	}
+}
+
+// columns returns the position of each of the inputs' columns, and any other name as it is.
+func (s *signer) columns(list ...string) []string {
+	positions := append([]string{}, list...)
+	for i, name := range list {
+		if position, ok := s.positions[name]; ok {
+			positions[i] = "#" + strconv.Itoa(position)
+		}
+	}
+	return positions
+}
+
+func (s *signer) window(w plan.Window, d plan.Distribution) {
+	w.Text, w.PartitionBy, w.Clock, w.SortBy = "", s.columns(w.PartitionBy...), s.columns(w.Clock)[0], s.columns(w.SortBy)[0]
+	s.add(w, d.Shards)
+}
+
+func (s *signer) exprs(exprs ...plan.Expr) {
+	for i, t := range s.readAll(exprs) {
+		s.traits = s.or(t.traits)
+		s.add(s.columns(exprs[i].Columns...))
+		s.term(t)
+	}
+}
+
+func (s *signer) term(t *term) {
+	if t.form == column {
+		s.text.WriteString(s.columns(t.text)[0])
+	} else {
+		s.text.WriteString(t.text)
+	}
+	s.text.WriteByte('(')
+	for _, arg := range t.args {
+		s.term(arg)
+	}
+	s.text.WriteByte(')')
+}
