@@ -12,7 +12,6 @@ import (
 	"golang.org/x/tools/txtar"
 
 	"github.com/beamcql/beamcql/internal/diag"
-	"github.com/beamcql/beamcql/internal/eval"
 	"github.com/beamcql/beamcql/internal/plan"
 )
 
@@ -165,31 +164,10 @@ func compileChecked(t *testing.T, script string, options Options) ([]plan.Step, 
 	return steps, diagnostics
 }
 
-// checkPlan compiles each expression of a plan over the columns that pruning has left it.
+// checkPlan holds a plan to Validate, which also compiles each expression over the columns that pruning has left it.
 func checkPlan(t *testing.T, p *plan.Plan) {
-	text := p.String()
-	for _, op := range p.Operators {
-		var exprs []plan.Expr
-		schema := op.Schema
-		switch body := op.Body.(type) {
-		case *plan.Input:
-			if body.Time != nil {
-				exprs = []plan.Expr{*body.Time}
-			}
-		case *plan.Filter:
-			exprs = []plan.Expr{body.Condition}
-		case *plan.Functor:
-			exprs, schema = body.Exprs, p.Inputs(op)[0].Schema
-		}
-		scope, err := eval.NewScope(schema, p.Settings.Zone)
-		if err != nil {
-			t.Fatal(err)
-		}
-		for _, e := range exprs {
-			if _, err := scope.Compile(e.CEL); err != nil {
-				t.Errorf("operator %d: %v\n%s", op.ID, err, text)
-			}
-		}
+	if err := p.Validate(); err != nil {
+		t.Errorf("%v\n%s", err, p)
 	}
 }
 

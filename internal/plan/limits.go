@@ -1,0 +1,20 @@
+package plan
+
+// Limits of a plan. The analyzer names the place in a script that passes one.
+const (
+	MaxOperators  = 2000
+	MaxShards     = 1024   // PARALLEL
+	MaxOverlap    = 10_000 // batches that hold one row
+	MaxWindowRows = 1_000_000_000
+	MaxWindowDays = 365_250
+)
+
+// maxWork bounds the checking of a plan's CEL, as the budget of eval.Scope.Verify. It is several times what the analyzer lets
+// a script have, since the optimizer may copy an expression.
+const maxWork = 1_000_000
+
+// Limits that keep a wrong plan from taking long to refuse. An operator may have the columns of several streams, and more of its own.
+const (
+	maxColumns     = 1 << 15
+	maxTransitions = 1 << 15
+)

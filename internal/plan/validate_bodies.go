@@ -1,0 +1,213 @@
+package plan
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/beamcql/beamcql/internal/block"
+	"github.com/beamcql/beamcql/internal/connector"
+	"github.com/beamcql/beamcql/internal/diag"
+	"github.com/beamcql/beamcql/internal/format"
+	"github.com/beamcql/beamcql/internal/types"
+)
+
+func (v *validator) operator() {
+	v.schema()
+	switch body := v.op.Body.(type) {
+	case *Input:
+		v.source(body)
+	case *Output:
+		v.sink(body)
+	case *Pipe:
+		for _, input := range v.schemas(0, math.MaxInt) {
+			fills(input, v.op.Schema)
+			require(v.op.Schema.Index(Emission) < 0 || input.Index(Emission) == v.op.Schema.Index(Emission), "its input has no column %q in that place", Emission)
+		}
+	case *Split:
+		v.gives(v.input())
+	case *Filter:
+		v.gives(v.input())
+		v.expr(body.Condition, v.input(), types.Boolean.Type())
+	case *Functor:
+		v.functor(body, v.input())
+	case *Previous:
+		v.previous(body, v.input())
+	case *Aggregate:
+		v.aggregate(body, v.input())
+	case *Rank:
+		v.rank(body, v.input())
+	case *Join:
+		v.join(body)
+	case *Combine:
+		v.combine(body)
+	case *Lookup:
+		v.lookup(body, v.input())
+	default:
+		require(false, "there is no such kind of operator")
+	}
+}
+
+// declared checks the columns of a stream or data source, and the format that holds them, if there is one.
+func declared(schema types.Schema, config *format.Config) {
+	inRange("the number of declared columns", len(schema), 1, maxColumns)
+	for _, c := range schema {
+		validType(c)
+		require(config == nil || c.Type.Kind != types.Array || connector.HoldsArrays(config.Name), "the format cannot hold column %.60q, which is an ARRAY", c.Name)
+	}
+	if config != nil {
+		succeed("its format", connector.CheckFormat(*config))
+	}
+}
+
+func (v *validator) source(input *Input) {
+	v.schemas(0, 0)
+	succeed("its source", input.Source.Check())
+	if input.Source.Path == "-" {
+		require(!v.stdin, "an earlier operator reads standard input too")
+		v.stdin = true
+	}
+	declared(input.Declared, &input.Format)
+	require(len(input.Decoded) == len(v.op.Schema), "it must decode as many columns as its schema has")
+	for i, index := range input.Decoded {
+		inRange("the index of a decoded column", index, 0, len(input.Declared)-1)
+		require(i == 0 || input.Decoded[i-1] < index, "its decoded columns are not in the declared order")
+		c, want := v.op.Schema[i], input.Declared[index].Type
+		require(c.Type == want, "its column %s is %s, and is declared %s", c.Name, c.Type, want)
+	}
+	unmarked(v.op.Schema.Names()...)
+	if input.Time != nil {
+		v.expr(*input.Time, v.op.Schema, types.Timestamp.Type())
+	}
+}
+
+func (v *validator) sink(output *Output) {
+	succeed("its sink", output.Sink.Check(output.Declared))
+	if name := output.Sink.Name; name == connector.RDBOutput {
+		require(output.Format == nil, "a table takes no format")
+		require(!slices.ContainsFunc(output.Declared, func(c types.Column) bool { return c.Type.Kind == types.Array }), "a table cannot hold an ARRAY")
+	} else {
+		require(output.Format != nil || name == connector.ConsoleOutput, "%s needs a format", name)
+	}
+	declared(output.Declared, output.Format)
+	fills(v.input(), output.Declared)
+}
+
+func (v *validator) functor(f *Functor, input types.Schema) {
+	require(len(f.Exprs) == len(v.op.Schema), "it needs one expression for each column")
+	for i, c := range v.op.Schema {
+		if v.expr(f.Exprs[i], input, c.Type); f.Exprs[i].CEL != c.Name {
+			unmarked(c.Name)
+		}
+	}
+}
+
+func (v *validator) rank(r *Rank, input types.Schema) {
+	columns(input, r.Distinct, r.LimitBy, []string{Emission})
+	for _, key := range r.OrderBy {
+		column(input, key.Column)
+	}
+	require(r.Limit != 0, "its limit is 0, and must be positive, or -1 for none")
+	require(r.Limit > 0 || len(r.LimitBy) == 0, "it has keys for a limit, and no limit")
+	v.givesSomeOf(input)
+}
+
+// comparableKeys requires keys whose bytes are equal when their values are.
+func comparableKeys(a, b types.Column) {
+	require(block.ClassOf(a.Type.Kind) == block.ClassOf(b.Type.Kind) && a.Type.Elem == b.Type.Elem,
+		"it cannot match %s, which is %s, with %s, which is %s", a.Name, a.Type, b.Name, b.Type)
+}
+
+func key(input types.Schema, name string) types.Column {
+	return types.Column{Name: name, Type: column(input, name)}
+}
+
+// own returns columns that an operator makes for itself.
+func own(names ...string) (schema types.Schema) {
+	for _, name := range names {
+		schema = append(schema, types.Column{Name: name, Type: cmp.Or(ownTypes[name], types.Long).Type()})
+	}
+	return schema
+}
+
+func (v *validator) join(j *Join) {
+	inRange("the number of sides", len(j.Sides), 1, 2)
+	inputs := v.schemas(len(j.Sides), math.MaxInt)[:len(j.Sides)]
+	both := slices.Concat(inputs...)
+	distinct("the pair of its sides", both.Names())
+	first := j.Sides[0]
+	for i, side := range j.Sides {
+		w := side.Window
+		require(i == 0 || w.Measure != ByChanges, "only the first side can take the changes of an earlier join")
+		if w.Measure == ByRows && w.Size == 0 && !w.Batch && w.SortBy == "" {
+			w.Size = 1 // a side may keep no rows
+		}
+		window(w, inputs[i])
+		inRange("the turn of a side", side.Turn, 0, MaxOperators)
+		require(len(side.Keys) == len(first.Keys), "its sides have %d and %d keys", len(first.Keys), len(side.Keys))
+		for k, name := range side.Keys {
+			comparableKeys(key(inputs[0], first.Keys[k]), key(inputs[i], name))
+		}
+		v.sideDistribution(j, side, inputs[i])
+	}
+	if j.On != nil {
+		v.expr(*j.On, both, types.Boolean.Type())
+	}
+	inRange("its stage", j.Stage, 0, MaxOperators)
+	for op := v.op; ; op = v.inputs[op.ID][0] {
+		if join, ok := op.Body.(*Join); ok && join.Stage == 0 {
+			break
+		}
+		require(len(v.inputs[op.ID]) > 0, "its stage is %d, and no join comes before it", j.Stage)
+	}
+	if j.Batches() {
+		v.givesSomeOf(slices.Concat(own(WindowStart, WindowEnd, Emission), both))
+	} else {
+		v.givesSomeOf(slices.Concat(own(Change, Pair, Emission), both))
+	}
+}
+
+func (v *validator) combine(c *Combine) {
+	require(len(c.Keys) >= 2, "it needs at least 2 keys")
+	inputs := v.schemas(len(c.Keys), len(c.Keys))
+	for i, name := range c.Keys {
+		comparableKeys(key(inputs[0], c.Keys[0]), key(inputs[i], name))
+	}
+	inRange("the number of shards", c.Shards, 0, MaxShards)
+	all := slices.Concat(inputs...)
+	distinct("the row of its inputs", all.Names())
+	v.givesSomeOf(all)
+	unmarked(v.op.Schema.Names()...)
+}
+
+func (v *validator) lookup(l *Lookup, input types.Schema) {
+	succeed("its data source", l.Source.Check())
+	isFile := l.Source.Name == connector.FileDataSource
+	require(isFile == (l.Format != nil), "a file, and only a file, has a format")
+	require(isFile == (l.Query == ""), "a database, and only a database, has a query")
+	declared(l.Declared, l.Format)
+	require(len(l.Columns) == len(l.Declared), "it needs one name for each declared column")
+	columns(input, l.Args)
+	if isFile {
+		require(len(l.Match) == len(l.Args), "it needs one column to match each value with")
+		for i, index := range l.Match {
+			inRange("the index of a matched column", index, 0, len(l.Declared)-1)
+			comparableKeys(l.Declared[index], key(input, l.Args[i]))
+		}
+	} else if n, known := l.Source.Placeholders(l.Query); known {
+		require(n == len(l.Args), "its query takes %s, and is given %d", diag.Plural(n, "value"), len(l.Args))
+	}
+	if l.When != "" {
+		typed(input, l.When, types.Boolean)
+	}
+	var added types.Schema
+	for i, name := range l.Columns {
+		added = append(added, types.Column{Name: name, Type: l.Declared[i].Type})
+	}
+	if l.Found != "" {
+		added = append(added, types.Column{Name: l.Found, Type: types.Boolean.Type()})
+	}
+	unmarked(added.Names()...)
+	distinct("its row", slices.Concat(input, added).Names())
+	v.givesSomeOf(slices.Concat(input, added, own(Emission)))
+}
