@@ -3,8 +3,6 @@ package sdk
 import (
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -13,10 +11,10 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 	"golang.org/x/term"
 
-	"github.com/beamcql/beamcql/internal/files"
 	"github.com/beamcql/beamcql/internal/job"
 	"github.com/beamcql/beamcql/internal/launch"
 	"github.com/beamcql/beamcql/internal/plan"
+	"github.com/beamcql/beamcql/internal/planfile"
 	"github.com/beamcql/beamcql/runners"
 	"github.com/beamcql/beamcql/translate"
 )
@@ -39,17 +37,26 @@ type RunOptions struct {
 
 // Run runs the script's applications one after another, and stops at the first that fails.
 // An application that fails, or that ctx stops, leaves its existing output files as they were.
-// The summary counts what was done even then.
+// The summary counts what was done even then. Plan files are read before anything runs.
 func (s *Script) Run(ctx context.Context, options RunOptions) (Summary, error) {
 	if options.Stdout == nil {
 		options.Stdout = os.Stdout
 	}
 	var summary Summary
-	for _, step := range s.steps {
-		var err error
+	dir, err := filepath.Abs(options.Dir)
+	if err != nil {
+		return summary, err
+	}
+	steps, err := planfile.Resolve(s.steps, dir)
+	if err = cmp.Or(err, planfile.CheckSaves(steps, dir), checkConnectors(steps)); err != nil {
+		return summary, err
+	}
+	for _, step := range steps {
 		switch {
 		case step.Plan == nil:
 			_, err = io.WriteString(options.Stdout, step.Text)
+		case step.Save != nil:
+			err = planfile.Save(ctx, step, dir)
 		case step.Explain:
 			_, err = io.WriteString(options.Stdout, step.Plan.String())
 		default:
@@ -77,6 +84,9 @@ func run(ctx context.Context, p *plan.Plan, options RunOptions, before Summary) 
 	if err != nil {
 		return before, err
 	}
+	if err := checkDatabases(ctx, p, config); err != nil {
+		return before, err
+	}
 	config.Local().Stdout = options.Stdout
 	defer func() { err = cmp.Or(err, cleanUp(p, config)) }()
 	pipeline, root := beam.NewPipelineWithRoot()
@@ -102,46 +112,4 @@ func prepare(ctx context.Context, p *plan.Plan, options RunOptions) (job.Config,
 		config.Lanes = int(min(int64(runtime.GOMAXPROCS(0)), bytes/job.PieceBytes))
 	}
 	return config, err
-}
-
-// checkFiles says which inputs cannot be read and which outputs cannot be written, and returns the size of the inputs.
-func checkFiles(p *plan.Plan, config job.Config) (bytes int64, err error) {
-	var faults []error
-	fault := func(op *plan.Operator, err error) {
-		if err != nil {
-			faults = append(faults, fmt.Errorf("%s: stream %s: %w", op.Statement, op.Stream, err))
-		}
-	}
-	users := map[string]string{} // by real path, what uses each file
-	for _, op := range p.Operators {
-		if input, ok := op.Body.(*plan.Input); ok {
-			list, err := files.List(config.Dir, input.Source.Path)
-			for _, file := range list {
-				bytes, err = bytes+file.Size, cmp.Or(err, file.Check())
-				users[files.RealPath(file.Path)] = "stream " + op.Stream + " reads it"
-			}
-			fault(op, err)
-		}
-	}
-	for _, op := range p.Operators {
-		if output, ok := op.Body.(*plan.Output); ok {
-			to := config.Destination(op.ID, output)
-			fault(op, to.Check())
-			if user := users[to.Path]; user != "" && !to.Stream {
-				fault(op, fmt.Errorf("cannot write %s: %s", output.Sink.Path, user))
-			}
-			users[to.Path] = "stream " + op.Stream + " writes it too"
-		}
-	}
-	return bytes, errors.Join(faults...)
-}
-
-func cleanUp(p *plan.Plan, config job.Config) (err error) {
-	config.Release()
-	for _, op := range p.Operators {
-		if output, ok := op.Body.(*plan.Output); ok {
-			err = errors.Join(err, config.Destination(op.ID, output).Discard())
-		}
-	}
-	return err
 }

@@ -7,13 +7,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 
 	"github.com/beamcql/beamcql/cql"
-	"github.com/beamcql/beamcql/internal/job"
 	"github.com/beamcql/beamcql/internal/plan"
+	"github.com/beamcql/beamcql/internal/planfile"
 	"github.com/beamcql/beamcql/translate"
 )
 
@@ -34,57 +33,33 @@ func Compile(file, script string, options cql.Options) (*Script, error) {
 	return s, nil
 }
 
+// FromSteps is for package cqltest, which compiles a script itself. The type of steps is not public.
+func FromSteps(steps []plan.Step) *Script { return &Script{steps: steps} }
+
 // Warnings returns what the compiler found doubtful, in the script's order.
 func (s *Script) Warnings() []cql.Diagnostic { return s.warnings }
 
-// Explain describes the plan of each application: its operators, their CEL and the transitions between them.
-// The text is for people, and its layout may change.
-func (s *Script) Explain() string {
-	var texts []string
-	for _, p := range s.plans() {
-		texts = append(texts, p.String())
-	}
-	return strings.Join(texts, "\n")
-}
-
-// ExplainBeam lists the Beam transforms of each application, as they are for one core.
-// The text is for people, and its layout may change.
-func (s *Script) ExplainBeam() (string, error) {
-	var texts []string
-	for _, p := range s.plans() {
-		text, err := translate.Describe(p, job.New(p, ".", job.Tuning{}))
-		if err != nil {
-			return "", err
-		}
-		texts = append(texts, text)
-	}
-	return strings.Join(texts, "\n"), nil
-}
-
-func (s *Script) plans() []*plan.Plan {
-	var plans []*plan.Plan
-	for i, step := range s.steps {
-		explainedToo := i > 0 && s.steps[i-1].Explain && step.Plan != nil && s.steps[i-1].Plan.Name == step.Plan.Name
-		if step.Plan != nil && !explainedToo {
-			plans = append(plans, step.Plan)
-		}
-	}
-	return plans
-}
-
 // AddTo adds the script's one application, with its sources and sinks, to a pipeline that the caller runs.
 // Relative paths start at the working directory. It first checks that the inputs exist and the outputs can be written.
+// It reads the plan files that the script loads, and saves none.
 //
 // If that pipeline fails, folders named .beamcql-* may be left beside the outputs; Run removes its own.
 func (s *Script) AddTo(scope beam.Scope) error {
+	steps, err := planfile.Resolve(s.steps, "")
+	if err != nil {
+		return err
+	}
 	var submitted []*plan.Plan
-	for _, step := range s.steps {
+	for _, step := range steps {
 		if step.Plan != nil && !step.Explain {
 			submitted = append(submitted, step.Plan)
 		}
 	}
 	if len(submitted) != 1 {
 		return fmt.Errorf("a pipeline takes one application, and the script submits %d", len(submitted))
+	}
+	if err := translate.Check(submitted[0]); err != nil {
+		return err
 	}
 	config, err := prepare(context.Background(), submitted[0], RunOptions{})
 	if err != nil {

@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/beamcql/beamcql/cql"
+	"github.com/beamcql/beamcql/internal/planfile"
 	"github.com/beamcql/beamcql/sdk"
 )
 
@@ -102,22 +103,40 @@ func checkCommand() *cobra.Command {
 	return command
 }
 
+// optimizerFlag adds the flag of the commands whose result depends on the plan.
+func optimizerFlag(command *cobra.Command, options *cql.Options) {
+	command.Flags().BoolVar(&options.NoOptimize, "no-optimize", false, "leave out the optimizer's rules; the rows are the same")
+}
+
 func explainCommand() *cobra.Command {
 	command := &cobra.Command{Use: "explain FILE", Short: "Print a script's plan", Args: oneScript}
 	options := compileFlags(command)
-	beam := command.Flags().Bool("beam", false, "print the Beam transforms instead")
+	optimizerFlag(command, options)
+	format := command.Flags().String("format", "text", "text, json, dot or mermaid")
+	beam := command.Flags().Bool("beam", false, "print the Beam transforms instead, as text")
 	command.RunE = func(_ *cobra.Command, paths []string) error {
+		if _, err := planfile.Printer(*format); err != nil {
+			return err
+		}
+		if *beam && *format != "text" {
+			return errors.New("--beam prints only text")
+		}
 		script, err := compile(paths[0], options)
 		if err != nil {
 			return err
 		}
-		text := script.Explain()
+		var text string
 		if *beam {
-			if text, err = script.ExplainBeam(); err != nil {
-				return fault{err}
-			}
+			text, err = script.ExplainBeam()
+		} else {
+			text, err = script.ExplainAs(sdk.ExplainOptions{Format: *format})
 		}
-		fmt.Print(text)
+		if err == nil {
+			_, err = fmt.Print(text)
+		}
+		if err != nil {
+			return fault{err}
+		}
 		return nil
 	}
 	return command

@@ -30,6 +30,7 @@ func runCommand() *cobra.Command {
 		Long: "Run a script; - is standard input. Rows go to standard output, and all else to standard error.",
 	}
 	compiling, running := compileFlags(command), sdk.RunOptions{RunnerOptions: map[string]string{}}
+	optimizerFlag(command, compiling)
 	runnerFlags(command, &running.Runner, &running.Endpoint)
 	command.Flags().Var(pairs(running.RunnerOptions), "runner-option", "a Beam pipeline option for the runner; may be repeated")
 	command.RunE = func(command *cobra.Command, paths []string) error {

@@ -52,7 +52,7 @@ func wrap(text string) (lines []string) {
 // DOT draws plans as one Graphviz graph, with a cluster for each.
 func DOT(plans []*Plan) string {
 	var text strings.Builder
-	text.WriteString("digraph {\n  node [shape=box, fontname=monospace, fontsize=10]\n  edge [fontname=monospace, fontsize=10]\n")
+	text.WriteString("digraph {\n  fontname=monospace\n  node [shape=box, fontname=monospace, fontsize=10]\n  edge [fontname=monospace, fontsize=10]\n")
 	for n, p := range plans {
 		fmt.Fprintf(&text, "  subgraph cluster_a%d {\n    label=%s\n", n, dotLabel(wrap("application "+p.Name)))
 		for id, d := range p.describe() {
@@ -85,7 +85,7 @@ func dotLabel(lines []string) string {
 // Mermaid draws plans as one Mermaid flowchart, with a subgraph for each.
 func Mermaid(plans []*Plan) string {
 	var text strings.Builder
-	text.WriteString("flowchart TB\n")
+	text.WriteString("---\nconfig: {flowchart: {wrappingWidth: 640}}\n---\nflowchart TB\n") // room for pictureWidth
 	for n, p := range plans {
 		fmt.Fprintf(&text, "  subgraph a%d [%s]\n    direction TB\n", n, mermaidLabel(wrap("application "+p.Name)))
 		for id, d := range p.describe() {

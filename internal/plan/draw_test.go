@@ -67,7 +67,7 @@ func TestGraphvizShowsTextAsItIs(t *testing.T) {
 
 func TestMermaidLabelsHoldNoMarkup(t *testing.T) {
 	const label = `"((?:[\pL\pN\pS (),.=+/'?!:_-]|#\d+;|<br>)*)"`
-	statement := regexp.MustCompile(`^ *(?:flowchart TB|direction TB|end|subgraph a0 \[` + label + `\]|a0_\d\[` + label + `\]|a0_0 -->\|` + label + `\| a0_1)$`)
+	statement := regexp.MustCompile(`^ *(?:---|config: .*|flowchart TB|direction TB|end|subgraph a0 \[` + label + `\]|a0_\d\[` + label + `\]|a0_0 -->\|` + label + `\| a0_1)$`)
 	markup := regexp.MustCompile("[<>$`~^|]|\\b_|_\\b|direction |:[^ \\d]")
 	entity := regexp.MustCompile(`#\d+;`)
 	for _, text := range awkward {

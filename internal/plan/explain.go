@@ -71,17 +71,17 @@ func (p *Plan) describe() []description {
 	return all
 }
 
-// body names a connector by its path or table only, since its other properties may hold a password.
+// body names a connector by its target only, such as a path or a table, since its other properties may hold a password.
 func (d *description) body(op *Operator, settings Settings) {
 	switch body := op.Body.(type) {
 	case *Input:
 		d.say("reads", "stream %s: %s %q as %s, decoding %d of %d columns",
-			op.Stream, body.Source.Name, body.Source.Path, body.Format.Name, len(body.Decoded), len(body.Declared))
+			op.Stream, body.Source.Name, body.Source.Target(), body.Format.Name, len(body.Decoded), len(body.Declared))
 		if body.Time != nil {
 			d.say("time", "%s", body.Time.CEL)
 		}
 	case *Output:
-		d.say("writes", "%s (%s): %s %q", op.Stream, columnList(body.Declared), body.Sink.Name, body.Sink.Path)
+		d.say("writes", "%s (%s): %s %q", op.Stream, columnList(body.Declared), body.Sink.Name, body.Sink.Target())
 	case *Filter:
 		d.say("keeps", "%s", body.Condition.CEL)
 	case *Functor:

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"flag"
+	"fmt"
 	"io"
 	"log/slog"
 	"os"
@@ -16,6 +17,7 @@ import (
 
 	"github.com/beamcql/beamcql/cql"
 	"github.com/beamcql/beamcql/internal/job"
+	"github.com/beamcql/beamcql/internal/plan"
 	"github.com/beamcql/beamcql/sdk"
 	"github.com/beamcql/beamcql/testing/cqltest"
 )
@@ -28,9 +30,11 @@ func TestMain(m *testing.M) {
 }
 
 type mode struct {
-	name    string
-	options cqltest.Options
-	tuning  job.Tuning
+	name      string
+	options   cqltest.Options
+	tuning    job.Tuning
+	compiling cql.Options
+	reloaded  bool // each plan is saved, and then run from its file
 }
 
 var localModes = []mode{
@@ -38,6 +42,28 @@ var localModes = []mode{
 	{name: "direct", options: cqltest.Options{Runner: "direct"}},
 	{name: "scattered", tuning: job.Tuning{Lanes: 2, Shards: 3, BlockRows: 2, PieceBytes: 24}},
 	{name: "live", options: cqltest.Options{Live: true}},
+	{name: "unoptimized", options: cqltest.Options{Runner: "direct"}, compiling: cql.Options{NoOptimize: true}},
+	{name: "unoptimized_live", options: cqltest.Options{Live: true}, compiling: cql.Options{NoOptimize: true}},
+	{name: "reloaded", options: cqltest.Options{Runner: "direct"}, reloaded: true},
+}
+
+// compile also holds every plan to Validate.
+func (m mode) compile(file, script string) (steps []plan.Step, err error) {
+	var compiled []plan.Step
+	if _, err := cql.Compile(file, script, m.compiling, &compiled); err != nil {
+		return nil, err
+	}
+	for i, step := range compiled {
+		if step.Plan != nil {
+			err = errors.Join(err, step.Plan.Validate())
+		}
+		if m.reloaded && step.Plan != nil && !step.Explain {
+			saved := &plan.File{Path: fmt.Sprintf(".plan%d.json", i), Statement: file}
+			steps, step = append(steps, plan.Step{Plan: step.Plan, Explain: true, Save: saved}), plan.Step{Load: saved}
+		}
+		steps = append(steps, step)
+	}
+	return steps, err
 }
 
 func (m mode) run(t *testing.T, cases []string) {
@@ -47,7 +73,7 @@ func (m mode) run(t *testing.T, cases []string) {
 				if m.options.Runner != "flink" {
 					t.Parallel()
 				}
-				if err := cqltest.RunCase(job.WithTuning(t.Context(), m.tuning), path, m.options); err != nil {
+				if err := cqltest.RunCaseWith(job.WithTuning(t.Context(), m.tuning), path, m.options, m.compile); err != nil {
 					t.Error(err)
 				}
 			})

@@ -23,6 +23,7 @@ import (
 	"github.com/beamcql/beamcql/internal/diag"
 	"github.com/beamcql/beamcql/internal/job"
 	"github.com/beamcql/beamcql/internal/plan"
+	"github.com/beamcql/beamcql/internal/planfile"
 	"github.com/beamcql/beamcql/sdk"
 )
 
@@ -65,6 +66,14 @@ func Find(paths ...string) ([]string, error) {
 
 // RunCase runs the case in a file, in a temporary folder. Its error says how the outcome differs from what the case wants.
 func RunCase(ctx context.Context, path string, options Options) (err error) {
+	return RunCaseWith(ctx, path, options, func(file, script string) (steps []plan.Step, err error) {
+		_, err = cql.Compile(file, script, cql.Options{}, &steps)
+		return steps, err
+	})
+}
+
+// RunCaseWith is RunCase for this module's own tests, which vary how a script is compiled. The type of steps is not public.
+func RunCaseWith(ctx context.Context, path string, options Options, compile func(file, script string) ([]plan.Step, error)) (err error) {
 	archive, err := txtar.ParseFile(path)
 	if err != nil {
 		return err
@@ -73,7 +82,7 @@ func RunCase(ctx context.Context, path string, options Options) (err error) {
 	if !ok {
 		return errors.New("the case has no " + scriptName)
 	}
-	compiled, err := sdk.Compile(scriptName, string(script), cql.Options{})
+	steps, err := compile(scriptName, string(script))
 	if _, wantsError := fileOf(archive, wantPrefix+errorName); wantsError {
 		return checkRefusal(err)
 	}
@@ -92,11 +101,10 @@ func RunCase(ctx context.Context, path string, options Options) (err error) {
 	tuning.Live = options.Live
 	var stdout bytes.Buffer
 	running := sdk.RunOptions{Runner: options.Runner, Endpoint: options.Endpoint, Dir: dir, Stdout: &stdout}
-	if _, err := compiled.Run(job.WithTuning(ctx, tuning), running); err != nil {
+	if _, err := sdk.FromSteps(steps).Run(job.WithTuning(ctx, tuning), running); err != nil {
 		return err
 	}
-	var steps []plan.Step
-	if _, err := cql.Compile(scriptName, string(script), cql.Options{}, &steps); err != nil {
+	if steps, err = planfile.Resolve(steps, dir); err != nil {
 		return err
 	}
 	results, err := collect(steps, dir, stdout.Bytes())

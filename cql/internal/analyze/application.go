@@ -1,14 +1,116 @@
 package analyze
 
-import "github.com/beamcql/beamcql/cql/internal/syntax"
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/beamcql/beamcql/cql/internal/syntax"
+	"github.com/beamcql/beamcql/internal/diag"
+	"github.com/beamcql/beamcql/internal/plan"
+)
+
+// loadedPlan is a plan file that stands in for the statements of an application.
+type loadedPlan struct {
+	file *plan.File
+	used bool // by EXPLAIN or SUBMIT
+}
 
 func (a *analyzer) applicationCommand(s *syntax.Application) {
 	switch {
-	case s.Verb != "SUBMIT" && s.Verb != "EXPLAIN":
-		a.notYet(s.At, s.Verb+" APPLICATION")
-	case s.PlanFile != nil:
-		a.notYet(s.PlanFile.At, "a plan file")
+	case s.Verb == "LOAD":
+		a.load(*s.PlanFile)
+	case s.Verb == "SUBMIT" && s.PlanFile != nil:
+		a.load(*s.PlanFile)
+		a.conclude(s.Name.Text, false)
+	case s.Verb == "SUBMIT" || s.Verb == "EXPLAIN":
+		steps := len(a.steps)
+		if a.conclude(s.Name.Text, s.Verb == "EXPLAIN"); s.PlanFile != nil {
+			if file := a.planFile(*s.PlanFile); len(a.steps) > steps {
+				a.save(&a.steps[steps], file)
+			}
+		}
 	default:
-		a.finish(s.Name.Text, s.Verb == "EXPLAIN", true)
+		a.notYet(s.At, s.Verb+" APPLICATION")
+	}
+}
+
+// conclude adds the step that runs or explains the application in hand.
+func (a *analyzer) conclude(name string, explain bool) {
+	if a.loaded == nil {
+		a.finish(name, explain, true)
+	} else {
+		a.refuseAdditions()
+		a.steps, a.loaded.used = append(a.steps, plan.Step{Load: a.loaded.file, Rename: name, Explain: explain}), true
+	}
+	a.concluded = len(a.nodes)
+}
+
+// endApplication submits what the script has left without SUBMIT or EXPLAIN.
+func (a *analyzer) endApplication() {
+	switch {
+	case a.loaded != nil && !a.loaded.used:
+		a.conclude("", false)
+	case a.loaded != nil:
+		a.refuseAdditions()
+	case len(a.nodes) > a.concluded:
+		name := filepath.Base(a.options.File)
+		a.finish(strings.TrimSuffix(name, filepath.Ext(name)), false, false)
+	}
+}
+
+func (a *analyzer) load(path syntax.Name) {
+	const hint = "put SUBMIT APPLICATION or EXPLAIN APPLICATION before this"
+	switch {
+	case a.loaded != nil && !a.loaded.used:
+		a.Report(diag.MixedPlan, a.statement, hint, "this plan would replace the one loaded at %s, which nothing has used", a.loaded.file.Statement)
+	case a.loaded != nil:
+		a.refuseAdditions()
+	case len(a.nodes) > a.concluded:
+		a.Report(diag.MixedPlan, a.statement, hint+"; to save a plan, write EXPLAIN APPLICATION name 'file'",
+			"this plan would replace the statements from %s on, which nothing has used", a.nodes[a.concluded].op.Statement)
+	}
+	a.loaded, a.concluded = &loadedPlan{file: a.planFile(path)}, len(a.nodes)
+	a.checks = append(a.checks, a.warnOfIdleSettings)
+}
+
+// refuseAdditions reports streams and queries that follow a loaded plan in its application.
+func (a *analyzer) refuseAdditions() {
+	if len(a.nodes) > a.concluded {
+		a.Report(diag.MixedPlan, a.nodes[a.concluded].at, "put SUBMIT APPLICATION before this, to begin another application",
+			"nothing can be added to the plan loaded at %s", a.loaded.file.Statement)
+	}
+}
+
+// warnOfIdleSettings speaks if the script compiles no plan of its own, which the settings could be meant for.
+func (a *analyzer) warnOfIdleSettings() {
+	if slices.ContainsFunc(a.steps, func(step plan.Step) bool { return step.Plan != nil }) {
+		return
+	}
+	for _, spec := range SettingSpecs {
+		if v, ok := a.variables[spec.Name]; ok && !a.expanded[spec.Name] {
+			a.Report(diag.NoEffect, v.Key.At, origin(v.Key.At), "setting %s changes nothing: a loaded plan keeps the settings that it was saved with", spec.Name)
+		}
+	}
+}
+
+func (a *analyzer) planFile(path syntax.Name) *plan.File {
+	path, ok := a.expand(path, false)
+	switch {
+	case !ok:
+	case strings.TrimSpace(path.Text) == "" || path.Text == "-":
+		a.Report(diag.BadLiteral, path.At, "", "a plan file needs a path, such as 'plan.json'")
+	case strings.Contains(path.Text, "://"):
+		a.notYet(path.At, "a plan file that is not local")
+	}
+	return &plan.File{Path: path.Text, Statement: a.label.Statement}
+}
+
+func (a *analyzer) save(step *plan.Step, file *plan.File) {
+	if step.Save = file; step.Plan == nil {
+		return // a plan that loads has no password
+	}
+	if owner, found := step.Plan.PlainSecret(); found {
+		a.Report(diag.BadProperty, a.statement, "give it as ${env:NAME}, which is read when the plan runs", "a plan file cannot hold the plain password of %s", owner)
 	}
 }
