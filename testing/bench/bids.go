@@ -5,8 +5,10 @@ package main
 import (
 	"bufio"
 	"cmp"
+	"fmt"
 	"math/rand/v2"
 	"os"
+	"path/filepath"
 	"strconv"
 )
 
@@ -14,10 +16,30 @@ const bidsDeclaration = `CREATE INPUT STREAM bids (ts LONG, auction LONG, bidder
   SOURCE FileInput PROPERTIES (path = 'bids.csv', event.time = 'ts');
 `
 
+const auctionsDeclaration = `CREATE INPUT STREAM auctions (ts LONG, id LONG, seller LONG, category LONG, reserve LONG)
+  SOURCE FileInput PROPERTIES (path = 'auctions.csv', event.time = 'ts');
+`
+
+const start = 1_700_000_000_000
+
+// writeData writes so many bids, and their auctions.
+func writeData(dir string, bids int64) error {
+	return cmp.Or(writeBids(filepath.Join(dir, "bids.csv"), bids), writeAuctions(filepath.Join(dir, "auctions.csv"), bids*6/100))
+}
+
+// writeAuctions writes 600 auctions for each second, in order.
+func writeAuctions(path string, rows int64) error {
+	var text []byte
+	random := rand.New(rand.NewPCG(2, 2))
+	for i := range rows {
+		text = fmt.Appendf(text, "%d,%d,%d,%d,%d\n", start+i*10/6, 1000+i, 2000+i/3-random.Int64N(1000), 10+random.Int64N(5), random.Int64N(1_000_000))
+	}
+	return os.WriteFile(path, text, 0o666)
+}
+
 // writeBids writes auction bids of about 85 bytes, 10,000 for each second. A tenth are up to 2 s out of order.
 // 600 auctions and 200 bidders are new each second; half of the bids go to the hot auction of the moment.
 func writeBids(path string, rows int64) error {
-	const start = 1_700_000_000_000
 	file, err := os.Create(path)
 	if err != nil {
 		return err

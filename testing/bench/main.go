@@ -2,7 +2,7 @@
 
 // Command bench times whole runs of beamcql, file to file, over generated auction bids.
 //
-//	go run ./testing/bench [-rows N] [-runs N] [-dir DIR] [JOB...]
+//	go run ./testing/bench [-rows N] [-runs N] [-ordered=false] [-dir DIR] [JOB...]
 //
 // With -dir the data, scripts and outputs are kept there. If duckdb is on the PATH, it checks each job's rows.
 package main
@@ -18,6 +18,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+	"strings"
 	"syscall"
 	"time"
 )
@@ -57,7 +58,20 @@ var benchmarks = []benchmark{
 		"SELECT auction, price, url FROM bids WHERE price > 9000000 AND channel = 'Apple'",
 		"SELECT auction, price, url FROM bids WHERE price > 9000000 AND channel = 'Apple'",
 	},
+	{
+		"batchjoin", "auction LONG, price LONG, seller LONG, category LONG",
+		"SELECT auction, price, seller, category FROM bids[RANGE 10 SECONDS BATCH] JOIN auctions[RANGE 10 SECONDS BATCH] ON auction = id",
+		"SELECT auction, price, seller, category FROM bids b JOIN auctions a ON auction = id AND b.ts // 10000 = a.ts // 10000",
+	},
+	{
+		"slidejoin", "auction LONG, price LONG, seller LONG, category LONG",
+		"SELECT auction, price, seller, category FROM bids[RANGE 5 SECONDS SLIDE] JOIN auctions[RANGE 5 SECONDS SLIDE] ON auction = id",
+		"SELECT auction, price, seller, category FROM bids b JOIN auctions a ON auction = id AND abs(b.ts - a.ts) < 5000",
+	},
 }
+
+// ordered is the property of every output.
+var ordered = flag.Bool("ordered", true, "write rows in the stream's order")
 
 func main() {
 	rows := flag.Int64("rows", 10_000_000, "how many bids")
@@ -73,7 +87,7 @@ func main() {
 func run(dir string, rows int64, runs int, names []string) (err error) {
 	chosen := slices.DeleteFunc(slices.Clone(benchmarks), func(b benchmark) bool { return len(names) > 0 && !slices.Contains(names, b.name) })
 	if len(chosen) < len(names) {
-		return errors.New("the jobs are batch, hop, session, slide, running and filter")
+		return errors.New("the jobs are batch, hop, session, slide, running, filter, batchjoin and slidejoin")
 	}
 	if dir == "" {
 		if dir, err = os.MkdirTemp("", "beamcql-bench-"); err != nil {
@@ -88,10 +102,10 @@ func run(dir string, rows int64, runs int, names []string) (err error) {
 	if _, err := output(exec.Command("go", "build", "-o", binary, "github.com/beamcql/beamcql/cmd/beamcql")); err != nil {
 		return err
 	}
-	if err := writeBids(filepath.Join(dir, "bids.csv"), rows); err != nil {
+	if err := writeData(dir, rows); err != nil {
 		return err
 	}
-	fmt.Printf("%-8s %10s %7s %7s %8s  %s\n", "job", "results", "wall s", "CPU s", "peak MB", "against DuckDB")
+	fmt.Printf("%-9s %10s %7s %7s %8s  %s\n", "job", "results", "wall s", "CPU s", "peak MB", "against DuckDB")
 	for _, b := range chosen {
 		if err := b.report(dir, binary, runs); err != nil {
 			return fmt.Errorf("%s: %w", b.name, err)
@@ -141,22 +155,30 @@ func measure(dir, binary, subcommand, name, script string, runs int) (measuremen
 
 // statements returns three lines that write the query's rows to a file.
 func (b benchmark) statements(stream string) string {
-	return fmt.Sprintf("CREATE OUTPUT STREAM %s (%s)\n  SINK FileOutput PROPERTIES (path = '%[1]s.csv');\nINSERT INTO %[1]s %[3]s;\n", stream, b.columns, b.query)
+	return fmt.Sprintf("CREATE OUTPUT STREAM %s (%s)\n  SINK FileOutput PROPERTIES (path = '%[1]s.csv', ordered = '%[4]t');\nINSERT INTO %[1]s %[3]s;\n",
+		stream, b.columns, b.query, *ordered)
 }
 
-// measureCheck times the check of a script of 50 lines and 16 queries.
+func (b benchmark) script() string {
+	if strings.Contains(b.query, "auctions") {
+		return bidsDeclaration + auctionsDeclaration + b.statements(b.name)
+	}
+	return bidsDeclaration + b.statements(b.name)
+}
+
+// measureCheck times the check of a script of 52 lines and 16 queries.
 func measureCheck(dir, binary string) error {
-	script := bidsDeclaration
+	script := bidsDeclaration + auctionsDeclaration
 	for i := range 16 {
 		script += benchmarks[i%len(benchmarks)].statements(fmt.Sprint("o", i))
 	}
 	median, err := measure(dir, binary, "check", "check", script, 21)
-	fmt.Printf("%-8s %10s %s\n", "check", "", median)
+	fmt.Printf("%-9s %10s %s\n", "check", "", median)
 	return err
 }
 
 func (b benchmark) report(dir, binary string, runs int) error {
-	median, err := measure(dir, binary, "run", b.name, bidsDeclaration+b.statements(b.name), runs)
+	median, err := measure(dir, binary, "run", b.name, b.script(), runs)
 	if err != nil {
 		return err
 	}
@@ -165,7 +187,7 @@ func (b benchmark) report(dir, binary string, runs int) error {
 		return err
 	}
 	verdict, err := b.verify(dir)
-	fmt.Printf("%-8s %10d %s  %s\n", b.name, results, median, verdict)
+	fmt.Printf("%-9s %10d %s  %s\n", b.name, results, median, verdict)
 	return err
 }
 
@@ -202,6 +224,7 @@ func (b benchmark) verify(dir string) (string, error) {
 	}
 	command := exec.Command("duckdb", "-csv", "-noheader", "-c", fmt.Sprintf(`SET enable_progress_bar = false;
 		CREATE TABLE bids AS FROM read_csv('bids.csv', header = false, names = ['ts', 'auction', 'bidder', 'price', 'channel', 'url']);
+		CREATE TABLE auctions AS FROM read_csv('auctions.csv', header = false, names = ['ts', 'id', 'seller', 'category', 'reserve']);
 		CREATE TABLE ours AS FROM read_csv('%s.csv', header = false);
 		CREATE TABLE theirs AS %s;
 		SELECT count(*) FROM ((FROM ours EXCEPT ALL FROM theirs) UNION ALL (FROM theirs EXCEPT ALL FROM ours))`, b.name, b.reference))
