@@ -11,6 +11,7 @@ import (
 // Summary is what a run has done.
 type Summary struct {
 	// Streams has each input and output, and each other stream that had a bad row, in the script's order.
+	// A data source is among them under a name such as "data source users", with the rows that it gave.
 	Streams []StreamCounts
 	// Warnings are about the data: skipped rows, and columns that a file lacks.
 	Warnings []string
@@ -55,6 +56,12 @@ func (s Summary) plus(p *plan.Plan, counters []launch.Counter) Summary {
 		if stream := counts[op.Stream]; !listed[op.Stream] && (isInput || isOutput || stream.Bad > 0) {
 			stream.Name, listed[op.Stream] = op.Stream, true
 			s.Streams = append(s.Streams, stream)
+		}
+		if lookup, ok := op.Body.(*plan.Lookup); ok {
+			if name := job.DataSourceName(lookup.Name); !listed[name] {
+				listed[name] = true
+				s.Streams = append(s.Streams, StreamCounts{Name: name, In: counts[name].In, Bad: counts[name].Bad})
+			}
 		}
 	}
 	return s

@@ -1,12 +1,14 @@
 package translate
 
 import (
-	"errors"
-
 	"github.com/beamcql/beamcql/internal/plan"
 	"github.com/beamcql/beamcql/transforms"
+	"github.com/beamcql/beamcql/transforms/io/lookupio"
 )
 
-func (s step) lookup(*plan.Lookup) (transforms.Flow, error) {
-	return transforms.Flow{}, errors.New("a lookup has no translation")
+func (s step) lookup(l *plan.Lookup) (transforms.Flow, error) {
+	if l.Format != nil {
+		return lookupio.File(s.scope, s.config, s.context, l, s.lanes()), nil
+	}
+	return lookupio.Database(s.scope, s.config, s.context, l, s.lanes()), nil
 }

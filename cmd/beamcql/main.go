@@ -17,6 +17,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/beamcql/beamcql/cql"
+	_ "github.com/beamcql/beamcql/sdk/drivers/mysql"
+	_ "github.com/beamcql/beamcql/sdk/drivers/postgres"
+	_ "github.com/beamcql/beamcql/sdk/drivers/sqlite"
 )
 
 // The exit statuses.

@@ -76,6 +76,9 @@ func (z *Zone) tabulate() {
 	}
 }
 
+// Fixed reports whether z was loaded as an offset, or as UTC or GMT.
+func (z *Zone) Fixed() bool { return z.location == nil }
+
 // Name returns the name by which z was loaded.
 func (z *Zone) Name() string { return z.name }
 

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"math"
 	"slices"
-	"strings"
 )
 
 // The names of the data sources.
@@ -85,10 +84,9 @@ func (d DataSource) Placeholders(query string) (n int, known bool) {
 	if dialect := DialectOf(string(d.Database.URL)); dialect != "" {
 		dialects = []Dialect{dialect}
 	}
-	n = len(dialects[0].Split(query)) - 1
-	return n, !slices.ContainsFunc(dialects, func(dialect Dialect) bool {
-		parts := dialect.Split(query)
-		numbered := func(after string) bool { return strings.IndexAny(after, "0123456789") == 0 }
-		return len(parts)-1 != n || slices.ContainsFunc(parts[1:], numbered)
+	n, known = dialects[0].Placeholders(query)
+	return n, known && !slices.ContainsFunc(dialects[1:], func(dialect Dialect) bool {
+		other, known := dialect.Placeholders(query)
+		return !known || other != n
 	})
 }

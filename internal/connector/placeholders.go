@@ -2,6 +2,7 @@ package connector
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -14,6 +15,12 @@ var inert = map[Dialect]*regexp.Regexp{
 }
 
 var dollarQuote = regexp.MustCompile(`^\$(?:[\pL_][\pL\w]*)?\$`)
+
+// Placeholders returns how many values a query takes, which is not known if it numbers them, as SQLite's ?1 does.
+func (d Dialect) Placeholders(query string) (n int, known bool) {
+	after := d.Split(query)[1:]
+	return len(after), d != SQLite || !slices.ContainsFunc(after, func(text string) bool { return strings.IndexAny(text, "0123456789") == 0 })
+}
 
 // Split cuts a query at each ? that stands outside quotes and comments.
 // For PostgreSQL, ?? is the operator ? and comes out as that, as in JDBC.

@@ -15,7 +15,7 @@ type Destination struct {
 	Sink connector.Sink
 	// Path is the file, with links followed, or Standard.
 	Path string
-	// Stream is set for standard output, devices and pipes, which are written in place.
+	// Stream is set for standard output, tables, devices and pipes, which are written in place.
 	Stream bool
 	// Work is the folder that holds the rows until they are published. It is beside a file, so that a rename can move them.
 	Work string
@@ -24,7 +24,7 @@ type Destination struct {
 // NewDestination returns the destination of a sink. id is unique to the job and the sink.
 func NewDestination(dir string, sink connector.Sink, id string) Destination {
 	d := Destination{Sink: sink, Path: Standard, Stream: true, Work: filepath.Join(os.TempDir(), "beamcql-"+id)}
-	if sink.Path == Standard {
+	if sink.Path == Standard || sink.Name == connector.RDBOutput {
 		return d
 	}
 	d.Path = resolve(dir, sink.Path)
@@ -65,6 +65,9 @@ func (d Destination) Check() error {
 }
 
 func (d Destination) fault(err error) error {
+	if d.Sink.Name == connector.RDBOutput {
+		return fmt.Errorf("cannot keep rows in the temporary folder %s: %w", os.TempDir(), cause(err))
+	}
 	name := d.Sink.Path
 	if name == Standard {
 		name = "standard output"

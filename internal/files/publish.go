@@ -26,20 +26,43 @@ type Output struct {
 	Table types.Schema
 }
 
-// Publish assembles every file before it moves any into place, and then writes the streams.
-func Publish(ctx context.Context, outputs []Output, stdout io.Writer) error {
-	for _, step := range []func(o Output) error{
-		func(o Output) error { return o.assemble(ctx) },
-		Output.move,
-		func(o Output) error { return o.stream(ctx, stdout) },
-	} {
+// Publish assembles every file and calls commit, if there is one, before it moves any into place, and then writes the streams.
+func Publish(ctx context.Context, outputs []Output, stdout io.Writer, commit func() error) error {
+	each := func(step func(o Output) error) error {
 		for _, o := range outputs {
 			if err := step(o); err != nil {
 				return o.fault(err)
 			}
 		}
+		return nil
 	}
-	return nil
+	if err := each(func(o Output) error { return o.assemble(ctx) }); err != nil {
+		return err
+	}
+	if commit != nil {
+		if err := commit(); err != nil {
+			return err
+		}
+	}
+	if err := each(Output.move); err != nil {
+		return err
+	}
+	return each(func(o Output) error { return o.stream(ctx, stdout) })
+}
+
+// Records calls yield with each record, in order. A record is valid during its call.
+func (o Output) Records(yield func(record []byte) error) error {
+	m, err := newMerger(o.Work, o.Runs)
+	if err != nil {
+		return err
+	}
+	for left := o.rows(); left > 0 && err == nil; left-- {
+		var record []byte
+		if record, err = m.next(); err == nil {
+			err = yield(record)
+		}
+	}
+	return cmp.Or(err, m.close())
 }
 
 func (o Output) rows() (n int64) {

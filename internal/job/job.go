@@ -7,6 +7,7 @@ import (
 	"crypto/rand"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"strconv"
 	"strings"
@@ -80,6 +81,17 @@ func (c *Config) IsInput(operator int) bool {
 	return ok
 }
 
+// WithInput returns c with an operator counted among those that read a source.
+func (c *Config) WithInput(operator int, path string) Config {
+	changed := *c
+	changed.Paths = map[int]string{operator: path}
+	maps.Copy(changed.Paths, c.Paths)
+	return changed
+}
+
+// DataSourceName is the name of a data source's counters, which is not that of a stream.
+func DataSourceName(name string) string { return "data source " + name }
+
 // Destination returns where an output operator writes.
 func (c *Config) Destination(operator int, output *plan.Output) files.Destination {
 	return files.NewDestination(c.Dir, output.Sink, c.ID+"-"+strconv.Itoa(operator))
@@ -117,6 +129,8 @@ type Local struct {
 	Stdout io.Writer
 	// Cache holds what workers could rebuild from the job's state.
 	Cache sync.Map
+
+	shared sync.Map // of *shared
 }
 
 var locals sync.Map

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/beamcql/beamcql/internal/block"
+	"github.com/beamcql/beamcql/internal/connector"
 	"github.com/beamcql/beamcql/internal/files"
 	"github.com/beamcql/beamcql/internal/format"
 	"github.com/beamcql/beamcql/internal/plan"
@@ -36,7 +37,7 @@ func collect(steps []plan.Step, dir string, stdout []byte) ([]result, error) {
 		}
 		for _, op := range step.Plan.Operators {
 			output, ok := op.Body.(*plan.Output)
-			if !ok || output.Sink.Path == files.Standard {
+			if !ok || output.Sink.Name != connector.FileOutput || output.Sink.Path == files.Standard {
 				continue
 			}
 			for shard := range output.Sink.Shards {

@@ -42,7 +42,7 @@ func Register(fns ...any) {
 // Note is a message to the step that publishes a job's outputs.
 type Note struct {
 	Operator int
-	Stream   string
+	Subject  string
 	Runs     []files.Run `json:",omitempty"`
 
 	// A job that skips bad rows counts them, and the good rows of its inputs.
@@ -62,6 +62,8 @@ type (
 type Site struct {
 	Job job.Config
 	kernel.Context
+	// DataSource is set where a data source is read. Stream is then its job.DataSourceName.
+	DataSource bool `json:",omitzero"`
 
 	bad       int64
 	first     *block.Place // of the bad rows so far
@@ -81,7 +83,15 @@ type Outlet struct {
 
 // Open returns an Outlet for a call whose element has the given timestamp.
 func (s *Site) Open(ctx context.Context, time beam.EventTime, emitRows EmitRows, emitNote EmitNote) *Outlet {
-	return &Outlet{ctx: ctx, site: s, time: time, emitRows: emitRows, emitNote: emitNote, note: Note{Operator: s.ID, Stream: s.Stream}}
+	return &Outlet{ctx: ctx, site: s, time: time, emitRows: emitRows, emitNote: emitNote, note: Note{Operator: s.ID, Subject: s.Subject()}}
+}
+
+// Subject names the site's stream or data source in a message.
+func (s *Site) Subject() string {
+	if s.DataSource {
+		return s.Stream
+	}
+	return "stream " + s.Stream
 }
 
 // Count adds to the counter of the site's stream in a namespace.
@@ -99,7 +109,7 @@ func (s *Site) Fail(err error) error {
 	if err == nil {
 		return nil
 	}
-	return launch.Fail(fmt.Errorf("%s: stream %s: %w", s.Statement, s.Stream, err))
+	return launch.Fail(fmt.Errorf("%s: %s: %w", s.Statement, s.Subject(), err))
 }
 
 // Rows emits a block. On live input its timestamp is its earliest row's; bounded input has no use for one.
@@ -123,7 +133,7 @@ func (o *Outlet) Fault(f kernel.Fault) {
 	o.note.Bad++
 	if s.first == nil || before(f.Place, *s.first) {
 		s.first, o.note.FirstPlace = &f.Place, sourceKey(f.Place)
-		o.note.First = fmt.Sprintf("%s: bad row in stream %s (%s): %s", s.Job.Locate(f.Place, s.Settings.Zone), s.Stream, s.Statement, f.Reason())
+		o.note.First = fmt.Sprintf("%s: bad row in %s (%s): %s", s.Job.Locate(f.Place, s.Settings.Zone), s.Subject(), s.Statement, f.Reason())
 		s.firstText = o.note.First
 	}
 	switch {
@@ -136,6 +146,9 @@ func (o *Outlet) Fault(f kernel.Fault) {
 
 func (s *Site) wayOn() string {
 	const skip = "to count bad rows and go on, SET on.error = 'skip'"
+	if s.DataSource {
+		return "a format's properties follow path, as in PROPERTIES (path = 'a.csv', null = 'NA'); " + skip
+	}
 	if s.Job.IsInput(s.ID) {
 		return "a format's properties go before SOURCE, as in SERDE CsvSerDe PROPERTIES (null = 'NA'); " + skip
 	}

@@ -1,4 +1,4 @@
-// Package fileio reads and writes local files and the console, as transforms over blocks.
+// Package fileio reads local files, and writes files, tables and the console, as transforms over blocks.
 //
 // It serves package translate. Its functions take internal types, so no other module can call them.
 package fileio

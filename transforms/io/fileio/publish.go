@@ -10,6 +10,7 @@ import (
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 
+	"github.com/beamcql/beamcql/internal/connector"
 	"github.com/beamcql/beamcql/internal/files"
 	"github.com/beamcql/beamcql/internal/job"
 	"github.com/beamcql/beamcql/internal/launch"
@@ -28,6 +29,8 @@ func Publish(s beam.Scope, config job.Config, p *plan.Plan, notes []beam.PCollec
 	for _, op := range p.Operators {
 		if output, ok := op.Body.(*plan.Output); ok {
 			fn.Outputs = append(fn.Outputs, labelledOutput{op.Label, *output})
+		} else if lookup, ok := op.Body.(*plan.Lookup); ok && lookup.Format != nil {
+			fn.Job = fn.Job.WithInput(op.ID, lookup.Source.Path)
 		}
 	}
 	notes = append(slices.Clone(notes), beam.ParDo(s, emptyNote, beam.Impulse(s)))
@@ -60,9 +63,14 @@ func (f *publishFn) ProcessElement(ctx context.Context, _ int, next func(*host.N
 		}
 	}
 	var outputs []files.Output
+	var tables []table
 	for _, o := range f.Outputs {
 		output := files.Output{Destination: f.Job.Destination(o.ID, &o.Output), Runs: runs[o.ID]}
 		defer func() { err = launch.Fail(cmp.Or(err, output.Discard())) }()
+		if o.Sink.Name == connector.RDBOutput {
+			tables = append(tables, table{o, output})
+			continue
+		}
 		encoder, err := newEncoder(f.Job, f.Settings, o.Output)
 		if err != nil {
 			return err
@@ -75,7 +83,10 @@ func (f *publishFn) ProcessElement(ctx context.Context, _ int, next func(*host.N
 	if err := f.judge(ctx, tallies); err != nil {
 		return err
 	}
-	return files.Publish(ctx, outputs, f.Job.Local().Stdout)
+	if err := f.Job.Local().CloseShared(); err != nil { // every lookup is over
+		return err
+	}
+	return files.Publish(ctx, outputs, f.Job.Local().Stdout, func() error { return f.fill(ctx, tables) })
 }
 
 func addTally(total *host.Note, note host.Note) *host.Note {
@@ -97,7 +108,7 @@ func (f *publishFn) judge(ctx context.Context, tallies map[int]*host.Note) error
 		switch bad += tally.Bad; {
 		case tally.Bad == 0:
 		case f.Job.IsInput(operator) && tally.Good == 0:
-			return fmt.Errorf("every row of stream %s is bad; the first is\n%s", tally.Stream, tally.First)
+			return fmt.Errorf("every row of %s is bad; the first is\n%s", tally.Subject, tally.First)
 		case f.Settings.MaxBadRows >= 0 && bad > f.Settings.MaxBadRows:
 			return host.TooManyBadRows(f.Settings.MaxBadRows, tally.First)
 		case tally.Bad == 1:

@@ -13,6 +13,7 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/io/rtrackers/offsetrange"
 
 	"github.com/beamcql/beamcql/internal/block"
+	"github.com/beamcql/beamcql/internal/connector"
 	"github.com/beamcql/beamcql/internal/format"
 	"github.com/beamcql/beamcql/internal/job"
 	"github.com/beamcql/beamcql/internal/kernel"
@@ -24,10 +25,28 @@ func init() { host.Register(&readFn{}) }
 
 // Read returns the rows of an input's files, in as many lanes as the job has.
 func Read(s beam.Scope, config job.Config, c kernel.Context, input *plan.Input) host.Flow {
-	src := newSource(config, c, input)
+	return read(s, newSource(config, c, input))
+}
+
+// ReadDataSource returns the used columns of a FileDataSource as one bounded lane, whether or not the job is live.
+func ReadDataSource(s beam.Scope, config job.Config, c kernel.Context, lookup *plan.Lookup, used []int) host.Flow {
+	config = config.WithInput(c.ID, lookup.Source.Path)
+	config.Live, config.Lanes = false, 1
+	c.Stream, c.Output = job.DataSourceName(lookup.Name), nil
+	for _, column := range used {
+		c.Output = append(c.Output, lookup.Declared[column])
+	}
+	src := newSource(config, c, &plan.Input{
+		Source: connector.Source{Path: lookup.Source.Path}, Format: *lookup.Format, Declared: lookup.Declared, Decoded: used,
+	})
+	src.DataSource = true
+	return read(s, src)
+}
+
+func read(s beam.Scope, src source) host.Flow {
 	lanes := []beam.PCollection{beam.ParDo(s, &listFn{src}, beam.Impulse(s))}
-	if config.Lanes > 1 {
-		lanes = beam.Partition(s, config.Lanes, laneOfPiece, lanes[0])
+	if src.Job.Lanes > 1 {
+		lanes = beam.Partition(s, src.Job.Lanes, laneOfPiece, lanes[0])
 	}
 	var flow host.Flow
 	for _, pieces := range lanes {
@@ -96,7 +115,7 @@ func (u unitCheck) Rows(b *block.Block) {
 
 func (d *decoder) warnOfMissingColumns(ctx context.Context, r *format.Reader) {
 	for _, column := range r.Missing() {
-		host.Warn(ctx, "stream %s: a header in %s has no column %s, so its values are NULL", d.Stream, d.Plan.Source.Path, column)
+		host.Warn(ctx, "%s: a header in %s has no column %s, so its values are NULL", d.Subject(), d.Plan.Source.Path, column)
 	}
 }
 

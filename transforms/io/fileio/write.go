@@ -10,11 +10,13 @@ import (
 
 	"github.com/beamcql/beamcql/internal/block"
 	"github.com/beamcql/beamcql/internal/chrono"
+	"github.com/beamcql/beamcql/internal/connector"
 	"github.com/beamcql/beamcql/internal/files"
 	"github.com/beamcql/beamcql/internal/format"
 	"github.com/beamcql/beamcql/internal/job"
 	"github.com/beamcql/beamcql/internal/kernel"
 	"github.com/beamcql/beamcql/internal/plan"
+	"github.com/beamcql/beamcql/internal/rdb"
 	"github.com/beamcql/beamcql/transforms/internal/host"
 )
 
@@ -37,6 +39,9 @@ type encoder struct {
 }
 
 func newEncoder(config job.Config, settings plan.Settings, output plan.Output) (encoder, error) {
+	if output.Sink.Name == connector.RDBOutput {
+		return encoder{appendRow: rdb.Encoder(output.Sink, output.Declared)}, nil
+	}
 	if output.Format == nil && config.Table {
 		zone, err := chrono.LoadZone(settings.Zone)
 		return encoder{isTable: true, appendRow: files.TableEncoder(output.Declared, zone)}, err
@@ -57,7 +62,9 @@ type writeFn struct {
 	runs        *files.RunWriter
 }
 
-func (f *writeFn) String() string { return fmt.Sprintf("write sorted runs for %q", f.Sink.Sink.Path) }
+func (f *writeFn) String() string {
+	return fmt.Sprintf("write sorted runs for %q", f.Sink.Sink.Target())
+}
 
 func (f *writeFn) Setup() (err error) {
 	f.destination = f.Job.Destination(f.ID, &f.Sink)

@@ -1,0 +1,144 @@
+package rdb
+
+import (
+	"context"
+	"database/sql"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/beamcql/beamcql/internal/block"
+	"github.com/beamcql/beamcql/internal/connector"
+	"github.com/beamcql/beamcql/internal/types"
+)
+
+// A batch ends at so many values or bytes. Every database takes many more of both in one statement.
+const batchValues, batchBytes = 2000, 1 << 20
+
+// Encoder returns the function that appends a row as a record for a Load. It refuses a NULL in the key, which no row could replace.
+func Encoder(sink connector.Sink, declared types.Schema) func(dst []byte, columns []*block.Vector, row int) ([]byte, error) {
+	key := keyOf(sink, declared)
+	return func(dst []byte, columns []*block.Vector, row int) ([]byte, error) {
+		for _, column := range key {
+			if columns[column].IsNull(row) {
+				return dst, fmt.Errorf("column %s is NULL, and is part of the key", declared[column].Name)
+			}
+		}
+		for _, v := range columns {
+			dst = v.AppendValue(dst, row)
+		}
+		return dst, nil
+	}
+}
+
+// Load is the rows for one table.
+type Load struct {
+	Table *Table
+	Owner string // starts a message about the load
+	// Records calls yield with what an Encoder wrote, in the stream's order. It is called again for a retry.
+	Records func(yield func(record []byte) error) error
+}
+
+// Fill writes some loads of the pool's tables in one transaction, which is begun again after a transient fault.
+func (p *Pool) Fill(ctx context.Context, loads []Load) error {
+	values := batchValues
+	return p.retry(ctx, func() error {
+		err := p.fill(ctx, loads, values)
+		if values > 1 && p.inspect(err).SameRow { // keys that differ here are equal there, as in another collation
+			values = 1
+			return p.fill(ctx, loads, values)
+		}
+		return err
+	})
+}
+
+func (p *Pool) fill(outer context.Context, loads []Load, values int) error {
+	ctx, cancel := context.WithCancel(outer) // ending it rolls back
+	defer cancel()
+	overdue := time.AfterFunc(p.login.Timeout, cancel) // BEGIN and COMMIT take no context of their own
+	tx, err := p.db.BeginTx(ctx, nil)
+	if overdue.Stop(); err != nil {
+		return fmt.Errorf("%s: %w", loads[0].Owner, p.failed("cannot begin a transaction", p.orTimeout(ctx, outer, err)))
+	}
+	defer func() { _ = tx.Rollback() }() // after a fault the first error is the one to tell
+	for _, load := range loads {
+		b := newBatch(load.Table, tx, values)
+		err := load.Records(func(record []byte) error { return b.add(ctx, string(record)) })
+		if err == nil {
+			err = b.flush(ctx)
+		}
+		if err != nil {
+			return fmt.Errorf("%s: %w", load.Owner, p.failed("cannot write table "+load.Table.name, err))
+		}
+	}
+	overdue.Reset(p.login.Timeout)
+	defer overdue.Stop()
+	if err := tx.Commit(); err != nil {
+		// The cause is not wrapped, so that this is never retried: the rows may be there although the answer was lost.
+		return fmt.Errorf("%s: %s", loads[0].Owner, p.failed("the commit failed", p.orTimeout(ctx, outer, err)).Error())
+	}
+	return nil
+}
+
+// batch gathers rows for one INSERT. Of rows with one key it keeps the last, since PostgreSQL refuses more.
+type batch struct {
+	*Table
+	tx      *sql.Tx
+	size    int       // in rows
+	full    *sql.Stmt // for that many; prepared on demand
+	binders []binder
+	cells   *block.Block // one row
+
+	rows        [][]any // nil for a row that has been replaced
+	live, bytes int
+	byKey       map[string]int // index in rows
+}
+
+func newBatch(t *Table, tx *sql.Tx, values int) *batch {
+	b := &batch{
+		Table: t, tx: tx, size: max(values/len(t.declared), 1), binders: t.pool.login.binders(t.declared),
+		cells: block.New(t.declared), byKey: map[string]int{},
+	}
+	b.cells.Resize(1)
+	return b
+}
+
+func (b *batch) add(ctx context.Context, record string) error {
+	b.bytes += len(record)
+	row := make([]any, len(b.binders))
+	for i, v := range b.cells.Columns {
+		record = v.ReadValue(0, record)
+		row[i] = b.binders[i](v, 0)
+	}
+	if len(b.key) > 0 {
+		key := string(b.cells.AppendKeys(nil, b.key, 0))
+		if earlier, ok := b.byKey[key]; ok {
+			b.rows[earlier] = nil
+			b.live--
+		}
+		b.byKey[key] = len(b.rows)
+	}
+	if b.rows, b.live = append(b.rows, row), b.live+1; b.live < b.size && b.bytes < batchBytes {
+		return nil
+	}
+	return b.flush(ctx)
+}
+
+func (b *batch) flush(ctx context.Context) error {
+	args, n := slices.Concat(b.rows...), b.live
+	b.rows, b.live, b.bytes = b.rows[:0], 0, 0
+	clear(b.byKey)
+	return b.pool.timed(ctx, func(ctx context.Context) (err error) {
+		if n == b.size && b.full == nil {
+			b.full, err = b.tx.PrepareContext(ctx, b.insert(n)) // the transaction closes it
+		}
+		switch {
+		case n == 0 || err != nil:
+		case n == b.size:
+			_, err = b.full.ExecContext(ctx, args...)
+		default:
+			_, err = b.tx.ExecContext(ctx, b.insert(n), args...)
+		}
+		return err
+	})
+}

@@ -1,0 +1,130 @@
+// Package mysql lets RDBDataSource and RDBOutput reach MySQL and MariaDB. Import it for that effect alone:
+//
+//	import _ "github.com/beamcql/beamcql/sdk/drivers/mysql"
+package mysql
+
+import (
+	"cmp"
+	"context"
+	"database/sql/driver"
+	"errors"
+	"fmt"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/go-sql-driver/mysql"
+
+	"github.com/beamcql/beamcql/internal/connector"
+	"github.com/beamcql/beamcql/internal/rdb"
+)
+
+func init() { rdb.Register(connector.MySQL, rdb.Driver{Connector: newConnector, Inspect: inspect}) }
+
+func newConnector(login rdb.Login) (driver.Connector, error) {
+	config, err := parse(login)
+	if err != nil {
+		return nil, err
+	}
+	config.User, config.Passwd = cmp.Or(login.User, config.User), login.Password
+	config.ParseTime, config.MultiStatements, config.InterpolateParams, config.Logger = false, false, false, &mysql.NopLogger{}
+	config.ReadTimeout = cmp.Or(config.ReadTimeout, login.Timeout+time.Second) // COMMIT heeds no context
+	c, err := mysql.NewConnector(config)
+	zone, _ := login.SessionZone()
+	return zoned{c, zone}, err
+}
+
+// javaOnly are the parameters of JDBC that only tune its driver. The Go driver would send them to the server as variables.
+var javaOnly = []string{
+	"useUnicode", "characterEncoding", "serverTimezone", "connectionTimeZone", "autoReconnect", "rewriteBatchedStatements", "useServerPrepStmts",
+	"cachePrepStmts", "allowPublicKeyRetrieval", "zeroDateTimeBehavior", "connectTimeout", "socketTimeout", "allowMultiQueries",
+}
+
+// tlsModes has the Go driver's value of tls for each sslMode of MySQL's and MariaDB's JDBC drivers.
+var tlsModes = map[string]string{
+	"disabled": "false", "disable": "false", "preferred": "preferred", "required": "skip-verify", "trust": "skip-verify",
+	"verify_ca": "true", "verify-ca": "true", "verify_identity": "true", "verify-full": "true",
+}
+
+func parse(login rdb.Login) (*mysql.Config, error) {
+	var user, tls, mode string
+	var parameters []rdb.Parameter
+	verified := "true"
+	for _, p := range login.Parameters {
+		switch value := strings.ToLower(p.Value); {
+		case p.Key == "user":
+			user = p.Value
+		case p.Key == "sslMode":
+			if mode = tlsModes[value]; mode == "" {
+				return nil, fmt.Errorf("there is no sslMode %s", p.Value)
+			}
+		case p.Key == "useSSL" || p.Key == "useSsl" || p.Key == "requireSSL" && value == "true":
+			tls = value
+		case p.Key == "verifyServerCertificate" && value == "false":
+			verified = "skip-verify"
+		case p.Key == "strict": // the driver panics at it
+			return nil, errors.New("there is no parameter strict")
+		case !slices.Contains(javaOnly, p.Key) && p.Key != "requireSSL" && p.Key != "verifyServerCertificate":
+			parameters = append(parameters, p)
+		}
+	}
+	if tls == "true" {
+		tls = verified
+	}
+	address := login.Address
+	if _, rest, isURL := strings.Cut(address, "://"); isURL {
+		host, database, _ := strings.Cut(rest, "/")
+		if at := strings.LastIndex(host, "@"); at >= 0 {
+			user, host = cmp.Or(user, host[:at]), host[at+1:]
+		}
+		address, tls = "tcp("+host+")/"+database, cmp.Or(tls, "preferred")
+	}
+	if tls = cmp.Or(mode, tls); tls != "" { // first, so that the URL's own tls wins
+		parameters = slices.Insert(parameters, 0, rdb.Parameter{Key: "tls", Value: tls})
+	}
+	config, err := mysql.ParseDSN(rdb.URL(address, parameters))
+	if err == nil && user != "" {
+		config.User, err = url.PathUnescape(user)
+	}
+	return config, err
+}
+
+// zoned puts each session in the script's zone, if the server knows it. Package rdb checks that where it matters.
+type zoned struct {
+	driver.Connector
+	zone string
+}
+
+func (z zoned) Connect(ctx context.Context) (driver.Conn, error) {
+	conn, err := z.Connector.Connect(ctx)
+	if execer, ok := conn.(driver.ExecerContext); ok && err == nil {
+		_, err = execer.ExecContext(ctx, "SET time_zone = '"+z.zone+"'", nil) // the name of a zone that exists has no quote
+		if err != nil && !isAnyOf(err, unknownZone) {
+			return nil, errors.Join(err, conn.Close())
+		}
+		return conn, nil
+	}
+	return conn, err
+}
+
+// The server's error numbers.
+const (
+	tooManyConnections = 1040
+	shuttingDown       = 1053
+	lockTimeout        = 1205
+	deadlock           = 1213
+	unknownZone        = 1298
+	connectionKilled   = 1927
+)
+
+func isAnyOf(err error, numbers ...uint16) bool {
+	refusal, ok := errors.AsType[*mysql.MySQLError](err)
+	return ok && slices.Contains(numbers, refusal.Number)
+}
+
+func inspect(err error) rdb.Verdict {
+	return rdb.Verdict{
+		Transient: errors.Is(err, mysql.ErrInvalidConn) || isAnyOf(err, tooManyConnections, shuttingDown, lockTimeout, deadlock, connectionKilled),
+	}
+}

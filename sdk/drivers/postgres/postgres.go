@@ -1,0 +1,70 @@
+// Package postgres lets RDBDataSource and RDBOutput reach PostgreSQL. Import it for that effect alone:
+//
+//	import _ "github.com/beamcql/beamcql/sdk/drivers/postgres"
+package postgres
+
+import (
+	"cmp"
+	"database/sql/driver"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/stdlib"
+
+	"github.com/beamcql/beamcql/internal/connector"
+	"github.com/beamcql/beamcql/internal/rdb"
+)
+
+func init() {
+	rdb.Register(connector.PostgreSQL, rdb.Driver{Connector: newConnector, Inspect: inspect})
+}
+
+// jdbcParameters has libpq's name for each of JDBC's, or "" for one that only tunes the Java driver.
+var jdbcParameters = map[string]string{
+	"currentSchema": "search_path", "ApplicationName": "application_name", "connectTimeout": "connect_timeout",
+	"loginTimeout": "", "socketTimeout": "", "tcpKeepAlive": "", "stringtype": "", "prepareThreshold": "", "reWriteBatchedInserts": "",
+}
+
+func newConnector(login rdb.Login) (driver.Connector, error) {
+	var parameters []rdb.Parameter
+	for _, p := range login.Parameters {
+		if name, known := jdbcParameters[p.Key]; known {
+			p.Key = name
+		}
+		hasMode := slices.ContainsFunc(login.Parameters, func(p rdb.Parameter) bool { return p.Key == "sslmode" })
+		if p.Key == "ssl" && p.Value != "false" && !hasMode {
+			p = rdb.Parameter{Key: "sslmode", Value: "verify-full"}
+		}
+		if p.Key != "" && p.Key != "ssl" {
+			parameters = append(parameters, p)
+		}
+	}
+	config, err := pgx.ParseConfig(rdb.URL(login.Address, parameters))
+	if malformed, ok := errors.AsType[*pgconn.ParseConfigError](err); ok {
+		malformed.ConnString = ""
+		return nil, errors.New(strings.TrimPrefix(malformed.Error(), "cannot parse ``: "))
+	} else if err != nil {
+		return nil, err
+	}
+	config.User, config.Password = cmp.Or(login.User, config.User), cmp.Or(login.Password, config.Password)
+	zone, isOffset := login.SessionZone()
+	if isOffset { // POSIX counts west of Greenwich
+		zone = "UTC" + strings.NewReplacer("+", "-", "-", "+").Replace(zone)
+	}
+	config.RuntimeParams["timezone"] = zone
+	return stdlib.GetConnector(*config), nil
+}
+
+// transientStates are a serialization failure, a deadlock, too many connections, and a server that stops or starts.
+var transientStates = []string{"40001", "40P01", "53300", "57P01", "57P02", "57P03"}
+
+func inspect(err error) rdb.Verdict {
+	refusal, ok := errors.AsType[*pgconn.PgError](err)
+	if !ok {
+		return rdb.Verdict{Transient: errors.Is(err, pgconn.ErrConnClosed)}
+	}
+	return rdb.Verdict{Transient: slices.Contains(transientStates, refusal.Code), SameRow: refusal.Code == "21000", Detail: refusal.Detail}
+}

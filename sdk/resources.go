@@ -1,0 +1,125 @@
+package sdk
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/beamcql/beamcql/internal/connector"
+	"github.com/beamcql/beamcql/internal/files"
+	"github.com/beamcql/beamcql/internal/job"
+	"github.com/beamcql/beamcql/internal/kernel"
+	"github.com/beamcql/beamcql/internal/lookup"
+	"github.com/beamcql/beamcql/internal/plan"
+	"github.com/beamcql/beamcql/internal/rdb"
+	"github.com/beamcql/beamcql/translate"
+)
+
+// checkConnectors refuses a script of which any application could not run, so that none of them starts.
+func checkConnectors(steps []plan.Step) (err error) {
+	for _, step := range steps {
+		if step.Plan != nil && !step.Explain {
+			err = errors.Join(err, translate.Check(step.Plan))
+		}
+	}
+	return err
+}
+
+// owner names the stream or data source that an operator reads or writes.
+func owner(op *plan.Operator) string {
+	if l, ok := op.Body.(*plan.Lookup); ok {
+		return job.DataSourceName(l.Name)
+	}
+	return "stream " + op.Stream
+}
+
+func at(op *plan.Operator, err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%s: %s: %w", op.Statement, owner(op), err)
+}
+
+// checkFiles says which files cannot be read and which outputs cannot be written, and returns the size of the inputs.
+func checkFiles(p *plan.Plan, config job.Config) (bytes int64, faults error) {
+	users := map[string]string{} // by real path, what uses each file
+	read := func(op *plan.Operator, path string) (bytes int64) {
+		list, err := files.List(config.Dir, path)
+		for _, file := range list {
+			bytes, err = bytes+file.Size, cmp.Or(err, file.Check())
+			users[files.RealPath(file.Path)] = owner(op) + " reads it"
+		}
+		faults = errors.Join(faults, at(op, err))
+		return bytes
+	}
+	useDatabase := func(op *plan.Operator, database connector.Database) {
+		if file := rdb.File(database, config.Dir); file != "" {
+			users[files.RealPath(file)] = "it is the database of " + owner(op)
+		}
+	}
+	for _, op := range p.Operators {
+		switch body := op.Body.(type) {
+		case *plan.Input:
+			bytes += read(op, body.Source.Path)
+		case *plan.Output:
+			useDatabase(op, body.Sink.Database)
+		case *plan.Lookup:
+			if useDatabase(op, body.Source.Database); body.Format != nil {
+				read(op, body.Source.Path)
+			}
+		}
+	}
+	for _, op := range p.Operators {
+		if output, ok := op.Body.(*plan.Output); ok {
+			to := config.Destination(op.ID, output)
+			faults = errors.Join(faults, at(op, to.Check()))
+			if user := users[to.Path]; user != "" && !to.Stream {
+				faults = errors.Join(faults, at(op, fmt.Errorf("cannot write %s: %s", output.Sink.Path, user)))
+			}
+			users[to.Path] = owner(op) + " writes it too"
+		}
+	}
+	return bytes, faults
+}
+
+// checkDatabases has each database check its queries and tables, so that a long job does not fail at its end.
+// It stops at the first fault, since each could take seconds.
+func checkDatabases(ctx context.Context, p *plan.Plan, config job.Config) error {
+	for _, op := range p.Operators {
+		with := func(database connector.Database, access rdb.Access, check func(*rdb.Pool) error) error {
+			pool, err := rdb.Open(database, access, config.Dir, p.Settings.Zone)
+			if err != nil {
+				return err
+			}
+			return cmp.Or(check(pool), pool.Close())
+		}
+		var err error
+		if output, ok := op.Body.(*plan.Output); ok && output.Sink.Name == connector.RDBOutput {
+			err = with(output.Sink.Database, rdb.Writing, func(pool *rdb.Pool) error {
+				_, err := pool.Table(ctx, output.Sink, output.Declared)
+				return err
+			})
+		} else if l, ok := op.Body.(*plan.Lookup); ok && l.Format == nil {
+			err = with(l.Source.Database, rdb.Reading, func(pool *rdb.Pool) error {
+				_, err := lookup.New(kernel.Context{Input: p.Inputs(op)[0].Schema, Output: op.Schema}, l).Prepare(ctx, pool)
+				return err
+			})
+		}
+		if err != nil {
+			return at(op, err)
+		}
+	}
+	return nil
+}
+
+func cleanUp(p *plan.Plan, config job.Config) error {
+	err := config.Local().CloseShared()
+	config.Release()
+	for _, op := range p.Operators {
+		if output, ok := op.Body.(*plan.Output); ok {
+			err = errors.Join(err, config.Destination(op.ID, output).Discard())
+		}
+	}
+	return err
+}

@@ -1,0 +1,40 @@
+package translate
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+
+	"github.com/beamcql/beamcql/internal/connector"
+	"github.com/beamcql/beamcql/internal/format"
+	"github.com/beamcql/beamcql/internal/plan"
+	"github.com/beamcql/beamcql/internal/rdb"
+)
+
+// Check names each connector of a plan that this program cannot run: this version lacks it, or its driver is not imported.
+func Check(p *plan.Plan) error {
+	var faults []error
+	for _, op := range p.Operators {
+		var err error
+		owner := "stream " + op.Stream
+		switch body := op.Body.(type) {
+		case *plan.Input:
+			err = cmp.Or(connector.Sources.CheckRuns(body.Source.Name), checkFormat(&body.Format))
+		case *plan.Output:
+			err = cmp.Or(connector.Sinks.CheckRuns(body.Sink.Name), checkFormat(body.Format), rdb.CheckDriver(body.Sink.Database))
+		case *plan.Lookup:
+			owner, err = "data source "+body.Name, cmp.Or(checkFormat(body.Format), rdb.CheckDriver(body.Source.Database))
+		}
+		if err != nil {
+			faults = append(faults, fmt.Errorf("%s: %s: %w", op.Statement, owner, err))
+		}
+	}
+	return errors.Join(faults...)
+}
+
+func checkFormat(config *format.Config) error {
+	if config == nil {
+		return nil
+	}
+	return connector.Formats.CheckRuns(config.Name)
+}
