@@ -19,21 +19,37 @@ const (
 	maxConstant = 256
 	// maxRewritten is how far merging may grow an expression, so that a long chain of statements takes linear time.
 	maxRewritten = 1000
+	// scriptBudget is where the budget of an algebra starts.
+	scriptBudget = 64 << 20
 )
 
-// algebra builds and rewrites the terms of one plan.
+// algebra builds and rewrites the terms of one script.
 type algebra struct {
-	zone  *chrono.Zone
-	known map[spelling]*term
-	// budget is the bytes of CEL and of constants that the script may still have handled. Once it is spent,
+	// zone is that of the plan in hand, in which known has computed its constants.
+	zone     *chrono.Zone
+	zoneName string
+	known    map[spelling]*term
+	// budget is how many more bytes of CEL and of constants may be handled. Once it is spent,
 	// expressions are no longer read, and the rules that need them stop firing.
-	budget *int
+	budget int
+}
+
+func newAlgebra() *algebra { return &algebra{budget: scriptBudget} }
+
+func (a *algebra) setZone(name string) {
+	if a.zone != nil && name == a.zoneName {
+		return
+	}
+	zone, err := chrono.LoadZone(name)
+	if a.zone, a.zoneName, a.known = zone, name, map[spelling]*term{}; err != nil {
+		a.budget = 0 // nothing can be computed, and running the plan will say why
+	}
 }
 
 func (a *algebra) spend(bytes int) (affordable bool) {
 	const overhead = 16
-	*a.budget = max(*a.budget-bytes-overhead, 0)
-	return *a.budget > 0
+	a.budget = max(a.budget-bytes-overhead, 0)
+	return a.budget > 0
 }
 
 func constant(cel string, kind types.Kind, value *block.Vector) *term {

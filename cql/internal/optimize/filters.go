@@ -33,12 +33,13 @@ func mergeFilters(g *graph, n *node, outer *plan.Filter) bool {
 	return true
 }
 
-// pushFiltersBelowFunctors moves a filter down past as many functors as it can.
-func pushFiltersBelowFunctors(g *graph, n *node, _ *plan.Filter) (moved bool) {
-	for g.swapWithFunctor(n) {
-		n, moved = n.input(), true
+func pushFiltersBelowFunctors(g *graph, n *node, _ *plan.Filter) bool {
+	const mostSwaps = 4 // in one pass; otherwise each filter of a long chain would pass every earlier functor
+	swaps := 0
+	for ; swaps < mostSwaps && g.swapWithFunctor(n); swaps++ {
+		n = n.input()
 	}
-	return moved
+	return swaps > 0
 }
 
 // swapWithFunctor exchanges the filter n with the functor that it reads. The condition may be one of the functor's

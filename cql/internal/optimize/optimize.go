@@ -7,7 +7,6 @@ package optimize
 import (
 	"slices"
 
-	"github.com/beamcql/beamcql/internal/chrono"
 	"github.com/beamcql/beamcql/internal/plan"
 )
 
@@ -61,12 +60,8 @@ func each[B plan.Body](rewrite func(g *graph, n *node, body B) bool) func(g *gra
 	}
 }
 
-const (
-	// maxPasses bounds how often the list of rules is applied. The plan is right after any rule, so stopping early is safe.
-	maxPasses = 12
-	// scriptBudget is where the budget of an algebra starts.
-	scriptBudget = 64 << 20
-)
+// maxPasses bounds how often the list of rules is applied. The plan is right after any rule, so stopping early is safe.
+const maxPasses = 12
 
 // Prune drops the columns and times that nothing reads. That is part of the language, and no rule.
 func Prune(plans ...*plan.Plan) {
@@ -77,19 +72,16 @@ func Prune(plans ...*plan.Plan) {
 
 // Optimize prunes the plans of one script, and applies the rules to each until none fires.
 func Optimize(plans ...*plan.Plan) {
-	budget := scriptBudget
+	a := newAlgebra()
 	for _, p := range plans {
-		optimize(p, &budget, func(rule) {})
+		optimize(p, a, func(rule) {})
 	}
 }
 
 // optimize calls fired after each rule that has changed the plan.
-func optimize(p *plan.Plan, budget *int, fired func(rule)) {
-	zone, err := chrono.LoadZone(p.Settings.Zone)
-	if err != nil {
-		budget = new(int) // nothing can be computed, and running the plan will say why
-	}
-	g := newGraph(p, &algebra{zone: zone, known: map[spelling]*term{}, budget: budget})
+func optimize(p *plan.Plan, a *algebra, fired func(rule)) {
+	a.setZone(p.Settings.Zone)
+	g := newGraph(p, a)
 	g.prune()
 	for i, idle := 0, 0; idle < len(rules) && i < maxPasses*len(rules); i++ {
 		r := rules[i%len(rules)]

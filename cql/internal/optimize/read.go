@@ -25,7 +25,7 @@ func (a *algebra) scope(schema types.Schema) scope {
 	return s
 }
 
-// spelling identifies an expression within a plan.
+// spelling identifies an expression by its text and its columns.
 type spelling struct{ cel, types string }
 
 // read returns the tree of an expression. It knows the CEL that package lower writes, which it reads

@@ -94,15 +94,13 @@ func shardedSides(sides []plan.Side) []plan.Side {
 
 // allowedKeys returns the columns by which a side may be spread whose rows push each other out, and why no others.
 func allowedKeys(w plan.Window) (allowed names, reason string) {
-	switch {
-	case w.Measure == plan.ByTime:
+	switch w.Measure {
+	case plan.ByTime:
 		return nil, sortClockReason
-	case w.Measure == plan.ByChanges:
+	case plan.ByChanges:
 		reason = "no key of this join is known when an earlier pair leaves; joining on a plain column would spread the rows"
-	case w.Text == "":
-		reason = "a stream without a window keeps one row for all keys; [ROWS 1 PARTITION BY its join key] would spread them"
 	default:
-		reason = "rows of different keys share " + w.Text + "; PARTITION BY the same join key on each side would spread them"
+		reason = "rows of different join keys share " + w.Text + "; PARTITION BY a key, the same one on both sides, would spread them"
 	}
 	return names{}.add(w.PartitionBy), reason
 }

@@ -8,18 +8,32 @@ import (
 
 func prunePipes(_ *graph, n *node, _ *plan.Pipe) bool { return len(n.inputs) == 1 && n.bypass() }
 
-// dropRepeatedInputs leaves a join one transition from each source that it reads only for its times.
+// dropRepeatedInputs drops each input that a join reads only for its times, if another input has the same rows.
 // A union has no such rule: what it reads twice, it hands on twice.
-func dropRepeatedInputs(_ *graph, n *node, j *plan.Join) bool {
-	inputs := slices.Clone(n.inputs[:len(j.Sides)])
-	for _, extra := range n.inputs[len(j.Sides):] {
-		if !slices.ContainsFunc(inputs, func(e edge) bool { return e.from == extra.from }) {
-			inputs = append(inputs, extra)
-		}
-	}
-	if len(inputs) == len(n.inputs) {
+func dropRepeatedInputs(g *graph, n *node, j *plan.Join) bool {
+	if len(n.inputs) == len(j.Sides) {
 		return false
 	}
-	n.read(inputs...)
+	var kept []edge
+	seen := map[*node]bool{}
+	for i, e := range n.inputs {
+		if source := g.rowSource(e.from); i < len(j.Sides) || !seen[source] {
+			kept, seen[source] = append(kept, e), true
+		}
+	}
+	if len(kept) == len(n.inputs) {
+		return false
+	}
+	n.read(kept...)
 	return true
+}
+
+// rowSource returns the operator whose rows n hands on one for one: n itself, unless it is a functor that cannot fail.
+func (g *graph) rowSource(n *node) *node {
+	for ; ; n = n.input() {
+		f, ok := n.Body.(*plan.Functor)
+		if !ok || slices.ContainsFunc(g.scope(n.input().Schema).readAll(f.Exprs), func(t *term) bool { return t.fails }) {
+			return n
+		}
+	}
 }

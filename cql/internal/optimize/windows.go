@@ -13,7 +13,10 @@ func dropIdleWindows(g *graph, n *node, a *plan.Aggregate) bool {
 	if len(a.Calls) > 0 || a.Shape != plan.PerRow || w.Batch || w.SortBy != "" || w.Measure == plan.ByChanges || a.Bounds || a.Marks {
 		return false
 	}
-	condition := plan.Expr{CEL: boolean(true).String()}
+	if g.plan.Settings.EmitUpdates && leadsToExpiries(n, map[*node]bool{}) {
+		return false
+	}
+	condition := plan.Expr{CEL: boolean(true).text}
 	if a.Where != "" {
 		condition = reference(a.Where)
 	}
@@ -22,6 +25,29 @@ func dropIdleWindows(g *graph, n *node, a *plan.Aggregate) bool {
 	g.insert(n, 0, &plan.Filter{Condition: condition}, n.input().Schema)
 	n.Body = projection(n.Schema)
 	return true
+}
+
+// leadsToExpiries reports whether a window after n slides on row time. What the expiries of such windows emit in one
+// millisecond is ordered by how many windows come before each, so there an idle one still counts.
+func leadsToExpiries(n *node, visited map[*node]bool) bool {
+	expires := func(w plan.Window) bool { return w.Measure == plan.ByTime && !w.Batch }
+	return slices.ContainsFunc(n.readers, func(reader *node) bool {
+		if visited[reader] {
+			return false
+		}
+		visited[reader] = true
+		switch body := reader.Body.(type) {
+		case *plan.Aggregate:
+			if expires(body.Window) && (len(body.Calls) > 0 || body.Shape == plan.PerGroup || body.Window.SortBy != "") {
+				return true
+			}
+		case *plan.Join:
+			if slices.ContainsFunc(body.Sides, func(side plan.Side) bool { return expires(side.Window) }) {
+				return true
+			}
+		}
+		return leadsToExpiries(reader, visited)
+	})
 }
 
 // pushWhereBelowWindows drops the rows that fail WHERE before the window. Under ROWS 2 it must not:
