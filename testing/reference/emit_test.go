@@ -2,55 +2,72 @@ package reference
 
 import "slices"
 
-// update is one change of a window.
-type update struct {
-	time         int64
-	enter, leave []*scope
-	start, end   int64
+// evaluation is one query at work on the updates of its FROM.
+type evaluation struct {
+	*query
+	settings
+	held   []*scope // by index
+	output []row
+}
+
+// evaluate computes the rows of a stream from those that its queries read.
+func (s *stream) evaluate(with settings) {
+	s.rows = flatten(s.queries, func(q *query) []row {
+		e := &evaluation{query: q, settings: with}
+		for _, u := range q.updates(with) {
+			e.apply(u)
+		}
+		return e.output
+	})
+	if len(s.queries) > 1 {
+		slices.SortFunc(s.rows, inStreamOrder)
+	}
 }
 
 func (e *evaluation) groupOf(r *scope) []value { return evalAll(e.groupBy, *r) }
 
 func (e *evaluation) passing(rows []*scope) []*scope {
-	return keep(rows, func(r *scope) bool { return e.where.holds(*r) })
+	return keep(rows, func(r *scope) bool { return !r.unmatched && e.where.holds(*r) })
 }
 
 // group returns the rows that count in a group's aggregates.
 func (e *evaluation) group(rows []*scope, key []value) []scope {
-	members := keep(e.passing(rows), func(r *scope) bool { return sameKey(e.groupOf(r), key) })
-	return each(members, func(r *scope) scope { return *r })
-}
-
-func (e *evaluation) admit(rows []*scope) {
-	e.held = slices.Concat(e.held, rows)
-	slices.SortFunc(e.held, func(a, b *scope) int { return a.index - b.index })
+	return each(withKey(e.passing(rows), e.groupBy, key), func(r *scope) scope { return *r })
 }
 
 func (e *evaluation) apply(u update) {
-	e.held = without(e.held, u.leave)
+	if e.sources[0].kind == session && !e.joins() {
+		e.held, u.leave = nil, nil // a session stands alone
+	}
+	before, remaining := e.held, without(e.held, u.leave)
+	e.held = slices.Concat(remaining, u.enter)
+	slices.SortStableFunc(e.held, func(a, b *scope) int { return a.index - b.index })
+	if u.silent {
+		return
+	}
 	visible := e.held
-	e.admit(u.enter)
-	if !e.excludeNow {
-		visible = e.held
+	if e.sources[0].excludeNow {
+		visible = remaining
+	} else if u.evicts && !e.perRow && len(e.sources)+len(e.lookups) == 1 {
+		visible = without(before, u.newcomer)
 	}
-	subjects := e.passing(u.enter)
-	if !e.perRow {
-		if e.onUpdate {
-			subjects = append(subjects, e.passing(u.leave)...)
-		}
-		subjects = firsts(subjects, 1, e.groupOf)
-		slices.SortFunc(subjects, func(a, b *scope) int { return compareKeys(e.groupOf(a), e.groupOf(b)) })
-	}
-	e.emit(u, subjects, visible)
+	e.emit(u, e.subjects(u), visible)
 }
 
-// evict takes a row out of a sort window. Shapes A and C show the window as it was before.
-func (e *evaluation) evict(now int64, r *scope, before []*scope) {
-	e.held = without(e.held, []*scope{r})
-	if e.perRow {
-		before = e.held
+// subjects returns a row for each result of an update.
+func (e *evaluation) subjects(u update) []*scope {
+	subjects := e.passing(slices.Concat(u.enter, u.shown))
+	switch {
+	case e.perRow:
+		return subjects
+	case e.onUpdate && u.fed && len(e.groupBy) == 0:
+		return []*scope{{}}
+	case e.onUpdate && !u.evicts:
+		subjects = append(subjects, e.passing(u.leave)...)
 	}
-	e.emit(update{time: now}, e.passing([]*scope{r}), before)
+	subjects = firsts(subjects, 1, e.groupOf)
+	slices.SortFunc(subjects, func(a, b *scope) int { return compareKeys(e.groupOf(a), e.groupOf(b)) })
+	return subjects
 }
 
 // emit makes one emission, with a result for each subject and aggregates over the visible rows.
@@ -81,6 +98,7 @@ func (e *evaluation) emit(u update, subjects, visible []*scope) {
 		results = firsts(results, e.limit, func(s scope) []value { return evalAll(e.limitBy, s) })
 	}
 	for _, s := range results {
-		e.output = append(e.output, row{u.time, evalAll(e.items, s)})
+		place := slices.Concat(u.place, []int{e.insert, len(e.output)})
+		e.output = append(e.output, row{u.time, place, evalAll(slices.Concat(e.before, e.items, e.after), s)})
 	}
 }

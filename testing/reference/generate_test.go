@@ -13,6 +13,9 @@ var (
 	countAll    = expr{cql: "count(*)", few: true, eval: func(s scope) value { return int64(len(s.group)) }}
 )
 
+// slides are the windows that allow EXCLUDE NOW.
+var slides = []windowKind{unboundedSlide, rowsSlide, timeSlide, triggerSlide, today}
+
 func ofKind(list []expr, kinds ...kind) []expr {
 	return keep(list, func(e expr) bool { return slices.Contains(kinds, e.kind) })
 }
@@ -22,29 +25,39 @@ func some[A any](g *generator, list []A, most int) []A {
 	return each(g.Perm(len(list))[:min(len(list), 1+g.IntN(most))], func(i int) A { return list[i] })
 }
 
-// schema returns the columns of a query's result that another query can use.
-func (q *query) schema() []expr {
-	var columns []expr
-	for i, item := range q.items {
-		item.cql, item.eval = q.alias(i), func(s scope) value { return s.values[i] }
-		columns = append(columns, item)
+// usable returns the columns of a stream that a query can use. One of them is an integer.
+func (s *stream) usable() []expr { return ofKind(s.columns, scalars...) }
+
+func (g *generator) windowKind() windowKind { return windowKind(g.IntN(int(windowKinds))) }
+
+func (g *generator) source(from *stream, kind windowKind) *source {
+	s := &source{from: from, window: g.window(kind, from.usable())}
+	if g.oneIn(4) {
+		s.filter = g.condition(from.usable())
 	}
-	return ofKind(columns, scalars...)
+	return s
 }
 
-// query returns a query over a stream that has at least one integer column.
-func (g *generator) query(from, prefix string, columns []expr, kind windowKind) *query {
-	q := &query{from: from, prefix: prefix, window: g.window(kind, columns), perRow: g.oneIn(2)}
+// plain returns a query over one stream.
+func (g *generator) plain(from *stream, prefix string, kind windowKind) *query {
+	q := &query{prefix: prefix, sources: []*source{g.source(from, kind)}}
+	g.complete(q, from.usable(), q.sources[0].partitionBy)
+	return q
+}
+
+// complete adds all but FROM to a query. It often groups by the keys, since the product then uses shards.
+func (g *generator) complete(q *query, columns, keys []expr) {
 	switch g.IntN(6) {
 	case 0, 1:
-		q.groupBy = q.partitionBy
+		q.groupBy = keys
 	case 2:
-		q.groupBy = firsts(slices.Concat(g.keys(columns), q.partitionBy), 1, func(e expr) []value { return []value{e.cql} })
+		q.groupBy = slices.Concat(g.keys(columns), keys)
 	case 3:
-		q.groupBy = some(g, q.partitionBy, 1)
+		q.groupBy = some(g, keys, 1)
 	case 4:
 		q.groupBy = g.keys(columns)
 	}
+	q.groupBy = unique(q.groupBy)
 	operands := slices.Clone(columns)
 	if q.allowsPrevious() && g.oneIn(3) {
 		for _, column := range some(g, columns, 2) {
@@ -54,15 +67,23 @@ func (g *generator) query(from, prefix string, columns []expr, kind windowKind) 
 	if g.oneIn(3) {
 		operands = append(operands, rowTime)
 	}
-	if g.oneIn(4) {
-		q.filter = g.condition(columns)
-	}
 	if g.oneIn(3) {
-		q.where = g.condition(operands)
+		q.where = and(q.where, g.condition(operands))
 	}
 	g.items(q, operands)
 	g.trim(q, operands)
-	return q
+}
+
+func unique(list []expr) []expr {
+	return firsts(list, 1, func(e expr) []value { return []value{e.cql} })
+}
+
+// and joins two conditions, of which the first may be absent.
+func and(a, b *expr) *expr {
+	if a == nil {
+		return b
+	}
+	return &expr{cql: a.cql + " AND " + b.cql, eval: func(s scope) value { return a.holds(s) && b.holds(s) }}
 }
 
 func (q *query) groupsBy(e expr) bool {
@@ -70,13 +91,16 @@ func (q *query) groupsBy(e expr) bool {
 }
 
 func (q *query) allowsPrevious() bool {
-	switch q.kind {
+	if len(q.sources)+len(q.lookups) > 1 {
+		return false
+	}
+	switch w := q.sources[0].window; w.kind {
 	case rowsSort, timeSort:
 		return false
 	case noWindow:
 		return len(q.groupBy) == 0 // it is always NULL, and whether that makes shape C or D is left open
 	case session:
-		return len(q.groupBy) == 0 || len(keep(q.partitionBy, q.groupsBy)) == len(q.partitionBy)
+		return len(q.groupBy) == 0 || all(w.partitionBy, q.groupsBy)
 	}
 	return true
 }
@@ -112,15 +136,19 @@ func (g *generator) length() int64 {
 }
 
 func (g *generator) keys(columns []expr) []expr {
-	whole := pick(g, ofKind(columns, integer)...)
-	remainder := expr{cql: whole.cql + " % 3", few: true, eval: func(s scope) value {
+	remainder := arithmetic(pick(g, ofKind(columns, integer)...), " % 3", func(n int64) int64 { return n % 3 })
+	remainder.few = true
+	other := pick(g, columns...)
+	return some(g, append(keep(columns, func(e expr) bool { return e.few || e.cql == other.cql }), remainder), 2)
+}
+
+func arithmetic(whole expr, suffix string, f func(int64) int64) expr {
+	return expr{cql: whole.cql + suffix, eval: func(s scope) value {
 		if n, ok := whole.eval(s).(int64); ok {
-			return n % 3
+			return f(n)
 		}
 		return nil
 	}}
-	other := pick(g, columns...)
-	return some(g, append(keep(columns, func(e expr) bool { return e.few || e.cql == other.cql }), remainder), 2)
 }
 
 func previous(n int, e expr) expr {
@@ -185,7 +213,7 @@ func (g *generator) aggregate(operands []expr) expr {
 // items fills in the select list, which always has an integer.
 func (g *generator) items(q *query, operands []expr) {
 	bare := keep(operands, func(e expr) bool { return !q.groupsBy(e) })
-	if q.perRow = q.perRow && len(bare) > 0; q.perRow {
+	if q.perRow = g.oneIn(2) && len(bare) > 0; q.perRow {
 		q.items = some(g, bare, 3)
 	}
 	if !g.oneIn(4) {
@@ -196,14 +224,18 @@ func (g *generator) items(q *query, operands []expr) {
 			q.items = append(q.items, g.aggregate(operands))
 		}
 	}
-	if slices.Contains([]windowKind{timeBatch, hop, session}, q.kind) && g.oneIn(2) {
+	bounded := slices.Contains([]windowKind{timeBatch, hop, session}, q.sources[0].kind)
+	if bounded && q.batchSources() == len(q.sources) && g.oneIn(2) {
 		q.items = append(q.items, some(g, []expr{windowStart, windowEnd}, 2)...)
 	}
 	if len(ofKind(q.items, integer)) == 0 {
 		q.items = append(q.items, countAll)
 	}
-	slides := []windowKind{unboundedSlide, rowsSlide, timeSlide, triggerSlide, today}
-	q.excludeNow = !q.perRow && slices.Contains(slides, q.kind) && g.oneIn(3)
+	if !q.perRow && all(q.sources, func(s *source) bool { return slices.Contains(slides, s.kind) }) && g.oneIn(3) {
+		for _, s := range q.sources {
+			s.excludeNow = true
+		}
+	}
 }
 
 // trim adds HAVING, DISTINCT, ORDER BY and LIMIT.

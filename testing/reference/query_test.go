@@ -2,6 +2,7 @@ package reference
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 )
@@ -24,6 +25,8 @@ type scope struct {
 	history    []row   // the row's partition of the window when it entered, ending with the row itself
 	group      []scope // what the aggregates cover
 	start, end int64
+	halves     [2]*scope // of a pair; a padded row lacks one
+	unmatched  bool      // by a lookup that does not pad
 }
 
 func evalAll(list []expr, s scope) []value {
@@ -32,6 +35,14 @@ func evalAll(list []expr, s scope) []value {
 
 // holds reports whether a condition is true or absent.
 func (e *expr) holds(s scope) bool { return e == nil || e.eval(s) == true }
+
+// in formats a condition, unless it is absent.
+func (e *expr) in(format string) string {
+	if e == nil {
+		return ""
+	}
+	return fmt.Sprintf(format, e.cql)
+}
 
 type windowKind int
 
@@ -92,42 +103,117 @@ type sortKey struct {
 	descending bool
 }
 
+// stream is an input, a lookup table or what some queries fill.
+type stream struct {
+	name    string
+	columns []expr
+	queries []*query
+	rows    []row
+}
+
+type joinKind int
+
+const (
+	crossJoin joinKind = iota
+	commaJoin
+	innerJoin
+	leftJoin
+	rightJoin
+	fullJoin
+)
+
+func (k joinKind) String() string {
+	return [...]string{" CROSS JOIN ", ", ", " JOIN ", " LEFT JOIN ", " RIGHT JOIN ", " FULL JOIN "}[k]
+}
+
+// source is a stream in FROM. Its filter, window and keys are written over the stream's own columns.
+type source struct {
+	from   *stream
+	alias  string
+	filter *expr
+	window
+	unidirection bool
+	join         joinKind // with the sources before it
+	on           *expr
+	keys         []expr // its operands of the equalities in ON, or its key in COMBINE
+}
+
+func (s *source) String() string {
+	cql := s.from.name + s.filter.in("(%s)") + s.window.String() + " " + s.alias
+	if s.unidirection {
+		cql += " UNIDIRECTION"
+	}
+	return cql + s.on.in(" ON %s")
+}
+
+// lookup is a DATASOURCE in FROM. It returns the rows of the table whose keys equal the arguments.
+type lookup struct {
+	table           *stream
+	alias           string
+	join            joinKind // a comma or LEFT JOIN
+	keys, arguments []expr
+}
+
+func (l lookup) String() string {
+	var query []string
+	for i, key := range l.keys {
+		query = append(query, fmt.Sprintf("%q, %s", key.cql, l.arguments[i].cql))
+	}
+	return fmt.Sprintf("%sDATASOURCE %s[SCHEMA (%s), QUERY (%s)] %s", l.join, l.table.name, inputColumns, strings.Join(query, ", "), l.alias)
+}
+
 // query describes one SELECT. Its items are named c0, c1 and so on, after a prefix.
 type query struct {
-	from, prefix          string
-	filter, where, having *expr
-	window
+	insert         int // its position in the script
+	prefix         string
+	sources        []*source
+	lookups        []lookup
+	combine        bool
+	where, having  *expr
 	items, groupBy []expr
-	perRow         bool // shape B or D
-	distinct       bool
-	orderBy        []sortKey
-	limit          int
-	limitBy        []expr
+	// A query of a union has NULLs for the other queries' items, before and after its own.
+	before, after []expr
+	perRow        bool // shape B or D
+	distinct      bool
+	orderBy       []sortKey
+	limit         int
+	limitBy       []expr
 }
 
 func (q *query) alias(item int) string { return fmt.Sprint(q.prefix, item) }
 
-func (q *query) String() string {
-	var b strings.Builder
-	condition := func(format string, e *expr) {
-		if e != nil {
-			fmt.Fprintf(&b, format, e.cql)
-		}
+func (q *query) joins() bool { return len(q.sources) > 1 && !q.combine }
+
+func (q *query) from() string {
+	cql := q.sources[0].String()
+	for _, s := range q.sources[1:] {
+		cql += s.join.String() + s.String()
 	}
+	for _, l := range q.lookups {
+		cql += l.String()
+	}
+	if q.combine {
+		cql += clause(" COMBINE (", each(q.sources, func(s *source) expr { return expr{cql: s.alias + "." + s.keys[0].cql} })) + ")"
+	}
+	return cql
+}
+
+func (q *query) String() string { return q.around("\n  FROM " + q.from()) }
+
+// around returns the query with some text in the place of FROM.
+func (q *query) around(from string) string {
+	var b strings.Builder
 	b.WriteString("SELECT ")
 	if q.distinct {
 		b.WriteString("DISTINCT ")
 	}
-	var items []string
-	for i, item := range q.items {
-		items = append(items, item.cql+" AS "+q.alias(i))
+	items := slices.Clone(q.items)
+	for i := range items {
+		items[i].cql += " AS " + q.alias(i)
 	}
-	b.WriteString(strings.Join(items, ", ") + "\n  FROM " + q.from)
-	condition("(%s)", q.filter)
-	b.WriteString(q.window.String())
-	condition(" WHERE %s", q.where)
+	b.WriteString(clause("", slices.Concat(q.before, items, q.after)) + from + q.where.in(" WHERE %s"))
 	b.WriteString(clause(" GROUP BY ", q.groupBy))
-	condition(" HAVING %s", q.having)
+	b.WriteString(q.having.in(" HAVING %s"))
 	b.WriteString(clause(" ORDER BY ", each(q.orderBy, func(k sortKey) expr {
 		if k.descending {
 			k.cql += " DESC"

@@ -4,6 +4,7 @@ import (
 	"math/big"
 	"math/rand/v2"
 	"slices"
+	"testing"
 	"time"
 	_ "time/tzdata" // the zones must not depend on the machine
 )
@@ -11,14 +12,22 @@ import (
 // generator makes the rows and queries of one round.
 type generator struct {
 	*rand.Rand
+	seed uint64
 	settings
 	// Times start at origin. They and the windows' lengths are near multiples of unit, so that rows fall on the boundaries.
 	origin, unit int64
+	// The round also runs on prism: as live input, or else bounded.
+	live, bounded  bool
+	inserts        int // so far
+	inputs, tables []*stream
 }
 
 func pick[A any](g *generator, list ...A) A { return list[g.IntN(len(list))] }
 
 func (g *generator) oneIn(n int) bool { return g.IntN(n) == 0 }
+
+// usePrism makes one round in n live, and as many bounded.
+func (g *generator) usePrism(n int) { g.live, g.bounded = g.oneIn(n) || *allLive, g.oneIn(n) }
 
 // changes are days shortly before a zone's clocks change. Sao Paulo skips midnight, and Havana has it twice.
 var changes = [][2]string{
@@ -27,39 +36,46 @@ var changes = [][2]string{
 	{"Australia/Lord_Howe", "2023-09-29"}, {"Asia/Shanghai", "1969-12-29"},
 }
 
-func newGenerator(seed uint64) (*generator, error) {
-	g := &generator{Rand: rand.New(rand.NewPCG(seed, 0))}
+func newGenerator(t *testing.T, seed uint64) *generator {
+	g := &generator{Rand: rand.New(rand.NewPCG(seed, 0)), seed: seed}
 	g.settings = settings{zone: time.UTC, onUpdate: g.oneIn(2), flush: !g.oneIn(4)}
 	if !g.oneIn(3) {
 		g.unit = pick[int64](g, 1, 1, 500, 1000)
 		g.origin = g.unit * pick[int64](g, 0, -20, -1000, 1_700_000_000)
-		return g, nil
+		return g
 	}
 	change := pick(g, changes...)
 	var err error
 	if g.zone, err = time.LoadLocation(change[0]); err != nil {
-		return nil, err
+		t.Fatal(err)
 	}
 	origin, err := time.ParseInLocation(time.DateOnly, change[1], g.zone)
+	if err != nil {
+		t.Fatal(err)
+	}
 	g.origin, g.unit = origin.UnixMilli(), pick(g, 3*hour, 6*hour)
-	return g, err
+	return g
 }
 
 const inputColumns = "ts LONG, clock LONG, k STRING, g INT, n LONG, d DOUBLE, m DECIMAL, s STRING"
 
 func inputSchema() []expr {
-	schema := []expr{
+	return numbered([]expr{
 		{cql: "ts", clock: true}, {cql: "clock", clock: true}, {cql: "k", kind: text, few: true}, {cql: "g", few: true},
 		{cql: "n"}, {cql: "d", kind: double}, {cql: "m", kind: exact, few: true}, {cql: "s", kind: text},
-	}
-	for i := range schema {
-		schema[i].eval = func(s scope) value { return s.values[i] }
-	}
-	return schema
+	})
 }
 
-// rows returns a stream of inputSchema.
-func (g *generator) rows() []row {
+// numbered makes each column read the value at its position.
+func numbered(columns []expr) []expr {
+	for i := range columns {
+		columns[i].eval = func(s scope) value { return s.values[i] }
+	}
+	return columns
+}
+
+// stream returns a stream of inputSchema with n rows. Streams must be made in the order of their declarations.
+func (g *generator) stream(name string, n int) *stream {
 	nulls := pick(g, 3, 8, 8, 1000)
 	orNull := func(v value) value {
 		if g.oneIn(nulls) {
@@ -67,24 +83,24 @@ func (g *generator) rows() []row {
 		}
 		return v
 	}
-	rows := make([]row, pick(g, g.IntN(4), 15, 30, 30, 45, 70))
+	rows := make([]row, n)
 	now := g.origin
 	for i := range rows {
 		now += g.unit * pick[int64](g, 0, 0, 0, 1, 1, 1, 1, 2, 3, g.Int64N(16))
 		ts := now + pick[int64](g, 0, 0, 0, 0, -1, 1, g.unit/3, -g.unit/6)
-		rows[i] = row{ts, []value{
+		rows[i] = row{ts, []int{arrival, len(g.inputs), i}, []value{
 			ts,
 			now + g.unit*pick[int64](g, 0, 0, 0, 1, -1, -2, g.Int64N(17)-8),
 			orNull(pick(g, "hot", "hot", "hot", "hot", "warm", "warm", "h", pick(g, "é", "quiet", "Z"))),
 			orNull(g.Int64N(4) - 1),
-			orNull(pick(g, g.Int64N(7)-2, g.Int64N(200)-100)),
+			orNull(pick(g, g.Int64N(7)-2, g.Int64N(7)-2, g.Int64N(200)-100, pick[int64](g, 0, 1, 1<<32+1))),
 			orNull(pick(g, 0.1, 0.25, 3, -7.5, 1e18, -1e18, 1e-9, 1e40, g.NormFloat64())),
 			orNull(g.decimal()),
 			orNull(pick(g, "a", "b", "ab", "B", "ü")),
 		}}
 	}
-	slices.SortStableFunc(rows, func(a, b row) int { return compare(a.time, b.time) })
-	return rows
+	slices.SortFunc(rows, inStreamOrder)
+	return &stream{name: name, columns: inputSchema(), rows: rows}
 }
 
 func (g *generator) decimal() decimal {
@@ -94,12 +110,12 @@ func (g *generator) decimal() decimal {
 }
 
 // scatter returns a stream's rows in another order that means the same: rows of equal time keep theirs.
-func (g *generator) scatter(rows []row) []row {
+func scatter(random *rand.Rand, rows []row) []row {
 	byTime := map[int64][]row{}
 	for _, r := range rows {
 		byTime[r.time] = append(byTime[r.time], r)
 	}
-	return each(g.Perm(len(rows)), func(i int) row {
+	return each(random.Perm(len(rows)), func(i int) row {
 		tied := byTime[rows[i].time]
 		byTime[rows[i].time] = tied[1:]
 		return tied[0]

@@ -33,8 +33,23 @@ type decimal struct {
 
 // row is a row of a stream. A stream is a list of them in its total order.
 type row struct {
-	time   int64
+	time int64
+	// place orders rows of equal time. It is a phase; for an arrival, the input and the position in it;
+	// and then, for each query that the row came through, the INSERT and the position in its result.
+	place  []int
 	values []value
+}
+
+// The phases of one millisecond.
+const (
+	expiry = iota
+	arrival
+	release
+	flush
+)
+
+func inStreamOrder(a, b row) int {
+	return cmp.Or(cmp.Compare(a.time, b.time), slices.Compare(a.place, b.place))
 }
 
 // compare orders values of one kind, NULL first and DECIMALs by value.
@@ -61,6 +76,14 @@ func compare(a, b value) int {
 func compareKeys(a, b []value) int { return slices.CompareFunc(a, b, compare) }
 
 func sameKey(a, b []value) bool { return compareKeys(a, b) == 0 }
+
+// equal is the = of the language, for values of one kind or for numbers.
+func equal(a, b value) bool {
+	if _, isText := a.(string); isText || a == nil || b == nil {
+		return a != nil && a == b
+	}
+	return rational(a).Cmp(rational(b)) == 0
+}
 
 func rational(v value) *big.Rat {
 	switch v := v.(type) {
@@ -122,6 +145,12 @@ func each[A, B any](list []A, f func(A) B) []B {
 
 func keep[A any](list []A, f func(A) bool) []A {
 	return slices.DeleteFunc(slices.Clone(list), func(a A) bool { return !f(a) })
+}
+
+func all[A any](list []A, f func(A) bool) bool { return len(keep(list, f)) == len(list) }
+
+func without[A comparable](list, gone []A) []A {
+	return keep(list, func(a A) bool { return !slices.Contains(gone, a) })
 }
 
 // firsts keeps the first n elements for each key.

@@ -11,112 +11,146 @@ const (
 	day  = 24 * hour
 )
 
-// evaluation is one query at work on one stream.
-type evaluation struct {
-	*query
+// moment is when an update happens. Its results get the time and the place.
+type moment struct {
+	time  int64
+	phase int
+	place []int
+}
+
+func at(time int64, phase int) moment { return moment{time, phase, []int{phase}} }
+
+func arrivalOf(r *scope) moment { return moment{r.time, arrival, r.place} }
+
+// update is one change of a window, or of the pairs of a join.
+type update struct {
+	moment
+	enter, leave []*scope
+	start, end   int64
+	silent       bool // it emits nothing
+	// An eviction from a sort window emits the shown rows, which do not count in aggregates.
+	evicts bool
+	shown  []*scope
+	// newcomer is the row that has just arrived, in the first eviction that it causes.
+	newcomer []*scope
+	// In a join: the side that changed, and whether a row entered it or was evicted.
+	side int
+	fed  bool
+}
+
+// timeline is a window at work on the rows of a source.
+type timeline struct {
+	window
 	settings
-	held   []*scope // the window, in the stream's order
-	output []row
+	first, last int64  // the times of the rows of all the query's sources
+	sessionKey  []expr // what a SESSION keeps apart
+	held        []*scope
+	updates     []update
 }
 
-// evaluate returns the stream that a query makes of another.
-func evaluate(q *query, s settings, input []row) []row {
-	e := &evaluation{query: q, settings: s}
-	var rows []*scope
-	for i, r := range input {
-		if q.filter.holds(scope{row: r}) {
-			rows = append(rows, &scope{row: r, index: i})
-		}
-	}
-	if len(rows) == 0 {
-		return nil
-	}
-	switch q.kind {
+// run returns the window's updates. Equal batches on row time have one for each of the same periods.
+func (t *timeline) run(rows []*scope) []update {
+	switch t.kind {
 	case unboundedBatch:
-		e.apply(update{time: rows[len(rows)-1].time, enter: e.batch(rows)})
+		t.add(update{moment: at(t.last, flush), enter: t.batch(rows)})
 	case rowsBatch, triggerBatch:
-		e.countedBatches(rows)
+		t.countedBatches(rows)
 	case timeBatch, hop:
-		e.periods(rows)
+		t.periods(rows)
 	case session:
-		e.sessions(rows)
+		t.sessions(rows)
 	case rowsSort, timeSort:
-		e.sort(rows)
+		t.sort(rows)
 	default:
-		e.slide(rows)
+		t.slide(rows)
 	}
-	return e.output
+	return t.updates
 }
 
-func (e *evaluation) partitionOf(r *scope) []value { return evalAll(e.partitionBy, *r) }
-
-func (e *evaluation) partition(rows []*scope, key []value) []*scope {
-	return keep(rows, func(r *scope) bool { return sameKey(e.partitionOf(r), key) })
+func (t *timeline) add(u update) {
+	t.held = append(without(t.held, u.leave), u.enter...)
+	t.updates = append(t.updates, u)
 }
 
-func (e *evaluation) clock(r *scope) int64 { return e.by.eval(*r).(int64) }
+func keyBy(keys []expr) func(*scope) []value {
+	return func(r *scope) []value { return evalAll(keys, *r) }
+}
+
+// withKey returns the rows for which the expressions have some values.
+func withKey(rows []*scope, keys []expr, key []value) []*scope {
+	return keep(rows, func(r *scope) bool { return sameKey(evalAll(keys, *r), key) })
+}
+
+// peers returns the rows that are in the partition of r.
+func (t *timeline) peers(rows []*scope, r *scope) []*scope {
+	return withKey(rows, t.partitionBy, evalAll(t.partitionBy, *r))
+}
+
+func (t *timeline) clock(r *scope) int64 { return t.by.eval(*r).(int64) }
 
 func history(rows []*scope) []row { return each(rows, func(r *scope) row { return r.row }) }
 
-func (e *evaluation) slide(rows []*scope) {
+func (t *timeline) slide(rows []*scope) {
 	for _, r := range rows {
-		e.expire(r.time)
-		peers := e.partition(e.held, e.partitionOf(r))
+		t.expire(r.time)
+		peers := t.peers(t.held, r)
 		var leave []*scope
-		switch e.kind {
+		switch t.kind {
 		case rowsSlide:
-			leave = peers[:max(0, len(peers)+1-int(e.size))]
+			leave = peers[:max(0, len(peers)+1-int(t.size))]
 		case triggerSlide:
-			leave = keep(peers, func(old *scope) bool { return e.clock(old) <= e.clock(r)-e.size })
+			leave = keep(peers, func(old *scope) bool { return t.clock(old) <= t.clock(r)-t.size })
 		case today:
-			leave = keep(peers, func(old *scope) bool { return e.clock(old) < e.midnight(e.dayOf(e.clock(r))) })
+			midnight := t.midnight(t.dayOf(t.clock(r)))
+			leave = keep(peers, func(old *scope) bool { return t.clock(old) < midnight })
 		}
-		if e.kind != noWindow {
+		if t.kind != noWindow {
 			r.history = append(history(without(peers, leave)), r.row)
 		}
-		e.apply(update{time: r.time, enter: []*scope{r}, leave: leave})
+		t.add(update{moment: arrivalOf(r), enter: []*scope{r}, leave: leave})
 	}
-	e.expire(math.MaxInt64)
+	t.expire(math.MaxInt64)
 }
 
 // expire makes one update for each millisecond up to now in which rows of a row-time SLIDE leave.
-func (e *evaluation) expire(now int64) {
-	for e.kind == timeSlide && len(e.held) > 0 && e.held[0].time+e.size <= now {
-		oldest := e.held[0].time
-		e.apply(update{time: oldest + e.size, leave: keep(e.held, func(r *scope) bool { return r.time == oldest })})
+func (t *timeline) expire(now int64) {
+	for t.kind == timeSlide && len(t.held) > 0 && t.held[0].time+t.size <= now {
+		oldest := t.held[0].time
+		t.add(update{moment: at(oldest+t.size, expiry), leave: keep(t.held, func(r *scope) bool { return r.time == oldest })})
 	}
 }
 
 // batch returns copies of rows, as members of one batch.
-func (e *evaluation) batch(rows []*scope) []*scope {
+func (t *timeline) batch(rows []*scope) []*scope {
 	var members []*scope
 	for i, r := range rows {
-		members = append(members, &scope{row: r.row, index: r.index, history: history(e.partition(rows[:i+1], e.partitionOf(r)))})
+		member := *r
+		member.history = history(t.peers(rows[:i+1], r))
+		members = append(members, &member)
 	}
 	return members
 }
 
-func (e *evaluation) countedBatches(rows []*scope) {
+func (t *timeline) countedBatches(rows []*scope) {
 	var open []*scope
-	release := func(key []value, now int64) {
-		members := e.partition(open, key)
+	closeBatch := func(key []value, now moment) {
+		members := withKey(open, t.partitionBy, key)
 		open = without(open, members)
-		e.apply(update{time: now, enter: e.batch(members), leave: e.partition(e.held, key)})
+		t.add(update{moment: now, enter: t.batch(members), leave: withKey(t.held, t.partitionBy, key)})
 	}
 	for _, r := range rows {
-		key := e.partitionOf(r)
-		peers := e.partition(open, key)
-		if e.kind == triggerBatch && len(peers) > 0 && e.clock(r)-e.clock(peers[0]) >= e.size {
-			release(key, r.time)
+		key, peers := evalAll(t.partitionBy, *r), t.peers(open, r)
+		if t.kind == triggerBatch && len(peers) > 0 && t.clock(r)-t.clock(peers[0]) >= t.size {
+			closeBatch(key, arrivalOf(r))
 		}
 		open = append(open, r)
-		if e.kind == rowsBatch && len(peers)+1 == int(e.size) {
-			release(key, r.time)
+		if t.kind == rowsBatch && len(peers)+1 == int(t.size) {
+			closeBatch(key, arrivalOf(r))
 		}
 	}
-	if e.flush {
-		for _, key := range sortedKeys(open, e.partitionOf) {
-			release(key, rows[len(rows)-1].time)
+	if t.flush {
+		for _, key := range sortedKeys(open, keyBy(t.partitionBy)) {
+			closeBatch(key, at(t.last, flush))
 		}
 	}
 }
@@ -136,77 +170,62 @@ func (s settings) midnight(n int64) int64 {
 	return ms
 }
 
-func (e *evaluation) periods(rows []*scope) {
-	margin := e.size/e.every + 3
-	for k := rows[0].time/e.every - margin; k <= rows[len(rows)-1].time/e.every+margin; k++ {
-		start, end := k*e.every, k*e.every+e.size
-		if e.size%day == 0 && e.every%day == 0 {
-			start, end = e.midnight(start/day), e.midnight(end/day)
+func (t *timeline) periods(rows []*scope) {
+	margin := t.size/t.every + 3
+	for k := t.first/t.every - margin; k <= t.last/t.every+margin; k++ {
+		start, end := k*t.every, k*t.every+t.size
+		if t.size%day == 0 && t.every%day == 0 {
+			start, end = t.midnight(start/day), t.midnight(end/day)
 		}
 		members := keep(rows, func(r *scope) bool { return start <= r.time && r.time < end })
-		e.apply(update{time: end - 1, enter: e.batch(members), leave: e.held, start: start, end: end})
+		t.add(update{moment: at(end-1, release), enter: t.batch(members), leave: t.held, start: start, end: end})
 	}
 }
 
-func (e *evaluation) sessions(rows []*scope) {
-	keyOf := e.partitionOf
-	if len(e.groupBy) > 0 {
-		keyOf = e.groupOf
-	}
-	var updates []update
-	for _, key := range sortedKeys(rows, keyOf) {
-		rest := keep(rows, func(r *scope) bool { return sameKey(keyOf(r), key) })
-		for len(rest) > 0 {
+func (t *timeline) sessions(rows []*scope) {
+	for _, key := range sortedKeys(rows, keyBy(t.sessionKey)) {
+		for rest := withKey(rows, t.sessionKey, key); len(rest) > 0; {
 			n := 1
-			for n < len(rest) && rest[n].time-rest[n-1].time < e.size {
+			for n < len(rest) && rest[n].time-rest[n-1].time < t.size {
 				n++
 			}
-			start, end := rest[0].time, rest[n-1].time+e.size
-			updates = append(updates, update{time: end - 1, enter: e.batch(rest[:n]), start: start, end: end})
+			start, end := rest[0].time, rest[n-1].time+t.size
+			t.add(update{moment: at(end-1, release), enter: t.batch(rest[:n]), leave: withKey(t.held, t.sessionKey, key), start: start, end: end})
 			rest = rest[n:]
 		}
 	}
-	slices.SortStableFunc(updates, func(a, b update) int { return compare(a.time, b.time) })
-	for _, u := range updates {
-		e.held = nil
-		e.apply(u)
-	}
+	slices.SortStableFunc(t.updates, func(a, b update) int { return compare(a.time, b.time) })
 }
 
-func (e *evaluation) sort(rows []*scope) {
-	// peers returns a partition of the window, smallest first. A window on row time is not partitioned.
-	keyOf := e.partitionOf
-	if e.kind == timeSort {
-		keyOf = func(*scope) []value { return nil }
+func (t *timeline) sort(rows []*scope) {
+	keys := t.partitionBy
+	if t.kind == timeSort {
+		keys = nil // a window on row time is not partitioned
 	}
-	peers := func(key []value) []*scope {
-		found := keep(e.held, func(r *scope) bool { return sameKey(keyOf(r), key) })
-		slices.SortStableFunc(found, func(a, b *scope) int { return compare(e.by.eval(*a), e.by.eval(*b)) })
+	smallestFirst := func(key []value) []*scope {
+		found := withKey(t.held, keys, key)
+		slices.SortStableFunc(found, func(a, b *scope) int { return compare(t.by.eval(*a), t.by.eval(*b)) })
 		return found
 	}
+	evict := func(rows, newcomer []*scope, now moment) {
+		for _, r := range rows {
+			t.add(update{moment: now, leave: []*scope{r}, evicts: true, shown: []*scope{r}, newcomer: newcomer})
+			newcomer = nil
+		}
+	}
 	for _, r := range rows {
-		before := e.held
-		e.admit([]*scope{r})
-		evicted := peers(keyOf(r))
-		if e.kind == rowsSort {
-			evicted = evicted[:max(0, len(evicted)-int(e.size))]
+		t.add(update{moment: arrivalOf(r), enter: []*scope{r}, silent: true})
+		evicted := smallestFirst(evalAll(keys, *r))
+		if t.kind == rowsSort {
+			evicted = evicted[:max(0, len(evicted)-int(t.size))]
 		} else {
-			evicted = keep(evicted, func(old *scope) bool { return e.clock(old) < r.time-e.size })
+			evicted = keep(evicted, func(old *scope) bool { return t.clock(old) < r.time-t.size })
 		}
-		for _, old := range evicted {
-			e.evict(r.time, old, before)
-			before = e.held
+		evict(evicted, []*scope{r}, arrivalOf(r))
+	}
+	if t.flush {
+		for _, key := range sortedKeys(t.held, keyBy(keys)) {
+			evict(smallestFirst(key), nil, at(t.last, flush))
 		}
 	}
-	if e.flush {
-		for _, key := range sortedKeys(e.held, keyOf) {
-			for _, old := range peers(key) {
-				e.evict(rows[len(rows)-1].time, old, e.held)
-			}
-		}
-	}
-}
-
-func without(rows, gone []*scope) []*scope {
-	return keep(rows, func(r *scope) bool { return !slices.Contains(gone, r) })
 }
