@@ -93,13 +93,9 @@ type joinSide struct {
 
 func (c *chain) side(q *query, shape plan.Shape, index int) *joinSide {
 	source := q.joins[index]
-	s := &joinSide{chain: c.chainFrom(source.node), Side: plan.Side{Turn: index, Distribution: q.unsharded()}}
+	s := &joinSide{chain: c.chainFrom(source.node), Side: plan.Side{Turn: c.turn(q.joins, source), Distribution: q.unsharded()}}
 	w := source.window.withoutIdlePartitions()
-	if source.active {
-		s.Turn = len(q.joins)
-	} else {
-		s.Passive = slices.ContainsFunc(q.joins, func(j *joined) bool { return j.active })
-	}
+	s.Passive = !source.active && slices.ContainsFunc(q.joins, func(j *joined) bool { return j.active })
 	switch {
 	case source.fleeting(q, shape):
 		s.Window = plan.Window{Text: "[ROWS 0]", Measure: plan.ByRows}
@@ -112,6 +108,37 @@ func (c *chain) side(q *query, shape plan.Shape, index int) *joinSide {
 		s.needsClock = &w
 	}
 	return s
+}
+
+// turn ranks a source among those that one input row may reach. What earlier windows make of that row comes first,
+// in the script's order. The row itself then enters from left to right, and the source with UNIDIRECTION last.
+func (a *analyzer) turn(sources []*joined, source *joined) int {
+	rank := func(j *joined) int {
+		made := j.node
+		for len(made.inputs) == 1 && keepsRows(made.op.Body) {
+			made = made.inputs[0]
+		}
+		position := len(a.nodes)
+		if len(made.inputs) > 0 {
+			position = slices.Index(a.nodes, made)
+		}
+		if j.active {
+			return 2*position + 1
+		}
+		return 2 * position
+	}
+	inOrder := slices.Clone(sources)
+	slices.SortStableFunc(inOrder, func(x, y *joined) int { return rank(x) - rank(y) })
+	return slices.Index(inOrder, source)
+}
+
+// keepsRows reports whether an operator with one input hands on that input's own rows.
+func keepsRows(body plan.Body) bool {
+	switch body.(type) {
+	case *plan.Pipe, *plan.Split, *plan.Filter, *plan.Functor:
+		return true
+	}
+	return false
 }
 
 // pairsAsSide returns the pairs of the chain's last operator as the left side of another join.
