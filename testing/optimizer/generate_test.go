@@ -8,6 +8,9 @@ import (
 
 const input = "create input stream s (ts long, a long, b long, p boolean) source FileInput properties (path = 'in.csv', event.time = 'ts');\n"
 
+// huge is a LONG that cannot be doubled.
+const huge = "4611686018427387904"
+
 // generator writes scripts whose streams all have the columns a and b, which are LONG, and p, which is BOOLEAN.
 type generator struct {
 	*rand.Rand
@@ -18,7 +21,7 @@ type generator struct {
 
 func newGenerator(seed uint64) *generator {
 	g := &generator{Rand: rand.New(rand.NewPCG(seed, 1)), streams: []string{"s"}}
-	g.skips = !g.oneIn(3)
+	g.skips = !g.oneIn(5)
 	return g
 }
 
@@ -38,7 +41,7 @@ func (g *generator) sometimes(n int, text string) string {
 func (g *generator) rows() string {
 	rarity := 150
 	if g.skips {
-		rarity = 8
+		rarity = 6
 	}
 	field := func(usual string, faulty ...string) string {
 		if g.oneIn(rarity) {
@@ -46,7 +49,7 @@ func (g *generator) rows() string {
 		}
 		return usual
 	}
-	number := func() string { return field(g.pick("0", "1", "2", "3"), "", "x", "4611686018427387904") }
+	number := func() string { return field(field(g.pick("0", "1", "2", "3"), huge), huge, "", "x") }
 	var text strings.Builder
 	text.WriteString("0,1,1,true\n") // a job fails if all its rows are bad
 	for time := 0; time < 20; time += g.IntN(3) {
@@ -73,17 +76,17 @@ func (g *generator) expand(pattern string, depth int, sources ...string) string 
 
 func (g *generator) number(depth int, sources []string) string {
 	if depth > 0 {
-		return g.expand(g.pick("(N * 2)", "(N + N)", "(N % 2)", "sign(N)", "if(C, N, N)", "coalesce(N, N)", "nullif(N, 1)"), depth-1, sources...)
+		return g.expand(g.pick("(N * 2)", "(N * 2)", "(N * 2)", "(N + N)", "(N % 2)", "sign(N)", "if(C, N, N)", "coalesce(N, N)", "nullif(N, 1)"), depth-1, sources...)
 	}
 	if g.oneIn(6) {
-		return g.pick("1L", "2L", "4611686018427387904")
+		return g.pick("1L", "2L", huge)
 	}
 	return g.pick(sources...) + g.pick("a", "b")
 }
 
 func (g *generator) condition(depth int, sources []string) string {
 	if depth > 0 {
-		return g.expand(g.pick("(N > 0)", "(N <> N)", "(N in (1, 2))", "(C and C)", "(C and C)", "(C or C)", "(not C)", "(N is not null)"), depth-1, sources...)
+		return g.expand(g.pick("(N > 0)", "(N * 2 > 0)", "(N * 2 < 5)", "(N <> N)", "(N in (1, 2))", "(C and C)", "(C and C)", "(C or C)", "(not C)", "(N is not null)"), depth-1, sources...)
 	}
 	if g.oneIn(5) {
 		return g.pick("true", "true", "false", "(1 / 0 = 1)")
@@ -93,10 +96,13 @@ func (g *generator) condition(depth int, sources []string) string {
 
 func (g *generator) source() string {
 	from := g.pick(g.streams...)
-	if g.oneIn(5) {
+	switch g.IntN(6) {
+	case 0:
 		from = "(" + g.query() + ")"
+	case 1, 2:
+		from = g.expand("(select N as a, N as b, C as p from ", 1, "") + from + ")"
 	}
-	return from + g.sometimes(4, g.expand("(C)", 1, ""))
+	return from + g.sometimes(3, g.expand("(C)", 1, ""))
 }
 
 func (g *generator) window() string {
@@ -128,7 +134,7 @@ func (g *generator) query() string {
 	if len(g.queries) > 0 && g.oneIn(4) {
 		return g.pick(g.queries...)
 	}
-	from, sources := g.source()+g.sometimes(2, g.window()), []string{""}
+	from, sources := g.source()+g.sometimes(3, g.window()), []string{""}
 	if g.oneIn(4) {
 		window := g.window()
 		join := g.pick("join", "join", "left join", "right join", "full join")
@@ -168,7 +174,7 @@ func (g *generator) script() string {
 		g.streams = append(g.streams, name)
 	}
 	fmt.Fprintf(&text, "select %s from %s;\n", g.pick("*", "*", "a", "p, b, rowtime()"), g.streams[len(g.streams)-1])
-	for range g.IntN(3) {
+	for range 1 + g.IntN(4) {
 		text.WriteString(g.query() + ";\n")
 	}
 	return text.String()

@@ -20,7 +20,7 @@ import (
 )
 
 var (
-	rounds    = flag.Uint64("rounds", 150, "the number of random scripts")
+	rounds    = flag.Uint64("rounds", 100, "the number of random scripts")
 	firstSeed = flag.Uint64("seed", 0, "the seed of the first script")
 )
 
