@@ -13,7 +13,7 @@ import (
 // Spec describes a connector or format whose properties fill in a C.
 type Spec[C any] struct {
 	Name       string
-	Class      string // StreamCQL's class name after classPrefix, if it has one
+	Class      string // StreamCQL's class name after ClassPrefix, if it has one
 	Doc        string
 	Properties []Property[C]
 }
@@ -34,7 +34,8 @@ func (p Property[C]) Matches(key string) bool {
 	return strings.EqualFold(key, p.Name) || p.Long != "" && strings.EqualFold(key, p.Long)
 }
 
-const classPrefix = "com.huawei.streaming."
+// ClassPrefix starts the names of StreamCQL's classes.
+const ClassPrefix = "com.huawei.streaming."
 
 // Registry is the connectors of one role.
 type Registry[C any] struct {
@@ -47,7 +48,7 @@ type Registry[C any] struct {
 // Lookup returns the spec with this name or class, in any case, or nil.
 func (r Registry[C]) Lookup(name string) (spec *Spec[C], planned bool) {
 	for i, s := range slices.Concat(r.Specs, r.Planned) {
-		if strings.EqualFold(name, s.Name) || s.Class != "" && strings.EqualFold(name, classPrefix+s.Class) {
+		if strings.EqualFold(name, s.Name) || s.Class != "" && strings.EqualFold(name, ClassPrefix+s.Class) {
 			return s, i >= len(r.Specs)
 		}
 	}

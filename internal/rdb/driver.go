@@ -88,7 +88,7 @@ func resolve(database connector.Database, dir string) (Login, error) {
 		return Login{}, fmt.Errorf("the url %w", connector.ErrUnknownDatabase)
 	}
 	login.Address = strings.TrimPrefix(address, "jdbc:")
-	if login.Dialect == connector.PostgreSQL && !strings.Contains(address, "://") {
+	if login.Dialect == connector.PostgreSQL && !strings.HasPrefix(login.Address, "postgres") {
 		return login, nil // keyword=value pairs
 	}
 	var query string

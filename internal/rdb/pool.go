@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 	"syscall"
 	"time"
 
@@ -100,8 +101,10 @@ type connectError struct {
 }
 
 func (e connectError) Error() string {
-	return fmt.Sprintf("cannot connect to %s: %v", e.dialect, e.cause)
+	attempts := slices.Compact(strings.Split(e.cause.Error(), "\n\t")) // pgx has a line for each, with and without TLS
+	return fmt.Sprintf("cannot connect to %s: %s", e.dialect, strings.ReplaceAll(strings.Join(attempts, "; "), ":; ", ": "))
 }
+
 func (e connectError) Unwrap() error { return e.cause }
 
 // failed says what an error interrupted, unless that never began for want of a connection.

@@ -102,7 +102,7 @@ func (t *Table) checkKey(ctx context.Context) error {
 		if t.pool.login.Dialect == connector.MySQL {
 			return t.pool.failed(what, t.findUniqueIndex(ctx, key))
 		}
-		rows, err := t.pool.db.QueryContext(ctx, "EXPLAIN "+t.insert(1), make([]any, len(t.columns))...)
+		rows, err := t.pool.db.QueryContext(ctx, "EXPLAIN "+t.insertFrom("SELECT "+list(t.quotedColumns())+" FROM "+t.quotedName()+" WHERE 1 = 0"))
 		if err == nil {
 			err = cmp.Or(rows.Err(), rows.Close())
 		}
@@ -129,33 +129,43 @@ func (t *Table) findUniqueIndex(ctx context.Context, key []string) error {
 	return err
 }
 
+func (t *Table) quotedColumns() (names []string) {
+	for _, name := range t.columns {
+		names = append(names, t.quote(name))
+	}
+	return names
+}
+
 // insert returns the statement that writes so many rows.
 func (t *Table) insert(rows int) string {
-	dialect := t.pool.login.Dialect
-	var names, key, updates []string
-	for i, name := range t.columns {
-		name = t.quote(name)
-		switch names = append(names, name); {
+	tuples, marks := make([]string, rows), slices.Repeat([]string{"?"}, len(t.columns))
+	for row := range tuples {
+		for i := 0; i < len(marks) && t.pool.login.Dialect == connector.PostgreSQL; i++ {
+			marks[i] = fmt.Sprint("$", row*len(marks)+i+1)
+		}
+		tuples[row] = "(" + list(marks) + ")"
+	}
+	return t.insertFrom("VALUES " + list(tuples))
+}
+
+func (t *Table) insertFrom(source string) string {
+	isMySQL, names := t.pool.login.Dialect == connector.MySQL, t.quotedColumns()
+	var key, updates []string
+	for i, name := range names {
+		switch {
 		case slices.Contains(t.key, i):
 			key = append(key, name)
-		case dialect == connector.MySQL:
+		case isMySQL:
 			updates = append(updates, name+" = VALUES("+name+")")
 		default:
 			updates = append(updates, name+" = excluded."+name)
 		}
 	}
-	tuples, marks := make([]string, rows), slices.Repeat([]string{"?"}, len(names))
-	for row := range tuples {
-		for i := 0; i < len(marks) && dialect == connector.PostgreSQL; i++ {
-			marks[i] = fmt.Sprint("$", row*len(marks)+i+1)
-		}
-		tuples[row] = "(" + list(marks) + ")"
-	}
-	text := "INSERT INTO " + t.quotedName() + " (" + list(names) + ") VALUES " + list(tuples)
+	text := "INSERT INTO " + t.quotedName() + " (" + list(names) + ") " + source
 	switch {
 	case len(key) == 0:
 		return text
-	case dialect == connector.MySQL:
+	case isMySQL:
 		return text + " ON DUPLICATE KEY UPDATE " + cmp.Or(list(updates), key[0]+" = "+key[0])
 	case len(updates) == 0:
 		return text + " ON CONFLICT (" + list(key) + ") DO NOTHING"

@@ -15,33 +15,36 @@ type finding struct {
 	decode               func(string) string
 }
 
+const host = `(?:\$\{[^}]*\}|\[[^\]]*\]|[\w.%-])*(?::(?:\d+|\$\{[^}]*\}))?`
+
 // The patterns are lenient, so as to take in a password whose special characters should have been escaped.
 var (
 	// scheme://user:PASSWORD@host
 	afterScheme = regexp.MustCompile(`(?s)^[\w:]+://(?:\$\{[^}]*\}|[^:/?\[$])*:(.*)@`)
-	// scheme://host:PORT/db?user=name@domain has none.
-	portThenQuery = regexp.MustCompile(`^(?:\d+|\$\{[^}]*\})(?:[/,][^@?]*)?\?[^@]*=`)
+	parameters  = regexp.MustCompile(`[?;&]\w+=`)
+	hostAndPath = regexp.MustCompile(`(?:@|://)` + host + `(?:,` + host + `)*(?:/[^@]*)?$`)
 	// user:PASSWORD@tcp(host)/db
 	beforeNetwork = regexp.MustCompile(`(?s)^(?:\$\{[^}]*\}|[^:/$])*:(.*)@(?:\w+\([^)]*\)|tcp|unix)?/`)
 	// ?password=PASSWORD&
 	parameter = regexp.MustCompile(`(?i)[?&;](\w*password\w*|pwd)=([^&]*)`)
 	// host=h password='PASSWORD'
-	keyword = regexp.MustCompile(`(?is)(?:^|\s)(\w*password)\s*=\s*(?:'((?:\\.|[^'\\])*)'?|((?:\\.|[^\s\\])*))`)
-	escape  = regexp.MustCompile(`(?s)\\(.)`)
+	keyword  = regexp.MustCompile(`(?is)(?:^|\s)(\w*password)\s*=\s*(?:'((?:\\.|[^'\\])*)'?|((?:\\.|[^\s\\])*))`)
+	keywords = regexp.MustCompile(`^\s*\w+\s*=`)
+	escape   = regexp.MustCompile(`(?s)\\(.)`)
+	scheme   = regexp.MustCompile(`^(jdbc:|sqlite:|file:|\w+://)`)
 )
+
+func verbatim(text string) string { return text }
 
 // find returns the passwords in a URL, in order.
 func find(text string) (found []finding) {
-	rest := 0
-	hasScheme := strings.Contains(text, "://")
-	if m := afterScheme.FindStringSubmatchIndex(beforeParameters(text)); m != nil && !portThenQuery.MatchString(text[m[2]:m[3]]) {
-		found, rest = append(found, finding{m[2] - 1, m[2], m[3], m[3], true, lenient(url.PathUnescape)}), m[3]
-	} else if m := beforeNetwork.FindStringSubmatchIndex(text); m != nil && !hasScheme {
-		found, rest = append(found, finding{m[2] - 1, m[2], m[3], m[3], true, func(s string) string { return s }}), m[3]
-	}
-	pattern, decode := parameter, lenient(url.QueryUnescape)
-	if !hasScheme && rest == 0 && keyword.MatchString(text) {
+	pattern, decode, rest := parameter, lenient(url.QueryUnescape), 0
+	if keywords.MatchString(text) {
 		pattern, decode = keyword, func(s string) string { return escape.ReplaceAllString(s, "$1") }
+	} else if m := beforeNetwork.FindStringSubmatchIndex(text); m != nil && !scheme.MatchString(text) {
+		found, rest = append(found, finding{m[2] - 1, m[2], m[3], m[3], true, verbatim}), m[3]
+	} else if m := afterScheme.FindStringSubmatchIndex(beforeParameters(text)); m != nil {
+		found, rest = append(found, finding{m[2] - 1, m[2], m[3], m[3], true, lenient(url.PathUnescape)}), m[3]
 	}
 	for _, m := range pattern.FindAllStringSubmatchIndex(text[rest:], -1) {
 		value := m[4:]
@@ -54,10 +57,13 @@ func find(text string) (found []finding) {
 	return found
 }
 
-// beforeParameters cuts a URL at a password parameter, whose value may hold an @.
+// beforeParameters cuts a URL at its parameters, whose values may hold an @.
 func beforeParameters(text string) string {
-	if m := parameter.FindStringIndex(text); m != nil {
-		return text[:m[0]]
+	const mostFalseStarts = 8 // within a password
+	for _, m := range parameters.FindAllStringIndex(text, mostFalseStarts) {
+		if hostAndPath.MatchString(text[:m[0]]) {
+			return text[:m[0]]
+		}
 	}
 	return text
 }
@@ -109,7 +115,7 @@ func (r Ref) ResolveURL() (address, password string, err error) {
 }
 
 func cutLogin(text string) (address, password string, decode func(string) string) {
-	decode = func(s string) string { return s }
+	decode = verbatim
 	for _, f := range slices.Backward(find(text)) {
 		if f.login {
 			text, password, decode = text[:f.from]+text[f.to:], text[f.start:f.end], f.decode

@@ -126,7 +126,7 @@ func flinkEndpoint(t *testing.T) string {
 var flinkCases = []string{
 	"spec_batch_before_epoch", "spec_batch_bare_columns", "spec_every_overlap", "spec_limit_by", "spec_unbounded_batch_grouped",
 	"rowslide_partition_grouped", "spec_emit_update_time_slide", "previous_rows", "spec_chain_flush", "spec_chain_session_then_batch",
-	"flow_union_window", "serde_bad_rows_dropped",
+	"flow_union_window", "serde_bad_rows_dropped", "own_lookup_file", "own_lookup_empty_file",
 }
 
 func TestCasesOnFlink(t *testing.T) {

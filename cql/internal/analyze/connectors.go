@@ -29,7 +29,8 @@ func lookupSpec[C any](a *analyzer, registry connector.Registry[C], name syntax.
 			diag.Choices(name.Text, "the "+registry.Role+"s are", registry.Names()))
 		a.Report(diag.UnknownConnector, name.At, hint, "there is no %s %q", registry.Role, name.Text)
 	case planned:
-		a.Report(diag.CannotRun, name.At, "check and explain take the script; run needs "+strings.Join(registry.Names(), " or "), "%v", registry.CheckRuns(name.Text))
+		hint := "check and explain accept the script; the " + registry.Role + "s that run are " + strings.Join(registry.Names(), ", ")
+		a.Report(diag.CannotRun, name.At, hint, "%v", registry.CheckRuns(name.Text))
 	}
 	return spec
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/beamcql/beamcql/cql/internal/syntax"
 	"github.com/beamcql/beamcql/internal/connector"
+	"github.com/beamcql/beamcql/internal/diag"
 	"github.com/beamcql/beamcql/internal/secret"
 )
 
@@ -74,6 +75,8 @@ func (a *analyzer) findSecrets(statements []syntax.Statement) {
 	for _, p := range properties {
 		if level := secrecyOfKey(p.Key.Text); level != public {
 			mark(p.Value, level)
+		} else if diag.DidYouMean(p.Key.Text, []string{"password", "datasource.rdb.password"}) != "" && !connector.DataSources.HasLong(p.Key.Text) {
+			a.Conceal(p.Value.At)
 		}
 	}
 }

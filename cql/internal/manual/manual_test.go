@@ -51,6 +51,7 @@ func TestGeneratedPartsAreCurrent(t *testing.T) {
 	parts := map[string]string{
 		"functions": functions(), "aggregates": aggregates(), "settings": properties("Setting", analyze.SettingSpecs),
 		"sources": specs(connector.Sources), "sinks": specs(connector.Sinks), "formats": specs(connector.Formats),
+		"datasources": specs(connector.DataSources), "planned": planned(connector.Sources) + planned(connector.Sinks) + planned(connector.Formats),
 		"codes": codes(t), "limits": limits(), "reserved": strings.Join(syntax.Reserved(), ", ") + "\n",
 	}
 	for path, text := range pages(t) {
@@ -169,7 +170,30 @@ func properties[C any](title string, list []connector.Property[C]) string {
 
 func specs[C any](registry connector.Registry[C]) (text string) {
 	for _, spec := range registry.Specs {
-		text += fmt.Sprintf("\n### %s\n\n%s\n\n%s", spec.Name, spec.Doc, properties("Property", spec.Properties))
+		text += fmt.Sprintf("\n### %s\n\n%s%s\n\n%s", spec.Name, spec.Doc, class(spec), properties("Property", spec.Properties))
+	}
+	return text
+}
+
+func class[C any](spec *connector.Spec[C]) string {
+	if spec.Class == "" {
+		return ""
+	}
+	return " Also named " + code(connector.ClassPrefix+spec.Class) + "."
+}
+
+// planned leaves out the properties that all the specs of a role have, and that a table of the page shows already.
+func planned[C any](registry connector.Registry[C]) (text string) {
+	for _, spec := range registry.Planned {
+		own := slices.DeleteFunc(slices.Clone(spec.Properties), func(p connector.Property[C]) bool {
+			return !slices.ContainsFunc(registry.Planned, func(other *connector.Spec[C]) bool {
+				return !slices.ContainsFunc(other.Properties, func(q connector.Property[C]) bool { return q.Name == p.Name })
+			})
+		})
+		text += fmt.Sprintf("\n### %s\n\nA %s.%s\n", spec.Name, registry.Role, class(spec))
+		if len(own) > 0 {
+			text += "\n" + properties("Property", own)
+		}
 	}
 	return text
 }
