@@ -1,0 +1,90 @@
+// Package extension is what all of users' Go extensions share: registration by name, typed properties, and calls that cannot crash the job.
+package extension
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+)
+
+// Registry holds the extensions of one role, by name in any case. It is safe for concurrent use.
+type Registry[T any] struct {
+	Role string // such as "function"
+
+	mutex   sync.RWMutex
+	entries map[string]entry[T]
+}
+
+type entry[T any] struct {
+	name  string
+	value T
+	err   error
+}
+
+var validName = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9_]*(\.[A-Za-z0-9_]+)*$`)
+
+// Add registers a value, or the fault that was found in it, and returns any fault. Programs register in init, where errors
+// are easily dropped, so Find returns the fault again.
+func (r *Registry[T]) Add(name string, value T, fault error) error {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	if _, taken := r.entries[strings.ToLower(name)]; taken {
+		fault = fmt.Errorf("another %s has that name", r.Role)
+	} else if !validName.MatchString(name) {
+		fault = errors.New("a name is a letter, and then letters, digits, _ and dots")
+	}
+	if fault != nil {
+		fault = fmt.Errorf("cannot register the %s %q: %w", r.Role, name, fault)
+	}
+	if r.entries == nil {
+		r.entries = map[string]entry[T]{}
+	}
+	r.entries[strings.ToLower(name)] = entry[T]{name, value, fault}
+	return fault
+}
+
+// Find returns what is registered under a name, or the fault of its registration.
+func (r *Registry[T]) Find(name string) (value T, found bool, fault error) {
+	r.mutex.RLock()
+	defer r.mutex.RUnlock()
+	e, found := r.entries[strings.ToLower(name)]
+	return e.value, found, e.err
+}
+
+// Names returns the registered names, sorted.
+func (r *Registry[T]) Names() []string {
+	r.mutex.RLock()
+	defer r.mutex.RUnlock()
+	var names []string
+	for _, key := range slices.Sorted(maps.Keys(r.entries)) {
+		names = append(names, r.entries[key].name)
+	}
+	return names
+}
+
+// OnWorker is Find for a name in a plan, which the program that compiled it knew.
+func (r *Registry[T]) OnWorker(name string) (T, error) {
+	value, found, fault := r.Find(name)
+	if !found {
+		fault = fmt.Errorf("the %s %s was registered where the script was compiled, but is not on this worker; "+
+			"register it in an init function of the program that the workers run", r.Role, name)
+	}
+	return value, fault
+}
+
+// Call runs an extension's code. An error or a panic comes back as an error that names the extension.
+func (r *Registry[T]) Call(name string, code func() error) (err error) {
+	defer func() {
+		if fault := recover(); fault != nil {
+			err = fmt.Errorf("the %s %s panicked: %v", r.Role, name, fault)
+		}
+	}()
+	if err := code(); err != nil {
+		return fmt.Errorf("the %s %s: %w", r.Role, name, err)
+	}
+	return nil
+}
