@@ -6,6 +6,7 @@ import (
 	"github.com/beamcql/beamcql/cql/internal/syntax"
 	"github.com/beamcql/beamcql/internal/connector"
 	"github.com/beamcql/beamcql/internal/diag"
+	"github.com/beamcql/beamcql/internal/extension"
 	"github.com/beamcql/beamcql/internal/secret"
 )
 
@@ -21,7 +22,7 @@ const (
 
 func secrecyOfKey(key string) secrecy {
 	switch {
-	case secret.Names(key):
+	case secret.Names(key) || extension.IsSecret(key):
 		return isPassword
 	case connector.DataSources.HasSecret(key) || connector.Sinks.HasSecret(key):
 		return partOfURL
@@ -46,6 +47,8 @@ func (a *analyzer) findSecrets(statements []syntax.Statement) {
 			properties = append(properties, s.Property)
 		case *syntax.CreateDataSource:
 			properties = append(properties, s.Source.Properties...)
+		case *syntax.CreateFunction:
+			properties = append(properties, s.Class.Properties...)
 		case *syntax.CreateStream:
 			if s.Connector != nil {
 				properties = append(properties, s.Connector.Properties...)
