@@ -99,7 +99,7 @@ func (v *validator) input() types.Schema { return v.schemas(1, 1)[0] }
 var identifier = regexp.MustCompile(`^[A-Za-z_]\w*$`)
 
 // ownTypes are those of the columns that operators make for each other.
-var ownTypes = map[string]types.Kind{Emission: types.Long, Change: types.Long, Pair: types.String}
+var ownTypes = map[string]types.Kind{Emission: types.Long, Change: types.Long, Pair: types.String, WindowStart: types.Long, WindowEnd: types.Long}
 
 func (v *validator) schema() {
 	inRange("the number of columns", len(v.op.Schema), 0, maxColumns)

@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"cmp"
 	"math"
 	"slices"
 
@@ -125,7 +124,7 @@ func key(input types.Schema, name string) types.Column {
 // own returns columns that an operator makes for itself.
 func own(names ...string) (schema types.Schema) {
 	for _, name := range names {
-		schema = append(schema, types.Column{Name: name, Type: cmp.Or(ownTypes[name], types.Long).Type()})
+		schema = append(schema, types.Column{Name: name, Type: ownTypes[name].Type()})
 	}
 	return schema
 }
@@ -160,6 +159,7 @@ func (v *validator) join(j *Join) {
 		}
 		require(len(v.inputs[op.ID]) > 0, "its stage is %d, and no join comes before it", j.Stage)
 	}
+	both = slices.DeleteFunc(both, func(c types.Column) bool { return ownTypes[c.Name] != types.Null }) // it hands on none of those
 	if j.Batches() {
 		v.givesSomeOf(slices.Concat(own(WindowStart, WindowEnd, Emission), both))
 	} else {

@@ -16,6 +16,8 @@ func window(w Window, input types.Schema) {
 		inRange("the window's size", w.Size, 1, MaxWindowRows)
 	case ByTime, ByClock, BySession:
 		inRange("the window's size", w.Size, 1, longest)
+	case ByChanges:
+		column(input, Emission)
 	}
 	periodic := w.Measure == ByTime && w.Batch
 	if periodic {

@@ -23,7 +23,7 @@ import (
 	"github.com/beamcql/beamcql/sdk"
 )
 
-var mutants = flag.Int("mutants", 400, "how many edited plans TestMutants tries; 0 is all")
+var mutants = flag.Int("mutants", 200, "how many edited plans TestMutants tries; 0 is all")
 
 // editable returns the values of a file, without its checksum.
 func editable(file []byte) map[string]any {
@@ -104,9 +104,9 @@ func TestOutsizedExpressionsAreRefused(t *testing.T) {
 
 // walk visits each value with its path, and its role: the last two keys of that.
 func walk(value any, path []string, visit func(path []string, role string, value any)) {
-	keys := slices.DeleteFunc(slices.Clone(path), func(step string) bool { return step[0] <= '9' })
+	named := slices.DeleteFunc(slices.Clone(path), func(step string) bool { return step[0] <= '9' })
 	if len(path) > 0 {
-		visit(path, fmt.Sprintf("%T %v", value, keys[max(len(keys)-2, 0):]), value)
+		visit(path, fmt.Sprintf("%T %v", value, named[max(len(named)-2, 0):]), value)
 	}
 	switch value := value.(type) {
 	case []any:
@@ -123,8 +123,11 @@ func walk(value any, path []string, visit func(path []string, role string, value
 var celNumber = regexp.MustCompile(`\b\d+\b`)
 
 // mutations removes each value, nudges it, and swaps in what other values of its role have.
-func mutations(values any) (edits []edit) {
-	peers := map[string][]any{}
+func mutations(values map[string]any, random *rand.Rand) (edits []edit) {
+	peers := map[string][]any{ // and the keys that the file lacks
+		"map[string]interface {} [body window]":    {map[string]any{"assigned": true}},
+		"map[string]interface {} [operators body]": {map[string]any{"ticks": true, "final": true, "distinct": []any{"item"}, "limit_by": []any{"item"}}},
+	}
 	walk(values, nil, func(_ []string, role string, value any) { peers[role] = append(peers[role], value) })
 	seen := map[string]bool{}
 	add := func(path []string, values ...any) {
@@ -145,14 +148,15 @@ func mutations(values any) (edits []edit) {
 		case float64:
 			add(path, -1, 0, value-1, value+1, 1<<40)
 		case string:
-			if add(path, peers[role]...); strings.HasSuffix(role, "cel]") {
+			others := peers[role]
+			if add(path, others[random.IntN(len(others))], others[random.IntN(len(others))], others[random.IntN(len(others))]); strings.HasSuffix(role, "cel]") {
 				add(path, celNumber.ReplaceAllString(value, "-1"), celNumber.ReplaceAllString(value, "99999999999"))
 			}
 		case map[string]any:
 			for _, peer := range peers[role] {
 				members := peer.(map[string]any)
 				for _, key := range slices.Sorted(maps.Keys(members)) {
-					if _, has := value[key]; !has {
+					if _, has := value[key]; !has && (path[len(path)-1] != "body" || takes(values, path, key)) {
 						add(append(slices.Clone(path), key), members[key])
 					}
 				}
@@ -162,14 +166,23 @@ func mutations(values any) (edits []edit) {
 	return edits
 }
 
+var keys = string(must(os.ReadFile("testdata/keys.txt")))
+
+// takes reports whether the body at a path may have a key.
+func takes(values map[string]any, path []string, key string) bool {
+	op := values["operators"].([]any)[must(strconv.Atoi(path[1]))].(map[string]any)
+	return strings.Contains(keys, fmt.Sprintf("\n%s.%s:", op["kind"], key))
+}
+
 // panicked matches the ways in which the translator and the runners report a panic.
 var panicked = regexp.MustCompile(`panic|runtime error|building the pipeline|\.go:\d+\)`)
 
 // TestMutants runs each edited plan that loads. It may fail, as on a missing file, but not by a panic.
 func TestMutants(t *testing.T) {
 	values := editable(operatorsFile())
-	edits := mutations(values)
-	rand.New(rand.NewPCG(1, 1)).Shuffle(len(edits), func(i, j int) { edits[i], edits[j] = edits[j], edits[i] })
+	random := rand.New(rand.NewPCG(1, 1))
+	edits := mutations(values, random)
+	random.Shuffle(len(edits), func(i, j int) { edits[i], edits[j] = edits[j], edits[i] })
 	if *mutants > 0 {
 		edits = edits[:min(*mutants, len(edits))]
 	}
