@@ -9,8 +9,9 @@ import (
 // File is the records of a FileDataSource, hashed by their matched columns. It is safe for concurrent use.
 type File struct {
 	columns []*block.Vector // in which the records of a key stand together, in file order
-	keys    map[string]int32
-	spans   []span // by the number of a key
+	// One of these is set. Most keys are one integer, which a map finds without following a pointer.
+	byInteger map[int64]span
+	byKey     map[string]span
 }
 
 // Index hashes the records of a file, which have the Used columns and may come in any order.
@@ -23,31 +24,39 @@ func (k *Kernel) Index(blocks []*block.Block) *File {
 	all = all.Keep(func(row int) bool { // so a NULL argument finds nothing
 		return !slices.ContainsFunc(matched, func(column int) bool { return all.Columns[column].IsNull(row) })
 	})
-	f := &File{keys: map[string]int32{}}
-	order, numbers := all.Order(), make([]int32, all.Len())
-	var key []byte
-	for i, row := range order {
-		key = all.AppendKeys(key[:0], matched, int(row))
-		number, seen := f.keys[string(key)]
-		if !seen {
-			number = int32(len(f.spans))
-			f.keys[string(key)], f.spans = number, append(f.spans, span{})
+	f := &File{}
+	var grouped []int32
+	if len(matched) == 1 && all.Columns[matched[0]].Class == block.Ints {
+		f.byInteger, grouped = group(all.Order(), func(row int32) int64 { return all.Columns[matched[0]].Ints[row] })
+	} else {
+		var keys block.Texts
+		for row := range all.Len() {
+			keys.Bytes = all.AppendKeys(keys.Bytes, matched, row)
+			keys.Cut()
 		}
-		numbers[i] = number
-		f.spans[number].to++
-	}
-	var start int32
-	for i, s := range f.spans {
-		f.spans[i], start = span{start, start}, start+s.to
-	}
-	grouped := make([]int32, len(order))
-	for i, row := range order {
-		s := &f.spans[numbers[i]]
-		grouped[s.to] = row
-		s.to++
+		texts := keys.Strings()
+		f.byKey, grouped = group(all.Order(), func(row int32) string { return texts[row] })
 	}
 	f.columns = all.Take(grouped).Columns
 	return f
+}
+
+// group brings the rows of each key together, in the order given, and says where they then stand.
+func group[K comparable](rows []int32, keyOf func(row int32) K) (spans map[K]span, grouped []int32) {
+	spans, grouped = map[K]span{}, make([]int32, len(rows))
+	for _, row := range rows {
+		spans[keyOf(row)] = span{from: -1, to: spans[keyOf(row)].to + 1} // counted, and not placed yet
+	}
+	var taken int32
+	for _, row := range rows {
+		s := spans[keyOf(row)]
+		if s.from < 0 {
+			s, taken = span{taken, taken}, taken+s.to
+		}
+		grouped[s.to] = row
+		spans[keyOf(row)] = span{s.from, s.to + 1}
+	}
+	return spans, grouped
 }
 
 // Find returns the records of a file that match each row of b.
@@ -55,9 +64,13 @@ func (k *Kernel) Find(f *File, b *block.Block) Matches {
 	m := Matches{columns: f.columns, spans: make([]span, b.Len())}
 	var key []byte
 	for row := range m.spans {
-		key = b.AppendKeys(key[:0], k.args, row)
-		if number, found := f.keys[string(key)]; found && k.asks(b, row) {
-			m.spans[row] = f.spans[number]
+		switch {
+		case !k.asks(b, row):
+		case f.byKey != nil:
+			key = b.AppendKeys(key[:0], k.args, row)
+			m.spans[row] = f.byKey[string(key)]
+		case !b.Columns[k.args[0]].IsNull(row):
+			m.spans[row] = f.byInteger[b.Columns[k.args[0]].Ints[row]]
 		}
 	}
 	return m
