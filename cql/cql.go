@@ -36,6 +36,8 @@ func (e *Error) Error() string {
 type Options struct {
 	// Settings act as SET statements that win over the script's own.
 	Settings map[string]string
+	// Parameters are the values of :name in expressions. nil is NULL, and a slice gives the items of x IN (:name).
+	Parameters map[string]any
 	// Strict makes every warning an error.
 	Strict bool
 	// NoOptimize leaves out the optimizer's rules. The rows are the same.
@@ -50,17 +52,17 @@ func Check(file, script string, options Options) ([]Diagnostic, error) {
 }
 
 // Compile is Check for package sdk: it also stores what the script does in steps, whose type is not public.
-func Compile(file, script string, options Options, steps *[]plan.Step) (warnings []Diagnostic, err error) {
-	*steps, warnings, err = compile(file, script, options)
+func Compile(file, script string, options Options, steps *[]plan.Step, bindings ...plan.Binding) (warnings []Diagnostic, err error) {
+	*steps, warnings, err = compile(file, script, options, bindings...)
 	return warnings, err
 }
 
-func compile(file, script string, options Options) ([]plan.Step, []Diagnostic, error) {
+func compile(file, script string, options Options, bindings ...plan.Binding) ([]plan.Step, []Diagnostic, error) {
 	r := diag.NewReporter(file, script)
 	statements := syntax.Parse(script, r)
 	var steps []plan.Step
 	if r.Errors() == 0 {
-		steps = analyze.Analyze(statements, analyze.Options{File: file, Overrides: options.Settings, LookupEnv: os.LookupEnv}, r)
+		steps = analyze.Analyze(statements, analyze.Options{File: file, Overrides: options.Settings, LookupEnv: os.LookupEnv, Bindings: bindings, Parameters: options.Parameters}, r)
 	}
 	if r.Errors() == 0 && len(steps) == 0 {
 		r.Report(diag.NothingToRun, diag.Span{}, "it needs a CREATE INPUT STREAM and a SELECT", "the script has no query")

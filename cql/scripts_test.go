@@ -65,11 +65,19 @@ func TestEveryCodeHasCases(t *testing.T) {
 			t.Errorf("testdata/diagnostics has no case of %s", code.Name)
 		}
 		script, ok := examples[code.Name+".cql"]
-		_, got := compileChecked(t, script, Options{})
+		_, got := compileChecked(t, script, withIDs(Options{}, script))
 		if !ok || len(got) != 1 || got[0].Code != code.Name || got[0].Warning != code.Warning {
 			t.Errorf("%s.cql in codes.txtar must give that code alone, and gives %v", code.Name, got)
 		}
 	}
+}
+
+// withIDs gives a script the parameter :ids, a slice, if it reads that.
+func withIDs(options Options, script string) Options {
+	if strings.Contains(script, ":ids") {
+		options.Parameters = map[string]any{"ids": []int{1, 2}}
+	}
+	return options
 }
 
 func archives(t testing.TB, pattern string) map[string]*txtar.Archive {
@@ -115,7 +123,7 @@ func optionsOf(input txtar.File) Options {
 func render(t *testing.T, input txtar.File, withSteps bool) string {
 	var parts []string
 	for _, script := range scripts(input) {
-		steps, diagnostics := compileChecked(t, script, optionsOf(input))
+		steps, diagnostics := compileChecked(t, script, withIDs(optionsOf(input), script))
 		var text strings.Builder
 		if withSteps && strings.HasPrefix(script, prelude) {
 			text.WriteString("> " + strings.TrimPrefix(script, prelude))

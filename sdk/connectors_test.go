@@ -20,7 +20,7 @@ func TestConnectorsThatCannotRun(t *testing.T) {
 		compiled := compile(t, input+script)
 		_, root := beam.NewPipelineWithRoot()
 		_, runErr := compiled.Run(t.Context(), sdk.RunOptions{Dir: t.TempDir()})
-		for _, err := range []error{runErr, compiled.AddTo(root)} {
+		for _, err := range []error{runErr, sdk.Apply(root, "test.cql", input+script)} {
 			if err == nil || err.Error() != "test.cql:2: "+want {
 				t.Errorf("got %v, want %s", err, want)
 			}

@@ -61,7 +61,9 @@ func checkFiles(p *plan.Plan, config job.Config) (bytes int64, faults error) {
 	for _, op := range p.Operators {
 		switch body := op.Body.(type) {
 		case *plan.Input:
-			bytes += read(op, body.Source.Path)
+			if !body.Source.Elements() {
+				bytes += read(op, body.Source.Path)
+			}
 		case *plan.Output:
 			useDatabase(op, body.Sink.Database)
 		case *plan.Lookup:
@@ -71,7 +73,7 @@ func checkFiles(p *plan.Plan, config job.Config) (bytes int64, faults error) {
 		}
 	}
 	for _, op := range p.Operators {
-		if output, ok := op.Body.(*plan.Output); ok {
+		if output, ok := op.Body.(*plan.Output); ok && !output.Sink.Elements() {
 			to := config.Destination(op.ID, output)
 			faults = errors.Join(faults, at(op, to.Check()))
 			if user := users[to.Path]; user != "" && !to.Stream {
@@ -111,15 +113,4 @@ func checkDatabases(ctx context.Context, p *plan.Plan, config job.Config) error 
 		}
 	}
 	return nil
-}
-
-func cleanUp(p *plan.Plan, config job.Config) error {
-	err := config.Local().CloseShared()
-	config.Release()
-	for _, op := range p.Operators {
-		if output, ok := op.Body.(*plan.Output); ok {
-			err = errors.Join(err, config.Destination(op.ID, output).Discard())
-		}
-	}
-	return err
 }

@@ -15,7 +15,6 @@ import (
 	"github.com/beamcql/beamcql/internal/launch"
 	"github.com/beamcql/beamcql/internal/plan"
 	"github.com/beamcql/beamcql/internal/planfile"
-	"github.com/beamcql/beamcql/runners"
 	"github.com/beamcql/beamcql/translate"
 )
 
@@ -70,13 +69,9 @@ func (s *Script) Run(ctx context.Context, options RunOptions) (Summary, error) {
 }
 
 // run runs one application, and returns the summary so far with its counts added.
-func run(ctx context.Context, p *plan.Plan, options RunOptions, before Summary) (_ Summary, err error) {
-	launching := launch.Options{
-		Runner: options.Runner, Endpoint: options.Endpoint, RunnerOptions: options.RunnerOptions, JobName: p.Name, Live: job.TuningOf(ctx).Live,
-	}
-	if options.Progress != nil {
-		launching.Progress = func(counters []launch.Counter) { options.Progress(before.plus(p, counters)) }
-	}
+func run(ctx context.Context, p *plan.Plan, options RunOptions, before Summary) (Summary, error) {
+	total := func(counters []launch.Counter) Summary { return before.plus(p, counters) }
+	launching := options.launching(p.Name, job.TuningOf(ctx).Live, total)
 	if err := launching.Check(); err != nil {
 		return before, err
 	}
@@ -87,14 +82,20 @@ func run(ctx context.Context, p *plan.Plan, options RunOptions, before Summary) 
 	if err := checkDatabases(ctx, p, config); err != nil {
 		return before, err
 	}
-	config.Local().Stdout = options.Stdout
-	defer func() { err = cmp.Or(err, cleanUp(p, config)) }()
 	pipeline, root := beam.NewPipelineWithRoot()
 	if err := translate.Build(root, p, config); err != nil {
 		return before, err
 	}
-	counters, err := runners.Run(ctx, pipeline, launching)
-	return before.plus(p, counters), err
+	counters, err := execute(ctx, pipeline, launching, options.Stdout)
+	return total(counters), err
+}
+
+func (o RunOptions) launching(name string, live bool, summary func([]launch.Counter) Summary) launch.Options {
+	launching := launch.Options{Runner: o.Runner, Endpoint: o.Endpoint, RunnerOptions: o.RunnerOptions, JobName: name, Live: live}
+	if o.Progress != nil {
+		launching.Progress = func(counters []launch.Counter) { o.Progress(summary(counters)) }
+	}
+	return launching
 }
 
 // prepare checks a plan's files, and decides from their size how many cores to use.
@@ -106,6 +107,9 @@ func prepare(ctx context.Context, p *plan.Plan, options RunOptions) (job.Config,
 	config := job.New(p, dir, job.TuningOf(ctx))
 	if file, ok := options.Stdout.(interface{ Fd() uintptr }); ok {
 		config.Table = term.IsTerminal(int(file.Fd()))
+	}
+	if config.Added, err = readAdded(p, dir); err != nil {
+		return config, err
 	}
 	bytes, err := checkFiles(p, config)
 	if config.Lanes == 0 && cmp.Or(options.Runner, launch.Prism) == launch.Prism {

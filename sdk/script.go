@@ -1,19 +1,33 @@
-// Package sdk compiles CQL scripts and runs them as Apache Beam pipelines.
+// Package sdk puts CQL, a streaming SQL, into Apache Beam pipelines, and Go into CQL.
 //
-// Compile a script once. Then Run it, or AddTo a pipeline of your own.
+// [Query] is a SELECT as one transform between your own: PCollections of structs go in, and one comes out.
+// [Apply] adds a whole script. [Compile] and [Script.Run] run a script by itself, as the beamcql command does.
+// The Register functions add your own functions, operators and connectors to the language.
+//
+// # Go types
+//
+// A struct's exported fields are its columns, those of embedded structs included. A column is named by the field's cql, beam
+// or json tag, whichever comes first, or else as the field is. Names ignore case.
+//
+//	bool                                  BOOLEAN
+//	int8, int16, int32, uint8, uint16     INT
+//	int, int64, uint, uint32, uint64      LONG
+//	float32, float64                      FLOAT, DOUBLE
+//	string, encoding.TextMarshaler        STRING
+//	time.Time                             TIMESTAMP, in milliseconds
+//	a slice of one of these               ARRAY
+//	a pointer to one of these             the same, where nil is NULL
+//
+// The options of a cql tag are decimal, date and time, which make a string (or a time.Time, or a time.Duration) that type;
+// and eventtime, which makes the field the row's time. `cql:"-"` leaves a field out.
+// A value that does not fit, such as NaN or a NULL for a field that is no pointer, makes a bad row.
+//
+// Nothing here panics on bad input, exits, reads flags or changes a logger.
 package sdk
 
 import (
-	"context"
-	"errors"
-	"fmt"
-
-	"github.com/apache/beam/sdks/v2/go/pkg/beam"
-
 	"github.com/beamcql/beamcql/cql"
 	"github.com/beamcql/beamcql/internal/plan"
-	"github.com/beamcql/beamcql/internal/planfile"
-	"github.com/beamcql/beamcql/translate"
 )
 
 // Script is a compiled script. It is safe for concurrent use.
@@ -38,35 +52,3 @@ func FromSteps(steps []plan.Step) *Script { return &Script{steps: steps} }
 
 // Warnings returns what the compiler found doubtful, in the script's order.
 func (s *Script) Warnings() []cql.Diagnostic { return s.warnings }
-
-// AddTo adds the script's one application, with its sources and sinks, to a pipeline that the caller runs.
-// Relative paths start at the working directory. It first checks that the inputs exist and the outputs can be written.
-// It reads the plan files that the script loads, and saves none.
-//
-// If that pipeline fails, folders named .beamcql-* may be left beside the outputs; Run removes its own.
-func (s *Script) AddTo(scope beam.Scope) error {
-	steps, err := planfile.Resolve(s.steps, "")
-	if err != nil {
-		return err
-	}
-	var submitted []*plan.Plan
-	for _, step := range steps {
-		if step.Plan != nil && !step.Explain {
-			submitted = append(submitted, step.Plan)
-		}
-	}
-	if len(submitted) != 1 {
-		return fmt.Errorf("a pipeline takes one application, and the script submits %d", len(submitted))
-	}
-	if err := translate.Check(submitted[0]); err != nil {
-		return err
-	}
-	config, err := prepare(context.Background(), submitted[0], RunOptions{})
-	if err != nil {
-		return err
-	}
-	if !scope.IsValid() {
-		return errors.New("the scope belongs to no pipeline")
-	}
-	return translate.Build(scope.Scope(submitted[0].Name), submitted[0], config)
-}

@@ -16,8 +16,6 @@ import (
 
 	"github.com/beamcql/beamcql/cql"
 	"github.com/beamcql/beamcql/internal/job"
-	"github.com/beamcql/beamcql/internal/launch"
-	"github.com/beamcql/beamcql/runners"
 	"github.com/beamcql/beamcql/sdk"
 )
 
@@ -78,28 +76,28 @@ func quotedLines(records int) string {
 	return text.String()
 }
 
-func TestAddToRunsInTheCallersPipeline(t *testing.T) {
+func TestApplyRunsInTheCallersPipeline(t *testing.T) {
 	dir := folderWith(t, "1,a\n")
 	t.Chdir(dir)
 	p, root := beam.NewPipelineWithRoot()
-	if err := compile(t, copyScript).AddTo(root); err != nil {
+	if err := sdk.Apply(root, "test.cql", copyScript); err != nil {
 		t.Fatal(err)
 	}
 	wantOnly(t, dir, "in.csv")
-	if _, err := runners.Run(t.Context(), p, launch.Options{}); err != nil {
+	if _, err := sdk.Run(t.Context(), p, sdk.RunOptions{}); err != nil {
 		t.Fatal(err)
 	}
 	wantOutput(t, dir, "1,a\n")
 	wantOnly(t, dir, "in.csv", "out.csv")
 }
 
-func TestAddToRefuses(t *testing.T) {
+func TestApplyRefuses(t *testing.T) {
 	t.Chdir(folderWith(t, ""))
 	_, root := beam.NewPipelineWithRoot()
 	for want, err := range map[string]error{
-		"submits 2":      compile(t, copyScript+"SUBMIT APPLICATION a;"+copyScript).AddTo(root),
-		"no pipeline":    compile(t, copyScript).AddTo(beam.Scope{}),
-		"cannot read no": compile(t, strings.Replace(copyScript, "in.csv", "no.csv", 1)).AddTo(root),
+		"submits 2":      sdk.Apply(root, "test.cql", copyScript+"SUBMIT APPLICATION a;"+copyScript),
+		"no pipeline":    sdk.Apply(beam.Scope{}, "test.cql", copyScript),
+		"cannot read no": sdk.Apply(root, "test.cql", strings.Replace(copyScript, "in.csv", "no.csv", 1)),
 	} {
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want an error with %q", err, want)

@@ -1,6 +1,7 @@
 package sdk
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/beamcql/beamcql/internal/job"
@@ -10,7 +11,8 @@ import (
 
 // Summary is what a run has done.
 type Summary struct {
-	// Streams has each input and output, and each other stream that had a bad row, in the script's order.
+	// Streams has each input and output, and each other stream that had a bad or late row: of a script in its order,
+	// and of a pipeline in the order of their names.
 	// A data source is among them under a name such as "data source users", with the rows that it gave.
 	Streams []StreamCounts
 	// Warnings are about the data: skipped rows, and columns that a file lacks.
@@ -25,35 +27,61 @@ type StreamCounts struct {
 	In   int64 // records read, bad ones included
 	Out  int64 // rows written
 	Bad  int64 // that could not be decoded, or whose expressions failed on the way into the stream
+	Late int64 // that a window dropped, since the watermark had passed them
+}
+
+// summarize returns what counters say, with the streams in the order of their names.
+func summarize(counters []launch.Counter) (s Summary) {
+	counts := map[string]StreamCounts{}
+	for _, c := range counters {
+		stream := counts[c.Name]
+		switch stream.Name = c.Name; c.Namespace {
+		case job.RowsIn:
+			stream.In += c.Value
+		case job.RowsOut:
+			stream.Out += c.Value
+		case job.BadRows:
+			stream.Bad += c.Value
+		case job.LateRows:
+			stream.Late += c.Value
+		default:
+			s.note(c)
+			continue
+		}
+		counts[c.Name] = stream
+	}
+	for _, name := range slices.Sorted(maps.Keys(counts)) {
+		s.Streams = append(s.Streams, counts[name])
+	}
+	return s
+}
+
+// note adds a counter that is not of one stream.
+func (s *Summary) note(c launch.Counter) {
+	switch {
+	case c.Namespace == job.BytesRead:
+		s.BytesRead += c.Value
+	case c.Namespace == job.BytesTotal:
+		s.BytesTotal += c.Value
+	case c.Namespace == job.Warnings && !slices.Contains(s.Warnings, c.Name):
+		s.Warnings = append(s.Warnings, c.Name)
+	}
 }
 
 // plus returns the summary with the counters of another application added.
 func (s Summary) plus(p *plan.Plan, counters []launch.Counter) Summary {
-	s.Streams, s.Warnings = slices.Clone(s.Streams), slices.Clone(s.Warnings)
+	added := summarize(counters)
+	s.Streams, s.Warnings = slices.Clone(s.Streams), slices.Concat(s.Warnings, added.Warnings)
+	s.BytesRead, s.BytesTotal = s.BytesRead+added.BytesRead, s.BytesTotal+added.BytesTotal
 	counts := map[string]StreamCounts{}
-	for _, c := range counters {
-		stream := counts[c.Name]
-		switch c.Namespace {
-		case job.RowsIn:
-			stream.In = c.Value
-		case job.RowsOut:
-			stream.Out = c.Value
-		case job.BadRows:
-			stream.Bad = c.Value
-		case job.BytesRead:
-			s.BytesRead += c.Value
-		case job.BytesTotal:
-			s.BytesTotal += c.Value
-		case job.Warnings:
-			s.Warnings = append(s.Warnings, c.Name)
-		}
-		counts[c.Name] = stream
+	for _, stream := range added.Streams {
+		counts[stream.Name] = stream
 	}
 	listed := map[string]bool{}
 	for _, op := range p.Operators {
 		_, isInput := op.Body.(*plan.Input)
 		_, isOutput := op.Body.(*plan.Output)
-		if stream := counts[op.Stream]; !listed[op.Stream] && (isInput || isOutput || stream.Bad > 0) {
+		if stream := counts[op.Stream]; !listed[op.Stream] && (isInput || isOutput || stream.Bad+stream.Late > 0) {
 			stream.Name, listed[op.Stream] = op.Stream, true
 			s.Streams = append(s.Streams, stream)
 		}

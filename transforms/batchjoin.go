@@ -26,7 +26,7 @@ func JoinBatches(s beam.Scope, config job.Config, op window.Operator, shards int
 	if senders == nil {
 		return Flow{}
 	}
-	return each(s, j.Exchange.coGroup(s, senders), func() any { return &joinBatchesFn{j} })
+	return each(s, j.Exchange.coGroup(s, config.Live, senders), func() any { return &joinBatchesFn{j} })
 }
 
 type batchJoin struct {

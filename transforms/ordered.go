@@ -40,7 +40,7 @@ func Ordered(s beam.Scope, config job.Config, op window.Operator, shards int, in
 	case config.Live:
 		return each(s, e.apply(s, senders...), func() any { return newStatefulFn(config, op) })
 	case op.Join != nil && op.Inputs() == 2:
-		return each(s, e.coGroup(s, senders), func() any { return &sortSidesFn{sorter{site(config, op.Context), op}} })
+		return each(s, e.coGroup(s, false, senders), func() any { return &sortSidesFn{sorter{site(config, op.Context), op}} })
 	}
 	return each(s, e.group(s, senders...), func() any { return &sortFn{sorter{site(config, op.Context), op}} })
 }

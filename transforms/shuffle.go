@@ -172,16 +172,18 @@ func (e exchange) group(s beam.Scope, senders ...sender) []beam.PCollection {
 }
 
 // coGroup is CoGroupByKey over the first sender and the others. At least one of them must have a lane.
-func (e exchange) coGroup(s beam.Scope, senders []sender) []beam.PCollection {
-	hasLanes := func(from sender) bool { return len(from.lanes) > 0 }
-	// A stream that nothing fills has no PCollection, so an empty one is made from another stream.
-	silent := sender{senders[slices.IndexFunc(senders, hasLanes)].lanes[:1], func() any { return sendNothing }}
+func (e exchange) coGroup(s beam.Scope, live bool, senders []sender) []beam.PCollection {
+	// A stream that nothing fills has no PCollection, and Beam refuses to group a bounded one with a live one.
+	// Empty PCollections made from the other side mend both.
+	groups := [2][]sender{senders[:1:1], senders[1:]}
 	var sides [2][]beam.PCollection
-	for i, some := range [][]sender{senders[:1], senders[1:]} {
-		if !slices.ContainsFunc(some, hasLanes) {
-			some = []sender{silent}
+	for i, own := range groups {
+		if live || !slices.ContainsFunc(own, func(from sender) bool { return len(from.lanes) > 0 }) {
+			for _, other := range groups[1-i] {
+				own = append(slices.Clip(own), sender{other.lanes, func() any { return sendNothing }})
+			}
 		}
-		sides[i] = e.apply(s, some...)
+		sides[i] = e.apply(s, own...)
 	}
 	grouped := make([]beam.PCollection, e.Lanes)
 	for i := range grouped {

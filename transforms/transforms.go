@@ -15,6 +15,9 @@ import (
 // Flow is the output of an operator. Its PCollections are in the global window.
 type Flow = host.Flow
 
+// End is a Go program's PCollection at one end of a plan.
+type End = host.End
+
 func site(config job.Config, context kernel.Context) host.Site {
 	return host.Site{Job: config, Context: context}
 }

@@ -20,7 +20,7 @@ func (s step) split() transforms.Flow {
 		c := s.context
 		var condition *plan.Expr
 		if filter, ok := reader.Body.(*plan.Filter); ok {
-			condition = &filter.Condition
+			condition, c.Extensions = &filter.Condition, s.plan.Extensions(reader, s.config.Added)
 		}
 		c.Label = reader.Label
 		readers, conditions = append(readers, c), append(conditions, condition)

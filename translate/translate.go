@@ -6,6 +6,7 @@ package translate
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 
@@ -31,6 +32,7 @@ type step struct {
 	config  job.Config
 	context kernel.Context
 	inputs  []input
+	ends    []*End
 }
 
 // input is the translation of an operator that a step reads.
@@ -39,12 +41,13 @@ type input struct {
 	lanes    []beam.PCollection
 	schema   types.Schema
 	depth    int
+	shuffled bool
 	// branches stand in place of the lanes of a split, by the operator that reads each.
 	branches map[int][]beam.PCollection
 }
 
 // Build adds a plan's transforms to a scope. A stream is a PCollection of blocks for each of its lanes.
-func Build(s beam.Scope, p *plan.Plan, config job.Config) (err error) {
+func Build(s beam.Scope, p *plan.Plan, config job.Config, ends ...*End) (err error) {
 	defer func() {
 		if fault := recover(); fault != nil { // Beam reports faults of construction by panicking
 			err = fmt.Errorf("building the pipeline of %s: %v", p.Name, fault)
@@ -55,8 +58,8 @@ func Build(s beam.Scope, p *plan.Plan, config job.Config) (err error) {
 	var notes []beam.PCollection
 	for _, op := range p.Operators {
 		st := step{
-			scope: s.Scope(fmt.Sprintf("%d %s", op.ID, op.Body.Kind())), plan: p, config: config,
-			context: kernel.Context{Label: op.Label, Settings: p.Settings, Output: op.Schema},
+			scope: s.Scope(fmt.Sprintf("%d %s", op.ID, op.Body.Kind())), plan: p, config: config, ends: ends,
+			context: kernel.Context{Label: op.Label, Settings: p.Settings, Output: op.Schema, Extensions: p.Extensions(op, config.Added)},
 		}
 		for _, from := range p.Inputs(op) {
 			st.inputs, st.context.Input = append(st.inputs, translated[from.ID].readBy(op.ID)), from.Schema
@@ -66,10 +69,15 @@ func Build(s beam.Scope, p *plan.Plan, config job.Config) (err error) {
 		if err != nil {
 			return fmt.Errorf("%s: %w", op.Statement, err)
 		}
-		translated[op.ID] = input{op.ID, flow.Lanes, op.Schema, st.context.Depth, flow.Branches}
-		switch op.Body.(type) {
+		translated[op.ID] = input{op.ID, flow.Lanes, op.Schema, st.context.Depth, st.afterShuffle(), flow.Branches}
+		switch body := op.Body.(type) {
+		case *plan.Input:
+			if body.Source.Elements() { // the program's own windows may come before it
+				translated[op.ID].depth++
+			}
 		case *plan.Aggregate, *plan.Previous, *plan.Join, *plan.Combine:
 			translated[op.ID].depth++
+			translated[op.ID].shuffled = true
 		case *plan.Output:
 			notes = append(notes, flow.Notes...)
 			continue
@@ -78,7 +86,9 @@ func Build(s beam.Scope, p *plan.Plan, config job.Config) (err error) {
 			notes = append(notes, flow.Notes...)
 		}
 	}
-	fileio.Publish(s.Scope("publish"), config, p, notes)
+	if publishes(p) {
+		fileio.Publish(s.Scope("publish"), config, p, notes)
+	}
 	return nil
 }
 
@@ -91,18 +101,19 @@ func withDefaults(c job.Config) job.Config {
 	return c
 }
 
+func (s step) afterShuffle() bool {
+	return slices.ContainsFunc(s.inputs, func(in input) bool { return in.shuffled })
+}
+
 // lanes returns the rows of the step's only input.
 func (s step) lanes() []beam.PCollection { return s.inputs[0].lanes }
 
 func (s step) translate(body plan.Body) (transforms.Flow, error) {
 	switch body := body.(type) {
 	case *plan.Input:
-		if s.config.Live {
-			return fileio.Replay(s.scope, s.config, s.context, body), nil
-		}
-		return fileio.Read(s.scope, s.config, s.context, body), nil
+		return s.input(body), nil
 	case *plan.Output:
-		return fileio.Write(s.scope, s.config, s.context, body, s.lanes()), nil
+		return s.output(body), nil
 	case *plan.Pipe:
 		return s.pipe(), nil
 	case *plan.Filter:

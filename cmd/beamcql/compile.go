@@ -125,12 +125,7 @@ func explainCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		var text string
-		if *beam {
-			text, err = script.ExplainBeam()
-		} else {
-			text, err = script.ExplainAs(sdk.ExplainOptions{Format: *format})
-		}
+		text, err := script.Explain(sdk.ExplainOptions{Format: *format, Beam: *beam})
 		if err == nil {
 			_, err = fmt.Print(text)
 		}

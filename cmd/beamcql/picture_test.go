@@ -41,7 +41,7 @@ func TestPictureInReadme(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	graph, err := script.ExplainAs(sdk.ExplainOptions{Format: "dot"})
+	graph, err := script.Explain(sdk.ExplainOptions{Format: "dot"})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -23,6 +23,8 @@ type Source struct {
 
 	EventTime      string `json:"event_time,omitzero"`      // a CQL expression; empty if there is none
 	EventPrecision int    `json:"event_precision,omitzero"` // digits of a second that an integer EventTime counts
+	// Timed means that a window reads the timestamps of the Elements, so that one without is a bad row.
+	Timed bool `json:"timed,omitzero"`
 	// EventDelay and EventIdle, in milliseconds, govern the watermark of live input.
 	EventDelay int64 `json:"event_delay_ms,omitzero"`
 	EventIdle  int64 `json:"event_idle_ms,omitzero"`

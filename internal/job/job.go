@@ -13,6 +13,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/beamcql/beamcql/internal/extension"
 	"github.com/beamcql/beamcql/internal/block"
 	"github.com/beamcql/beamcql/internal/chrono"
 	"github.com/beamcql/beamcql/internal/files"
@@ -25,6 +26,10 @@ type Config struct {
 	Dir   string         // absolute; relative paths start here
 	Table bool           // the console is a terminal
 	Paths map[int]string // of the inputs, by operator
+	// Replays means that files are read as live input, as Tuning.Live asks. A job with a live source is Live without that.
+	Replays bool
+	// Added are the files of ADD FILE. The translator hands them to the operators that read them.
+	Added extension.Files `json:"-"`
 	Tuning
 }
 
@@ -66,7 +71,7 @@ func TuningOf(ctx context.Context) Tuning {
 
 // New returns the configuration of a new run.
 func New(p *plan.Plan, dir string, tuning Tuning) Config {
-	c := Config{ID: strings.ToLower(rand.Text()[:12]), Dir: dir, Paths: map[int]string{}, Tuning: tuning}
+	c := Config{ID: strings.ToLower(rand.Text()[:12]), Dir: dir, Paths: map[int]string{}, Replays: tuning.Live, Tuning: tuning}
 	for _, op := range p.Operators {
 		if input, ok := op.Body.(*plan.Input); ok {
 			c.Paths[op.ID] = input.Source.Path
@@ -103,6 +108,9 @@ func (c *Config) Locate(p block.Place, zoneName string) string {
 	switch phase {
 	case block.Arrival:
 		name := c.Paths[operator]
+		if name == "" {
+			break // an element of a PCollection has only a time
+		}
 		if list, err := files.List(c.Dir, name); err == nil && split < len(list) {
 			name = list[split].Name
 		}
@@ -118,11 +126,18 @@ func (c *Config) Locate(p block.Place, zoneName string) string {
 const (
 	RowsIn     = "beamcql.in"
 	RowsOut    = "beamcql.out"
+	LateRows   = "beamcql.late"
 	BadRows    = "beamcql.bad"
 	BytesRead  = "beamcql.bytes.read"
 	BytesTotal = "beamcql.bytes.total"
 	Warnings   = "beamcql.warning"
 )
+
+// Owner is the DoFn that completes a job, and so knows what it leaves behind if it fails.
+type Owner interface {
+	Owned() Config
+	CleanUp() error
+}
 
 // Local is what a job has in this process.
 type Local struct {

@@ -19,12 +19,14 @@ type Context struct {
 	plan.Label
 	Settings      plan.Settings
 	Input, Output types.Schema
+	Extensions    eval.Extensions `json:",omitzero"`
 	// Depth counts the windows on the longest path to the operator.
 	Depth int
 }
 
-// Fault is a bad row.
+// Fault is a bad or late row.
 type Fault struct {
+	Late  bool
 	Place block.Place
 	// Reason is called at most once, and soon: most faults of a job that skips them are only counted.
 	Reason func() string
@@ -57,7 +59,7 @@ type evaluator struct {
 }
 
 func newEvaluator(c Context, exprs ...plan.Expr) (*evaluator, error) {
-	scope, err := eval.NewScope(c.Input, c.Settings.Zone)
+	scope, err := eval.NewScope(c.Input, c.Settings.Zone, c.Extensions)
 	if err != nil {
 		return nil, err
 	}
@@ -84,7 +86,7 @@ func (e *evaluator) run(b *block.Block, out Output) (values []*block.Vector, fai
 			}
 			if failed = block.Resized(failed, b.Len()); !failed[row] {
 				failed[row] = true
-				out.Fault(Fault{b.Place(row), func() string { return e.explain(e.exprs[i], err, b, row) }})
+				out.Fault(Fault{Place: b.Place(row), Reason: func() string { return e.explain(e.exprs[i], err, b, row) }})
 			}
 		}
 	}

@@ -58,7 +58,7 @@ func decode(text []byte) (*plan.Plan, error) {
 	if err := unmarshal(text, &d); err != nil {
 		return nil, err
 	}
-	p := &plan.Plan{Name: d.Name, Settings: d.Settings}
+	p := &plan.Plan{Name: d.Name, Settings: d.Settings, Functions: d.Functions, Libraries: d.Libraries, Files: d.Files}
 	for i, raw := range d.Operators {
 		op, err := decodeOperator(raw)
 		if err != nil {
@@ -193,7 +193,7 @@ func jsonKind(t reflect.Type) string {
 		return "a string"
 	case reflect.Slice:
 		return "an array"
-	case reflect.Struct:
+	case reflect.Struct, reflect.Map:
 		return "an object"
 	case reflect.Float64:
 		return "a number"

@@ -70,6 +70,8 @@ func (l *keyLister) value(path string, t reflect.Type) string {
 		return l.value(path, t.Elem())
 	case t.Kind() == reflect.Slice:
 		return "array of " + l.value(path, t.Elem())
+	case t.Kind() == reflect.Map:
+		return "object of " + l.value(path, t.Elem())
 	case t == reflect.TypeFor[types.Type]():
 		return "type"
 	case t.Kind() == reflect.Uint8:
@@ -120,7 +122,7 @@ func TestKeys(t *testing.T) {
 // These structs are not marshalled themselves, so a new field would be lost.
 func TestStructsThatAreCopiedByHand(t *testing.T) {
 	for value, want := range map[reflect.Type]string{
-		reflect.TypeFor[plan.Plan]():     "Name Settings Operators Transitions",
+		reflect.TypeFor[plan.Plan]():     "Name Settings Operators Transitions Functions Libraries Files",
 		reflect.TypeFor[plan.Operator](): "Label Schema Body",
 		reflect.TypeFor[types.Type]():    "Kind Precision Scale Elem",
 	} {

@@ -10,6 +10,7 @@ import (
 	"encoding/json"
 	"fmt"
 
+	"github.com/beamcql/beamcql/internal/function"
 	"github.com/beamcql/beamcql/internal/plan"
 	"github.com/beamcql/beamcql/internal/types"
 )
@@ -29,6 +30,9 @@ type document[O any] struct {
 	Checksum    *string       `json:"checksum,omitzero"`
 	Name        string        `json:"application"`
 	Settings    plan.Settings `json:"settings"`
+	Functions []function.Use `json:"functions,omitempty"`
+	Libraries []string `json:"cel_libraries,omitempty"`
+	Files []plan.File `json:"files,omitempty"`
 	Operators   []O           `json:"operators"`
 	Transitions []transition  `json:"transitions"`
 }
@@ -68,6 +72,7 @@ func Encode(p *plan.Plan) ([]byte, error) {
 		return nil, err
 	}
 	d := document[operator[plan.Body]]{Version: Version, Name: p.Name, Settings: p.Settings, Transitions: transitions(p)}
+	d.Functions, d.Libraries, d.Files = p.Functions, p.Libraries, p.Files
 	for _, op := range p.Operators {
 		d.Operators = append(d.Operators, operator[plan.Body]{op.Body.Kind(), op.Label, op.Body, op.Schema})
 	}

@@ -74,12 +74,12 @@ type Journal struct {
 // NewJournal returns the journal of a shard that has seen nothing.
 func NewJournal() Journal { return Journal{Through: block.NoTime} }
 
-// Add holds rows of an input, and returns the entry to add to the bag, or nil. Rows whose time is already complete are bad rows.
+// Add holds rows of an input, and returns the entry to add to the bag, or nil. Rows whose time is already complete are late.
 func (j *Journal) Add(b *Buffer, input int, rows *block.Block, out kernel.Output) (entry []byte) {
 	order := slices.DeleteFunc(rows.Order(), func(row int32) bool {
 		late := rows.Time[row] <= j.Through
 		if late {
-			out.Fault(kernel.Fault{Place: rows.Place(int(row)), Reason: func() string { return "it came after the watermark had passed its time" }})
+			out.Fault(kernel.Fault{Late: true, Place: rows.Place(int(row)), Reason: func() string { return "it came after the watermark had passed its time" }})
 		}
 		return late
 	})

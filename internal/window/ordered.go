@@ -3,6 +3,7 @@ package window
 import (
 	"math"
 
+	"github.com/beamcql/beamcql/internal/agg"
 	"github.com/beamcql/beamcql/internal/block"
 	"github.com/beamcql/beamcql/internal/kernel"
 	"github.com/beamcql/beamcql/internal/plan"
@@ -73,6 +74,9 @@ func (o Operator) NewKernel() (Ordered, error) {
 	case o.Previous != nil:
 		h, err := newHistory(o.Context, *o.Previous)
 		return oneInput{h}, err
+	}
+	if err := agg.CheckWorker(o.Aggregate.Calls, o.Input); err != nil {
+		return nil, err
 	}
 	return oneInput{newAggregating(o.Context, *o.Aggregate)}, nil
 }

@@ -47,6 +47,9 @@ type Periodic struct {
 
 // NewPeriodic returns the kernel of an Aggregate whose window is periodic.
 func NewPeriodic(c kernel.Context, aggregate plan.Aggregate, spread Spread) (*Periodic, error) {
+	if err := agg.CheckWorker(aggregate.Calls, c.Input); err != nil {
+		return nil, err
+	}
 	cal, err := newCalendar(aggregate.Window, c.Settings.Zone)
 	return &Periodic{
 		context: c, aggregate: aggregate, spread: spread, calendar: cal,

@@ -5,8 +5,8 @@ package analyze
 import (
 	"fmt"
 	"slices"
-	"strings"
 
+	"github.com/beamcql/beamcql/internal/eval"
 	"github.com/beamcql/beamcql/cql/internal/syntax"
 	"github.com/beamcql/beamcql/internal/diag"
 	"github.com/beamcql/beamcql/internal/plan"
@@ -27,9 +27,11 @@ const (
 
 // Options are what a script is analyzed with.
 type Options struct {
-	File      string
-	Overrides map[string]string // settings that win over the script's own
-	LookupEnv func(name string) (string, bool)
+	File       string
+	Overrides  map[string]string // settings that win over the script's own
+	LookupEnv  func(name string) (string, bool)
+	Bindings   []plan.Binding
+	Parameters map[string]any
 }
 
 type analyzer struct {
@@ -41,7 +43,10 @@ type analyzer struct {
 	size      int                 // spent of MaxScriptSize
 	steps     []plan.Step
 	checks    []func()        // for the end, so that a faulty script does not wait for them
-	functions map[string]bool // what CREATE FUNCTION has named, in lower case
+	functions userFunctions
+	files     []plan.File // of ADD FILE
+
+	usedParameters map[string]bool
 
 	*application
 }
@@ -66,8 +71,12 @@ type application struct {
 func Analyze(statements []syntax.Statement, options Options, r *diag.Reporter) []plan.Step {
 	a := &analyzer{
 		Reporter: r, options: options, application: &application{},
-		variables: map[string]variable{}, expanded: map[string]bool{}, functions: map[string]bool{},
+		variables: map[string]variable{}, expanded: map[string]bool{},
+		functions: userFunctions{
+			created: map[string]*userFunction{}, implied: map[string]*userFunction{}, extensions: eval.Extensions{Libraries: eval.Libraries.Names()},
+		},
 	}
+	a.usedParameters = map[string]bool{}
 	a.findSecrets(statements)
 	a.override()
 	for len(statements) > 0 && !a.exhausted() {
@@ -84,6 +93,7 @@ func Analyze(statements []syntax.Statement, options Options, r *diag.Reporter) [
 		}
 	}
 	a.warnOfUnreadSettings()
+	a.warnOfUnusedParameters()
 	return a.steps
 }
 
@@ -101,6 +111,7 @@ func (a *analyzer) analyzeApplication(statements []syntax.Statement) {
 		}
 	}
 	a.readSettings()
+	a.declareBound(statements)
 	for _, s := range statements {
 		if a.exhausted() {
 			return
@@ -150,7 +161,7 @@ func (a *analyzer) analyzeStatement(s syntax.Statement) {
 		if s.Jar {
 			a.Report(diag.NoEffect, s.At, "", "ADD JAR does nothing: there is no JVM, and extensions are written in Go")
 		} else {
-			a.notYet(s.At, "ADD FILE")
+			a.addFile(s)
 		}
 	case *syntax.CreateDataSource:
 		a.createDataSource(s)
@@ -160,10 +171,9 @@ func (a *analyzer) analyzeStatement(s syntax.Statement) {
 		a.notYet(s.At, "USING OPERATOR")
 		a.insert(s.Target, nil)
 	case *syntax.CreateFunction:
-		a.notYet(s.At, "CREATE FUNCTION")
-		a.functions[strings.ToLower(s.Name.Text)] = true
+		a.createFunction(s)
 	case *syntax.DropFunction:
-		a.notYet(s.At, "DROP FUNCTION")
+		a.dropFunction(s)
 	}
 }
 

@@ -82,6 +82,10 @@ func (b *binder) bindUnchecked(s syntax.Expr) *lower.Expr {
 	switch s := s.(type) {
 	case *syntax.Literal:
 		return b.literal(s)
+	case *syntax.Parameter:
+		if constants, ok := b.parameter(s, false); ok {
+			return constants[0]
+		}
 	case *syntax.Ident:
 		return b.name(s.Name)
 	case *syntax.Field:
@@ -205,7 +209,9 @@ func (b *binder) column(name syntax.Name) *lower.Expr {
 	case 1:
 		return lower.Column(b.source.columns[found[0]])
 	case 0:
-		b.Report(diag.UnknownColumn, name.At, b.columnHint(name.Text), "%s has no column %q", b.source, name.Text)
+		if !b.unusableField(name) {
+			b.Report(diag.UnknownColumn, name.At, b.columnHint(name.Text), "%s has no column %q", b.source, name.Text)
+		}
 	default:
 		b.Report(diag.Ambiguous, name.At, b.ambiguityHint(name.Text), "%s has %d columns named %s", b.source, len(found), name.Text)
 	}

@@ -165,6 +165,7 @@ func (b *binder) between(s *syntax.Between) *lower.Expr {
 	if args == nil {
 		return nil
 	}
+	args[0] = lower.Reused(args[0])
 	above := b.apply(">=", "BETWEEN", s.Low.Span(), []syntax.Expr{s.X, s.Low}, args[0], args[1])
 	if above == nil {
 		return nil
@@ -177,18 +178,22 @@ func (b *binder) between(s *syntax.Between) *lower.Expr {
 }
 
 func (b *binder) in(s *syntax.In) *lower.Expr {
-	args := b.all(append([]syntax.Expr{s.X}, s.List...)...)
-	if args == nil {
+	x := b.bind(s.X)
+	items, written, ok := b.inList(s.List)
+	if x == nil || !ok {
 		return nil
 	}
-	e, misfit := lower.In(args[0], args[1:], MaxExpressionSize)
-	switch null := slices.IndexFunc(args[1:], isUntypedNull); {
+	if len(items) == 0 {
+		return lower.Bool(false)
+	}
+	e, misfit := lower.In(x, items, MaxExpressionSize)
+	switch null := slices.IndexFunc(items, isUntypedNull); {
 	case misfit >= 0:
-		b.reportIncomparable(s.List[misfit].Span(), s.X, args[0], s.List[misfit], args[1+misfit])
+		b.reportIncomparable(written[misfit].Span(), s.X, x, written[misfit], items[misfit])
 	case e == nil:
 		return b.tooLarge(s.At)
 	case s.Not && null >= 0:
-		b.Report(diag.NullComparison, s.List[null].Span(), "remove the NULL; NOT IN already leaves out rows whose value is NULL",
+		b.Report(diag.NullComparison, written[null].Span(), "remove the NULL; NOT IN already leaves out rows whose value is NULL",
 			"NOT IN is never true if its list has a NULL")
 	}
 	return e
@@ -207,7 +212,7 @@ func (b *binder) caseOf(s *syntax.Case) *lower.Expr {
 		if operand = b.bind(s.Operand); operand == nil {
 			return nil
 		}
-		if operand.Size*len(tests) > MaxExpressionSize {
+		if operand = lower.Reused(operand); operand.Size*len(tests) > MaxExpressionSize {
 			return b.tooLarge(s.At)
 		}
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/beamcql/beamcql/cql/internal/syntax"
 	"github.com/beamcql/beamcql/internal/diag"
+	"github.com/beamcql/beamcql/internal/gotype"
 	"github.com/beamcql/beamcql/internal/plan"
 	"github.com/beamcql/beamcql/internal/types"
 )
@@ -16,16 +17,18 @@ type stream struct {
 	kind    syntax.StreamKind
 	columns types.Schema // under their declared names
 	// node gives the stream's rows: an input, or the pipe that the INSERTs feed.
-	node     *node
-	output   *plan.Output
-	resource string // what no other stream may use
-	read     bool
+	node      *node
+	output    *plan.Output
+	resource  string // what no other stream may use
+	read      bool
+	record    *gotype.Record // that has given it its columns
+	delivered bool           // to its bound output
 	// broken streams have had an error, so nothing more is said about what uses them.
 	broken bool
 }
 
 func (s *stream) relation() *relation {
-	return &relation{name: s.name.Text, names: s.columns.Names(), columns: s.node.op.Schema, node: s.node}
+	return &relation{name: s.name.Text, names: s.columns.Names(), columns: s.node.op.Schema, node: s.node, record: s.record}
 }
 
 // declare adds a stream to the catalog, as a pipe.
@@ -47,6 +50,9 @@ func (a *analyzer) createStream(c *syntax.CreateStream) {
 	s := a.declare(c.Name, c.Kind, a.columns(c.Columns))
 	s.broken = a.Errors() > errorsBefore
 	a.shards(c.Parallel)
+	if a.bindDeclared(c, s) {
+		return
+	}
 	switch c.Kind {
 	case syntax.InputStream:
 		s.node.op.Body = a.input(c, s)

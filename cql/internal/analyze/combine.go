@@ -11,6 +11,7 @@ import (
 
 // finish combines the operators so far into a plan, which the script runs or explains.
 func (a *analyzer) finish(name string, explain, explicit bool) {
+	a.boundOutputs()
 	if explain { // a script may explain the same operators many times
 		size := 0
 		for _, n := range a.nodes {
@@ -35,41 +36,19 @@ func (a *analyzer) finish(name string, explain, explicit bool) {
 		return
 	}
 	a.warnOfUnusedStreams(false)
-	p := &plan.Plan{Name: name, Settings: a.settings}
-	ids, clockless := map[*node]int{}, map[*node]*node{}
+	p := &plan.Plan{Name: name, Settings: a.settings, Files: slices.Clip(a.files)}
+	ids := map[*node]int{}
+	order = slices.DeleteFunc(order, func(n *node) bool { return !wanted[n] })
+	a.checkClocks(order)
 	for _, n := range order {
-		if !wanted[n] {
-			continue
-		}
 		op := n.op
 		op.ID, ids[n] = len(p.Operators), len(p.Operators)
 		p.Operators = append(p.Operators, &op)
-		if input, ok := op.Body.(*plan.Input); ok && input.Time == nil && !input.Source.HasClock() {
-			clockless[n] = n
-		}
 		for _, input := range n.inputs {
 			p.Transitions = append(p.Transitions, plan.Transition{From: ids[input], To: op.ID, Stream: input.stream})
-			if clockless[input] != nil {
-				clockless[n] = clockless[input]
-			}
-		}
-		if pairs(op.Body) && slices.ContainsFunc(n.inputs, func(input *node) bool { return clockless[input] == nil }) {
-			delete(clockless, n) // rows without a time come first, so the others date the pairs
-		}
-		if source := clockless[n]; source != nil && n.needsClock != nil {
-			a.Report(diag.NoClock, *n.needsClock, "add event.time = 'column' to its SOURCE properties, at "+source.op.Statement,
-				"this window runs on row time, but stream %s has no event.time", source.stream)
 		}
 	}
 	a.steps = append(a.steps, plan.Step{Plan: p, Explain: explain})
-}
-
-func pairs(body plan.Body) bool {
-	switch body.(type) {
-	case *plan.Join, *plan.Combine:
-		return true
-	}
-	return false
 }
 
 // sorted returns the operators with each after those that it reads, and otherwise in the script's order.

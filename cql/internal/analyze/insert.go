@@ -132,6 +132,10 @@ func (a *analyzer) print(q *syntax.Select) {
 	if s == nil {
 		return
 	}
+	if record := a.boundTo("", true); record != nil {
+		a.deliver(q, s, record)
+		return
+	}
 	columns := s.columns()
 	for i, item := range s.items {
 		if !item.named {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/beamcql/beamcql/cql/internal/lower"
 	"github.com/beamcql/beamcql/internal/diag"
+	"github.com/beamcql/beamcql/internal/gotype"
 	"github.com/beamcql/beamcql/internal/types"
 )
 
@@ -17,6 +18,7 @@ type relation struct {
 	columns types.Schema
 	node    *node
 	at      diag.Span
+	record  *gotype.Record // that has given it its columns, if any
 	// parts are the sources of a relation that has several. It has their columns, and neither name nor node.
 	parts []*relation
 	// external marks the rows of a data source, which have no node.

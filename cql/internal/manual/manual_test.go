@@ -208,11 +208,11 @@ func codes(t *testing.T) (text string) {
 		if i < 0 {
 			t.Fatalf("the code %s has no example", c.Name)
 		}
-		diagnostics, err := cql.Check("q.cql", string(examples.Files[i].Data), cql.Options{})
+		diagnostics, err := cql.Check("q.cql", string(examples.Files[i].Data), cql.Options{Parameters: map[string]any{"ids": []int{1}}})
 		if refusal, ok := errors.AsType[*cql.Error](err); ok {
 			diagnostics = refusal.Diagnostics
 		}
-		text += fmt.Sprintf("\n### %s\n\n%s\n\n```\n%s\n```\n", c.Name, c.Doc, diagnostics[0])
+		text += fmt.Sprintf("\n### %s\n\n%s\n\n```\n%s\n```\n", c.Name, c.Doc, diagnostics[len(diagnostics)-1])
 	}
 	return text
 }

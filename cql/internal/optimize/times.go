@@ -22,6 +22,8 @@ func (g *graph) pruneTimes() {
 			marked := *body
 			marked.Undated = !reads && body.Batches() && isFinal(body.Sides[0].Window) && (body.On == nil || !readsTime(*body.On))
 			n.Body, reads = &marked, true
+		case *plan.Output:
+			reads = body.Sink.Elements()
 		case *plan.Previous:
 			reads = true
 		case *plan.Filter:

@@ -45,6 +45,12 @@ type (
 		Unit   string // singular: YEAR, QUARTER, MONTH, WEEK, DAY, HOUR, MINUTE, SECOND or MILLISECOND
 	}
 
+	// Parameter is :name, whose value a Go program gives.
+	Parameter struct {
+		Node
+		Name string
+	}
+
 	// Ident is a bare or back-quoted name.
 	Ident struct{ Name }
 
@@ -147,18 +153,19 @@ type (
 // When is one WHEN ... THEN ... of a CASE.
 type When struct{ If, Then Expr }
 
-func (*Literal) expr()  {}
-func (*Interval) expr() {}
-func (*Ident) expr()    {}
-func (*Field) expr()    {}
-func (*Index) expr()    {}
-func (*Star) expr()     {}
-func (*Unary) expr()    {}
-func (*Binary) expr()   {}
-func (*IsNull) expr()   {}
-func (*Like) expr()     {}
-func (*Between) expr()  {}
-func (*In) expr()       {}
-func (*Case) expr()     {}
-func (*Cast) expr()     {}
-func (*Call) expr()     {}
+func (*Parameter) expr() {}
+func (*Literal) expr()   {}
+func (*Interval) expr()  {}
+func (*Ident) expr()     {}
+func (*Field) expr()     {}
+func (*Index) expr()     {}
+func (*Star) expr()      {}
+func (*Unary) expr()     {}
+func (*Binary) expr()    {}
+func (*IsNull) expr()    {}
+func (*Like) expr()      {}
+func (*Between) expr()   {}
+func (*In) expr()        {}
+func (*Case) expr()      {}
+func (*Cast) expr()      {}
+func (*Call) expr()      {}

@@ -15,6 +15,7 @@ import (
 	"github.com/beamcql/beamcql/internal/job"
 	"github.com/beamcql/beamcql/internal/kernel"
 	"github.com/beamcql/beamcql/internal/launch"
+	"github.com/beamcql/beamcql/internal/plan"
 )
 
 func init() {
@@ -114,7 +115,7 @@ func (s *Site) Fail(err error) error {
 
 // Rows emits a block. On live input its timestamp is its earliest row's; bounded input has no use for one.
 func (o *Outlet) Rows(b *block.Block) {
-	if o.site.Job.IsInput(o.site.ID) {
+	if o.site.Job.IsInput(o.site.ID) && !o.site.Job.Live {
 		o.note.Good += int64(b.Len())
 	}
 	switch {
@@ -126,9 +127,14 @@ func (o *Outlet) Rows(b *block.Block) {
 	}
 }
 
-// Fault handles a bad row as on.error says.
+// Fault handles a bad row as on.error says. A late row is only counted.
 func (o *Outlet) Fault(f kernel.Fault) {
 	s := o.site
+	if f.Late {
+		s.Count(o.ctx, job.LateRows, 1)
+		Warn(o.ctx, "%s (%s) has dropped rows that came after the watermark had passed their time", s.Subject(), s.Statement)
+		return
+	}
 	s.bad++
 	o.note.Bad++
 	if s.first == nil || before(f.Place, *s.first) {
@@ -149,7 +155,7 @@ func (s *Site) wayOn() string {
 	if s.DataSource {
 		return "a format's properties follow path, as in PROPERTIES (path = 'a.csv', null = 'NA'); " + skip
 	}
-	if s.Job.IsInput(s.ID) {
+	if s.Job.Paths[s.ID] != "" {
 		return "a format's properties go before SOURCE, as in SERDE CsvSerDe PROPERTIES (null = 'NA'); " + skip
 	}
 	return skip
@@ -204,4 +210,11 @@ type Input struct {
 	ShardBy []string
 	// Paired rows come from an earlier join of the same query, so their times are not those of the query's rows.
 	Paired bool
+}
+
+// End is a Go program's PCollection at one end of a plan.
+type End struct {
+	plan.Binding
+	Elements beam.PCollection
+	Live     bool
 }

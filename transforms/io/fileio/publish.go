@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -27,7 +28,7 @@ func init() {
 func Publish(s beam.Scope, config job.Config, p *plan.Plan, notes []beam.PCollection) {
 	fn := &publishFn{Job: config, Settings: p.Settings}
 	for _, op := range p.Operators {
-		if output, ok := op.Body.(*plan.Output); ok {
+		if output, ok := op.Body.(*plan.Output); ok && !output.Sink.Elements() {
 			fn.Outputs = append(fn.Outputs, labelledOutput{op.Label, *output})
 		} else if lookup, ok := op.Body.(*plan.Lookup); ok && lookup.Format != nil {
 			fn.Job = fn.Job.WithInput(op.ID, lookup.Source.Path)
@@ -53,6 +54,17 @@ type publishFn struct {
 }
 
 func (f *publishFn) String() string { return "merge the runs and move the files into place" }
+
+func (f *publishFn) Owned() job.Config { return f.Job }
+
+func (f *publishFn) CleanUp() error {
+	err := f.Job.Local().CloseShared()
+	f.Job.Release()
+	for _, o := range f.Outputs {
+		err = errors.Join(err, f.Job.Destination(o.ID, &o.Output).Discard())
+	}
+	return err
+}
 
 func (f *publishFn) ProcessElement(ctx context.Context, _ int, next func(*host.Note) bool, _ func(int, int)) (err error) {
 	runs, tallies := map[int][]files.Run{}, map[int]*host.Note{}
@@ -107,7 +119,7 @@ func (f *publishFn) judge(ctx context.Context, tallies map[int]*host.Note) error
 		tally := tallies[operator]
 		switch bad += tally.Bad; {
 		case tally.Bad == 0:
-		case f.Job.IsInput(operator) && tally.Good == 0:
+		case f.Job.IsInput(operator) && tally.Good == 0 && !f.Job.Live:
 			return fmt.Errorf("every row of %s is bad; the first is\n%s", tally.Subject, tally.First)
 		case f.Settings.MaxBadRows >= 0 && bad > f.Settings.MaxBadRows:
 			return host.TooManyBadRows(f.Settings.MaxBadRows, tally.First)

@@ -1,0 +1,158 @@
+package analyze
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/beamcql/beamcql/cql/internal/syntax"
+	"github.com/beamcql/beamcql/internal/connector"
+	"github.com/beamcql/beamcql/internal/diag"
+	"github.com/beamcql/beamcql/internal/gotype"
+	"github.com/beamcql/beamcql/internal/plan"
+	"github.com/beamcql/beamcql/internal/types"
+)
+
+// boundTo returns the Go type that a stream's rows come from or, for an output, go to; nil if it has no such binding.
+func (a *analyzer) boundTo(stream string, output bool) *gotype.Record {
+	for _, b := range a.options.Bindings {
+		if b.Output == output && strings.EqualFold(b.Stream, stream) {
+			return b.Record
+		}
+	}
+	return nil
+}
+
+// declareBound declares the bound inputs that the script does not, with the columns of their Go types.
+func (a *analyzer) declareBound(statements []syntax.Statement) {
+	for _, b := range a.options.Bindings {
+		declared := slices.ContainsFunc(statements, func(s syntax.Statement) bool {
+			c, ok := s.(*syntax.CreateStream)
+			return ok && strings.EqualFold(c.Name.Text, b.Stream)
+		})
+		if !b.Output && !declared {
+			a.statement, a.label = diag.Outside, plan.Label{Statement: a.options.File}
+			s := a.declare(syntax.Name{Node: syntax.Node{At: diag.Outside}, Text: b.Stream}, syntax.InputStream, b.Record.Schema())
+			s.record = b.Record
+			s.node.op.Body = a.boundInput(s, b.Record, nil)
+		}
+	}
+}
+
+// bindDeclared gives a declared stream its binding in place of its connector, and reports whether it has one.
+func (a *analyzer) bindDeclared(c *syntax.CreateStream, s *stream) bool {
+	record := a.boundTo(c.Name.Text, false)
+	switch {
+	case record == nil:
+		return c.Kind == syntax.OutputStream && a.boundTo(c.Name.Text, true) != nil
+	case c.Kind == syntax.OutputStream:
+		a.Report(diag.WrongDirection, c.Name.At, "bind it with sdk.Output", "output stream %s is bound to a PCollection as an input", c.Name.Text)
+	case s.broken:
+	default:
+		if m := record.Check(s.columns, false); m != nil {
+			a.Report(diag.GoMismatch, c.Columns[m.Column].Name.At, m.Hint, "%s", m.Message)
+			s.broken = true
+			return true
+		}
+		s.kind, s.node.op.Body = syntax.InputStream, a.boundInput(s, record, c.Connector)
+	}
+	return true
+}
+
+// boundInput takes the rows' time from the replaced source's event.time, or else from a tagged field, or else from Beam.
+func (a *analyzer) boundInput(s *stream, record *gotype.Record, replaced *syntax.Class) *plan.Input {
+	input := &plan.Input{Declared: s.columns, Source: connector.Source{Name: connector.PCollection}}
+	for i := range s.columns {
+		input.Decoded = append(input.Decoded, i)
+	}
+	class, at := &syntax.Class{}, s.name.At
+	if replaced != nil {
+		for _, p := range replaced.Properties {
+			if slices.ContainsFunc(connector.BoundSource.Properties, func(known connector.Property[connector.Source]) bool { return known.Matches(p.Key.Text) }) {
+				class.Properties, at = append(class.Properties, p), replaced.Name.At
+			}
+		}
+	}
+	configure(a, connector.BoundSource, class, &input.Source)
+	if i := slices.IndexFunc(record.Fields, func(f gotype.Field) bool { return f.EventTime }); i >= 0 && input.Source.EventTime == "" {
+		tagged := slices.IndexFunc(s.columns, func(c types.Column) bool { return record.Field(c.Name) == &record.Fields[i] })
+		if tagged < 0 {
+			a.Report(diag.GoMismatch, at, "declare a column for it", "%s is the row's time, and stream %s has no column for it", record.Fields[i].Label, s.name.Text)
+			return input
+		}
+		input.Source.EventTime = s.columns[tagged].Name
+	}
+	if input.Source.EventTime != "" {
+		input.Time = a.eventTime(input.Source, at, s)
+	}
+	return input
+}
+
+// boundOutputs adds an output for each stream that is bound to one.
+func (a *analyzer) boundOutputs() {
+	for _, b := range a.options.Bindings {
+		if !b.Output || a.Errors() > 0 {
+			continue
+		}
+		if b.Stream == "" {
+			if a.printed == 0 {
+				a.Report(diag.NothingToRun, a.statement, "end it with one, or use sdk.Apply with sdk.Output", "the query has no SELECT that stands alone")
+			}
+			continue
+		}
+		s := a.find(syntax.Name{Node: syntax.Node{At: diag.Outside}, Text: b.Stream})
+		if s == nil || s.delivered {
+			continue
+		}
+		if m := b.Record.Check(s.columns, true); m != nil {
+			a.Report(diag.GoMismatch, s.name.At, m.Hint, "stream %s: %s", s.name.Text, m.Message)
+		}
+		s.read, s.delivered = true, true
+		a.add(boundOutput(s.columns), nil, s.node).op.Label = s.node.op.Label
+	}
+}
+
+func boundOutput(columns types.Schema) *plan.Output {
+	return &plan.Output{Sink: connector.Sink{Name: connector.PCollection}, Declared: columns}
+}
+
+// deliver sends the rows of a SELECT that stands alone to a Go type.
+func (a *analyzer) deliver(q *syntax.Select, s *selection, record *gotype.Record) {
+	if a.printed > 1 {
+		a.Report(diag.Duplicate, q.Span(), "for several results, use sdk.Apply with an sdk.Output for each", "a query has only one SELECT that stands alone")
+		return
+	}
+	columns := s.columns()
+	for i, item := range s.items {
+		switch f := record.Field(item.name); {
+		case f == nil && !item.named:
+			a.Report(diag.GoMismatch, item.at, diag.Choices("", "give it an alias; the columns of "+record.Go.String()+" are", record.Schema().Names()),
+				"this has no name, so no field can take it")
+			return
+		case f != nil && f.Err == nil && isUntypedNull(item.Expr):
+			columns[i].Type = f.Type
+		}
+	}
+	if m := record.Check(columns, true); m != nil {
+		at := s.items[0].at.To(s.items[len(s.items)-1].at)
+		if m.Column >= 0 {
+			at = s.items[m.Column].at
+		}
+		a.Report(diag.GoMismatch, at, m.Hint, "%s", m.Message)
+		return
+	}
+	a.add(boundOutput(columns), nil, a.project(s, columns, true))
+}
+
+// unusableField reports a name that is a Go field which has no column, and whether it is one.
+func (b *binder) unusableField(name syntax.Name) bool {
+	for _, source := range b.source.sources() {
+		if source.record == nil {
+			continue
+		}
+		if f := source.record.Field(name.Text); f != nil && f.Err != nil {
+			b.Report(diag.GoMismatch, name.At, "", "%s is not a column: %v", f.Label, f.Err)
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,58 @@
+package analyze
+
+import (
+	"slices"
+
+	"github.com/beamcql/beamcql/internal/diag"
+	"github.com/beamcql/beamcql/internal/plan"
+)
+
+// checkClocks follows the inputs without event.time to the windows that need their rows' times. That is an error for a file.
+// The elements of a PCollection may have timestamps, which they then must.
+func (a *analyzer) checkClocks(order []*node) {
+	untimed := map[*node][]*node{}
+	for _, n := range order {
+		if input, ok := n.op.Body.(*plan.Input); ok && input.Time == nil && (!input.Source.HasClock() || input.Source.Elements()) {
+			untimed[n] = []*node{n}
+		}
+		for _, input := range n.inputs {
+			for _, source := range untimed[input] {
+				if !slices.Contains(untimed[n], source) {
+					untimed[n] = append(untimed[n], source)
+				}
+			}
+		}
+		if pairs(n.op.Body) && slices.ContainsFunc(n.inputs, func(input *node) bool { return !slices.ContainsFunc(untimed[input], isClockless) }) {
+			delete(untimed, n) // rows without a time come first, so the others date the pairs
+		}
+		if n.needsClock != nil {
+			a.requireClocks(*n.needsClock, untimed[n])
+		}
+	}
+}
+
+func (a *analyzer) requireClocks(window diag.Span, sources []*node) {
+	for _, source := range sources {
+		if isClockless(source) {
+			a.Report(diag.NoClock, window, "add event.time = 'column' to its SOURCE properties, at "+source.op.Statement,
+				"this window runs on row time, but stream %s has no event.time", source.stream)
+			return
+		}
+		if input, ok := source.op.Body.(*plan.Input); ok {
+			input.Source.Timed = true
+		}
+	}
+}
+
+func isClockless(source *node) bool {
+	input, ok := source.op.Body.(*plan.Input)
+	return ok && !input.Source.HasClock()
+}
+
+func pairs(body plan.Body) bool {
+	switch body.(type) {
+	case *plan.Join, *plan.Combine:
+		return true
+	}
+	return false
+}

@@ -1,0 +1,54 @@
+package lower
+
+import (
+	"errors"
+	"reflect"
+	"time"
+
+	"github.com/beamcql/beamcql/internal/block"
+	"github.com/beamcql/beamcql/internal/gotype"
+	printed "github.com/beamcql/beamcql/internal/text"
+	"github.com/beamcql/beamcql/internal/types"
+)
+
+// Constants returns a Go value as a literal, or a slice as one for each element.
+func Constants(value any) (constants []*Expr, isList bool, err error) {
+	if value == nil {
+		return []*Expr{Null()}, false, nil
+	}
+	if _, ok := value.(time.Duration); ok {
+		return nil, false, errors.New("CQL has no type for a time.Duration; give its Milliseconds()")
+	}
+	v := reflect.ValueOf(value)
+	t, err := gotype.TypeOf(v.Type())
+	if err != nil {
+		return nil, false, err
+	}
+	values := block.NewVector(block.ClassOf(t.Kind), 1)
+	if err := gotype.NewStore(v.Type(), t)(v, values, 0); err != nil {
+		return nil, false, err
+	}
+	if isList = t.Kind == types.Array; isList {
+		values, t = block.Elements(values.Strings[0], block.ClassOf(t.Elem)), t.Elem.Type()
+	}
+	for row := range values.Len() {
+		constants = append(constants, constant(t, values, row))
+	}
+	return constants, isList, nil
+}
+
+func constant(t types.Type, v *block.Vector, row int) *Expr {
+	switch {
+	case v.IsNull(row):
+		return implicit(Null(), t)
+	case t.Kind == types.Boolean:
+		return Bool(v.IsTrue(row))
+	case t.Kind.IsInteger():
+		return Integer(v.Ints[row], t.Kind)
+	case v.Class == block.Floats:
+		return Floating(v.Floats[row], t.Kind)
+	case t.Kind == types.String:
+		return String(v.Strings[row])
+	}
+	return Parsed(string(printed.Printer(t, printed.Style{})(nil, v, row)), t.Kind)
+}

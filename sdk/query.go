@@ -1,0 +1,203 @@
+package sdk
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/apache/beam/sdks/v2/go/pkg/beam"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/typex"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/log"
+
+	"github.com/beamcql/beamcql/cql"
+	"github.com/beamcql/beamcql/internal/gotype"
+	"github.com/beamcql/beamcql/internal/plan"
+	"github.com/beamcql/beamcql/internal/planfile"
+	"github.com/beamcql/beamcql/translate"
+)
+
+// Query adds a SELECT to a pipeline as one transform, and returns its rows as a PCollection of T.
+// [Bounded] and [Live] name its inputs. Other statements, such as SET and INSERT, may come before the SELECT.
+//
+// Each field of the struct T takes the select item of its name. For a single item, T may be a plain value such as int64.
+// The result is in the global window, and each element has its row's time as its timestamp.
+//
+// A fault in the query, or a field that does not suit its column, is a *[cql.Error]. Nothing is then added to the pipeline.
+func Query[T any](s beam.Scope, query string, with ...Option) (beam.PCollection, error) {
+	var rows beam.PCollection
+	err := Apply(s, "query", query, append(slices.Clone(with), bindOutput("", reflect.TypeFor[T](), &rows))...)
+	return rows, err
+}
+
+// Apply adds a script of one application to a pipeline. file is its name in errors. Any of its streams can be bound to a
+// PCollection with [Bounded], [Live] or [Output]; the others keep their connectors.
+//
+// Relative paths start at the working directory, and the workers must see the same files. Apply checks that they can be
+// read and written. It prints nothing, saves no plan, and connects to no database.
+func Apply(s beam.Scope, file, script string, with ...Option) error {
+	var a application
+	for _, option := range with {
+		if option.apply != nil {
+			a.fault = errors.Join(a.fault, option.apply(&a))
+		}
+	}
+	if !s.IsValid() {
+		a.fault = errors.Join(a.fault, errors.New("the scope belongs to no pipeline"))
+	}
+	if a.fault != nil {
+		return a.fault
+	}
+	p, err := a.compile(file, script)
+	if err != nil {
+		return err
+	}
+	config, err := prepare(context.Background(), p, RunOptions{})
+	if err != nil {
+		return err
+	}
+	config.Live = slices.ContainsFunc(a.ends, func(e *translate.End) bool { return e.Live })
+	if err := translate.Build(s.Scope(p.Name), p, config, a.ends...); err != nil {
+		return err
+	}
+	for end, rows := range a.outputs {
+		*rows = end.Elements
+	}
+	return nil
+}
+
+// application is what the options of Apply add up to.
+type application struct {
+	options    cql.Options
+	parameters map[string]any
+	ends       []*translate.End
+	outputs    map[*translate.End]*beam.PCollection
+	warnings   *[]cql.Diagnostic
+	fault      error
+}
+
+func (a *application) compile(file, script string) (*plan.Plan, error) {
+	var bindings []plan.Binding
+	for _, end := range a.ends {
+		bindings = append(bindings, end.Binding)
+	}
+	options := a.options
+	options.Parameters = map[string]any{}
+	maps.Copy(options.Parameters, a.options.Parameters)
+	maps.Copy(options.Parameters, a.parameters)
+	var steps []plan.Step
+	warnings, err := cql.Compile(file, script, options, &steps, bindings...)
+	if err != nil {
+		return nil, err
+	}
+	for _, warning := range warnings {
+		if a.warnings != nil {
+			*a.warnings = append(*a.warnings, warning)
+		} else {
+			log.Warn(context.Background(), warning)
+		}
+	}
+	steps = slices.DeleteFunc(steps, func(step plan.Step) bool { return step.Explain || step.Plan == nil && step.Load == nil })
+	if len(steps) != 1 {
+		return nil, fmt.Errorf("a pipeline takes one application, and the script submits %d", len(steps))
+	}
+	if steps[0].Load != nil && len(bindings) > 0 {
+		return nil, fmt.Errorf("%s: the streams of a plan file cannot be bound to PCollections", steps[0].Load.Statement)
+	}
+	if steps, err = planfile.Resolve(steps, ""); err != nil {
+		return nil, err
+	}
+	return steps[0].Plan, translate.Check(steps[0].Plan)
+}
+
+// An Option is an input, an output, a parameter or a setting of [Query] or [Apply].
+type Option struct{ apply func(*application) error }
+
+// Bounded makes a finite PCollection the stream of this name. If the script declares the stream, each column takes the field
+// of its name and the connector is ignored. Otherwise the fields are the columns.
+//
+// A row's time is the declared event.time, or else the field tagged `cql:",eventtime"`, or else the element's timestamp.
+// No row is late, whatever the order of the elements.
+func Bounded(stream string, rows beam.PCollection) Option { return bindInput(stream, rows, false) }
+
+// Live is [Bounded] for a PCollection that may never end. Windows emit as its watermark passes them,
+// so an element must not be behind that watermark.
+func Live(stream string, rows beam.PCollection) Option { return bindInput(stream, rows, true) }
+
+func bindInput(stream string, rows beam.PCollection, live bool) Option {
+	return Option{func(a *application) error {
+		switch {
+		case stream == "":
+			return errors.New("an input needs a name")
+		case !rows.IsValid():
+			return fmt.Errorf("stream %s: the PCollection belongs to no pipeline", stream)
+		case rows.Type().Class() == typex.Composite:
+			return fmt.Errorf("stream %s: the elements are %v; put their parts in a struct", stream, rows.Type())
+		}
+		return a.bind(&translate.End{Binding: plan.Binding{Stream: stream}, Elements: rows, Live: live}, rows.Type().Type())
+	}}
+}
+
+// Output sets *rows to the rows of a stream, as a PCollection of T like that of [Query]. It takes the place of an output
+// stream's connector; any other stream can be tapped too.
+func Output[T any](stream string, rows *beam.PCollection) Option {
+	if stream == "" || rows == nil {
+		return Option{func(*application) error { return errors.New("an output needs a name, and a PCollection to set") }}
+	}
+	return bindOutput(stream, reflect.TypeFor[T](), rows)
+}
+
+func bindOutput(stream string, t reflect.Type, rows *beam.PCollection) Option {
+	return Option{func(a *application) error {
+		end := &translate.End{Binding: plan.Binding{Stream: stream, Output: true}}
+		if a.outputs == nil {
+			a.outputs = map[*translate.End]*beam.PCollection{}
+		}
+		a.outputs[end] = rows
+		return a.bind(end, t)
+	}}
+}
+
+func (a *application) bind(end *translate.End, t reflect.Type) (err error) {
+	if slices.ContainsFunc(a.ends, func(other *translate.End) bool {
+		return other.Output == end.Output && strings.EqualFold(other.Stream, end.Stream)
+	}) {
+		return fmt.Errorf("stream %s is bound twice", end.Stream)
+	}
+	if end.Record, err = gotype.RecordOf(t); err != nil && end.Stream != "" {
+		return fmt.Errorf("stream %s: %w", end.Stream, err)
+	}
+	a.ends = append(a.ends, end)
+	return err
+}
+
+// Param gives the value of :name, which stands wherever a literal can in an expression. It is never read as CQL.
+// nil is NULL, and a slice gives the items of x IN (:name).
+func Param(name string, value any) Option {
+	return Option{func(a *application) error {
+		if a.parameters == nil {
+			a.parameters = map[string]any{}
+		}
+		a.parameters[name] = value
+		return nil
+	}}
+}
+
+// Compiled says how the script is compiled: with which settings, and whether strictly.
+func Compiled(options cql.Options) Option {
+	return Option{func(a *application) error {
+		a.options = options
+		return nil
+	}}
+}
+
+// Warnings appends the compiler's warnings to a list. Without it they go to Beam's log.
+func Warnings(list *[]cql.Diagnostic) Option {
+	return Option{func(a *application) error {
+		a.warnings = list
+		return nil
+	}}
+}

@@ -1,0 +1,90 @@
+package elementio
+
+import (
+	"context"
+
+	"github.com/apache/beam/sdks/v2/go/pkg/beam"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
+
+	"github.com/beamcql/beamcql/internal/block"
+	"github.com/beamcql/beamcql/internal/gotype"
+	"github.com/beamcql/beamcql/internal/job"
+	"github.com/beamcql/beamcql/internal/kernel"
+	"github.com/beamcql/beamcql/internal/plan"
+	"github.com/beamcql/beamcql/internal/types"
+	"github.com/beamcql/beamcql/transforms/internal/host"
+)
+
+func init() {
+	host.Register(&writeFn{})
+	register.Emitter2[beam.EventTime, beam.T]()
+	for _, fn := range []any{noBlocks, restamp, awaitRows} {
+		beam.RegisterFunction(fn)
+	}
+}
+
+// Write sets end.Elements to the rows of some lanes, each with its time as its timestamp.
+// shuffled says that the rows have crossed a shuffle.
+func Write(s beam.Scope, config job.Config, c kernel.Context, output *plan.Output, end *host.End, shuffled bool, lanes []beam.PCollection) host.Flow {
+	if len(lanes) == 0 {
+		lanes = []beam.PCollection{beam.ParDo(s, noBlocks, beam.Impulse(s))}
+	}
+	rows := beam.Flatten(s, lanes...)
+	if shuffled && !config.Live {
+		rows = behindWatermark(s, rows)
+	}
+	fn := &writeFn{Site: host.Site{Job: config, Context: c}, Type: nameType(end.Record.Go), Columns: output.Declared}
+	var notes beam.PCollection
+	end.Elements, notes = beam.ParDo2(s, fn, rows, beam.TypeDefinition{Var: beam.TType, T: end.Record.Go})
+	return host.Flow{Notes: []beam.PCollection{notes}}
+}
+
+func noBlocks([]byte, func(*block.Block)) {}
+
+// behindWatermark stamps bounded blocks with their rows' times, and keeps the watermark before those until all have come.
+// After a shuffle it has passed them, and a window further down would take the rows for late.
+func behindWatermark(s beam.Scope, rows beam.PCollection) beam.PCollection {
+	stamped, nothing := beam.ParDo2(s, restamp, rows)
+	return beam.Flatten(s, stamped, beam.ParDo(s, awaitRows, beam.Impulse(s), beam.SideInput{Input: nothing}))
+}
+
+func restamp(b *block.Block, emit host.EmitRows, _ func(int)) { emit(beam.EventTime(b.Earliest()), b) }
+
+// awaitRows emits nothing. Its impulse holds the watermark for as long as it waits for its side input.
+func awaitRows([]byte, func(*int) bool, func(*block.Block)) {}
+
+type writeFn struct {
+	host.Site
+	Type    goType
+	Columns types.Schema
+
+	decode gotype.Decoder
+}
+
+func (f *writeFn) String() string { return "emit each row as a " + f.Type.Name }
+
+func (f *writeFn) Setup() error {
+	record, err := f.Type.record()
+	if err == nil {
+		f.decode = record.NewDecoder(f.Columns)
+	}
+	return f.Fail(err)
+}
+
+func (f *writeFn) ProcessElement(ctx context.Context, time beam.EventTime, b *block.Block, emit func(beam.EventTime, beam.T), notes host.EmitNote) error {
+	out, written := f.Open(ctx, time, nil, notes), int64(0)
+	for _, row := range b.Order() {
+		value, err := f.decode(b.Columns, int(row))
+		if err != nil {
+			out.Fault(kernel.Fault{Place: b.Place(int(row)), Reason: err.Error})
+			if out.Err() != nil {
+				break
+			}
+			continue
+		}
+		emit(beam.EventTime(b.Time[row]), value.Interface())
+		written++
+	}
+	f.Count(ctx, job.RowsOut, written)
+	return out.Close()
+}
