@@ -2,97 +2,10 @@
 package main
 
 import (
-	"context"
-	"errors"
-	"fmt"
-	"io"
-	"log/slog"
-	"os"
-	"os/signal"
-	"runtime"
-	"runtime/debug"
-	"strings"
-	"syscall"
-
-	"github.com/spf13/cobra"
-
-	"github.com/beamcql/beamcql/cql"
+	"github.com/beamcql/beamcql/cmd/cli"
 	_ "github.com/beamcql/beamcql/sdk/drivers/mysql"
 	_ "github.com/beamcql/beamcql/sdk/drivers/postgres"
 	_ "github.com/beamcql/beamcql/sdk/drivers/sqlite"
 )
 
-// The exit statuses.
-const (
-	exitFault = 1 // in the script, the data or the job
-	exitUsage = 2
-)
-
-func main() {
-	slog.SetDefault(slog.New(slog.DiscardHandler)) // prism logs each failure, which we report ourselves
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	context.AfterFunc(ctx, stop) // a second signal ends the process at once
-	os.Exit(execute(ctx, os.Args[1:]))
-}
-
-// fault is an error of a command that was given the right arguments.
-type fault struct{ error }
-
-func (f fault) Unwrap() error { return f.error }
-
-// errReported is a fault that has been shown already.
-var errReported = fault{errors.New("reported")}
-
-func execute(ctx context.Context, args []string) (status int) {
-	root := &cobra.Command{
-		Use: "beamcql", Short: "Streaming SQL on Apache Beam, without a JVM", Version: version(),
-		SilenceUsage: true, SilenceErrors: true, CompletionOptions: cobra.CompletionOptions{HiddenDefaultCmd: true},
-	}
-	root.SetVersionTemplate("{{.Version}}\n")
-	root.AddCommand(runCommand(), checkCommand(), explainCommand(), testCommand(), &cobra.Command{
-		Use: "version", Short: "Print the versions of beamcql, Beam and Go", Args: cobra.NoArgs,
-		Run: func(*cobra.Command, []string) { fmt.Println(version()) },
-	})
-	if len(args) == 0 {
-		fmt.Fprint(os.Stderr, root.UsageString())
-		return exitUsage
-	}
-	root.SetArgs(args)
-	command, err := root.ExecuteContextC(ctx)
-	switch {
-	case err == nil:
-		return 0
-	case errors.As(err, &fault{}):
-		report(os.Stderr, err)
-		return exitFault
-	}
-	if strings.HasSuffix(args[0], ".cql") {
-		err = fmt.Errorf("to run a script, write: beamcql run %s", args[0])
-	}
-	fmt.Fprintf(os.Stderr, "beamcql: %v\nusage: %s\nSee '%s --help'.\n", err, command.UseLine(), command.CommandPath())
-	return exitUsage
-}
-
-func report(to io.Writer, err error) {
-	var refusal *cql.Error
-	switch {
-	case errors.Is(err, errReported):
-	case errors.As(err, &refusal):
-		fmt.Fprintln(to, refusal)
-	default:
-		fmt.Fprintln(to, "beamcql:", err)
-	}
-}
-
-func version() string {
-	own, beam := "(unknown)", "(unknown)"
-	if info, ok := debug.ReadBuildInfo(); ok {
-		own = info.Main.Version
-		for _, module := range info.Deps {
-			if module.Path == "github.com/apache/beam/sdks/v2" {
-				beam = module.Version
-			}
-		}
-	}
-	return fmt.Sprintf("beamcql %s, Apache Beam %s, %s", own, beam, runtime.Version())
-}
+func main() { cli.Main() }

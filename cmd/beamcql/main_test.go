@@ -6,11 +6,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/rogpeppe/go-internal/testscript"
-
-	"github.com/beamcql/beamcql/sdk"
 )
 
 var update = flag.Bool("update", false, "rewrite the files that scripts compare with")
@@ -39,12 +36,5 @@ func TestEveryExampleIsRun(t *testing.T) {
 		if !strings.Contains(string(script), "run examples/"+filepath.Base(example)) {
 			t.Errorf("testdata/examples.txtar does not run %s", example)
 		}
-	}
-}
-
-func TestProgressText(t *testing.T) {
-	summary := sdk.Summary{Streams: []sdk.StreamCounts{{In: 1_234_567, Bad: 2}, {Out: 999}}, BytesRead: 1, BytesTotal: 4}
-	if got, want := progressText(summary, 3*time.Second), "3 s  1,234,567 in  999 out  2 bad  25% read"; got != want {
-		t.Errorf("got %q, want %q", got, want)
 	}
 }

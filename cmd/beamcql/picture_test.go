@@ -37,7 +37,11 @@ func TestPictureInReadme(t *testing.T) {
 		t.Skip("Graphviz's dot is not installed")
 	}
 	t.Chdir("../..")
-	script, err := compile(example, &cql.Options{})
+	text, err := os.ReadFile(example)
+	if err != nil {
+		t.Fatal(err)
+	}
+	script, err := sdk.Compile(example, string(text), cql.Options{})
 	if err != nil {
 		t.Fatal(err)
 	}
