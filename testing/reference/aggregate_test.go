@@ -77,6 +77,9 @@ func (c call) eval(s scope) value {
 	if len(values) == 0 {
 		return c.empty
 	}
+	if c.result(c.operand.kind) == rounded {
+		values = asDoubles(values) // the function takes DOUBLEs, so DISTINCT sees those
+	}
 	if c.distinct && !c.picks {
 		scale := largestScale(values)
 		values = different(values)
@@ -140,7 +143,6 @@ func spread(correction int, power float64) func([]value) value {
 		if len(values) == correction {
 			return nil
 		}
-		values = asDoubles(values)
 		centre, squares := divide(total(values), len(values)), new(big.Rat)
 		for _, v := range values {
 			d := new(big.Rat).Sub(rational(v), centre)
@@ -152,7 +154,7 @@ func spread(correction int, power float64) func([]value) value {
 
 func percentile(numerator, denominator int) func([]value) value {
 	return func(values []value) value {
-		values = slices.SortedFunc(slices.Values(asDoubles(values)), compare)
+		values = slices.SortedFunc(slices.Values(values), compare)
 		position := (len(values) - 1) * numerator
 		below, part := position/denominator, position%denominator
 		var blend []value

@@ -48,7 +48,7 @@ func (e *evaluation) apply(u update) {
 	visible := e.held
 	if e.sources[0].excludeNow {
 		visible = remaining
-	} else if u.evicts && !e.perRow && len(e.sources)+len(e.lookups) == 1 {
+	} else if u.evicts && !e.perRow && e.plain() {
 		visible = without(before, u.newcomer)
 	}
 	e.emit(u, e.subjects(u), visible)
@@ -73,7 +73,7 @@ func (e *evaluation) subjects(u update) []*scope {
 // emit makes one emission, with a result for each subject and aggregates over the visible rows.
 func (e *evaluation) emit(u update, subjects, visible []*scope) {
 	results := each(subjects, func(r *scope) scope {
-		s := scope{row: r.row, history: r.history, group: e.group(visible, e.groupOf(r)), start: u.start, end: u.end}
+		s := scope{row: r.row, index: r.index, history: r.history, group: e.group(visible, e.groupOf(r)), start: u.start, end: u.end}
 		// A DECIMAL key shows the scale of the group's first row, or the least scale if there is none.
 		if !e.perRow && len(s.group) > 0 {
 			s.row = s.group[0].row
@@ -99,6 +99,9 @@ func (e *evaluation) emit(u update, subjects, visible []*scope) {
 	}
 	for _, s := range results {
 		place := slices.Concat(u.place, []int{e.insert, len(e.output)})
+		if e.passes {
+			place = e.sources[0].from.rows[s.index].place
+		}
 		e.output = append(e.output, row{u.time, place, evalAll(slices.Concat(e.before, e.items, e.after), s)})
 	}
 }

@@ -109,6 +109,9 @@ func (q *query) withLookups(updates []update) []update {
 	pairsOf := func(r *scope) []*scope { return pairs[r] }
 	return each(updates, func(u update) update {
 		for _, r := range u.enter {
+			if len(q.lookups) > 0 {
+				r.index = len(pairs) // pairs count in the order of entering, as in a join
+			}
 			pairs[r] = q.lookUp(r)
 		}
 		u.enter, u.leave, u.shown = flatten(u.enter, pairsOf), flatten(u.leave, pairsOf), flatten(u.shown, pairsOf)

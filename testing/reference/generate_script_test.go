@@ -136,9 +136,19 @@ func (g *generator) union(p *part) {
 
 // joinOfResults joins the results of two queries with each other or with an input.
 func (g *generator) joinOfResults(p *part) {
-	streams := []*stream{pick(g, g.inputs...)}
-	for range 2 {
-		s := g.fill(p, g.timedQuery())
+	// The product lets the result of a plain sliding window enter after other results of the same row,
+	// whatever the order of their INSERTs. So only the second query may be plain.
+	first, second := g.timedQuery(), g.timedQuery()
+	for first.plain() {
+		first = g.timedQuery()
+	}
+	input := pick(g, g.inputs...)
+	if second.plain() && second.sources[0].kind == noWindow || g.oneIn(6) {
+		second = &query{prefix: "j", sources: []*source{g.source(input, noWindow)}, passes: true, perRow: true, items: input.columns}
+	}
+	streams := []*stream{input}
+	for _, q := range []*query{first, second} {
+		s := g.fill(p, q)
 		if p.text += s.inserts(); len(s.rows) < 40 {
 			streams = append(streams, s, s)
 		}

@@ -91,7 +91,7 @@ func (q *query) groupsBy(e expr) bool {
 }
 
 func (q *query) allowsPrevious() bool {
-	if len(q.sources)+len(q.lookups) > 1 {
+	if !q.plain() {
 		return false
 	}
 	switch w := q.sources[0].window; w.kind {

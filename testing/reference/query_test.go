@@ -169,6 +169,7 @@ type query struct {
 	sources        []*source
 	lookups        []lookup
 	combine        bool
+	passes         bool // it has no window or aggregate, so for a join its rows are those of its source
 	where, having  *expr
 	items, groupBy []expr
 	// A query of a union has NULLs for the other queries' items, before and after its own.
@@ -181,6 +182,8 @@ type query struct {
 }
 
 func (q *query) alias(item int) string { return fmt.Sprint(q.prefix, item) }
+
+func (q *query) plain() bool { return len(q.sources)+len(q.lookups) == 1 }
 
 func (q *query) joins() bool { return len(q.sources) > 1 && !q.combine }
 
