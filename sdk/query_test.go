@@ -16,6 +16,7 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/graph/window"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/runners/direct" //nolint:staticcheck // see its use
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/testing/teststream"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/transforms/stats"
 
@@ -197,6 +198,19 @@ func TestEqualElementsAreEachARow(t *testing.T) {
 	}
 }
 
+func TestTaggedTime(t *testing.T) {
+	type tick struct {
+		Millis *int64 `cql:",eventtime"`
+	}
+	got, summary, err := results(t, "prism", func(s beam.Scope) (beam.PCollection, error) {
+		ticks := beam.Create(s, tick{new(int64(1500))}, tick{}, tick{new(int64(-1))})
+		return sdk.Query[int](s, "SET on.error = 'skip'; SELECT count(*) FROM ticks[RANGE 1s BATCH]", sdk.Bounded("ticks", ticks))
+	})
+	if err != nil || got != "-1 1; 1999 1" || summary.Streams[1].Bad != 1 {
+		t.Errorf("got %s, %+v, %v", got, summary, err)
+	}
+}
+
 func TestScriptWithBoundStreams(t *testing.T) {
 	const script = `
 		CREATE INPUT STREAM sales (at TIMESTAMP, shop STRING, amount DECIMAL(10,2))
@@ -350,5 +364,16 @@ func TestPlansCanBeRead(t *testing.T) {
 		"{functor select test.cql:2 [{n INT} {c LONG}]} {output select test.cql:2 [{n INT} {c LONG}]}] [{0 1 i true [n]} {1 2  false []} {2 3  false []}]}]"
 	if got := fmt.Sprint(plans); err != nil || got != want {
 		t.Errorf("got %s, %v", got, err)
+	}
+}
+
+func TestCountsOfAPipelineThatBeamRuns(t *testing.T) {
+	p, s := beam.NewPipelineWithRoot()
+	if _, err := totals(s, sdk.Bounded("sales", stampedSales(s))); err != nil {
+		t.Fatal(err)
+	}
+	result, err := direct.Execute(t.Context(), p) //nolint:staticcheck // Beam's own prism would listen on every interface
+	if want := []sdk.StreamCounts{{Name: "sales", In: 5}, {Name: "select", Out: 3}}; err != nil || !slices.Equal(sdk.Counts(result).Streams, want) {
+		t.Errorf("got %+v, %v", sdk.Counts(result), err)
 	}
 }

@@ -119,8 +119,11 @@ func (r *Reporter) Diagnostics() []Diagnostic {
 	return r.list
 }
 
-// Position returns "file:line" for the start of a span.
+// Position returns "file:line" for the start of a span, and the file alone for Outside.
 func (r *Reporter) Position(at Span) string {
+	if at == Outside {
+		return r.file
+	}
 	return fmt.Sprintf("%s:%d", r.file, r.line(at.Start))
 }
 
@@ -128,6 +131,9 @@ func (r *Reporter) Position(at Span) string {
 func (r *Reporter) Text(at Span) string { return oneLine(r.src, at) }
 
 func oneLine[T string | []byte](src T, at Span) string {
+	if at == Outside {
+		return ""
+	}
 	const most = 80
 	text := string(src[at.Start:min(at.End, at.Start+8*most)])
 	return Shorten(strings.Join(strings.Fields(text), " "), most)

@@ -10,7 +10,7 @@ import (
 // not looked up, is handed on once, with NULLs.
 //
 // Its schema is any of its input's columns, of Columns, and of Found and Emission. An input's Emission is handed on;
-// otherwise the results of one row are an emission. The results of one block stay in one block.
+// otherwise the results of one row are an emission. No block ends inside an emission.
 type Lookup struct {
 	Name   string               `json:"name"` // the data source's
 	Source connector.DataSource `json:"source"`
