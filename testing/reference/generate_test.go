@@ -64,7 +64,7 @@ func (g *generator) complete(q *query, columns, keys []expr) {
 			operands = append(operands, previous(g.IntN(4), column), previous(1, column))
 		}
 	}
-	if g.oneIn(3) {
+	if g.oneIn(3) && (!q.joins() || q.batchSources() == 1 || g.timed(q)) {
 		operands = append(operands, rowTime)
 	}
 	if g.oneIn(3) {
