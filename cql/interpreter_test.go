@@ -210,7 +210,7 @@ func TestExpressionsMatchInterpreter(t *testing.T) {
 // compareValues requires two expressions to have the same value in every row.
 func compareValues(t *testing.T, lowered, other string, result types.Type, schema types.Schema, b *block.Block) {
 	t.Helper()
-	scope, err := eval.NewScope(schema, zoneWithDST)
+	scope, err := eval.NewScope(schema, zoneWithDST, eval.Extensions{})
 	if err != nil {
 		t.Fatal(err)
 	}

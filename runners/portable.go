@@ -53,6 +53,9 @@ func (j *portableJob) run(ctx context.Context, edges []*graph.MultiEdge) error {
 		return err
 	}
 	defer workers.Close()
+	if j.options.Pool != "" {
+		workers.Delegate(j.options.Pool)
+	}
 
 	env, err := graphx.CreateEnvironment(ctx, graphx.URNEnvExternal, func(context.Context) string { return workers.Address() })
 	if err != nil {

@@ -14,6 +14,7 @@ import (
 type Call struct {
 	Output    types.Column `json:"output"`
 	Func      string       `json:"function"`
+	User      bool         `json:"user,omitzero"`  // Func is a name in Users
 	Args      []string     `json:"args,omitempty"` // columns; none for count(*)
 	Distinct  bool         `json:"distinct,omitzero"`
 	Fraction  float64      `json:"fraction,omitzero"`  // of percentile
@@ -54,6 +55,9 @@ type Function struct {
 	Operand Operand
 	Extra   Extra
 	Result  func(operand types.Type) types.Type
+
+	// User is set for an aggregate that is written in Go, whose types replace the three above.
+	User *User
 
 	build func(s spec) accumulator
 }

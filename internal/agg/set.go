@@ -25,10 +25,11 @@ type spec struct {
 	leaving Leaving
 }
 
-// input is the rows that an accumulator reads. Rows in which value or by is NULL never reach it.
+// input is the rows that an accumulator reads. Rows in which an argument is NULL never reach it.
 type input struct {
 	rows      *block.Block
-	value, by *block.Vector // nil where the call has no such argument
+	args      []*block.Vector
+	value, by *block.Vector // the first two of args; nil where the call has no such argument
 }
 
 // accumulator holds one aggregate's state for groups numbered from 0.
@@ -82,7 +83,7 @@ type member struct {
 	in      input
 }
 
-// NewSet returns a Set of no groups, for blocks of the given schema.
+// NewSet returns a Set of no groups, for blocks of the given schema. The calls must pass CheckWorker.
 func NewSet(calls []Call, schema types.Schema, leaving Leaving) *Set {
 	set := &Set{members: make([]member, len(calls))}
 	for i, call := range calls {
@@ -92,7 +93,12 @@ func NewSet(calls []Call, schema types.Schema, leaving Leaving) *Set {
 		if len(m.columns) > 0 {
 			s.operand = schema[m.columns[0]].Type
 		}
-		m.accumulator = Lookup(call.Func).build(s)
+		if call.User {
+			user, _, _ := Users.Find(call.Func)
+			m.accumulator = user.build(s)
+		} else {
+			m.accumulator = Lookup(call.Func).build(s)
+		}
 		m.mergeable, _ = m.accumulator.(mergeable)
 		m.removable, _ = m.accumulator.(removable)
 	}
@@ -121,6 +127,10 @@ func (s *Set) Reset(group int32) {
 func (s *Set) Bind(b *block.Block) {
 	for i := range s.members {
 		m := &s.members[i]
+		m.in.args = m.in.args[:0]
+		for _, column := range m.columns {
+			m.in.args = append(m.in.args, b.Columns[column])
+		}
 		if m.in.rows = b; len(m.columns) > 0 {
 			m.in.value = b.Columns[m.columns[0]]
 		}
@@ -131,7 +141,12 @@ func (s *Set) Bind(b *block.Block) {
 }
 
 func (in *input) counts(row int) bool {
-	return (in.value == nil || !in.value.IsNull(row)) && (in.by == nil || !in.by.IsNull(row))
+	for _, arg := range in.args {
+		if arg.IsNull(row) {
+			return false
+		}
+	}
+	return true
 }
 
 // Add adds a row to a group.
@@ -180,12 +195,17 @@ func (s *Set) Merge(group int32, saved string) (rest string) {
 	return saved
 }
 
-// Results sets one row of out, which has a vector for each call, to a group's aggregates. An error means overflow.
+// Results sets one row of out, which has a vector for each call, to a group's aggregates. An error means overflow,
+// or a failure of a user's aggregate.
 func (s *Set) Results(group int32, out []*block.Vector, row int) error {
 	for i := range s.members {
 		err := s.members[i].result(group, out[i], row)
 		out[i].SetNull(row, err != nil)
-		if err != nil && err != function.ErrNull { //nolint:errorlint // never wrapped, and this is a hot path
+		switch {
+		case err == nil || err == function.ErrNull: //nolint:errorlint // never wrapped, and this is a hot path
+		case s.members[i].call.User: // it has named itself
+			return err
+		default:
 			return fmt.Errorf("%s: %w", s.members[i].call.Func, err)
 		}
 	}

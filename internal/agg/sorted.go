@@ -48,6 +48,23 @@ func (l *sortedList[T]) delete(e T) {
 	}
 }
 
+func (l *sortedList[T]) contains(e T) bool {
+	if l.n == 0 {
+		return false
+	}
+	chunk, index := l.find(e)
+	return index < len(l.chunks[chunk]) && l.chunks[chunk][index] == e
+}
+
+// save appends what readEntries reads.
+func (l *sortedList[T]) save(dst []byte) []byte {
+	dst = block.AppendIntKey(dst, int64(l.n))
+	for e := range l.all() {
+		dst = saveEntry(dst, e)
+	}
+	return dst
+}
+
 func (l *sortedList[T]) at(i int) T {
 	chunk := 0
 	for ; i >= len(l.chunks[chunk]); chunk++ {
@@ -83,13 +100,7 @@ type sorted[T entry] struct {
 func (s *sorted[T]) add(group int32, in *input, row int)    { s.states[group].insert(own(s.of(in, row))) }
 func (s *sorted[T]) remove(group int32, in *input, row int) { s.states[group].delete(s.of(in, row)) }
 
-func (s *sorted[T]) save(dst []byte, group int32) []byte {
-	dst = block.AppendIntKey(dst, int64(s.states[group].n))
-	for e := range s.states[group].all() {
-		dst = saveEntry(dst, e)
-	}
-	return dst
-}
+func (s *sorted[T]) save(dst []byte, group int32) []byte { return s.states[group].save(dst) }
 
 func (s *sorted[T]) merge(group int32, saved string) string {
 	return readEntries(saved, func(e T) { s.states[group].insert(own(e)) })

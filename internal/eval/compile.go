@@ -15,87 +15,109 @@ import (
 // Program evaluates an expression for every row of a block. It is for one goroutine.
 type Program func(b *block.Block) function.Result
 
-// Compile checks a lowered expression and turns it into vector kernels.
+// node is a compiled part of an expression.
+type node struct {
+	// run gives any value in the rows that are not wanted. nil wants all.
+	run      func(b *block.Block, wanted []bool) function.Result
+	constant bool // it has the same value in every row
+	impure   bool // it calls users' code, and so must not run for rows that are not wanted
+}
+
+// compiler holds one checked expression.
+type compiler struct {
+	*Scope
+	env     *cel.Env
+	checked *ast.AST
+	sites   map[string]*site // by their names in checked
+	memos   map[string]*memo
+}
+
+// Compile checks a lowered expression, turns it into vector kernels, and runs the factories of users' functions.
 func (s *Scope) Compile(text string) (Program, error) {
 	if s.schema.Index(text) >= 0 {
-		return s.column(text), nil
+		column := s.column(text)
+		return func(b *block.Block) function.Result { return column.run(b, nil) }, nil
 	}
-	checked, err := s.check(text)
+	c, err := s.check(text)
 	if err != nil {
 		return nil, fmt.Errorf("compiling %s: %w", text, err)
 	}
-	program, _, err := s.compile(checked.NativeRep(), checked.NativeRep().Expr())
-	return program, err
+	root, err := c.compile(c.checked.Expr())
+	if err == nil {
+		err = c.startSites()
+	}
+	return func(b *block.Block) function.Result {
+		defer c.forget()
+		return root.run(b, nil)
+	}, err
 }
 
-func (s *Scope) column(name string) Program {
+func (s *Scope) column(name string) node {
 	if name == RowTime {
-		return func(b *block.Block) function.Result { return function.Result{Vector: block.Of(b.Time...)} }
+		return node{run: func(b *block.Block, _ []bool) function.Result { return function.Result{Vector: block.Of(b.Time...)} }}
 	}
 	i := s.schema.Index(name)
-	return func(b *block.Block) function.Result { return function.Result{Vector: b.Columns[i]} }
+	return node{run: func(b *block.Block, _ []bool) function.Result { return function.Result{Vector: b.Columns[i]} }}
 }
 
-// compile also reports whether e has the same value in every row.
-func (s *Scope) compile(checked *ast.AST, e ast.Expr) (program Program, constant bool, err error) {
+func (c *compiler) compile(e ast.Expr) (node, error) {
 	switch e.Kind() {
 	case ast.IdentKind:
-		return s.column(e.AsIdent()), false, nil
+		return c.column(e.AsIdent()), nil
 	case ast.LiteralKind:
-		if t, ok := cqlType(checked.GetType(e.ID())); ok {
+		if t, ok := cqlType(c.checked.GetType(e.ID())); ok {
 			value := function.Result{Vector: block.NewVector(block.ClassOf(t.Kind), 1)}
 			fromCEL(t, e.AsLiteral(), &value, 0)
-			return repeated(value), true, nil
+			return repeated(value), nil
 		}
 	case ast.CallKind:
 		switch call := e.AsCall(); call.FunctionName() {
 		case operators.In:
-			program, err = s.membership(checked, call.Args()[0], call.Args()[1].AsList().Elements())
-			return program, false, err
+			return c.membership(call.Args()[0], call.Args()[1].AsList().Elements())
+		case function.Once:
+			return c.once(call.Args()[0])
 		case Interpreted:
 		default:
-			return s.call(checked, call)
+			return c.call(call)
 		}
 	}
-	program, err = s.interpret(checked, e)
-	return program, false, err
+	return c.interpret(e)
 }
 
-func (s *Scope) call(checked *ast.AST, call ast.CallExpr) (program Program, constant bool, err error) {
-	params, args := make([]*cel.Type, len(call.Args())), make([]Program, len(call.Args()))
-	constant = true
+func (c *compiler) call(call ast.CallExpr) (n node, err error) {
+	name, params, args := call.FunctionName(), make([]*cel.Type, len(call.Args())), make([]node, len(call.Args()))
+	n.constant = true
 	for i, arg := range call.Args() {
-		var fixed bool
-		if args[i], fixed, err = s.compile(checked, arg); err != nil {
-			return nil, false, err
+		if args[i], err = c.compile(arg); err != nil {
+			return n, err
 		}
-		params[i], constant = checked.GetType(arg.ID()), constant && fixed
+		params[i], n.constant, n.impure = c.checked.GetType(arg.ID()), n.constant && args[i].constant, n.impure || args[i].impure
 	}
-	overload := overloads()[signature(call.FunctionName(), params)]
+	operands := operandsOf(name, args)
+	if site := c.reach(name); site != nil {
+		return node{impure: true, run: func(b *block.Block, wanted []bool) function.Result {
+			return site.Run(b.Len(), operands(b, wanted), wanted)
+		}}, nil
+	}
+	overload := overloads()[signature(name, params)]
 	if overload == nil {
-		return nil, false, fmt.Errorf("no kernel for %s", signature(call.FunctionName(), params))
+		return n, fmt.Errorf("no kernel for %s", signature(name, params))
 	}
-	kernel := overload.NewKernel(s.zone)
-	program = func(b *block.Block) function.Result {
-		values := make([]function.Result, len(args))
-		for i, arg := range args {
-			values[i] = arg(b)
-		}
-		return kernel(b.Len(), values)
+	kernel := overload.NewKernel(c.zone)
+	n.run = func(b *block.Block, wanted []bool) function.Result { return kernel(b.Len(), operands(b, wanted)) }
+	if n.constant = n.constant && !overload.Volatile; n.constant {
+		return repeated(n.run(oneRow, nil)), nil
 	}
-	if constant && !overload.Volatile {
-		return repeated(program(oneRow)), true, nil
-	}
-	return program, false, nil
+	return n, nil
 }
 
 // oneRow is what constants are evaluated over.
 var oneRow = &block.Block{Time: []int64{0}}
 
-// repeated returns a program that gives the one row of value for every row.
-func repeated(value function.Result) Program {
+// repeated returns a node that gives the one row of value for every row.
+func repeated(value function.Result) node {
 	longest := value.Vector
-	return func(b *block.Block) function.Result {
+	return node{constant: true, run: func(b *block.Block, _ []bool) function.Result {
 		if b.Len() > longest.Len() {
 			longest = value.Take(make([]int32, b.Len()))
 		}
@@ -104,27 +126,27 @@ func repeated(value function.Result) Program {
 			out.Errs = slices.Repeat(value.Errs, b.Len())
 		}
 		return out
-	}
+	}}
 }
 
 // membership compiles x in [...], whose elements the analyzer has made sure are literals and not NULL.
-func (s *Scope) membership(checked *ast.AST, x ast.Expr, elements []ast.Expr) (Program, error) {
+func (c *compiler) membership(x ast.Expr, elements []ast.Expr) (node, error) {
 	keys := make(map[string]int64, len(elements))
 	for _, e := range elements {
-		element, _, err := s.compile(checked, e)
+		element, err := c.compile(e)
 		if err != nil {
-			return nil, err
+			return node{}, err
 		}
-		keys[string(element(oneRow).AppendKey(nil, 0))] = 1
+		keys[string(element.run(oneRow, nil).AppendKey(nil, 0))] = 1
 	}
-	operand, _, err := s.compile(checked, x)
+	operand, err := c.compile(x)
 	var key []byte
-	return func(b *block.Block) function.Result {
-		values, found := operand(b), make([]int64, b.Len())
+	return node{impure: operand.impure, run: func(b *block.Block, wanted []bool) function.Result {
+		values, found := operand.run(b, wanted), make([]int64, b.Len())
 		for row := range found {
 			key = values.AppendKey(key[:0], row)
 			found[row] = keys[string(key)]
 		}
 		return function.Strict(found, []function.Result{values})
-	}, err
+	}}, err
 }

@@ -2,6 +2,7 @@ package eval
 
 import (
 	"fmt"
+	"slices"
 	"sync"
 
 	"github.com/google/cel-go/cel"
@@ -21,45 +22,64 @@ func same(value ref.Val) ref.Val { return value }
 func binding(o *function.Overload, zone *chrono.Zone) cel.OverloadOpt {
 	kernels := &sync.Pool{New: func() any { return o.NewKernel(zone) }}
 	return cel.FunctionBinding(func(values ...ref.Val) ref.Val {
-		args := make([]function.Result, len(values))
-		for i, value := range values {
-			args[i].Vector = block.NewVector(block.ClassOf(o.Params[i].Kind), 1)
-			fromCEL(o.Params[i], value, &args[i], 0)
-		}
 		kernel, _ := kernels.Get().(function.Kernel)
 		defer kernels.Put(kernel)
-		return toCEL(o.Result, kernel(1, args), 0)
+		return toCEL(o.Result, kernel(1, oneRowOf(o.Params, values)), 0)
 	})
 }
 
-// interpret returns a program that runs cel-go's interpreter on part of a checked expression, row by row.
-func (s *Scope) interpret(checked *ast.AST, e ast.Expr) (Program, error) {
-	result, ok := cqlType(checked.GetType(e.ID()))
+func oneRowOf(params []types.Type, values []ref.Val) []function.Result {
+	args := make([]function.Result, len(values))
+	for i, value := range values {
+		args[i].Vector = block.NewVector(block.ClassOf(params[i].Kind), 1)
+		fromCEL(params[i], value, &args[i], 0)
+	}
+	return args
+}
+
+// interpret returns a node that runs cel-go's interpreter on part of the expression, row by row.
+func (c *compiler) interpret(e ast.Expr) (node, error) {
+	result, ok := cqlType(c.checked.GetType(e.ID()))
 	if !ok {
-		return nil, fmt.Errorf("no column can hold the CEL type %s", checked.GetType(e.ID()))
+		return node{}, fmt.Errorf("no column can hold the CEL type %s", c.checked.GetType(e.ID()))
 	}
-	part := ast.NewCheckedAST(ast.NewAST(e, checked.SourceInfo()), checked.TypeMap(), checked.ReferenceMap())
-	env, err := s.full()
+	part := ast.NewCheckedAST(ast.NewAST(e, c.checked.SourceInfo()), c.checked.TypeMap(), c.checked.ReferenceMap())
+	program, err := c.env.PlanProgram(part, cel.OptimizeRegex(interpreter.MatchesRegexOptimization))
 	if err != nil {
-		return nil, err
+		return node{}, err
 	}
-	program, err := env.PlanProgram(part, cel.OptimizeRegex(interpreter.MatchesRegexOptimization))
-	if err != nil {
-		return nil, err
-	}
-	return func(b *block.Block) function.Result {
+	libraries, reachesSite := c.calledBy(e)
+	return node{impure: reachesSite || libraries != nil, run: func(b *block.Block, wanted []bool) function.Result {
 		out := function.Result{Vector: block.NewVector(block.ClassOf(result.Kind), b.Len())}
-		at := &activation{schema: s.schema, block: b}
+		at := &activation{schema: c.schema, block: b}
 		for row := range b.Len() {
-			at.row = row
-			if value, _, err := program.Eval(at); err != nil {
-				out.Fail(row, err)
+			if at.row = row; wanted != nil && !wanted[row] {
+				out.SetNull(row, true)
+			} else if value, _, err := program.Eval(at); err != nil {
+				out.Fail(row, blame(err, libraries))
 			} else {
 				fromCEL(result, value, &out, row)
 			}
 		}
 		return out
-	}, nil
+	}}, nil
+}
+
+// calledBy returns the names of the libraries whose functions e calls, and reaches its sites.
+func (c *compiler) calledBy(e ast.Expr) (libraries []string, reachesSite bool) {
+	ast.PreOrderVisit(e, ast.NewExprVisitor(func(e ast.Expr) {
+		if e.Kind() != ast.CallKind {
+			return
+		}
+		name := e.AsCall().FunctionName()
+		reachesSite = c.reach(name) != nil || reachesSite
+		for _, l := range c.libraries {
+			if slices.Contains(l.functions, name) && !slices.Contains(libraries, l.name) {
+				libraries = append(libraries, l.name)
+			}
+		}
+	}))
+	return libraries, reachesSite
 }
 
 // activation shows one row to the interpreter.

@@ -3,30 +3,26 @@ package eval
 import (
 	"errors"
 	"fmt"
-	"sync"
+	"strings"
 
-	"github.com/google/cel-go/cel"
 	"github.com/google/cel-go/common/ast"
 	"github.com/google/cel-go/common/operators"
 
+	"github.com/beamcql/beamcql/internal/function"
 	"github.com/beamcql/beamcql/internal/types"
 )
 
 // maxVerifiedDepth is beyond any expression that the analyzer makes, and far from the end of the stack.
 const maxVerifiedDepth = 12_000
 
-var boundedParser = sync.OnceValues(func() (*cel.Env, error) {
-	return cel.NewEnv(append(commonOptions(), cel.ParserRecursionLimit(maxVerifiedDepth))...)
-})
-
-// Verify is Check for an expression that may not have come from the analyzer. If it succeeds, so does Compile.
+// Verify is Check for an expression that may not have come from the analyzer. If it succeeds, only a factory can fail Compile.
 // It takes the work of checking from a budget, and fails without doing it if that is too small.
 func (s *Scope) Verify(text string, budget *int) (types.Type, error) {
 	tooLarge := errors.New("the expressions are too large to check")
 	if *budget -= 1 + len(text)/8; *budget < 0 {
 		return types.Type{}, tooLarge
 	}
-	env, err := boundedParser()
+	env, err := s.boundedParser()
 	if err != nil {
 		return types.Type{}, err
 	}
@@ -49,15 +45,14 @@ func (s *Scope) Verify(text string, budget *int) (types.Type, error) {
 	if _, err := lowered(parsed.NativeRep().Expr()); err != nil {
 		return types.Type{}, err
 	}
-	checked, err := s.check(text)
+	c, err := s.check(text)
 	if err != nil {
 		return types.Type{}, err
 	}
-	if _, _, err = s.compile(checked.NativeRep(), checked.NativeRep().Expr()); err != nil {
+	if _, err = c.compile(c.checked.Expr()); err != nil {
 		return types.Type{}, err
 	}
-	t, _ := cqlType(checked.OutputType()) // compile refuses any other type
-	return t, nil
+	return c.resultOf(c.checked.Expr())
 }
 
 // lowered says whether an expression has, outside cel(), only the forms that compile expects, and whether it reads no row.
@@ -83,7 +78,7 @@ func lowered(e ast.Expr) (constant bool, err error) {
 		}
 		args = args[:1]
 	}
-	constant = true
+	constant = !strings.HasPrefix(name, function.UserPrefix)
 	for _, arg := range args {
 		fixed, err := lowered(arg)
 		if constant = constant && fixed; err != nil {

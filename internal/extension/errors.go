@@ -19,7 +19,7 @@ func (c *Config) Conceal(values Values, err error) error {
 		if !f.secret {
 			continue
 		}
-		if value, _ := secret.Ref(values[f.name]).Resolve(); value != "" && strings.Contains(err.Error(), value) {
+		if value, _ := secret.Ref(values[f.key()]).Resolve(); value != "" && strings.Contains(err.Error(), value) {
 			err = errors.New(strings.ReplaceAll(err.Error(), value, secret.Mask))
 		}
 	}

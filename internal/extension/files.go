@@ -10,7 +10,7 @@ import (
 )
 
 // MaxFileBytes bounds the files of ADD FILE, all together, since they travel inside the pipeline.
-const MaxFileBytes = 16 << 20
+const MaxFileBytes = 8 << 20
 
 // Files are those of ADD FILE, as a zip archive. nil holds none.
 type Files []byte

@@ -84,7 +84,7 @@ func failuresOnly(values []int64, args []Result) Result {
 func extremum(sign int64) []Overload {
 	kernel := func(n int, args []Result) Result {
 		signs := order(n, args)
-		return choose(n, args, func(row int) int {
+		return Choose(n, args, func(row int) int {
 			if args[0].Err(row) != nil || args[0].IsNull(row) && args[1].Err(row) == nil {
 				return 0
 			}

@@ -10,7 +10,13 @@ import (
 	"github.com/beamcql/beamcql/internal/types"
 )
 
+// Once names the function that returns its argument. Within an expression, its calls with the same argument compute that once.
+const Once = "once"
+
 var logic = []*Function{
+	{Name: Once, Overloads: each(Types, func(t types.Type) Overload {
+		return safe(lenient(func(_ int, args []Result) Result { return args[0] }, t, t))
+	})},
 	{Name: "and", CEL: "_&&_", Overloads: []Overload{safe(connective(0))}},
 	{Name: "or", CEL: "_||_", Overloads: []Overload{safe(connective(1))}},
 	{Name: "not", CEL: "!_", Overloads: []Overload{total(tBool, tBool, func(b int64) int64 { return 1 - b })}},
@@ -33,7 +39,7 @@ var conditions = []*Function{
 		Examples: []Example{{"if(2 > 1, 'yes', 'no')", "yes"}, {"if(NULL, 1, 2)", "2"}},
 		Overloads: each(Types, func(t types.Type) Overload {
 			return safe(lenient(func(n int, args []Result) Result {
-				return choose(n, args, func(row int) int {
+				return Choose(n, args, func(row int) int {
 					if args[0].Err(row) != nil {
 						return 0
 					}
@@ -48,7 +54,7 @@ var conditions = []*Function{
 		Examples: []Example{{"coalesce(NULL, 2, 3)", "2"}},
 		Overloads: each(Types, func(t types.Type) Overload {
 			return safe(lenient(func(n int, args []Result) Result {
-				return choose(n, args, func(row int) int { return int(truth(args[0].IsNull(row) && args[0].Err(row) == nil)) })
+				return Choose(n, args, func(row int) int { return int(truth(args[0].IsNull(row) && args[0].Err(row) == nil)) })
 			}, t, t, t))
 		}),
 	},
@@ -94,8 +100,8 @@ func connective(deciding int64) Overload {
 	}, tBool.typ(), tBool.typ(), tBool.typ())
 }
 
-// choose copies each row from the argument that pick names. One whose type is not the last argument's must have failed.
-func choose(n int, args []Result, pick func(row int) int) Result {
+// Choose copies each row from the argument that pick names. One whose type is not the last argument's must have failed.
+func Choose(n int, args []Result, pick func(row int) int) Result {
 	out := Result{Vector: block.NewVector(args[len(args)-1].Class, n)}
 	for row := range n {
 		if from := args[pick(row)]; from.Err(row) != nil {
@@ -128,7 +134,7 @@ func null(t types.Type) Overload {
 
 func nullIf(n int, args []Result) Result {
 	signs := order(n, args)
-	out := choose(n, args, func(row int) int { return int(truth(args[0].Err(row) == nil && args[1].Err(row) != nil)) })
+	out := Choose(n, args, func(row int) int { return int(truth(args[0].Err(row) == nil && args[1].Err(row) != nil)) })
 	for row, sign := range signs {
 		if sign == 0 && !args[1].IsNull(row) {
 			out.SetNull(row, true)

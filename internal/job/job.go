@@ -13,9 +13,9 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/beamcql/beamcql/internal/extension"
 	"github.com/beamcql/beamcql/internal/block"
 	"github.com/beamcql/beamcql/internal/chrono"
+	"github.com/beamcql/beamcql/internal/extension"
 	"github.com/beamcql/beamcql/internal/files"
 	"github.com/beamcql/beamcql/internal/plan"
 )
@@ -47,6 +47,8 @@ type Tuning struct {
 	KeepOpen bool
 	// Forgetful workers rebuild a live shard from its state at every call, as they would after a failure.
 	Forgetful bool
+	// Pool is the address of a Beam worker pool that runs the job in place of this process.
+	Pool string
 }
 
 const (

@@ -25,6 +25,7 @@ type Options struct {
 	Endpoint string // HOST:PORT of Flink's job server
 	JobName  string // what the runner lists the job as
 	Live     bool   // the pipeline has unbounded input
+	Pool     string // HOST:PORT of a worker pool in another process, whose counters are not reported; "" for workers in this one
 
 	// RunnerOptions sets beam:option:NAME:v1 for each NAME, over the defaults.
 	// The exception is "experiments", a comma-separated list that adds to them.

@@ -18,3 +18,6 @@ const (
 	maxColumns     = 1 << 15
 	maxTransitions = 1 << 15
 )
+
+// maxFunctions bounds the uses of users' functions in a plan. The analyzer's limit on a script's size stays below it.
+const maxFunctions = 10_000

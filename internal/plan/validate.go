@@ -28,6 +28,7 @@ func (p *Plan) Validate() (err error) {
 			panic(cause)
 		}
 	}()
+	v.extensions()
 	v.graph()
 	for _, v.op = range p.Operators {
 		v.operator()
@@ -183,7 +184,7 @@ func (v *validator) expr(e Expr, input types.Schema, want types.Type) {
 	if slices.Contains(named, e.CEL) {
 		got = column(input, e.CEL)
 	} else {
-		scope, err := eval.NewScope(input.Pick(named), v.plan.Settings.Zone)
+		scope, err := eval.NewScope(input.Pick(named), v.plan.Settings.Zone, v.plan.extensions())
 		if err == nil {
 			got, err = scope.Verify(e.CEL, &v.budget)
 		}

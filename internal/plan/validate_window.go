@@ -121,6 +121,12 @@ func (v *validator) aggregate(a *Aggregate, input types.Schema) {
 }
 
 func call(c agg.Call, input types.Schema) {
+	if c.User {
+		columns(input, c.Args)
+		succeed("its calls", registered(agg.Users, c.Func).Check(c, input))
+		unmarked(c.Output.Name)
+		return
+	}
 	f := agg.Lookup(c.Func)
 	require(f != nil && f.Name == c.Func, "there is no aggregate %.60q", c.Func)
 	arity := 1

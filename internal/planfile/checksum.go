@@ -59,7 +59,7 @@ func contents(d *json.Decoder, bracket json.Delim, except string) ([]byte, error
 			if _, twice := members[key]; twice {
 				return nil, &placedError{d.InputOffset(), fmt.Sprintf("the key %q is given twice", key)}
 			}
-			if strings.Trim(key, "abcdefghijklmnopqrstuvwxyz0123456789_") != "" {
+			if strings.Trim(key, "abcdefghijklmnopqrstuvwxyz0123456789_.-") != "" {
 				return nil, &placedError{d.InputOffset(), fmt.Sprintf("there is no key %.60q; all keys are in lower case", key)}
 			}
 		}

@@ -20,11 +20,13 @@ import (
 	"github.com/beamcql/beamcql/internal/plan"
 	"github.com/beamcql/beamcql/sdk"
 	"github.com/beamcql/beamcql/testing/cqltest"
+	"github.com/beamcql/beamcql/testing/internal/remote"
 )
 
 var allOnFlink = flag.Bool("flink.all", false, "run every case on Flink, and not one of each kind")
 
 func TestMain(m *testing.M) {
+	remote.Main(registerFunctions)
 	slog.SetDefault(slog.New(slog.DiscardHandler))
 	os.Exit(m.Run())
 }

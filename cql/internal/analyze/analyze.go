@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/beamcql/beamcql/internal/eval"
 	"github.com/beamcql/beamcql/cql/internal/syntax"
 	"github.com/beamcql/beamcql/internal/diag"
+	"github.com/beamcql/beamcql/internal/eval"
 	"github.com/beamcql/beamcql/internal/plan"
 )
 
@@ -42,7 +42,7 @@ type analyzer struct {
 	secrets   map[string]secrecy  // the keys that a password or URL reads
 	size      int                 // spent of MaxScriptSize
 	steps     []plan.Step
-	checks    []func()        // for the end, so that a faulty script does not wait for them
+	checks    []func() // for the end, so that a faulty script does not wait for them
 	functions userFunctions
 	files     []plan.File // of ADD FILE
 

@@ -20,7 +20,7 @@ type aggregateCall struct {
 
 // key is equal for calls that compute the same.
 func (c aggregateCall) key() string {
-	key := fmt.Sprintf("%s %t %v %q %s", c.Func, c.Distinct, c.Fraction, c.Separator, c.Output.Type)
+	key := fmt.Sprintf("%s %t %t %v %q %s", c.Func, c.User, c.Distinct, c.Fraction, c.Separator, c.Output.Type)
 	for _, arg := range c.args {
 		key += "\n" + arg.CEL
 	}
@@ -36,7 +36,7 @@ func (b *binder) aggregate(s *syntax.Call, f *agg.Function) *lower.Expr {
 	}
 	errorsBefore := b.Errors()
 	inner := b.within("the argument of "+f.Name+"()", usePrevious|useAliases)
-	call := aggregateCall{Call: agg.Call{Func: f.Name, Distinct: s.Distinct}}
+	call := aggregateCall{Call: agg.Call{Func: f.Name, User: f.User != nil, Distinct: s.Distinct}}
 	rest := inner.operands(s, f, &call)
 	if len(rest) > 1 {
 		b.wrongArity(s, f.Usage)
@@ -64,9 +64,14 @@ func (b *binder) aggregate(s *syntax.Call, f *agg.Function) *lower.Expr {
 			call.args[i] = term{lower.Guard(condition, call.args[i].Expr), s.At}
 		}
 	}
-	call.Output.Type = f.Result(operand)
+	stem := f.Name
+	if call.User {
+		call.Output.Type, stem = f.User.Result, "aggregate"
+	} else {
+		call.Output.Type = f.Result(operand)
+	}
 	q := b.query
-	return b.compute(s, useAggregates, call.key(), types.Column{Name: f.Name, Type: call.Output.Type}, func(output types.Column) {
+	return b.compute(s, useAggregates, call.key(), types.Column{Name: stem, Type: call.Output.Type}, func(output types.Column) {
 		call.Output = output
 		if q.calls = append(q.calls, call); f.Name == "avg" && operand.Kind.IsInteger() {
 			q.averages[output.Name] = s.At
@@ -99,6 +104,9 @@ func (b *binder) aggregateFilter(s *syntax.Call, f *agg.Function, filter syntax.
 
 // operands fills in a call from its arguments and returns those that are left, of which there may be one: a filter.
 func (b *binder) operands(s *syntax.Call, f *agg.Function, call *aggregateCall) (rest []syntax.Expr) {
+	if call.User {
+		return b.userOperands(s, f, call)
+	}
 	if len(s.Args) == 0 || len(s.Args) == 1 && (f.Extra == agg.OrderedBy || f.Extra == agg.Fraction) {
 		b.wrongArity(s, f.Usage)
 		return nil

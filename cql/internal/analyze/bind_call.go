@@ -20,18 +20,18 @@ import (
 )
 
 func (b *binder) call(s *syntax.Call) *lower.Expr {
+	if f := b.userFunction(s.Name); f != nil {
+		return b.callUser(s, f)
+	}
 	if aggregate := agg.Lookup(s.Name.Text); aggregate != nil {
 		return b.aggregate(s, aggregate)
 	}
 	f := function.Lookup(s.Name.Text)
 	switch {
-	case b.functions[strings.ToLower(s.Name.Text)]:
-		return nil // CREATE FUNCTION has had its error
 	case f == nil:
 		b.unknownFunction(s.Name)
 		return nil
-	case s.Distinct || s.Filter != nil:
-		b.Report(diag.BadCall, s.At, "", "%s is not an aggregate, so it takes neither DISTINCT nor FILTER", f.Name)
+	case b.refuseModifiers(s, f.Name):
 		return nil
 	case len(f.Overloads) == 0:
 		return b.special(s, f)
@@ -53,6 +53,14 @@ func (b *binder) call(s *syntax.Call) *lower.Expr {
 	return e
 }
 
+// refuseModifiers reports DISTINCT or FILTER in the call of a scalar function.
+func (b *binder) refuseModifiers(s *syntax.Call, name string) (refused bool) {
+	if refused = s.Distinct || s.Filter != nil; refused {
+		b.Report(diag.BadCall, s.At, "", "%s is not an aggregate, so it takes neither DISTINCT nor FILTER", name)
+	}
+	return refused
+}
+
 const clockHint = "rowtime() is the row's time, and totimestamp(currenttimemillis()) the clock's"
 
 // otherFunctions are hints for names that people bring from other SQLs.
@@ -64,7 +72,8 @@ var otherFunctions = map[string]string{
 
 func (a *analyzer) unknownFunction(name syntax.Name) {
 	hint := cmp.Or(otherFunctions[strings.ToLower(name.Text)],
-		diag.DidYouMean(name.Text, slices.Concat(agg.Names(), function.Names())), "SHOW FUNCTIONS lists them")
+		diag.DidYouMean(name.Text, slices.Concat(a.userNames(), agg.Names(), function.Names())),
+		diag.Choices(name.Text, "SHOW FUNCTIONS lists them all; the registered ones are", registeredFunctions()), "SHOW FUNCTIONS lists them")
 	a.Report(diag.UnknownFunction, name.At, hint, "there is no function %q", name.Text)
 }
 
@@ -215,7 +224,16 @@ func (b *binder) cel(arg syntax.Expr) *lower.Expr {
 		return nil
 	}
 	faulty := false
-	e, unknown, err := lower.CEL(literal.Text, b.settings.Zone, func(name string) *lower.Expr {
+	known := lower.Names{Extensions: func() eval.Extensions { return b.functions.extensions }}
+	known.Function = func(name string) string {
+		f := b.userFunction(syntax.Name{Node: literal.Node, Text: name})
+		if f == nil {
+			return ""
+		}
+		faulty = faulty || f.broken()
+		return f.use.CEL
+	}
+	known.Column = func(name string) *lower.Expr {
 		if b.knows(name) {
 			e := b.name(syntax.Name{Node: literal.Node, Text: name})
 			faulty = faulty || e == nil
@@ -225,7 +243,8 @@ func (b *binder) cel(arg syntax.Expr) *lower.Expr {
 			return lower.Column(b.source.columns[i])
 		}
 		return nil
-	})
+	}
+	e, unknown, err := lower.CEL(literal.Text, b.settings.Zone, known)
 	switch {
 	case faulty:
 		return nil

@@ -67,7 +67,11 @@ func checkingCost(t term) int {
 }
 
 func (a *analyzer) checkCEL(schema types.Schema, zone string, terms []term) {
-	scope, err := eval.NewScope(schema, zone)
+	extensions := a.functions.extensions
+	if !slices.ContainsFunc(terms, func(t term) bool { return eval.Interprets(t.CEL) }) {
+		extensions.Libraries = nil // one that failed to register is no fault of these terms
+	}
+	scope, err := eval.NewScope(schema, zone, extensions)
 	for _, t := range terms {
 		if err == nil {
 			_, err = scope.Check(t.CEL)

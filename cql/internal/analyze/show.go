@@ -51,7 +51,9 @@ func (a *analyzer) show(s *syntax.Show) {
 		}
 		a.answer(lines...)
 	case s.Name == nil:
-		a.answer(slices.Sorted(slices.Values(slices.Concat(function.Names(), agg.Names())))...)
+		names := slices.Concat(function.Names(), agg.Names(), a.userNames())
+		slices.SortStableFunc(names, func(a, b string) int { return strings.Compare(strings.ToLower(a), strings.ToLower(b)) })
+		a.answer(slices.CompactFunc(names, strings.EqualFold)...)
 	default:
 		a.showFunction(*s.Name, s.Extended)
 	}
@@ -60,7 +62,11 @@ func (a *analyzer) show(s *syntax.Show) {
 func (a *analyzer) showFunction(name syntax.Name, extended bool) {
 	var lines []string
 	var examples []function.Example
-	if f := function.Lookup(name.Text); f != nil {
+	if f := a.functions.created[strings.ToLower(name.Text)]; f != nil {
+		lines = describeUser(f)
+	} else if f := a.registered(name); f != nil {
+		lines = describeUser(f)
+	} else if f := function.Lookup(name.Text); f != nil {
 		lines, examples = []string{f.Usage, f.Doc}, f.Examples
 	} else if f := agg.Lookup(name.Text); f != nil {
 		lines, examples = []string{f.Usage, f.Doc}, f.Examples

@@ -43,6 +43,27 @@ func Call(name string, args ...*Expr) (*Expr, error) {
 	return fold(f.Name, args), nil
 }
 
+// CallUser returns the call of a user's function by its CEL name.
+func CallUser(name string, user *function.User, args []*Expr) (*Expr, error) {
+	params, ok := user.Params(len(args))
+	if !ok {
+		return nil, ErrArity
+	}
+	e, err := call(&function.Function{Name: name, Overloads: []function.Overload{{Params: params, Result: user.Result}}}, args)
+	if err == nil {
+		e.impure = true
+	}
+	return e, err
+}
+
+// Reused returns e for an expression that names it several times, and needs the same value each time.
+func Reused(e *Expr) *Expr {
+	if !e.impure {
+		return e
+	}
+	return Must(function.Once, e).as(e.Type)
+}
+
 // Must is Call for arguments that are known to suit.
 func Must(name string, args ...*Expr) *Expr {
 	e, err := call(function.Get(name), args)
@@ -184,15 +205,16 @@ const literalsPerNode = 10
 func In(x *Expr, list []*Expr, maxSize int) (e *Expr, misfit int) {
 	var tests, literals []*Expr
 	common := wide(x.Type)
+	if slices.ContainsFunc(list, func(item *Expr) bool { return !joinsSet(x, item) }) {
+		x = Reused(x)
+	}
 	for i, item := range list {
 		if _, err := resolve(function.Get("="), []*Expr{x, item}); err != nil {
 			return nil, i
 		}
-		if item.isLiteral() && cost(item, common) < lossy && (x.Type.Kind != types.Float || item.form != integer) {
-			if item = implicit(item, common); item.isLiteral() {
-				literals = append(literals, item)
-				continue
-			}
+		if joinsSet(x, item) {
+			literals = append(literals, implicit(item, common))
+			continue
 		}
 		if maxSize -= x.Size + item.Size; maxSize < 0 {
 			return nil, -1
@@ -206,6 +228,12 @@ func In(x *Expr, list []*Expr, maxSize int) (e *Expr, misfit int) {
 		tests = slices.Insert(tests, 0, member)
 	}
 	return fold("or", tests), -1
+}
+
+// joinsSet reports whether an item of x's IN list is a literal, even in x's type.
+func joinsSet(x, item *Expr) bool {
+	common := wide(x.Type)
+	return item.isLiteral() && cost(item, common) < lossy && (x.Type.Kind != types.Float || item.form != integer) && implicit(item, common).isLiteral()
 }
 
 // Guard returns e where condition is true and NULL elsewhere, so that e cannot fail there.

@@ -15,26 +15,44 @@ import (
 	"github.com/beamcql/beamcql/internal/types"
 )
 
-// CEL returns cel('source'). column gives the expression that a free name stands for, or nil.
-// unknown is the first free name that it did not know, which may explain an error.
-func CEL(source, zone string, column func(name string) *Expr) (e *Expr, unknown string, err error) {
-	source, names, variables, err := freeNames(source)
+// Names resolves the free names of a cel() call.
+type Names struct {
+	// Column returns the expression that a name stands for, or nil.
+	Column func(name string) *Expr
+	// Function returns the CEL name of the user's function that a name calls, or "".
+	Function func(name string) string
+	// Extensions returns all that the columns' expressions and those functions may call.
+	Extensions func() eval.Extensions
+}
+
+// CEL returns cel('source'). unknown is the first free name that is not a column, which may explain an error.
+func CEL(source, zone string, known Names) (e *Expr, unknown string, err error) {
+	scope, err := eval.NewScope(nil, zone, known.Extensions())
+	if err != nil {
+		return nil, "", err
+	}
+	source, names, variables, err := freeNames(scope, source)
 	if err != nil {
 		return nil, "", err
 	}
 	// The source is cut at each column, so that the columns can be renamed and replaced like any other argument.
 	var pieces []string
 	var args []*Expr
-	characters, cut := []rune(source), 0
+	characters, cut, piece := []rune(source), 0, ""
+	impure := len(known.Extensions().Libraries) > 0
 	for _, name := range names {
-		if arg := column(name.text); arg != nil {
+		if name.called {
+			if renamed := known.Function(name.text); renamed != "" {
+				piece, cut, impure = piece+string(characters[cut:name.offset])+renamed, name.offset+len(name.text), true
+			}
+		} else if arg := known.Column(name.text); arg != nil {
 			for _, c := range arg.Columns() {
 				if c.Name != name.text && slices.Contains(variables, c.Name) {
 					return nil, "", fmt.Errorf("%s reads the column %s, which a macro's variable hides; rename the variable", name.text, c.Name)
 				}
 			}
-			pieces, args = append(pieces, string(characters[cut:name.offset])), append(args, Typed(arg, types.String))
-			cut = name.offset + len(name.text)
+			pieces, args = append(pieces, piece+string(characters[cut:name.offset])), append(args, Typed(arg, types.String))
+			piece, cut = "", name.offset+len(name.text)
 		} else if name.text == eval.RowTime {
 			return nil, name.text, errors.New("the name is the compiler's own")
 		} else if !slices.Contains(celWords, name.text) {
@@ -46,11 +64,10 @@ func CEL(source, zone string, column func(name string) *Expr) (e *Expr, unknown 
 		for i, arg := range args {
 			cel.WriteString(pieces[i] + arg.operand(primaryLevel))
 		}
-		return eval.Interpreted + "(" + cel.String() + string(characters[cut:]) + ")"
+		return eval.Interpreted + "(" + cel.String() + piece + string(characters[cut:]) + ")"
 	})
-	e.Size += len(source) / 4
-	scope, err := eval.NewScope(e.Columns(), zone)
-	if err == nil {
+	e.Size, e.impure = e.Size+len(source)/4, e.impure || impure
+	if scope, err = eval.NewScope(e.Columns(), zone, known.Extensions()); err == nil {
 		e.Type, err = scope.Check(e.CEL)
 	}
 	if err != nil {
@@ -61,32 +78,45 @@ func CEL(source, zone string, column func(name string) *Expr) (e *Expr, unknown 
 
 type freeName struct {
 	text   string
-	offset int // in characters
+	offset int  // in characters
+	called bool // it names a function
 }
 
 // freeNames returns source on one line and without comments, the names in it that no macro binds, in order,
 // and the variables of its macros.
-func freeNames(source string) (normal string, names []freeName, variables []string, err error) {
-	parsed, err := eval.ParseUser(source)
+func freeNames(scope *eval.Scope, source string) (normal string, names []freeName, variables []string, err error) {
+	parsed, err := scope.ParseUser(source)
 	if err == nil {
 		source, err = parser.Unparse(parsed.Expr(), parsed.SourceInfo(), parser.WrapOnColumn(math.MaxInt))
 	}
 	if err == nil {
-		parsed, err = eval.ParseUser(source)
+		parsed, err = scope.ParseUser(source)
 	}
 	if err != nil {
 		return "", nil, nil, err
 	}
 	for _, e := range ast.MatchDescendants(ast.NavigateAST(parsed), ast.KindMatcher(ast.ComprehensionKind)) {
-		variables = append(variables, e.AsComprehension().IterVar())
+		variables = append(variables, boundBy(e.AsComprehension())...)
 	}
 	for _, e := range ast.MatchDescendants(ast.NavigateAST(parsed), ast.KindMatcher(ast.IdentKind)) {
 		if at, ok := parsed.SourceInfo().GetOffsetRange(e.ID()); ok && !isBound(e) {
-			names = append(names, freeName{e.AsIdent(), int(at.Start)})
+			names = append(names, freeName{e.AsIdent(), int(at.Start), false})
+		}
+	}
+	characters := []rune(source)
+	for _, e := range ast.MatchDescendants(ast.NavigateAST(parsed), ast.KindMatcher(ast.CallKind)) {
+		at, _ := parsed.SourceInfo().GetOffsetRange(e.ID()) // of the parenthesis, unless a macro has made the call
+		name := e.AsCall().FunctionName()
+		if start := int(at.Start) - len(name); !e.AsCall().IsMemberFunction() && start >= 0 && strings.HasPrefix(string(characters[start:min(int(at.Start)+1, len(characters))]), name+"(") {
+			names = append(names, freeName{name, start, true})
 		}
 	}
 	slices.SortFunc(names, func(a, b freeName) int { return a.offset - b.offset })
 	return source, slices.Compact(names), variables, nil
+}
+
+func boundBy(loop ast.ComprehensionExpr) []string {
+	return []string{loop.IterVar(), loop.IterVar2(), loop.AccuVar()}
 }
 
 func isBound(ident ast.NavigableExpr) bool {
@@ -97,7 +127,7 @@ func isBound(ident ast.NavigableExpr) bool {
 		}
 		if parent.Kind() == ast.ComprehensionKind {
 			loop := parent.AsComprehension()
-			if child.ID() != loop.IterRange().ID() && (ident.AsIdent() == loop.IterVar() || ident.AsIdent() == loop.AccuVar()) {
+			if child.ID() != loop.IterRange().ID() && child.ID() != loop.AccuInit().ID() && slices.Contains(boundBy(loop), ident.AsIdent()) {
 				return true
 			}
 		}

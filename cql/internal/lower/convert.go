@@ -72,6 +72,14 @@ func implicit(e *Expr, to types.Type) *Expr {
 	return Must(conversionTo(to.Kind), e)
 }
 
+// Argument converts e for a parameter, as a call does. It returns nil if e does not suit.
+func Argument(e *Expr, param types.Type) *Expr {
+	if cost(e, param) == impossible {
+		return nil
+	}
+	return implicit(e, param)
+}
+
 func wide(t types.Type) types.Type { return types.Type{Kind: t.Kind.Wide(), Elem: t.Elem} }
 
 // narrowest returns INT for LONG, or FLOAT for DOUBLE, if that is the widest type of the operands.
@@ -152,9 +160,13 @@ func Assign(e *Expr, to types.Type) (*Expr, error) {
 	if from != to.Kind && from != types.Null && from != types.String && to.Kind != types.String && (!from.IsNumeric() || !to.Kind.IsNumeric()) {
 		return nil, ErrTypes
 	}
+	if from != types.String || to.Kind == types.String {
+		return Cast(e, to)
+	}
+	e = Reused(e)
 	converted, err := Cast(e, to)
-	if err != nil || from != types.String || to.Kind == types.String {
-		return converted, err
+	if err != nil {
+		return nil, err
 	}
 	return Must("parsed", converted, e, String(to.String())).as(to), nil
 }

@@ -19,6 +19,7 @@ type Expr struct {
 
 	precedence precedence
 	form       form
+	impure     bool   // it may call users' code
 	text       string // of a string or fraction literal
 	args       []*Expr
 	render     func(args []*Expr) string
@@ -121,7 +122,7 @@ func (e *Expr) isLiteral() bool { return literal <= e.form && e.form <= fraction
 func compose(t types.Type, p precedence, args []*Expr, render func(args []*Expr) string) *Expr {
 	e := &Expr{Type: t, CEL: render(args), Size: 1, precedence: p, args: args, render: render}
 	for _, arg := range args {
-		e.Size += arg.Size
+		e.Size, e.impure = e.Size+arg.Size, e.impure || arg.impure
 	}
 	return e
 }
@@ -150,7 +151,7 @@ func (e *Expr) Replace(replacement func(part *Expr) (name string, ok bool)) *Exp
 		return e
 	}
 	replaced := compose(e.Type, e.precedence, args, e.render)
-	replaced.form = e.form
+	replaced.form, replaced.impure = e.form, e.impure
 	return replaced
 }
 

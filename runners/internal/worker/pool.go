@@ -77,6 +77,12 @@ func Listen(tally *Tally) (*Pool, error) {
 // Address returns the HOST:PORT at which the runner asks for workers.
 func (p *Pool) Address() string { return p.address }
 
+// Delegate makes Address that of another pool, which must outlive the job. This one then starts no workers.
+func (p *Pool) Delegate(address string) {
+	p.address = address
+	p.markStarted()
+}
+
 // Started returns a channel that is closed once the runner has asked for a worker.
 func (p *Pool) Started() <-chan struct{} { return p.started }
 

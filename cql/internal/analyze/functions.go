@@ -1,0 +1,197 @@
+package analyze
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/beamcql/beamcql/cql/internal/lower"
+	"github.com/beamcql/beamcql/cql/internal/syntax"
+	"github.com/beamcql/beamcql/internal/agg"
+	"github.com/beamcql/beamcql/internal/connector"
+	"github.com/beamcql/beamcql/internal/diag"
+	"github.com/beamcql/beamcql/internal/eval"
+	"github.com/beamcql/beamcql/internal/extension"
+	"github.com/beamcql/beamcql/internal/function"
+)
+
+// userFunction is a scalar function or an aggregate that is written in Go. One that is neither has had an error.
+type userFunction struct {
+	name      syntax.Name
+	use       function.Use // an aggregate's has only a Name
+	scalar    *function.User
+	aggregate *agg.User
+}
+
+// userFunctions is what a script knows of them. It lasts across SUBMITs.
+type userFunctions struct {
+	created    map[string]*userFunction // by CREATE FUNCTION, under their lower-case names
+	implied    map[string]*userFunction // by a call of a registered name
+	extensions eval.Extensions          // has every scalar that was ever among those
+}
+
+func registeredFunctions() []string { return slices.Concat(function.Users.Names(), agg.Users.Names()) }
+
+// registered returns the function that the program has under a name, without its properties, or nil.
+func (a *analyzer) registered(name syntax.Name) *userFunction {
+	scalar, isScalar, scalarFault := function.Users.Find(name.Text)
+	aggregate, isAggregate, aggregateFault := agg.Users.Find(name.Text)
+	if fault := cmp.Or(scalarFault, aggregateFault); fault != nil {
+		a.Report(diag.UnknownFunction, name.At, "", "%v", fault)
+		return &userFunction{name: name}
+	} else if !isScalar && !isAggregate {
+		return nil
+	}
+	names := registeredFunctions()
+	i := slices.IndexFunc(names, func(registered string) bool { return strings.EqualFold(registered, name.Text) })
+	return &userFunction{name: name, use: function.Use{Name: names[i]}, scalar: scalar, aggregate: aggregate}
+}
+
+func (f *userFunction) properties() []connector.Property[function.Use] {
+	if f.scalar == nil {
+		return nil
+	}
+	return extension.Properties(f.scalar.Config, func(use *function.Use) *extension.Values { return &use.Properties })
+}
+
+func (f *userFunction) broken() bool { return f.scalar == nil && f.aggregate == nil }
+
+// admit gives a scalar function a CEL name that no other has.
+func (a *analyzer) admit(f *userFunction) {
+	if f.scalar == nil {
+		return
+	}
+	uses := &a.functions.extensions.Functions
+	f.use.CEL = strings.TrimRight(function.UserPrefix+lower.Identifiers([]string{strings.ToLower(f.name.Text)})[0], "_")
+	for slices.ContainsFunc(*uses, func(use function.Use) bool { return use.CEL == f.use.CEL }) {
+		f.use.CEL += "_" + strconv.Itoa(len(*uses))
+	}
+	*uses = append(*uses, f.use)
+	a.spend(1 + len(*uses)/bytesPerPart)
+}
+
+func (a *analyzer) createFunction(s *syntax.CreateFunction) {
+	key := strings.ToLower(s.Name.Text)
+	if earlier := a.functions.created[key]; earlier != nil {
+		a.Report(diag.Duplicate, s.Name.At, "it comes from "+a.Position(earlier.name.At)+"; DROP FUNCTION removes it", "function %s already exists", s.Name.Text)
+		return
+	}
+	f := a.registered(s.Class.Name)
+	if f == nil {
+		hint := diag.Choices(s.Class.Name.Text, "the registered functions are", registeredFunctions())
+		a.Report(diag.UnknownFunction, s.Class.Name.At, cmp.Or(hint, "this program has none; a Go program adds them with sdk.RegisterFunction"),
+			"no function is registered as %q", s.Class.Name.Text)
+		f = &userFunction{}
+	} else if !f.broken() {
+		configure(a, &connector.Spec[function.Use]{Name: f.use.Name, Properties: f.properties()}, &s.Class, &f.use)
+	}
+	f.name, a.functions.created[key] = s.Name, f
+	a.admit(f)
+}
+
+func (a *analyzer) dropFunction(s *syntax.DropFunction) {
+	key := strings.ToLower(s.Name.Text)
+	if a.functions.created[key] == nil && !s.IfExists {
+		a.Report(diag.UnknownFunction, s.Name.At, diag.Choices(s.Name.Text, "it has made", slices.Sorted(maps.Keys(a.functions.created))),
+			"CREATE FUNCTION has made no function %q", s.Name.Text)
+	}
+	delete(a.functions.created, key)
+}
+
+// userFunction returns what a call means if that is not a built-in, or nil. Users' names win, since a later release may add any.
+func (a *analyzer) userFunction(name syntax.Name) *userFunction {
+	key := strings.ToLower(name.Text)
+	if f := cmp.Or(a.functions.created[key], a.functions.implied[key]); f != nil {
+		return f
+	}
+	f := a.registered(name)
+	if f == nil {
+		return nil
+	}
+	for _, p := range f.properties() {
+		if p.Required && !f.broken() {
+			a.Report(diag.BadProperty, name.At, fmt.Sprintf("first write CREATE FUNCTION %s AS %[1]s PROPERTIES (%s = '...')", f.use.Name, p.Name),
+				"%s needs the property %s", f.use.Name, p.Name)
+			f.scalar = nil
+		}
+	}
+	a.functions.implied[key] = f
+	a.admit(f)
+	return f
+}
+
+// userNames returns the names under which users' functions can be called or created.
+func (a *analyzer) userNames() []string {
+	names := registeredFunctions()
+	for _, key := range slices.Sorted(maps.Keys(a.functions.created)) {
+		names = append(names, a.functions.created[key].name.Text)
+	}
+	return names
+}
+
+func (b *binder) callUser(s *syntax.Call, f *userFunction) *lower.Expr {
+	switch {
+	case f.aggregate != nil:
+		return b.aggregate(s, &agg.Function{Name: f.use.Name, Usage: f.aggregate.Usage(s.Name.Text), User: f.aggregate})
+	case f.scalar == nil || b.refuseModifiers(s, s.Name.Text):
+		return nil
+	}
+	args := b.all(s.Args...)
+	if args == nil {
+		return nil
+	}
+	e, err := lower.CallUser(f.use.CEL, f.scalar, args)
+	if usage := f.scalar.Usage(s.Name.Text); errors.Is(err, lower.ErrArity) {
+		b.wrongArity(s, usage)
+	} else if err != nil {
+		b.wrongTypes(s, usage, args)
+	}
+	b.spend(celSize)
+	return e
+}
+
+func (b *binder) wrongTypes(s *syntax.Call, usage string, args []*lower.Expr) {
+	b.Report(diag.TypeMismatch, s.At, "write "+usage+"; CAST converts between types", "%s does not take (%s)", s.Name.Text, typeList(args, ", "))
+}
+
+// userOperands is operands for a user's aggregate.
+func (b *binder) userOperands(s *syntax.Call, f *agg.Function, call *aggregateCall) (rest []syntax.Expr) {
+	arity := len(f.User.Params)
+	if len(s.Args) < arity {
+		b.wrongArity(s, f.Usage)
+		return nil
+	}
+	args := b.all(s.Args[:arity]...)
+	if call.args = make([]term, arity); args == nil {
+		return nil
+	}
+	for i, arg := range args {
+		if call.args[i] = (term{lower.Argument(arg, f.User.Params[i]), s.Args[i].Span()}); call.args[i].Expr == nil {
+			b.wrongTypes(s, f.Usage, args)
+			return nil
+		}
+	}
+	return s.Args[arity:]
+}
+
+// describeUser returns what SHOW FUNCTIONS says of a user's function.
+func describeUser(f *userFunction) []string {
+	const about = "%s that is registered as %s, and gives %s."
+	if f.aggregate != nil {
+		return []string{f.aggregate.Usage(f.name.Text), fmt.Sprintf(about, "An aggregate", f.use.Name, f.aggregate.Result)}
+	} else if f.scalar == nil {
+		return nil
+	}
+	lines := []string{f.scalar.Usage(f.name.Text), fmt.Sprintf(about, "A function", f.use.Name, f.scalar.Result)}
+	for _, p := range f.properties() {
+		if p.Required {
+			p.Doc = strings.TrimSpace("Required. " + p.Doc)
+		}
+		lines = append(lines, strings.TrimSuffix("  "+p.Name+"\t"+p.Doc, "\t"))
+	}
+	return lines
+}

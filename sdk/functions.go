@@ -1,0 +1,71 @@
+package sdk
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/google/cel-go/cel"
+
+	"github.com/beamcql/beamcql/internal/agg"
+	"github.com/beamcql/beamcql/internal/eval"
+	"github.com/beamcql/beamcql/internal/extension"
+	"github.com/beamcql/beamcql/internal/function"
+)
+
+// RegisterFunction lets scripts call a Go function by a name, in any case. Call it from init, so that workers do too.
+//
+// fn is a func(A, B, ...) R or a func(A, B, ...) (R, error), and may be variadic. Its types are booleans, numbers, strings,
+// time.Time, types that marshal as text, and slices of and pointers to those. A pointer takes and gives NULL as nil;
+// a NULL for any other parameter makes the result NULL without a call. An error or a panic makes a bad row.
+// fn may be called from several goroutines at once.
+//
+// Or fn is a factory, a func(Config) (F, error), where F is such a function. The fields of the struct Config are the
+// properties of CREATE FUNCTION, with the tags `cql:"name,required,secret"`, `default:"..."` and `doc:"..."`; a field of
+// type fs.FS gets the files of ADD FILE. A worker makes an F for each call in the script, and uses it on one goroutine at a time.
+//
+// If registration fails, a script that uses the name gets the same error.
+func RegisterFunction(name string, fn any) error {
+	user, err := function.NewUser(fn)
+	return function.Users.Add(name, user, cmp.Or(checkFree(name, agg.Users), err))
+}
+
+// Aggregate folds the values of a group into a State, which starts as its zero value.
+//
+// In is the type of the argument, or a struct with a field for each of several. A row with a NULL argument is skipped,
+// and a group without values gives NULL. Values are added in any order, to any number of States, which are merged in any order.
+// An error or a panic makes the group's result a bad row.
+//
+// A State is saved by its MarshalBinary and UnmarshalBinary methods if it has them, and otherwise as JSON.
+type Aggregate[State, In, Out any] struct {
+	// Add adds a value.
+	Add func(*State, In) error
+	// Merge adds the values of from. Both States have had at least one.
+	Merge func(into *State, from State) error
+	// Result may be called between other calls, so it must not change what the State's maps, slices and pointers hold.
+	Result func(State) (Out, error)
+	// Remove takes back a value that was added. If it is nil, a sliding window adds all its values again for each result.
+	Remove func(*State, In) error
+}
+
+// RegisterAggregate lets scripts call an aggregate by a name, as RegisterFunction does a function.
+// It refuses a State of which JSON would lose a part, such as an unexported field.
+func RegisterAggregate[State, In, Out any](name string, a Aggregate[State, In, Out]) error {
+	user, err := agg.NewUser(agg.Steps[State, In, Out](a))
+	return agg.Users.Add(name, user, cmp.Or(checkFree(name, function.Users), err))
+}
+
+// checkFree says so if a name is a built-in's, or is in the registry of the other kind of function.
+func checkFree[T any](name string, others *extension.Registry[T]) error {
+	if _, taken, _ := others.Find(name); taken {
+		return fmt.Errorf("the %s %s has that name", others.Role, name)
+	}
+	return function.CheckFree(name)
+}
+
+// RegisterCELLibrary adds functions, macros and constants to every cel() expression. Call it from init, so that workers do too.
+// The name stands for the library in plans and messages. Its functions may be called from several goroutines at once.
+//
+// If registration fails, a script that calls cel() gets the same error.
+func RegisterCELLibrary(name string, options ...cel.EnvOption) error {
+	return eval.RegisterLibrary(name, options)
+}
