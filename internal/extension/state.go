@@ -26,8 +26,8 @@ func StateCodecOf[State any]() (codec StateCodec[State], err error) {
 	t := reflect.TypeFor[State]()
 	switch any(new(State)).(type) {
 	case binaryState:
-		codec.Encode = func(s *State) ([]byte, error) { return any(s).(binaryState).MarshalBinary() }          //nolint:errcheck // it is one
-		codec.Decode = func(data []byte, s *State) error { return any(s).(binaryState).UnmarshalBinary(data) } //nolint:errcheck // likewise
+		codec.Encode = func(s *State) ([]byte, error) { return any(s).(binaryState).MarshalBinary() }
+		codec.Decode = func(data []byte, s *State) error { return any(s).(binaryState).UnmarshalBinary(data) }
 		err = checkPromotion(t, reflect.TypeFor[binaryState](), t.String())
 	case encoding.BinaryMarshaler, encoding.BinaryUnmarshaler:
 		err = fmt.Errorf("%s has only one of MarshalBinary and UnmarshalBinary", t)
