@@ -49,7 +49,7 @@ func (s *Script) Explain(options ExplainOptions) (string, error) {
 
 // plans returns each application once, even if the script explains it and then submits it.
 func (s *Script) plans(dir string) ([]*plan.Plan, error) {
-	steps, err := planfile.Resolve(s.steps, dir)
+	steps, err := planfile.Resolve(s.allSteps(), dir)
 	var plans []*plan.Plan
 	for i, step := range steps {
 		if step.Plan != nil && (i == 0 || !steps[i-1].Explain || steps[i-1].Plan.String() != step.Plan.String()) {

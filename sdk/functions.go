@@ -10,6 +10,7 @@ import (
 	"github.com/beamcql/beamcql/internal/eval"
 	"github.com/beamcql/beamcql/internal/extension"
 	"github.com/beamcql/beamcql/internal/function"
+	"github.com/beamcql/beamcql/internal/tabular"
 )
 
 // RegisterFunction lets scripts call a Go function by a name, in any case. Call it from init, so that workers do too.
@@ -54,12 +55,17 @@ func RegisterAggregate[State, In, Out any](name string, a Aggregate[State, In, O
 	return agg.Users.Add(name, user, cmp.Or(checkFree(name, function.Users), err))
 }
 
-// checkFree says so if a name is a built-in's, or is in the registry of the other kind of function.
+// checkFree says so if a name is a built-in's, or is in the registry of another kind of function.
 func checkFree[T any](name string, others *extension.Registry[T]) error {
+	return cmp.Or(takenIn(others, name), takenIn(tabular.Functions, name), function.CheckFree(name))
+}
+
+// takenIn says so if a registry has a name, which CREATE FUNCTION could then not tell apart.
+func takenIn[T any](others *extension.Registry[T], name string) error {
 	if _, taken, _ := others.Find(name); taken {
 		return fmt.Errorf("the %s %s has that name", others.Role, name)
 	}
-	return function.CheckFree(name)
+	return nil
 }
 
 // RegisterCELLibrary adds functions, macros and constants to every cel() expression. Call it from init, so that workers do too.

@@ -39,6 +39,9 @@ func execute(ctx context.Context, p *beam.Pipeline, launching launch.Options, st
 		if edge.DoFn == nil {
 			continue
 		}
+		if site, ok := edge.DoFn.Recv.(interface{ InLiveJob() bool }); ok {
+			launching.Live = launching.Live || site.InLiveJob()
+		}
 		if owner, ok := edge.DoFn.Recv.(job.Owner); ok {
 			config := owner.Owned()
 			config.Local().Stdout = stdout

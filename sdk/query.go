@@ -59,7 +59,7 @@ func Apply(s beam.Scope, file, script string, with ...Option) error {
 	if err != nil {
 		return err
 	}
-	config.Live = slices.ContainsFunc(a.ends, func(e *translate.End) bool { return e.Live })
+	config.Live = config.Live || slices.ContainsFunc(a.ends, func(e *translate.End) bool { return e.Live })
 	if err := translate.Build(s.Scope(p.Name), p, config, a.ends...); err != nil {
 		return err
 	}

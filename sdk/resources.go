@@ -102,7 +102,7 @@ func checkDatabases(ctx context.Context, p *plan.Plan, config job.Config) error 
 				_, err := pool.Table(ctx, output.Sink, output.Declared)
 				return err
 			})
-		} else if l, ok := op.Body.(*plan.Lookup); ok && l.Format == nil {
+		} else if l, ok := op.Body.(*plan.Lookup); ok && l.Source.Name == connector.RDBDataSource {
 			err = with(l.Source.Database, rdb.Reading, func(pool *rdb.Pool) error {
 				_, err := lookup.New(kernel.Context{Input: p.Inputs(op)[0].Schema, Output: op.Schema}, l).Prepare(ctx, pool)
 				return err

@@ -46,7 +46,7 @@ func (s *Script) Run(ctx context.Context, options RunOptions) (Summary, error) {
 	if err != nil {
 		return summary, err
 	}
-	steps, err := planfile.Resolve(s.steps, dir)
+	steps, err := planfile.Resolve(s.allSteps(), dir)
 	if err = cmp.Or(err, planfile.CheckSaves(steps, dir), checkConnectors(steps)); err != nil {
 		return summary, err
 	}
@@ -71,7 +71,7 @@ func (s *Script) Run(ctx context.Context, options RunOptions) (Summary, error) {
 // run runs one application, and returns the summary so far with its counts added.
 func run(ctx context.Context, p *plan.Plan, options RunOptions, before Summary) (Summary, error) {
 	total := func(counters []launch.Counter) Summary { return before.plus(p, counters) }
-	launching := options.launching(p.Name, job.TuningOf(ctx).Live, total)
+	launching := options.launching(p.Name, job.TuningOf(ctx).Live || p.Live(), total)
 	launching.Pool = job.TuningOf(ctx).Pool
 	if err := launching.Check(); err != nil {
 		return before, err

@@ -31,24 +31,20 @@ import (
 )
 
 // Script is a compiled script. It is safe for concurrent use.
-type Script struct {
-	steps    []plan.Step
-	warnings []cql.Diagnostic
-}
+type Script plan.Script
 
 // Compile compiles the text of a script, which diagnostics call file. A fault in the script is a *cql.Error.
 // Compile touches nothing that the script names.
 func Compile(file, script string, options cql.Options) (*Script, error) {
-	s := &Script{}
-	var err error
-	if s.warnings, err = cql.Compile(file, script, options, &s.steps); err != nil {
+	var steps []plan.Step
+	warnings, err := cql.Compile(file, script, options, &steps)
+	if err != nil {
 		return nil, err
 	}
-	return s, nil
+	return (*Script)(plan.NewScript(steps, warnings...)), nil
 }
 
-// FromSteps is for package cqltest, which compiles a script itself. The type of steps is not public.
-func FromSteps(steps []plan.Step) *Script { return &Script{steps: steps} }
-
 // Warnings returns what the compiler found doubtful, in the script's order.
-func (s *Script) Warnings() []cql.Diagnostic { return s.warnings }
+func (s *Script) Warnings() []cql.Diagnostic { return (*plan.Script)(s).Warnings() }
+
+func (s *Script) allSteps() []plan.Step { return (*plan.Script)(s).Steps() }

@@ -85,7 +85,7 @@ func (s Summary) plus(p *plan.Plan, counters []launch.Counter) Summary {
 			stream.Name, listed[op.Stream] = op.Stream, true
 			s.Streams = append(s.Streams, stream)
 		}
-		if lookup, ok := op.Body.(*plan.Lookup); ok {
+		if lookup, ok := op.Body.(*plan.Lookup); ok && lookup.ReadsDataSource() {
 			if name := job.DataSourceName(lookup.Name); !listed[name] {
 				listed[name] = true
 				s.Streams = append(s.Streams, StreamCounts{Name: name, In: counts[name].In, Bad: counts[name].Bad})

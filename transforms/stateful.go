@@ -184,6 +184,9 @@ func (f *statefulFn) dueTimer(s *shard) timer {
 	if due == window.EndOfTime || due > f.horizon(s) {
 		return timer{}
 	}
+	if f.Job.Prompt {
+		return timer{At: due + 1, Hold: due}
+	}
 	if s.Due.Hold == tickOf(due) && s.Due.At > due && s.Due != (timer{}) {
 		return s.Due // it has not fired, or the work would be done
 	}

@@ -1,14 +1,61 @@
 package translate
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
+	"github.com/beamcql/beamcql/internal/connector"
+	"github.com/beamcql/beamcql/internal/extension"
 	"github.com/beamcql/beamcql/internal/plan"
 	"github.com/beamcql/beamcql/transforms"
 	"github.com/beamcql/beamcql/transforms/io/elementio"
 	"github.com/beamcql/beamcql/transforms/io/fileio"
 )
+
+// builder adds the transforms of a source, whose Body is a *plan.Input, or of a sink, whose Body is a *plan.Output.
+type builder[Body any] func(s step, body Body) (transforms.Flow, error)
+
+// The builders of the specs in package connector, under the same names. Users' connectors join both.
+var (
+	sources = extension.NewRegistry("source", map[string]builder[*plan.Input]{
+		connector.FileInput:   step.readFiles,
+		connector.PCollection: step.readBound,
+	})
+	sinks = extension.NewRegistry("sink", map[string]builder[*plan.Output]{
+		connector.FileOutput:    step.writeRuns,
+		connector.ConsoleOutput: step.writeRuns,
+		connector.RDBOutput:     step.writeRuns,
+		connector.PCollection:   step.writeBound,
+	})
+)
+
+func build[Body any](s step, builders *extension.Registry[builder[Body]], name string, body Body) (transforms.Flow, error) {
+	b, found, err := builders.Find(name)
+	if !found {
+		err = fmt.Errorf("the %s %s has no transform", builders.Role, name)
+	}
+	var flow transforms.Flow
+	if err == nil {
+		flow, err = b(s, body)
+	}
+	if err != nil {
+		return flow, fmt.Errorf("stream %s: %w", s.context.Stream, err)
+	}
+	return flow, nil
+}
+
+func (s step) readFiles(input *plan.Input) (transforms.Flow, error) {
+	if s.config.Replays {
+		return fileio.Replay(s.scope, s.config, s.context, input), nil
+	}
+	return fileio.Read(s.scope, s.config, s.context, input), nil
+}
+
+// writeRuns keeps the rows until the job publishes them.
+func (s step) writeRuns(output *plan.Output) (transforms.Flow, error) {
+	return fileio.Write(s.scope, s.config, s.context, output, s.lanes()), nil
+}
 
 // End is a Go program's PCollection at one end of a plan. Build sets the Elements of an output.
 type End = transforms.End
@@ -24,21 +71,21 @@ func (s step) end(output bool) *End {
 	return s.ends[named("")]
 }
 
-func (s step) input(input *plan.Input) transforms.Flow {
-	switch {
-	case input.Source.Elements():
-		return elementio.Read(s.scope, s.config, s.context, input, s.end(false))
-	case s.config.Replays:
-		return fileio.Replay(s.scope, s.config, s.context, input)
+func (s step) readBound(input *plan.Input) (transforms.Flow, error) {
+	if s.events.IsValid() {
+		return elementio.Feed(s.scope, s.config, s.context, input, s.events), nil
 	}
-	return fileio.Read(s.scope, s.config, s.context, input)
+	end := s.end(false)
+	return elementio.Read(s.scope, s.config, s.context, input, end.Elements, end.Live), nil
 }
 
-func (s step) output(output *plan.Output) transforms.Flow {
-	if output.Sink.Elements() {
-		return elementio.Write(s.scope, s.config, s.context, output, s.end(true), s.inputs[0].shuffled, s.lanes())
+func (s step) writeBound(output *plan.Output) (flow transforms.Flow, _ error) {
+	if s.events.IsValid() {
+		return elementio.Watch(s.scope, s.config, s.context, s.lanes()), nil
 	}
-	return fileio.Write(s.scope, s.config, s.context, output, s.lanes())
+	end := s.end(true)
+	end.Elements, flow = elementio.Write(s.scope, s.config, s.context, output, end.Record.Go, s.inputs[0].shuffled, s.lanes())
+	return flow, nil
 }
 
 // publishes reports whether a job has something to do once all its rows have passed.

@@ -16,7 +16,9 @@ import (
 	"github.com/beamcql/beamcql/internal/plan"
 	"github.com/beamcql/beamcql/internal/types"
 	"github.com/beamcql/beamcql/transforms"
+	"github.com/beamcql/beamcql/transforms/io/elementio"
 	"github.com/beamcql/beamcql/transforms/io/fileio"
+	"github.com/beamcql/beamcql/transforms/io/lookupio"
 )
 
 // Default numbers of shards. Many small ones sort faster and hold less at once; but on live input each costs state calls.
@@ -33,6 +35,7 @@ type step struct {
 	context kernel.Context
 	inputs  []input
 	ends    []*End
+	events  beam.PCollection // of the job's timeline, if it has one
 }
 
 // input is the translation of an operator that a step reads.
@@ -54,11 +57,17 @@ func Build(s beam.Scope, p *plan.Plan, config job.Config, ends ...*End) (err err
 		}
 	}()
 	config = withDefaults(config)
+	var events beam.PCollection
+	if config.Timeline != "" {
+		if events, err = elementio.Play(s, config); err != nil {
+			return err
+		}
+	}
 	translated := make([]input, len(p.Operators))
 	var notes []beam.PCollection
 	for _, op := range p.Operators {
 		st := step{
-			scope: s.Scope(fmt.Sprintf("%d %s", op.ID, op.Body.Kind())), plan: p, config: config, ends: ends,
+			scope: s.Scope(fmt.Sprintf("%d %s", op.ID, op.Body.Kind())), plan: p, config: config, ends: ends, events: events,
 			context: kernel.Context{Label: op.Label, Settings: p.Settings, Output: op.Schema, Extensions: p.Extensions(op, config.Added)},
 		}
 		for _, from := range p.Inputs(op) {
@@ -78,6 +87,11 @@ func Build(s beam.Scope, p *plan.Plan, config job.Config, ends ...*End) (err err
 		case *plan.Aggregate, *plan.Previous, *plan.Join, *plan.Combine:
 			translated[op.ID].depth++
 			translated[op.ID].shuffled = true
+		case *plan.UserOperator:
+			if body.Distribution.Keyed {
+				translated[op.ID].depth++
+				translated[op.ID].shuffled = true
+			}
 		case *plan.Output:
 			notes = append(notes, flow.Notes...)
 			continue
@@ -111,9 +125,9 @@ func (s step) lanes() []beam.PCollection { return s.inputs[0].lanes }
 func (s step) translate(body plan.Body) (transforms.Flow, error) {
 	switch body := body.(type) {
 	case *plan.Input:
-		return s.input(body), nil
+		return build(s, sources, body.Source.Name, body)
 	case *plan.Output:
-		return s.output(body), nil
+		return build(s, sinks, body.Sink.Name, body)
 	case *plan.Pipe:
 		return s.pipe(), nil
 	case *plan.Filter:
@@ -131,7 +145,9 @@ func (s step) translate(body plan.Body) (transforms.Flow, error) {
 	case *plan.Aggregate:
 		return s.aggregate(body)
 	case *plan.Lookup:
-		return s.lookup(body)
+		return lookupio.Pair(s.scope, s.config, s.context, body, s.lanes()), nil
+	case *plan.UserOperator:
+		return s.userOperator(body), nil
 	case *plan.Rank:
 		return s.rank(body), nil
 	}

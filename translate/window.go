@@ -26,6 +26,13 @@ func (s step) previous(p *plan.Previous) transforms.Flow {
 	return s.ordered(window.Operator{Context: s.context, Previous: p}, p.Distribution)
 }
 
+func (s step) userOperator(u *plan.UserOperator) transforms.Flow {
+	if !u.Distribution.Keyed {
+		return transforms.UserOperator(s.scope, s.config, s.context, u, s.lanes())
+	}
+	return s.ordered(window.Operator{Context: s.context, User: u}, u.Distribution)
+}
+
 func (s step) aggregate(a *plan.Aggregate) (transforms.Flow, error) {
 	final := a.Window.Measure == plan.Unbounded
 	switch {

@@ -69,7 +69,7 @@ func execute(ctx context.Context, args []string) (status int) {
 	if strings.HasSuffix(args[0], ".cql") {
 		err = fmt.Errorf("to run a script, write: beamcql run %s", args[0])
 	}
-	fmt.Fprintf(os.Stderr, "beamcql: %v\nusage: %s\nSee '%s --help'.\n", err, command.UseLine(), command.CommandPath())
+	fmt.Fprintf(os.Stderr, "beamcql: %s\nusage: %s\nSee '%s --help'.\n", usageMessage(err), command.UseLine(), command.CommandPath())
 	return exitUsage
 }
 

@@ -7,12 +7,14 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/beamcql/beamcql/cql"
 	"github.com/beamcql/beamcql/internal/planfile"
+	"github.com/beamcql/beamcql/internal/secret"
 	"github.com/beamcql/beamcql/sdk"
 )
 
@@ -22,13 +24,44 @@ type pairs map[string]string
 func (p pairs) String() string { return "" }
 func (p pairs) Type() string   { return "KEY=VALUE" }
 
+var errNoPair = errors.New("it must be KEY=VALUE")
+
+// badArgument is the flag parser's error about a value.
+type badArgument interface {
+	error
+	GetValue() string
+}
+
+// usageMessage leaves out what may be a password, such as any argument that should have been a pair.
+func usageMessage(err error) string {
+	if bad, ok := errors.AsType[badArgument](err); ok && errors.Is(err, errNoPair) {
+		return strings.Replace(err.Error(), strconv.Quote(bad.GetValue()), secret.Mask, 1)
+	}
+	return secret.MaskText(err.Error())
+}
+
 func (p pairs) Set(text string) error {
 	key, value, ok := strings.Cut(text, "=")
 	if !ok || key == "" {
-		return errors.New("it must be KEY=VALUE")
+		return errNoPair
 	}
 	p[key] = value
 	return nil
+}
+
+// parameters is pairs whose values are those of query parameters.
+type parameters map[string]any
+
+func (p parameters) String() string { return "" }
+func (p parameters) Type() string   { return pairs{}.Type() }
+
+func (p parameters) Set(text string) error {
+	pair := pairs{}
+	err := pair.Set(text)
+	for key, value := range pair {
+		p[key] = value
+	}
+	return err
 }
 
 func someArgs(_ *cobra.Command, args []string) error {
@@ -47,7 +80,8 @@ func oneScript(command *cobra.Command, args []string) error {
 
 // compileFlags adds the flags of every command that compiles a script.
 func compileFlags(command *cobra.Command) *cql.Options {
-	options := &cql.Options{Settings: map[string]string{}}
+	options := &cql.Options{Settings: map[string]string{}, Parameters: map[string]any{}}
+	command.Flags().Var(parameters(options.Parameters), "param", "the value of :KEY in the script's expressions, as a STRING; may be repeated")
 	command.Flags().Var(pairs(options.Settings), "set", "a setting that wins over the script's SET; may be repeated")
 	command.Flags().BoolVar(&options.Strict, "strict", false, "make every warning of the compiler an error")
 	return options
@@ -57,7 +91,7 @@ func compileFlags(command *cobra.Command) *cql.Options {
 func compile(path string, options *cql.Options) (*sdk.Script, error) {
 	name, text, err := readScript(path)
 	if pathErr := (*fs.PathError)(nil); errors.As(err, &pathErr) {
-		err = fmt.Errorf("cannot read the script %s: %w", name, pathErr.Err)
+		err = fmt.Errorf("cannot read the script %s: %w", secret.MaskText(name), pathErr.Err)
 	}
 	if err != nil {
 		return nil, fault{err}

@@ -1,11 +1,13 @@
 package connector
 
 import (
+	"cmp"
 	"fmt"
 	"reflect"
 	"slices"
 	"strings"
 
+	"github.com/beamcql/beamcql/internal/extension"
 	"github.com/beamcql/beamcql/internal/format"
 	"github.com/beamcql/beamcql/internal/secret"
 	"github.com/beamcql/beamcql/internal/types"
@@ -18,7 +20,10 @@ func millis(n int64) string { return fmt.Sprint(n, "ms") }
 
 // Check says why no script could have configured s.
 func (s Source) Check() error {
-	return Sources.rebuild(s.Name, s, Source{Name: s.Name}, values{
+	if err := Sources.checkProperties(s.Name, s.Properties); err != nil {
+		return err
+	}
+	return Sources.rebuild(s.Name, s, Source{Name: s.Name, Properties: s.Properties, Timed: s.Timed && s.Elements()}, values{
 		"path": s.Path, EventTimeProperty: s.EventTime, "event.delay": millis(s.EventDelay), "event.idle": millis(s.EventIdle),
 		"event.unit": map[int]string{0: "s", 3: "ms", 6: "us", 9: "ns"}[s.EventPrecision],
 	})
@@ -31,7 +36,10 @@ func (s Sink) Check(columns types.Schema) error {
 			return fmt.Errorf("the key %.60q is not a column", key)
 		}
 	}
-	blank := Sink{Name: s.Name, Shards: 1, PrintEvery: 1}
+	if err := Sinks.checkProperties(s.Name, s.Properties); err != nil {
+		return err
+	}
+	blank := Sink{Name: s.Name, Shards: 1, PrintEvery: 1, Properties: s.Properties}
 	if s.Name == ConsoleOutput {
 		blank = Console
 	}
@@ -49,16 +57,34 @@ func (d DataSource) Check() error {
 	if d.CacheTTL != 0 {
 		given["cache.ttl"] = millis(d.CacheTTL)
 	}
+	if err := DataSources.checkProperties(d.Name, d.Properties); err != nil {
+		return err
+	}
 	d.Database.addTo(given)
-	return DataSources.rebuild(d.Name, d, DataSource{Name: d.Name}, given)
+	return DataSources.rebuild(d.Name, d, DataSource{Name: d.Name, Properties: d.Properties}, given)
 }
 
 // CheckFormat says why no script could have configured a format.
 func CheckFormat(c format.Config) error {
-	if spec, planned := Formats.Lookup(c.Name); planned && spec.Name == c.Name {
+	if err := Formats.checkProperties(c.Name, c.Properties); err != nil {
+		return err
+	} else if _, planned := Formats.Lookup(c.Name); planned {
 		return nil
 	}
 	return c.Check()
+}
+
+// checkProperties requires a name to be known, and the values of users' properties to be those that its spec takes.
+func (r Registry[C]) checkProperties(name string, users extension.Values) error {
+	switch spec, _ := r.Lookup(name); {
+	case spec == nil || spec.Name != name:
+		return cmp.Or(r.Fault(name), fmt.Errorf("there is no %s %.60q, built in or registered by this program", r.Role, name))
+	case spec.User != nil:
+		return spec.User.Config.Check(users)
+	case len(users) > 0:
+		return fmt.Errorf("it has a value that %s does not take", name)
+	}
+	return nil
 }
 
 // addTo gives the properties of d. A password that is already hidden would be hidden anew, so d is first rid of those.
@@ -81,7 +107,11 @@ func (r Registry[C]) rebuild(name string, want, blank C, given values) error {
 	case planned:
 		return nil
 	}
-	for _, p := range spec.Properties {
+	properties := spec.Properties
+	if spec.User != nil {
+		properties = properties[spec.User.own:] // one of its own may have a built-in's name
+	}
+	for _, p := range properties {
 		value, ok := given[p.Name]
 		if !ok {
 			continue

@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/beamcql/beamcql/internal/property"
 	"github.com/beamcql/beamcql/internal/secret"
 )
 
@@ -45,7 +46,7 @@ func databaseProperties(prefix string) []Property[Database] {
 			},
 		},
 		{
-			Name: "userName", Long: long("userName"), Doc: "Wins over a user in the URL.",
+			Name: "userName", Alias: "user", Long: long("userName"), Doc: "Or `user`. Wins over a user in the URL.",
 			Set: func(d *Database, value string) error {
 				d.User = value
 				return nil
@@ -64,7 +65,7 @@ func databaseProperties(prefix string) []Property[Database] {
 		},
 		{
 			Name: "retries", Default: "3", Doc: "How often to try again after a [fault that may pass](databases.md#faults).",
-			Set: func(d *Database, value string) error { return SetInt(&d.Retries, value, 0, 100) },
+			Set: func(d *Database, value string) error { return property.SetInt(&d.Retries, value, 0, 100) },
 		},
 	}
 }

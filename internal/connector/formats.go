@@ -9,12 +9,14 @@ import (
 	"strings"
 
 	"github.com/beamcql/beamcql/internal/chrono"
+	"github.com/beamcql/beamcql/internal/extension"
 	"github.com/beamcql/beamcql/internal/format"
+	"github.com/beamcql/beamcql/internal/property"
 )
 
 // Formats is the registry of formats.
 var Formats = Registry[format.Config]{
-	Role: "format",
+	Role: "format", Users: &extension.Registry[*Spec[format.Config]]{Role: "format"},
 	Specs: []*Spec[format.Config]{
 		{
 			Name: format.CSV, Class: "serde.CsvSerDe",
@@ -26,7 +28,7 @@ var Formats = Registry[format.Config]{
 					Doc: "Whether the first line names the columns. If left out, a header is recognised by the declared names " +
 						"when reading, and none is written.",
 					Set: func(c *format.Config, value string) error {
-						i, err := OneOf(value, "true", "false")
+						i, err := property.OneOf(value, "true", "false")
 						c.Header = []format.Header{format.HeaderPresent, format.HeaderAbsent}[i]
 						return err
 					},
@@ -96,7 +98,7 @@ var binaryProperties = []Property[format.Config]{
 			widths := strings.Split(value, ",")
 			c.Widths = make([]int64, len(widths))
 			for i, width := range widths {
-				if SetInt(&c.Widths[i], width, 1, format.MaxRecordBytes) != nil {
+				if property.SetInt(&c.Widths[i], width, 1, format.MaxRecordBytes) != nil {
 					return errors.New("must be the bytes of each column, such as 4,8,20")
 				}
 			}
@@ -125,15 +127,15 @@ func separator(long, doc string) Property[format.Config] {
 	}
 }
 
-var textProperties = append([]Property[format.Config]{
-	{
-		Name: "encoding", Doc: "The character set, such as `windows-1252`. By default UTF-8, or UTF-16 if a byte-order mark says so.",
-		Set: func(c *format.Config, value string) error {
-			c.Encoding = value
-			return invalid(format.CheckEncoding(value))
-		},
+var encodingProperty = Property[format.Config]{
+	Name: "encoding", Doc: "The character set, such as `windows-1252`. By default UTF-8, or UTF-16 if a byte-order mark says so.",
+	Set: func(c *format.Config, value string) error {
+		c.Encoding = value
+		return invalid(format.CheckEncoding(value))
 	},
-}, timeProperties...)
+}
+
+var textProperties = append([]Property[format.Config]{encodingProperty}, timeProperties...)
 
 var timeProperties = []Property[format.Config]{
 	{
@@ -184,7 +186,7 @@ func setPattern(to *string, value string) error {
 
 // HoldsArrays reports whether a format has a form for an ARRAY.
 func HoldsArrays(name string) bool {
-	return name == "JsonSerDe" || name == "AvroSerDe" || name == "ParquetSerDe"
+	return name == "JsonSerDe" || name == "AvroSerDe" || name == "ParquetSerDe" || Formats.User(name).Typed()
 }
 
 // FormatOfPath returns the format that a file's extension stands for, or "", and the separator that suits it.

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/beamcql/beamcql/internal/property"
 	"github.com/beamcql/beamcql/internal/secret"
 )
 
@@ -65,13 +66,13 @@ func text[C any](name, long, doc string, field func(*C) *string) Property[C] {
 }
 
 func flag[C any](name, long, doc string, field func(*C) *bool) Property[C] {
-	return Property[C]{Name: name, Long: long, Default: "false", Doc: doc, Set: func(c *C, value string) error { return SetBool(field(c), value) }}
+	return Property[C]{Name: name, Long: long, Default: "false", Doc: doc, Set: func(c *C, value string) error { return property.SetBool(field(c), value) }}
 }
 
 func integer[C any](name, long, byDefault, doc string, least, most int64, field func(*C) *int64) Property[C] {
 	return Property[C]{
 		Name: name, Long: long, Default: byDefault, Doc: doc,
-		Set: func(c *C, value string) error { return SetInt(field(c), value, least, most) },
+		Set: func(c *C, value string) error { return property.SetInt(field(c), value, least, most) },
 	}
 }
 
@@ -107,7 +108,7 @@ func kafkaProperties(own ...Property[Kafka]) []Property[Kafka] {
 func setBrokers(k *Kafka, value string) error {
 	for broker := range strings.SplitSeq(value, ",") {
 		host, port, err := net.SplitHostPort(strings.TrimSpace(broker))
-		if err != nil || host == "" || SetInt(new(int64), port, 1, math.MaxUint16) != nil {
+		if err != nil || host == "" || property.SetInt(new(int64), port, 1, math.MaxUint16) != nil {
 			return errors.New("must be host:port, with commas between several")
 		}
 	}
@@ -163,7 +164,7 @@ var randomProperties = []Property[Random]{
 		Name: "seed", Doc: "Makes the rows the same on every run.",
 		Set: func(r *Random, value string) error {
 			r.Deterministic = true
-			return SetInt(&r.Seed, value, math.MinInt64, math.MaxInt64)
+			return property.SetInt(&r.Seed, value, math.MinInt64, math.MaxInt64)
 		},
 	},
 }

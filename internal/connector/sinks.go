@@ -6,6 +6,9 @@ import (
 	"math"
 	"slices"
 	"strings"
+
+	"github.com/beamcql/beamcql/internal/extension"
+	"github.com/beamcql/beamcql/internal/property"
 )
 
 // The names of the sinks.
@@ -26,6 +29,8 @@ type Sink struct {
 	Database Database `json:"database,omitzero"`
 	Table    string   `json:"table,omitzero"`
 	Key      string   `json:"key,omitzero"` // columns, with commas between them
+
+	Properties extension.Values `json:"properties,omitempty"` // of a user's sink
 
 	Kafka  Kafka  `json:"kafka,omitzero"`
 	PubSub PubSub `json:"pubsub,omitzero"`
@@ -52,7 +57,7 @@ var Console = Sink{Name: ConsoleOutput, Path: "-", Shards: 1, PrintEvery: 1}
 
 // Sinks is the registry of sinks.
 var Sinks = Registry[Sink]{
-	Role: "sink",
+	Role: "sink", Users: &extension.Registry[*Spec[Sink]]{Role: "sink"},
 	Specs: []*Spec[Sink]{
 		{
 			Name: FileOutput,
@@ -68,7 +73,7 @@ var Sinks = Registry[Sink]{
 					Name: "ordered", Default: "true", Doc: "`false` skips the sort, and writes rows in any order.",
 					Set: func(s *Sink, value string) error {
 						var ordered bool
-						err := SetBool(&ordered, value)
+						err := property.SetBool(&ordered, value)
 						s.Unordered = !ordered
 						return err
 					},
@@ -76,7 +81,7 @@ var Sinks = Registry[Sink]{
 				{
 					Name: "shards", Default: "1",
 					Doc: "Cuts the rows into this many files of equal length, named like `out-00000-of-00003.csv`.",
-					Set: func(s *Sink, value string) error { return SetInt(&s.Shards, value, 1, 10_000) },
+					Set: func(s *Sink, value string) error { return property.SetInt(&s.Shards, value, 1, 10_000) },
 				},
 			},
 		},
@@ -86,7 +91,7 @@ var Sinks = Registry[Sink]{
 				"Without SERDE they form a table on a terminal, and otherwise CSV without a header, one output after another. A SELECT that stands alone prints in this way.",
 			Properties: []Property[Sink]{{
 				Name: "printFrequence", Long: "operator.consoleprint.frequence", Default: "1", Doc: "Prints only every nth row.",
-				Set: func(s *Sink, value string) error { return SetInt(&s.PrintEvery, value, 1, math.MaxInt32) },
+				Set: func(s *Sink, value string) error { return property.SetInt(&s.PrintEvery, value, 1, math.MaxInt32) },
 			}},
 		},
 		{

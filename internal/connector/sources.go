@@ -6,6 +6,9 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/beamcql/beamcql/internal/extension"
+	"github.com/beamcql/beamcql/internal/property"
 )
 
 // FileInput is the name of the source that reads files.
@@ -15,6 +18,8 @@ const FileInput = "FileInput"
 type Source struct {
 	Name string `json:"name"`
 	Path string `json:"path,omitzero"`
+
+	Properties extension.Values `json:"properties,omitempty"` // of a user's source
 
 	Kafka  Kafka  `json:"kafka,omitzero"`
 	PubSub PubSub `json:"pubsub,omitzero"`
@@ -46,7 +51,7 @@ const EventTimeProperty = "event.time"
 
 // Sources is the registry of sources.
 var Sources = Registry[Source]{
-	Role: "source",
+	Role: "source", Users: &extension.Registry[*Spec[Source]]{Role: "source"},
 	Specs: []*Spec[Source]{{
 		Name: FileInput,
 		Doc: "Reads local files once. Large files are read in parallel, unless they are compressed or not in UTF-8. " +
@@ -62,7 +67,7 @@ var Sources = Registry[Source]{
 				Name: "follow", Default: "false", Doc: "`true` is not supported yet.",
 				Set: func(_ *Source, value string) error {
 					var follow bool
-					if err := SetBool(&follow, value); err != nil || !follow {
+					if err := property.SetBool(&follow, value); err != nil || !follow {
 						return err
 					}
 					return ErrNotYet
@@ -95,7 +100,7 @@ var eventProperties = []Property[Source]{
 	{
 		Name: "event.unit", Default: "ms", Doc: "What an integer `event.time` counts since 1970: `s`, `ms`, `us` or `ns`.",
 		Set: func(s *Source, value string) error {
-			i, err := OneOf(value, "s", "ms", "us", "ns")
+			i, err := property.OneOf(value, "s", "ms", "us", "ns")
 			s.EventPrecision = 3 * i
 			return err
 		},

@@ -6,8 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
+
+	"github.com/beamcql/beamcql/internal/extension"
+	"github.com/beamcql/beamcql/internal/property"
 )
 
 // Spec describes a connector or format whose properties fill in a C.
@@ -16,23 +18,16 @@ type Spec[C any] struct {
 	Class      string // StreamCQL's class name after ClassPrefix, if it has one
 	Doc        string
 	Properties []Property[C]
+	User       *User // nil for what is built in
 }
 
-// Property is one key of PROPERTIES or SET.
-type Property[C any] struct {
-	Name     string
-	Long     string // StreamCQL's name, which is an alias and which SET gives a default for
-	Default  string // given to Set if the property is left out, unless empty
-	Required bool
-	Secret   bool // its value is or may hold a password, so Set gets it with ${env:NAME} unexpanded
-	Doc      string
-	Set      func(config *C, value string) error // the error completes "property X ..."
+// Has reports whether key names a property.
+func (s *Spec[C]) Has(key string) bool {
+	return slices.ContainsFunc(s.Properties, func(p Property[C]) bool { return p.Matches(key) })
 }
 
-// Matches reports whether key names p.
-func (p Property[C]) Matches(key string) bool {
-	return strings.EqualFold(key, p.Name) || p.Long != "" && strings.EqualFold(key, p.Long)
-}
+// Property is one key of a Spec.
+type Property[C any] = property.Of[C]
 
 // ClassPrefix starts the names of StreamCQL's classes.
 const ClassPrefix = "com.huawei.streaming."
@@ -43,10 +38,31 @@ type Registry[C any] struct {
 	Specs []*Spec[C]
 	// Planned are part of the language, so scripts that use them compile, but this version cannot run them.
 	Planned []*Spec[C]
+	// Users are those that the program has registered. It may be nil.
+	Users *extension.Registry[*Spec[C]]
+}
+
+// running returns the specs that run: those that are built in, and then users'.
+func (r Registry[C]) running() []*Spec[C] {
+	specs := slices.Clone(r.Specs)
+	if r.Users == nil {
+		return specs
+	}
+	for _, name := range r.Users.Names() {
+		if spec, _, fault := r.Users.Find(name); fault == nil {
+			specs = append(specs, spec)
+		}
+	}
+	return specs
 }
 
 // Lookup returns the spec with this name or class, in any case, or nil.
 func (r Registry[C]) Lookup(name string) (spec *Spec[C], planned bool) {
+	if r.Users != nil {
+		if spec, found, fault := r.Users.Find(name); found && fault == nil {
+			return spec, false
+		}
+	}
 	for i, s := range slices.Concat(r.Specs, r.Planned) {
 		if strings.EqualFold(name, s.Name) || s.Class != "" && strings.EqualFold(name, ClassPrefix+s.Class) {
 			return s, i >= len(r.Specs)
@@ -58,13 +74,13 @@ func (r Registry[C]) Lookup(name string) (spec *Spec[C], planned bool) {
 // Names returns the names of the specs that run.
 func (r Registry[C]) Names() []string {
 	var names []string
-	for _, s := range r.Specs {
+	for _, s := range r.running() {
 		names = append(names, s.Name)
 	}
 	return names
 }
 
-// Owner returns the first spec that has a property for which is returns true, or nil.
+// Owner returns the first built-in spec that has a property for which is returns true, or nil.
 func (r Registry[C]) Owner(is func(Property[C]) bool) *Spec[C] {
 	for _, s := range slices.Concat(r.Specs, r.Planned) {
 		if slices.ContainsFunc(s.Properties, is) {
@@ -92,37 +108,10 @@ func (r Registry[C]) CheckRuns(name string) error {
 	return nil
 }
 
-// OneOf returns the index of value among the choices, in any case.
-func OneOf(value string, choices ...string) (int, error) {
-	i := slices.IndexFunc(choices, func(choice string) bool { return strings.EqualFold(strings.TrimSpace(value), choice) })
-	if i < 0 {
-		last := len(choices) - 1
-		return 0, fmt.Errorf("must be %s or %s", strings.Join(choices[:last], ", "), choices[last])
-	}
-	return i, nil
-}
-
 func setChoice(to *string, value string, choices ...string) error {
-	i, err := OneOf(value, choices...)
+	i, err := property.OneOf(value, choices...)
 	*to = choices[i]
 	return err
-}
-
-// SetBool reads true or false.
-func SetBool(to *bool, value string) error {
-	i, err := OneOf(value, "true", "false")
-	*to = i == 0
-	return err
-}
-
-// SetInt reads a whole number from least to most.
-func SetInt(to *int64, value string, least, most int64) error {
-	n, err := strconv.ParseInt(strings.TrimSpace(value), 10, 64)
-	if err != nil || n < least || n > most {
-		return fmt.Errorf("must be a whole number from %d to %d", least, most)
-	}
-	*to = n
-	return nil
 }
 
 // within returns the properties of a part of a configuration as those of the whole.
@@ -130,7 +119,7 @@ func within[C, P any](part func(*C) *P, properties ...Property[P]) []Property[C]
 	whole := make([]Property[C], len(properties))
 	for i, p := range properties {
 		whole[i] = Property[C]{
-			Name: p.Name, Long: p.Long, Default: p.Default, Required: p.Required, Secret: p.Secret, Doc: p.Doc,
+			Name: p.Name, Alias: p.Alias, Long: p.Long, Default: p.Default, Required: p.Required, Secret: p.Secret, Doc: p.Doc,
 			Set: func(c *C, value string) error { return p.Set(part(c), value) },
 		}
 	}

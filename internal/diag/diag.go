@@ -33,6 +33,7 @@ type Diagnostic struct {
 	Message string
 	Hint    string // may be empty
 
+	at      Span
 	excerpt string // the script's line and the caret under it
 }
 
@@ -60,6 +61,7 @@ const MaxReported = 50
 type Reporter struct {
 	file, src        string
 	shown            []byte // src with stars for its passwords; made on demand
+	parsed           bool
 	lineStarts       []int
 	list             []Diagnostic
 	seen             map[report]bool
@@ -99,10 +101,9 @@ func (r *Reporter) Report(code Code, at Span, hint, format string, args ...any) 
 		}
 		return
 	}
-	d := Diagnostic{File: r.file, Code: code.Name, Warning: code.Warning, Message: message, Hint: printable(hint)}
+	d := Diagnostic{File: r.file, Code: code.Name, Warning: code.Warning, Message: message, Hint: printable(hint), at: at}
 	if at != Outside {
 		d.Line, d.Column = r.locate(at.Start)
-		d.excerpt = r.excerpt(d.Line, at)
 	}
 	*count++
 	r.list, r.seen[report{at, message}] = append(r.list, d), true
@@ -116,6 +117,11 @@ func (r *Reporter) Diagnostics() []Diagnostic {
 	slices.SortStableFunc(r.list, func(a, b Diagnostic) int {
 		return cmp.Or(cmp.Compare(a.Line, b.Line), cmp.Compare(a.Column, b.Column))
 	})
+	for i, d := range r.list {
+		if d.at != Outside {
+			r.list[i].excerpt = r.excerpt(d.Line, d.at)
+		}
+	}
 	return r.list
 }
 
@@ -128,18 +134,24 @@ func (r *Reporter) Position(at Span) string {
 }
 
 // Text returns the script's text in a span, on one line and cut to a length that suits a message.
-func (r *Reporter) Text(at Span) string { return oneLine(r.src, at) }
-
-func oneLine[T string | []byte](src T, at Span) string {
+func (r *Reporter) Text(at Span) string {
 	if at == Outside {
 		return ""
 	}
 	const most = 80
-	text := string(src[at.Start:min(at.End, at.Start+8*most)])
+	text := r.src[at.Start:min(at.End, at.Start+8*most)]
 	return Shorten(strings.Join(strings.Fields(text), " "), most)
 }
 
-// Conceal hides the text in a span, but for its quotes, from the lines that later diagnostics draw.
+// Parsed says that the script has no syntax error, so that less of it need be hidden. It comes before any Conceal.
+func (r *Reporter) Parsed() { r.parsed, r.shown = true, nil }
+
+// Conceals reports whether any of the text in a span is hidden, so that no message may quote it.
+func (r *Reporter) Conceals(at Span) bool {
+	return string(r.concealed()[at.Start:at.End]) != r.src[at.Start:at.End]
+}
+
+// Conceal hides the text in a span, but for its quotes, from the lines that diagnostics draw.
 // What looks like a password is hidden without this.
 func (r *Reporter) Conceal(at Span) {
 	shown := r.concealed()
@@ -153,15 +165,12 @@ func (r *Reporter) Conceal(at Span) {
 func (r *Reporter) concealed() []byte {
 	if r.shown == nil {
 		r.shown = []byte(r.src)
-		for _, span := range secret.InScript(r.src) {
+		for _, span := range secret.InScript(r.src, r.parsed) {
 			copy(r.shown[span[0]:], strings.Repeat("*", span[1]-span[0]))
 		}
 	}
 	return r.shown
 }
-
-// Quote is Text without passwords, for a message that quotes a string.
-func (r *Reporter) Quote(at Span) string { return oneLine(r.concealed(), at) }
 
 // Plural writes a count with its noun, such as "1 row" or "2 rows".
 func Plural(n int, noun string) string {

@@ -11,11 +11,11 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/beamcql/beamcql/internal/connector"
+	"github.com/beamcql/beamcql/internal/property"
 	"github.com/beamcql/beamcql/internal/secret"
 )
 
-// Values are the properties of one use of an extension, as a plan carries them: by declared name, with a secret.Ref for each secret.
+// Values are the properties of one use of an extension, as a plan carries them: by name in lower case, with a secret.Ref for each secret.
 type Values = map[string]string
 
 // Config describes a struct whose exported fields are an extension's properties.
@@ -31,6 +31,8 @@ type field struct {
 	required, secret    bool
 	parse               parser
 }
+
+func (f field) key() string { return strings.ToLower(f.name) }
 
 var (
 	validProperty = regexp.MustCompile(`^\w+([.-]\w+)*$`)
@@ -92,7 +94,7 @@ func (c *Config) add(declared reflect.StructField) error {
 		}
 	}
 	if c.fields = append(c.fields, f); f.secret {
-		secretKeys.Store(strings.ToLower(f.name), true)
+		secretKeys.Store(f.key(), true)
 	}
 	return nil
 }
@@ -121,14 +123,14 @@ func (c *Config) ReadsFiles() bool { return len(c.files) > 0 }
 
 // Properties returns the fields as properties of a C, which check their values and keep them where values points.
 // Defaults are left to Build, so that a plan holds only what its script says.
-func Properties[C any](c *Config, values func(*C) *Values) []connector.Property[C] {
-	properties := make([]connector.Property[C], len(c.fields))
+func Properties[C any](c *Config, values func(*C) *Values) []property.Of[C] {
+	properties := make([]property.Of[C], len(c.fields))
 	for i, f := range c.fields {
 		doc := f.doc
 		if f.fallback != "" && !f.secret {
 			doc = strings.TrimSpace(fmt.Sprintf("%s The default is %s.", doc, f.fallback))
 		}
-		properties[i] = connector.Property[C]{Name: f.name, Required: f.required, Secret: f.secret, Doc: doc, Set: func(config *C, text string) error {
+		properties[i] = property.Of[C]{Name: f.name, Required: f.required, Secret: f.secret, Doc: doc, Set: func(config *C, text string) error {
 			if f.secret {
 				text = string(secret.Password(text))
 			}
@@ -136,7 +138,7 @@ func Properties[C any](c *Config, values func(*C) *Values) []connector.Property[
 			if *to == nil {
 				*to = Values{}
 			}
-			(*to)[f.name] = text
+			(*to)[f.key()] = text
 			return c.try(f, text)
 		}}
 	}
@@ -146,7 +148,7 @@ func Properties[C any](c *Config, values func(*C) *Values) []connector.Property[
 // Check says why no script could have given these values.
 func (c *Config) Check(values Values) error {
 	for _, name := range slices.Sorted(maps.Keys(values)) {
-		i := slices.IndexFunc(c.fields, func(f field) bool { return f.name == name })
+		i := slices.IndexFunc(c.fields, func(f field) bool { return f.key() == name })
 		if i < 0 {
 			return fmt.Errorf("there is no property %.60q", name)
 		}
@@ -155,7 +157,7 @@ func (c *Config) Check(values Values) error {
 		}
 	}
 	for _, f := range c.fields {
-		if _, given := values[f.name]; f.required && !given {
+		if _, given := values[f.key()]; f.required && !given {
 			return fmt.Errorf("the property %s is missing", f.name)
 		}
 	}
@@ -169,7 +171,7 @@ func (c *Config) Build(values Values, files Files) (reflect.Value, error) {
 		return config, err
 	}
 	for _, f := range c.fields {
-		text, given := values[f.name]
+		text, given := values[f.key()]
 		if !given {
 			if text = f.fallback; text == "" {
 				continue

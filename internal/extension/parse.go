@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/beamcql/beamcql/internal/connector"
+	"github.com/beamcql/beamcql/internal/property"
 )
 
 // parser sets a field from a property's text. Its error completes "property X ...".
@@ -31,7 +31,7 @@ func parserOf(t reflect.Type) parser {
 	case kind == reflect.Bool:
 		return func(text string, to reflect.Value) error {
 			var b bool
-			err := connector.SetBool(&b, text)
+			err := property.SetBool(&b, text)
 			to.SetBool(b)
 			return err
 		}
@@ -39,7 +39,7 @@ func parserOf(t reflect.Type) parser {
 		return func(text string, to reflect.Value) error {
 			var n int64
 			most := int64(math.MaxInt64) >> (64 - t.Bits())
-			err := connector.SetInt(&n, text, -most-1, most)
+			err := property.SetInt(&n, text, -most-1, most)
 			to.SetInt(n)
 			return err
 		}
@@ -57,14 +57,14 @@ func parserOf(t reflect.Type) parser {
 
 func unmarshal(text string, to reflect.Value) error {
 	unmarshaler, _ := reflect.TypeAssert[encoding.TextUnmarshaler](to.Addr())
-	if err := guarded(func() error { return unmarshaler.UnmarshalText([]byte(text)) }); err != nil {
+	if err := Guard(func() error { return unmarshaler.UnmarshalText([]byte(text)) }); err != nil {
 		return fmt.Errorf("is not valid: %w", err)
 	}
 	return nil
 }
 
-// guarded returns a panic as an error.
-func guarded(code func() error) (err error) {
+// Guard returns a panic as an error.
+func Guard(code func() error) (err error) {
 	defer func() {
 		if fault := recover(); fault != nil {
 			err = fmt.Errorf("panic: %v", fault)

@@ -27,6 +27,15 @@ type entry[T any] struct {
 
 var validName = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9_]*(\.[A-Za-z0-9_]+)*$`)
 
+// NewRegistry returns a registry that starts with what is built in.
+func NewRegistry[T any](role string, builtIn map[string]T) *Registry[T] {
+	r := &Registry[T]{Role: role, entries: map[string]entry[T]{}}
+	for name, value := range builtIn {
+		r.entries[strings.ToLower(name)] = entry[T]{name: name, value: value}
+	}
+	return r
+}
+
 // Add registers a value, or the fault that was found in it, and returns any fault. Programs register in init, where errors
 // are easily dropped, so Find returns the fault again.
 func (r *Registry[T]) Add(name string, value T, fault error) error {

@@ -103,6 +103,20 @@ func (c *charset) intact(s string) bool {
 	return utf8.ValidString(s) && (c.encoding == nil || c.order != nil || !strings.Contains(s, "\uFFFD"))
 }
 
+// damaged is the reason for a text that is not intact.
+func (c *charset) damaged(subject string) string {
+	return fmt.Sprintf("%s is not valid %s; set encoding to the file's, such as 'windows-1252' or 'GBK'", subject, c.name)
+}
+
+// holds reports whether a text can be written in the charset.
+func (c *charset) holds(s string) bool {
+	if c.encoding == nil {
+		return true
+	}
+	_, err := c.encoding.NewEncoder().String(s)
+	return err == nil
+}
+
 // utf16Decoder turns broken UTF-16 into broken UTF-8, so that damage can be told from a U+FFFD in the text.
 type utf16Decoder struct {
 	transform.NopResetter

@@ -1,4 +1,4 @@
-// Package format decodes the records of a file into column vectors, and encodes rows as records.
+// Package format decodes the records of a file, or single ones, into column vectors, and encodes rows as records.
 //
 // Input is never guessed at: a record that does not fit its declaration is reported with its line and a remedy.
 // A file gives the same rows however it is split.
@@ -13,6 +13,7 @@ import (
 
 	"github.com/beamcql/beamcql/internal/chrono"
 	"github.com/beamcql/beamcql/internal/enum"
+	"github.com/beamcql/beamcql/internal/extension"
 	"github.com/beamcql/beamcql/internal/text"
 )
 
@@ -53,6 +54,10 @@ type Config struct {
 	TimestampFormat string `json:"timestamp_format,omitzero"` // a Java pattern
 	DateFormat      string `json:"date_format,omitzero"`      // likewise
 
+	// Properties are a user's format's own. A worker adds the Files of ADD FILE, if the format reads them.
+	Properties extension.Values `json:"properties,omitempty"`
+	Files      extension.Files  `json:"-"`
+
 	// These belong to formats that scripts may declare, and that nothing reads or writes yet.
 	Root        string  `json:"root,omitzero"`
 	Pattern     string  `json:"pattern,omitzero"`
@@ -64,8 +69,6 @@ type Config struct {
 // CheckSeparator says why a format cannot separate its fields with this text, if it cannot.
 func CheckSeparator(format, separator string) error {
 	switch {
-	case format != CSV && format != Simple:
-		return fmt.Errorf("unknown format %q: use %s or %s", format, CSV, Simple)
 	case separator == "":
 		return errors.New("the separator is empty")
 	case !utf8.ValidString(separator):
@@ -82,9 +85,11 @@ func CheckSeparator(format, separator string) error {
 
 // Check says why c cannot be used, if it cannot.
 func (c Config) Check() error {
-	_, err := c.compile()
+	_, _, err := c.compile()
 	return err
 }
+
+func (c Config) separator() string { return cmp.Or(c.Separator, ",") }
 
 // dialect is a Config that has been checked and compiled.
 type dialect struct {
@@ -95,33 +100,26 @@ type dialect struct {
 	charset charset
 }
 
-func (c Config) compile() (*dialect, error) {
+func (c Config) compile() (builder, *dialect, error) {
+	b, err := builders.OnWorker(c.Name)
+	if err != nil {
+		return nil, nil, err
+	}
+	if err := b.check(c); err != nil {
+		return nil, nil, err
+	}
 	d := &dialect{
-		syntax: syntax{separator: cmp.Or(c.Separator, ","), quoting: c.Name == CSV},
+		syntax: syntax{separator: c.separator(), quoting: c.Name == CSV},
 		header: c.Header,
 		nulls:  c.Nulls,
 		style:  text.Style{DecimalComma: c.DecimalComma},
 	}
-	err := CheckSeparator(c.Name, d.separator)
-	if err != nil {
-		return nil, err
-	}
-	if c.Name == Simple && c.Header == HeaderPresent {
-		return nil, fmt.Errorf("%s has no header; use %s", Simple, CSV)
-	}
-	if d.charset, err = lookUpCharset(c.Encoding); err != nil {
-		return nil, err
-	}
-	if d.style.Zone, err = chrono.LoadZone(cmp.Or(c.Zone, "UTC")); err != nil {
-		return nil, err
-	}
-	if d.style.Timestamp, err = optionalPattern(c.TimestampFormat); err != nil {
-		return nil, err
-	}
-	if d.style.Date, err = optionalPattern(c.DateFormat); err != nil {
-		return nil, err
-	}
-	return d, nil
+	var faults [4]error
+	d.charset, faults[0] = lookUpCharset(c.Encoding)
+	d.style.Zone, faults[1] = chrono.LoadZone(cmp.Or(c.Zone, "UTC"))
+	d.style.Timestamp, faults[2] = optionalPattern(c.TimestampFormat)
+	d.style.Date, faults[3] = optionalPattern(c.DateFormat)
+	return b, d, cmp.Or(faults[:]...)
 }
 
 func optionalPattern(java string) (*chrono.Pattern, error) {

@@ -30,12 +30,8 @@ type layout struct {
 }
 
 // readHeader settles the layout, and leaves the scanner at the first record that is not the header.
-func (r *Reader) readHeader(used []int) error {
-	r.layout = layout{width: len(r.declared), fieldOf: make([]int, len(r.declared))}
-	for i := range r.layout.fieldOf {
-		r.layout.fieldOf[i] = i
-	}
-	s := &r.scanner
+func (r *delimited) readHeader(used []int) error {
+	s := r.scanner
 	switch r.dialect.header {
 	case HeaderAbsent:
 		return nil
@@ -66,7 +62,7 @@ func (r *Reader) readHeader(used []int) error {
 }
 
 // firstRecord returns the first record that is not empty, or io.EOF if there is none by lastLine.
-func (r *Reader) firstRecord(lastLine int64) (first string, line int64, err error) {
+func (r *delimited) firstRecord(lastLine int64) (first string, line int64, err error) {
 	for line = r.scanner.line; line <= lastLine; line++ {
 		if rec, err := r.scanner.next(); err != nil || rec.text != "" {
 			return rec.text, line, err
@@ -75,7 +71,7 @@ func (r *Reader) firstRecord(lastLine int64) (first string, line int64, err erro
 	return "", line, io.EOF
 }
 
-func (r *Reader) requireHeader(used []int) error {
+func (r *delimited) requireHeader(used []int) error {
 	first, line, err := r.firstRecord(math.MaxInt64)
 	if errors.Is(err, io.EOF) {
 		return nil
@@ -98,7 +94,7 @@ func (r *Reader) requireHeader(used []int) error {
 	return nil
 }
 
-func (r *Reader) useNames(names []string, matches [][]int, used []int) error {
+func (r *delimited) useNames(names []string, matches [][]int, used []int) error {
 	r.layout.width, r.layout.named = len(names), true
 	for i, found := range matches {
 		switch {
@@ -159,7 +155,7 @@ func countFound(matches [][]int) int {
 // judge reports whether a first record fits the declared columns by position, and whether instead it has a word for
 // every one that is not a string, as a header would. It looks at unused columns too: whether a file has a header
 // must not depend on the query.
-func (r *Reader) judge(values []string) (fits, wordy bool) {
+func (r *delimited) judge(values []string) (fits, wordy bool) {
 	if len(values) != len(r.declared) {
 		return false, false
 	}

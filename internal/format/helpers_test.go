@@ -70,7 +70,7 @@ func transcript(r *Reader, maxRows int, end int64) []string {
 			byLine[line] = ""
 			for i, v := range rows.Columns {
 				value := "NULL"
-				if t := r.decoder.columns[i].Type; !v.IsNull(row) {
+				if t := r.records.(*delimited).decoder.columns[i].Type; !v.IsNull(row) {
 					if value = string(text.Printer(t, text.Style{})(nil, v, row)); t.Kind == types.String {
 						value = strconv.Quote(value)
 					}

@@ -38,33 +38,24 @@ type Reader struct {
 	declared types.Schema
 	layout   layout
 	scanner  scanner
-	fields   fields
-	decoder  *decoder
+	records  recordDecoder
 	room     int // the rows with which a batch starts
 }
 
 // NewReader reads the start of a file, with its header if it has one. r yields the file from its first byte.
 // Of the declared columns, only those whose indexes are in used are decoded.
 func NewReader(c Config, declared types.Schema, used []int, r io.Reader) (*Reader, error) {
-	d, err := c.compile()
+	d, records, err := c.newDecoder(declared, used)
 	if err != nil {
 		return nil, err
 	}
-	for _, index := range used {
-		if column := declared[index]; column.Type.Kind == types.Array {
-			return nil, fmt.Errorf("column %s: %s cannot read an %s; declare it STRING and use split", column.Name, c.Name, column.Type)
-		}
-	}
-	reader := &Reader{
-		dialect: d, declared: declared, scanner: scanner{syntax: d.syntax}, fields: fields{syntax: d.syntax}, room: firstBatchRows,
-	}
+	reader := &Reader{dialect: d, declared: declared, scanner: scanner{syntax: d.syntax}, records: records, room: firstBatchRows}
 	if err := reader.open(r); err != nil {
 		return nil, err
 	}
-	if err := reader.readHeader(used); err != nil {
+	if reader.layout, err = records.begin(&reader.scanner); err != nil {
 		return nil, err
 	}
-	reader.decoder = newDecoder(d, declared, used, reader.layout.fieldOf)
 	return reader, nil
 }
 
@@ -155,9 +146,9 @@ func (r *Reader) Read(maxRows int, end int64) (*Rows, error) {
 		size += len(rec.text) + 1
 		if len(lines) == cap(lines) {
 			lines = append(make([]int64, 0, min(max(r.room, 2*len(lines)), maxRows)), lines...)
-			r.decoder.reserve(cap(lines))
+			r.records.reserve(cap(lines))
 		}
-		if reason := r.decode(rec, line, len(lines)); reason != "" {
+		if reason := r.records.decode(rec, line, len(lines)); reason != "" {
 			bad = append(bad, BadRecord{Line: line, Reason: reason})
 		} else {
 			lines = append(lines, line)
@@ -167,23 +158,5 @@ func (r *Reader) Read(maxRows int, end int64) (*Rows, error) {
 		return nil, err
 	}
 	r.room = max(firstBatchRows, len(lines)+len(bad))
-	return &Rows{Columns: r.decoder.finish(len(lines)), Lines: lines, Bad: bad}, nil
-}
-
-// decode fills a row from a record, or says why it cannot.
-func (r *Reader) decode(rec record, line int64, row int) (reason string) {
-	plain := !rec.quoted && len(r.fields.separator) == 1 && line != r.layout.strayHeader
-	switch {
-	case plain && r.fields.splitPlain(rec.text, r.scanner.bytes[rec.start:], r.decoder.needed) == r.layout.width:
-	case !r.fields.split(rec.text):
-		return r.quoteReason()
-	case r.fields.count() != r.layout.width:
-		return r.widthReason(line)
-	case line == r.layout.strayHeader:
-		return r.headerReason()
-	}
-	if c := r.decoder.decode(&r.fields, row); c != nil {
-		return r.valueReason(c)
-	}
-	return ""
+	return &Rows{Columns: r.records.finish(len(lines)), Lines: lines, Bad: bad}, nil
 }

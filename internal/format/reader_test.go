@@ -127,15 +127,15 @@ func TestRead(t *testing.T) {
 
 func TestConfigErrors(t *testing.T) {
 	for want, c := range map[string]Config{
-		"unknown format":    {Name: "Other"},
-		"the one character": {Name: CSV, Separator: "||"},
-		"quotes fields":     {Name: CSV, Separator: `"`},
-		"line break":        {Name: Simple, Separator: "\r"},
-		"has no header":     {Name: Simple, Header: HeaderPresent},
-		"unknown encoding":  {Name: CSV, Encoding: "klingon"},
-		"unknown time zone": {Name: CSV, Zone: "Local"},
-		"week-based":        {Name: CSV, DateFormat: "YYYY"},
-		"cannot be written": {Name: CSV, Nulls: []string{"a,b"}},
+		"not on this worker": {Name: "Other"},
+		"the one character":  {Name: CSV, Separator: "||"},
+		"quotes fields":      {Name: CSV, Separator: `"`},
+		"line break":         {Name: Simple, Separator: "\r"},
+		"has no header":      {Name: Simple, Header: HeaderPresent},
+		"unknown encoding":   {Name: CSV, Encoding: "klingon"},
+		"unknown time zone":  {Name: CSV, Zone: "Local"},
+		"week-based":         {Name: CSV, DateFormat: "YYYY"},
+		"cannot be written":  {Name: CSV, Nulls: []string{"a,b"}},
 	} {
 		if _, err := NewWriter(c, nil); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%+v: %v, want %q", c, err, want)

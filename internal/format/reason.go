@@ -12,7 +12,7 @@ import (
 )
 
 // quoteReason, like the other reasons, is about the record in r.fields.
-func (r *Reader) quoteReason() string {
+func (r *delimited) quoteReason() string {
 	field := r.fields.count() - 1
 	place := fmt.Sprintf("field %d", field+1)
 	if i := slices.Index(r.layout.fieldOf, field); i >= 0 {
@@ -21,7 +21,10 @@ func (r *Reader) quoteReason() string {
 	return place + ": " + r.quoteFault()
 }
 
-func (r *Reader) quoteFault() string {
+func (r *delimited) quoteFault() string {
+	if last := r.fields.raw(r.fields.count() - 1); closeQuote(last, 0) < 0 {
+		return excerpt(last) + " has no closing quote"
+	}
 	hint := r.separatorHint(!r.layout.named)
 	if hint == "" {
 		hint = "a quote inside a quoted field must be doubled"
@@ -29,7 +32,7 @@ func (r *Reader) quoteFault() string {
 	return fmt.Sprintf("%s has text after its closing quote; %s", excerpt(r.fields.raw(r.fields.count()-1)), hint)
 }
 
-func (r *Reader) widthReason(line int64) string {
+func (r *delimited) widthReason(line int64) string {
 	count, expected := r.fields.count(), "the stream declares"
 	if r.layout.named {
 		expected = "the header has"
@@ -55,7 +58,7 @@ func startsWithDigit(s string) bool { return s != "" && s[0]-'0' <= 9 }
 const useCSVForQuotes = Simple + " does not read quotes: use " + CSV
 
 // separatorHint names a usual separator that would give the record the right width or, if it may be a header, a declared name.
-func (r *Reader) separatorHint(maybeHeader bool) string {
+func (r *delimited) separatorHint(maybeHeader bool) string {
 	for _, separator := range []string{";", "\t", "|", ","} {
 		other := fields{syntax: syntax{separator: separator, quoting: r.dialect.quoting}}
 		if separator == r.dialect.separator || !other.split(r.fields.text) || other.count() == 1 {
@@ -70,24 +73,24 @@ func (r *Reader) separatorHint(maybeHeader bool) string {
 
 // headerReason is for a first record whose typed fields are all words. It is bad even if none of them is used, since
 // a count or a column of strings would otherwise take in the header without a sign.
-func (r *Reader) headerReason() string {
+func (r *delimited) headerReason() string {
 	i := slices.IndexFunc(r.declared, isTyped)
 	c := r.declared[i]
 	return fmt.Sprintf("column %s: %s is not a valid %s; %s", c.Name, excerpt(r.fields.value(i)), c.Type, r.headerHint())
 }
 
-func (r *Reader) headerHint() string {
+func (r *delimited) headerHint() string {
 	if !r.dialect.quoting {
 		return "if this line is a header, use " + CSV + ", since " + Simple + " reads none"
 	}
 	return "if this line is a header, declare the columns by its names or set header = 'true'"
 }
 
-func (r *Reader) valueReason(c *column) string {
+func (r *delimited) valueReason(c *column) string {
 	value := r.fields.value(c.field)
 	subject := fmt.Sprintf("column %s: %s", c.Name, excerpt(value))
 	if charset := &r.dialect.charset; !charset.intact(value) {
-		return fmt.Sprintf("%s is not valid %s; set encoding to the file's, such as 'windows-1252' or 'GBK'", subject, charset.name)
+		return charset.damaged(subject)
 	}
 	value = trim(value)
 	if hint := r.rangeHint(c.Type, value); hint != "" {
@@ -97,7 +100,7 @@ func (r *Reader) valueReason(c *column) string {
 }
 
 // rangeHint names the next wider type, if that holds the value.
-func (r *Reader) rangeHint(t types.Type, value string) string {
+func (r *delimited) rangeHint(t types.Type, value string) string {
 	holds := func(k types.Kind) bool { return parses(value, k.Type(), r.dialect.style) }
 	switch {
 	case t.Kind == types.Int && holds(types.Long):
@@ -112,7 +115,7 @@ func (r *Reader) rangeHint(t types.Type, value string) string {
 	return ""
 }
 
-func (r *Reader) valueHint(t types.Type, value string) string {
+func (r *delimited) valueHint(t types.Type, value string) string {
 	style := r.dialect.style
 	otherMark := text.Style{DecimalComma: !style.DecimalComma}
 	switch {

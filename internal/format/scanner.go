@@ -20,7 +20,7 @@ type Position struct {
 type record struct {
 	text   string
 	start  int  // in the scanner's bytes
-	quoted bool // it may have quoted fields
+	quoted bool // it may have quoted fields, or is not in the scanner's bytes
 }
 
 // scanner finds the records of a text. Outside quotes, each of LF, CRLF and CR ends one, so an empty line is a record.

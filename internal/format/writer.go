@@ -1,9 +1,9 @@
 package format
 
 import (
+	"bytes"
 	"fmt"
 	"slices"
-	"strings"
 
 	"golang.org/x/text/transform"
 
@@ -14,150 +14,68 @@ import (
 
 // Writer encodes rows as records. It is not safe for concurrent use.
 type Writer struct {
-	dialect  *dialect
-	schema   types.Schema
-	printers []func(dst []byte, v *block.Vector, row int) []byte
-	harmless []bool // by column: no value needs quoting
-	null     string
-	special  [256]bool             // the bytes without which a field needs no closer look
-	encoder  transform.Transformer // nil for UTF-8
-	header   []byte
-	scratch  []byte
+	name    string
+	dialect *dialect
+	schema  types.Schema
+	records recordEncoder
+	ownEnds bool                  // the format sees to it that no record ends a line early
+	encoder transform.Transformer // nil for UTF-8
+	header  []byte
+	scratch []byte
 }
 
 // NewWriter returns a writer of rows with this schema.
 func NewWriter(c Config, schema types.Schema) (*Writer, error) {
-	d, err := c.compile()
+	b, d, err := c.compile()
 	if err != nil {
 		return nil, err
 	}
-	w := &Writer{dialect: d, schema: schema}
-	for _, column := range schema {
-		w.printers = append(w.printers, text.Printer(column.Type, d.style))
-		w.harmless = append(w.harmless, column.Type.Kind.IsInteger() && len(d.nulls) == 0 && !strings.ContainsAny(d.separator, "-0123456789"))
+	w := &Writer{name: c.Name, dialect: d, schema: schema}
+	if w.records, err = b.newEncoder(c, d, schema); err != nil {
+		return nil, err
 	}
-	for _, b := range []byte{'\n', '\r', '"', d.separator[0], byteOrderMark[0]} {
-		w.special[b] = true
-	}
-	if len(d.nulls) > 0 {
-		w.null = d.nulls[0]
-	}
-	if fault := w.fault(w.null, false); fault != "" {
-		return nil, fmt.Errorf("null = %s cannot be written, since it %s", excerpt(w.null), fault)
-	}
+	_, w.ownEnds = w.records.(*joiner)
 	if d.charset.encoding != nil {
 		w.encoder = d.charset.encoding.NewEncoder()
 	}
-	if !w.encodable(d.separator + w.null) {
-		return nil, fmt.Errorf("the separator or the spelling of NULL cannot be written in %s", d.charset.name)
+	if d.charset.marked {
+		w.header = []byte(byteOrderMark)
 	}
-	if w.header, err = w.encode(w.headerText(), 0); err != nil {
+	if w.header, err = w.encode(w.records.appendHeader(w.header), 0); err != nil {
 		return nil, fmt.Errorf("the names of the columns cannot be written in %s", d.charset.name)
 	}
 	return w, nil
 }
 
-func (w *Writer) headerText() []byte {
-	var dst []byte
-	if w.dialect.charset.marked {
-		dst = append(dst, byteOrderMark...)
-	}
-	if w.dialect.header != HeaderPresent {
-		return dst
-	}
-	for i, column := range w.schema {
-		if i > 0 {
-			dst = append(dst, w.dialect.separator...)
-		}
-		start := len(dst)
-		if dst = append(dst, column.Name...); w.fault(column.Name, false) != "" {
-			dst = w.quote(dst, start)
-		}
-	}
-	return append(dst, '\n')
-}
-
 // Header returns what starts a file, which may be nothing.
 func (w *Writer) Header() []byte { return slices.Clone(w.header) }
 
-// AppendRow appends one row of the schema's columns, and its line end. On an error it returns dst as it was.
-// SimpleSerDe has no way to write the empty string, and writes the empty field, which reads as NULL.
+// AppendRow appends one row of the schema's columns as a record of a file, with its line end. On an error it returns dst as it was.
 func (w *Writer) AppendRow(dst []byte, columns []*block.Vector, row int) ([]byte, error) {
-	rowStart := len(dst)
-	for i, v := range columns {
-		if i > 0 {
-			dst = append(dst, w.dialect.separator...)
-		}
-		if v.IsNull(row) {
-			dst = append(dst, w.null...)
-			continue
-		}
-		start := len(dst)
-		if dst = w.printers[i](dst, v, row); w.harmless[i] {
-			continue
-		}
-		value := view(dst[start:])
-		fault := w.fault(value, i == len(columns)-1)
-		if value != "" && w.dialect.isNull(value) {
-			fault = "is a spelling of NULL"
-		}
-		if w.dialect.quoting && (fault != "" || value == "") {
-			dst = w.quote(dst, start)
-		} else if fault != "" {
-			return dst[:rowStart], fmt.Errorf("column %s: %s %s, and %s cannot quote it; use %s",
-				w.schema[i].Name, excerpt(value), fault, Simple, CSV)
-		}
+	start := len(dst)
+	dst, err := w.records.appendRecord(dst, columns, row)
+	switch {
+	case err != nil:
+		return dst[:start], err
+	case !w.ownEnds && bytes.ContainsAny(dst[start:], "\r\n"):
+		return dst[:start], fmt.Errorf("the format %s gave %s, which holds a line break; in a file a record is one line", w.name, excerpt(view(dst[start:])))
 	}
-	dst, err := w.encode(append(dst, '\n'), rowStart)
-	if err != nil {
-		return dst[:rowStart], w.encodingError(columns, row)
+	if dst, err = w.encode(append(dst, '\n'), start); err != nil {
+		return dst[:start], w.encodingError(columns, row)
 	}
 	return dst, nil
 }
 
-// fault says why a text would not read back as one unquoted field, or nothing if it would.
-func (w *Writer) fault(value string, last bool) string {
-	plain := true
-	for i := 0; plain && i < len(value); i++ {
-		plain = !w.special[value[i]]
+// Message returns a row as a record that stands alone, and so has no line end. The caller owns it.
+func (w *Writer) Message(columns []*block.Vector, row int) ([]byte, error) {
+	message, err := w.records.appendRecord([]byte{}, columns, row)
+	if err != nil {
+		return nil, err
 	}
-	switch separator := w.dialect.separator; {
-	case plain:
-	case strings.Contains(value, separator):
-		return "holds the separator"
-	case strings.IndexByte(value, '\n') >= 0 || strings.IndexByte(value, '\r') >= 0:
-		return "holds a line break"
-	case w.dialect.quoting && strings.IndexByte(value, '"') >= 0:
-		return "holds a quote"
-	case strings.HasPrefix(value, byteOrderMark):
-		return "starts with a byte order mark"
-	case !last && runsInto(value, separator):
-		return "runs into the separator"
+	if message, err = w.encode(message, 0); err != nil {
+		return nil, w.encodingError(columns, row)
 	}
-	return ""
-}
-
-// runsInto reports whether a separator written after the value would be found too early, as || is after a|.
-func runsInto(value, separator string) bool {
-	for n := 1; n < len(separator); n++ {
-		if strings.HasSuffix(value, separator[:n]) && strings.HasPrefix(separator, separator[n:]) {
-			return true
-		}
-	}
-	return false
-}
-
-// quote puts dst[start:] in quotes.
-func (w *Writer) quote(dst []byte, start int) []byte {
-	w.scratch = append(w.scratch[:0], dst[start:]...)
-	dst = append(dst[:start], '"')
-	for rest := view(w.scratch); ; {
-		before, after, found := strings.Cut(rest, `"`)
-		if dst = append(append(dst, before...), '"'); !found {
-			return dst
-		}
-		dst, rest = append(dst, '"'), after
-	}
+	return message, nil
 }
 
 // encode converts dst[start:] from UTF-8 to the charset.
@@ -170,18 +88,13 @@ func (w *Writer) encode(dst []byte, start int) ([]byte, error) {
 	return dst, err
 }
 
-func (w *Writer) encodable(s string) bool {
-	_, err := w.encode([]byte(s), 0)
-	return err == nil
-}
-
 func (w *Writer) encodingError(columns []*block.Vector, row int) error {
 	subject := "the row"
 	for i, v := range columns {
 		if v.IsNull(row) {
 			continue
 		}
-		if value := string(w.printers[i](nil, v, row)); !w.encodable(value) {
+		if value := string(text.Printer(w.schema[i].Type, w.dialect.style)(nil, v, row)); !w.dialect.charset.holds(value) {
 			subject = fmt.Sprintf("column %s: %s", w.schema[i].Name, excerpt(value))
 			break
 		}

@@ -47,6 +47,10 @@ type Tuning struct {
 	KeepOpen bool
 	// Forgetful workers rebuild a live shard from its state at every call, as they would after a failure.
 	Forgetful bool
+	// Timeline names the timeline.Timeline that plays the part of the bound streams' PCollections.
+	Timeline string
+	// Prompt timers fire at the very millisecond of their work. Otherwise they wait for a tick, and longer in a backlog.
+	Prompt bool
 	// Pool is the address of a Beam worker pool that runs the job in place of this process.
 	Pool string
 }
@@ -74,6 +78,7 @@ func TuningOf(ctx context.Context) Tuning {
 // New returns the configuration of a new run.
 func New(p *plan.Plan, dir string, tuning Tuning) Config {
 	c := Config{ID: strings.ToLower(rand.Text()[:12]), Dir: dir, Paths: map[int]string{}, Replays: tuning.Live, Tuning: tuning}
+	c.Live = c.Live || p.Live()
 	for _, op := range p.Operators {
 		if input, ok := op.Body.(*plan.Input); ok {
 			c.Paths[op.ID] = input.Source.Path

@@ -1,4 +1,4 @@
-// Package kernel holds the operators that keep no state between blocks. Like those of package window, they know nothing of Beam.
+// Package kernel holds the operators that keep no state between blocks, and users' operators. Like those of package window, they know nothing of Beam.
 package kernel
 
 import (

@@ -1,12 +1,13 @@
 package lookup
 
 import (
+	"context"
 	"slices"
 
 	"github.com/beamcql/beamcql/internal/block"
 )
 
-// File is the records of a FileDataSource, hashed by their matched columns. It is safe for concurrent use.
+// File is the Source that holds the records of a FileDataSource, hashed by their matched columns. It is safe for concurrent use.
 type File struct {
 	columns []*block.Vector // in which the records of a key stand together, in file order
 	// One of these is set. Most keys are one integer, which a map finds without following a pointer.
@@ -59,8 +60,7 @@ func group[K comparable](rows []int32, keyOf func(row int32) K) (spans map[K]spa
 	return spans, grouped
 }
 
-// Find returns the records of a file that match each row of b.
-func (k *Kernel) Find(f *File, b *block.Block) Matches {
+func (f *File) match(_ context.Context, k *Kernel, b *block.Block) (Matches, error) {
 	m := Matches{columns: f.columns, spans: make([]span, b.Len())}
 	var key []byte
 	for row := range m.spans {
@@ -73,5 +73,5 @@ func (k *Kernel) Find(f *File, b *block.Block) Matches {
 			m.spans[row] = f.byInteger[b.Columns[k.args[0]].Ints[row]]
 		}
 	}
-	return m
+	return m, nil
 }

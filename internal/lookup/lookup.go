@@ -1,7 +1,8 @@
-// Package lookup is the kernel of plan.Lookup, and its two sources of rows: a file in memory, and a database.
+// Package lookup is the kernel of plan.Lookup, and its sources of rows: a file in memory, a service, and calls for each row.
 package lookup
 
 import (
+	"context"
 	"slices"
 
 	"github.com/beamcql/beamcql/internal/block"
@@ -20,10 +21,28 @@ func Used(l *plan.Lookup, output types.Schema) (used []int) {
 	return used
 }
 
-// Matches is what a source has for the rows of a block.
+// Source has the rows that a lookup pairs with its input.
+type Source interface {
+	// match answers at least the first row of b. An error is the job's.
+	match(ctx context.Context, k *Kernel, b *block.Block) (Matches, error)
+}
+
+// Matches is what a source has for the first rows of a block.
 type Matches struct {
 	columns []*block.Vector // the Used ones
-	spans   []span          // for each row of the block
+	spans   []span          // for each of those rows
+	faults  map[int]error   // of the bad ones
+	fetched int64           // the rows that came from a service, and not from its cache
+}
+
+// fail makes a row bad, unless err is nil.
+func (m *Matches) fail(row int, err error) {
+	if err == nil {
+		return
+	} else if m.faults == nil {
+		m.faults = map[int]error{}
+	}
+	m.faults[row] = err
 }
 
 // span is a range of the rows of Matches.
@@ -35,12 +54,16 @@ type Kernel struct {
 	lookup *plan.Lookup
 	used   []int
 	args   []int
-	when   int // negative if all rows are looked up
+	when   int  // negative if all rows are looked up
+	whole  bool // the input has emissions, which no block may end inside
 }
 
 // New returns the kernel of a lookup.
 func New(c kernel.Context, l *plan.Lookup) *Kernel {
-	return &Kernel{Context: c, lookup: l, used: Used(l, c.Output), args: c.Input.Indexes(l.Args), when: c.Input.Index(l.When)}
+	return &Kernel{
+		Context: c, lookup: l, used: Used(l, c.Output), args: c.Input.Indexes(l.Args),
+		when: c.Input.Index(l.When), whole: c.Input.Index(plan.Emission) >= 0,
+	}
 }
 
 func (k *Kernel) asks(b *block.Block, row int) bool {
@@ -50,18 +73,31 @@ func (k *Kernel) asks(b *block.Block, row int) bool {
 // mostResults is where the results of a block are cut, between those of two rows, unless its emissions must stay whole.
 const mostResults = 16 * block.Rows
 
-// Pair hands on each row of b with each of its matches, or once with NULLs.
-func (k *Kernel) Pair(b *block.Block, m Matches, out kernel.Output) {
-	whole := k.Input.Index(plan.Emission) >= 0
+// Apply hands on each row of b with each of its matches, or once with NULLs. It returns how many came from a service.
+func (k *Kernel) Apply(ctx context.Context, source Source, b *block.Block, out kernel.Output) (fetched int64, err error) {
+	for b.Len() > 0 && out.Err() == nil {
+		m, err := source.match(ctx, k, b)
+		if err != nil {
+			return fetched, err
+		}
+		k.pair(b.Slice(0, len(m.spans)), m, out)
+		b, fetched = b.Slice(len(m.spans), b.Len()), fetched+m.fetched
+	}
+	return fetched, nil
+}
+
+func (k *Kernel) pair(b *block.Block, m Matches, out kernel.Output) {
 	left, right := make([]int32, 0, b.Len()), make([]int32, 0, b.Len()) // a negative right is no match
 	for row, s := range m.spans {
-		if s.from == s.to {
+		if fault := m.faults[row]; fault != nil {
+			out.Fault(kernel.Fault{Place: b.Place(row), Reason: fault.Error})
+		} else if s.from == s.to {
 			left, right = append(left, int32(row)), append(right, -1)
 		}
 		for match := s.from; match < s.to; match++ {
 			left, right = append(left, int32(row)), append(right, match)
 		}
-		if row == b.Len()-1 || len(left) >= mostResults && !whole {
+		if row == b.Len()-1 && len(left) > 0 || len(left) >= mostResults && !k.whole {
 			if out.Rows(k.results(b, m, left, right)); out.Err() != nil {
 				return
 			}
@@ -72,7 +108,7 @@ func (k *Kernel) Pair(b *block.Block, m Matches, out kernel.Output) {
 
 func (k *Kernel) results(b *block.Block, m Matches, left, right []int32) *block.Block {
 	rows := b
-	if int(left[len(left)-1]-left[0])+1 != b.Len() || len(left) != b.Len() {
+	if int(left[len(left)-1]-left[0])+1 != b.Len() || len(left) != b.Len() || m.faults != nil {
 		rows = b.Take(left)
 	}
 	columns := make([]*block.Vector, len(k.Output))

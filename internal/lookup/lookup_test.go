@@ -49,7 +49,7 @@ type counting struct {
 	asked []int64
 }
 
-func (c *counting) database(cacheRows int64, ttl time.Duration) *Database {
+func (c *counting) database(cacheRows int64, ttl time.Duration) *Service {
 	ask := func(_ context.Context, args []*block.Vector, row int) (rdb.Answer, error) {
 		n := args[0].Ints[row]
 		c.Lock()
@@ -64,7 +64,7 @@ func (c *counting) database(cacheRows int64, ttl time.Duration) *Database {
 		}
 		return rdb.Answer{Rows: int(n), Values: string(values)}, nil
 	}
-	return &Database{ask: ask, workers: 3, cache: newCache(cacheRows, ttl)}
+	return &Service{ask: ask, workers: 3, cache: newCache(cacheRows, ttl)}
 }
 
 type output struct {
@@ -75,14 +75,12 @@ type output struct {
 func (o *output) Rows(b *block.Block) { o.blocks = append(o.blocks, b) }
 func (o *output) Err() error          { return nil }
 
-func pair(t *testing.T, k *Kernel, d *Database, b *block.Block) []*block.Block {
+func pair(t *testing.T, k *Kernel, d *Service, b *block.Block) []*block.Block {
 	t.Helper()
-	m, _, err := k.Ask(t.Context(), d, b)
-	if err != nil {
+	var out output
+	if _, err := k.Apply(t.Context(), d, b, &out); err != nil {
 		t.Fatal(err)
 	}
-	var out output
-	k.Pair(b, m, &out)
 	return out.blocks
 }
 
@@ -152,7 +150,7 @@ func TestAFaultEndsTheBlock(t *testing.T) {
 	var db counting
 	d := db.database(0, 0)
 	d.workers = 1
-	if _, _, err := newKernel("n").Ask(t.Context(), d, rows([]int64{1, -1, 2})); err == nil || err.Error() != "negative" || len(db.asked) != 2 {
+	if _, err := newKernel("n").Apply(t.Context(), d, rows([]int64{1, -1, 2}), &output{}); err == nil || err.Error() != "negative" || len(db.asked) != 2 {
 		t.Errorf("got %v after asking %v", err, db.asked)
 	}
 }

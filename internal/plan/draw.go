@@ -13,6 +13,11 @@ const pictureWidth = 64
 // lines returns the text of an operator's box.
 func (d description) lines() []string {
 	lines := wrap(d.title)
+	for i, e := range d.edges {
+		if e.reason != "" && !slices.ContainsFunc(d.edges[:i], func(other edge) bool { return other.reason == e.reason }) {
+			lines = append(lines, wrap("on one shard: "+e.reason)...)
+		}
+	}
 	for _, f := range d.facts {
 		lines = append(lines, wrap(f.label+": "+f.text)...)
 	}
@@ -20,6 +25,9 @@ func (d description) lines() []string {
 }
 
 func (e edge) lines() (lines []string) {
+	if e.side != "" {
+		lines = []string{e.side}
+	}
 	for _, note := range e.notes {
 		lines = append(lines, wrap(note)...)
 	}
@@ -59,8 +67,8 @@ func DOT(plans []*Plan) string {
 			fmt.Fprintf(&text, "    a%d_%d [label=%s]\n", n, id, dotLabel(d.lines()))
 			for _, e := range d.edges {
 				fmt.Fprintf(&text, "    a%d_%d -> a%[1]d_%[3]d", n, e.from, id)
-				if e.notes != nil {
-					fmt.Fprintf(&text, " [label=%s]", dotLabel(e.lines()))
+				if lines := e.lines(); lines != nil {
+					fmt.Fprintf(&text, " [label=%s]", dotLabel(lines))
 				}
 				text.WriteByte('\n')
 			}
@@ -92,8 +100,8 @@ func Mermaid(plans []*Plan) string {
 			fmt.Fprintf(&text, "    a%d_%d[%s]\n", n, id, mermaidLabel(d.lines()))
 			for _, e := range d.edges {
 				label := ""
-				if e.notes != nil {
-					label = "|" + mermaidLabel(e.lines()) + "|"
+				if lines := e.lines(); lines != nil {
+					label = "|" + mermaidLabel(lines) + "|"
 				}
 				fmt.Fprintf(&text, "    a%d_%d -->%s a%[1]d_%[4]d\n", n, e.from, label, id)
 			}

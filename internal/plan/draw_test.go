@@ -65,6 +65,22 @@ func TestGraphvizShowsTextAsItIs(t *testing.T) {
 	}
 }
 
+func TestPicturesOfAJoin(t *testing.T) {
+	side := Side{Distribution: Distribution{Keyed: true, Reason: "no keys"}}
+	plans := []*Plan{{
+		Operators: []*Operator{
+			{Label: Label{ID: 0}, Body: &Pipe{}}, {Label: Label{ID: 1}, Body: &Pipe{}}, {Label: Label{ID: 2}, Body: &Join{Sides: []Side{side, side}}},
+		},
+		Transitions: []Transition{{From: 1, To: 2}, {From: 0, To: 2}},
+	}}
+	sides := regexp.MustCompile(`a0_1 -.*"left.*\n *a0_0 -.*"right`)
+	for _, picture := range []string{DOT(plans), Mermaid(plans)} {
+		if strings.Count(picture, "no keys") != 1 || !sides.MatchString(picture) {
+			t.Errorf("want each side named, and the reason once:\n%s", picture)
+		}
+	}
+}
+
 func TestMermaidLabelsHoldNoMarkup(t *testing.T) {
 	const label = `"((?:[\pL\pN\pS (),.=+/'?!:_-]|#\d+;|<br>)*)"`
 	statement := regexp.MustCompile(`^ *(?:---|config: .*|flowchart TB|direction TB|end|subgraph a0 \[` + label + `\]|a0_\d\[` + label + `\]|a0_0 -->\|` + label + `\| a0_1)$`)

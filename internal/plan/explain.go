@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/beamcql/beamcql/internal/agg"
+	"github.com/beamcql/beamcql/internal/connector"
+	"github.com/beamcql/beamcql/internal/format"
 	"github.com/beamcql/beamcql/internal/types"
 )
 
@@ -16,7 +18,11 @@ func (p *Plan) String() string {
 	for _, d := range p.describe() {
 		fmt.Fprintf(&text, "\n%s\n", d.title)
 		for _, e := range d.edges {
-			fmt.Fprintf(&text, "    %-9s%s\n", "from", List(append([]string{strconv.Itoa(e.from)}, e.notes...)))
+			from := List(append([]string{strconv.Itoa(e.from)}, e.notes...))
+			if e.reason != "" {
+				from += ": " + e.reason
+			}
+			fmt.Fprintf(&text, "    %-9s%s\n", "from", from)
 		}
 		for _, f := range d.facts {
 			fmt.Fprintf(&text, "    %-9s%s\n", f.label, f.text)
@@ -34,8 +40,9 @@ type description struct {
 
 // edge is a transition into an operator. Its notes give its stream and its distribution.
 type edge struct {
-	from  int
-	notes []string
+	from         int
+	notes        []string
+	side, reason string // of a join, and why there is one shard
 }
 
 type fact struct{ label, text string }
@@ -49,16 +56,22 @@ func (p *Plan) describe() []description {
 	all := make([]description, len(p.Operators))
 	for _, t := range p.Transitions {
 		op, d := p.Operators[t.To], &all[t.To]
-		var notes []string
+		e := edge{from: t.From}
 		if t.Stream != "" {
-			notes = append(notes, "stream "+t.Stream)
+			e.notes = append(e.notes, "stream "+t.Stream)
 		}
-		if join, ok := op.Body.(*Join); ok && len(d.edges) >= len(join.Sides) {
-			notes = append(notes, "only for the time of its last row")
+		join, isJoin := op.Body.(*Join)
+		if isJoin && len(d.edges) >= len(join.Sides) {
+			e.notes = append(e.notes, "only for the time of its last row")
 		} else if spread := op.Distribution(len(d.edges)); spread.Keyed {
-			notes = append(notes, spread.describe())
+			if e.notes = append(e.notes, spread.describe()); len(spread.Fields) == 0 {
+				e.reason = spread.Reason
+			}
 		}
-		d.edges = append(d.edges, edge{t.From, notes})
+		if isJoin && len(join.Sides) == 2 && len(d.edges) < 2 {
+			e.side = sideNames[len(d.edges)]
+		}
+		d.edges = append(d.edges, e)
 	}
 	for _, op := range p.Operators {
 		d := &all[op.ID]
@@ -71,17 +84,32 @@ func (p *Plan) describe() []description {
 	return all
 }
 
+// connection describes a connector, with its target and its format if it has them.
+func connection(name, target string, config *format.Config) string {
+	if target != "" {
+		name += fmt.Sprintf(" %q", target)
+	}
+	if config != nil && config.Name != "" {
+		name += " as " + config.Name
+	}
+	return name
+}
+
 // body names a connector by its target only, such as a path or a table, since its other properties may hold a password.
 func (d *description) body(op *Operator, settings Settings) {
 	switch body := op.Body.(type) {
 	case *Input:
-		d.say("reads", "stream %s: %s %q as %s, decoding %d of %d columns",
-			op.Stream, body.Source.Name, body.Source.Target(), body.Format.Name, len(body.Decoded), len(body.Declared))
+		d.say("reads", "stream %s: %s, decoding %d of %d columns",
+			op.Stream, connection(body.Source.Name, body.Source.Target(), &body.Format), len(body.Decoded), len(body.Declared))
 		if body.Time != nil {
 			d.say("time", "%s", body.Time.CEL)
 		}
 	case *Output:
-		d.say("writes", "%s (%s): %s %q", op.Stream, columnList(body.Declared), body.Sink.Name, body.Sink.Target())
+		shown := body.Format
+		if shown != nil && !body.Sink.Elements() && connector.Formats.User(shown.Name) == nil {
+			shown = nil // the target says enough
+		}
+		d.say("writes", "%s (%s): %s", op.Stream, columnList(body.Declared), connection(body.Sink.Name, body.Sink.Target(), shown))
 	case *Filter:
 		d.say("keeps", "%s", body.Condition.CEL)
 	case *Functor:
@@ -101,6 +129,7 @@ func (d *description) body(op *Operator, settings Settings) {
 		d.say("does", "%s", body)
 	case *Join:
 		d.join(body, op.Schema)
+		d.marks(op.Schema)
 	case *Combine:
 		d.say("matches", "%s", strings.Join(body.Keys, " = "))
 		d.say("emits", "once every input has a row with a key, one row from the oldest of each")
@@ -108,6 +137,8 @@ func (d *description) body(op *Operator, settings Settings) {
 		d.say("does", "hand every row to each branch")
 	case *Lookup:
 		d.lookup(body)
+	case *UserOperator:
+		d.userOperator(body)
 	}
 }
 
@@ -128,7 +159,7 @@ func (d *description) aggregate(a *Aggregate, settings Settings) {
 func (d Distribution) describe() string {
 	switch {
 	case len(d.Fields) == 0:
-		return "on one shard: " + d.Reason
+		return "on one shard"
 	case d.Shards > 0:
 		return fmt.Sprintf("in %d shards by %s", d.Shards, List(d.Fields))
 	}
@@ -159,12 +190,13 @@ func Assignments(schema types.Schema, exprs []Expr) []string {
 
 func describeCall(call agg.Call) string {
 	args := List(call.Args)
-	switch extra := agg.Lookup(call.Func).Extra; {
+	switch f := agg.Lookup(call.Func); {
+	case call.User:
 	case args == "":
 		args = "*"
-	case extra == agg.Fraction:
+	case f.Extra == agg.Fraction:
 		args += fmt.Sprintf(", %v", call.Fraction)
-	case extra == agg.Separator:
+	case f.Extra == agg.Separator:
 		args += fmt.Sprintf(", %q", call.Separator)
 	}
 	if call.Distinct {

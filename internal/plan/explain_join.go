@@ -39,6 +39,19 @@ func (d *description) join(j *Join, schema types.Schema) {
 	d.say("emits", "%s%s", j.pairs(), j.extras(schema, "a pair leaves"))
 }
 
+// marks explains the columns that a join adds for the operators after it.
+func (d *description) marks(schema types.Schema) {
+	if schema.Index(Change) >= 0 {
+		d.say("sets", "%s: below %d if the row enters, %[2]d if it leaves, from %d for a tick", Change, Removes, Ticks)
+	}
+	if schema.Index(Pair) >= 0 {
+		d.say("sets", "%s: the same when a row enters and when it leaves", Pair)
+	}
+	if schema.Index(Emission) >= 0 {
+		d.say("sets", "%s: tells which rows are emitted together", Emission)
+	}
+}
+
 // pairs says when a join of two sides emits.
 func (j *Join) pairs() string {
 	passive := slices.IndexFunc(j.Sides, func(side Side) bool { return side.Passive })
@@ -67,10 +80,17 @@ func (j *Join) extras(schema types.Schema, leaving string) (text string) {
 }
 
 func (d *description) lookup(l *Lookup) {
-	if l.Format == nil {
+	switch {
+	case l.Unnest:
+		d.say("reads", "the elements of %s", List(l.Args))
+	case l.Function != nil:
+		d.say("calls", "table function %s: %s with (%s)", l.Name, l.Function.Name, List(l.Args))
+	case !l.Source.BuiltIn():
+		d.say("calls", "data source %s: %s with (%s)", l.Name, l.Source.Name, List(l.Args))
+	case l.Format == nil:
 		d.say("reads", "data source %s: %s", l.Name, l.Source.Name)
 		d.say("asks", "%q with (%s)", l.Query, List(l.Args))
-	} else {
+	default:
 		d.say("reads", "data source %s: %s %q as %s", l.Name, l.Source.Name, l.Source.Path, l.Format.Name)
 		conditions := []string{"every record"}
 		for i, column := range l.Match {

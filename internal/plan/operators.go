@@ -21,7 +21,7 @@ type Expr struct {
 // Input reads a source.
 type Input struct {
 	Source   connector.Source `json:"source"`
-	Format   format.Config    `json:"format"`
+	Format   format.Config    `json:"format,omitzero"` // none for elements that have columns of their own
 	Declared types.Schema     `json:"declared,omitempty"`
 	Decoded  []int            `json:"decoded,omitempty"` // for each column of the operator's schema, its index in Declared
 	Time     *Expr            `json:"time,omitzero"`     // a TIMESTAMP; nil if the rows have no clock
@@ -30,7 +30,7 @@ type Input struct {
 // Output writes its input, whose columns are those of Declared, to a sink.
 type Output struct {
 	Sink     connector.Sink `json:"sink"`
-	Format   *format.Config `json:"format,omitzero"` // nil for a console without SERDE
+	Format   *format.Config `json:"format,omitzero"` // nil for typed rows, and for a console without SERDE
 	Declared types.Schema   `json:"declared,omitempty"`
 }
 

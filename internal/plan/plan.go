@@ -2,7 +2,10 @@
 // It is plain data, and its parts travel to the workers as JSON. Their JSON keys are those of the plan file, so they never change.
 package plan
 
-import "github.com/beamcql/beamcql/internal/types"
+import (
+	"github.com/beamcql/beamcql/internal/function"
+	"github.com/beamcql/beamcql/internal/types"
+)
 
 // Plan is one application.
 type Plan struct {
@@ -12,6 +15,11 @@ type Plan struct {
 	// An operator's ID is its index.
 	Operators   []*Operator
 	Transitions []Transition
+
+	// Functions are the users' functions that its expressions call, and Libraries the CEL libraries of its cel() calls.
+	Functions []function.Use
+	Libraries []string
+	Files     []File // of ADD FILE
 }
 
 // Settings are the values of SET that last until run time.
@@ -73,6 +81,8 @@ func (op *Operator) Distribution(input int) Distribution {
 		return body.Distribution
 	case *Previous:
 		return body.Distribution
+	case *UserOperator:
+		return body.Distribution
 	case *Join:
 		if input < len(body.Sides) {
 			return body.Sides[input].Distribution
@@ -96,8 +106,8 @@ type Step struct {
 	Save *File
 }
 
-// File is a plan file that a statement names.
+// File is a file that a statement names.
 type File struct {
-	Path      string
-	Statement string // file:line
+	Path      string `json:"path"`
+	Statement string `json:"statement,omitzero"` // file:line
 }

@@ -6,7 +6,6 @@ import (
 
 	"github.com/beamcql/beamcql/internal/block"
 	"github.com/beamcql/beamcql/internal/connector"
-	"github.com/beamcql/beamcql/internal/diag"
 	"github.com/beamcql/beamcql/internal/format"
 	"github.com/beamcql/beamcql/internal/types"
 )
@@ -42,6 +41,8 @@ func (v *validator) operator() {
 		v.combine(body)
 	case *Lookup:
 		v.lookup(body, v.input())
+	case *UserOperator:
+		v.userOperator(body, v.input())
 	default:
 		require(false, "there is no such kind of operator")
 	}
@@ -59,6 +60,16 @@ func declared(schema types.Schema, config *format.Config) {
 	}
 }
 
+// suits checks a stream's columns against the Go type of its format or, if it has none, of its connector.
+func suits(schema types.Schema, writing bool, user *connector.User, config *format.Config) {
+	if config != nil {
+		require(user == nil || config.Header != format.HeaderPresent, "only a file can have a header")
+		user = connector.Formats.User(config.Name)
+	}
+	mismatch := user.Mismatch(schema, writing)
+	require(mismatch == nil, "%v", mismatch)
+}
+
 func (v *validator) source(input *Input) {
 	v.schemas(0, 0)
 	succeed("its source", input.Source.Check())
@@ -66,7 +77,13 @@ func (v *validator) source(input *Input) {
 		require(!v.stdin, "an earlier operator reads standard input too")
 		v.stdin = true
 	}
-	declared(input.Declared, &input.Format)
+	config := &input.Format
+	if user := input.Source.User(); user.Typed() {
+		require(input.Format.Name == "", "%s takes no format", input.Source.Name)
+		config = nil
+	}
+	declared(input.Declared, config)
+	suits(input.Declared, false, input.Source.User(), config)
 	require(len(input.Decoded) == len(v.op.Schema), "it must decode as many columns as its schema has")
 	for i, index := range input.Decoded {
 		inRange("the index of a decoded column", index, 0, len(input.Declared)-1)
@@ -85,10 +102,13 @@ func (v *validator) sink(output *Output) {
 	if name := output.Sink.Name; name == connector.RDBOutput {
 		require(output.Format == nil, "a table takes no format")
 		require(!slices.ContainsFunc(output.Declared, func(c types.Column) bool { return c.Type.Kind == types.Array }), "a table cannot hold an ARRAY")
+	} else if output.Sink.User().Typed() {
+		require(output.Format == nil, "%s takes no format", name)
 	} else {
 		require(output.Format != nil || name == connector.ConsoleOutput, "%s needs a format", name)
 	}
 	declared(output.Declared, output.Format)
+	suits(output.Declared, true, output.Sink.User(), output.Format)
 	fills(v.input(), output.Declared)
 }
 
@@ -178,36 +198,4 @@ func (v *validator) combine(c *Combine) {
 	distinct("the row of its inputs", all.Names())
 	v.givesSomeOf(all)
 	unmarked(v.op.Schema.Names()...)
-}
-
-func (v *validator) lookup(l *Lookup, input types.Schema) {
-	succeed("its data source", l.Source.Check())
-	isFile := l.Source.Name == connector.FileDataSource
-	require(isFile == (l.Format != nil), "a file, and only a file, has a format")
-	require(isFile == (l.Query == ""), "a database, and only a database, has a query")
-	declared(l.Declared, l.Format)
-	require(len(l.Columns) == len(l.Declared), "it needs one name for each declared column")
-	columns(input, l.Args)
-	if isFile {
-		require(len(l.Match) == len(l.Args), "it needs one column to match each value with")
-		for i, index := range l.Match {
-			inRange("the index of a matched column", index, 0, len(l.Declared)-1)
-			comparableKeys(l.Declared[index], key(input, l.Args[i]))
-		}
-	} else if n, known := l.Source.Placeholders(l.Query); known {
-		require(n == len(l.Args), "its query takes %s, and is given %d", diag.Plural(n, "value"), len(l.Args))
-	}
-	if l.When != "" {
-		typed(input, l.When, types.Boolean)
-	}
-	var added types.Schema
-	for i, name := range l.Columns {
-		added = append(added, types.Column{Name: name, Type: l.Declared[i].Type})
-	}
-	if l.Found != "" {
-		added = append(added, types.Column{Name: l.Found, Type: types.Boolean.Type()})
-	}
-	unmarked(added.Names()...)
-	distinct("its row", slices.Concat(input, added).Names())
-	v.givesSomeOf(slices.Concat(input, added, own(Emission)))
 }

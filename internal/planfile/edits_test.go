@@ -201,7 +201,7 @@ func TestMutants(t *testing.T) {
 			}
 		}
 		plan.Mermaid([]*plan.Plan{p})
-		_, err = sdk.FromSteps([]plan.Step{{Plan: p}}).Run(t.Context(), sdk.RunOptions{Runner: "direct", Dir: dir, Stdout: io.Discard})
+		_, err = (*sdk.Script)(plan.NewScript([]plan.Step{{Plan: p}})).Run(t.Context(), sdk.RunOptions{Runner: "direct", Dir: dir, Stdout: io.Discard})
 		if err == nil {
 			ran++
 		} else if panicked.MatchString(err.Error()) {

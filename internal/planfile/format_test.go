@@ -53,6 +53,7 @@ func (l *keyLister) list(path string, t reflect.Type) {
 		switch {
 		case field.Anonymous:
 			l.list(path, field.Type)
+		case field.Tag.Get("json") == "-":
 		case tag == nil || !field.IsExported():
 			l.Errorf("%s.%s is saved in plan files, so it needs a JSON tag in lower case", t, field.Name)
 		default:

@@ -26,15 +26,15 @@ const versionKey, checksumKey = "beamcql_plan", "checksum"
 
 // document is a file. While it is read, its operators are raw, so that a fault can name its operator.
 type document[O any] struct {
-	Version     int           `json:"beamcql_plan"`
-	Checksum    *string       `json:"checksum,omitzero"`
-	Name        string        `json:"application"`
-	Settings    plan.Settings `json:"settings"`
-	Functions []function.Use `json:"functions,omitempty"`
-	Libraries []string `json:"cel_libraries,omitempty"`
-	Files []plan.File `json:"files,omitempty"`
-	Operators   []O           `json:"operators"`
-	Transitions []transition  `json:"transitions"`
+	Version     int            `json:"beamcql_plan"`
+	Checksum    *string        `json:"checksum,omitzero"`
+	Name        string         `json:"application"`
+	Settings    plan.Settings  `json:"settings"`
+	Functions   []function.Use `json:"functions,omitempty"`
+	Libraries   []string       `json:"cel_libraries,omitempty"`
+	Files       []plan.File    `json:"files,omitempty"`
+	Operators   []O            `json:"operators"`
+	Transitions []transition   `json:"transitions"`
 }
 
 // operator has a raw body while it is read, since the kind gives the type.
@@ -56,7 +56,7 @@ var bodies = map[string]func() plan.Body{
 	"input": empty[plan.Input], "output": empty[plan.Output], "pipe": empty[plan.Pipe], "split": empty[plan.Split],
 	"filter": empty[plan.Filter], "functor": empty[plan.Functor], "previous": empty[plan.Previous],
 	"aggregate": empty[plan.Aggregate], "rank": empty[plan.Rank], "window": empty[plan.Join], "join": empty[plan.Join],
-	"combine": empty[plan.Combine], "lookup": empty[plan.Lookup],
+	"combine": empty[plan.Combine], "lookup": empty[plan.Lookup], "operator": empty[plan.UserOperator],
 }
 
 func empty[T any, P interface {

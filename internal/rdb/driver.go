@@ -17,8 +17,8 @@ import (
 
 // Driver adapts the Go driver of one dialect.
 type Driver struct {
-	// Connector does not connect yet. Its error must not quote the URL.
-	Connector func(Login) (driver.Connector, error)
+	// Connector does not connect yet. server is the host and port, if there are any. The error must not quote the URL.
+	Connector func(Login) (c driver.Connector, server string, err error)
 	// Inspect judges an error, which may be none of the driver's own.
 	Inspect func(error) Verdict
 }
@@ -53,6 +53,9 @@ type Verdict struct {
 	Transient bool   // the same statement may succeed later
 	SameRow   bool   // one upsert would have changed a row twice
 	Detail    string // that the error's text leaves out
+	Cause     string // why a connection failed, if the error's text says it badly
+	// Row and Parameter are the tuple of an INSERT and the value of a statement that are at fault. They count from 1; 0 is unknown.
+	Row, Parameter int
 }
 
 var drivers = map[connector.Dialect]Driver{}

@@ -1,6 +1,7 @@
 package rdb
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"fmt"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/beamcql/beamcql/internal/block"
 	"github.com/beamcql/beamcql/internal/connector"
+	"github.com/beamcql/beamcql/internal/diag"
 	"github.com/beamcql/beamcql/internal/types"
 )
 
@@ -68,7 +70,12 @@ func (p *Pool) fill(outer context.Context, loads []Load, values int) error {
 			err = b.flush(ctx)
 		}
 		if err != nil {
-			return fmt.Errorf("%s: %w", load.Owner, p.failed("cannot write table "+load.Table.name, err))
+			what := "cannot write table " + load.Table.name
+			if b.refused && ctx.Err() == nil && !p.transient(err) && (values == 1 || !p.inspect(err).SameRow) {
+				_ = tx.Rollback() // frees the connection
+				what += ": " + b.blame(ctx, err)
+			}
+			return fmt.Errorf("%s: %w", load.Owner, p.failed(what, err))
 		}
 	}
 	overdue.Reset(p.login.Timeout)
@@ -89,7 +96,9 @@ type batch struct {
 	binders []binder
 	cells   *block.Block // one row
 
+	written     int     // the stream's rows before these
 	rows        [][]any // nil for a row that has been replaced
+	refused     bool    // rows are those of a statement that the database has turned down
 	live, bytes int
 	byKey       map[string]int // index in rows
 }
@@ -126,9 +135,7 @@ func (b *batch) add(ctx context.Context, record string) error {
 
 func (b *batch) flush(ctx context.Context) error {
 	args, n := slices.Concat(b.rows...), b.live
-	b.rows, b.live, b.bytes = b.rows[:0], 0, 0
-	clear(b.byKey)
-	return b.pool.timed(ctx, func(ctx context.Context) (err error) {
+	err := b.pool.timed(ctx, func(ctx context.Context) (err error) {
 		if n == b.size && b.full == nil {
 			b.full, err = b.tx.PrepareContext(ctx, b.insert(n)) // the transaction closes it
 		}
@@ -139,6 +146,60 @@ func (b *batch) flush(ctx context.Context) error {
 		default:
 			_, err = b.tx.ExecContext(ctx, b.insert(n), args...)
 		}
+		b.refused = err != nil && ctx.Err() == nil
 		return err
 	})
+	if err == nil {
+		b.written, b.rows, b.live, b.bytes = b.written+len(b.rows), b.rows[:0], 0, 0
+		clear(b.byKey)
+	}
+	return err
+}
+
+// blame names the row and the column for which the batch was refused, as closely as can be told.
+func (b *batch) blame(ctx context.Context, refusal error) string {
+	var sent []int // indexes of rows
+	for i, row := range b.rows {
+		if row != nil {
+			sent = append(sent, i)
+		}
+	}
+	verdict, column := b.pool.inspect(refusal), ""
+	tuple := verdict.Row - 1
+	switch {
+	case verdict.Parameter > 0:
+		tuple, column = (verdict.Parameter-1)/len(b.columns), ", column "+b.columns[(verdict.Parameter-1)%len(b.columns)]
+	case len(sent) == 1:
+		tuple = 0
+	case b.pool.login.Dialect != connector.MySQL: // where a table may be unable to roll back
+		tuple = b.firstRefused(ctx, sent, refusal)
+	}
+	if tuple < 0 || tuple >= len(sent) {
+		return fmt.Sprintf("rows %d to %d", b.written+1, b.written+len(b.rows))
+	}
+	var values []string
+	for _, value := range b.rows[sent[tuple]] {
+		values = append(values, diag.Shorten(fmt.Sprint(cmp.Or[any](value, "NULL")), 30))
+	}
+	return fmt.Sprintf("row %d %q%s", b.written+sent[tuple]+1, diag.Shorten(list(values), 120), column)
+}
+
+// firstRefused sends rows one by one in a transaction that it rolls back, and returns which gets the same refusal, or -1.
+func (b *batch) firstRefused(ctx context.Context, sent []int, refusal error) int {
+	ctx, cancel := context.WithTimeout(ctx, b.pool.login.Timeout)
+	defer cancel()
+	tx, err := b.pool.db.BeginTx(ctx, nil)
+	if err != nil {
+		return -1
+	}
+	defer func() { _ = tx.Rollback() }() // the refusal is the error to tell
+	for tuple, i := range sent {
+		if _, err := tx.ExecContext(ctx, b.insert(1), b.rows[i]...); err != nil {
+			if err.Error() == refusal.Error() && b.pool.inspect(err) == b.pool.inspect(refusal) {
+				return tuple
+			}
+			break
+		}
+	}
+	return -1
 }

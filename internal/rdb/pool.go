@@ -1,6 +1,7 @@
 package rdb
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"database/sql/driver"
@@ -8,7 +9,6 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strings"
 	"syscall"
 	"time"
 
@@ -38,7 +38,7 @@ type Pool struct {
 // Access is what a Pool is for.
 type Access bool
 
-// The kinds of access. Only SQLite enforces them.
+// The kinds of access. With Reading, the database refuses a query that would change it.
 const (
 	Reading Access = false
 	Writing Access = true
@@ -58,12 +58,16 @@ func Open(database connector.Database, access Access, dir, zone string) (*Pool, 
 		return nil, err
 	}
 	adapter := drivers[login.Dialect]
-	c, err := adapter.Connector(login)
+	c, server, err := adapter.Connector(login)
 	if err != nil {
 		return nil, fmt.Errorf("cannot use the url for %s: %w", login.Dialect, err)
 	}
 	size := int(max(database.Connections, 1))
-	db := sql.OpenDB(dialer{c, login.Dialect})
+	target := string(login.Dialect)
+	if server != "" {
+		target += " at " + server
+	}
+	db := sql.OpenDB(dialer{c, target, adapter.Inspect})
 	db.SetMaxOpenConns(size)
 	db.SetMaxIdleConns(size)
 	db.SetConnMaxIdleTime(idleTimeout)
@@ -79,7 +83,8 @@ func (p *Pool) Close() error { return p.db.Close() }
 // dialer bounds the wait for a connection, and marks its faults.
 type dialer struct {
 	driver.Connector
-	dialect connector.Dialect
+	target  string
+	inspect func(error) Verdict
 }
 
 func (d dialer) Connect(outer context.Context) (driver.Conn, error) {
@@ -87,24 +92,20 @@ func (d dialer) Connect(outer context.Context) (driver.Conn, error) {
 	defer cancel()
 	conn, err := d.Connector.Connect(ctx)
 	if err != nil && ctx.Err() != nil && outer.Err() == nil {
-		err = fmt.Errorf("no answer within %v", connectTimeout)
+		err = fmt.Errorf("no answer within %v; check the host and the port", connectTimeout)
 	}
 	if err != nil {
-		return nil, connectError{d.dialect, err}
+		return nil, connectError{fmt.Sprintf("cannot connect to %s: %s", d.target, cmp.Or(d.inspect(err).Cause, err.Error())), err}
 	}
 	return conn, nil
 }
 
 type connectError struct {
-	dialect connector.Dialect
-	cause   error
+	text  string
+	cause error
 }
 
-func (e connectError) Error() string {
-	attempts := slices.Compact(strings.Split(e.cause.Error(), "\n\t")) // pgx has a line for each, with and without TLS
-	return fmt.Sprintf("cannot connect to %s: %s", e.dialect, strings.ReplaceAll(strings.Join(attempts, "; "), ":; ", ": "))
-}
-
+func (e connectError) Error() string { return e.text }
 func (e connectError) Unwrap() error { return e.cause }
 
 // failed says what an error interrupted, unless that never began for want of a connection.

@@ -117,7 +117,17 @@ func (q *Query) Ask(ctx context.Context, columns []*block.Vector, row int) (answ
 		args[i] = bind(columns[i], row)
 	}
 	err = q.pool.do(ctx, func(ctx context.Context) error {
-		rows, err := q.statement.QueryContext(ctx, args...)
+		statement := q.statement
+		// A pooler refuses a start-up parameter, and would hand a session's setting on to other clients.
+		if q.pool.login.Dialect == connector.PostgreSQL {
+			tx, err := q.pool.db.BeginTx(ctx, &sql.TxOptions{ReadOnly: true})
+			if err != nil {
+				return q.pool.failed("the query failed", err)
+			}
+			defer func() { _ = tx.Rollback() }() // it has changed nothing
+			statement = tx.StmtContext(ctx, statement)
+		}
+		rows, err := statement.QueryContext(ctx, args...)
 		if err != nil {
 			return q.pool.failed("the query failed", err)
 		}

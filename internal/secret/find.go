@@ -20,18 +20,20 @@ const host = `(?:\$\{[^}]*\}|\[[^\]]*\]|[\w.%-])*(?::(?:\d+|\$\{[^}]*\}))?`
 // The patterns are lenient, so as to take in a password whose special characters should have been escaped.
 var (
 	// scheme://user:PASSWORD@host
-	afterScheme = regexp.MustCompile(`(?s)^[\w:]+://(?:\$\{[^}]*\}|[^:/?\[$])*:(.*)@`)
+	afterScheme = regexp.MustCompile(`(?s)^\s*[\w:+.-]+://(?:\$\{[^}]*\}|[^:/?\[$])*:(.*)@`)
 	parameters  = regexp.MustCompile(`[?;&]\w+=`)
 	hostAndPath = regexp.MustCompile(`(?:@|://)` + host + `(?:,` + host + `)*(?:/[^@]*)?$`)
 	// user:PASSWORD@tcp(host)/db
 	beforeNetwork = regexp.MustCompile(`(?s)^(?:\$\{[^}]*\}|[^:/$])*:(.*)@(?:\w+\([^)]*\)|tcp|unix)?/`)
+	// user:PASSWORD@host and jdbc:oracle:thin:user/PASSWORD@host, which no driver here takes
+	beforeHost = regexp.MustCompile(`(?s)^(?:jdbc:oracle:\w+:[^/@]*/|(?:\$\{[^}]*\}|[^:/$])*:)(.*)@`)
 	// ?password=PASSWORD&
-	parameter = regexp.MustCompile(`(?i)[?&;](\w*password\w*|pwd)=([^&]*)`)
+	parameter = regexp.MustCompile(`(?i)[?&;](\w*password\w*|passwd|pass|pwd)=([^&]*)`)
 	// host=h password='PASSWORD'
 	keyword  = regexp.MustCompile(`(?is)(?:^|\s)(\w*password)\s*=\s*(?:'((?:\\.|[^'\\])*)'?|((?:\\.|[^\s\\])*))`)
 	keywords = regexp.MustCompile(`^\s*\w+\s*=`)
 	escape   = regexp.MustCompile(`(?s)\\(.)`)
-	scheme   = regexp.MustCompile(`^(jdbc:|sqlite:|file:|\w+://)`)
+	scheme   = regexp.MustCompile(`^(jdbc:|sqlite:|file:|\s*[\w+.-]+://|\w:[\\/])`)
 )
 
 func verbatim(text string) string { return text }
@@ -45,6 +47,8 @@ func find(text string) (found []finding) {
 		found, rest = append(found, finding{m[2] - 1, m[2], m[3], m[3], true, verbatim}), m[3]
 	} else if m := afterScheme.FindStringSubmatchIndex(beforeParameters(text)); m != nil {
 		found, rest = append(found, finding{m[2] - 1, m[2], m[3], m[3], true, lenient(url.PathUnescape)}), m[3]
+	} else if m := beforeHost.FindStringSubmatchIndex(beforeParameters(text)); m != nil && (!scheme.MatchString(text) || strings.HasPrefix(text, "jdbc:oracle:")) {
+		found, rest = append(found, finding{m[2] - 1, m[2], m[3], m[3], true, verbatim}), m[3]
 	}
 	for _, m := range pattern.FindAllStringSubmatchIndex(text[rest:], -1) {
 		value := m[4:]
@@ -122,30 +126,4 @@ func cutLogin(text string) (address, password string, decode func(string) string
 		}
 	}
 	return text, password, decode
-}
-
-// Names reports whether a property or setting is a password, to judge by its key.
-func Names(key string) bool { return strings.Contains(strings.ToLower(key), "password") }
-
-var (
-	quotedPassword = regexp.MustCompile(`(?i)password\w*['"` + "`" + `]?(?:\s*=\s*|\s+)(?:'((?:\\.|''|[^'\n])*)|"((?:\\.|""|[^"\n])*))`)
-	word           = regexp.MustCompile(`[^\s'"]*[@=][^\s'"]*`)
-)
-
-// InScript returns the start and end of what looks like a password in a script, which need not be free of syntax errors.
-func InScript(script string) (spans [][2]int) {
-	add := func(start, end int) {
-		if !IsReference(script[start:end]) {
-			spans = append(spans, [2]int{start, end})
-		}
-	}
-	for _, m := range quotedPassword.FindAllStringSubmatchIndex(script, -1) {
-		add(max(m[2], m[4]), max(m[3], m[5]))
-	}
-	for _, m := range word.FindAllStringIndex(script, -1) {
-		for _, f := range find(script[m[0]:m[1]]) {
-			add(m[0]+f.start, m[0]+f.end)
-		}
-	}
-	return spans
 }

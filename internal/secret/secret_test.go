@@ -23,6 +23,10 @@ func TestPasswordsInURLs(t *testing.T) {
 		{"jdbc:mysql://h/db;password=x", "jdbc:mysql://h/db;password=***", "jdbc:mysql://h/db;", "x"},
 		{"postgres://h/db?sslpassword=k&password=p", "postgres://h/db?sslpassword=***&password=***", "postgres://h/db?sslpassword=k&", "p"},
 		{"u:p@s:/%41@tcp(h:3306)/db", "u:***@tcp(h:3306)/db", "u@tcp(h:3306)/db", "p@s:/%41"},
+		{"postgresql+psycopg2://u:pw@h/db", "postgresql+psycopg2://u:***@h/db", "postgresql+psycopg2://u@h/db", "pw"},
+		{"u:pw@h:3306/db", "u:***@h:3306/db", "u@h:3306/db", "pw"},
+		{"jdbc:oracle:thin:u/pw@h:1521:db", "jdbc:oracle:thin:u/***@h:1521:db", "jdbc:oracle:thin:u@h:1521:db", "pw"},
+		{`C:\a@b.db`, "", "", ""},
 		{"u:a://b@/db", "u:***@/db", "u@/db", "a://b"},
 		{`host=h password = 'a \'b' user=u`, `host=h password = '***' user=u`, "host=h  user=u", "a 'b"},
 		{"password=a&b://c host=h", "password=*** host=h", " host=h", "a&b://c"},
@@ -70,12 +74,26 @@ func TestReferences(t *testing.T) {
 	}
 }
 
+func TestKeysThatSuggestAPassword(t *testing.T) {
+	for keys, want := range map[string]bool{
+		"pwd PWD dbpwd db.pass DB_PASS dbPass pgpass passwd pasword passWord pw2 client.secret apiToken": true,
+		"passenger passed bypass compass passes tokens secretary upward":                                 false,
+	} {
+		for key := range strings.FieldsSeq(keys) {
+			if Suggests(key) != want {
+				t.Errorf("Suggests(%q) is %v", key, !want)
+			}
+		}
+	}
+}
+
 func FuzzURL(f *testing.F) {
 	for _, seed := range []string{"a://u:p@h/d?password=x", "u:p@tcp(h)/d", "host=h password='x"} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		InScript(text)
+		InScript(text, true)
+		MaskText(text)
 		_, _, _ = URL(text).ResolveURL()
 		if resolved, err := URL(text).Resolve(); !strings.Contains(text, "${") && (resolved != text || err != nil) {
 			t.Errorf("%q resolves to %q, %v", text, resolved, err)

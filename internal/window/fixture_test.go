@@ -14,6 +14,7 @@ import (
 	"github.com/beamcql/beamcql/internal/decimal"
 	"github.com/beamcql/beamcql/internal/kernel"
 	"github.com/beamcql/beamcql/internal/plan"
+	"github.com/beamcql/beamcql/internal/tabular"
 	"github.com/beamcql/beamcql/internal/text"
 	"github.com/beamcql/beamcql/internal/types"
 	"github.com/beamcql/beamcql/internal/window"
@@ -55,6 +56,36 @@ var queries = map[string]string{
 	"pairs":        "SELECT a.k, min(b.n), listagg(a.s) FROM input[ROWS 5] a, input[ROWS 5] b GROUP BY a.k",
 	"pairs-kept":   "SELECT a.k, a.s, min(b.n), listagg(a.s) FROM input[RANGE UNBOUNDED] a, input[RANGE UNBOUNDED] b GROUP BY a.k",
 	"combine":      "SELECT a.n, b.s, c.m FROM input a, input b, input c COMBINE (a.k, b.k, c.k)",
+
+	"operator": `CREATE OPERATOR op AS trail INPUT (k STRING, n LONG) OUTPUT (sum LONG);
+		INSERT INTO pairs SELECT k, n FROM input; INSERT INTO sums USING OPERATOR op FROM pairs DISTRIBUTE BY k; SELECT * FROM sums`,
+}
+
+type keyedNumber struct {
+	K *string
+	N *int64
+}
+
+// trail emits the running sums of a key's numbers since its last NULL, which leaves it no state.
+func trail(struct{}) (func(*[]int64, keyedNumber, func(int64)) error, error) {
+	return func(numbers *[]int64, row keyedNumber, emit func(int64)) error {
+		if row.N == nil {
+			*numbers = nil
+			return nil
+		}
+		*numbers = append(*numbers, *row.N)
+		var sum int64
+		for _, n := range *numbers {
+			sum += n
+			emit(sum)
+		}
+		return nil
+	}, nil
+}
+
+func init() {
+	user, err := tabular.NewOperator(trail)
+	_ = tabular.Operators.Add("trail", user, err) // a query that uses it gets the error
 }
 
 // wanted picks the operator of the queries that are not about their first windowed one.
@@ -81,9 +112,10 @@ func operator(t testing.TB, query, emitOn string) window.Operator {
 		o.Previous, _ = op.Body.(*plan.Previous)
 		o.Join, _ = op.Body.(*plan.Join)
 		o.Combine, _ = op.Body.(*plan.Combine)
+		o.User, _ = op.Body.(*plan.UserOperator)
 		switch {
 		case wanted[query] != nil && !wanted[query](o):
-		case o.Aggregate != nil || o.Previous != nil:
+		case o.Aggregate != nil || o.Previous != nil || o.User != nil:
 			o.Input = p.Inputs(op)[0].Schema
 			return o
 		case o.Join != nil || o.Combine != nil:
@@ -136,6 +168,8 @@ func stream(o window.Operator, seed uint64, n, keyLife int) (inputs streams) {
 		return streams{rowsFor(o.Input, o.Aggregate.Window, seed, n, keyLife)}
 	case o.Previous != nil:
 		return streams{rowsFor(o.Input, o.Previous.Window, seed, n, keyLife)}
+	case o.User != nil:
+		return streams{rowsFor(o.Input, plan.Window{}, seed, n, keyLife)}
 	}
 	for i, schema := range o.Sides {
 		var w plan.Window

@@ -50,10 +50,11 @@ func (k oneInput) Restore(state []*block.Block)                     { k.unary.Re
 // Operator is an operator that has an Ordered kernel. One of its bodies is set.
 type Operator struct {
 	kernel.Context
-	Aggregate *plan.Aggregate `json:",omitempty"`
-	Previous  *plan.Previous  `json:",omitempty"`
-	Join      *plan.Join      `json:",omitempty"`
-	Combine   *plan.Combine   `json:",omitempty"`
+	Aggregate *plan.Aggregate    `json:",omitempty"`
+	Previous  *plan.Previous     `json:",omitempty"`
+	Join      *plan.Join         `json:",omitempty"`
+	Combine   *plan.Combine      `json:",omitempty"`
+	User      *plan.UserOperator `json:",omitempty"`
 
 	// Sides are the schemas of a Join's sides or a Combine's inputs.
 	Sides []types.Schema `json:",omitempty"`
@@ -71,6 +72,9 @@ func (o Operator) NewKernel() (Ordered, error) {
 		return newJoining(o)
 	case o.Combine != nil:
 		return newCombining(o), nil
+	case o.User != nil:
+		user, err := kernel.NewUser(o.Context, o.User)
+		return oneInput{operating{User: user}}, err
 	case o.Previous != nil:
 		h, err := newHistory(o.Context, *o.Previous)
 		return oneInput{h}, err
@@ -111,6 +115,8 @@ func (o Operator) String() string {
 		return "the " + o.Join.Kind()
 	case o.Combine != nil:
 		return "COMBINE"
+	case o.User != nil:
+		return "operator " + o.User.Name
 	case o.Aggregate.Window.Measure == plan.ByChanges:
 		return "the aggregates of the pairs"
 	}
@@ -127,6 +133,13 @@ func (untimed) Due() int64                   { return EndOfTime }
 type unflushed struct{}
 
 func (unflushed) Flush(int64, kernel.Output) {}
+
+// operating is a user's operator that has state.
+type operating struct {
+	untimed
+	unflushed
+	*kernel.User
+}
 
 // fannedOut returns the place shared by several results of one cause.
 func fannedOut(cause block.Place, operator int) block.Place {

@@ -20,13 +20,18 @@ import (
 	"github.com/beamcql/beamcql/internal/plan"
 	"github.com/beamcql/beamcql/sdk"
 	"github.com/beamcql/beamcql/testing/cqltest"
+	"github.com/beamcql/beamcql/testing/internal/harness"
 	"github.com/beamcql/beamcql/testing/internal/remote"
 )
 
 var allOnFlink = flag.Bool("flink.all", false, "run every case on Flink, and not one of each kind")
 
 func TestMain(m *testing.M) {
-	remote.Main(registerFunctions)
+	remote.Main(func() {
+		registerFunctions()
+		registerConnectors()
+		registerTables()
+	})
 	slog.SetDefault(slog.New(slog.DiscardHandler))
 	os.Exit(m.Run())
 }
@@ -75,7 +80,7 @@ func (m mode) run(t *testing.T, cases []string) {
 				if m.options.Runner != "flink" {
 					t.Parallel()
 				}
-				if err := cqltest.RunCaseWith(job.WithTuning(t.Context(), m.tuning), path, m.options, m.compile); err != nil {
+				if err := harness.RunCase(job.WithTuning(t.Context(), m.tuning), path, harness.Options(m.options), m.compile); err != nil {
 					t.Error(err)
 				}
 			})

@@ -1,202 +1,63 @@
-// Package cqltest runs test cases of CQL scripts. It is the engine of "beamcql test".
+// Package cqltest tests CQL from "go test": rows in, rows expected, and no broker.
 //
-// A case is a txtar archive with the script as query.cql, its input files, and what it must give:
-// want/NAME for each output file, and want/stdout if it prints; or want/error if it must not compile.
-// A folder named data, beside the case or one level up, is visible to the script under that name.
+//	func TestTotals(t *testing.T) {
+//		cqltest.Check(t, script,
+//			cqltest.Rows("bids", Bid{noon, "lamp", 30}, Bid{noon, "lamp", 45}),
+//			cqltest.Want("totals", Total{"lamp", 75}))
+//	}
+//
+// Rows are Go values, as in package sdk. They take the place of every input's connector, and nothing reaches an output's,
+// so the script that runs in production runs here unchanged. Data sources and registered extensions are the real ones.
+//
+// # Live input
+//
+// A test with a [Watermark] or an [End] is live. Its steps happen in order, the job does all that it can after each,
+// and a [Want] is all that its stream has emitted since the last Want of that stream:
+//
+//	cqltest.Check(t, script,
+//		cqltest.Rows("bids", Bid{noon, "lamp", 30}),
+//		cqltest.Watermark(noon.Add(59*time.Second)), cqltest.Want[Total]("totals"),
+//		cqltest.Watermark(noon.Add(time.Minute)), cqltest.Want("totals", Total{"lamp", 30}))
+//
+// That is a real streaming job, with state and timers, on Beam's prism runner in this process. No verdict depends on a clock.
+//
+// # Cases in files
+//
+// [RunCase] runs a script together with its files, as "beamcql test" does. It compares rows and shows differences as Check does.
 package cqltest
 
 import (
-	"bytes"
-	"cmp"
 	"context"
-	"errors"
-	"fmt"
-	"io/fs"
-	"os"
-	"path/filepath"
-	"slices"
-	"strings"
-
-	"golang.org/x/tools/txtar"
-
-	"github.com/beamcql/beamcql/cql"
-	"github.com/beamcql/beamcql/internal/diag"
-	"github.com/beamcql/beamcql/internal/job"
-	"github.com/beamcql/beamcql/internal/plan"
-	"github.com/beamcql/beamcql/internal/planfile"
-	"github.com/beamcql/beamcql/sdk"
+	"testing"
 )
 
-const (
-	scriptName = "query.cql"
-	wantPrefix = "want/"
-	errorName  = "error"
-	stdoutName = "stdout"
-)
-
-// Options say how a case runs. The zero value runs it on prism.
-type Options struct {
-	// Runner and Endpoint are those of sdk.RunOptions.
-	Runner, Endpoint string
-	// Live replays each input as an unbounded stream, out of order within its event.delay. The rows must be the same.
-	Live bool
-	// Update rewrites the case's want/ files where they differ from what the script gives.
-	Update bool
-}
-
-// Find returns the given files, and the .txtar files in and below the given folders. It is an error if there are none.
-func Find(paths ...string) ([]string, error) {
-	var cases []string
-	for _, root := range paths {
-		err := filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
-			if err == nil && !entry.IsDir() && (path == root || filepath.Ext(path) == ".txtar") {
-				cases = append(cases, path)
-			}
-			return err
-		})
-		if err != nil {
-			return nil, err
-		}
+// Check runs a script, and fails the test if the outcome is not what the steps want. Tests may call it in parallel.
+func Check(t testing.TB, script string, steps ...Step) {
+	t.Helper()
+	if err := Run(t.Context(), script, steps...); err != nil {
+		t.Error(err)
 	}
-	if len(cases) == 0 {
-		return nil, fmt.Errorf("there is no .txtar file in %s", strings.Join(paths, " or "))
-	}
-	return cases, nil
 }
 
-// RunCase runs the case in a file, in a temporary folder. Its error says how the outcome differs from what the case wants.
-func RunCase(ctx context.Context, path string, options Options) (err error) {
-	return RunCaseWith(ctx, path, options, func(file, script string) (steps []plan.Step, err error) {
-		_, err = cql.Compile(file, script, cql.Options{}, &steps)
-		return steps, err
-	})
-}
-
-// RunCaseWith is RunCase for this module's own tests, which vary how a script is compiled. The type of steps is not public.
-func RunCaseWith(ctx context.Context, path string, options Options, compile func(file, script string) ([]plan.Step, error)) (err error) {
-	archive, err := txtar.ParseFile(path)
+// Run is [Check] without a test. Its error says how the outcome differs from what the steps want.
+func Run(ctx context.Context, script string, steps ...Step) error {
+	t, err := newTest(steps)
 	if err != nil {
 		return err
 	}
-	script, ok := fileOf(archive, scriptName)
-	if !ok {
-		return errors.New("the case has no " + scriptName)
-	}
-	steps, err := compile(scriptName, string(script))
-	if _, wantsError := fileOf(archive, wantPrefix+errorName); wantsError {
-		return checkRefusal(err)
-	}
+	p, err := t.compile(script)
 	if err != nil {
+		return t.judgeError(err)
+	}
+	if err := t.connect(p); err != nil {
 		return err
 	}
-	dir, err := os.MkdirTemp("", "cqltest-")
-	if err != nil {
-		return err
+	result, err := t.play(ctx, p)
+	switch {
+	case ctx.Err() != nil:
+		return ctx.Err()
+	case err != nil || t.wantedError != "":
+		return t.judgeError(err)
 	}
-	defer func() { err = cmp.Or(err, os.RemoveAll(dir)) }()
-	if err := unpack(archive, filepath.Dir(path), dir); err != nil {
-		return err
-	}
-	tuning := job.TuningOf(ctx)
-	tuning.Live = options.Live
-	var stdout bytes.Buffer
-	running := sdk.RunOptions{Runner: options.Runner, Endpoint: options.Endpoint, Dir: dir, Stdout: &stdout}
-	if _, err := sdk.FromSteps(steps).Run(job.WithTuning(ctx, tuning), running); err != nil {
-		return err
-	}
-	if steps, err = planfile.Resolve(steps, dir); err != nil {
-		return err
-	}
-	results, err := collect(steps, dir, stdout.Bytes())
-	if err != nil {
-		return err
-	}
-	if options.Update {
-		return update(archive, path, results)
-	}
-	return check(archive, results)
-}
-
-func fileOf(archive *txtar.Archive, name string) ([]byte, bool) {
-	if i := slices.IndexFunc(archive.Files, func(f txtar.File) bool { return f.Name == name }); i >= 0 {
-		return archive.Files[i].Data, true
-	}
-	return nil, false
-}
-
-// checkRefusal accepts a compile error, unless that only says that something is not supported yet.
-func checkRefusal(err error) error {
-	var refusal *cql.Error
-	if !errors.As(err, &refusal) {
-		return errors.New("the script compiles, and the case wants an error")
-	}
-	if slices.ContainsFunc(refusal.Diagnostics, func(d cql.Diagnostic) bool { return !d.Warning && d.Code != diag.NotYet.Name }) {
-		return nil
-	}
-	return err
-}
-
-// unpack writes a case's input files into dir. home is the folder that holds the case.
-func unpack(archive *txtar.Archive, home, dir string) error {
-	for _, file := range archive.Files {
-		if !filepath.IsLocal(file.Name) {
-			return fmt.Errorf("the file name %q leads out of the case's folder", file.Name)
-		}
-		if file.Name == scriptName || strings.HasPrefix(file.Name, wantPrefix) {
-			continue
-		}
-		path := filepath.Join(dir, file.Name)
-		if err := cmp.Or(os.MkdirAll(filepath.Dir(path), 0o777), os.WriteFile(path, file.Data, 0o666)); err != nil {
-			return err
-		}
-	}
-	link := filepath.Join(dir, "data")
-	for _, candidate := range []string{"data", "../data"} {
-		data, err := filepath.Abs(filepath.Join(home, candidate))
-		if info, statErr := os.Stat(data); err == nil && statErr == nil && info.IsDir() {
-			if err := os.Symlink(data, link); !errors.Is(err, fs.ErrExist) {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-func check(archive *txtar.Archive, results []result) error {
-	var faults []error
-	for _, r := range results {
-		if want, ok := fileOf(archive, wantPrefix+r.name); !ok {
-			faults = append(faults, fmt.Errorf("the script writes %s, and the case has no %s%[1]s; --update adds it", r.name, wantPrefix))
-		} else if err := r.compare(want); err != nil {
-			faults = append(faults, fmt.Errorf("%s: %w", r.name, err))
-		}
-	}
-	for _, file := range archive.Files {
-		if isUnmet(file, results) && (file.Name != wantPrefix+stdoutName || len(file.Data) > 0) {
-			faults = append(faults, fmt.Errorf("the case has %s, which the script does not write", file.Name))
-		}
-	}
-	return errors.Join(faults...)
-}
-
-// isUnmet reports whether a file of a case wants an output that the script does not give.
-func isUnmet(file txtar.File, results []result) bool {
-	name, wanted := strings.CutPrefix(file.Name, wantPrefix)
-	return wanted && !slices.ContainsFunc(results, func(r result) bool { return r.name == name })
-}
-
-func update(archive *txtar.Archive, path string, results []result) error {
-	if check(archive, results) == nil {
-		return nil
-	}
-	archive.Files = slices.DeleteFunc(archive.Files, func(file txtar.File) bool { return isUnmet(file, results) })
-	for _, r := range results {
-		file := txtar.File{Name: wantPrefix + r.name, Data: r.text}
-		if i := slices.IndexFunc(archive.Files, func(f txtar.File) bool { return f.Name == file.Name }); i < 0 {
-			archive.Files = append(archive.Files, file)
-		} else if r.compare(archive.Files[i].Data) != nil {
-			archive.Files[i] = file
-		}
-	}
-	return os.WriteFile(path, txtar.Format(archive), 0o666)
+	return t.judge(p, result)
 }

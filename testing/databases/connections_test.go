@@ -68,6 +68,28 @@ func TestFormsOfLogin(t *testing.T) {
 	})
 }
 
+func TestFailedLoginLeadsWithItsCause(t *testing.T) {
+	d, other := newDatabase(t, postgres), newDatabase(t, mysql)
+	const start = "error: q.cql:3: data source db: cannot connect to PostgreSQL at "
+	ping := func(host, parameters string) string {
+		return d.ping(fmt.Sprintf("url = 'postgres://%s/beamcql%s', user = '%s', password = 'wrong', retries = 0", host, parameters, user))
+	}
+	expect(t, ping(d.host, ""), start+d.host+`: FATAL: password authentication failed for user "`+user+`" (SQLSTATE 28P01)`+"\n")
+	expect(t, ping(d.host, "?sslmode=require"), start+d.host+": tls error: server refused TLS connection\n")
+	expect(t, ping(other.host, ""), start+other.host+": what answers there is not PostgreSQL; check the port\n")
+}
+
+func TestRefusedRowIsNamedInALaterBatch(t *testing.T) {
+	each(t, servers, func(t *testing.T, _ string, d *database) {
+		d.write("n.csv", lines(5000, func(n int) int { return n + 1 }))
+		d.exec("CREATE TABLE t (n INT, v VARCHAR(5))")
+		got := d.run(`CREATE INPUT STREAM s (n INT) SOURCE FileInput PROPERTIES (path = 'n.csv');
+			CREATE OUTPUT STREAM o (n INT, v STRING) SINK RDBOutput PROPERTIES (LOGIN, table = 't');
+			INSERT INTO o SELECT n, if(n = 2345, 'lengthy', 'ok') FROM s;`, mode{})
+		expect(t, got+d.dump("SELECT count(*) FROM t"), "error: q.cql:2: stream o: cannot write table t: row 2345 \"2345, lengthy\": …too long…\n0\n")
+	})
+}
+
 func TestURLsThatLeadNowhere(t *testing.T) {
 	d := newDatabase(t, sqlite)
 	d.write("text.db", strings.Repeat("not a database\n", 100))
@@ -130,7 +152,7 @@ func TestServersThatAreDown(t *testing.T) {
 			expect(t, ping(closed), "error: q.cql:3: data source db: cannot connect to … (tried 3 times) ")
 			d.must(closed.Close())
 			expect(t, ping(closed), "error: q.cql:3: data source db: cannot connect to …connection refused (tried 3 times) ")
-			expect(t, ping(silent), "error: q.cql:3: data source db: cannot connect to …: no answer within 5s ")
+			expect(t, ping(silent), "error: q.cql:3: data source db: cannot connect to … at "+silent.Addr().String()+": no answer within 5s; check the host and the port ")
 		})
 	}
 }

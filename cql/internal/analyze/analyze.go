@@ -58,6 +58,7 @@ type application struct {
 	streams       map[string]*stream // by lower-case name
 	streamOrder   []*stream
 	dataSources   []*dataSource
+	operators     []*userOperator
 	nodes         []*node
 	concluded     int // of the nodes, those that have been explained or submitted
 	loaded        *loadedPlan
@@ -166,10 +167,10 @@ func (a *analyzer) analyzeStatement(s syntax.Statement) {
 	case *syntax.CreateDataSource:
 		a.createDataSource(s)
 	case *syntax.CreateOperator:
-		a.notYet(s.At, "CREATE OPERATOR")
+		a.createOperator(s)
 	case *syntax.InsertOperator:
-		a.notYet(s.At, "USING OPERATOR")
-		a.insert(s.Target, nil)
+		a.fill(s.Target)
+		a.insert(s.Target, a.applyOperator(s))
 	case *syntax.CreateFunction:
 		a.createFunction(s)
 	case *syntax.DropFunction:

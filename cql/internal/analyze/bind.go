@@ -271,7 +271,7 @@ func (b *binder) qualified(name syntax.Name) *relation {
 	}
 	switch {
 	case len(found) == 1:
-		found[0].qualifies = true
+		found[0].qualifies = found[0].qualifies || strings.EqualFold(name.Text, found[0].name)
 		return found[0]
 	case found != nil:
 		b.Report(diag.Ambiguous, name.At, "write "+strings.Join(names, " or "), "FROM reads %s %d times", name.Text, len(found))
@@ -280,7 +280,7 @@ func (b *binder) qualified(name syntax.Name) *relation {
 	case len(names) == 1:
 		b.Report(diag.UnknownStream, name.At, "the source here is "+names[0], "FROM has no stream or alias %q", name.Text)
 	default:
-		b.Report(diag.UnknownStream, name.At, "the sources here are "+strings.Join(names, ", "), "FROM has no stream or alias %q", name.Text)
+		b.Report(diag.UnknownStream, name.At, "the sources here are "+strings.Join(names, ", "), "%s sees no stream or alias %q", b.clause, name.Text)
 	}
 	return nil
 }

@@ -71,6 +71,10 @@ var otherFunctions = map[string]string{
 }
 
 func (a *analyzer) unknownFunction(name syntax.Name) {
+	if a.isTable(name.Text) {
+		a.Report(diag.BadCall, name.At, "write FROM s, LATERAL TABLE("+name.Text+"(...))", "%s is a table function, and gives rows", name.Text)
+		return
+	}
 	hint := cmp.Or(otherFunctions[strings.ToLower(name.Text)],
 		diag.DidYouMean(name.Text, slices.Concat(a.userNames(), agg.Names(), function.Names())),
 		diag.Choices(name.Text, "SHOW FUNCTIONS lists them all; the registered ones are", registeredFunctions()), "SHOW FUNCTIONS lists them")

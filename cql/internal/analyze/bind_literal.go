@@ -26,6 +26,9 @@ func (b *binder) literal(s *syntax.Literal) *lower.Expr {
 			b.Report(diag.QuotedColumn, s.At, "write `"+s.Text+"` for the column, or single quotes for the text",
 				"%q is a string, and not the column of that name", s.Text)
 		}
+		if found := reference.FindString(s.Text); found != "" {
+			b.Report(diag.UnexpandedText, s.At, "write :name without quotes, and give --param name=VALUE", "%s stays as it is here", diag.Shorten(found, 60))
+		}
 		return lower.String(s.Text)
 	case syntax.DateLit:
 		return b.timeLiteral(s, types.Date)

@@ -16,7 +16,7 @@ func (b *binder) parameter(s *syntax.Parameter, elements bool) (constants []*low
 	names := slices.Sorted(maps.Keys(b.options.Parameters))
 	i := slices.IndexFunc(names, func(name string) bool { return strings.EqualFold(name, s.Name) })
 	if i < 0 {
-		hint := cmp.Or(diag.Choices(s.Name, "the parameters are", names), "a Go program gives it with sdk.Param")
+		hint := cmp.Or(diag.Choices(s.Name, "the parameters are", names), "give it with --param "+s.Name+"=VALUE, or from Go with sdk.Param")
 		b.Report(diag.UnknownParameter, s.At, hint, "there is no parameter %q", s.Name)
 		return nil, false
 	}

@@ -67,24 +67,32 @@ func (a *analyzer) boundInput(s *stream, record *gotype.Record, replaced *syntax
 	class, at := &syntax.Class{}, s.name.At
 	if replaced != nil {
 		for _, p := range replaced.Properties {
-			if slices.ContainsFunc(connector.BoundSource.Properties, func(known connector.Property[connector.Source]) bool { return known.Matches(p.Key.Text) }) {
+			if connector.BoundSource.Has(p.Key.Text) {
 				class.Properties, at = append(class.Properties, p), replaced.Name.At
 			}
 		}
 	}
 	configure(a, connector.BoundSource, class, &input.Source)
-	if i := slices.IndexFunc(record.Fields, func(f gotype.Field) bool { return f.EventTime }); i >= 0 && input.Source.EventTime == "" {
-		tagged := slices.IndexFunc(s.columns, func(c types.Column) bool { return record.Field(c.Name) == &record.Fields[i] })
-		if tagged < 0 {
-			a.Report(diag.GoMismatch, at, "declare a column for it", "%s is the row's time, and stream %s has no column for it", record.Fields[i].Label, s.name.Text)
-			return input
-		}
-		input.Source.EventTime = s.columns[tagged].Name
-	}
 	if input.Source.EventTime != "" {
 		input.Time = a.eventTime(input.Source, at, s)
 	}
+	a.taggedTime(input, record, at, s)
 	return input
+}
+
+// taggedTime gives an input without event.time the field of its Go type that is tagged eventtime, if there is one.
+func (a *analyzer) taggedTime(input *plan.Input, record *gotype.Record, at diag.Span, s *stream) {
+	i := slices.IndexFunc(record.Fields, func(f gotype.Field) bool { return f.EventTime })
+	if i < 0 || input.Source.EventTime != "" {
+		return
+	}
+	tagged := slices.IndexFunc(s.columns, func(c types.Column) bool { return record.Field(c.Name) == &record.Fields[i] })
+	if tagged < 0 {
+		a.Report(diag.GoMismatch, at, "declare a column for it", "%s is the row's time, and stream %s has no column for it", record.Fields[i].Label, s.name.Text)
+		return
+	}
+	input.Source.EventTime = s.columns[tagged].Name
+	input.Time = a.eventTime(input.Source, at, s)
 }
 
 // boundOutputs adds an output for each stream that is bound to one.

@@ -2,6 +2,7 @@ package analyze
 
 import (
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/beamcql/beamcql/cql/internal/syntax"
@@ -22,6 +23,7 @@ type stream struct {
 	resource  string // what no other stream may use
 	read      bool
 	record    *gotype.Record // that has given it its columns
+	inferred  bool           // its first INSERT has given it its columns
 	delivered bool           // to its bound output
 	// broken streams have had an error, so nothing more is said about what uses them.
 	broken bool
@@ -104,7 +106,9 @@ func (a *analyzer) find(name syntax.Name) *stream {
 			names = append(names, s.name.Text)
 		}
 		hint := diag.Choices(name.Text, "the streams so far are", names)
-		if hint == "" {
+		if slices.ContainsFunc(a.dataSources, func(d *dataSource) bool { return strings.EqualFold(d.name.Text, name.Text) }) {
+			hint = "it is a data source: write FROM stream, DATASOURCE " + name.Text + " [SCHEMA (...), QUERY (...)]"
+		} else if hint == "" {
 			hint = "declare it first, with CREATE INPUT STREAM; each SUBMIT starts again with no streams"
 		}
 		a.Report(diag.UnknownStream, name.At, hint, "there is no stream %q", name.Text)

@@ -22,11 +22,28 @@ func (a *analyzer) checkClocks(order []*node) {
 				}
 			}
 		}
+		if join, ok := n.op.Body.(*plan.Join); ok && len(join.Sides) == 2 && !join.Batches() {
+			a.warnOfLateTable(n, join, untimed, order)
+		}
 		if pairs(n.op.Body) && slices.ContainsFunc(n.inputs, func(input *node) bool { return !slices.ContainsFunc(untimed[input], isClockless) }) {
 			delete(untimed, n) // rows without a time come first, so the others date the pairs
 		}
 		if n.needsClock != nil {
 			a.requireClocks(*n.needsClock, untimed[n])
+		}
+	}
+}
+
+// warnOfLateTable speaks if the only side that emits has passed before the other begins, as files without times do.
+func (a *analyzer) warnOfLateTable(n *node, join *plan.Join, untimed map[*node][]*node, order []*node) {
+	for active, side := range join.Sides {
+		rows, table := untimed[n.inputs[active]], untimed[n.inputs[1-active]]
+		if side.Passive || !join.Sides[1-active].Passive || side.Window.Batch || len(rows) != 1 || len(table) != 1 {
+			continue
+		}
+		if isClockless(rows[0]) && isClockless(table[0]) && slices.Index(order, rows[0]) < slices.Index(order, table[0]) {
+			a.Report(diag.JoinTiming, n.at, "declare "+table[0].stream+" first, or give both an event.time",
+				"stream %s is read to its end before stream %s begins, so none of its rows can match", rows[0].stream, table[0].stream)
 		}
 	}
 }

@@ -19,7 +19,10 @@ import (
 // lookupSpec finds a connector or format, or reports why it cannot.
 func lookupSpec[C any](a *analyzer, registry connector.Registry[C], name syntax.Name) *connector.Spec[C] {
 	spec, planned := registry.Lookup(name.Text)
-	switch {
+	switch fault := registry.Fault(name.Text); {
+	case fault != nil:
+		a.Report(diag.UnknownConnector, name.At, "", "%v", fault)
+		return nil
 	case spec == nil:
 		var planned []string
 		for _, spec := range registry.Planned {
@@ -27,6 +30,9 @@ func lookupSpec[C any](a *analyzer, registry connector.Registry[C], name syntax.
 		}
 		hint := cmp.Or(diag.DidYouMean(name.Text, slices.Concat(registry.Names(), planned)),
 			diag.Choices(name.Text, "the "+registry.Role+"s are", registry.Names()))
+		if other, _ := connector.DataSources.Lookup(name.Text); other != nil {
+			hint = "it serves lookups: write CREATE DATASOURCE name SOURCE " + other.Name
+		}
 		a.Report(diag.UnknownConnector, name.At, hint, "there is no %s %q", registry.Role, name.Text)
 	case planned:
 		hint := "check and explain accept the script; the " + registry.Role + "s that run are " + strings.Join(registry.Names(), ", ")
@@ -45,6 +51,9 @@ func configure[C any](a *analyzer, spec *connector.Spec[C], class *syntax.Class,
 	for _, p := range class.Properties {
 		i := slices.IndexFunc(spec.Properties, func(known connector.Property[C]) bool { return known.Matches(p.Key.Text) })
 		if i < 0 {
+			if slices.ContainsFunc(spec.Properties, func(known connector.Property[C]) bool { return known.Secret }) {
+				a.Conceal(p.Value.At) // it may be a password under another name
+			}
 			a.Report(diag.UnknownProperty, p.Key.At, propertyHint(p.Key.Text, names), "%s has no property %q", spec.Name, p.Key.Text)
 		} else if _, twice := given[names[i]]; twice {
 			a.Report(diag.Duplicate, p.Key.At, "", "property %s is given twice", names[i])
@@ -107,15 +116,19 @@ func (a *analyzer) configureFormat(class *syntax.Class, path string) format.Conf
 	_, separator := connector.FormatOfPath(path)
 	config := format.Config{Separator: separator, Zone: a.settings.Zone}
 	if spec := lookupSpec(a, connector.Formats, class.Name); spec != nil {
-		config.Name = spec.Name
+		if config.Name = spec.Name; spec.User != nil {
+			config.Separator = ""
+		}
 		configure(a, spec, class, &config)
 	}
 	return config
 }
 
 // format returns the format of a stream whose connector has the given path.
-func (a *analyzer) format(s *syntax.CreateStream, path string) format.Config {
-	config := a.configureFormat(cmp.Or(s.SerDe, a.impliedFormat(s.Connector, path)), path)
+func (a *analyzer) format(s *syntax.CreateStream, declared *stream, path string) format.Config {
+	class := cmp.Or(s.SerDe, a.impliedFormat(s.Connector, path))
+	config := a.configureFormat(class, path)
+	a.matchRow(s, declared, "the format "+config.Name, connector.Formats.User(config.Name))
 	if len(config.Widths) > 0 && len(config.Widths) != len(s.Columns) {
 		a.Report(diag.BadProperty, s.Name.At, "", "attributesLength has %s for %s", diag.Plural(len(config.Widths), "width"), diag.Plural(len(s.Columns), "column"))
 	}
@@ -123,6 +136,35 @@ func (a *analyzer) format(s *syntax.CreateStream, path string) format.Config {
 		a.refuseArrays(s, config.Name)
 	}
 	return config
+}
+
+// matchRow checks a stream's columns against the Go type of a user's connector or format, if that has columns.
+func (a *analyzer) matchRow(s *syntax.CreateStream, declared *stream, owner string, user *connector.User) {
+	if declared.broken {
+		return
+	}
+	if m := user.Mismatch(declared.columns, s.Kind == syntax.OutputStream); m != nil {
+		at := s.Name.At
+		if m.Column >= 0 {
+			at = s.Columns[m.Column].Name.At
+		}
+		a.Report(diag.GoMismatch, at, m.Hint, "%s: %s", owner, m.Message)
+	}
+}
+
+// userFormat returns the format of a user's connector, or nil if its elements have columns of their own.
+func (a *analyzer) userFormat(s *syntax.CreateStream, declared *stream, owner string, user *connector.User) *format.Config {
+	if user.Typed() {
+		if a.matchRow(s, declared, owner, user); s.SerDe != nil {
+			a.Report(diag.NoEffect, s.SerDe.Name.At, "", "%s has elements of type %s, so SERDE does nothing", owner, user.Row)
+		}
+		return nil
+	}
+	config := a.format(s, declared, "")
+	if config.Header == format.HeaderPresent {
+		a.Report(diag.BadProperty, s.SerDe.Name.At, "", "%s has a record in each element, and only a file can have a header", owner)
+	}
+	return &config
 }
 
 func (a *analyzer) refuseArrays(s *syntax.CreateStream, holder string) {
@@ -166,7 +208,11 @@ func (a *analyzer) input(s *syntax.CreateStream, declared *stream) *plan.Input {
 	}
 	input.Source.Name = spec.Name
 	configure(a, spec, s.Connector, &input.Source)
-	input.Format = a.format(s, input.Source.Path)
+	if spec.User == nil {
+		input.Format = a.format(s, declared, input.Source.Path)
+	} else if config := a.userFormat(s, declared, "the source "+spec.Name, spec.User); config != nil {
+		input.Format = *config
+	}
 	if key := input.Source.Kafka.KeyColumn; key != "" {
 		a.checkColumns(s, "key.column", key)
 	}
@@ -178,6 +224,9 @@ func (a *analyzer) input(s *syntax.CreateStream, declared *stream) *plan.Input {
 			input.Time = a.eventTime(input.Source, p.Value.At, declared)
 			break
 		}
+	}
+	if user := cmp.Or(connector.Formats.User(input.Format.Name), spec.User); user.Typed() && !declared.broken && user.Mismatch(declared.columns, false) == nil {
+		a.taggedTime(input, user.Record, s.Connector.Name.At, declared)
 	}
 	if input.Source.Path == "-" {
 		a.claim(declared, "standard input", s.Connector.Name.At)
@@ -233,6 +282,8 @@ func (a *analyzer) output(s *syntax.CreateStream, declared *stream) *plan.Output
 	}
 	configure(a, spec, s.Connector, &output.Sink)
 	switch {
+	case spec.User != nil:
+		output.Format = a.userFormat(s, declared, "the sink "+spec.Name, spec.User)
 	case spec.Name == connector.RDBOutput:
 		a.refuseArrays(s, spec.Name)
 		a.checkColumns(s, "key", output.Sink.KeyColumns()...)
@@ -240,7 +291,7 @@ func (a *analyzer) output(s *syntax.CreateStream, declared *stream) *plan.Output
 			a.Report(diag.NoEffect, s.SerDe.Name.At, "", "%s writes typed values, so SERDE does nothing", spec.Name)
 		}
 	case s.SerDe != nil || spec.Name != connector.ConsoleOutput:
-		config := a.format(s, output.Sink.Path)
+		config := a.format(s, declared, output.Sink.Path)
 		output.Format = &config
 	}
 	if key := output.Sink.Kafka.KeyColumn; key != "" {

@@ -17,14 +17,16 @@ import (
 	"github.com/beamcql/beamcql/internal/eval"
 	"github.com/beamcql/beamcql/internal/extension"
 	"github.com/beamcql/beamcql/internal/function"
+	"github.com/beamcql/beamcql/internal/tabular"
 )
 
-// userFunction is a scalar function or an aggregate that is written in Go. One that is neither has had an error.
+// userFunction is a scalar function, an aggregate or a table function that is written in Go. One that is none has had an error.
 type userFunction struct {
 	name      syntax.Name
 	use       function.Use // an aggregate's has only a Name
 	scalar    *function.User
 	aggregate *agg.User
+	table     *tabular.Function
 }
 
 // userFunctions is what a script knows of them. It lasts across SUBMITs.
@@ -52,13 +54,16 @@ func (a *analyzer) registered(name syntax.Name) *userFunction {
 }
 
 func (f *userFunction) properties() []connector.Property[function.Use] {
-	if f.scalar == nil {
+	values := func(use *function.Use) *extension.Values { return &use.Properties }
+	if f.table != nil {
+		return extension.Properties(f.table.Config, values)
+	} else if f.scalar == nil {
 		return nil
 	}
-	return extension.Properties(f.scalar.Config, func(use *function.Use) *extension.Values { return &use.Properties })
+	return extension.Properties(f.scalar.Config, values)
 }
 
-func (f *userFunction) broken() bool { return f.scalar == nil && f.aggregate == nil }
+func (f *userFunction) broken() bool { return f.scalar == nil && f.aggregate == nil && f.table == nil }
 
 // admit gives a scalar function a CEL name that no other has.
 func (a *analyzer) admit(f *userFunction) {
@@ -80,9 +85,9 @@ func (a *analyzer) createFunction(s *syntax.CreateFunction) {
 		a.Report(diag.Duplicate, s.Name.At, "it comes from "+a.Position(earlier.name.At)+"; DROP FUNCTION removes it", "function %s already exists", s.Name.Text)
 		return
 	}
-	f := a.registered(s.Class.Name)
+	f := cmp.Or(a.registered(s.Class.Name), a.registeredTable(s.Class.Name))
 	if f == nil {
-		hint := diag.Choices(s.Class.Name.Text, "the registered functions are", registeredFunctions())
+		hint := diag.Choices(s.Class.Name.Text, "the registered functions are", append(registeredFunctions(), tabular.Functions.Names()...))
 		a.Report(diag.UnknownFunction, s.Class.Name.At, cmp.Or(hint, "this program has none; a Go program adds them with sdk.RegisterFunction"),
 			"no function is registered as %q", s.Class.Name.Text)
 		f = &userFunction{}
@@ -105,28 +110,38 @@ func (a *analyzer) dropFunction(s *syntax.DropFunction) {
 // userFunction returns what a call means if that is not a built-in, or nil. Users' names win, since a later release may add any.
 func (a *analyzer) userFunction(name syntax.Name) *userFunction {
 	key := strings.ToLower(name.Text)
-	if f := cmp.Or(a.functions.created[key], a.functions.implied[key]); f != nil {
-		return f
+	for _, f := range []*userFunction{a.functions.created[key], a.functions.implied[key]} {
+		if f != nil && f.table == nil {
+			return f
+		}
 	}
 	f := a.registered(name)
 	if f == nil {
 		return nil
 	}
-	for _, p := range f.properties() {
-		if p.Required && !f.broken() {
-			a.Report(diag.BadProperty, name.At, fmt.Sprintf("first write CREATE FUNCTION %s AS %[1]s PROPERTIES (%s = '...')", f.use.Name, p.Name),
-				"%s needs the property %s", f.use.Name, p.Name)
-			f.scalar = nil
-		}
+	if a.lacksProperties(f) {
+		f.scalar = nil
 	}
 	a.functions.implied[key] = f
 	a.admit(f)
 	return f
 }
 
+// lacksProperties reports a function that is called by its registered name, and so without the properties that it needs.
+func (a *analyzer) lacksProperties(f *userFunction) bool {
+	for _, p := range f.properties() {
+		if p.Required {
+			a.Report(diag.BadProperty, f.name.At, fmt.Sprintf("first write CREATE FUNCTION %s AS %[1]s PROPERTIES (%s = '...')", f.use.Name, p.Name),
+				"%s needs the property %s", f.use.Name, p.Name)
+			return true
+		}
+	}
+	return false
+}
+
 // userNames returns the names under which users' functions can be called or created.
 func (a *analyzer) userNames() []string {
-	names := registeredFunctions()
+	names := append(registeredFunctions(), tabular.Functions.Names()...)
 	for _, key := range slices.Sorted(maps.Keys(a.functions.created)) {
 		names = append(names, a.functions.created[key].name.Text)
 	}
@@ -181,12 +196,15 @@ func (b *binder) userOperands(s *syntax.Call, f *agg.Function, call *aggregateCa
 // describeUser returns what SHOW FUNCTIONS says of a user's function.
 func describeUser(f *userFunction) []string {
 	const about = "%s that is registered as %s, and gives %s."
-	if f.aggregate != nil {
-		return []string{f.aggregate.Usage(f.name.Text), fmt.Sprintf(about, "An aggregate", f.use.Name, f.aggregate.Result)}
-	} else if f.scalar == nil {
-		return nil
+	var lines []string
+	switch {
+	case f.aggregate != nil:
+		lines = []string{f.aggregate.Usage(f.name.Text), fmt.Sprintf(about, "An aggregate", f.use.Name, f.aggregate.Result)}
+	case f.scalar != nil:
+		lines = []string{f.scalar.Usage(f.name.Text), fmt.Sprintf(about, "A function", f.use.Name, f.scalar.Result)}
+	case f.table != nil:
+		lines = []string{f.table.Usage(f.name.Text), fmt.Sprintf(about, "A table function", f.use.Name, columnsOf(f.table.Row))}
 	}
-	lines := []string{f.scalar.Usage(f.name.Text), fmt.Sprintf(about, "A function", f.use.Name, f.scalar.Result)}
 	for _, p := range f.properties() {
 		if p.Required {
 			p.Doc = strings.TrimSpace("Required. " + p.Doc)

@@ -82,7 +82,7 @@ func (a *analyzer) insert(target syntax.Name, s *selection) {
 	case stream == nil:
 		rows := a.project(s, s.columns(), false)
 		stream = a.declare(target, syntax.PipeStream, s.columns())
-		stream.node.inputs = []*node{rows}
+		stream.node.inputs, stream.inferred = []*node{rows}, true
 		return
 	case stream.kind == syntax.InputStream:
 		a.Report(diag.WrongDirection, target.At, "its rows come from its SOURCE; insert into a new stream", "cannot insert into input stream %s", stream.name.Text)
@@ -94,6 +94,12 @@ func (a *analyzer) insert(target syntax.Name, s *selection) {
 			"its columns are "+diag.Shorten(strings.Join(stream.columns.Names(), ", "), 300),
 			"stream %s has %s, and the query selects %d", stream.name.Text, diag.Plural(len(stream.columns), "column"), len(s.items))
 		return
+	}
+	for i, item := range s.items {
+		if to := stream.columns[i]; stream.inferred && to.Type.Kind.IsInteger() && item.Type.Kind.IsNumeric() && !item.Type.Kind.IsInteger() {
+			a.Report(diag.LostFraction, item.at, "declare the stream with CREATE STREAM, or CAST in one of the INSERTs",
+				"the INSERT at %s made column %s %s, so this loses its fraction", a.Position(stream.name.At), to.Name, to.Type)
+		}
 	}
 	rows := a.project(s, stream.columns, true)
 	if rows == nil {

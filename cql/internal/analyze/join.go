@@ -141,19 +141,29 @@ func (a *analyzer) checkSources(sources []*joined) {
 func (a *analyzer) warnOfSources(q *query, shape plan.Shape, written []*syntax.Source) {
 	for i, source := range q.joins {
 		if !source.window.written() && !source.fleeting(q, shape) {
-			a.Report(diag.JoinWithoutWindow, source.at, "[RANGE UNBOUNDED] keeps every row, as SQL does; [ROWS 1 SLIDE] says that one is meant",
+			a.Report(diag.JoinWithoutWindow, source.at,
+				"for SQL's join of whole files, write [RANGE UNBOUNDED BATCH] on every source; [RANGE UNBOUNDED] keeps every row so far, and [ROWS 1] the latest",
 				"%s has no window, so the join keeps only its latest row", source.relation)
 		}
 		if source.active && q.window.Batch {
 			a.Report(diag.NoEffect, source.at, "", "UNIDIRECTION does nothing here: equal batches are joined together, once")
 		}
-		alias := written[i].Alias
-		if alias == nil || source.qualifies || len(alias.Text) < 4 || i+1 == len(q.joins) || q.joins[i+1].kind != syntax.InnerJoin {
-			continue
+		if w := source.window; w.Batch && w.Measure == plan.Unbounded && i >= batchesJoined(q.joins)-1 && !q.window.Batch {
+			a.Report(diag.JoinTiming, w.at, "for a table that every row can match, write [RANGE UNBOUNDED]; for SQL's join, put this window on every source",
+				"these rows enter only when the input ends, and meet only what the other windows hold then")
 		}
-		if hint := diag.DidYouMean(alias.Text, []string{"LEFT", "RIGHT", "FULL"}); hint != "" {
-			a.Report(diag.NoEffect, alias.At, hint, "%s is taken as an alias, so this is an inner join", alias.Text)
+		if alias := written[i].Alias; alias != nil && !source.qualifies {
+			a.warnOfKeywordAlias(*alias, i+1 < len(q.joins) && q.joins[i+1].kind == syntax.InnerJoin)
 		}
+	}
+}
+
+// warnOfKeywordAlias spots a misspelt keyword in an alias that nothing uses.
+func (a *analyzer) warnOfKeywordAlias(alias syntax.Name, beforeJoin bool) {
+	if hint := diag.DidYouMean(alias.Text, []string{"UNIDIRECTION"}); hint != "" {
+		a.Report(diag.NoEffect, alias.At, hint, "%s is taken as an alias, so every source emits", alias.Text)
+	} else if hint := diag.DidYouMean(alias.Text, []string{"LEFT", "RIGHT", "FULL"}); hint != "" && beforeJoin && len(alias.Text) > 3 {
+		a.Report(diag.NoEffect, alias.At, hint, "%s is taken as an alias, so this is an inner join", alias.Text)
 	}
 }
 

@@ -10,12 +10,14 @@ import (
 	"github.com/beamcql/beamcql/internal/connector"
 	"github.com/beamcql/beamcql/internal/diag"
 	"github.com/beamcql/beamcql/internal/plan"
+	"github.com/beamcql/beamcql/internal/tabular"
 	"github.com/beamcql/beamcql/internal/types"
 )
 
 // lookup is a plan.Lookup whose arguments have no columns yet.
 type lookup struct {
 	plan.Lookup
+	user  *tabular.Function // a table function, or a user's data source
 	args  []term
 	added types.Schema
 	outer bool
@@ -34,17 +36,15 @@ func (a *analyzer) selectFromLookup(s *syntax.Select, shards int) *selection {
 		return nil
 	}
 	q := newQuery(s, together(parts), shards)
-	q.source.node, q.lookups, q.steady = parts[0].node, lookups, parts[0].columns
+	q.lookups, q.steady = lookups, parts[0].columns
 	q.window = q.binder(a, parts[0], "a window", 0).window(s.From.Source.Window)
 	for i, l := range lookups {
-		l.added, l.Columns = parts[i+1].columns, parts[i+1].columns.Names()
-		b, written := q.binder(a, together(parts[:i+1]), "QUERY", 0), s.From.Lookups[i].Query
-		if l.Source.Name == connector.FileDataSource {
-			b.fileQuery(l, written)
-		} else {
-			b.databaseQuery(l, written)
+		q.binder(a, together(parts[:i+1]), "QUERY", 0).lookupArguments(l, s.From.Lookups[i], parts[i+1])
+		if l.added, l.Columns = parts[i+1].columns, parts[i+1].columns.Names(); l.Unnest && l.args == nil {
+			return nil // its column has no type
 		}
 	}
+	q.source.node, q.source.columns = parts[0].node, together(parts).columns // UNNEST has only now given its type
 	shape, ok := a.bindClauses(q, errorsBefore)
 	if !ok {
 		return nil
@@ -52,8 +52,29 @@ func (a *analyzer) selectFromLookup(s *syntax.Select, shards int) *selection {
 	return a.split(q, shape)
 }
 
+// lookupArguments binds the values of a lookup that gives these rows.
+func (b *binder) lookupArguments(l *lookup, s syntax.Lookup, rows *relation) {
+	switch {
+	case l.Unnest:
+		b.clause = "UNNEST"
+		b.unnest(l, s.Function, rows)
+	case l.Function != nil:
+		b.clause = "LATERAL TABLE"
+		b.userArguments(l, l.Name, s.Function.Args, s.Function.At)
+	case l.user != nil:
+		b.userArguments(l, "QUERY ", s.Query, s.Query[0].Span().To(s.Query[len(s.Query)-1].Span()))
+	case l.Source.Name == connector.FileDataSource:
+		b.fileQuery(l, s.Query)
+	default:
+		b.databaseQuery(l, s.Query)
+	}
+}
+
 // declareLookup returns a lookup without its query, and the rows that it gives; nil after an error.
 func (a *analyzer) declareLookup(s syntax.Lookup) (*lookup, *relation) {
+	if s.Function != nil {
+		return a.declareLateral(s)
+	}
 	var names []string
 	for _, d := range a.dataSources {
 		if names = append(names, d.name.Text); !strings.EqualFold(d.name.Text, s.DataSource.Text) {
@@ -62,17 +83,18 @@ func (a *analyzer) declareLookup(s syntax.Lookup) (*lookup, *relation) {
 		if d.read = true; d.broken {
 			return nil, nil
 		}
+		errorsBefore := a.Errors()
 		declared := a.columns(s.Schema)
+		if d.user != nil && a.Errors() == errorsBefore {
+			a.matchColumns(d.user.Row, declared, s.Schema, false)
+		}
 		for _, column := range s.Schema {
-			if strings.EqualFold(column.Type.Name.Text, "ARRAY") {
+			if d.user == nil && strings.EqualFold(column.Type.Name.Text, "ARRAY") {
 				a.Report(diag.TypeMismatch, column.Type.At, "declare the column STRING; split() makes an array of text", "a data source cannot give an ARRAY")
 			}
 		}
-		rows := &relation{name: d.name.Text, stream: d.name.Text, names: declared.Names(), columns: identified(declared), at: s.At, external: true}
-		if s.Alias != nil {
-			rows.name = s.Alias.Text
-		}
-		return &lookup{Lookup: plan.Lookup{Name: d.name.Text, Source: d.config, Format: d.format, Declared: declared}, outer: s.Left}, rows
+		body := plan.Lookup{Name: d.name.Text, Source: d.config, Format: d.format, Declared: declared}
+		return &lookup{Lookup: body, user: d.user, outer: s.Left}, lookedUp(s, "data source", d.name.Text, declared)
 	}
 	hint := diag.Choices(s.DataSource.Text, "the data sources so far are", names)
 	if hint == "" {
@@ -80,6 +102,15 @@ func (a *analyzer) declareLookup(s syntax.Lookup) (*lookup, *relation) {
 	}
 	a.Report(diag.UnknownStream, s.DataSource.At, hint, "there is no data source %q", s.DataSource.Text)
 	return nil, nil
+}
+
+// lookedUp returns the rows of a lookup in something that has a role and a name.
+func lookedUp(s syntax.Lookup, role, name string, columns types.Schema) *relation {
+	rows := &relation{name: name, stream: name, names: columns.Names(), columns: identified(columns), at: s.At, external: role}
+	if s.Alias != nil {
+		rows.name = s.Alias.Text
+	}
+	return rows
 }
 
 func stringLiteral(e syntax.Expr) (string, bool) {
@@ -109,7 +140,7 @@ func (b *binder) fileQuery(l *lookup, written []syntax.Expr) {
 	const hint = `write it like QUERY ("code", s.origin)`
 	for pair := range slices.Chunk(written, 2) {
 		name, ok := stringLiteral(pair[0])
-		if !ok || len(pair) == 1 {
+		if !ok || len(pair) == 1 || strings.HasPrefix(strings.ToLower(name), "select ") {
 			b.Report(diag.BadJoin, pair[0].Span(), hint, "the QUERY of a file is pairs of a column's name, in quotes, and the value that it must have")
 			return
 		}

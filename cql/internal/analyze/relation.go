@@ -21,8 +21,8 @@ type relation struct {
 	record  *gotype.Record // that has given it its columns, if any
 	// parts are the sources of a relation that has several. It has their columns, and neither name nor node.
 	parts []*relation
-	// external marks the rows of a data source, which have no node.
-	external bool
+	// external says what gives the rows of a lookup, such as "data source". They have no node.
+	external string
 	// qualifies is set once the script has put the name before a column.
 	qualifies bool
 	indexes   map[string][]int // by lower-case name; made on demand
@@ -53,8 +53,8 @@ func (r *relation) String() string {
 		return "FROM"
 	case r.name == "":
 		return "the subquery"
-	case r.external:
-		return "data source " + r.name
+	case r.external != "":
+		return r.external + " " + r.name
 	}
 	return "stream " + r.name
 }
@@ -138,7 +138,7 @@ func (a *analyzer) rename(r *relation, identifiers []string) {
 	for i, column := range r.columns {
 		terms, renamed[i].Name = append(terms, term{Expr: lower.Column(column)}), identifiers[i]
 	}
-	if r.columns = renamed; !r.external {
+	if r.columns = renamed; r.external == "" {
 		r.node = a.functor(r.node, identifiers, terms)
 	}
 }

@@ -1,6 +1,8 @@
 package analyze
 
 import (
+	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/beamcql/beamcql/cql/internal/syntax"
@@ -37,6 +39,7 @@ func (a *analyzer) secrecyOfSetting(key string) secrecy {
 // findSecrets follows ${conf:} back from each password and URL of the whole script, since a SET or GET may stand
 // before the statement that makes its value a secret. It also keeps those values out of the lines that diagnostics draw.
 func (a *analyzer) findSecrets(statements []syntax.Statement) {
+	a.Parsed()
 	a.secrets = map[string]secrecy{}
 	values := map[string][]syntax.Name{}
 	var properties []syntax.Property
@@ -47,11 +50,16 @@ func (a *analyzer) findSecrets(statements []syntax.Statement) {
 			properties = append(properties, s.Property)
 		case *syntax.CreateDataSource:
 			properties = append(properties, s.Source.Properties...)
+		case *syntax.CreateOperator:
+			properties = append(properties, s.Class.Properties...)
 		case *syntax.CreateFunction:
 			properties = append(properties, s.Class.Properties...)
 		case *syntax.CreateStream:
 			if s.Connector != nil {
 				properties = append(properties, s.Connector.Properties...)
+			}
+			if s.SerDe != nil {
+				properties = append(properties, s.SerDe.Properties...)
 			}
 		}
 	}
@@ -67,7 +75,7 @@ func (a *analyzer) findSecrets(statements []syntax.Statement) {
 		}
 	}
 	mark = func(value syntax.Name, level secrecy) {
-		if level == isPassword && !secret.IsReference(value.Text) || level == partOfURL && secret.MaskURL(value.Text) != value.Text {
+		if level == isPassword && !secret.IsReference(value.Text) || level == partOfURL && mayHoldPassword(value.Text) {
 			a.Conceal(value.At)
 		}
 		follow(value.Text, level)
@@ -84,9 +92,30 @@ func (a *analyzer) findSecrets(statements []syntax.Statement) {
 	}
 }
 
+// mayHoldPassword also suspects any login in a URL of an unknown form.
+func mayHoldPassword(url string) bool {
+	return secret.MaskURL(url) != url || len(secret.InURL(url)) == 0 && connector.DialectOf(url) == "" && strings.Contains(url, "@")
+}
+
+var bareReference = regexp.MustCompile(`\$\{([A-Za-z_][\w.]*)\}`)
+
+// warnOfBareReference names the variable only if it is a whole password: otherwise it may be a part of a real one.
+func (a *analyzer) warnOfBareReference(value syntax.Name) {
+	m := bareReference.FindStringSubmatch(value.Text)
+	if m == nil {
+		return
+	}
+	name := "NAME"
+	if m[0] == value.Text || slices.Contains(secret.InURL(value.Text), m[0]) {
+		name = m[1]
+	}
+	a.Report(diag.BareReference, value.At, "write ${env:"+name+"} for a variable of the environment, or ${conf:"+name+"} for a setting",
+		"${%s} is sent to the server as it stands", name)
+}
+
 // shown returns a setting's value as GET prints it.
 func (a *analyzer) shown(key, value string) string {
-	if (a.secrecyOfSetting(key) == isPassword || a.variables[key].quotesPassword) && !secret.IsReference(value) {
+	if (a.secrecyOfSetting(key) == isPassword || secret.Suggests(key) || a.variables[key].quotesPassword) && !secret.IsReference(value) {
 		return secret.Mask
 	}
 	return secret.MaskURL(value)

@@ -13,6 +13,8 @@ import (
 	"github.com/beamcql/beamcql/internal/diag"
 	"github.com/beamcql/beamcql/internal/format"
 	"github.com/beamcql/beamcql/internal/plan"
+	"github.com/beamcql/beamcql/internal/property"
+	"github.com/beamcql/beamcql/internal/secret"
 )
 
 // Settings is what SET configures.
@@ -32,19 +34,19 @@ var SettingSpecs = []connector.Property[Settings]{
 	{
 		Name: "on.error", Default: "fail", Doc: "`fail` stops the job at a bad row. `skip` counts the row and goes on.",
 		Set: func(s *Settings, value string) error {
-			i, err := connector.OneOf(value, "fail", "skip")
+			i, err := property.OneOf(value, "fail", "skip")
 			s.SkipBadRows = i == 1
 			return err
 		},
 	},
 	{
 		Name: "on.error.max", Doc: "With `skip`, the job still fails if it has more bad rows than this.",
-		Set: func(s *Settings, value string) error { return connector.SetInt(&s.MaxBadRows, value, 0, math.MaxInt64) },
+		Set: func(s *Settings, value string) error { return property.SetInt(&s.MaxBadRows, value, 0, math.MaxInt64) },
 	},
 	{
 		Name: "emit.on", Default: "arrival", Doc: "`arrival` emits for a group when a row enters it. `update` also emits when rows only leave.",
 		Set: func(s *Settings, value string) error {
-			i, err := connector.OneOf(value, "arrival", "update")
+			i, err := property.OneOf(value, "arrival", "update")
 			s.EmitUpdates = i == 1
 			return err
 		},
@@ -52,7 +54,7 @@ var SettingSpecs = []connector.Property[Settings]{
 	{
 		Name: "end.flush", Default: "true",
 		Doc: "Whether the end of the input releases unfinished ROWS and TRIGGER BY batches, and what sort windows still hold.",
-		Set: func(s *Settings, value string) error { return connector.SetBool(&s.EndFlush, value) },
+		Set: func(s *Settings, value string) error { return property.SetBool(&s.EndFlush, value) },
 	},
 	{
 		Name: "streaming.serde.default", Default: format.Simple,
@@ -147,7 +149,7 @@ func (a *analyzer) warnOfUnreadSettings() {
 		if v.overridden() {
 			hint = origin(v.Key.At) + "; " + hint
 		}
-		a.Report(diag.UnknownProperty, v.Key.At, hint, "nothing reads the setting %q", v.Key.Text)
+		a.Report(diag.UnknownProperty, v.Key.At, hint, "nothing reads the setting %q", secret.MaskText(v.Key.Text))
 	}
 }
 
@@ -157,6 +159,9 @@ const maxValueBytes = 64 << 10
 
 // expand replaces ${conf:key} and ${env:NAME} in a value. A secret keeps the latter, for the workers to resolve.
 func (a *analyzer) expand(value syntax.Name, isSecret bool) (syntax.Name, bool) {
+	if isSecret {
+		a.warnOfBareReference(value)
+	}
 	ok, length := true, len(value.Text)
 	value.Text = reference.ReplaceAllStringFunc(value.Text, func(text string) string {
 		switch parts := reference.FindStringSubmatch(text); {

@@ -70,8 +70,11 @@ func (a *analyzer) showFunction(name syntax.Name, extended bool) {
 		lines, examples = []string{f.Usage, f.Doc}, f.Examples
 	} else if f := agg.Lookup(name.Text); f != nil {
 		lines, examples = []string{f.Usage, f.Doc}, f.Examples
-	} else {
+	} else if !a.isTable(name.Text) {
 		a.unknownFunction(name)
+	}
+	if a.functions.created[strings.ToLower(name.Text)] == nil && a.isTable(name.Text) { // it may share a built-in's name
+		lines = append(describeUser(a.registeredTable(name)), lines...)
 	}
 	for _, example := range examples {
 		if extended {

@@ -71,6 +71,9 @@ func narrow(n *node, wanted names) (handedOn []string) {
 	case *plan.Functor:
 		n.Body, n.Schema = &plan.Functor{Exprs: keep(body.Exprs, n.Schema, wanted)}, keep(n.Schema, n.Schema, wanted)
 		return nil
+	case *plan.UserOperator:
+		n.Schema = keep(n.Schema, n.Schema, wanted)
+		return nil
 	case *plan.Filter, *plan.Split, *plan.Previous:
 		return keep(n.Schema, n.Schema, wanted).Names()
 	case *plan.Aggregate:
@@ -118,6 +121,8 @@ func needs(n *node, input int) (columns []string) {
 		return body.Keys[input : input+1]
 	case *plan.Lookup:
 		return append(slices.Clone(body.Args), body.When)
+	case *plan.UserOperator:
+		return slices.Concat(body.Args, body.Distribution.Fields)
 	}
 	return columns
 }

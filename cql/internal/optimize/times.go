@@ -26,6 +26,8 @@ func (g *graph) pruneTimes() {
 			reads = body.Sink.Elements()
 		case *plan.Previous:
 			reads = true
+		case *plan.UserOperator:
+			reads = reads || body.Distribution.Keyed
 		case *plan.Filter:
 			reads = reads || readsTime(body.Condition)
 		case *plan.Functor:

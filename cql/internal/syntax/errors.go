@@ -61,6 +61,8 @@ func (p *parser) expected(what, hint string) {
 		hint = p.misspelling(p.tok)
 	case p.guessed && p.misspelling(p.prev) != "":
 		found, at, hint = p.prev, p.prev.span, p.misspelling(p.prev)
+	case p.tok.kind == badToken && p.r.Conceals(at): // its flaw may quote it
+		hint = "check its quotes"
 	case p.tok.kind == badToken:
 		p.fail(at, p.tok.flaw.hint, "%s", p.tok.flaw.message)
 	case p.prev.key == "," && (p.atEnd() || p.atClause() || p.atAny(")", "]", ">")):
@@ -69,7 +71,7 @@ func (p *parser) expected(what, hint string) {
 		hint = "the string before it ends too soon: a quote is missing, or one inside it needs doubling"
 	case p.tok.kind == eofToken:
 		at = p.afterPrev()
-	case p.reservedAsName():
+	case p.reservedAsName() && !p.r.Conceals(at):
 		hint = cmp.Or(hint, reservedHint(p.tok))
 	}
 	p.fail(at, hint, "expected %s, found %s", what, p.describe(found))
@@ -107,7 +109,7 @@ func (p *parser) isClosed(opened int) bool {
 // misspelling returns a hint if t is near a keyword that the parser looked for.
 func (p *parser) misspelling(t token) string {
 	const shortest = 3 // a shorter word is near too many keywords
-	if t.kind != wordToken || len(t.text) < shortest || reserved[t.key] || slices.Contains(p.tried, t.key) {
+	if t.kind != wordToken || len(t.text) < shortest || reserved[t.key] || slices.Contains(p.tried, t.key) || p.r.Conceals(t.span) {
 		return ""
 	}
 	return diag.DidYouMean(t.text, p.tried)
@@ -132,11 +134,14 @@ const longestQuote = 40
 func quote(text string) string { return strconv.Quote(diag.Shorten(text, longestQuote)) }
 
 func (p *parser) describe(t token) string {
+	if p.r.Conceals(t.span) {
+		return "text that may hold a password"
+	}
 	switch t.kind {
 	case eofToken:
 		return p.eofName
 	case stringToken:
-		return "the string " + diag.Shorten(p.r.Quote(t.span), longestQuote)
+		return "the string " + diag.Shorten(p.r.Text(t.span), longestQuote)
 	case quotedToken:
 		return diag.Shorten(p.r.Text(t.span), longestQuote)
 	}

@@ -225,7 +225,8 @@ func (p *parser) primary() Expr {
 	case p.at("CAST", "("):
 		return p.cast()
 	case p.at("SELECT") && p.prev.key == "(" && !p.reservedAsName():
-		p.lacks(first.span, "subquery in an expression", "a subquery can only stand in FROM; HAVING can compare a row with an aggregate, as in HAVING x > avg(x)")
+		p.lacks(first.span, "subquery in an expression",
+			"a subquery can only stand in FROM: join it for IN or EXISTS, or compare a row with an aggregate as in HAVING x > avg(x)")
 	case !first.isName() || p.atClause() || p.atBoundary():
 		p.expected("an expression", "")
 	case next.key == "(":

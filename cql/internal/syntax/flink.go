@@ -80,10 +80,10 @@ func (p *parser) rejectFlinkSource() {
 		p.notYet(p.tok.span, "TABLE(...)", windowHint)
 	case windowFunctions[p.tok.key] && p.peek(1).key == "(" && p.peek(2).key == "TABLE" && p.peek(3).isName():
 		p.notYet(p.tok.span, p.tok.key+"(...)", windowHint)
-	case p.at("LATERAL", "TABLE", "("), p.at("LATERAL", "(", "SELECT"):
-		p.notYet(p.tok.span, "LATERAL", "")
-	case p.at("UNNEST", "("):
-		p.notYet(p.tok.span, "UNNEST", "")
+	case p.at("LATERAL", "(", "SELECT"):
+		p.notYet(p.tok.span, "LATERAL with a subquery", "")
+	case p.atLateral():
+		p.fail(p.tok.span, "write FROM s, LATERAL TABLE(f(x)) or FROM s, UNNEST(a)", "%s must follow the stream whose rows it expands", p.tok.key)
 	}
 }
 

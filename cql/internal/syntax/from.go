@@ -1,8 +1,12 @@
 package syntax
 
-import "github.com/beamcql/beamcql/internal/diag"
+import (
+	"strings"
 
-// from := source {join source [ON expr]} | source lookup {lookup} | source , source {, source} COMBINE ( exprs )
+	"github.com/beamcql/beamcql/internal/diag"
+)
+
+// from := source {join source [ON expr]} | source {lookup | lateral} | source , source {, source} COMBINE ( exprs )
 func (p *parser) fromClause() *From {
 	first := p.tok
 	f := &From{Source: p.source()}
@@ -15,13 +19,19 @@ func (p *parser) fromClause() *From {
 		}
 		if p.at("DATASOURCE") && p.peek(1).isName() && p.peek(2).key == "[" {
 			f.Lookups = append(f.Lookups, p.lookup(start, kind))
+		} else if p.atLateral() {
+			f.Lookups = append(f.Lookups, p.lateral(start, kind))
 		} else {
 			j := p.joinedSource(start, kind)
 			f.Joins = append(f.Joins, j)
 			commasOnly = commasOnly && start.key == "," && j.On == nil
 		}
 		if f.Joins != nil && f.Lookups != nil {
-			p.fail(p.from(start).At, "insert the join into a stream, and look up from that", "one FROM cannot have both a join and a DATASOURCE")
+			what := "a DATASOURCE"
+			if f.Lookups[0].Function != nil {
+				what = "LATERAL TABLE or UNNEST"
+			}
+			p.fail(p.from(start).At, "insert the join into a stream, and look up from that", "one FROM cannot have both a join and %s", what)
 		}
 	}
 	if p.got("COMBINE") {
@@ -56,13 +66,32 @@ func (p *parser) join() (kind JoinKind, ok bool) {
 	case p.at("NATURAL"):
 		p.lacks(p.tok.span, "NATURAL JOIN", onHint)
 	default:
+		p.rejectForeignJoin()
 		return kind, false
 	}
+	p.rejectForeignJoin()
 	if kind != CrossJoin && kind != InnerJoin {
 		p.got("OUTER")
 	}
 	p.want("JOIN")
 	return kind, true
+}
+
+// foreignJoins are the hints for the joins of other SQLs, whose first word would pass for an alias.
+var foreignJoins = map[string]string{
+	"ANTI": "write LEFT JOIN, and WHERE b.key IS NULL",
+	"SEMI": "join a subquery that has one row for each key",
+	"ASOF": "write FROM a UNIDIRECTION JOIN b[ROWS 1 PARTITION BY key] ON a.key = b.key",
+}
+
+func (p *parser) atForeignJoin() bool {
+	return foreignJoins[p.tok.key] != "" && (p.peek(1).key == "JOIN" || p.peek(1).key == "LEFT")
+}
+
+func (p *parser) rejectForeignJoin() {
+	if p.atForeignJoin() {
+		p.lacks(p.tok.span, p.tok.key+" JOIN", foreignJoins[p.tok.key])
+	}
 }
 
 const onHint = "write JOIN ... ON a.key = b.key"
@@ -100,6 +129,52 @@ func (p *parser) lookup(first token, kind JoinKind) Lookup {
 		p.fail(p.tok.span, "QUERY (...) says which rows match; filter further with WHERE", "a DATASOURCE takes no ON")
 	}
 	return l
+}
+
+func (p *parser) atLateral() bool {
+	return p.at("LATERAL", "TABLE", "(") || p.at("UNNEST", "(") || p.at("LATERAL", "UNNEST", "(")
+}
+
+// lateral := join (LATERAL TABLE ( name ( [exprs] ) ) | [LATERAL] UNNEST ( expr )) [alias [( name {, name} )]] [ON TRUE]
+func (p *parser) lateral(first token, kind JoinKind) Lookup {
+	if kind == RightJoin || kind == FullJoin {
+		p.fail(p.from(first).At, "a comma drops the rows that give none, and LEFT JOIN keeps them", "LATERAL TABLE and UNNEST cannot follow a RIGHT or FULL JOIN")
+	}
+	p.got("LATERAL")
+	l := Lookup{Left: kind == LeftJoin, Unnest: !p.got("TABLE")}
+	if l.Unnest {
+		l.Function = p.tableCall()
+	} else {
+		opened := p.open("(")
+		l.Function = p.tableCall()
+		p.close(opened)
+	}
+	if p.at("WITH", "ORDINALITY") {
+		p.notYet(p.tok.span.To(p.peek(1).span), "WITH ORDINALITY", "")
+	}
+	if l.Alias = p.alias(); l.Alias != nil && p.at("(") {
+		opened := p.open("(")
+		l.Columns = commaList(p, func() Name { return p.name("a column name") })
+		p.close(opened, ",")
+	}
+	if p.got("ON") {
+		condition := p.expr()
+		if literal, ok := condition.(*Literal); !ok || literal.Kind != BoolLit || !strings.EqualFold(literal.Text, "true") {
+			p.fail(condition.Span(), "filter the pairs with WHERE", "LATERAL TABLE and UNNEST take only ON TRUE")
+		}
+	}
+	l.Node = p.from(first)
+	return l
+}
+
+func (p *parser) tableCall() *Call {
+	first := p.tok
+	call := &Call{Name: p.name("the name of a table function")}
+	if !p.got("(", ")") {
+		call.Args = p.exprsInParens()
+	}
+	call.Node = p.from(first)
+	return call
 }
 
 // source := (stream | ( select )) [( expr )] [window] [alias] [UNIDIRECTION]

@@ -249,6 +249,8 @@ func (l *lexer) stray(c rune) token {
 		hint = fmt.Sprintf("this is a full-width character; write %q", string(c-fullWidth))
 	case c == '–' || c == '—' || c == '−':
 		hint = `write "-" for a minus sign, or "--" for a comment`
+	case c == '{' && strings.TrimSpace(l.src[:l.pos]) == "{":
+		hint = "if this is a plan file, run a script that says LOAD APPLICATION 'file'"
 	case c == '$':
 		hint = "${...} expands only inside the quoted value of a property or setting"
 	case !unicode.IsGraphic(c):

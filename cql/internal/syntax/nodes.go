@@ -239,14 +239,18 @@ type Join struct {
 	On     Expr
 }
 
-// Lookup is: (, | LEFT JOIN) DATASOURCE name [SCHEMA (...), QUERY (...)] [alias].
+// Lookup is a comma or LEFT JOIN, then one of DATASOURCE name [SCHEMA (...), QUERY (...)], LATERAL TABLE(f(...)) and UNNEST(...),
+// and then [alias]. Only the last two may name their columns.
 type Lookup struct {
 	Node
 	Left       bool
 	DataSource Name
 	Schema     []ColumnDef
 	Query      []Expr
+	Function   *Call // nil for a data source
+	Unnest     bool  // Function is UNNEST itself
 	Alias      *Name
+	Columns    []Name
 }
 
 // WindowKind is what bounds a window.

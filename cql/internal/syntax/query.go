@@ -88,7 +88,7 @@ func (p *parser) alias() *Name {
 	switch {
 	case p.got("AS"):
 		return new(p.name("an alias"))
-	case p.tok.isName() && !clauseWords[p.tok.key] && !p.atStatement():
+	case p.tok.isName() && !clauseWords[p.tok.key] && !p.atStatement() && !p.atForeignJoin():
 		return new(p.guessName("an alias"))
 	}
 	return nil

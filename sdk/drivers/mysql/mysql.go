@@ -10,7 +10,9 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -22,17 +24,17 @@ import (
 
 func init() { rdb.Register(connector.MySQL, rdb.Driver{Connector: newConnector, Inspect: inspect}) }
 
-func newConnector(login rdb.Login) (driver.Connector, error) {
+func newConnector(login rdb.Login) (driver.Connector, string, error) {
 	config, err := parse(login)
 	if err != nil {
-		return nil, err
+		return nil, "", err
 	}
 	config.User, config.Passwd = cmp.Or(login.User, config.User), login.Password
 	config.ParseTime, config.MultiStatements, config.InterpolateParams, config.Logger = false, false, false, &mysql.NopLogger{}
 	config.ReadTimeout = cmp.Or(config.ReadTimeout, login.Timeout+time.Second) // COMMIT heeds no context
 	c, err := mysql.NewConnector(config)
 	zone, _ := login.SessionZone()
-	return zoned{c, zone}, err
+	return session{c, zone, login.ReadOnly}, config.Addr, err
 }
 
 // javaOnly are the parameters of JDBC that only tune its driver. The Go driver would send them to the server as variables.
@@ -90,17 +92,24 @@ func parse(login rdb.Login) (*mysql.Config, error) {
 	return config, err
 }
 
-// zoned puts each session in the script's zone, if the server knows it. Package rdb checks that where it matters.
-type zoned struct {
+// session puts each connection in the script's zone, if the server knows it. Package rdb checks that where it matters.
+type session struct {
 	driver.Connector
-	zone string
+	zone     string
+	readOnly bool // for the whole session, since a statement such as DROP TABLE ends a transaction
 }
 
-func (z zoned) Connect(ctx context.Context) (driver.Conn, error) {
-	conn, err := z.Connector.Connect(ctx)
+func (s session) Connect(ctx context.Context) (driver.Conn, error) {
+	conn, err := s.Connector.Connect(ctx)
 	if execer, ok := conn.(driver.ExecerContext); ok && err == nil {
-		_, err = execer.ExecContext(ctx, "SET time_zone = '"+z.zone+"'", nil) // the name of a zone that exists has no quote
-		if err != nil && !isAnyOf(err, unknownZone) {
+		_, err = execer.ExecContext(ctx, "SET time_zone = '"+s.zone+"'", nil) // the name of a zone that exists has no quote
+		if isAnyOf(err, unknownZone) {
+			err = nil
+		}
+		if err == nil && s.readOnly {
+			_, err = execer.ExecContext(ctx, "SET SESSION TRANSACTION READ ONLY", nil)
+		}
+		if err != nil {
 			return nil, errors.Join(err, conn.Close())
 		}
 		return conn, nil
@@ -123,8 +132,17 @@ func isAnyOf(err error, numbers ...uint16) bool {
 	return ok && slices.Contains(numbers, refusal.Number)
 }
 
+var atRow = regexp.MustCompile(` at row (\d+)$`)
+
 func inspect(err error) rdb.Verdict {
+	var row int
+	if refusal, ok := errors.AsType[*mysql.MySQLError](err); ok {
+		if m := atRow.FindStringSubmatch(refusal.Message); m != nil {
+			row, _ = strconv.Atoi(m[1]) // the pattern has only digits
+		}
+	}
 	return rdb.Verdict{
+		Row:       row,
 		Transient: errors.Is(err, mysql.ErrInvalidConn) || isAnyOf(err, tooManyConnections, shuttingDown, lockTimeout, deadlock, connectionKilled),
 	}
 }

@@ -7,7 +7,10 @@ import (
 	"cmp"
 	"database/sql/driver"
 	"errors"
+	"net"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/jackc/pgx/v5"
@@ -28,7 +31,7 @@ var jdbcParameters = map[string]string{
 	"loginTimeout": "", "socketTimeout": "", "tcpKeepAlive": "", "stringtype": "", "prepareThreshold": "", "reWriteBatchedInserts": "",
 }
 
-func newConnector(login rdb.Login) (driver.Connector, error) {
+func newConnector(login rdb.Login) (driver.Connector, string, error) {
 	var parameters []rdb.Parameter
 	for _, p := range login.Parameters {
 		if name, known := jdbcParameters[p.Key]; known {
@@ -45,9 +48,9 @@ func newConnector(login rdb.Login) (driver.Connector, error) {
 	config, err := pgx.ParseConfig(rdb.URL(login.Address, parameters))
 	if malformed, ok := errors.AsType[*pgconn.ParseConfigError](err); ok {
 		malformed.ConnString = ""
-		return nil, errors.New(strings.TrimPrefix(malformed.Error(), "cannot parse ``: "))
+		return nil, "", errors.New(strings.TrimPrefix(malformed.Error(), "cannot parse ``: "))
 	} else if err != nil {
-		return nil, err
+		return nil, "", err
 	}
 	config.User, config.Password = cmp.Or(login.User, config.User), cmp.Or(login.Password, config.Password)
 	zone, isOffset := login.SessionZone()
@@ -55,16 +58,56 @@ func newConnector(login rdb.Login) (driver.Connector, error) {
 		zone = "UTC" + strings.NewReplacer("+", "-", "-", "+").Replace(zone)
 	}
 	config.RuntimeParams["timezone"] = zone
-	return stdlib.GetConnector(*config), nil
+	servers := []string{net.JoinHostPort(config.Host, strconv.Itoa(int(config.Port)))}
+	for _, other := range config.Fallbacks {
+		servers = append(servers, net.JoinHostPort(other.Host, strconv.Itoa(int(other.Port))))
+	}
+	return stdlib.GetConnector(*config), strings.Join(slices.Compact(servers), ", "), nil
 }
 
 // transientStates are a serialization failure, a deadlock, too many connections, and a server that stops or starts.
 var transientStates = []string{"40001", "40P01", "53300", "57P01", "57P02", "57P03"}
 
+var atParameter = regexp.MustCompile(`^[^\n$]*portal[^\n$]* parameter \$(\d+)`)
+
 func inspect(err error) rdb.Verdict {
 	refusal, ok := errors.AsType[*pgconn.PgError](err)
 	if !ok {
-		return rdb.Verdict{Transient: errors.Is(err, pgconn.ErrConnClosed)}
+		return rdb.Verdict{Transient: errors.Is(err, pgconn.ErrConnClosed), Cause: cause(err)}
 	}
-	return rdb.Verdict{Transient: slices.Contains(transientStates, refusal.Code), SameRow: refusal.Code == "21000", Detail: refusal.Detail}
+	verdict := rdb.Verdict{Transient: slices.Contains(transientStates, refusal.Code), SameRow: refusal.Code == "21000", Detail: refusal.Detail, Cause: cause(err)}
+	if m := atParameter.FindStringSubmatch(refusal.Where); m != nil {
+		verdict.Parameter, _ = strconv.Atoi(m[1]) // the pattern has only digits
+	}
+	if refusal.Code == "42P18" || refusal.Code == "42P08" { // a parameter of no type, or of two
+		verdict.Detail = "give that ? a type, as in CAST(? AS text) IS NULL"
+	}
+	return verdict
+}
+
+// cause picks the telling ones of pgx's attempts to connect: it makes one for each address, with TLS and without.
+func cause(err error) string {
+	failure, ok := errors.AsType[*pgconn.ConnectError](err)
+	if !ok {
+		return ""
+	}
+	var refusals, faults []string
+	for attempt := range strings.SplitSeq(failure.Unwrap().Error(), "\n") {
+		if _, fault, hasAddress := strings.Cut(attempt, "): "); hasAddress {
+			attempt = fault
+		}
+		if refusal, ok := strings.CutPrefix(attempt, "server error: "); ok {
+			refusals = append(refusals, refusal)
+		} else if strings.HasPrefix(attempt, "received unexpected message") {
+			faults = append(faults, "what answers there is not PostgreSQL; check the port")
+		} else {
+			faults = append(faults, attempt)
+		}
+	}
+	if refusals != nil {
+		return strings.Join(slices.Compact(refusals), "; ")
+	}
+	const noTLS = "tls error: server refused TLS connection"
+	faults = slices.DeleteFunc(faults, func(fault string) bool { return fault == noTLS })
+	return cmp.Or(strings.Join(slices.Compact(faults), "; "), noTLS)
 }

@@ -26,11 +26,11 @@ func init() { rdb.Register(connector.SQLite, rdb.Driver{Connector: newConnector,
 // longestLockWait is how long one attempt waits for another process's lock.
 const longestLockWait = 2 * time.Second
 
-func newConnector(login rdb.Login) (driver.Connector, error) {
+func newConnector(login rdb.Login) (driver.Connector, string, error) {
 	if info, err := os.Stat(login.Address); err != nil {
-		return nil, fmt.Errorf("%s: %w", login.Address, errors.Unwrap(err))
+		return nil, "", fmt.Errorf("%s: %w", login.Address, errors.Unwrap(err))
 	} else if info.IsDir() {
-		return nil, fmt.Errorf("%s is a folder", login.Address)
+		return nil, "", fmt.Errorf("%s is a folder", login.Address)
 	}
 	mode := "rw" // which, like ro, never creates the file
 	if login.ReadOnly {
@@ -40,7 +40,8 @@ func newConnector(login rdb.Login) (driver.Connector, error) {
 	parameters := slices.DeleteFunc(slices.Clone(login.Parameters), func(p rdb.Parameter) bool { return p.Key == "mode" })
 	wait := rdb.Parameter{Key: "_busy_timeout", Value: strconv.FormatInt(min(login.Timeout/2, longestLockWait).Milliseconds(), 10)}
 	path := url.URL{Path: filepath.ToSlash(login.Address)}
-	return sqlite.NewConnector(rdb.URL("file:"+path.EscapedPath(), slices.Concat(fixed, parameters, []rdb.Parameter{wait}))) // the first of a key counts
+	c, err := sqlite.NewConnector(rdb.URL("file:"+path.EscapedPath(), slices.Concat(fixed, parameters, []rdb.Parameter{wait}))) // the first of a key counts
+	return c, "", err
 }
 
 func inspect(err error) rdb.Verdict {

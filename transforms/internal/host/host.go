@@ -12,6 +12,7 @@ import (
 
 	"github.com/beamcql/beamcql/internal/block"
 	"github.com/beamcql/beamcql/internal/files"
+	"github.com/beamcql/beamcql/internal/format"
 	"github.com/beamcql/beamcql/internal/job"
 	"github.com/beamcql/beamcql/internal/kernel"
 	"github.com/beamcql/beamcql/internal/launch"
@@ -93,6 +94,15 @@ func (s *Site) Subject() string {
 		return s.Stream
 	}
 	return "stream " + s.Stream
+}
+
+// InLiveJob reports whether the job is built for input that may never end.
+func (s *Site) InLiveJob() bool { return s.Job.Live }
+
+// WithFiles returns a format with the files of ADD FILE, if it reads them.
+func (s *Site) WithFiles(c format.Config) format.Config {
+	c.Files = s.Extensions.Files
+	return c
 }
 
 // Count adds to the counter of the site's stream in a namespace.

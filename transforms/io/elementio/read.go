@@ -5,10 +5,11 @@ package elementio
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"math/rand/v2"
-	"reflect"
+	"slices"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/graph/mtime"
@@ -18,11 +19,10 @@ import (
 
 	"github.com/beamcql/beamcql/internal/block"
 	"github.com/beamcql/beamcql/internal/chrono"
-	"github.com/beamcql/beamcql/internal/gotype"
+	"github.com/beamcql/beamcql/internal/connector"
 	"github.com/beamcql/beamcql/internal/job"
 	"github.com/beamcql/beamcql/internal/kernel"
 	"github.com/beamcql/beamcql/internal/plan"
-	"github.com/beamcql/beamcql/internal/types"
 	"github.com/beamcql/beamcql/transforms/internal/host"
 )
 
@@ -31,18 +31,15 @@ func init() {
 	register.DoFn5x1[context.Context, beam.EventTime, beam.T, host.EmitRows, host.EmitNote, error](&readFn{})
 }
 
-// Read gathers the elements of a PCollection into blocks.
-func Read(s beam.Scope, config job.Config, c kernel.Context, input *plan.Input, end *host.End) host.Flow {
-	elements := end.Elements
+// Read gathers the elements of a PCollection into blocks. If the input has a format, they are its records, as []byte or string.
+// live says that they may never end.
+func Read(s beam.Scope, config job.Config, c kernel.Context, input *plan.Input, elements beam.PCollection, live bool) host.Flow {
 	if elements.WindowingStrategy().Fn.Kind != window.GlobalWindows {
 		elements = beam.WindowInto(s, window.NewGlobalWindows(), elements)
 	}
-	fn := &readFn{Site: host.Site{Job: config, Context: c}, Type: nameType(end.Record.Go), Time: input.Time, Timed: input.Source.Timed}
-	for _, i := range input.Decoded {
-		fn.Columns = append(fn.Columns, input.Declared[i])
-	}
+	fn := &readFn{Site: host.Site{Job: config, Context: c}, Type: nameType(elements.Type().Type()), Plan: *input}
 	rows, notes := beam.ParDo2(s, fn, elements)
-	if config.Live && !end.Live {
+	if config.Live && !live {
 		rows = behindWatermark(s, rows)
 	}
 	return host.Flow{Lanes: []beam.PCollection{rows}, Notes: []beam.PCollection{notes}}
@@ -50,48 +47,48 @@ func Read(s beam.Scope, config job.Config, c kernel.Context, input *plan.Input, 
 
 type readFn struct {
 	host.Site
-	Type    goType
-	Columns types.Schema // under their declared names
-	Time    *plan.Expr   // nil for the elements' timestamps
-	Timed   bool         // an element must have a timestamp
+	Type goType
+	Plan plan.Input
 
-	element reflect.Type
-	encode  gotype.Encoder
-	clock   kernel.Map
-	serial  int64
-
-	rows  *block.Block // longer than count
-	count int
+	batch  batch
+	clock  kernel.Map
+	times  []int64 // of the batch's rows
+	serial int64
 }
 
 func (f *readFn) String() string {
-	return fmt.Sprintf("gather (%s) of each %s into blocks", plan.List(f.Columns.Names()), f.Type.Name)
+	columns := plan.List(decoded(&f.Plan).Names())
+	if f.Plan.Format.Name != "" {
+		return fmt.Sprintf("decode (%s) of each element as %s", columns, f.Plan.Format.Name)
+	}
+	return fmt.Sprintf("gather (%s) of each %s into blocks", columns, f.Type.Name)
 }
 
-func (f *readFn) Setup() error {
-	record, err := f.Type.record()
-	if err != nil {
-		return f.Fail(err)
+func (f *readFn) Setup() (err error) {
+	if f.serial = rand.Int64(); f.Plan.Format.Name != "" {
+		f.batch, err = newRecordBatch(f.WithFiles(f.Plan.Format), &f.Plan)
+	} else {
+		f.batch, err = newValueBatch(f.Type, decoded(&f.Plan), f.Job.BlockRows)
 	}
-	f.element, f.encode, f.serial = record.Go, record.NewEncoder(f.Columns), rand.Int64()
-	if f.Time != nil {
-		c := f.Context
-		c.Input = c.Output
-		f.clock, err = kernel.NewClock(c, *f.Time)
+	if err == nil {
+		f.clock, err = newClock(f.Context, &f.Plan)
 	}
 	return f.Fail(err)
 }
 
+// newClock returns the kernel that gives an input's rows their event.time. Without one they keep the times that they have.
+func newClock(c kernel.Context, input *plan.Input) (kernel.Map, error) {
+	if input.Time == nil {
+		return func(b *block.Block, out kernel.Output) { out.Rows(b) }, nil
+	}
+	c.Input = c.Output
+	return kernel.NewClock(c, *input.Time)
+}
+
 func (f *readFn) ProcessElement(ctx context.Context, time beam.EventTime, element beam.T, rows host.EmitRows, notes host.EmitNote) error {
-	if f.rows == nil {
-		f.rows = block.New(f.Columns)
-	}
-	if f.count == f.rows.Len() {
-		f.rows.Resize(min(max(8*f.count, 64), f.Job.BlockRows))
-	}
 	at, err := f.timeOf(time)
 	if err == nil {
-		err = f.add(reflect.ValueOf(element))
+		err = f.batch.add(element)
 	}
 	if err != nil {
 		f.Count(ctx, job.RowsIn, 1)
@@ -99,8 +96,7 @@ func (f *readFn) ProcessElement(ctx context.Context, time beam.EventTime, elemen
 		out.Fault(kernel.Fault{Place: block.Place{Time: at, Origin: block.Origin(block.Arrival, f.ID, 0)}, Reason: err.Error})
 		return out.Close()
 	}
-	f.rows.Time[f.count] = at
-	if f.count++; f.count < f.Job.BlockRows {
+	if f.times = append(f.times, at); len(f.times) < f.Job.BlockRows && !f.batch.Full() {
 		return nil
 	}
 	return f.FinishBundle(ctx, rows, notes)
@@ -108,47 +104,29 @@ func (f *readFn) ProcessElement(ctx context.Context, time beam.EventTime, elemen
 
 // timeOf returns a timestamp as a row's time. Beam gives elements that have none the first or last instant that it knows.
 func (f *readFn) timeOf(time beam.EventTime) (int64, error) {
+	const untimed = "a window needs its time, and it has no timestamp; give it one, or "
 	switch at := time.Milliseconds(); {
 	case chrono.MinInstant <= at && at <= chrono.MaxInstant:
 		return at, nil
-	case f.Timed:
-		return 0, fmt.Errorf("a window needs its time, and it has no timestamp; give it one, or tag a field of %s `cql:\",eventtime\"`", f.Type.Name)
+	case !f.Plan.Source.Timed:
+		return 0, nil
+	case f.Plan.Source.Name != connector.PCollection:
+		return 0, errors.New(untimed + "add event.time = 'column' to the SOURCE properties")
 	}
-	return 0, nil
-}
-
-func (f *readFn) add(v reflect.Value) error {
-	if !v.IsValid() {
-		v = reflect.Zero(f.element)
-	}
-	if v.Type() != f.element { // Beam decodes a type that is not registered as a look-alike
-		if !v.CanConvert(f.element) {
-			return fmt.Errorf("it is a %s; call beam.RegisterType(reflect.TypeFor[%s]()) in an init function", v.Type(), f.element)
-		}
-		v = v.Convert(f.element)
-	}
-	return f.encode(v, f.rows.Columns, f.count)
+	return 0, fmt.Errorf(untimed+"tag a field of %s `cql:\",eventtime\"`", f.Type.Name)
 }
 
 func (f *readFn) FinishBundle(ctx context.Context, rows host.EmitRows, notes host.EmitNote) error {
-	if f.count == 0 {
+	n := len(f.times)
+	if n == 0 {
 		return nil
 	}
-	b := f.rows
-	b.Resize(f.count)
-	if f.rows = nil; f.count == f.Job.BlockRows {
-		f.rows = block.New(f.Columns)
-		f.rows.Resize(f.count)
-	}
-	f.count = 0
+	b := &block.Block{Columns: f.batch.Finish(), Time: slices.Clone(f.times), Origin: make([]int64, n), Position: make([]int64, n)}
+	f.times = f.times[:0]
 	f.place(b)
-	f.Count(ctx, job.RowsIn, int64(b.Len()))
+	f.Count(ctx, job.RowsIn, int64(n))
 	out := f.Open(ctx, mtime.MinTimestamp, rows, notes)
-	if f.clock == nil {
-		out.Rows(b)
-	} else {
-		f.clock(b, out)
-	}
+	f.clock(b, out)
 	return out.Close()
 }
 

@@ -2,11 +2,13 @@ package elementio
 
 import (
 	"context"
+	"reflect"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
 
 	"github.com/beamcql/beamcql/internal/block"
+	"github.com/beamcql/beamcql/internal/format"
 	"github.com/beamcql/beamcql/internal/gotype"
 	"github.com/beamcql/beamcql/internal/job"
 	"github.com/beamcql/beamcql/internal/kernel"
@@ -23,9 +25,11 @@ func init() {
 	}
 }
 
-// Write sets end.Elements to the rows of some lanes, each with its time as its timestamp.
-// shuffled says that the rows have crossed a shuffle.
-func Write(s beam.Scope, config job.Config, c kernel.Context, output *plan.Output, end *host.End, shuffled bool, lanes []beam.PCollection) host.Flow {
+// Write returns the rows of some lanes as elements of a type, each with its time as its timestamp. If the output has a format,
+// they are its records, as []byte or string. shuffled says that the rows have crossed a shuffle.
+func Write(
+	s beam.Scope, config job.Config, c kernel.Context, output *plan.Output, element reflect.Type, shuffled bool, lanes []beam.PCollection,
+) (beam.PCollection, host.Flow) {
 	if len(lanes) == 0 {
 		lanes = []beam.PCollection{beam.ParDo(s, noBlocks, beam.Impulse(s))}
 	}
@@ -33,10 +37,10 @@ func Write(s beam.Scope, config job.Config, c kernel.Context, output *plan.Outpu
 	if shuffled && !config.Live {
 		rows = behindWatermark(s, rows)
 	}
-	fn := &writeFn{Site: host.Site{Job: config, Context: c}, Type: nameType(end.Record.Go), Columns: output.Declared}
-	var notes beam.PCollection
-	end.Elements, notes = beam.ParDo2(s, fn, rows, beam.TypeDefinition{Var: beam.TType, T: end.Record.Go})
-	return host.Flow{Notes: []beam.PCollection{notes}}
+	fn := &writeFn{Site: host.Site{Job: config, Context: c}, Type: nameType(element), Columns: output.Declared, Format: output.Format}
+	fn.Text = element.Kind() == reflect.String
+	elements, notes := beam.ParDo2(s, fn, rows, beam.TypeDefinition{Var: beam.TType, T: element})
+	return elements, host.Flow{Notes: []beam.PCollection{notes}}
 }
 
 func noBlocks([]byte, func(*block.Block)) {}
@@ -57,16 +61,34 @@ type writeFn struct {
 	host.Site
 	Type    goType
 	Columns types.Schema
+	Format  *format.Config
+	Text    bool // the Format's records are strings
 
 	decode gotype.Decoder
 }
 
-func (f *writeFn) String() string { return "emit each row as a " + f.Type.Name }
+func (f *writeFn) String() string {
+	if f.Format != nil {
+		return "emit each row as a record of " + f.Format.Name
+	}
+	return "emit each row as a " + f.Type.Name
+}
 
 func (f *writeFn) Setup() error {
-	record, err := f.Type.record()
-	if err == nil {
-		f.decode = record.NewDecoder(f.Columns)
+	if f.Format == nil {
+		record, err := f.Type.record()
+		if err == nil {
+			f.decode = record.NewDecoder(f.Columns)
+		}
+		return f.Fail(err)
+	}
+	writer, err := format.NewWriter(f.WithFiles(*f.Format), f.Columns)
+	f.decode = func(columns []*block.Vector, row int) (reflect.Value, error) {
+		record, err := writer.Message(columns, row)
+		if f.Text {
+			return reflect.ValueOf(string(record)), err
+		}
+		return reflect.ValueOf(record), err
 	}
 	return f.Fail(err)
 }

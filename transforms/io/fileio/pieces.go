@@ -66,7 +66,7 @@ func (s *source) open(file files.File, at format.Position) (*format.Reader, func
 	if err != nil {
 		return nil, nil, err
 	}
-	r, err := format.NewReader(s.Plan.Format, s.Plan.Declared, s.Plan.Decoded, opened)
+	r, err := format.NewReader(s.WithFiles(s.Plan.Format), s.Plan.Declared, s.Plan.Decoded, opened)
 	if seeker, ok := opened.Reader.(io.Seeker); ok && err == nil && at.Offset > 0 {
 		_, err = seeker.Seek(at.Offset, io.SeekStart)
 		r.Resume(opened, at)

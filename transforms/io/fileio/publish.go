@@ -12,6 +12,7 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 
 	"github.com/beamcql/beamcql/internal/connector"
+	"github.com/beamcql/beamcql/internal/extension"
 	"github.com/beamcql/beamcql/internal/files"
 	"github.com/beamcql/beamcql/internal/job"
 	"github.com/beamcql/beamcql/internal/launch"
@@ -29,7 +30,7 @@ func Publish(s beam.Scope, config job.Config, p *plan.Plan, notes []beam.PCollec
 	fn := &publishFn{Job: config, Settings: p.Settings}
 	for _, op := range p.Operators {
 		if output, ok := op.Body.(*plan.Output); ok && !output.Sink.Elements() {
-			fn.Outputs = append(fn.Outputs, labelledOutput{op.Label, *output})
+			fn.Outputs = append(fn.Outputs, labelledOutput{op.Label, *output, p.Extensions(op, config.Added).Files})
 		} else if lookup, ok := op.Body.(*plan.Lookup); ok && lookup.Format != nil {
 			fn.Job = fn.Job.WithInput(op.ID, lookup.Source.Path)
 		}
@@ -45,7 +46,10 @@ func emptyNote([]byte) host.Note { return host.Note{} }
 type labelledOutput struct {
 	plan.Label
 	plan.Output
+	Added extension.Files `json:",omitempty"`
 }
+
+func (o labelledOutput) owner() string { return fmt.Sprintf("%s: stream %s", o.Statement, o.Stream) }
 
 type publishFn struct {
 	Job      job.Config
@@ -83,9 +87,9 @@ func (f *publishFn) ProcessElement(ctx context.Context, _ int, next func(*host.N
 			tables = append(tables, table{o, output})
 			continue
 		}
-		encoder, err := newEncoder(f.Job, f.Settings, o.Output)
+		encoder, err := newEncoder(f.Job, f.Settings, o.Output, o.Added)
 		if err != nil {
-			return err
+			return fmt.Errorf("%s: %w", o.owner(), err)
 		}
 		if output.Header = encoder.header; encoder.isTable {
 			output.Table = o.Declared

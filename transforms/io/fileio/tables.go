@@ -16,8 +16,6 @@ type table struct {
 	rows files.Output
 }
 
-func (t table) owner() string { return fmt.Sprintf("%s: stream %s", t.Statement, t.Stream) }
-
 // fill writes the tables of each database in one transaction.
 func (f *publishFn) fill(ctx context.Context, tables []table) error {
 	var order []connector.Database

@@ -11,6 +11,7 @@ import (
 	"github.com/beamcql/beamcql/internal/block"
 	"github.com/beamcql/beamcql/internal/chrono"
 	"github.com/beamcql/beamcql/internal/connector"
+	"github.com/beamcql/beamcql/internal/extension"
 	"github.com/beamcql/beamcql/internal/files"
 	"github.com/beamcql/beamcql/internal/format"
 	"github.com/beamcql/beamcql/internal/job"
@@ -38,7 +39,7 @@ type encoder struct {
 	appendRow func(dst []byte, columns []*block.Vector, row int) ([]byte, error)
 }
 
-func newEncoder(config job.Config, settings plan.Settings, output plan.Output) (encoder, error) {
+func newEncoder(config job.Config, settings plan.Settings, output plan.Output, added extension.Files) (encoder, error) {
 	if output.Sink.Name == connector.RDBOutput {
 		return encoder{appendRow: rdb.Encoder(output.Sink, output.Declared)}, nil
 	}
@@ -46,7 +47,9 @@ func newEncoder(config job.Config, settings plan.Settings, output plan.Output) (
 		zone, err := chrono.LoadZone(settings.Zone)
 		return encoder{isTable: true, appendRow: files.TableEncoder(output.Declared, zone)}, err
 	}
-	w, err := format.NewWriter(*cmp.Or(output.Format, &format.Config{Name: format.CSV, Zone: settings.Zone}), output.Declared)
+	serde := *cmp.Or(output.Format, &format.Config{Name: format.CSV, Zone: settings.Zone})
+	serde.Files = added
+	w, err := format.NewWriter(serde, output.Declared)
 	if err != nil {
 		return encoder{}, err
 	}
@@ -68,7 +71,7 @@ func (f *writeFn) String() string {
 
 func (f *writeFn) Setup() (err error) {
 	f.destination = f.Job.Destination(f.ID, &f.Sink)
-	f.encoder, err = newEncoder(f.Job, f.Settings, f.Sink)
+	f.encoder, err = newEncoder(f.Job, f.Settings, f.Sink, f.Extensions.Files)
 	return f.Fail(err)
 }
 

@@ -1,4 +1,4 @@
-// Package lookupio pairs rows with those of a data source, as transforms over blocks.
+// Package lookupio pairs rows with those of a data source, a table function or an array, as transforms over blocks.
 //
 // It serves package translate. Its functions take internal types, so no other module can call them.
 package lookupio
@@ -15,13 +15,35 @@ import (
 	"github.com/beamcql/beamcql/internal/lookup"
 	"github.com/beamcql/beamcql/internal/plan"
 	"github.com/beamcql/beamcql/internal/rdb"
+	"github.com/beamcql/beamcql/internal/tabular"
 	"github.com/beamcql/beamcql/transforms/internal/host"
 	"github.com/beamcql/beamcql/transforms/io/fileio"
 )
 
-func init() { host.Register(&fileFn{}, &databaseFn{}) }
+func init() { host.Register(&fileFn{}, &serviceFn{}, &computeFn{}) }
 
-// pairer is embedded by the DoFns. The DoFns of one operator in a process share their hashed file or their prepared query.
+// Pair applies a lookup. A file is read once, and reaches each lane as a side input.
+func Pair(s beam.Scope, config job.Config, c kernel.Context, l *plan.Lookup, lanes []beam.PCollection) host.Flow {
+	var flow host.Flow
+	var options []beam.Option
+	p := pairer{Site: host.Site{Job: config, Context: c}, Lookup: *l}
+	newFn := func() any { return &serviceFn{p} }
+	switch {
+	case l.Format != nil:
+		file := fileio.ReadDataSource(s, config, c, l, lookup.Used(l, c.Output))
+		flow.Notes, options = file.Notes, []beam.Option{beam.SideInput{Input: file.Lanes[0]}}
+		newFn = func() any { return &fileFn{p} }
+	case !l.ReadsDataSource():
+		newFn = func() any { return &computeFn{pairer: p} }
+	}
+	for _, lane := range lanes {
+		rows, notes := beam.ParDo2(s, newFn(), lane, options...)
+		flow.Lanes, flow.Notes = append(flow.Lanes, rows), append(flow.Notes, notes)
+	}
+	return flow
+}
+
+// pairer is embedded by the DoFns. Its Site is the stream's, whose bad rows are those for which a user's code fails.
 type pairer struct {
 	host.Site
 	Lookup plan.Lookup
@@ -29,29 +51,30 @@ type pairer struct {
 	kernel *lookup.Kernel
 }
 
-type operatorKey struct{ id int }
-
-func newPairer(config job.Config, c kernel.Context, l *plan.Lookup) pairer {
-	c.Stream = job.DataSourceName(l.Name)
-	return pairer{Site: host.Site{Job: config, Context: c, DataSource: true}, Lookup: *l}
-}
+// The keys of what the DoFns in a process share: an operator's hashed file or prepared query, and a user's opened data source.
+type (
+	operatorKey   struct{ id int }
+	dataSourceKey struct{ name string }
+)
 
 func (p *pairer) Setup() { p.kernel = lookup.New(p.Context, &p.Lookup) }
 
-func (p *pairer) pair(ctx context.Context, time beam.EventTime, b *block.Block, m lookup.Matches, rows host.EmitRows) error {
-	out := p.Open(ctx, time, rows, nil) // pairing makes no bad rows, and so no notes
-	p.kernel.Pair(b, m, out)
-	return out.Close()
+// dataSource returns the Site that counts the data source's rows, and names it in a failure.
+func (p *pairer) dataSource() *host.Site {
+	site := &host.Site{Job: p.Job, Context: p.Context, DataSource: true}
+	site.Stream = job.DataSourceName(p.Lookup.Name)
+	return site
 }
 
-// File looks rows up in a file, which is read once and reaches each lane as a side input.
-func File(s beam.Scope, config job.Config, c kernel.Context, l *plan.Lookup, lanes []beam.PCollection) host.Flow {
-	file := fileio.ReadDataSource(s, config, c, l, lookup.Used(l, c.Output))
-	flow := host.Flow{Notes: file.Notes}
-	for _, lane := range lanes {
-		flow.Lanes = append(flow.Lanes, beam.ParDo(s, &fileFn{newPairer(config, c, l)}, lane, beam.SideInput{Input: file.Lanes[0]}))
+func (p *pairer) pair(ctx context.Context, source lookup.Source, b *block.Block, out *host.Outlet) error {
+	fetched, err := p.kernel.Apply(ctx, source, b, out)
+	switch {
+	case err != nil && ctx.Err() == nil:
+		return p.dataSource().Fail(err)
+	case fetched > 0:
+		p.dataSource().Count(ctx, job.RowsIn, fetched)
 	}
-	return flow
+	return out.Close()
 }
 
 type fileFn struct{ pairer }
@@ -60,7 +83,9 @@ func (f *fileFn) String() string {
 	return fmt.Sprintf("look up (%s) in %q, a side input", plan.List(f.Lookup.Args), f.Lookup.Source.Path)
 }
 
-func (f *fileFn) ProcessElement(ctx context.Context, time beam.EventTime, b *block.Block, next func(**block.Block) bool, rows host.EmitRows) error {
+func (f *fileFn) ProcessElement(
+	ctx context.Context, time beam.EventTime, b *block.Block, next func(**block.Block) bool, rows host.EmitRows, notes host.EmitNote,
+) error {
 	file, err := job.Shared(f.Job.Local(), operatorKey{f.ID}, func() (*lookup.File, error) {
 		var blocks []*block.Block
 		for records := (*block.Block)(nil); next(&records); {
@@ -71,41 +96,37 @@ func (f *fileFn) ProcessElement(ctx context.Context, time beam.EventTime, b *blo
 	if err != nil {
 		return err
 	}
-	return f.pair(ctx, time, b, f.kernel.Find(file, b), rows)
+	return f.pair(ctx, file, b, f.Open(ctx, time, rows, notes))
 }
 
-// Database looks rows up with a query. All the lookups of a data source in a process share one pool.
-func Database(s beam.Scope, config job.Config, c kernel.Context, l *plan.Lookup, lanes []beam.PCollection) host.Flow {
-	var flow host.Flow
-	for _, lane := range lanes {
-		flow.Lanes = append(flow.Lanes, beam.ParDo(s, &databaseFn{newPairer(config, c, l)}, lane))
-	}
-	return flow
-}
+// serviceFn asks a database or a user's data source. All the lookups of one in a process share its connections.
+type serviceFn struct{ pairer }
 
-type databaseFn struct{ pairer }
-
-func (f *databaseFn) String() string {
+func (f *serviceFn) String() string {
 	return fmt.Sprintf("look up (%s) in data source %s", plan.List(f.Lookup.Args), f.Lookup.Name)
 }
 
-func (f *databaseFn) ProcessElement(ctx context.Context, time beam.EventTime, b *block.Block, rows host.EmitRows) error {
+func (f *serviceFn) ProcessElement(ctx context.Context, time beam.EventTime, b *block.Block, rows host.EmitRows, notes host.EmitNote) error {
 	if ctx.Err() != nil {
 		return ctx.Err() // nothing would close a pool that is opened after the job's end
 	}
-	database, err := job.Shared(f.Job.Local(), operatorKey{f.ID}, func() (*lookup.Database, error) { return f.prepare(ctx) })
+	service, err := job.Shared(f.Job.Local(), operatorKey{f.ID}, func() (*lookup.Service, error) { return f.connect(ctx) })
 	if err != nil {
-		return f.Fail(err)
+		return f.dataSource().Fail(err)
 	}
-	matches, fetched, err := f.kernel.Ask(ctx, database, b)
-	if err != nil {
-		return f.Fail(err)
-	}
-	f.Count(ctx, job.RowsIn, fetched)
-	return f.pair(ctx, time, b, matches, rows)
+	return f.pair(ctx, service, b, f.Open(ctx, time, rows, notes))
 }
 
-func (f *databaseFn) prepare(ctx context.Context) (*lookup.Database, error) {
+func (f *serviceFn) connect(ctx context.Context) (*lookup.Service, error) {
+	if registry, use := f.Lookup.User(); registry != nil {
+		instance, err := job.Shared(f.Job.Local(), dataSourceKey{f.Lookup.Name}, func() (*tabular.Instance, error) {
+			return tabular.Open(registry, use, f.Extensions.Files)
+		})
+		if err != nil {
+			return nil, err
+		}
+		return f.kernel.Bind(instance)
+	}
 	database := f.Lookup.Source.Database
 	pool, err := job.Shared(f.Job.Local(), database, func() (*rdb.Pool, error) {
 		return rdb.Open(database, rdb.Reading, f.Job.Dir, f.Settings.Zone)
@@ -114,4 +135,24 @@ func (f *databaseFn) prepare(ctx context.Context) (*lookup.Database, error) {
 		return nil, err
 	}
 	return f.kernel.Prepare(ctx, pool)
+}
+
+// computeFn calls a table function, or takes an array apart.
+type computeFn struct {
+	pairer
+	source lookup.Source
+}
+
+func (f *computeFn) String() string {
+	return fmt.Sprintf("pair each row with those of %s(%s)", f.Lookup.Name, plan.List(f.Lookup.Args))
+}
+
+func (f *computeFn) Setup() (err error) {
+	f.pairer.Setup()
+	f.source, err = f.kernel.Computed()
+	return f.Fail(err)
+}
+
+func (f *computeFn) ProcessElement(ctx context.Context, time beam.EventTime, b *block.Block, rows host.EmitRows, notes host.EmitNote) error {
+	return f.pair(ctx, f.source, b, f.Open(ctx, time, rows, notes))
 }

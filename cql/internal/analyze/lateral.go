@@ -1,0 +1,129 @@
+package analyze
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/beamcql/beamcql/cql/internal/lower"
+	"github.com/beamcql/beamcql/cql/internal/syntax"
+	"github.com/beamcql/beamcql/internal/diag"
+	"github.com/beamcql/beamcql/internal/extension"
+	"github.com/beamcql/beamcql/internal/function"
+	"github.com/beamcql/beamcql/internal/plan"
+	"github.com/beamcql/beamcql/internal/tabular"
+	"github.com/beamcql/beamcql/internal/types"
+)
+
+// spelling returns a name as a registry has it.
+func spelling[T any](registry *extension.Registry[T], name string) string {
+	names := registry.Names()
+	return names[slices.IndexFunc(names, func(registered string) bool { return strings.EqualFold(registered, name) })]
+}
+
+// registeredTable is registered for table functions.
+func (a *analyzer) registeredTable(name syntax.Name) *userFunction {
+	table, found, fault := tabular.Functions.Find(name.Text)
+	if fault != nil {
+		a.Report(diag.UnknownFunction, name.At, "", "%v", fault)
+		return &userFunction{name: name}
+	} else if !found {
+		return nil
+	}
+	return &userFunction{name: name, use: function.Use{Name: spelling(tabular.Functions, name.Text)}, table: table}
+}
+
+// tableNames returns the names that LATERAL TABLE can call.
+func (a *analyzer) tableNames() []string {
+	names := tabular.Functions.Names()
+	for _, key := range slices.Sorted(maps.Keys(a.functions.created)) {
+		if f := a.functions.created[key]; f.table != nil {
+			names = append(names, f.name.Text)
+		}
+	}
+	return names
+}
+
+func (a *analyzer) isTable(name string) bool {
+	return slices.ContainsFunc(a.tableNames(), func(table string) bool { return strings.EqualFold(table, name) })
+}
+
+// tableFunction returns what LATERAL TABLE calls by a name, or nil after an error. Scalar functions are another namespace.
+func (a *analyzer) tableFunction(name syntax.Name) *userFunction {
+	f := a.functions.created[strings.ToLower(name.Text)]
+	if f == nil || f.table == nil && !f.broken() {
+		if f = a.registeredTable(name); f != nil && a.lacksProperties(f) {
+			return nil
+		}
+	}
+	if f == nil {
+		hint := diag.Choices(name.Text, "the table functions are", a.tableNames())
+		if strings.EqualFold(name.Text, "split") {
+			hint = "the built-in split gives an ARRAY; write UNNEST(split(...))"
+		}
+		a.Report(diag.UnknownFunction, name.At, cmp.Or(hint, "this program has none; a Go program adds them with sdk.RegisterTableFunction"),
+			"there is no table function %q", name.Text)
+	}
+	if f == nil || f.broken() {
+		return nil
+	}
+	return f
+}
+
+// declareLateral is declareLookup for LATERAL TABLE and UNNEST. The type of UNNEST's column waits for its argument.
+func (a *analyzer) declareLateral(s syntax.Lookup) (*lookup, *relation) {
+	name := s.Function.Name
+	l := &lookup{Lookup: plan.Lookup{Name: name.Text, Unnest: s.Unnest}, outer: s.Left}
+	if s.Unnest {
+		l.Name, l.Declared = "UNNEST", types.Schema{{Name: "value"}}
+	} else if f := a.tableFunction(name); f != nil {
+		l.user, l.Function, l.Declared = f.table, &tabular.Use{Name: f.use.Name, Properties: f.use.Properties}, f.table.Row.Schema()
+	} else {
+		return nil, nil
+	}
+	columns := slices.Clone(l.Declared)
+	if s.Columns != nil && len(s.Columns) != len(columns) {
+		a.Report(diag.ColumnCount, s.Columns[0].At.To(s.Columns[len(s.Columns)-1].At), "its columns are "+diag.Shorten(plan.List(columns.Names()), 300),
+			"%s gives %s, and this names %d", l.Name, diag.Plural(len(columns), "column"), len(s.Columns))
+		return nil, nil
+	}
+	for i, column := range s.Columns {
+		if slices.ContainsFunc(s.Columns[:i], func(other syntax.Name) bool { return strings.EqualFold(other.Text, column.Text) }) {
+			a.Report(diag.Duplicate, column.At, "names ignore case", "column %s is named twice", column.Text)
+		}
+		columns[i].Name = column.Text
+	}
+	a.spend(len(columns))
+	return l, lookedUp(s, "table", l.Name, columns)
+}
+
+// unnest binds the argument of UNNEST, and gives the column of its rows the type of the elements.
+func (b *binder) unnest(l *lookup, call *syntax.Call, rows *relation) {
+	if len(call.Args) != 1 {
+		b.wrongArity(call, "UNNEST(array)")
+		return
+	}
+	array, at := b.bind(call.Args[0]), call.Args[0].Span()
+	if array != nil && array.Type.Kind != types.Array {
+		b.Report(diag.TypeMismatch, at, "split() makes an array of text", "UNNEST needs an ARRAY, and this is %s", array.Type)
+	} else if array != nil {
+		l.args, l.Declared[0].Type, rows.columns[0].Type = []term{{array, at}}, array.Type.Elem.Type(), array.Type.Elem.Type()
+	}
+}
+
+// userArguments binds the values for a table function or a user's data source. name is how the script gives them.
+func (b *binder) userArguments(l *lookup, name string, written []syntax.Expr, at diag.Span) {
+	hint := "write " + l.user.Usage(name)
+	params, ok := l.user.Params(len(written))
+	if !ok {
+		b.Report(diag.BadCall, at, hint, "%s does not take %s", l.Name, diag.Plural(len(written), "argument"))
+		return
+	}
+	for i, value := range b.all(written...) {
+		arg := term{lower.Argument(value, params[i]), written[i].Span()}
+		if l.args = append(l.args, arg); arg.Expr == nil {
+			b.Report(diag.TypeMismatch, arg.at, hint+"; CAST converts between types", "argument %d of %s is %s, and this is %s", i+1, l.Name, params[i], value.Type)
+		}
+	}
+}

@@ -1,0 +1,143 @@
+package analyze
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/beamcql/beamcql/cql/internal/lower"
+	"github.com/beamcql/beamcql/cql/internal/syntax"
+	"github.com/beamcql/beamcql/internal/connector"
+	"github.com/beamcql/beamcql/internal/diag"
+	"github.com/beamcql/beamcql/internal/extension"
+	"github.com/beamcql/beamcql/internal/gotype"
+	"github.com/beamcql/beamcql/internal/plan"
+	"github.com/beamcql/beamcql/internal/tabular"
+	"github.com/beamcql/beamcql/internal/types"
+)
+
+// userOperator is what CREATE OPERATOR declares.
+type userOperator struct {
+	name     syntax.Name
+	body     plan.UserOperator // without its input's columns and its distribution
+	stateful bool
+	broken   bool // it has had an error, so nothing more is said about what uses it
+}
+
+func (a *analyzer) findOperator(name syntax.Name) *userOperator {
+	if i := slices.IndexFunc(a.operators, func(o *userOperator) bool { return strings.EqualFold(o.name.Text, name.Text) }); i >= 0 {
+		return a.operators[i]
+	}
+	return nil
+}
+
+func (a *analyzer) createOperator(s *syntax.CreateOperator) {
+	if earlier := a.findOperator(s.Name); earlier != nil {
+		a.Report(diag.Duplicate, s.Name.At, "it comes from "+a.Position(earlier.name.At), "operator %s already exists", s.Name.Text)
+		return
+	}
+	errorsBefore, class := a.Errors(), s.Class.Name
+	o := &userOperator{name: s.Name, body: plan.UserOperator{Name: s.Name.Text, Input: a.columns(s.Input), Declared: a.columns(s.Output)}}
+	switch user, found, fault := tabular.Operators.Find(class.Text); {
+	case fault != nil:
+		a.Report(diag.UnknownConnector, class.At, "", "%v", fault)
+	case !found:
+		hint := diag.Choices(class.Text, "the registered operators are", tabular.Operators.Names())
+		a.Report(diag.UnknownConnector, class.At, cmp.Or(hint, "this program has none; a Go program adds them with sdk.RegisterOperator"),
+			"no operator is registered as %q", class.Text)
+	default:
+		if a.Errors() == errorsBefore {
+			a.matchColumns(user.In, o.body.Input, s.Input, true)
+			a.matchColumns(user.Out, o.body.Declared, s.Output, false)
+		}
+		o.body.Use.Name, o.stateful = spelling(tabular.Operators, class.Text), user.Stateful
+		properties := extension.Properties(user.Config, func(use *tabular.Use) *extension.Values { return &use.Properties })
+		configure(a, &connector.Spec[tabular.Use]{Name: o.body.Use.Name, Properties: properties}, &s.Class, &o.body.Use)
+	}
+	o.broken = a.Errors() > errorsBefore
+	a.spend(len(s.Input) + len(s.Output) + len(a.operators)/bytesPerPart)
+	a.operators = append(a.operators, o)
+}
+
+// matchColumns reports the first of some declared columns that does not go with an extension's Go type.
+func (a *analyzer) matchColumns(record *gotype.Record, columns types.Schema, written []syntax.ColumnDef, intoGo bool) {
+	mismatch := record.Check(columns, intoGo)
+	if mismatch == nil {
+		return
+	}
+	first, last := written[0], written[len(written)-1]
+	if mismatch.Column >= 0 {
+		first, last = written[mismatch.Column], written[mismatch.Column]
+	}
+	a.Report(diag.TypeMismatch, first.Name.At.To(last.Type.At), "its columns are "+diag.Shorten(columnsOf(record), 300), "%s", mismatch.Message)
+}
+
+// columnsOf returns a Go type's columns as a script would declare them.
+func columnsOf(record *gotype.Record) string {
+	var columns []string
+	for _, c := range record.Schema() {
+		columns = append(columns, c.Name+" "+c.Type.String())
+	}
+	return "(" + plan.List(columns) + ")"
+}
+
+// applyOperator returns what the operator of USING OPERATOR emits, or nil after an error.
+func (a *analyzer) applyOperator(s *syntax.InsertOperator) *selection {
+	o, source, shards := a.findOperator(s.Operator), a.read(s.Source), a.shards(s.Parallel)
+	if o == nil {
+		var names []string
+		for _, o := range a.operators {
+			names = append(names, o.name.Text)
+		}
+		hint := cmp.Or(diag.Choices(s.Operator.Text, "the operators so far are", names), "declare it first, with CREATE OPERATOR")
+		a.Report(diag.UnknownStream, s.Operator.At, hint, "there is no operator %q", s.Operator.Text)
+	}
+	if o == nil || o.broken || source == nil {
+		return nil
+	}
+	errorsBefore, body, output := a.Errors(), o.body, identified(o.body.Declared)
+	body.Args, body.Columns = identified(body.Input).Names(), output.Names()
+	terms := a.operatorInput(o, source, s.Source.At)
+	if a.Errors() == errorsBefore {
+		body.Distribution = a.operatorDistribution(s, o, source, shards)
+	}
+	if a.Errors() > errorsBefore {
+		return nil
+	}
+	emitted := &selection{input: a.add(&body, output, a.functor(source.node, body.Args, terms))}
+	for i, column := range output {
+		emitted.items = append(emitted.items, item{term: term{lower.Column(column), s.Operator.At}, name: body.Declared[i].Name, named: true})
+	}
+	return emitted
+}
+
+// operatorInput converts a stream's columns to those of INPUT, as an INSERT would.
+func (a *analyzer) operatorInput(o *userOperator, source *relation, at diag.Span) (terms []term) {
+	if len(source.columns) != len(o.body.Input) {
+		a.Report(diag.ColumnCount, at, "INPUT takes a stream's columns by position; select them into another stream first",
+			"operator %s takes %s, and %s has %d", o.name.Text, diag.Plural(len(o.body.Input), "column"), source, len(source.columns))
+		return nil
+	}
+	for i, to := range o.body.Input {
+		converted, err := lower.Assign(lower.Column(source.columns[i]), to.Type)
+		if terms = append(terms, term{converted, at}); err != nil {
+			a.Report(diag.TypeMismatch, at, "INPUT takes a stream's columns by position",
+				"column %s of operator %s is %s, and column %s of %s is %s", to.Name, o.name.Text, to.Type, source.names[i], source, source.columns[i].Type)
+		}
+	}
+	return terms
+}
+
+// operatorDistribution keys an operator's state by the column of INPUT that the column of DISTRIBUTE BY fills.
+func (a *analyzer) operatorDistribution(s *syntax.InsertOperator, o *userOperator, source *relation, shards int) plan.Distribution {
+	d := plan.Distribution{Keyed: true, Shards: shards, Reason: "all rows share one state; DISTRIBUTE BY would spread them"}
+	if b := (&binder{analyzer: a, source: source, clause: "DISTRIBUTE BY"}); s.DistributeBy != nil && b.column(*s.DistributeBy) != nil {
+		key := identified(o.body.Input)[source.matches(s.DistributeBy.Text)[0]]
+		b.comparable(lower.Column(key), s.DistributeBy.At)
+		d.Fields, d.Reason = []string{key.Name}, ""
+	}
+	if !o.stateful {
+		return plan.Distribution{}
+	}
+	return d
+}

@@ -1,0 +1,46 @@
+package format
+
+import (
+	"github.com/beamcql/beamcql/internal/block"
+	"github.com/beamcql/beamcql/internal/extension"
+	"github.com/beamcql/beamcql/internal/types"
+)
+
+// builder is a format, built in or a user's. It knows single records: lines, charsets and batches are the same for all.
+type builder interface {
+	check(c Config) error
+	// newDecoder decodes the declared columns whose indexes are in used.
+	newDecoder(c Config, d *dialect, declared types.Schema, used []int) (recordDecoder, error)
+	newEncoder(c Config, d *dialect, schema types.Schema) (recordEncoder, error)
+}
+
+// recordDecoder gathers records into one batch of vectors after another.
+type recordDecoder interface {
+	// begin passes whatever stands before the records of a file. It is not called for records that stand alone.
+	begin(s *scanner) (layout, error)
+	// reserve starts a batch if there is none, and makes it this many rows long.
+	reserve(rows int)
+	// decode fills a row from a record, or says why it cannot and leaves the row free for the next.
+	decode(rec record, line int64, row int) (reason string)
+	// finish ends the batch at this many rows and hands over its vectors.
+	finish(rows int) []*block.Vector
+}
+
+// recordEncoder writes records in UTF-8.
+type recordEncoder interface {
+	// appendHeader appends the lines that stand before the records of a file.
+	appendHeader(dst []byte) []byte
+	// appendRecord appends a row without a line end. After an error, what it has appended is of no use.
+	appendRecord(dst []byte, columns []*block.Vector, row int) ([]byte, error)
+}
+
+var builders = extension.NewRegistry("format", map[string]builder{CSV: delimitedFormat{}, Simple: delimitedFormat{}})
+
+func (c Config) newDecoder(declared types.Schema, used []int) (*dialect, recordDecoder, error) {
+	b, d, err := c.compile()
+	if err != nil {
+		return nil, nil, err
+	}
+	records, err := b.newDecoder(c, d, declared, used)
+	return d, records, err
+}

@@ -1,0 +1,132 @@
+package format
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/beamcql/beamcql/internal/block"
+	"github.com/beamcql/beamcql/internal/text"
+	"github.com/beamcql/beamcql/internal/types"
+)
+
+// joiner is the recordEncoder of delimitedFormat.
+type joiner struct {
+	dialect  *dialect
+	schema   types.Schema
+	printers []func(dst []byte, v *block.Vector, row int) []byte
+	harmless []bool // by column: no value needs quoting
+	null     string
+	special  [256]bool // the bytes without which a field needs no closer look
+	scratch  []byte
+}
+
+func (delimitedFormat) newEncoder(_ Config, d *dialect, schema types.Schema) (recordEncoder, error) {
+	w := &joiner{dialect: d, schema: schema}
+	for _, column := range schema {
+		w.printers = append(w.printers, text.Printer(column.Type, d.style))
+		w.harmless = append(w.harmless, column.Type.Kind.IsInteger() && len(d.nulls) == 0 && !strings.ContainsAny(d.separator, "-0123456789"))
+	}
+	for _, b := range []byte{'\n', '\r', '"', d.separator[0], byteOrderMark[0]} {
+		w.special[b] = true
+	}
+	if len(d.nulls) > 0 {
+		w.null = d.nulls[0]
+	}
+	if fault := w.fault(w.null, false); fault != "" {
+		return nil, fmt.Errorf("null = %s cannot be written, since it %s", excerpt(w.null), fault)
+	}
+	if !d.charset.holds(d.separator + w.null) {
+		return nil, fmt.Errorf("the separator or the spelling of NULL cannot be written in %s", d.charset.name)
+	}
+	return w, nil
+}
+
+func (w *joiner) appendHeader(dst []byte) []byte {
+	if w.dialect.header != HeaderPresent {
+		return dst
+	}
+	for i, column := range w.schema {
+		if i > 0 {
+			dst = append(dst, w.dialect.separator...)
+		}
+		start := len(dst)
+		if dst = append(dst, column.Name...); w.fault(column.Name, false) != "" {
+			dst = w.quote(dst, start)
+		}
+	}
+	return append(dst, '\n')
+}
+
+// appendRecord writes the empty string as the empty field for SimpleSerDe, which has no other way. That reads as NULL.
+func (w *joiner) appendRecord(dst []byte, columns []*block.Vector, row int) ([]byte, error) {
+	for i, v := range columns {
+		if i > 0 {
+			dst = append(dst, w.dialect.separator...)
+		}
+		if v.IsNull(row) {
+			dst = append(dst, w.null...)
+			continue
+		}
+		start := len(dst)
+		if dst = w.printers[i](dst, v, row); w.harmless[i] {
+			continue
+		}
+		value := view(dst[start:])
+		fault := w.fault(value, i == len(columns)-1)
+		if value != "" && w.dialect.isNull(value) {
+			fault = "is a spelling of NULL"
+		}
+		if w.dialect.quoting && (fault != "" || value == "") {
+			dst = w.quote(dst, start)
+		} else if fault != "" {
+			return dst, fmt.Errorf("column %s: %s %s, and %s cannot quote it; use %s",
+				w.schema[i].Name, excerpt(value), fault, Simple, CSV)
+		}
+	}
+	return dst, nil
+}
+
+// fault says why a text would not read back as one unquoted field, or nothing if it would.
+func (w *joiner) fault(value string, last bool) string {
+	plain := true
+	for i := 0; plain && i < len(value); i++ {
+		plain = !w.special[value[i]]
+	}
+	switch separator := w.dialect.separator; {
+	case plain:
+	case strings.Contains(value, separator):
+		return "holds the separator"
+	case strings.IndexByte(value, '\n') >= 0 || strings.IndexByte(value, '\r') >= 0:
+		return "holds a line break"
+	case w.dialect.quoting && strings.IndexByte(value, '"') >= 0:
+		return "holds a quote"
+	case strings.HasPrefix(value, byteOrderMark):
+		return "starts with a byte order mark"
+	case !last && runsInto(value, separator):
+		return "runs into the separator"
+	}
+	return ""
+}
+
+// runsInto reports whether a separator written after the value would be found too early, as || is after a|.
+func runsInto(value, separator string) bool {
+	for n := 1; n < len(separator); n++ {
+		if strings.HasSuffix(value, separator[:n]) && strings.HasPrefix(separator, separator[n:]) {
+			return true
+		}
+	}
+	return false
+}
+
+// quote puts dst[start:] in quotes.
+func (w *joiner) quote(dst []byte, start int) []byte {
+	w.scratch = append(w.scratch[:0], dst[start:]...)
+	dst = append(dst[:start], '"')
+	for rest := view(w.scratch); ; {
+		before, after, found := strings.Cut(rest, `"`)
+		if dst = append(append(dst, before...), '"'); !found {
+			return dst
+		}
+		dst, rest = append(dst, '"'), after
+	}
+}

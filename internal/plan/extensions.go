@@ -1,0 +1,144 @@
+package plan
+
+import (
+	"io/fs"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/beamcql/beamcql/internal/connector"
+	"github.com/beamcql/beamcql/internal/eval"
+	"github.com/beamcql/beamcql/internal/extension"
+	"github.com/beamcql/beamcql/internal/format"
+	"github.com/beamcql/beamcql/internal/function"
+	"github.com/beamcql/beamcql/internal/tabular"
+)
+
+// exprs returns the expressions that op computes.
+func (op *Operator) exprs() []Expr {
+	var optional *Expr
+	switch body := op.Body.(type) {
+	case *Filter:
+		return []Expr{body.Condition}
+	case *Functor:
+		return body.Exprs
+	case *Input:
+		optional = body.Time
+	case *Join:
+		optional = body.On
+	}
+	if optional == nil {
+		return nil
+	}
+	return []Expr{*optional}
+}
+
+// format returns the format that op reads or writes, or nil.
+func (op *Operator) format() *format.Config {
+	switch body := op.Body.(type) {
+	case *Input:
+		return &body.Format
+	case *Output:
+		return body.Format
+	case *Lookup:
+		return body.Format
+	}
+	return nil
+}
+
+// calledBy returns those of the extensions that some operators' expressions may call.
+func calledBy(all eval.Extensions, operators ...*Operator) (called eval.Extensions) {
+	var exprs []Expr
+	for _, op := range operators {
+		exprs = append(exprs, op.exprs()...)
+	}
+	for _, use := range all.Functions {
+		if slices.ContainsFunc(exprs, func(e Expr) bool { return eval.Calls(e.CEL, use) }) {
+			called.Functions = append(called.Functions, use)
+		}
+	}
+	if len(all.Libraries) > 0 && slices.ContainsFunc(exprs, func(e Expr) bool { return eval.Interprets(e.CEL) }) {
+		called.Libraries = all.Libraries
+	}
+	return called
+}
+
+// Adopt sets the plan's Functions and Libraries to those of a script's that it calls.
+func (p *Plan) Adopt(all eval.Extensions) {
+	called := calledBy(all, p.Operators...)
+	p.Functions, p.Libraries = called.Functions, called.Libraries
+}
+
+func (p *Plan) extensions() eval.Extensions {
+	return eval.Extensions{Functions: p.Functions, Libraries: p.Libraries}
+}
+
+// Extensions returns what the workers of one operator need. That has the files of ADD FILE only if the operator reads them.
+func (p *Plan) Extensions(op *Operator, files extension.Files) eval.Extensions {
+	called := calledBy(p.extensions(), op)
+	for _, use := range called.Functions {
+		if user, _, _ := function.Users.Find(use.Name); user != nil && user.Config.ReadsFiles() {
+			called.Files = files
+		}
+	}
+	if config := op.format(); config != nil {
+		if user := connector.Formats.User(config.Name); user != nil && user.Config.ReadsFiles() {
+			called.Files = files
+		}
+	}
+	if op.readsFiles() {
+		called.Files = files
+	}
+	return called
+}
+
+// readsFiles reports whether op is a table function, a data source or an operator that takes the files of ADD FILE.
+func (op *Operator) readsFiles() bool {
+	switch body := op.Body.(type) {
+	case *Lookup:
+		if registry, use := body.User(); registry != nil {
+			f, _, _ := registry.Find(use.Name)
+			return f != nil && f.Config.ReadsFiles()
+		}
+	case *UserOperator:
+		o, _, _ := tabular.Operators.Find(body.Use.Name)
+		return o != nil && o.Config.ReadsFiles()
+	}
+	return false
+}
+
+// Base returns the name by which extensions know a file of ADD FILE, or "" if its path is not that of a file.
+func (f File) Base() string {
+	base := filepath.Base(f.Path)
+	if !fs.ValidPath(base) || base == "." || strings.TrimSpace(base) == "" || strings.Contains(base, `\`) {
+		return ""
+	}
+	return base
+}
+
+// registered returns what a plan names in a registry.
+func registered[T any](registry *extension.Registry[T], name string) T {
+	value, found, fault := registry.Find(name)
+	require(found, "this program has not registered the %s %.60q", registry.Role, name)
+	require(fault == nil, "%v", fault)
+	return value
+}
+
+func (v *validator) extensions() {
+	names, bases := map[string]bool{}, map[string]bool{}
+	inRange("the number of functions", len(v.plan.Functions), 0, maxFunctions)
+	for _, use := range v.plan.Functions {
+		require(identifier.MatchString(use.CEL) && strings.HasPrefix(use.CEL, function.UserPrefix) && !names[use.CEL],
+			"%.60q cannot be the CEL name of the function %.60q", use.CEL, use.Name)
+		succeed("the function "+use.Name, registered(function.Users, use.Name).Config.Check(use.Properties))
+		names[use.CEL] = true
+	}
+	for i, name := range v.plan.Libraries {
+		registered(eval.Libraries, name)
+		require(!slices.ContainsFunc(v.plan.Libraries[:i], func(other string) bool { return strings.EqualFold(name, other) }), "it has the CEL library %s twice", name)
+	}
+	for _, file := range v.plan.Files {
+		require(file.Base() != "" && !bases[file.Base()], "the added file %.200q has no name of its own", file.Path)
+		bases[file.Base()] = true
+	}
+}

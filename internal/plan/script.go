@@ -1,0 +1,19 @@
+package plan
+
+import "github.com/beamcql/beamcql/internal/diag"
+
+// Script is a compiled script. sdk.Script is defined as this type, so this module can convert between the two,
+// while other modules see neither fields nor methods.
+type Script struct {
+	steps    []Step
+	warnings []diag.Diagnostic
+}
+
+// NewScript returns the script that takes some steps.
+func NewScript(steps []Step, warnings ...diag.Diagnostic) *Script { return &Script{steps, warnings} }
+
+// Steps returns what the script does.
+func (s *Script) Steps() []Step { return s.steps }
+
+// Warnings returns what the compiler found doubtful.
+func (s *Script) Warnings() []diag.Diagnostic { return s.warnings }

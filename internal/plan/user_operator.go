@@ -1,0 +1,70 @@
+package plan
+
+import (
+	"slices"
+
+	"github.com/beamcql/beamcql/internal/tabular"
+	"github.com/beamcql/beamcql/internal/types"
+)
+
+// UserOperator gives each row to a user's operator, and hands on what that emits. Its schema is any of Columns.
+type UserOperator struct {
+	Name string      `json:"name"` // from CREATE OPERATOR
+	Use  tabular.Use `json:"use"`
+
+	Input types.Schema `json:"input,omitempty"` // under the script's names
+	Args  []string     `json:"args,omitempty"`  // the input's column for each of Input
+
+	Declared types.Schema `json:"declared,omitempty"` // its OUTPUT, under the script's names
+	Columns  []string     `json:"columns,omitempty"`  // the operator's name for each of Declared
+
+	// Distribution is Keyed if the operator has state, of which there is then one for each value of Fields.
+	Distribution Distribution `json:"distribution,omitzero"`
+}
+
+// Kind names the operator.
+func (*UserOperator) Kind() string { return "operator" }
+
+// Emitted returns the columns of Declared that stand for those of a schema.
+func (u *UserOperator) Emitted(schema types.Schema) (declared types.Schema) {
+	for _, c := range schema {
+		declared = append(declared, u.Declared[slices.Index(u.Columns, c.Name)])
+	}
+	return declared
+}
+
+func (d *description) userOperator(u *UserOperator) {
+	d.say("calls", "operator %s: %s with (%s)", u.Name, u.Use.Name, List(u.Args))
+	switch {
+	case !u.Distribution.Keyed:
+		d.say("keeps", "no state")
+	case len(u.Distribution.Fields) == 0:
+		d.say("keeps", "one state")
+	default:
+		d.say("keeps", "a state for each %s", List(u.Distribution.Fields))
+	}
+}
+
+func (v *validator) userOperator(u *UserOperator, input types.Schema) {
+	user := registered(tabular.Operators, u.Use.Name)
+	succeed("its properties", user.Config.Check(u.Use.Properties))
+	declared(u.Input, nil)
+	declared(u.Declared, nil)
+	succeed("its columns", user.Check(u.Use.Name, u.Input, u.Declared))
+	columns(input, u.Args)
+	fills(input.Pick(u.Args), u.Input)
+	distribution(u.Distribution, input)
+	require(u.Distribution.Keyed == user.Stateful, "an operator with state, and only such a one, is sharded by key")
+	v.givesSomeOf(renamed(u.Declared, u.Columns))
+}
+
+// renamed returns the declared columns of an operator under its own names for them.
+func renamed(declared types.Schema, names []string) (schema types.Schema) {
+	require(len(names) == len(declared), "it needs one name for each declared column")
+	distinct("its list of names", names)
+	unmarked(names...)
+	for i, name := range names {
+		schema = append(schema, types.Column{Name: name, Type: declared[i].Type})
+	}
+	return schema
+}

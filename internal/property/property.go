@@ -1,0 +1,53 @@
+// Package property describes the keys of PROPERTIES and SET, for what is built in and for users' extensions alike.
+package property
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// Of is one key, whose value goes into a C.
+type Of[C any] struct {
+	Name     string
+	Alias    string // another name, which Doc mentions
+	Long     string // StreamCQL's name, which is an alias and which SET gives a default for
+	Default  string // given to Set if the property is left out, unless empty
+	Required bool
+	Secret   bool // its value is or may hold a password, so Set gets it with ${env:NAME} unexpanded
+	Doc      string
+	Set      func(config *C, value string) error // the error completes "property X ..."
+}
+
+// Matches reports whether key names p.
+func (p Of[C]) Matches(key string) bool {
+	return strings.EqualFold(key, p.Name) || p.Alias != "" && strings.EqualFold(key, p.Alias) || p.Long != "" && strings.EqualFold(key, p.Long)
+}
+
+// OneOf returns the index of value among the choices, in any case.
+func OneOf(value string, choices ...string) (int, error) {
+	i := slices.IndexFunc(choices, func(choice string) bool { return strings.EqualFold(strings.TrimSpace(value), choice) })
+	if i < 0 {
+		last := len(choices) - 1
+		return 0, fmt.Errorf("must be %s or %s", strings.Join(choices[:last], ", "), choices[last])
+	}
+	return i, nil
+}
+
+// SetBool reads true or false.
+func SetBool(to *bool, value string) error {
+	i, err := OneOf(value, "true", "false")
+	*to = i == 0
+	return err
+}
+
+// SetInt reads a whole number from least to most.
+func SetInt(to *int64, value string, least, most int64) error {
+	n, err := strconv.ParseInt(strings.TrimSpace(value), 10, 64)
+	if err != nil || n < least || n > most {
+		return fmt.Errorf("must be a whole number from %d to %d", least, most)
+	}
+	*to = n
+	return nil
+}

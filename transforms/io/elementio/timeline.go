@@ -1,0 +1,137 @@
+package elementio
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/apache/beam/sdks/v2/go/pkg/beam"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/graph/mtime"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/testing/teststream"
+
+	"github.com/beamcql/beamcql/internal/block"
+	"github.com/beamcql/beamcql/internal/job"
+	"github.com/beamcql/beamcql/internal/kernel"
+	"github.com/beamcql/beamcql/internal/plan"
+	"github.com/beamcql/beamcql/internal/timeline"
+	"github.com/beamcql/beamcql/transforms/internal/host"
+)
+
+func init() { host.Register(&beginFn{}, &feedFn{}, &watchFn{}) }
+
+// Play returns the numbers of the events of the job's timeline. It must be the pipeline's first transform, as Beam's TestStream
+// demands. A live job needs prism, which takes a TestStream's next step only when nothing else is left to do.
+func Play(s beam.Scope, config job.Config) (beam.PCollection, error) {
+	stream, watermark := teststream.NewConfig(), mtime.MinTimestamp.Milliseconds()
+	var numbers []int64
+	var err error
+	for i, event := range timeline.Find(config.Timeline).Events {
+		numbers, err = append(numbers, int64(i)), errors.Join(err, stream.AddElements(watermark, int64(i)))
+		if event.Watermark > watermark {
+			watermark, err = event.Watermark, errors.Join(err, stream.AdvanceWatermark(event.Watermark))
+		}
+	}
+	begin := &beginFn{player{Timeline: config.Timeline}}
+	if config.Live {
+		return beam.ParDo(s, begin, teststream.Create(s, stream)), err
+	}
+	return beam.ParDo(s, begin, beam.CreateList(s, numbers)), err
+}
+
+// player is embedded by the DoFns that share a timeline.
+type player struct {
+	Timeline string
+
+	timeline *timeline.Timeline
+}
+
+func (p *player) Setup() error {
+	if p.timeline = timeline.Find(p.Timeline); p.timeline == nil {
+		return errors.New("the test's rows are not in this worker's process")
+	}
+	return nil
+}
+
+type beginFn struct{ player }
+
+func (f *beginFn) ProcessElement(event int64) int64 {
+	f.timeline.Begin(int(event))
+	return event
+}
+
+// Feed returns the rows that the events of Play give an input. Those of equal time keep their order, and late ones are dropped.
+func Feed(s beam.Scope, config job.Config, c kernel.Context, input *plan.Input, events beam.PCollection) host.Flow {
+	fn := &feedFn{player: player{Timeline: config.Timeline}, Site: host.Site{Job: config, Context: c}, Plan: *input}
+	rows, notes := beam.ParDo2(s, fn, events)
+	return host.Flow{Lanes: []beam.PCollection{rows}, Notes: []beam.PCollection{notes}}
+}
+
+type feedFn struct {
+	player
+	host.Site
+	Plan plan.Input
+
+	clock kernel.Map
+}
+
+func (f *feedFn) Setup() (err error) {
+	f.clock, err = newClock(f.Context, &f.Plan)
+	return f.Fail(errors.Join(err, f.player.Setup()))
+}
+
+func (f *feedFn) ProcessElement(ctx context.Context, time beam.EventTime, number int64, rows host.EmitRows, notes host.EmitNote) error {
+	event := f.timeline.Events[number]
+	if !event.Rows.IsValid() || event.Input != f.ID {
+		return nil
+	}
+	out, columns := f.Open(ctx, time, rows, notes), decoded(&f.Plan)
+	b, encode := block.New(columns), event.Record.NewEncoder(columns)
+	b.Resize(event.Rows.Len())
+	b = b.Keep(func(row int) bool {
+		b.SetPlace(row, block.Place{Time: event.Time, Origin: block.Origin(block.Arrival, f.ID, int(number)), Position: int64(row)})
+		err := encode(event.Rows.Index(row), b.Columns, row)
+		if err != nil && out.Err() == nil {
+			out.Fault(kernel.Fault{Place: b.Place(row), Reason: fmt.Errorf("row %d of step %d: %w", row+1, number+1, err).Error})
+		}
+		return err == nil
+	})
+	f.Count(ctx, job.RowsIn, int64(event.Rows.Len()))
+	if b.Len() > 0 {
+		f.clock(b, punctual{out, event.Watermark})
+	}
+	return out.Close()
+}
+
+// punctual drops the rows that are behind a watermark.
+type punctual struct {
+	kernel.Output
+	watermark int64
+}
+
+func (p punctual) Rows(b *block.Block) {
+	kept := b.Keep(func(row int) bool {
+		late := b.Time[row] < p.watermark
+		if late {
+			p.Fault(kernel.Fault{Late: true, Place: b.Place(row), Reason: func() string { return "it is behind the watermark" }})
+		}
+		return !late
+	})
+	if kept.Len() > 0 {
+		p.Output.Rows(kept)
+	}
+}
+
+// Watch hands the rows of an output to the job's timeline.
+func Watch(s beam.Scope, config job.Config, c kernel.Context, lanes []beam.PCollection) host.Flow {
+	for _, lane := range lanes {
+		beam.ParDo0(s, &watchFn{player{Timeline: config.Timeline}, c.ID}, lane)
+	}
+	return host.Flow{}
+}
+
+type watchFn struct {
+	player
+	Output int
+}
+
+func (f *watchFn) ProcessElement(b *block.Block) { f.timeline.Emit(f.Output, b) }
