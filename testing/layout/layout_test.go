@@ -46,6 +46,7 @@ var mayImport = map[string][]string{
 	"sdk":        {"internal", "beam", "cql", "translate", "runners"},
 	"testing":    {"internal", "beam", "cql", "sdk"},
 	"cmd":        {"internal", "cql", "sdk", "testing"},
+	"examples":   {"beam", "cql", "sdk", "testing", "cmd"}, // what another module can use
 }
 
 func TestImportsRunOneWay(t *testing.T) {
