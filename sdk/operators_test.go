@@ -55,14 +55,17 @@ func ExampleRegisterOperator() {
 	}
 	type reading struct {
 		Room    string
-		Celsius float64
+		Celsius *float64 // nil for NULL
 	}
-	type alert struct{ Room, Change string }
+	type alert struct {
+		Room string
+		Hot  bool
+	}
 	err := sdk.RegisterOperator("alarm", func(c config) (func(*bool, reading, func(alert)) error, error) {
 		return func(raised *bool, r reading, emit func(alert)) error {
-			if hot := r.Celsius > c.Above; hot != *raised {
-				*raised = hot
-				emit(alert{r.Room, map[bool]string{true: "raised", false: "cleared"}[hot]})
+			if r.Celsius != nil && (*r.Celsius > c.Above) != *raised {
+				*raised = !*raised
+				emit(alert{r.Room, *raised})
 			}
 			return nil
 		}, nil
@@ -70,10 +73,10 @@ func ExampleRegisterOperator() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	printFromReadings(`CREATE OPERATOR heat AS alarm INPUT (room STRING, celsius DOUBLE) OUTPUT (room STRING, change STRING) PROPERTIES (above = 30);
+	printFromReadings(`CREATE OPERATOR heat AS alarm INPUT (room STRING, celsius DOUBLE) OUTPUT (room STRING, hot BOOLEAN) PROPERTIES (above = 30);
 		INSERT INTO alerts USING OPERATOR heat FROM readings DISTRIBUTE BY room;
 		SELECT * FROM alerts;`)
 	// Output:
-	// server,raised
-	// server,cleared
+	// server,true
+	// server,false
 }
