@@ -15,7 +15,7 @@ func TestNoDiagnosticShowsAPassword(t *testing.T) {
 	const source = "CREATE DATASOURCE d SOURCE RDBDataSource PROPERTIES (%s);"
 	scripts := []string{
 		"SET db.pass='hunter2';", "SET dbPwd = hunter2;", "SET db.pass:'hunter2';", "SET db.pass 'hunter2';", "SET db.pass='ab'hunter2';",
-		"SET address='u:hunter2@h/db';", "SELECT id FROM s\nSET pwd='ab'hunter2';",
+		"SET db.pass='a'; DROP APPLICATION 'hunter2';", "SET address='u:hunter2@h/db';", "SELECT id FROM s\nSET pwd='ab'hunter2';",
 		"SET x='hunter2'; " + fmt.Sprintf(source, "password='${conf:x}'"),
 		"SET x='hunter2'; SET y='${conf:x}'; " + fmt.Sprintf(source, "url='mysql://u:${conf:y}@h/d'"),
 	}

@@ -8,6 +8,8 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+
+	"github.com/beamcql/beamcql/internal/types"
 )
 
 // awkward is text that a picture's language could take for its own.
@@ -77,6 +79,20 @@ func TestPicturesOfAJoin(t *testing.T) {
 	for _, picture := range []string{DOT(plans), Mermaid(plans)} {
 		if strings.Count(picture, "no keys") != 1 || !sides.MatchString(picture) {
 			t.Errorf("want each side named, and the reason once:\n%s", picture)
+		}
+	}
+}
+
+func TestJoinExplainsOnlyTheColumnsThatItAdds(t *testing.T) {
+	own := []string{Change, Pair, Emission}
+	for _, added := range own {
+		join := &Operator{Body: &Join{Sides: []Side{{}, {}}}}
+		join.Schema = types.Schema{{Name: added, Type: types.Type{Kind: types.Long}}}
+		text := (&Plan{Operators: []*Operator{join}}).String()
+		for _, name := range own {
+			if strings.Contains(text, name+": ") != (name == added) {
+				t.Errorf("with %s alone:\n%s", added, text)
+			}
 		}
 	}
 }

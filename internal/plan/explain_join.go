@@ -42,7 +42,7 @@ func (d *description) join(j *Join, schema types.Schema) {
 // marks explains the columns that a join adds for the operators after it.
 func (d *description) marks(schema types.Schema) {
 	if schema.Index(Change) >= 0 {
-		d.say("sets", "%s: below %d if the row enters, %[2]d if it leaves, from %d for a tick", Change, Removes, Ticks)
+		d.say("sets", "%s: below %d if the row enters, from %[2]d if it leaves, from %d for a tick", Change, Removes, Ticks)
 	}
 	if schema.Index(Pair) >= 0 {
 		d.say("sets", "%s: the same when a row enters and when it leaves", Pair)

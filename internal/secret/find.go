@@ -26,7 +26,8 @@ var (
 	// user:PASSWORD@tcp(host)/db
 	beforeNetwork = regexp.MustCompile(`(?s)^(?:\$\{[^}]*\}|[^:/$])*:(.*)@(?:\w+\([^)]*\)|tcp|unix)?/`)
 	// user:PASSWORD@host and jdbc:oracle:thin:user/PASSWORD@host, which no driver here takes
-	beforeHost = regexp.MustCompile(`(?s)^(?:jdbc:oracle:\w+:[^/@]*/|(?:\$\{[^}]*\}|[^:/$])*:)(.*)@`)
+	beforeHost = regexp.MustCompile(`(?s)^(?:\$\{[^}]*\}|[^:/$])*:(.*)@`)
+	oracle     = regexp.MustCompile(`(?s)^jdbc:oracle:\w+:[^/@]*/(.*)@`)
 	// ?password=PASSWORD&
 	parameter = regexp.MustCompile(`(?i)[?&;](\w*password\w*|passwd|pass|pwd)=([^&]*)`)
 	// host=h password='PASSWORD'
@@ -47,7 +48,7 @@ func find(text string) (found []finding) {
 		found, rest = append(found, finding{m[2] - 1, m[2], m[3], m[3], true, verbatim}), m[3]
 	} else if m := afterScheme.FindStringSubmatchIndex(beforeParameters(text)); m != nil {
 		found, rest = append(found, finding{m[2] - 1, m[2], m[3], m[3], true, lenient(url.PathUnescape)}), m[3]
-	} else if m := beforeHost.FindStringSubmatchIndex(beforeParameters(text)); m != nil && (!scheme.MatchString(text) || strings.HasPrefix(text, "jdbc:oracle:")) {
+	} else if m := otherLogin(text); m != nil {
 		found, rest = append(found, finding{m[2] - 1, m[2], m[3], m[3], true, verbatim}), m[3]
 	}
 	for _, m := range pattern.FindAllStringSubmatchIndex(text[rest:], -1) {
@@ -59,6 +60,13 @@ func find(text string) (found []finding) {
 		found = append(found, finding{rest + m[2], rest + value[0], rest + value[1], rest + m[1], login, decode})
 	}
 	return found
+}
+
+func otherLogin(text string) []int {
+	if scheme.MatchString(text) {
+		return oracle.FindStringSubmatchIndex(text)
+	}
+	return beforeHost.FindStringSubmatchIndex(beforeParameters(text))
 }
 
 // beforeParameters cuts a URL at its parameters, whose values may hold an @.

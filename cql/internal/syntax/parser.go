@@ -200,6 +200,7 @@ func (p *parser) name(what string) Name {
 	if !p.tok.isName() {
 		hint := ""
 		switch {
+		case p.r.Conceals(p.tok.span):
 		case reserved[p.tok.key]:
 			hint = reservedHint(p.tok)
 		case p.tok.kind == stringToken && p.tok.text != "", p.tok.kind == numberToken:

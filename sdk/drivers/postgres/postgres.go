@@ -96,11 +96,12 @@ func cause(err error) string {
 		if _, fault, hasAddress := strings.Cut(attempt, "): "); hasAddress {
 			attempt = fault
 		}
-		if refusal, ok := strings.CutPrefix(attempt, "server error: "); ok {
-			refusals = append(refusals, refusal)
-		} else if strings.HasPrefix(attempt, "received unexpected message") {
+		switch _, afterStep, _ := strings.Cut(attempt, ": "); {
+		case strings.Contains(afterStep, "(SQLSTATE "):
+			refusals = append(refusals, afterStep)
+		case strings.HasPrefix(attempt, "received unexpected message"):
 			faults = append(faults, "what answers there is not PostgreSQL; check the port")
-		} else {
+		default:
 			faults = append(faults, attempt)
 		}
 	}
