@@ -53,9 +53,9 @@ func (g generator) vector(t types.Type, n int) *block.Vector {
 	v := block.NewVector(block.ClassOf(t.Kind), n)
 	for row := range n {
 		if t.Kind == types.Array {
-			elements := g.vector(t.Elem.Type(), g.IntN(3))
+			elements := g.vector(t.Elem(), g.IntN(3))
 			elements.Nulls = nil // nothing makes an array that holds NULL
-			v.Strings[row] = elements.Array()
+			v.Strings[row] = elements.Array(t.Elem().Kind)
 		} else if s := pick(g, extremes[t.Kind]); !text.Parser(t, text.Style{})(s, v, row) {
 			panic(s + " is no " + t.String())
 		}
@@ -123,8 +123,8 @@ func newGenerator(seed uint64) generator {
 	}
 	eachOverload(func(f *function.Function, o *function.Overload) {
 		switch {
-		case o.Result.Kind == types.Array && o.Result.Elem != types.String,
-			slices.ContainsFunc(o.Params, func(p types.Type) bool { return p.Kind == types.Array && p.Elem != types.String }):
+		case o.Result.Kind == types.Array && o.Result.Elem().Kind != types.String,
+			slices.ContainsFunc(o.Params, func(p types.Type) bool { return p.Kind == types.Array && p.Elem().Kind != types.String }):
 		case operatorForms[f.Name] != "":
 			add(operatorForms[f.Name], o.Result, o.Params...)
 		case f.Usage != "":

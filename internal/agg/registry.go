@@ -145,7 +145,7 @@ var Functions = []*Function{
 	{
 		Name: "array_agg", Usage: "array_agg(x)", Doc: "The values in the stream's order, as an ARRAY.",
 		Examples: example("array_agg(x)", "[4, 1, 4, 7]"),
-		Result:   func(t types.Type) types.Type { return types.ArrayOf(t.Kind) }, build: func(s spec) accumulator { return newList(s, asArray) },
+		Result:   types.ArrayOf, build: func(s spec) accumulator { return newList(s, asArray) },
 	},
 }
 

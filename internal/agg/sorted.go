@@ -153,4 +153,4 @@ func newList(s spec, format func(s spec, values *block.Vector) string) accumulat
 var errLongList = errors.New("the list is longer than 16 MiB")
 
 func joined(s spec, values *block.Vector) string  { return strings.Join(values.Strings, s.Separator) }
-func asArray(_ spec, values *block.Vector) string { return values.Array() }
+func asArray(s spec, values *block.Vector) string { return values.Array(s.operand.Kind) }

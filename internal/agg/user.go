@@ -73,7 +73,7 @@ func (u *User) Usage(name string) string {
 // Check says why a call over a schema that has its arguments does not suit u.
 func (u *User) Check(call Call, schema types.Schema) error {
 	suits := func(arg types.Column, param types.Type) bool {
-		return arg.Type.Kind.Wide() == param.Kind && arg.Type.Elem == param.Elem
+		return arg.Type.Wide() == param.Wide()
 	}
 	if !slices.EqualFunc(schema.Pick(call.Args), u.Params, suits) || call.Output.Type != u.Result {
 		return fmt.Errorf("the plan was made for another aggregate than %s, which gives %s", u.Usage(call.Func), u.Result)

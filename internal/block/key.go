@@ -135,13 +135,7 @@ func (v *Vector) ReadKey(row int, key string) (rest string) {
 	case Ints:
 		v.Ints[row], rest = ReadIntKey(key)
 	case Floats:
-		ordered := binary.BigEndian.Uint64([]byte(key[1:9]))
-		if ordered>>63 == 0 {
-			ordered = ^ordered
-		} else {
-			ordered &^= 1 << 63
-		}
-		v.Floats[row], rest = math.Float64frombits(ordered), key[9:]
+		v.Floats[row], rest = readFloatKey(key)
 	case Strings:
 		v.Strings[row], rest = ReadStringKey(key)
 	case Decimals:
@@ -161,14 +155,37 @@ func (v *Vector) ReadValue(row int, value string) (rest string) {
 	return rest
 }
 
+const floatKeySize = 9
+
+func readFloatKey(key string) (f float64, rest string) {
+	ordered := binary.BigEndian.Uint64([]byte(key[1:floatKeySize]))
+	if ordered>>63 == 0 {
+		ordered = ^ordered
+	} else {
+		ordered &^= 1 << 63
+	}
+	return math.Float64frombits(ordered), key[floatKeySize:]
+}
+
+func decimalKeySize(key string) int {
+	var inverted byte
+	switch key[0] {
+	case valueTag:
+		return 1
+	case negativeTag:
+		inverted = 0xFF
+	}
+	size := int(key[1]^inverted) - intTag
+	digits := 2 + max(size, -1-size)
+	return digits + strings.IndexByte(key[digits:], inverted) + 1
+}
+
 func readDecimalKey(key string) (d decimal.Decimal, rest string) {
 	switch key[0] {
 	case valueTag:
 		return d, key[1:]
 	case negativeTag:
-		size := int(^key[1]) - intTag
-		end := 2 + max(size, -1-size)
-		end += strings.IndexByte(key[end:], 0xFF) + 1
+		end := decimalKeySize(key)
 		positive := []byte(key[:end])
 		Invert(positive)
 		positive[0] = positiveTag
@@ -178,23 +195,4 @@ func readDecimalKey(key string) (d decimal.Decimal, rest string) {
 	point, rest := ReadIntKey(key[1:])
 	digits, rest, _ := strings.Cut(rest, "\x00")
 	return decimal.FromDigits(digits, len(digits)-int(point)), rest
-}
-
-// Elements returns the elements of an ARRAY value.
-func Elements(array string, elem Class) *Vector {
-	v := NewVector(elem, 0)
-	for row := 0; array != ""; row++ {
-		v.Resize(row + 1)
-		array = v.ReadValue(row, array)
-	}
-	return v
-}
-
-// Array returns the ARRAY value whose elements are v's rows.
-func (v *Vector) Array() string {
-	var array []byte
-	for row := range v.Len() {
-		array = v.AppendValue(array, row)
-	}
-	return string(array)
 }

@@ -7,6 +7,8 @@ import (
 	"math/rand/v2"
 	"slices"
 	"testing"
+
+	"github.com/beamcql/beamcql/internal/types"
 )
 
 func withNullFirst(values *Vector) *Vector {
@@ -49,7 +51,8 @@ func TestEqualValuesHaveEqualKeys(t *testing.T) {
 func TestValuesReadBack(t *testing.T) {
 	for _, values := range ascending {
 		want := withNullFirst(values)
-		got := Elements(want.Array(), want.Class)
+		kind := [...]types.Kind{Ints: types.Long, Floats: types.Double, Strings: types.String, Decimals: types.Decimal}[want.Class]
+		got := Elements(want.Array(kind), kind)
 		for row := range want.Len() {
 			if show(got, row) != show(want, row) {
 				t.Errorf("got %s, want %s", show(got, row), show(want, row))

@@ -17,7 +17,7 @@ const (
 	Ints Class = iota
 	// Floats holds FLOAT (rounded through float32) and DOUBLE. Values are finite.
 	Floats
-	// Strings holds STRING (valid UTF-8) and ARRAY (its elements, one after another, as AppendValue writes them).
+	// Strings holds STRING (valid UTF-8), BYTES, and ARRAY, MAP and ROW as a Builder encodes them.
 	Strings
 	// Decimals holds DECIMAL.
 	Decimals
@@ -28,7 +28,7 @@ func ClassOf(k types.Kind) Class {
 	switch k {
 	case types.Float, types.Double:
 		return Floats
-	case types.String, types.Array:
+	case types.String, types.Bytes, types.Array, types.Map, types.Row:
 		return Strings
 	case types.Decimal:
 		return Decimals

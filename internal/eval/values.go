@@ -30,7 +30,7 @@ var scalarTypes = map[types.Kind]*cel.Type{
 
 func celType(t types.Type) *cel.Type {
 	if t.Kind == types.Array {
-		return cel.ListType(scalarTypes[t.Elem])
+		return cel.ListType(celType(t.Elem()))
 	}
 	return scalarTypes[t.Kind.Wide()]
 }
@@ -68,10 +68,10 @@ func toCEL(t types.Type, r function.Result, row int) ref.Val {
 	case types.Decimal:
 		return opaque{kind: t.Kind, number: r.Decimals[row]}
 	case types.Array:
-		elements := function.Result{Vector: block.Elements(r.Strings[row], block.ClassOf(t.Elem))}
+		elements := function.Result{Vector: block.Elements(r.Strings[row], t.Elem().Kind)}
 		values := make([]ref.Val, elements.Len())
 		for i := range values {
-			values[i] = toCEL(t.Elem.Type(), elements, i)
+			values[i] = toCEL(t.Elem(), elements, i)
 		}
 		return celtypes.NewRefValList(celtypes.DefaultTypeAdapter, values)
 	}
@@ -119,11 +119,11 @@ func fromCEL(t types.Type, value ref.Val, r *function.Result, row int) {
 		}
 	case traits.Lister:
 		size, _ := value.Size().(celtypes.Int)
-		elements := function.Result{Vector: block.NewVector(block.ClassOf(t.Elem), int(size))}
+		elements := function.Result{Vector: block.NewVector(block.ClassOf(t.Elem().Kind), int(size))}
 		for i := range size {
-			fromCEL(t.Elem.Type(), value.Get(i), &elements, int(i))
+			fromCEL(t.Elem(), value.Get(i), &elements, int(i))
 		}
-		if r.Strings[row] = elements.Array(); elements.Errs != nil {
+		if r.Strings[row] = elements.Array(t.Elem().Kind); elements.Errs != nil {
 			r.Fail(row, cmp.Or(elements.Errs...))
 		}
 	}

@@ -16,7 +16,7 @@ import (
 
 // schemaOf reads "a INT, b STRING". MONEY stands for DECIMAL(4,2).
 func schemaOf(columns string) types.Schema {
-	named := map[string]types.Type{"MONEY": {Kind: types.Decimal, Precision: 4, Scale: 2}, "ARRAY": types.ArrayOf(types.Long)}
+	named := map[string]types.Type{"MONEY": {Kind: types.Decimal, Precision: 4, Scale: 2}, "ARRAY": types.ArrayOf(types.Long.Type())}
 	for k := types.Boolean; k < types.Array; k++ {
 		named[k.String()] = k.Type()
 	}

@@ -109,7 +109,7 @@ var conversions = []*Function{
 // TypeWord spells a type as part of a name, such as "long" or "string_array".
 func TypeWord(t types.Type) string {
 	if t.Kind == types.Array {
-		return TypeWord(t.Elem.Type()) + "_array"
+		return TypeWord(t.Elem()) + "_array"
 	}
 	return strings.ToLower(t.Kind.String())
 }

@@ -77,7 +77,7 @@ func (f *Func) readSignature(t reflect.Type) error {
 		if err != nil {
 			return fmt.Errorf("parameter %d: %w", i+1, err)
 		}
-		f.goParams, f.params = append(f.goParams, goParam), append(f.params, types.Type{Kind: param.Kind.Wide(), Elem: param.Elem})
+		f.goParams, f.params = append(f.goParams, goParam), append(f.params, param.Wide())
 	}
 	return nil
 }

@@ -90,7 +90,7 @@ var scalars = []types.Type{
 var Types = func() []types.Type {
 	all := slices.Clone(scalars)
 	for _, t := range scalars {
-		all = append(all, types.ArrayOf(t.Kind))
+		all = append(all, types.ArrayOf(t))
 	}
 	return all
 }()

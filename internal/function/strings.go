@@ -147,16 +147,16 @@ var arrays = []*Function{
 		Doc: "The parts of `s`, as an `ARRAY<STRING>`. The separator is plain text; an empty one splits into characters. " +
 			"`a[n]` is element `n`, counted from 1, or NULL.",
 		Examples: []Example{{"split('a,,b', ',')", "[a, , b]"}, {"split('a.b', '.')[2]", "b"}, {"split('a', ',')[5]", "NULL"}},
-		Overloads: []Overload{binary(tString, tString, param[string](types.ArrayOf(types.String)), func(s, separator string) (string, error) {
-			return block.Of(strings.Split(s, separator)...).Array(), nil
+		Overloads: []Overload{binary(tString, tString, param[string](types.ArrayOf(tString.typ())), func(s, separator string) (string, error) {
+			return block.Of(strings.Split(s, separator)...).Array(types.String), nil
 		})},
 	},
 	{
 		Name: "cardinality", Usage: "cardinality(array)", Doc: "The number of elements.",
 		Examples: []Example{{"cardinality(split('a b c', ' '))", "3"}},
 		Overloads: each(scalars, func(elem types.Type) Overload {
-			return total(param[string](types.ArrayOf(elem.Kind)), tInt, func(array string) int64 {
-				return int64(block.Elements(array, block.ClassOf(elem.Kind)).Len())
+			return total(param[string](types.ArrayOf(elem)), tInt, func(array string) int64 {
+				return int64(block.Elements(array, elem.Kind).Len())
 			})
 		}),
 	},
@@ -166,12 +166,12 @@ var arrays = []*Function{
 			out := Result{Vector: block.NewVector(block.ClassOf(elem.Kind), n), Errs: status.Errs}
 			for row, position := range args[1].Ints {
 				out.SetNull(row, true)
-				if elements := block.Elements(args[0].Strings[row], out.Class); !status.IsNull(row) && 1 <= position && position <= int64(elements.Len()) {
+				if elements := block.Elements(args[0].Strings[row], elem.Kind); !status.IsNull(row) && 1 <= position && position <= int64(elements.Len()) {
 					out.Set(row, elements, int(position-1))
 				}
 			}
 			return out
-		}, elem, types.ArrayOf(elem.Kind), tLong.typ())
+		}, elem, types.ArrayOf(elem), tLong.typ())
 	})},
 }
 

@@ -37,7 +37,7 @@ func extremes(t types.Type) *block.Vector {
 	case types.Timestamp:
 		v = block.Of[int64](chrono.MinInstant, chrono.MaxInstant)
 	default:
-		v = block.Of(extremes(t.Elem.Type()).Array())
+		v = block.Of(extremes(t.Elem()).Array(t.Elem().Kind))
 	}
 	rows := make([]int32, v.Len()+1)
 	for i := range v.Len() {

@@ -87,7 +87,7 @@ func TypeOf(t reflect.Type) (types.Type, error) {
 		return types.Timestamp.Type(), nil
 	case slice:
 		elem, err := TypeOf(value.Elem())
-		return types.ArrayOf(elem.Kind), err
+		return types.ArrayOf(elem), err
 	}
 	return types.Type{}, fmt.Errorf("CQL has no type for %s", t)
 }
@@ -107,7 +107,7 @@ func Suits(t reflect.Type, to types.Type, intoGo bool) bool {
 	case instant:
 		return kind == types.Timestamp || kind == types.Date
 	case slice:
-		return kind == types.Array && Suits(t.Elem(), to.Elem.Type(), intoGo)
+		return kind == types.Array && Suits(t.Elem(), to.Elem(), intoGo)
 	}
 	return false
 }

@@ -82,15 +82,15 @@ func storeValue(t reflect.Type, to types.Type) Store {
 	case instant:
 		return storeInstant(to)
 	}
-	store := NewStore(t.Elem(), to.Elem.Type())
+	store := NewStore(t.Elem(), to.Elem())
 	return func(v reflect.Value, vector *block.Vector, row int) error {
-		elements := block.NewVector(block.ClassOf(to.Elem), v.Len())
+		elements := block.NewVector(block.ClassOf(to.Elem().Kind), v.Len())
 		for i := range v.Len() {
 			if err := store(v.Index(i), elements, i); err != nil {
 				return err
 			}
 		}
-		vector.Strings[row] = elements.Array()
+		vector.Strings[row] = elements.Array(to.Elem().Kind)
 		return nil
 	}
 }
@@ -238,7 +238,7 @@ func loadValue(t reflect.Type, from types.Type) Load {
 			return nil
 		}
 	}
-	return loadSlice(t, from.Elem)
+	return loadSlice(t, from.Elem())
 }
 
 func asFloat(v *block.Vector, row int) float64 {
@@ -251,10 +251,10 @@ func asFloat(v *block.Vector, row int) float64 {
 	return v.Floats[row]
 }
 
-func loadSlice(t reflect.Type, elem types.Kind) Load {
-	load := NewLoad(t.Elem(), elem.Type())
+func loadSlice(t reflect.Type, elem types.Type) Load {
+	load := NewLoad(t.Elem(), elem)
 	return func(v *block.Vector, row int, to reflect.Value) error {
-		elements := block.Elements(v.Strings[row], block.ClassOf(elem))
+		elements := block.Elements(v.Strings[row], elem.Kind)
 		to.Set(reflect.MakeSlice(t, elements.Len(), elements.Len()))
 		for i := range elements.Len() {
 			if err := load(elements, i, to.Index(i)); err != nil {

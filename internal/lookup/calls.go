@@ -5,6 +5,7 @@ import (
 
 	"github.com/beamcql/beamcql/internal/block"
 	"github.com/beamcql/beamcql/internal/tabular"
+	"github.com/beamcql/beamcql/internal/types"
 )
 
 // calls is the Source that computes the matches of each row in turn.
@@ -13,7 +14,7 @@ type calls func(ctx context.Context, args []*block.Vector, row int, to *tabular.
 // Computed returns the Source of a lookup that reads no data source. It is for one goroutine.
 func (k *Kernel) Computed() (Source, error) {
 	if k.lookup.Unnest {
-		return unnest(block.ClassOf(k.lookup.Declared[0].Type.Kind)), nil
+		return unnest(k.lookup.Declared[0].Type.Kind), nil
 	}
 	instance, err := tabular.Open(tabular.Functions, *k.lookup.Function, k.Extensions.Files)
 	if err != nil {
@@ -23,12 +24,12 @@ func (k *Kernel) Computed() (Source, error) {
 	return calls(call), err
 }
 
-func unnest(class block.Class) calls {
+func unnest(elem types.Kind) calls {
 	return func(_ context.Context, args []*block.Vector, row int, to *tabular.Rows) error {
 		if args[0].IsNull(row) {
 			return nil
 		}
-		elements, first := block.Elements(args[0].Strings[row], class), to.N
+		elements, first := block.Elements(args[0].Strings[row], elem), to.N
 		to.Resize(first + elements.Len())
 		for _, v := range to.Columns {
 			for i := range elements.Len() {

@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/beamcql/beamcql/internal/chrono"
-	"github.com/beamcql/beamcql/internal/decimal"
 	"github.com/beamcql/beamcql/internal/diag"
 	"github.com/beamcql/beamcql/internal/eval"
 	"github.com/beamcql/beamcql/internal/types"
@@ -115,9 +114,8 @@ func (v *validator) schema() {
 }
 
 func validType(c types.Column) {
-	t := c.Type
-	require(t.Kind != types.Null && (t.Kind != types.Array || t.Elem != types.Null) && t.Precision <= decimal.MaxDigits && 0 <= t.Scale && t.Scale <= t.Precision,
-		"column %.60q cannot have the type %s", c.Name, t)
+	err := c.Type.Check()
+	require(err == nil, "column %.60q cannot have the type %.200s: %v", c.Name, c.Type, err)
 }
 
 func distinct(where string, names []string) {
@@ -149,7 +147,7 @@ func typed(input types.Schema, name string, kind types.Kind) {
 }
 
 // alike reports whether two types hold their values in the same way and give them the same meaning.
-func alike(a, b types.Type) bool { return a.Kind.Wide() == b.Kind.Wide() && a.Elem == b.Elem }
+func alike(a, b types.Type) bool { return a.Wide() == b.Wide() }
 
 // gives requires the operator's schema to be exactly the one that follows from its body.
 func (v *validator) gives(want types.Schema) {

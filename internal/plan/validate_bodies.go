@@ -22,6 +22,10 @@ func (v *validator) operator() {
 			fills(input, v.op.Schema)
 			require(v.op.Schema.Index(Emission) < 0 || input.Index(Emission) == v.op.Schema.Index(Emission), "its input has no column %q in that place", Emission)
 		}
+	case *Rejects:
+		v.schemas(0, math.MaxInt)
+		fills(RejectsSchema, v.op.Schema)
+		require(!slices.ContainsFunc(v.plan.Operators[:v.op.ID], func(op *Operator) bool { return op.Body.Kind() == body.Kind() }), "the plan has another")
 	case *Split:
 		v.gives(v.input())
 	case *Filter:
@@ -133,7 +137,7 @@ func (v *validator) rank(r *Rank, input types.Schema) {
 
 // comparableKeys requires keys whose bytes are equal when their values are.
 func comparableKeys(a, b types.Column) {
-	require(block.ClassOf(a.Type.Kind) == block.ClassOf(b.Type.Kind) && a.Type.Elem == b.Type.Elem,
+	require(block.ClassOf(a.Type.Kind) == block.ClassOf(b.Type.Kind) && (max(a.Type.Kind, b.Type.Kind) < types.Bytes || alike(a.Type, b.Type)),
 		"it cannot match %s, which is %s, with %s, which is %s", a.Name, a.Type, b.Name, b.Type)
 }
 

@@ -56,7 +56,7 @@ func newFunction(registry *extension.Registry[*Function], fn any, recordOf func(
 // Check says why f cannot be called with these arguments for these columns.
 func (f *Function) Check(name string, args, columns types.Schema) error {
 	suits := func(arg types.Column, param types.Type) bool {
-		return arg.Type.Kind.Wide() == param.Kind && arg.Type.Elem == param.Elem
+		return arg.Type.Wide() == param.Wide()
 	}
 	if params, ok := f.Params(len(args)); !ok || !slices.EqualFunc(args, params, suits) {
 		return fmt.Errorf("the plan was made for another %s than %s", f.registry.Role, f.Usage(name))

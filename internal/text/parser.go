@@ -1,6 +1,7 @@
 package text
 
 import (
+	"encoding/base64"
 	"strings"
 	"sync"
 	"unsafe"
@@ -20,6 +21,8 @@ func Parser(t types.Type, style Style) func(s string, v *block.Vector, row int) 
 	switch t.Kind {
 	case types.String:
 		return parseString
+	case types.Bytes:
+		return parseBytes
 	case types.Boolean:
 		return parseBoolean
 	case types.Int:
@@ -61,6 +64,21 @@ func trim(s string) string {
 func parseString(s string, v *block.Vector, row int) bool {
 	v.Strings[row] = s
 	return true
+}
+
+func parseBytes(s string, v *block.Vector, row int) (ok bool) {
+	v.Strings[row], ok = ParseBase64(trim(s))
+	return ok
+}
+
+// ParseBase64 reads the text form of BYTES: base64 in the standard alphabet, with or without padding.
+func ParseBase64(s string) (string, bool) {
+	encoding := base64.StdEncoding
+	if !strings.HasSuffix(s, "=") {
+		encoding = base64.RawStdEncoding
+	}
+	decoded, err := encoding.DecodeString(s)
+	return string(decoded), err == nil
 }
 
 func parseBoolean(s string, v *block.Vector, row int) bool {

@@ -2,6 +2,7 @@ package text
 
 import (
 	"bytes"
+	"encoding/base64"
 	"strconv"
 
 	"github.com/beamcql/beamcql/internal/block"
@@ -41,8 +42,12 @@ func Printer(t types.Type, style Style) func(dst []byte, v *block.Vector, row in
 			write = style.Timestamp.Append
 		}
 		return func(dst []byte, v *block.Vector, row int) []byte { return write(dst, v.Ints[row], zone) }
-	case types.Array:
-		return arrayPrinter(t.Elem, style)
+	case types.Bytes:
+		return func(dst []byte, v *block.Vector, row int) []byte {
+			return base64.StdEncoding.AppendEncode(dst, []byte(v.Strings[row]))
+		}
+	case types.Array, types.Map, types.Row:
+		return nestedPrinter(t, style)
 	}
 	return func(dst []byte, _ *block.Vector, _ int) []byte { return append(dst, "NULL"...) }
 }
@@ -66,21 +71,34 @@ func writingComma(write printFunc) printFunc {
 	}
 }
 
-func arrayPrinter(elem types.Kind, style Style) printFunc {
-	write, class := Printer(elem.Type(), style), block.ClassOf(elem)
+// nestedPrinter writes [a, b] for an ARRAY, and {name: a, other: b} for a MAP or ROW.
+func nestedPrinter(t types.Type, style Style) printFunc {
+	writers, brackets := make([]printFunc, t.Arity()), "{}"
+	for i := range writers {
+		writers[i] = Printer(t.Part(i), style)
+	}
+	if t.Kind == types.Array {
+		brackets = "[]"
+	}
 	return func(dst []byte, v *block.Vector, row int) []byte {
-		elements := block.Elements(v.Strings[row], class)
-		dst = append(dst, '[')
-		for i := range elements.Len() {
-			if i > 0 {
+		var part block.Cell
+		dst = append(dst, brackets[0])
+		for r, i := block.Read(v.Strings[row]), 0; r.More(); i++ {
+			switch {
+			case t.Kind == types.Map && i%2 == 1:
+				dst = append(dst, ": "...)
+			case i > 0:
 				dst = append(dst, ", "...)
 			}
-			if elements.IsNull(i) {
+			if t.Kind == types.Row {
+				dst = append(append(dst, t.Fields()[i].Name...), ": "...)
+			}
+			if value := part.Read(&r, t.Part(i).Kind); value.IsNull(0) {
 				dst = append(dst, "NULL"...)
 			} else {
-				dst = write(dst, elements, i)
+				dst = writers[i%len(writers)](dst, value, 0)
 			}
 		}
-		return append(dst, ']')
+		return append(dst, brackets[1])
 	}
 }

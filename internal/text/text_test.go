@@ -112,7 +112,7 @@ func TestParserAndPrinter(t *testing.T) {
 		{types.Timestamp.Type(), Style{}, "2021-01-03 07:05:00 +0200", "2021-01-03 05:05:00.000 +0000"},
 		{types.Timestamp.Type(), Style{Zone: zone}, "2021-01-03T00:00:00Z", "2021-01-03 08:00:00.000 +0800"},
 		{types.Timestamp.Type(), local, "3.1.2021 7:05", "03.01.2021 07:05"},
-		{types.ArrayOf(types.Long), Style{}, "[1]", ""},
+		{types.ArrayOf(types.Long.Type()), Style{}, "[1]", ""},
 	} {
 		v, got := block.NewVector(block.ClassOf(c.t.Kind), 2), ""
 		if Parser(c.t, c.style)(c.text, v, 1) {
@@ -131,7 +131,7 @@ func TestArrayPrinter(t *testing.T) {
 	for row := range elements.Len() {
 		array = elements.AppendValue(array, row)
 	}
-	write, arrays := Printer(types.ArrayOf(types.String), Style{}), block.Of(string(array), "")
+	write, arrays := Printer(types.ArrayOf(types.String.Type()), Style{}), block.Of(string(array), "")
 	if got := string(write(write(nil, arrays, 0), arrays, 1)); got != "[a, b, NULL][]" {
 		t.Errorf("got %s", got)
 	}

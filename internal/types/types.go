@@ -1,15 +1,10 @@
 // Package types defines CQL's data types and the schemas of streams.
 package types
 
-import (
-	"fmt"
-	"slices"
-)
-
 // Kind is a type without its parameters.
 type Kind uint8
 
-// The numeric kinds stand in widening order.
+// The numeric kinds stand in widening order, and the nested ones last.
 const (
 	Null Kind = iota // the literal NULL, until its context gives it a type
 	Boolean
@@ -22,11 +17,15 @@ const (
 	Date
 	Time
 	Timestamp
+	Bytes
 	Array
+	Map
+	Row
 )
 
 var kindNames = [...]string{
-	"NULL", "BOOLEAN", "INT", "LONG", "FLOAT", "DOUBLE", "DECIMAL", "STRING", "DATE", "TIME", "TIMESTAMP", "ARRAY",
+	"NULL", "BOOLEAN", "INT", "LONG", "FLOAT", "DOUBLE", "DECIMAL", "STRING", "DATE", "TIME", "TIMESTAMP", "BYTES",
+	"ARRAY", "MAP", "ROW",
 }
 
 func (k Kind) String() string { return kindNames[k] }
@@ -39,6 +38,9 @@ func (k Kind) IsNumeric() bool { return Int <= k && k <= Decimal }
 
 // IsInteger reports whether k is INT or LONG.
 func (k Kind) IsInteger() bool { return k == Int || k == Long }
+
+// IsNested reports whether k is ARRAY, MAP or ROW. The other kinds are scalar.
+func (k Kind) IsNested() bool { return k >= Array }
 
 // Wide returns the kind that holds k's values while they are computed: LONG for INT, DOUBLE for FLOAT.
 func (k Kind) Wide() Kind {
@@ -56,38 +58,7 @@ type Type struct {
 	Kind Kind
 	// Precision and Scale are those of DECIMAL(p,s). Precision 0 is a plain DECIMAL, whose values keep their own scales.
 	Precision, Scale int
-	Elem             Kind // of an ARRAY
-}
-
-// ArrayOf returns the type of arrays of elem, which must be scalar.
-func ArrayOf(elem Kind) Type { return Type{Kind: Array, Elem: elem.Wide()} }
-
-func (t Type) String() string {
-	switch {
-	case t.Kind == Array:
-		return fmt.Sprintf("ARRAY<%s>", t.Elem)
-	case t.Precision > 0:
-		return fmt.Sprintf("DECIMAL(%d,%d)", t.Precision, t.Scale)
-	}
-	return t.Kind.String()
-}
-
-// MarshalText writes a type as a script does.
-func (t Type) MarshalText() ([]byte, error) { return []byte(t.String()), nil }
-
-// UnmarshalText reads exactly what MarshalText writes.
-func (t *Type) UnmarshalText(text []byte) error {
-	candidates := []Type{{Kind: Decimal}}
-	_, _ = fmt.Sscanf(string(text), "DECIMAL(%d,%d)", &candidates[0].Precision, &candidates[0].Scale) // the comparison below decides
-	for k := range Array {
-		candidates = append(candidates, k.Type(), ArrayOf(k))
-	}
-	i := slices.IndexFunc(candidates, func(c Type) bool { return c.String() == string(text) })
-	if i < 0 {
-		return fmt.Errorf("there is no type %.60q", text)
-	}
-	*t = candidates[i]
-	return nil
+	parts            *parts // of a nested type
 }
 
 // Column is a named, typed field of a row.

@@ -108,7 +108,7 @@ func (b *binder) unnest(l *lookup, call *syntax.Call, rows *relation) {
 	if array != nil && array.Type.Kind != types.Array {
 		b.Report(diag.TypeMismatch, at, "split() makes an array of text", "UNNEST needs an ARRAY, and this is %s", array.Type)
 	} else if array != nil {
-		l.args, l.Declared[0].Type, rows.columns[0].Type = []term{{array, at}}, array.Type.Elem.Type(), array.Type.Elem.Type()
+		l.args, l.Declared[0].Type, rows.columns[0].Type = []term{{array, at}}, array.Type.Elem(), array.Type.Elem()
 	}
 }
 

@@ -40,7 +40,7 @@ func (a *analyzer) typeOf(t syntax.TypeName) (types.Type, bool) {
 		a.Report(diag.UnknownType, t.Name.At, hint, "there is no type %q", t.Name.Text)
 	case kind == types.Array && len(t.Params) == 1 && len(t.Sizes) == 0:
 		elem, _ := a.typeOf(t.Params[0].Type)
-		if resolved = types.ArrayOf(elem.Kind); elem.Kind == types.Array {
+		if resolved = types.ArrayOf(elem); elem.Kind == types.Array {
 			a.notYet(t.At, "an ARRAY of arrays")
 		}
 	case kind == types.Array:

@@ -29,7 +29,7 @@ func Constants(value any) (constants []*Expr, isList bool, err error) {
 		return nil, false, err
 	}
 	if isList = t.Kind == types.Array; isList {
-		values, t = block.Elements(values.Strings[0], block.ClassOf(t.Elem)), t.Elem.Type()
+		values, t = block.Elements(values.Strings[0], t.Elem().Kind), t.Elem()
 	}
 	for row := range values.Len() {
 		constants = append(constants, constant(t, values, row))

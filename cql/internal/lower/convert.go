@@ -18,7 +18,7 @@ const (
 // cost ranks the implicit conversion of e to a type.
 func cost(e *Expr, to types.Type) int {
 	switch from := e.Type.Kind; {
-	case from == to.Kind && e.Type.Elem == to.Elem:
+	case from == to.Kind && (!from.IsNested() || e.Type.Wide() == to.Wide()):
 		return 0
 	case from == types.Null, from != types.Array && from.Wide() == to.Kind:
 		return 1
@@ -80,7 +80,7 @@ func Argument(e *Expr, param types.Type) *Expr {
 	return implicit(e, param)
 }
 
-func wide(t types.Type) types.Type { return types.Type{Kind: t.Kind.Wide(), Elem: t.Elem} }
+func wide(t types.Type) types.Type { return t.Wide() }
 
 // narrowest returns INT for LONG, or FLOAT for DOUBLE, if that is the widest type of the operands.
 func narrowest(t types.Type, operands []*Expr) types.Type {

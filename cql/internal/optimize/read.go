@@ -37,7 +37,7 @@ func (s scope) read(e plan.Expr) *term {
 		}
 		var kinds []byte
 		for _, name := range e.Columns {
-			kinds = append(append(kinds, name...), 0, byte(s.types[name].Kind), byte(s.types[name].Elem))
+			kinds = append(append(append(append(kinds, name...), 0), s.types[name].String()...), 0)
 		}
 		key := spelling{e.CEL, string(kinds)}
 		if s.known[key] == nil {

@@ -70,10 +70,10 @@ type value struct {
 func (v value) isNull() bool { return v.vector.IsNull(v.row) }
 
 func (v value) elements() []value {
-	vector := block.Elements(v.vector.Strings[v.row], block.ClassOf(v.Elem))
+	vector := block.Elements(v.vector.Strings[v.row], v.Elem().Kind)
 	elements := make([]value, vector.Len())
 	for i := range elements {
-		elements[i] = value{v.Elem.Type(), vector, i}
+		elements[i] = value{v.Elem(), vector, i}
 	}
 	return elements
 }

@@ -1,0 +1,100 @@
+package types
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// String spells a type as a script does.
+func (t Type) String() string {
+	switch {
+	case t.parts != nil:
+		return t.parts.spelling
+	case t.Precision > 0:
+		return fmt.Sprintf("DECIMAL(%d,%d)", t.Precision, t.Scale)
+	}
+	return t.Kind.String()
+}
+
+var (
+	plainName    = regexp.MustCompile(`^[A-Za-z_]\w*$`)
+	leadingField = regexp.MustCompile("^(?:(\\w+)|`((?:[^`]|``)*)`) ")
+	leadingKind  = regexp.MustCompile(`^([A-Z]+)(?:\((\d+),(\d+)\))?`)
+)
+
+func spellRow(fields Schema) string {
+	spelled := make([]string, len(fields))
+	for i, f := range fields {
+		if !plainName.MatchString(f.Name) {
+			f.Name = "`" + strings.ReplaceAll(f.Name, "`", "``") + "`"
+		}
+		spelled[i] = f.Name + " " + f.Type.String()
+	}
+	return "ROW<" + strings.Join(spelled, ", ") + ">"
+}
+
+// MarshalText writes a type as a script does.
+func (t Type) MarshalText() ([]byte, error) { return []byte(t.String()), nil }
+
+// UnmarshalText reads exactly what MarshalText writes. The type may still fail Check.
+func (t *Type) UnmarshalText(text []byte) error {
+	r := typeReader{rest: string(text)}
+	read := r.read(0)
+	if read.String() != string(text) {
+		return fmt.Errorf("there is no type %.60q", text)
+	}
+	*t = read
+	return nil
+}
+
+// typeReader reads spellings. Other text gives some type whose spelling differs from it.
+type typeReader struct{ rest string }
+
+func (r *typeReader) read(depth int) Type {
+	word := r.match(leadingKind)
+	kind := Kind(max(0, slices.Index(kindNames[:], word[1])))
+	switch {
+	case kind == Decimal:
+		precision, _ := strconv.Atoi(word[2])
+		scale, _ := strconv.Atoi(word[3])
+		return Type{Kind: Decimal, Precision: precision, Scale: scale}
+	case !kind.IsNested():
+		return kind.Type()
+	case depth == MaxDepth || !r.skip("<"):
+		return Type{}
+	}
+	var inner Schema
+	for more := true; more; more = r.skip(", ") {
+		var name string
+		if kind == Row {
+			field := r.match(leadingField)
+			name = field[1] + strings.ReplaceAll(field[2], "``", "`")
+		}
+		inner = append(inner, Column{Name: name, Type: r.read(depth + 1)})
+	}
+	switch r.skip(">"); kind {
+	case Array:
+		return ArrayOf(inner[0].Type)
+	case Map:
+		return MapOf(inner[0].Type, inner[len(inner)-1].Type)
+	}
+	return RowOf(inner)
+}
+
+// match takes a pattern from the front and returns its groups, which are empty if it is not there.
+func (r *typeReader) match(pattern *regexp.Regexp) []string {
+	groups := pattern.FindStringSubmatch(r.rest)
+	if groups == nil {
+		return make([]string, 1+pattern.NumSubexp())
+	}
+	r.rest = r.rest[len(groups[0]):]
+	return groups
+}
+
+func (r *typeReader) skip(prefix string) (found bool) {
+	r.rest, found = strings.CutPrefix(r.rest, prefix)
+	return found
+}
