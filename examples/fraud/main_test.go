@@ -28,7 +28,9 @@ func TestOnlyAnImpossibleTripIsFlagged(t *testing.T) {
 }
 
 func TestAPaymentCountsForOneMinute(t *testing.T) {
-	at := func(seconds time.Duration) payment { return payment{At: after(seconds * time.Second), Card: "busy"} }
+	at := func(seconds int) payment {
+		return payment{At: after(time.Duration(seconds) * time.Second), Card: "busy"}
+	}
 	cqltest.Check(t, script,
 		cqltest.Rows("payments", at(0), at(20), at(40), at(60), at(70)),
 		cqltest.Want("suspects", suspect{at(70).At, "busy", "4 payments in a minute"}))

@@ -43,7 +43,16 @@ func init() {
 		}
 		return n / 2, nil
 	}
-	if err := sdk.RegisterFunction("half", half); err != nil {
+	rising := func(struct{}) (func(*int64, total, func(total)) error, error) {
+		return func(best *int64, row total, emit func(total)) error {
+			if row.Cents > *best {
+				*best = row.Cents
+				emit(row)
+			}
+			return nil
+		}, nil
+	}
+	if err := errors.Join(sdk.RegisterFunction("half", half), sdk.RegisterOperator("rising", rising)); err != nil {
 		panic(err)
 	}
 }
@@ -177,4 +186,14 @@ func TestCancellationIsNoWantedError(t *testing.T) {
 	if err := cqltest.Run(ctx, "SELECT item FROM bids", bids, cqltest.WantError("the job")); !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v", err)
 	}
+}
+
+func TestKeyedOperatorOnLiveInput(t *testing.T) {
+	const script = `
+		CREATE OPERATOR records AS rising INPUT (item STRING, cents LONG) OUTPUT (item STRING, cents LONG);
+		INSERT INTO offers SELECT item, cents FROM bids;
+		INSERT INTO best USING OPERATOR records FROM offers DISTRIBUTE BY item;`
+	cqltest.Check(t, script, bids,
+		cqltest.Watermark(at(3)), cqltest.Want("best", total{"vase", 20}, total{"lamp", 30}),
+		cqltest.End(), cqltest.Want("best", total{"lamp", 45}))
 }
