@@ -93,6 +93,7 @@ func publishes(p *plan.Plan) bool {
 	return p.Settings.SkipBadRows || slices.ContainsFunc(p.Operators, func(op *plan.Operator) bool {
 		output, isOutput := op.Body.(*plan.Output)
 		_, isLookup := op.Body.(*plan.Lookup)
-		return isLookup || isOutput && !output.Sink.Elements()
+		_, isRejects := op.Body.(*plan.Rejects)
+		return isLookup || isRejects || isOutput && !output.Sink.Elements()
 	})
 }

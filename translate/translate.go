@@ -35,7 +35,8 @@ type step struct {
 	context kernel.Context
 	inputs  []input
 	ends    []*End
-	events  beam.PCollection // of the job's timeline, if it has one
+	notes   []beam.PCollection // of the steps so far
+	events  beam.PCollection   // of the job's timeline, if it has one
 }
 
 // input is the translation of an operator that a step reads.
@@ -65,11 +66,13 @@ func Build(s beam.Scope, p *plan.Plan, config job.Config, ends ...*End) (err err
 	}
 	translated := make([]input, len(p.Operators))
 	var notes []beam.PCollection
-	for _, op := range p.Operators {
+	feeds := p.FeedsRejects()
+	for _, op := range feedersFirst(p, feeds) {
 		st := step{
-			scope: s.Scope(fmt.Sprintf("%d %s", op.ID, op.Body.Kind())), plan: p, config: config, ends: ends, events: events,
+			scope: s.Scope(fmt.Sprintf("%d %s", op.ID, op.Body.Kind())), plan: p, config: config, ends: ends, events: events, notes: notes,
 			context: kernel.Context{Label: op.Label, Settings: p.Settings, Output: op.Schema, Extensions: p.Extensions(op, config.Added)},
 		}
+		st.context.Rejecting = feeds[op.ID]
 		for _, from := range p.Inputs(op) {
 			st.inputs, st.context.Input = append(st.inputs, translated[from.ID].readBy(op.ID)), from.Schema
 			st.context.Depth = max(st.context.Depth, translated[from.ID].depth)
@@ -84,7 +87,7 @@ func Build(s beam.Scope, p *plan.Plan, config job.Config, ends ...*End) (err err
 			if body.Source.Elements() { // the program's own windows may come before it
 				translated[op.ID].depth++
 			}
-		case *plan.Aggregate, *plan.Previous, *plan.Join, *plan.Combine:
+		case *plan.Aggregate, *plan.Previous, *plan.Join, *plan.Combine, *plan.Rejects:
 			translated[op.ID].depth++
 			translated[op.ID].shuffled = true
 		case *plan.UserOperator:
@@ -96,7 +99,7 @@ func Build(s beam.Scope, p *plan.Plan, config job.Config, ends ...*End) (err err
 			notes = append(notes, flow.Notes...)
 			continue
 		}
-		if p.Settings.SkipBadRows {
+		if st.context.GoesOn() {
 			notes = append(notes, flow.Notes...)
 		}
 	}
@@ -104,6 +107,12 @@ func Build(s beam.Scope, p *plan.Plan, config job.Config, ends ...*End) (err err
 		fileio.Publish(s.Scope("publish"), config, p, notes)
 	}
 	return nil
+}
+
+// feedersFirst returns the operators with all that feed the stream rejects before it.
+func feedersFirst(p *plan.Plan, feeds []bool) []*plan.Operator {
+	others := slices.DeleteFunc(slices.Clone(p.Operators), func(op *plan.Operator) bool { return feeds[op.ID] })
+	return append(slices.DeleteFunc(slices.Clone(p.Operators), func(op *plan.Operator) bool { return !feeds[op.ID] }), others...)
 }
 
 func withDefaults(c job.Config) job.Config {
@@ -128,6 +137,8 @@ func (s step) translate(body plan.Body) (transforms.Flow, error) {
 		return build(s, sources, body.Source.Name, body)
 	case *plan.Output:
 		return build(s, sinks, body.Sink.Name, body)
+	case *plan.Rejects:
+		return transforms.Rejects(s.scope, s.config, s.context, s.notes), nil
 	case *plan.Pipe:
 		return s.pipe(), nil
 	case *plan.Filter:

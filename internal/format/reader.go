@@ -30,6 +30,7 @@ type Rows struct {
 type BadRecord struct {
 	Line   int64
 	Reason string // the column, the value, the cause and, where one is known, a remedy
+	Raw    string // without its line end
 }
 
 // Reader decodes one file. It is not safe for concurrent use.
@@ -140,7 +141,7 @@ func (r *Reader) Read(maxRows int, end int64) (*Rows, error) {
 			err = failure
 			break
 		}
-		if rec.text == "" && r.layout.width != 1 {
+		if rec.text == "" && r.layout.width != 1 || r.layout.width == 0 && trim(rec.text) == "" {
 			continue
 		}
 		size += len(rec.text) + 1
@@ -149,7 +150,7 @@ func (r *Reader) Read(maxRows int, end int64) (*Rows, error) {
 			r.records.reserve(cap(lines))
 		}
 		if reason := r.records.decode(rec, line, len(lines)); reason != "" {
-			bad = append(bad, BadRecord{Line: line, Reason: reason})
+			bad = append(bad, BadRecord{Line: line, Reason: reason, Raw: strings.Clone(rec.text)})
 		} else {
 			lines = append(lines, line)
 		}

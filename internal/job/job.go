@@ -109,6 +109,19 @@ func (c *Config) Destination(operator int, output *plan.Output) files.Destinatio
 	return files.NewDestination(c.Dir, output.Sink, c.ID+"-"+strconv.Itoa(operator))
 }
 
+type filesKey struct{ operator int }
+
+// filesOf lists an input's files once in each process.
+func (c *Config) filesOf(operator int) []files.File {
+	cached, ok := c.Local().Cache.Load(filesKey{operator})
+	list, _ := cached.([]files.File)
+	if !ok {
+		list, _ = files.List(c.Dir, c.Paths[operator]) // the path itself then names the place
+		c.Local().Cache.Store(filesKey{operator}, list)
+	}
+	return list
+}
+
 // Locate says where a row came from: its file and line, or for a window's result its time.
 func (c *Config) Locate(p block.Place, zoneName string) string {
 	phase, operator, split := p.Source()
@@ -118,7 +131,7 @@ func (c *Config) Locate(p block.Place, zoneName string) string {
 		if name == "" {
 			break // an element of a PCollection has only a time
 		}
-		if list, err := files.List(c.Dir, name); err == nil && split < len(list) {
+		if list := c.filesOf(operator); split < len(list) {
 			name = list[split].Name
 		}
 		return fmt.Sprintf("%s:%d", name, p.Position)
@@ -139,6 +152,14 @@ const (
 	BytesTotal = "beamcql.bytes.total"
 	Warnings   = "beamcql.warning"
 )
+
+// Member is a DoFn that handles a job's rows.
+type Member interface {
+	// InLiveJob reports whether the job is built for input that may never end.
+	InLiveJob() bool
+	// Where names its statement and its stream.
+	Where() string
+}
 
 // Owner is the DoFn that completes a job, and so knows what it leaves behind if it fails.
 type Owner interface {

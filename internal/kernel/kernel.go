@@ -22,12 +22,18 @@ type Context struct {
 	Extensions    eval.Extensions `json:",omitzero"`
 	// Depth counts the windows on the longest path to the operator.
 	Depth int
+	// Rejecting sends bad and late rows to the stream rejects, and so lets the job go on.
+	Rejecting bool `json:",omitzero"`
 }
+
+// GoesOn reports whether the job goes on after a bad row of this operator.
+func (c *Context) GoesOn() bool { return c.Settings.SkipBadRows || c.Rejecting }
 
 // Fault is a bad or late row.
 type Fault struct {
 	Late  bool
 	Place block.Place
+	Raw   string // the record, if it could not be decoded
 	// Reason is called at most once, and soon: most faults of a job that skips them are only counted.
 	Reason func() string
 }

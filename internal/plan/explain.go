@@ -133,6 +133,8 @@ func (d *description) body(op *Operator, settings Settings) {
 	case *Combine:
 		d.say("matches", "%s", strings.Join(body.Keys, " = "))
 		d.say("emits", "once every input has a row with a key, one row from the oldest of each")
+	case *Rejects:
+		d.say("reads", "the bad and late rows of every operator that does not follow this one")
 	case *Split:
 		d.say("does", "hand every row to each branch")
 	case *Lookup:

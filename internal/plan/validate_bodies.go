@@ -24,7 +24,9 @@ func (v *validator) operator() {
 		}
 	case *Rejects:
 		v.schemas(0, math.MaxInt)
-		fills(RejectsSchema, v.op.Schema)
+		for _, column := range v.op.Schema {
+			require(slices.Contains(RejectsSchema, column), "the stream has no column %q of that type", column.Name)
+		}
 		require(!slices.ContainsFunc(v.plan.Operators[:v.op.ID], func(op *Operator) bool { return op.Body.Kind() == body.Kind() }), "the plan has another")
 	case *Split:
 		v.gives(v.input())

@@ -107,7 +107,7 @@ func checkSave(steps []plan.Step, dir, path string) error {
 		return fmt.Errorf("cannot write %s: stream %s writes it too", path, stream)
 	}
 	for op := range operators(steps) {
-		if input, ok := op.Body.(*plan.Input); ok && covers(dir, input.Source.Path, to.Path) {
+		if input, ok := op.Body.(*plan.Input); ok && input.Source.Path != "" && covers(dir, input.Source.Path, to.Path) {
 			return fmt.Errorf("cannot write %s: stream %s would read it", path, op.Stream)
 		}
 		if lookup, ok := op.Body.(*plan.Lookup); ok && lookup.Format != nil && covers(dir, lookup.Source.Path, to.Path) {

@@ -56,6 +56,7 @@ type application struct {
 	settings      plan.Settings
 	defaultFormat string
 	streams       map[string]*stream // by lower-case name
+	rejects       *stream            // nil until the script names it
 	streamOrder   []*stream
 	dataSources   []*dataSource
 	operators     []*userOperator

@@ -98,8 +98,8 @@ func (a *analyzer) find(name syntax.Name) *stream {
 	s := a.streams[strings.ToLower(name.Text)]
 	switch {
 	case s != nil:
-	case strings.EqualFold(name.Text, "rejects"):
-		a.notYet(name.At, "the stream rejects")
+	case strings.EqualFold(name.Text, rejectsName):
+		s = a.declareRejects(name)
 	default:
 		var names []string
 		for _, s := range a.streamOrder {

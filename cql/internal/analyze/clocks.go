@@ -15,6 +15,13 @@ func (a *analyzer) checkClocks(order []*node) {
 		if input, ok := n.op.Body.(*plan.Input); ok && input.Time == nil && (!input.Source.HasClock() || input.Source.Elements()) {
 			untimed[n] = []*node{n}
 		}
+		if _, ok := n.op.Body.(*plan.Rejects); ok {
+			untimed[n] = nil
+			if !slices.ContainsFunc(order, hasClock) {
+				untimed[n] = []*node{n}
+			}
+			continue
+		}
 		for _, input := range n.inputs {
 			for _, source := range untimed[input] {
 				if !slices.Contains(untimed[n], source) {
@@ -50,6 +57,10 @@ func (a *analyzer) warnOfLateTable(n *node, join *plan.Join, untimed map[*node][
 
 func (a *analyzer) requireClocks(window diag.Span, sources []*node) {
 	for _, source := range sources {
+		if source.stream == rejectsName && a.rejects != nil {
+			a.Report(diag.NoClock, window, "[RANGE UNBOUNDED BATCH] takes them all", "this window runs on row time, but the rejects of files have no time")
+			return
+		}
 		if isClockless(source) {
 			a.Report(diag.NoClock, window, "add event.time = 'column' to its SOURCE properties, at "+source.op.Statement,
 				"this window runs on row time, but stream %s has no event.time", source.stream)
@@ -61,10 +72,13 @@ func (a *analyzer) requireClocks(window diag.Span, sources []*node) {
 	}
 }
 
-func isClockless(source *node) bool {
-	input, ok := source.op.Body.(*plan.Input)
-	return ok && !input.Source.HasClock()
+// hasClock reports whether n is a source whose rows have times without event.time.
+func hasClock(n *node) bool {
+	input, ok := n.op.Body.(*plan.Input)
+	return ok && input.Source.HasClock()
 }
+
+func isClockless(source *node) bool { return !hasClock(source) }
 
 func pairs(body plan.Body) bool {
 	switch body.(type) {

@@ -27,6 +27,10 @@ func (a *analyzer) finish(name string, explain, explicit bool) {
 		return
 	}
 	wanted := reachingOutputs(order)
+	if a.watchUnread(wanted) {
+		order = a.sorted()
+		wanted = reachingOutputs(order)
+	}
 	if len(wanted) == 0 && (explicit || len(a.steps) == 0) {
 		a.warnOfUnusedStreams(true)
 		a.Report(diag.NothingToRun, a.statement, "insert into a stream made by CREATE OUTPUT STREAM, or let a SELECT stand alone to print its rows",

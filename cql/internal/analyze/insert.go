@@ -84,6 +84,9 @@ func (a *analyzer) insert(target syntax.Name, s *selection) {
 		stream = a.declare(target, syntax.PipeStream, s.columns())
 		stream.node.inputs, stream.inferred = []*node{rows}, true
 		return
+	case stream == a.rejects:
+		a.Report(diag.WrongDirection, target.At, "insert into a stream of another name", "cannot insert into the built-in stream rejects")
+		return
 	case stream.kind == syntax.InputStream:
 		a.Report(diag.WrongDirection, target.At, "its rows come from its SOURCE; insert into a new stream", "cannot insert into input stream %s", stream.name.Text)
 		return

@@ -71,7 +71,7 @@ func narrow(n *node, wanted names) (handedOn []string) {
 	case *plan.Functor:
 		n.Body, n.Schema = &plan.Functor{Exprs: keep(body.Exprs, n.Schema, wanted)}, keep(n.Schema, n.Schema, wanted)
 		return nil
-	case *plan.UserOperator:
+	case *plan.UserOperator, *plan.Rejects:
 		n.Schema = keep(n.Schema, n.Schema, wanted)
 		return nil
 	case *plan.Filter, *plan.Split, *plan.Previous:
@@ -92,6 +92,8 @@ func needs(n *node, input int) (columns []string) {
 	switch body := n.Body.(type) {
 	case *plan.Output:
 		return n.input().Schema.Names()
+	case *plan.Rejects:
+		return n.inputs[input].from.Schema.Names()
 	case *plan.Filter:
 		return body.Condition.Columns
 	case *plan.Functor:

@@ -77,7 +77,7 @@ func (g *graph) signature(n *node, originals []*node) (string, bool) {
 	for _, c := range n.Schema {
 		s.add(c.Type)
 	}
-	return s.text.String(), !s.volatile && (!s.fails || !g.plan.Settings.SkipBadRows)
+	return s.text.String(), !s.volatile && (!s.fails || !g.plan.Settings.SkipBadRows && !slices.ContainsFunc(g.nodes, is[*plan.Rejects]))
 }
 
 func (s *signer) body(n *node) (shareable bool) {

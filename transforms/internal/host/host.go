@@ -46,6 +46,8 @@ type Note struct {
 	Operator int
 	Subject  string
 	Runs     []files.Run `json:",omitempty"`
+	// Rejects is an encoded block for the stream of that name. A note that has it has nothing else.
+	Rejects []byte `json:",omitempty"`
 
 	// A job that skips bad rows counts them, and the good rows of its inputs.
 	Good, Bad int64
@@ -66,6 +68,8 @@ type Site struct {
 	kernel.Context
 	// DataSource is set where a data source is read. Stream is then its job.DataSourceName.
 	DataSource bool `json:",omitzero"`
+	// UsersFormat is set where files are read in a format that has none of CsvSerDe's properties to suggest.
+	UsersFormat bool `json:",omitzero"`
 
 	bad       int64
 	first     *block.Place // of the bad rows so far
@@ -81,6 +85,9 @@ type Outlet struct {
 	emitNote EmitNote
 	note     Note
 	err      error
+
+	rejected      *block.Block
+	rejectedBytes int
 }
 
 // Open returns an Outlet for a call whose element has the given timestamp.
@@ -96,8 +103,11 @@ func (s *Site) Subject() string {
 	return "stream " + s.Stream
 }
 
-// InLiveJob reports whether the job is built for input that may never end.
+// InLiveJob is for job.Member.
 func (s *Site) InLiveJob() bool { return s.Job.Live }
+
+// Where is for job.Member.
+func (s *Site) Where() string { return s.Statement + ": " + s.Subject() }
 
 // WithFiles returns a format with the files of ADD FILE, if it reads them.
 func (s *Site) WithFiles(c format.Config) format.Config {
@@ -120,7 +130,7 @@ func (s *Site) Fail(err error) error {
 	if err == nil {
 		return nil
 	}
-	return launch.Fail(fmt.Errorf("%s: %s: %w", s.Statement, s.Subject(), err))
+	return launch.Fail(fmt.Errorf("%s: %w", s.Where(), err))
 }
 
 // Rows emits a block. On live input its timestamp is its earliest row's; bounded input has no use for one.
@@ -140,9 +150,15 @@ func (o *Outlet) Rows(b *block.Block) {
 // Fault handles a bad row as on.error says. A late row is only counted.
 func (o *Outlet) Fault(f kernel.Fault) {
 	s := o.site
+	if s.Rejecting {
+		reason := f.Reason()
+		f.Reason = func() string { return reason }
+		o.reject(f, reason)
+	}
 	if f.Late {
-		s.Count(o.ctx, job.LateRows, 1)
-		Warn(o.ctx, "%s (%s) has dropped rows that came after the watermark had passed their time", s.Subject(), s.Statement)
+		if s.Count(o.ctx, job.LateRows, 1); !s.Rejecting {
+			Warn(o.ctx, "%s (%s) has dropped rows that came after the watermark had passed their time", s.Subject(), s.Statement)
+		}
 		return
 	}
 	s.bad++
@@ -153,7 +169,7 @@ func (o *Outlet) Fault(f kernel.Fault) {
 		s.firstText = o.note.First
 	}
 	switch {
-	case !s.Settings.SkipBadRows:
+	case !s.GoesOn():
 		o.err = fmt.Errorf("%s\n  hint: %s", s.firstText, s.wayOn())
 	case s.Settings.MaxBadRows >= 0 && s.bad > s.Settings.MaxBadRows && o.err == nil:
 		o.err = TooManyBadRows(s.Settings.MaxBadRows, s.firstText)
@@ -162,6 +178,9 @@ func (o *Outlet) Fault(f kernel.Fault) {
 
 func (s *Site) wayOn() string {
 	const skip = "to count bad rows and go on, SET on.error = 'skip'"
+	if s.UsersFormat {
+		return skip
+	}
 	if s.DataSource {
 		return "a format's properties follow path, as in PROPERTIES (path = 'a.csv', null = 'NA'); " + skip
 	}
@@ -201,7 +220,8 @@ func (o *Outlet) Close() error {
 	if o.note.Bad > 0 {
 		o.site.Count(o.ctx, job.BadRows, o.note.Bad)
 	}
-	if o.err == nil && o.site.Settings.SkipBadRows && o.note.Good+o.note.Bad > 0 {
+	o.sendRejects()
+	if o.err == nil && o.site.GoesOn() && o.note.Good+o.note.Bad > 0 {
 		o.emitNote(o.time, o.note)
 	}
 	return o.Err()

@@ -40,7 +40,7 @@ func Read(s beam.Scope, config job.Config, c kernel.Context, input *plan.Input, 
 	fn := &readFn{Site: host.Site{Job: config, Context: c}, Type: nameType(elements.Type().Type()), Plan: *input}
 	rows, notes := beam.ParDo2(s, fn, elements)
 	if config.Live && !live {
-		rows = behindWatermark(s, rows)
+		rows = host.BehindWatermark(s, rows)
 	}
 	return host.Flow{Lanes: []beam.PCollection{rows}, Notes: []beam.PCollection{notes}}
 }

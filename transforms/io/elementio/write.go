@@ -20,9 +20,7 @@ import (
 func init() {
 	host.Register(&writeFn{})
 	register.Emitter2[beam.EventTime, beam.T]()
-	for _, fn := range []any{noBlocks, restamp, awaitRows} {
-		beam.RegisterFunction(fn)
-	}
+	beam.RegisterFunction(noBlocks)
 }
 
 // Write returns the rows of some lanes as elements of a type, each with its time as its timestamp. If the output has a format,
@@ -35,7 +33,7 @@ func Write(
 	}
 	rows := beam.Flatten(s, lanes...)
 	if shuffled && !config.Live {
-		rows = behindWatermark(s, rows)
+		rows = host.BehindWatermark(s, rows)
 	}
 	fn := &writeFn{Site: host.Site{Job: config, Context: c}, Type: nameType(element), Columns: output.Declared, Format: output.Format}
 	fn.Text = element.Kind() == reflect.String
@@ -44,18 +42,6 @@ func Write(
 }
 
 func noBlocks([]byte, func(*block.Block)) {}
-
-// behindWatermark stamps bounded blocks with their rows' times, and keeps the watermark before those until all have come.
-// After a shuffle it has passed them, and a window further down would take the rows for late.
-func behindWatermark(s beam.Scope, rows beam.PCollection) beam.PCollection {
-	stamped, nothing := beam.ParDo2(s, restamp, rows)
-	return beam.Flatten(s, stamped, beam.ParDo(s, awaitRows, beam.Impulse(s), beam.SideInput{Input: nothing}))
-}
-
-func restamp(b *block.Block, emit host.EmitRows, _ func(int)) { emit(beam.EventTime(b.Earliest()), b) }
-
-// awaitRows emits nothing. Its impulse holds the watermark for as long as it waits for its side input.
-func awaitRows([]byte, func(*int) bool, func(*block.Block)) {}
 
 type writeFn struct {
 	host.Site

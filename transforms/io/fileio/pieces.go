@@ -14,6 +14,7 @@ import (
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 
+	"github.com/beamcql/beamcql/internal/connector"
 	"github.com/beamcql/beamcql/internal/files"
 	"github.com/beamcql/beamcql/internal/format"
 	"github.com/beamcql/beamcql/internal/job"
@@ -57,7 +58,7 @@ type source struct {
 
 func newSource(config job.Config, c kernel.Context, input *plan.Input) source {
 	c.Input = c.Output // what event.time is computed from
-	return source{host.Site{Job: config, Context: c}, *input}
+	return source{host.Site{Job: config, Context: c, UsersFormat: connector.Formats.User(input.Format.Name) != nil}, *input}
 }
 
 // open returns a reader that stands at a position of a file, or with the zero position after its header.

@@ -23,6 +23,7 @@ import (
 func init() {
 	host.Register(&publishFn{})
 	beam.RegisterFunction(emptyNote)
+	beam.RegisterFunction(keyNote)
 }
 
 // Publish waits for every note of a job, judges its bad rows, and then merges and publishes all its outputs.
@@ -36,12 +37,19 @@ func Publish(s beam.Scope, config job.Config, p *plan.Plan, notes []beam.PCollec
 		}
 	}
 	notes = append(slices.Clone(notes), beam.ParDo(s, emptyNote, beam.Impulse(s)))
-	nothing := beam.ParDo(s, fn, beam.GroupByKey(s, beam.AddFixedKey(s, beam.Flatten(s, notes...))))
+	nothing := beam.ParDo(s, fn, beam.GroupByKey(s, beam.ParDo(s, keyNote, beam.Flatten(s, notes...))))
 	beam.GroupByKey(s, nothing) // prism spins a core for as long as a stage without outputs runs
 }
 
 // emptyNote makes sure that a job without rows publishes too.
 func emptyNote([]byte) host.Note { return host.Note{} }
+
+// keyNote gives all notes one key, except those that carry rejects.
+func keyNote(note host.Note, emit func(int, host.Note)) {
+	if note.Rejects == nil {
+		emit(0, note)
+	}
+}
 
 type labelledOutput struct {
 	plan.Label

@@ -82,7 +82,7 @@ func (d *decoder) decode(ctx context.Context, r *format.Reader, p piece, end int
 		}
 		d.Count(ctx, job.RowsIn, int64(len(rows.Lines)+len(rows.Bad)))
 		for _, bad := range rows.Bad {
-			out.Fault(kernel.Fault{Place: block.Place{Origin: origin, Position: bad.Line}, Reason: func() string { return bad.Reason }})
+			out.Fault(kernel.Fault{Place: block.Place{Origin: origin, Position: bad.Line}, Raw: bad.Raw, Reason: func() string { return bad.Reason }})
 		}
 		n := len(rows.Lines)
 		if n > len(origins) {

@@ -1,0 +1,51 @@
+package host
+
+import (
+	"strings"
+
+	"github.com/beamcql/beamcql/internal/block"
+	"github.com/beamcql/beamcql/internal/chrono"
+	"github.com/beamcql/beamcql/internal/kernel"
+	"github.com/beamcql/beamcql/internal/plan"
+)
+
+// reject adds a row for the stream rejects.
+func (o *Outlet) reject(f kernel.Fault, reason string) {
+	if o.rejected == nil {
+		o.rejected = block.New(plan.RejectsSchema)
+	}
+	s, b, kind := o.site, o.rejected, "bad"
+	if f.Late {
+		kind = "late"
+	}
+	row := b.Len()
+	b.Resize(row + 1)
+	for i, text := range []string{s.Stream, kind, s.Job.Locate(f.Place, s.Settings.Zone), reason, f.Raw} {
+		b.Columns[i].Strings[row] = strings.Clone(strings.ToValidUTF8(text, "\uFFFD"))
+		b.Columns[i].SetNull(row, text == "")
+	}
+	b.SetPlace(row, o.placeOfReject(f.Place))
+	if o.rejectedBytes += len(reason) + len(f.Raw); b.Len() == block.Rows || o.rejectedBytes > 4<<20 {
+		o.sendRejects()
+	}
+}
+
+// placeOfReject keeps input rows in the order of their source, and puts the results of windows after them.
+// A record that cannot be decoded has no time, so no reject has one, unless it must keep up with a watermark.
+func (o *Outlet) placeOfReject(p block.Place) block.Place {
+	if phase, _, _ := p.Source(); phase != block.Arrival {
+		p = block.Place{Origin: block.Origin(block.Flush, 0, 0), Tail: string(p.AppendKey(nil))}
+	}
+	p.Time, p.Tail = 0, string(block.AppendIntKey([]byte(p.Tail), int64(o.site.ID)))
+	if now := o.time.Milliseconds(); o.site.Job.Live && !o.site.Job.Replays && chrono.MinInstant <= now && now <= chrono.MaxInstant {
+		p.Time = now
+	}
+	return p
+}
+
+func (o *Outlet) sendRejects() {
+	if o.rejected != nil {
+		o.emitNote(o.time, Note{Rejects: o.rejected.Append(nil)})
+		o.rejected, o.rejectedBytes = nil, 0
+	}
+}

@@ -1,0 +1,44 @@
+package transforms
+
+import (
+	"context"
+
+	"github.com/apache/beam/sdks/v2/go/pkg/beam"
+
+	"github.com/beamcql/beamcql/internal/block"
+	"github.com/beamcql/beamcql/internal/job"
+	"github.com/beamcql/beamcql/internal/kernel"
+	"github.com/beamcql/beamcql/internal/plan"
+	"github.com/beamcql/beamcql/transforms/internal/host"
+)
+
+func init() { host.Register(&rejectsFn{}) }
+
+// Rejects returns the bad and late rows in the notes of other operators.
+func Rejects(s beam.Scope, config job.Config, c kernel.Context, notes []beam.PCollection) Flow {
+	if len(notes) == 0 {
+		return Flow{}
+	}
+	flow := each(s, []beam.PCollection{beam.Flatten(s, notes...)}, func() any { return &rejectsFn{site(config, c)} })
+	if config.Replays {
+		flow.Lanes[0] = host.BehindWatermark(s, flow.Lanes[0])
+	}
+	return flow
+}
+
+type rejectsFn struct{ host.Site }
+
+func (f *rejectsFn) String() string { return "collect bad and late rows" }
+
+func (f *rejectsFn) ProcessElement(ctx context.Context, time beam.EventTime, note host.Note, rows host.EmitRows, notes host.EmitNote) error {
+	if note.Rejects == nil {
+		return nil
+	}
+	b, err := block.Decode(note.Rejects)
+	if err != nil {
+		return f.Fail(err)
+	}
+	out := f.Open(ctx, time, rows, notes)
+	out.Rows(b.Select(plan.RejectsSchema.Indexes(f.Output.Names())))
+	return out.Close()
+}
