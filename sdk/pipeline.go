@@ -39,8 +39,10 @@ func execute(ctx context.Context, p *beam.Pipeline, launching launch.Options, st
 		if edge.DoFn == nil {
 			continue
 		}
-		if site, ok := edge.DoFn.Recv.(interface{ InLiveJob() bool }); ok {
-			launching.Live = launching.Live || site.InLiveJob()
+		if member, ok := edge.DoFn.Recv.(job.Member); ok && member.InLiveJob() {
+			launching.Live = true
+		} else if ok && !edge.Input[0].From.Bounded() {
+			return nil, fmt.Errorf("%s: its PCollection may never end; use sdk.Live or sdk.RegisterLiveSource for it", member.Where())
 		}
 		if owner, ok := edge.DoFn.Recv.(job.Owner); ok {
 			config := owner.Owned()
@@ -49,6 +51,7 @@ func execute(ctx context.Context, p *beam.Pipeline, launching launch.Options, st
 		}
 	}
 	launching.Live = launching.Live || slices.ContainsFunc(nodes, func(n *graph.Node) bool { return !n.Bounded() })
+	launching.Pool = job.TuningOf(ctx).Pool
 	return runners.Run(ctx, p, launching)
 }
 

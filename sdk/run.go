@@ -72,7 +72,6 @@ func (s *Script) Run(ctx context.Context, options RunOptions) (Summary, error) {
 func run(ctx context.Context, p *plan.Plan, options RunOptions, before Summary) (Summary, error) {
 	total := func(counters []launch.Counter) Summary { return before.plus(p, counters) }
 	launching := options.launching(p.Name, job.TuningOf(ctx).Live || p.Live(), total)
-	launching.Pool = job.TuningOf(ctx).Pool
 	if err := launching.Check(); err != nil {
 		return before, err
 	}

@@ -21,7 +21,7 @@ const maxLeadingLines = 1000
 
 // layout is where the declared columns are in a file's records.
 type layout struct {
-	width   int   // the number of fields
+	width   int   // the number of fields; 0 for a user's format
 	fieldOf []int // for each declared column, its field or missing
 	named   bool  // the file has a header
 

@@ -1,8 +1,10 @@
 package conformance
 
 import (
+	"compress/gzip"
 	"context"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -14,6 +16,7 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
 
 	"github.com/beamcql/beamcql/cql"
+	"github.com/beamcql/beamcql/internal/format"
 	"github.com/beamcql/beamcql/internal/job"
 	"github.com/beamcql/beamcql/sdk"
 	"github.com/beamcql/beamcql/testing/internal/harness"
@@ -109,6 +112,27 @@ func checkMessages(ctx context.Context, t *testing.T, file string, m mode) {
 }
 
 func TestFaultsOfConnectors(t *testing.T) { checkMessages(t.Context(), t, "faults.txt", mode{}) }
+
+func TestFilesOfAUsersFormat(t *testing.T) {
+	const script = `CREATE INPUT STREAM s (n INT) SERDE Pairs SOURCE FileInput PROPERTIES (path = 'in*');
+		CREATE OUTPUT STREAM o (n LONG) SINK FileOutput PROPERTIES (path = 'out'); INSERT INTO o SELECT sum(n) FROM s[RANGE UNBOUNDED BATCH];`
+	lines := strings.Repeat("n=1 quote=\"\r\n\n", 500)
+	var packed strings.Builder
+	packer := gzip.NewWriter(&packed)
+	if _, err := io.WriteString(packer, lines); err != nil || packer.Close() != nil {
+		t.Fatal(err)
+	}
+	ctx := job.WithTuning(t.Context(), job.Tuning{Lanes: 2, BlockRows: 7, PieceBytes: 100})
+	for want, files := range map[string]map[string]string{
+		"1000\n":           {"in": lines, "in.gz": packed.String()},
+		"in:1001: bad row": {"in": lines + "n=x\n" + lines},
+		"in: line 2: the record is longer than 16 MiB": {"in": "n=1\n" + strings.Repeat("x", format.MaxRecordBytes+1)},
+	} {
+		if rows, said, _ := (connectorCase{script: script, files: files}).run(ctx, t, mode{}); rows != want && !strings.Contains(said, want) {
+			t.Errorf("got %s%s, want %s", rows, said, want)
+		}
+	}
+}
 
 func TestFormatsMissingOnAWorker(t *testing.T) {
 	checkMessages(remote.Start(t, remote.Bare), t, "missing.txt", mode{})

@@ -35,6 +35,7 @@ func registerConnectors() {
 		sdk.RegisterSource[string]("Texts", readTexts), sdk.RegisterSource[[]byte]("Messages", readMessages),
 		sdk.RegisterSource[visit]("Visits", readVisits), sdk.RegisterSource[visit]("Faulty", readFaulty),
 		sdk.RegisterLiveSource[string]("Ticks", readTicks), sdk.RegisterLiveSource[string]("LiveTexts", readTexts),
+		sdk.RegisterSource[string]("MislabelledTicks", readTicks),
 		sdk.RegisterSink[string]("SaveTexts", save), sdk.RegisterSink[[]byte]("SaveMessages", save), sdk.RegisterSink[visit]("SaveVisits", save),
 		sdk.RegisterFormat("Pairs", openPairs), sdk.RegisterFormat("VisitJSON", openJSON[visit]), sdk.RegisterFormat("TimedJSON", openJSON[timed]),
 		sdk.RegisterFormat("Useless", func(struct{}) (sdk.Format[string], error) { return sdk.Format[string]{}, nil }),
