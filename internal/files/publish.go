@@ -14,6 +14,7 @@ import (
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
 
+	"github.com/beamcql/beamcql/internal/format"
 	"github.com/beamcql/beamcql/internal/types"
 )
 
@@ -22,6 +23,8 @@ type Output struct {
 	Destination
 	Runs   []Run
 	Header []byte
+	// Packer is set if the format makes a file of the records itself.
+	Packer format.Packer
 	// Table is set if the records are those of a TableEncoder, for these columns.
 	Table types.Schema
 }
@@ -44,8 +47,16 @@ func Publish(ctx context.Context, outputs []Output, stdout io.Writer, commit fun
 			return err
 		}
 	}
-	if err := each(Output.move); err != nil {
-		return err
+	// An upload is far likelier to fail than a rename, so those come first.
+	for _, remote := range []bool{true, false} {
+		if err := each(func(o Output) error {
+			if IsRemote(o.Path) != remote {
+				return nil
+			}
+			return o.move()
+		}); err != nil {
+			return err
+		}
 	}
 	return each(func(o Output) error { return o.stream(ctx, stdout) })
 }
@@ -108,8 +119,12 @@ func ShardPath(path string, shard, shards int64) string {
 }
 
 func (o Output) move() error {
+	place := os.Rename
+	if IsRemote(o.Path) {
+		place = upload
+	}
 	for shard := int64(0); shard < o.Sink.Shards && !o.Stream; shard++ {
-		if err := os.Rename(filepath.Join(o.Work, strconv.FormatInt(shard, 10)), ShardPath(o.Path, shard, o.Sink.Shards)); err != nil {
+		if err := place(filepath.Join(o.Work, strconv.FormatInt(shard, 10)), ShardPath(o.Path, shard, o.Sink.Shards)); err != nil {
 			return err
 		}
 	}
@@ -152,10 +167,16 @@ func (o Output) write(ctx context.Context, to io.Writer, m *merger, rows int64) 
 	buffered := bufio.NewWriterSize(to, 1<<18)
 	_, err = buffered.Write(o.Header)
 	var records io.Writer = buffered
-	flushTable := func() error { return nil }
+	finish := func() error { return nil }
 	if o.Table != nil {
 		t := &table{out: buffered, columns: o.Table}
-		records, flushTable = t, t.close
+		records, finish = t, t.close
+	} else if o.Packer != nil {
+		file, err := o.Packer(buffered)
+		if err != nil {
+			return err
+		}
+		records, finish = file, file.Close
 	}
 	for row := int64(1); row <= rows && err == nil; row++ {
 		var record []byte
@@ -166,5 +187,5 @@ func (o Output) write(ctx context.Context, to io.Writer, m *merger, rows int64) 
 			err = cmp.Or(err, ctx.Err())
 		}
 	}
-	return cmp.Or(err, flushTable(), buffered.Flush(), closeCompressor())
+	return cmp.Or(err, finish(), buffered.Flush(), closeCompressor())
 }

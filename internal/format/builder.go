@@ -1,6 +1,8 @@
 package format
 
 import (
+	"io"
+
 	"github.com/beamcql/beamcql/internal/block"
 	"github.com/beamcql/beamcql/internal/extension"
 	"github.com/beamcql/beamcql/internal/types"
@@ -32,6 +34,16 @@ type recordEncoder interface {
 	appendHeader(dst []byte) []byte
 	// appendRecord appends a row without a line end. After an error, what it has appended is of no use.
 	appendRecord(dst []byte, columns []*block.Vector, row int) ([]byte, error)
+}
+
+// fileBuilder is a builder whose files are not lines, so that it reads them itself.
+type fileBuilder interface {
+	openFile(c Config, d *dialect, declared types.Schema, used []int, r io.Reader) (FileReader, error)
+}
+
+// fileEncoder is a recordEncoder whose files are not lines. Its records get no line end and no charset, and newFile is their Packer.
+type fileEncoder interface {
+	newFile(to io.Writer) (io.WriteCloser, error)
 }
 
 var builders = extension.NewRegistry("format", map[string]builder{CSV: delimitedFormat{}, Simple: delimitedFormat{}})

@@ -54,9 +54,11 @@ func (w *Writer) Header() []byte { return slices.Clone(w.header) }
 func (w *Writer) AppendRow(dst []byte, columns []*block.Vector, row int) ([]byte, error) {
 	start := len(dst)
 	dst, err := w.records.appendRecord(dst, columns, row)
-	switch {
+	switch _, packed := w.records.(fileEncoder); {
 	case err != nil:
 		return dst[:start], err
+	case packed:
+		return dst, nil
 	case !w.ownEnds && bytes.ContainsAny(dst[start:], "\r\n"):
 		return dst[:start], fmt.Errorf("the format %s gave %s, which holds a line break; in a file a record is one line", w.name, excerpt(view(dst[start:])))
 	}

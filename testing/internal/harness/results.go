@@ -101,7 +101,7 @@ func decode(output *plan.Output, text []byte) ([]Row, error) {
 	for i, c := range schema {
 		schema[i].Type = types.Type{Kind: c.Type.Kind} // a DECIMAL keeps the scale that it is written with
 	}
-	reader, err := format.NewReader(config, schema, schema.Indexes(schema.Names()), bytes.NewReader(text))
+	reader, err := format.Open(config, schema, schema.Indexes(schema.Names()), bytes.NewReader(text))
 	var rows []Row
 	for err == nil {
 		var part *format.Rows

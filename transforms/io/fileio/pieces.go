@@ -62,12 +62,12 @@ func newSource(config job.Config, c kernel.Context, input *plan.Input) source {
 }
 
 // open returns a reader that stands at a position of a file, or with the zero position after its header.
-func (s *source) open(file files.File, at format.Position) (*format.Reader, func() error, error) {
+func (s *source) open(file files.File, at format.Position) (format.FileReader, func() error, error) {
 	opened, err := file.Open()
 	if err != nil {
 		return nil, nil, err
 	}
-	r, err := format.NewReader(s.WithFiles(s.Plan.Format), s.Plan.Declared, s.Plan.Decoded, opened)
+	r, err := format.Open(s.WithFiles(s.Plan.Format), s.Plan.Declared, s.Plan.Decoded, opened.Reader)
 	if seeker, ok := opened.Reader.(io.Seeker); ok && err == nil && at.Offset > 0 {
 		_, err = seeker.Seek(at.Offset, io.SeekStart)
 		r.Resume(opened, at)

@@ -99,7 +99,7 @@ func (f *publishFn) ProcessElement(ctx context.Context, _ int, next func(*host.N
 		if err != nil {
 			return fmt.Errorf("%s: %w", o.owner(), err)
 		}
-		if output.Header = encoder.header; encoder.isTable {
+		if output.Header, output.Packer = encoder.header, encoder.packer; encoder.isTable {
 			output.Table = o.Declared
 		}
 		outputs = append(outputs, output)

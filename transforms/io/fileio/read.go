@@ -70,7 +70,7 @@ func (d *decoder) Setup() (err error) {
 }
 
 // decode hands on the records of a piece that start before end.
-func (d *decoder) decode(ctx context.Context, r *format.Reader, p piece, end int64, out *host.Outlet) error {
+func (d *decoder) decode(ctx context.Context, r format.FileReader, p piece, end int64, out *host.Outlet) error {
 	origin := block.Origin(block.Arrival, d.ID, p.Number)
 	var origins, noTimes []int64
 	for out.Err() == nil {
@@ -113,7 +113,7 @@ func (u unitCheck) Rows(b *block.Block) {
 	u.Outlet.Rows(b)
 }
 
-func (d *decoder) warnOfMissingColumns(ctx context.Context, r *format.Reader) {
+func (d *decoder) warnOfMissingColumns(ctx context.Context, r format.FileReader) {
 	for _, column := range r.Missing() {
 		host.Warn(ctx, "%s: a header in %s has no column %s, so its values are NULL", d.Subject(), d.Plan.Source.Path, column)
 	}

@@ -35,6 +35,7 @@ func Write(s beam.Scope, config job.Config, c kernel.Context, output *plan.Outpu
 // encoder writes an output's records.
 type encoder struct {
 	header    []byte
+	packer    format.Packer
 	isTable   bool
 	appendRow func(dst []byte, columns []*block.Vector, row int) ([]byte, error)
 }
@@ -53,7 +54,7 @@ func newEncoder(config job.Config, settings plan.Settings, output plan.Output, a
 	if err != nil {
 		return encoder{}, err
 	}
-	return encoder{header: w.Header(), appendRow: w.AppendRow}, nil
+	return encoder{header: w.Header(), packer: w.Packer(), appendRow: w.AppendRow}, nil
 }
 
 type writeFn struct {
