@@ -2,6 +2,9 @@
 package main
 
 import (
+	_ "github.com/apache/beam/sdks/v2/go/pkg/beam/io/filesystem/gcs"
+	_ "github.com/apache/beam/sdks/v2/go/pkg/beam/io/filesystem/s3"
+
 	"github.com/beamcql/beamcql/cmd/cli"
 	_ "github.com/beamcql/beamcql/sdk/drivers/mysql"
 	_ "github.com/beamcql/beamcql/sdk/drivers/postgres"

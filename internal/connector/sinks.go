@@ -66,7 +66,7 @@ var Sinks = Registry[Sink]{
 			Properties: []Property[Sink]{
 				{
 					Name: "path", Required: true,
-					Doc: "The file, in a folder that exists, or `-` for standard output. `.gz` and `.zst` files are compressed.",
+					Doc: "The file, in a folder that exists, or a [remote](#remote-files) one, or `-` for standard output. `.gz` and `.zst` files are compressed.",
 					Set: func(s *Sink, value string) error { return setPath(&s.Path, value) },
 				},
 				{

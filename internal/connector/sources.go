@@ -54,12 +54,12 @@ var Sources = Registry[Source]{
 	Role: "source", Users: &extension.Registry[*Spec[Source]]{Role: "source"},
 	Specs: []*Spec[Source]{{
 		Name: FileInput,
-		Doc: "Reads local files once. Large files are read in parallel, unless they are compressed or not in UTF-8. " +
+		Doc: "Reads files once. Large files are read in parallel, unless they are compressed, remote or not in UTF-8. " +
 			"Several files count in the order of their names.",
 		Properties: append([]Property[Source]{
 			{
 				Name: "path", Required: true,
-				Doc: "A file; a folder, for its files whose names do not start with `.` or `_`; a glob; or `-` for standard input. " +
+				Doc: "A file; a folder, for its files whose names do not start with `.` or `_`; a glob; or `-` for standard input. It may be [remote](#remote-files). " +
 					"`.gz` and `.zst` files are decompressed.",
 				Set: func(s *Source, value string) error { return setPath(&s.Path, value) },
 			},
@@ -119,8 +119,10 @@ func setPath(to *string, value string) error {
 	switch {
 	case strings.TrimSpace(value) == "":
 		return errors.New("must not be empty")
-	case strings.Contains(value, "://"):
-		return ErrNotYet
+	case strings.HasPrefix(value, "file://"):
+		value = strings.TrimPrefix(value, "file://")
+	case strings.HasPrefix(value, "http://") || strings.HasPrefix(value, "https://"):
+		return errors.New("cannot be a web address; download the file, or pipe it in with path = '-'")
 	}
 	*to = value
 	return nil

@@ -17,7 +17,7 @@ type Destination struct {
 	Path string
 	// Stream is set for standard output, tables, devices and pipes, which are written in place.
 	Stream bool
-	// Work is the folder that holds the rows until they are published. It is beside a file, so that a rename can move them.
+	// Work is the folder that holds the rows until they are published. It is beside a local file, so that a rename can move them.
 	Work string
 }
 
@@ -25,6 +25,10 @@ type Destination struct {
 func NewDestination(dir string, sink connector.Sink, id string) Destination {
 	d := Destination{Sink: sink, Path: Standard, Stream: true, Work: filepath.Join(os.TempDir(), "beamcql-"+id)}
 	if sink.Path == Standard || sink.Name == connector.RDBOutput {
+		return d
+	}
+	if IsRemote(sink.Path) {
+		d.Path, d.Stream = sink.Path, false
 		return d
 	}
 	d.Path = resolve(dir, sink.Path)
@@ -38,6 +42,9 @@ func NewDestination(dir string, sink connector.Sink, id string) Destination {
 
 // RealPath follows the links in a path, as far as it exists.
 func RealPath(path string) string {
+	if IsRemote(path) {
+		return path
+	}
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		return target
 	}
@@ -49,6 +56,11 @@ func RealPath(path string) string {
 
 // Check says why the destination cannot be written, and leaves nothing behind.
 func (d Destination) Check() error {
+	if IsRemote(d.Path) {
+		if err := checkRemote(d.Path); err != nil {
+			return d.fault(err)
+		}
+	}
 	if info, err := os.Stat(d.Path); !d.Stream && (err == nil && info.IsDir() || os.IsPathSeparator(d.Sink.Path[len(d.Sink.Path)-1])) {
 		return fmt.Errorf("cannot write %s: it is a folder, and path must name a file", d.Sink.Path)
 	}
@@ -56,7 +68,7 @@ func (d Destination) Check() error {
 	switch {
 	case err == nil:
 		return os.Remove(d.Work)
-	case d.Stream:
+	case d.Stream || IsRemote(d.Path):
 		return fmt.Errorf("cannot keep rows in the temporary folder %s: %w", os.TempDir(), cause(err))
 	case errors.Is(err, fs.ErrNotExist):
 		return fmt.Errorf("cannot write %s: the folder %s does not exist or takes no files", d.Sink.Path, filepath.Dir(d.Path))

@@ -54,6 +54,13 @@ func List(dir, pattern string) ([]File, error) {
 	if pattern == Standard {
 		return []File{{Name: "standard input", Path: Standard}}, nil
 	}
+	if IsRemote(pattern) {
+		found, err := listRemote(pattern)
+		if err != nil {
+			return nil, fmt.Errorf("cannot read %s: %w", pattern, err)
+		}
+		return found, nil
+	}
 	path := resolve(dir, pattern)
 	info, err := os.Stat(path)
 	var paths []string
@@ -92,11 +99,13 @@ func describe(name, path string, info fs.FileInfo) File {
 	return File{Name: name, Path: path, Size: info.Size(), Seekable: info.Mode().IsRegular() && compression(path) == ""}
 }
 
+func isHidden(name string) bool { return name[0] == '.' || name[0] == '_' }
+
 func listFolder(folder string) ([]string, error) {
 	entries, err := os.ReadDir(folder)
 	var paths []string
 	for _, entry := range entries {
-		if name := entry.Name(); name[0] != '.' && name[0] != '_' {
+		if name := entry.Name(); !isHidden(name) {
 			paths = append(paths, filepath.Join(folder, name))
 		}
 	}
@@ -127,7 +136,7 @@ func compression(path string) string {
 
 // Check says why a file cannot be read, if that can be known without taking anything from it.
 func (f File) Check() error {
-	if f.Size == 0 {
+	if f.Size == 0 || IsRemote(f.Path) {
 		return nil
 	}
 	r, err := f.Open()
@@ -143,12 +152,19 @@ type Opened struct {
 	Close func() error
 }
 
+func (f File) openRaw() (io.ReadCloser, error) {
+	if IsRemote(f.Path) {
+		return openRemote(f.Path)
+	}
+	return os.Open(f.Path)
+}
+
 // Open returns the file's bytes, decompressed.
 func (f File) Open() (Opened, error) {
 	if f.Path == Standard {
 		return Opened{os.Stdin, func() error { return nil }}, nil
 	}
-	file, err := os.Open(f.Path)
+	file, err := f.openRaw()
 	if err != nil {
 		return Opened{}, fmt.Errorf("cannot read %s: %w", f.Name, cause(err))
 	}

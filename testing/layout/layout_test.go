@@ -45,7 +45,7 @@ var mayImport = map[string][]string{
 	"translate":  {"internal", "beam", "transforms"},
 	"sdk":        {"internal", "beam", "cql", "translate", "runners"},
 	"testing":    {"internal", "beam", "cql", "sdk"},
-	"cmd":        {"internal", "cql", "sdk", "testing"},
+	"cmd":        {"internal", "beam", "cql", "sdk", "testing"},
 	"examples":   {"beam", "cql", "sdk", "testing", "cmd"}, // what another module can use
 }
 

@@ -1,0 +1,176 @@
+package files
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path"
+	"slices"
+	"strings"
+	"time"
+)
+
+// FileSystem holds the files of a URL's scheme. Beam's file systems are such.
+type FileSystem interface {
+	io.Closer
+	List(ctx context.Context, glob string) ([]string, error)
+	Size(ctx context.Context, name string) (int64, error)
+	OpenRead(ctx context.Context, name string) (io.ReadCloser, error)
+	OpenWrite(ctx context.Context, name string) (io.WriteCloser, error)
+}
+
+// Connect returns the file system of a URL. The package that links Beam sets it.
+var Connect = func(context.Context, string) (FileSystem, error) {
+	return nil, errors.New("this program has no file system for it")
+}
+
+// IsRemote reports whether a path is a URL, such as gs://bucket/name.
+func IsRemote(path string) bool { return strings.Contains(path, "://") }
+
+// patience is how long one request to a file system may take. Their clients would retry for ever.
+const patience = 30 * time.Second
+
+var errSilent = fmt.Errorf("there was no answer within %v", patience)
+
+// session is one use of a file system. Its context ends when a request stalls, which also abandons an upload.
+type session struct {
+	FileSystem
+	ctx    context.Context
+	cancel context.CancelCauseFunc
+}
+
+func connect(url string) (*session, error) {
+	s := &session{}
+	s.ctx, s.cancel = context.WithCancelCause(context.Background())
+	err := s.request(func() (err error) {
+		s.FileSystem, err = Connect(s.ctx, url)
+		return err
+	})
+	if err != nil {
+		s.cancel(nil)
+	}
+	return s, err
+}
+
+func (s *session) request(do func() error) error {
+	defer time.AfterFunc(patience, func() { s.cancel(errSilent) }).Stop()
+	err := do()
+	if err != nil && errors.Is(context.Cause(s.ctx), errSilent) {
+		return errSilent
+	}
+	return err
+}
+
+func (s *session) end() error {
+	defer s.cancel(nil)
+	return s.Close()
+}
+
+// listRemote is List for a URL. A name that is no file's stands for a folder.
+func listRemote(pattern string) (found []File, err error) {
+	s, err := connect(pattern)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { err = cmp.Or(err, s.end()) }()
+	var names []string
+	list := func(glob string) error {
+		return s.request(func() (err error) {
+			names, err = s.List(s.ctx, glob)
+			names = slices.DeleteFunc(names, func(name string) bool { return strings.HasSuffix(name, "/") })
+			return err
+		})
+	}
+	if err = list(pattern); err == nil && len(names) == 0 && !strings.ContainsAny(pattern, "*?[") {
+		err = list(strings.TrimSuffix(pattern, "/") + "/*")
+		names = slices.DeleteFunc(names, func(name string) bool { return isHidden(path.Base(name)) })
+	}
+	for _, name := range slices.Sorted(slices.Values(names)) {
+		file := File{Name: name, Path: name}
+		if err == nil {
+			err = s.request(func() (err error) {
+				file.Size, err = s.Size(s.ctx, name)
+				return err
+			})
+		}
+		found = append(found, file)
+	}
+	if err == nil && found == nil {
+		err = errors.New("it stands for no files")
+	}
+	return found, err
+}
+
+type download struct {
+	session *session
+	body    io.ReadCloser
+}
+
+func openRemote(url string) (io.ReadCloser, error) {
+	s, err := connect(url)
+	if err != nil {
+		return nil, err
+	}
+	d := &download{session: s}
+	if err := s.request(func() (err error) {
+		d.body, err = s.OpenRead(s.ctx, url)
+		return err
+	}); err != nil {
+		return nil, errors.Join(err, s.end())
+	}
+	return d, nil
+}
+
+func (d *download) Read(p []byte) (n int, err error) {
+	err = d.session.request(func() (err error) {
+		n, err = d.body.Read(p)
+		return err
+	})
+	return n, err
+}
+
+func (d *download) Close() error { return cmp.Or(d.body.Close(), d.session.end()) }
+
+// checkRemote says why the file system of an output cannot be used. Whether it takes the file shows only at the end.
+func checkRemote(url string) error {
+	if strings.HasSuffix(url, "/") {
+		return errors.New("it is a folder, and path must name a file")
+	}
+	s, err := connect(url)
+	if err != nil {
+		return err
+	}
+	return s.end()
+}
+
+// upload copies a local file to a URL, where it appears only once it is whole.
+func upload(local, url string) (err error) {
+	file, err := os.Open(local)
+	if err != nil {
+		return err
+	}
+	defer func() { err = cmp.Or(err, file.Close()) }()
+	s, err := connect(url)
+	if err != nil {
+		return err
+	}
+	defer func() { err = cmp.Or(err, s.end()) }()
+	var to io.WriteCloser
+	err = s.request(func() (err error) {
+		to, err = s.OpenWrite(s.ctx, url)
+		return err
+	})
+	for copied := int64(1); err == nil && copied > 0; {
+		err = s.request(func() (err error) {
+			copied, err = io.Copy(to, io.LimitReader(file, 1<<20))
+			return err
+		})
+	}
+	if err != nil {
+		return err // closing would publish the part
+	}
+	return s.request(to.Close)
+}
