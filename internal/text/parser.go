@@ -18,6 +18,10 @@ type parseFunc = func(s string, v *block.Vector, row int) bool
 // type t, as none is unless t is scalar. The function leaves v.Nulls alone and is safe for concurrent use. It stores a
 // STRING as it is; for other types it ignores surrounding spaces and tabs, and keeps no reference to the text.
 func Parser(t types.Type, style Style) func(s string, v *block.Vector, row int) bool {
+	if style.Lenient {
+		style.Lenient = false
+		return lenientParser(t, style, Parser(t, style))
+	}
 	switch t.Kind {
 	case types.String:
 		return parseString
