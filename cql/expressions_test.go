@@ -83,7 +83,7 @@ func TestExpressions(t *testing.T) {
 func TestFunctionExamples(t *testing.T) {
 	for _, section := range function.Sections {
 		for _, f := range section.Functions {
-			if f.Usage != "" && (f.Doc == "" || len(f.Overloads) > 0 && len(f.Examples) == 0) {
+			if f.Usage != "" && (f.Doc == "" || !f.IsSpecial() && len(f.Examples) == 0) {
 				t.Errorf("%s needs a description and an example", f.Name)
 			}
 			for _, example := range f.Examples {

@@ -27,6 +27,7 @@ var extremes = map[types.Kind][]string{
 		"", " ", "a", "é😀\x00", "a,b", "-12", "1.5", "true", "%a_", `[\`, "(a)|$1", "$.a[0]", `{"a": [1]}`, "yyyy-MM-dd", "day", "hour", "month",
 		"epoch", "2024-03-10", "0001-01-01", "9999-12-31 23:59:59", "02:30:00",
 	},
+	types.Bytes:     {"", "AA==", "YQ==", "/wAA"},
 	types.Date:      {"0001-01-01", "1969-12-31", "2024-02-29", "2024-03-10", "9999-12-31"},
 	types.Time:      {"00:00:00", "02:30:00", "23:59:59"},
 	types.Timestamp: {"0001-01-01T00:00:00Z", "1969-12-31T23:59:59.999Z", "2024-03-09T07:30:00Z", "2024-11-03T06:30:00Z", "9999-12-31T23:59:59.999Z"},
@@ -52,10 +53,8 @@ func pick[T any](g generator, from []T) T { return from[g.IntN(len(from))] }
 func (g generator) vector(t types.Type, n int) *block.Vector {
 	v := block.NewVector(block.ClassOf(t.Kind), n)
 	for row := range n {
-		if t.Kind == types.Array {
-			elements := g.vector(t.Elem(), g.IntN(3))
-			elements.Nulls = nil // nothing makes an array that holds NULL
-			v.Strings[row] = elements.Array(t.Elem().Kind)
+		if t.Kind.IsNested() {
+			v.Strings[row] = g.nested(t)
 		} else if s := pick(g, extremes[t.Kind]); !text.Parser(t, text.Style{})(s, v, row) {
 			panic(s + " is no " + t.String())
 		}
@@ -63,6 +62,38 @@ func (g generator) vector(t types.Type, n int) *block.Vector {
 	}
 	return v
 }
+
+func (g generator) nested(t types.Type) string {
+	parts := t.Arity()
+	if t.Kind != types.Row {
+		parts *= g.IntN(4)
+	}
+	var b block.Builder
+	b.Begin()
+	for i := range parts {
+		part := g.vector(t.Part(i), 1)
+		if t.Kind == types.Map && i%2 == 0 {
+			part.Nulls = nil
+		}
+		b.Value(t.Part(i).Kind, part, 0)
+	}
+	if err := b.End(t); err != nil {
+		panic(err)
+	}
+	return b.Take()
+}
+
+// nestedTypes are those for which generic functions are tested. Each has a column, named by nestedColumn.
+var nestedTypes = func() []types.Type {
+	words, amounts := types.ArrayOf(types.String.Type()), types.ArrayOf(types.Decimal.Type())
+	row := types.RowOf(types.Schema{{Name: "amounts", Type: amounts}, {Name: "d", Type: types.Double.Type()}, {Name: "words", Type: words}})
+	return []types.Type{
+		words, amounts, types.ArrayOf(types.Long.Type()), row, types.ArrayOf(row),
+		types.MapOf(types.String.Type(), row), types.MapOf(types.Long.Type(), types.String.Type()),
+	}
+}()
+
+func nestedColumn(t types.Type) string { return fmt.Sprint("nested_", slices.Index(nestedTypes, t)) }
 
 func (g generator) block(schema types.Schema, n int) *block.Block {
 	b := &block.Block{Time: make([]int64, n)}
@@ -78,6 +109,11 @@ func eachOverload(visit func(f *function.Function, o *function.Overload)) {
 			for i := range f.Overloads {
 				if !f.Overloads[i].Volatile {
 					visit(f, &f.Overloads[i])
+				}
+			}
+			for _, t := range nestedTypes {
+				if o := f.Instance(t); o != nil {
+					visit(f, o)
 				}
 			}
 		}
@@ -123,8 +159,7 @@ func newGenerator(seed uint64) generator {
 	}
 	eachOverload(func(f *function.Function, o *function.Overload) {
 		switch {
-		case o.Result.Kind == types.Array && o.Result.Elem().Kind != types.String,
-			slices.ContainsFunc(o.Params, func(p types.Type) bool { return p.Kind == types.Array && p.Elem().Kind != types.String }):
+		case o.Result.Kind.IsNested() && !slices.Contains(nestedTypes, o.Result):
 		case operatorForms[f.Name] != "":
 			add(operatorForms[f.Name], o.Result, o.Params...)
 		case f.Usage != "":
@@ -133,8 +168,22 @@ func newGenerator(seed uint64) generator {
 			add("%s "+f.Name+" %s", o.Result, o.Params...)
 		}
 	})
+	for _, t := range nestedTypes {
+		switch t.Kind {
+		case types.Array:
+			add("CAST(ARRAY[%s, %s] AS "+t.String()+")", t, t.Elem(), t.Elem())
+		case types.Map:
+			add("MAP[%s, %s, %s, %s]", t, t.Key(), t.Elem(), t.Key(), t.Elem())
+		default:
+			add("ROW(%s AS amounts, %s AS d, %s AS words)", t, t.Part(0), t.Part(1), t.Part(2))
+			for _, f := range t.Fields() {
+				add("%s."+f.Name, f.Type, t)
+			}
+		}
+	}
+	add("CAST(%s AS ARRAY<LONG>)", nestedTypes[2], nestedTypes[1])
 	boolean := types.Boolean.Type()
-	for kind := types.Boolean; kind <= types.Timestamp; kind++ {
+	for kind := types.Boolean; kind <= types.Bytes; kind++ {
 		x := kind.Type()
 		add("CASE WHEN %s THEN %s WHEN %s THEN %s END", x, boolean, x, boolean, x)
 		add("CASE %s WHEN %s THEN %s ELSE %s END", x, x, x, x, x)
@@ -163,8 +212,8 @@ func (g generator) expression(t types.Type, depth int) string {
 		}
 		return fmt.Sprintf(f.format, operands...)
 	}
-	if t.Kind == types.Array {
-		return "split(STRING_0, ',')"
+	if t.Kind.IsNested() {
+		return nestedColumn(t)
 	}
 	switch value := pick(g, extremes[t.Kind]); {
 	case g.IntN(30) == 0:
@@ -173,6 +222,8 @@ func (g generator) expression(t types.Type, depth int) string {
 		return fmt.Sprintf("%s_%d", t, g.IntN(2))
 	case t.Kind == types.String:
 		return "'" + strings.ReplaceAll(value, `\`, `\\`) + "'"
+	case t.Kind == types.Bytes:
+		return "from_base64('" + value + "')"
 	case t.Kind > types.String:
 		return t.String() + " '" + value + "'"
 	default:
@@ -182,18 +233,21 @@ func (g generator) expression(t types.Type, depth int) string {
 
 func TestExpressionsMatchInterpreter(t *testing.T) {
 	var columns []string
-	for kind := types.Boolean; kind <= types.Timestamp; kind++ {
+	for kind := types.Boolean; kind <= types.Bytes; kind++ {
 		columns = append(columns, fmt.Sprintf("%s_0 %[1]s, %[1]s_1 %[1]s", kind))
 	}
-	start := fmt.Sprintf("SET timezone = '%s'; CREATE INPUT STREAM r (%s) SOURCE FileInput PROPERTIES (path = '-');\n", zoneWithDST, strings.Join(columns, ", "))
+	for _, t := range nestedTypes {
+		columns = append(columns, nestedColumn(t)+" "+t.String())
+	}
+	start := fmt.Sprintf("SET timezone = '%s'; CREATE INPUT STREAM r (%s) SERDE JsonSerDe SOURCE FileInput PROPERTIES (path = '-');\n", zoneWithDST, strings.Join(columns, ", "))
 	g := newGenerator(1)
 	for range 1500 {
 		source := g.expression((types.Boolean + types.Kind(g.IntN(len(extremes)))).Type(), 1+g.IntN(3))
 		script := start + "SELECT " + source + " FROM r"
 		steps, diagnostics := outcome(script, Options{NoOptimize: true})
 		if steps == nil {
-			if diagnostics[0].Code != "bad-literal" { // a random string need not be a pattern or a unit
-				t.Errorf("%s\n%v", source, diagnostics[0])
+			if !slices.ContainsFunc(diagnostics, func(d Diagnostic) bool { return d.Code == "bad-literal" }) { // a random string need not be a pattern or a unit
+				t.Errorf("%s\n%v", source, diagnostics)
 			}
 			continue
 		}

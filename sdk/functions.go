@@ -16,7 +16,7 @@ import (
 // RegisterFunction lets scripts call a Go function by a name, in any case. Call it from init, so that workers do too.
 //
 // fn is a func(A, B, ...) R or a func(A, B, ...) (R, error), and may be variadic. Its types are booleans, numbers, strings,
-// time.Time, types that marshal as text, and slices of and pointers to those. A pointer takes and gives NULL as nil;
+// time.Time, types that marshal as text, and slices, maps, structs and pointers of those. A pointer takes and gives NULL as nil;
 // a NULL for any other parameter makes the result NULL without a call. An error or a panic makes a bad row.
 // fn may be called from several goroutines at once.
 //

@@ -15,7 +15,10 @@
 //	float32, float64                      FLOAT, DOUBLE
 //	string, encoding.TextMarshaler        STRING
 //	time.Time                             TIMESTAMP, in milliseconds
+//	[]byte                                BYTES
 //	a slice of one of these               ARRAY
+//	a map with string or integer keys     MAP
+//	a struct, as a field or an element    ROW; it must not contain itself
 //	a pointer to one of these             the same, where nil is NULL
 //
 // The options of a cql tag are decimal, date and time, which make a string (or a time.Time, or a time.Duration) that type;

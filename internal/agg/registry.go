@@ -26,10 +26,12 @@ type Operand uint8
 
 // The kinds of operand.
 const (
-	Scalar   Operand = iota // any type but ARRAY
+	Scalar   Operand = iota // any type that has an order
 	Number                  // as it is
 	AsDouble                // a number, converted to DOUBLE
 	Text
+	Groupable // any type whose equal values have equal keys
+	Any
 )
 
 // Extra is what follows an aggregate's first argument.
@@ -75,7 +77,7 @@ var Functions = []*Function{
 	{
 		Name: "count", Usage: "count(*), count(x)", Doc: "The number of rows, or of values that are not NULL, as a LONG.",
 		Examples: []function.Example{{CQL: "count(*)", Want: "5"}, {CQL: "count(DISTINCT x)", Want: "3"}, {CQL: "count(*) FILTER (WHERE x > 1)", Want: "3"}},
-		Result:   always(types.Long), build: withDistinct(func(spec) invertible { return &count{} }),
+		Operand:  Any, Result: always(types.Long), build: withDistinct(func(spec) invertible { return &count{} }),
 	},
 	{
 		Name: "sum", Usage: "sum(x)", Doc: "The total: a LONG for integers, and else of the type of `x`.",
@@ -100,22 +102,22 @@ var Functions = []*Function{
 	{
 		Name: "first_value", Usage: "first_value(x)", Doc: "The value that is first in the stream's order.",
 		Examples: example("first_value(x)", "4"),
-		Result:   itself, build: func(s spec) accumulator { return newExtreme(s, byPlace(false), false) },
+		Operand:  Any, Result: itself, build: func(s spec) accumulator { return newExtreme(s, byPlace(false), false) },
 	},
 	{
 		Name: "last_value", Usage: "last_value(x)", Doc: "The value that is last in the stream's order.",
 		Examples: example("last_value(x)", "7"),
-		Result:   itself, build: func(s spec) accumulator { return newExtreme(s, byPlace(false), true) },
+		Operand:  Any, Result: itself, build: func(s spec) accumulator { return newExtreme(s, byPlace(false), true) },
 	},
 	{
 		Name: "min_by", Usage: "min_by(x, y)", Doc: "`x` in the row with the smallest `y`; the first such row if several tie.",
 		Examples: example("min_by(x, x % 4)", "4"),
-		Extra:    OrderedBy, Result: itself, build: func(s spec) accumulator { return newExtreme(s, byPlace(false), false) },
+		Operand:  Any, Extra: OrderedBy, Result: itself, build: func(s spec) accumulator { return newExtreme(s, byPlace(false), false) },
 	},
 	{
 		Name: "max_by", Usage: "max_by(x, y)", Doc: "`x` in the row with the largest `y`; the first such row if several tie.",
 		Examples: example("max_by(x, x % 3)", "4"),
-		Extra:    OrderedBy, Result: itself, build: func(s spec) accumulator { return newExtreme(s, byPlace(true), false) },
+		Operand:  Any, Extra: OrderedBy, Result: itself, build: func(s spec) accumulator { return newExtreme(s, byPlace(true), false) },
 	},
 	spread("var_pop", "The variance of a population.", "4.5", variance{}),
 	spread("var_samp", "The variance of a sample; NULL for one value.", "6.0", variance{sample: true}, "variance"),
@@ -135,7 +137,7 @@ var Functions = []*Function{
 		Name: "approx_count_distinct", Usage: "approx_count_distinct(x)", Examples: example("approx_count_distinct(x)", "3"),
 		Doc: "`count(DISTINCT x)` in at most 32 KiB a group: exact below 4,096 values, then with a standard error of 1.6%. " +
 			"In a window that rows leave it is always exact.",
-		Result: always(types.Long), build: newApproximateCount,
+		Operand: Groupable, Result: always(types.Long), build: newApproximateCount,
 	},
 	{
 		Name: "listagg", Usage: "listagg(s[, separator])", Doc: "The strings in the stream's order, joined by a literal separator; by default a comma.",
@@ -145,7 +147,7 @@ var Functions = []*Function{
 	{
 		Name: "array_agg", Usage: "array_agg(x)", Doc: "The values in the stream's order, as an ARRAY.",
 		Examples: example("array_agg(x)", "[4, 1, 4, 7]"),
-		Result:   types.ArrayOf, build: func(s spec) accumulator { return newList(s, asArray) },
+		Operand:  Any, Result: types.ArrayOf, build: func(s spec) accumulator { return newList(s, asArray) },
 	},
 }
 

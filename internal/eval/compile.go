@@ -1,6 +1,7 @@
 package eval
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -30,6 +31,8 @@ type compiler struct {
 	checked *ast.AST
 	sites   map[string]*site // by their names in checked
 	memos   map[string]*memo
+	// instances are the overloads for nested types, by signature.
+	instances map[string]*function.Overload
 }
 
 // Compile checks a lowered expression, turns it into vector kernels, and runs the factories of users' functions.
@@ -70,6 +73,14 @@ func (c *compiler) compile(e ast.Expr) (node, error) {
 			fromCEL(t, e.AsLiteral(), &value, 0)
 			return repeated(value), nil
 		}
+	case ast.SelectKind:
+		if row, ok := rowType(c.checked.GetType(e.AsSelect().Operand().ID()).TypeName()); ok {
+			operand, err := c.compile(e.AsSelect().Operand())
+			if err != nil {
+				return node{}, err
+			}
+			return c.apply(function.Field(row, selected(row, e.AsSelect().FieldName())), operand, operandsOf("", []node{operand})), nil
+		}
 	case ast.CallKind:
 		switch call := e.AsCall(); call.FunctionName() {
 		case operators.In:
@@ -99,16 +110,22 @@ func (c *compiler) call(call ast.CallExpr) (n node, err error) {
 			return site.Run(b.Len(), operands(b, wanted), wanted)
 		}}, nil
 	}
-	overload := overloads()[signature(name, params)]
+	id := signature(name, params)
+	overload := cmp.Or(overloads()[id], c.instances[id])
 	if overload == nil {
-		return n, fmt.Errorf("no kernel for %s", signature(name, params))
+		return n, fmt.Errorf("no kernel for %s", id)
 	}
+	return c.apply(overload, n, operands), nil
+}
+
+// apply returns the call of an overload. n says whether its operands are constant or impure.
+func (c *compiler) apply(overload *function.Overload, n node, operands func(*block.Block, []bool) []function.Result) node {
 	kernel := overload.NewKernel(c.zone)
 	n.run = func(b *block.Block, wanted []bool) function.Result { return kernel(b.Len(), operands(b, wanted)) }
 	if n.constant = n.constant && !overload.Volatile; n.constant {
-		return repeated(n.run(oneRow, nil)), nil
+		return repeated(n.run(oneRow, nil))
 	}
-	return n, nil
+	return n
 }
 
 // oneRow is what constants are evaluated over.

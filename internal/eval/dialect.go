@@ -72,6 +72,7 @@ func fullEnv(zone *chrono.Zone, libraries []*Library) (*cel.Env, error) {
 		ext.Strings(), cel.CrossTypeNumericComparisons(true),
 		cel.ASTValidators(cel.ValidateRegexLiterals(), cel.ValidateTimestampLiterals(), cel.ValidateDurationLiterals(),
 			cel.ValidateComprehensionNestingLimit(MaxComprehensionNesting)),
+		withRows,
 	)...)
 }
 
@@ -82,10 +83,10 @@ var loweredEnv = sync.OnceValues(func() (*cel.Env, error) {
 	eachOverload(func(name string, o *function.Overload) {
 		functions.declare(name, celTypes(o.Params), celType(o.Result))
 	})
-	for _, t := range function.Types {
+	for _, t := range function.Scalars {
 		functions.declare(operators.In, []*cel.Type{celType(t), cel.ListType(celType(t))}, cel.BoolType)
 	}
-	return cel.NewCustomEnv(append(functions.options(), commonOptions()...)...)
+	return cel.NewCustomEnv(append(slices.Concat(functions.options(), commonOptions()), withRows)...)
 })
 
 // functionSet gathers overloads by function.

@@ -14,6 +14,7 @@ import (
 	"github.com/google/cel-go/common/ast"
 
 	"github.com/beamcql/beamcql/internal/chrono"
+	"github.com/beamcql/beamcql/internal/function"
 	"github.com/beamcql/beamcql/internal/types"
 )
 
@@ -105,7 +106,7 @@ func (s *Scope) check(text string) (c *compiler, err error) {
 	if Interprets(text) {
 		environment = s.full
 	}
-	c = &compiler{Scope: s, sites: map[string]*site{}, memos: map[string]*memo{}}
+	c = &compiler{Scope: s, sites: map[string]*site{}, memos: map[string]*memo{}, instances: map[string]*function.Overload{}}
 	if c.env, err = environment(); err != nil {
 		return nil, err
 	}
@@ -114,7 +115,11 @@ func (s *Scope) check(text string) (c *compiler, err error) {
 		return nil, firstIssue(issues)
 	}
 	declarations, err := c.declareSites(parsed.NativeRep().Expr())
-	if err == nil && declarations != nil {
+	if err != nil {
+		return nil, err
+	}
+	instances, err := c.declareInstances(parsed.NativeRep().Expr(), Interprets(text))
+	if declarations = append(declarations, instances...); err == nil && declarations != nil {
 		c.env, err = c.env.Extend(declarations...)
 	}
 	if err != nil {

@@ -20,12 +20,16 @@ func same(value ref.Val) ref.Val { return value }
 
 // binding lets the interpreter call an overload, by running its kernel on one row.
 func binding(o *function.Overload, zone *chrono.Zone) cel.OverloadOpt {
+	return cel.FunctionBinding(oneRowCall(o, zone))
+}
+
+func oneRowCall(o *function.Overload, zone *chrono.Zone) func(values ...ref.Val) ref.Val {
 	kernels := &sync.Pool{New: func() any { return o.NewKernel(zone) }}
-	return cel.FunctionBinding(func(values ...ref.Val) ref.Val {
+	return func(values ...ref.Val) ref.Val {
 		kernel, _ := kernels.Get().(function.Kernel)
 		defer kernels.Put(kernel)
 		return toCEL(o.Result, kernel(1, oneRowOf(o.Params, values)), 0)
-	})
+	}
 }
 
 func oneRowOf(params []types.Type, values []ref.Val) []function.Result {
@@ -44,7 +48,7 @@ func (c *compiler) interpret(e ast.Expr) (node, error) {
 		return node{}, fmt.Errorf("no column can hold the CEL type %s", c.checked.GetType(e.ID()))
 	}
 	part := ast.NewCheckedAST(ast.NewAST(e, c.checked.SourceInfo()), c.checked.TypeMap(), c.checked.ReferenceMap())
-	program, err := c.env.PlanProgram(part, cel.OptimizeRegex(interpreter.MatchesRegexOptimization))
+	program, err := c.env.PlanProgram(part, c.instanceBindings(), cel.OptimizeRegex(interpreter.MatchesRegexOptimization))
 	if err != nil {
 		return node{}, err
 	}

@@ -66,7 +66,7 @@ func (l *Library) check() error {
 // isOwn reports whether lowered expressions may call a function by this name.
 func isOwn(name string) (own bool) {
 	eachOverload(func(celName string, _ *function.Overload) { own = own || celName == name })
-	return own || name == Interpreted || strings.HasPrefix(name, function.UserPrefix)
+	return own || instantiable()[name] != nil || name == Interpreted || strings.HasPrefix(name, function.UserPrefix)
 }
 
 func optionsOf(libraries []*Library) (options []cel.EnvOption) {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/google/cel-go/cel"
 	"github.com/google/cel-go/common/ast"
+	"github.com/google/cel-go/common/decls"
 	"github.com/google/cel-go/common/types/ref"
 
 	"github.com/beamcql/beamcql/internal/diag"
@@ -67,7 +68,9 @@ func (c *compiler) declareSites(parsed ast.Expr) (declarations []cel.EnvOption, 
 }
 
 func (s *site) declaration(name string, params []types.Type) cel.EnvOption {
-	return cel.Function(name, cel.Overload(name+"()", celTypes(params), celType(s.user.Result), cel.OverloadIsNonStrict(),
+	// The guards would refuse a list that starts with NULL, and oneRowOf checks the types too.
+	unguarded := decls.DisableTypeGuards(slices.ContainsFunc(params, func(p types.Type) bool { return p.Kind.IsNested() }))
+	return cel.Function(name, unguarded, cel.Overload(name+"()", celTypes(params), celType(s.user.Result), cel.OverloadIsNonStrict(),
 		cel.FunctionBinding(func(values ...ref.Val) ref.Val {
 			return toCEL(s.user.Result, s.Run(1, oneRowOf(params, values), nil), 0)
 		})))

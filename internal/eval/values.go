@@ -13,7 +13,6 @@ import (
 	"github.com/google/cel-go/common/types/ref"
 	"github.com/google/cel-go/common/types/traits"
 
-	"github.com/beamcql/beamcql/internal/block"
 	"github.com/beamcql/beamcql/internal/decimal"
 	"github.com/beamcql/beamcql/internal/function"
 	"github.com/beamcql/beamcql/internal/types"
@@ -21,27 +20,44 @@ import (
 
 var scalarTypes = map[types.Kind]*cel.Type{
 	types.Boolean: cel.BoolType, types.Long: cel.IntType, types.Double: cel.DoubleType, types.String: cel.StringType,
-	types.Timestamp: cel.TimestampType,
-	types.Date:      cel.OpaqueType("date").WithTraits(traits.ComparerType),
-	types.Time:      cel.OpaqueType("time").WithTraits(traits.ComparerType),
+	types.Timestamp: cel.TimestampType, types.Bytes: cel.BytesType,
+	types.Date: cel.OpaqueType("date").WithTraits(traits.ComparerType),
+	types.Time: cel.OpaqueType("time").WithTraits(traits.ComparerType),
 	types.Decimal: cel.OpaqueType("decimal").WithTraits(
 		traits.ComparerType | traits.AdderType | traits.SubtractorType | traits.MultiplierType | traits.NegatorType),
 }
 
 func celType(t types.Type) *cel.Type {
-	if t.Kind == types.Array {
+	switch t.Kind {
+	case types.Array:
 		return cel.ListType(celType(t.Elem()))
+	case types.Map:
+		return cel.MapType(celType(t.Key()), celType(t.Elem()))
+	case types.Row:
+		return cel.ObjectType(t.Wide().String())
 	}
 	return scalarTypes[t.Kind.Wide()]
 }
 
-func cqlType(t *cel.Type) (types.Type, bool) {
-	for _, candidate := range function.Types {
-		if celType(candidate).IsExactType(t) {
-			return candidate, true
+func cqlType(t *cel.Type) (found types.Type, ok bool) {
+	switch t.Kind() {
+	case cel.ListKind:
+		elem, _ := cqlType(t.Parameters()[0])
+		found = types.ArrayOf(elem)
+	case cel.MapKind:
+		key, _ := cqlType(t.Parameters()[0])
+		value, _ := cqlType(t.Parameters()[1])
+		found = types.MapOf(key, value)
+	case cel.StructKind:
+		return rowType(t.TypeName())
+	default:
+		for kind, scalar := range scalarTypes {
+			if scalar.IsExactType(t) {
+				return kind.Type(), true
+			}
 		}
 	}
-	return types.Type{}, false
+	return found, found.Check() == nil
 }
 
 var null = celtypes.NewUnknown(0, nil)
@@ -67,13 +83,10 @@ func toCEL(t types.Type, r function.Result, row int) ref.Val {
 		return celtypes.Timestamp{Time: time.UnixMilli(r.Ints[row]).UTC()}
 	case types.Decimal:
 		return opaque{kind: t.Kind, number: r.Decimals[row]}
-	case types.Array:
-		elements := function.Result{Vector: block.Elements(r.Strings[row], t.Elem().Kind)}
-		values := make([]ref.Val, elements.Len())
-		for i := range values {
-			values[i] = toCEL(t.Elem(), elements, i)
-		}
-		return celtypes.NewRefValList(celtypes.DefaultTypeAdapter, values)
+	case types.Bytes:
+		return celtypes.Bytes(r.Strings[row])
+	case types.Array, types.Map, types.Row:
+		return nestedToCEL(encoded{t.Wide(), r.Strings[row]})
 	}
 	return opaque{kind: t.Kind, count: r.Ints[row]}
 }
@@ -117,14 +130,12 @@ func fromCEL(t types.Type, value ref.Val, r *function.Result, row int) {
 		} else {
 			r.Ints[row] = value.count
 		}
-	case traits.Lister:
-		size, _ := value.Size().(celtypes.Int)
-		elements := function.Result{Vector: block.NewVector(block.ClassOf(t.Elem().Kind), int(size))}
-		for i := range size {
-			fromCEL(t.Elem(), value.Get(i), &elements, int(i))
-		}
-		if r.Strings[row] = elements.Array(t.Elem().Kind); elements.Errs != nil {
-			r.Fail(row, cmp.Or(elements.Errs...))
+	case celtypes.Bytes:
+		r.Strings[row] = string(value)
+	default:
+		var err error
+		if r.Strings[row], err = nestedFromCEL(t, value); err != nil {
+			r.Fail(row, err)
 		}
 	}
 }

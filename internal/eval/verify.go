@@ -60,8 +60,11 @@ func lowered(e ast.Expr) (constant bool, err error) {
 	if e.Kind() == ast.IdentKind || e.Kind() == ast.LiteralKind {
 		return e.Kind() == ast.LiteralKind, nil
 	}
+	if e.Kind() == ast.SelectKind && !e.AsSelect().IsTestOnly() {
+		return lowered(e.AsSelect().Operand())
+	}
 	if e.Kind() != ast.CallKind || e.AsCall().IsMemberFunction() {
-		return false, fmt.Errorf("only names, literals, operators and functions may stand outside %s()", Interpreted)
+		return false, fmt.Errorf("only names, fields, literals, operators and functions may stand outside %s()", Interpreted)
 	}
 	name, args := e.AsCall().FunctionName(), e.AsCall().Args()
 	switch name {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/beamcql/beamcql/internal/block"
 	"github.com/beamcql/beamcql/internal/chrono"
@@ -57,9 +58,14 @@ var conversions = []*Function{
 			})),
 	},
 	{
-		Name: "tostring", Usage: "tostring(x)", Doc: "`CAST(x AS STRING)`: the text that an output file would hold.",
+		Name: "tostring", Usage: "tostring(x)", Doc: "`CAST(x AS STRING)`: the text that an output file would hold. BYTES are read as UTF-8, and give NULL if they are not.",
 		Examples:  []Example{{"tostring(2e3)", "2000.0"}, {"tostring(DATE '2024-2-9')", "2024-02-09"}, {"tostring(0.1F)", "0.1"}},
-		Overloads: append(each(Types, toText), named("float_tostring", toText(tFloat.typ()))),
+		Overloads: append(each(Scalars, toText), named("float_tostring", toText(tFloat.typ()))), Generic: generic(toText),
+	},
+	{
+		Name: "tobytes", Usage: "tobytes(s)", Doc: "`CAST(s AS BYTES)`: a string in UTF-8.",
+		Examples:  []Example{{"hex(tobytes('né'))", "6EC3A9"}},
+		Overloads: []Overload{total(tString, tBytes, func(s string) string { return s }), identity(tBytes, tBytes)},
 	},
 	{
 		Name: "toboolean", Usage: "toboolean(x)",
@@ -106,7 +112,7 @@ var conversions = []*Function{
 		})}},
 }
 
-// TypeWord spells a type as part of a name, such as "long" or "string_array".
+// TypeWord spells one of Scalars or ScalarArrays as part of a name, such as "long" or "string_array".
 func TypeWord(t types.Type) string {
 	if t.Kind == types.Array {
 		return TypeWord(t.Elem()) + "_array"
@@ -161,8 +167,11 @@ func fromText(to types.Type) Overload {
 }
 
 func toText(from types.Type) Overload {
-	if from.Kind == types.String {
+	switch from.Kind {
+	case types.String:
 		return identity(tString, tString)
+	case types.Bytes:
+		return safe(unary(tBytes, tString, func(b string) (string, error) { return orNull(b, utf8.ValidString(b)) }))
 	}
 	return Overload{Params: []types.Type{from}, Result: tString.typ(), Total: true, NewKernel: func(zone *chrono.Zone) Kernel {
 		appendText := text.Printer(from, text.Style{Zone: zone})

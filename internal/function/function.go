@@ -3,6 +3,7 @@
 package function
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -21,7 +22,16 @@ type Function struct {
 	Usage, Doc string
 	Examples   []Example // run by the tests
 
-	Overloads []Overload // none if the analyzer gives the call its meaning
+	Overloads []Overload // for scalar arguments
+	// Generic returns the overload whose first nested parameter has type t, or nil.
+	Generic func(t types.Type) *Overload
+	// GenericCEL replaces CEL for the overloads that Generic gives.
+	GenericCEL string
+	// Spelled returns the overload for a call whose arguments do not imply its types, or nil. Such a call starts with Spellings
+	// string literals that spell types; arity counts the arguments after them.
+	Spelled   func(spelled []types.Type, arity int) *Overload
+	Spellings int
+
 	Narrowing Narrowing
 	// Variadic makes f(a, b, c) mean f(f(a, b), c), and f(a) mean a.
 	Variadic bool
@@ -74,6 +84,45 @@ func (f *Function) CELName(o *Overload) string {
 	return f.Name
 }
 
+// IsSpecial reports whether the analyzer gives f's calls their meaning.
+func (f *Function) IsSpecial() bool {
+	return f.Overloads == nil && f.Generic == nil && f.Spelled == nil
+}
+
+// InstanceName returns the CEL name of the overloads that Instance and Spell give.
+func (f *Function) InstanceName() string { return cmp.Or(f.GenericCEL, f.CEL, f.Name) }
+
+// Instance returns f's overload for a nested type, or nil.
+func (f *Function) Instance(t types.Type) *Overload {
+	if f.Generic == nil {
+		return nil
+	}
+	o := f.Generic(t)
+	if o != nil {
+		o.CEL = f.InstanceName()
+	}
+	return o
+}
+
+// Spell returns f's overload for a call with so many arguments, of which the first are these string literals; or nil.
+func (f *Function) Spell(literals []string, arity int) *Overload {
+	if f.Spelled == nil || len(literals) < f.Spellings {
+		return nil
+	}
+	spelled := make([]types.Type, f.Spellings)
+	for i := range spelled {
+		if spelled[i].UnmarshalText([]byte(literals[i])) != nil || !spelled[i].Kind.IsNested() || spelled[i].Check() != nil {
+			return nil
+		}
+	}
+	o := f.Spelled(spelled, arity-f.Spellings)
+	if o == nil || len(o.Params) != arity-f.Spellings {
+		return nil
+	}
+	o.Params = append(slices.Repeat([]types.Type{tString.typ()}, f.Spellings), o.Params...)
+	return o
+}
+
 // Section is a heading of the manual with its functions.
 type Section struct {
 	Title     string
@@ -82,11 +131,12 @@ type Section struct {
 
 // Sections holds every function.
 var Sections = []Section{
-	{"", slices.Concat(arithmetic, comparisons, logic, patternOperators, intervals)},
+	{"", slices.Concat(arithmetic, comparisons, logic, patternOperators, intervals, constructors)},
 	{"Conditions", conditions},
 	{"Numbers", numbers},
 	{"Strings", slices.Concat(stringFunctions, patternFunctions, jsonFunctions)},
-	{"Arrays", arrays},
+	{"Bytes", byteFunctions},
+	{"Arrays and maps", collections},
 	{"Dates and times", slices.Concat(dateParts, dateArithmetic, dateTexts)},
 	{"Conversions", conversions},
 	{"Rows and windows", specials},

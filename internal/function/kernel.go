@@ -77,22 +77,37 @@ var (
 	tDate      = param[int64]{Kind: types.Date}
 	tTime      = param[int64]{Kind: types.Time}
 	tTimestamp = param[int64]{Kind: types.Timestamp}
+	tBytes     = param[string]{Kind: types.Bytes}
 )
 
 func (p param[T]) typ() types.Type { return types.Type(p) }
 
-// scalars are the types that CEL tells apart. INT and FLOAT arguments take the LONG and DOUBLE overloads.
-var scalars = []types.Type{
-	tLong.typ(), tDouble.typ(), tDecimal.typ(), tString.typ(), tBool.typ(), tDate.typ(), tTime.typ(), tTimestamp.typ(),
+// Scalars are the types that CEL tells apart. INT and FLOAT arguments take the LONG and DOUBLE overloads.
+var Scalars = []types.Type{
+	tLong.typ(), tDouble.typ(), tDecimal.typ(), tString.typ(), tBool.typ(), tDate.typ(), tTime.typ(), tTimestamp.typ(), tBytes.typ(),
 }
 
-// Types lists every type that CEL tells apart: the scalars, and arrays of each.
-var Types = func() []types.Type {
-	all := slices.Clone(scalars)
-	for _, t := range scalars {
-		all = append(all, types.ArrayOf(t))
+// generic returns the Generic of a function that takes every nested type.
+func generic(overload func(t types.Type) Overload) func(types.Type) *Overload {
+	return func(t types.Type) *Overload { return new(overload(t)) }
+}
+
+// only returns the Generic of a function that takes the nested types of some kinds.
+func only(overload func(t types.Type) Overload, kinds ...types.Kind) func(types.Type) *Overload {
+	return func(t types.Type) *Overload {
+		if !slices.Contains(kinds, t.Kind) {
+			return nil
+		}
+		return new(overload(t))
 	}
-	return all
+}
+
+// ScalarArrays are the nested types that an expression can have without naming a column or spelling a type.
+var ScalarArrays = func() (arrays []types.Type) {
+	for _, t := range Scalars {
+		arrays = append(arrays, types.ArrayOf(t))
+	}
+	return arrays
 }()
 
 // each returns an overload for each type.

@@ -14,20 +14,18 @@ import (
 const Once = "once"
 
 var logic = []*Function{
-	{Name: Once, Overloads: each(Types, func(t types.Type) Overload {
-		return safe(lenient(func(_ int, args []Result) Result { return args[0] }, t, t))
-	})},
+	{Name: Once, Overloads: each(Scalars, once), Generic: generic(once)},
 	{Name: "and", CEL: "_&&_", Overloads: []Overload{safe(connective(0))}},
 	{Name: "or", CEL: "_||_", Overloads: []Overload{safe(connective(1))}},
 	{Name: "not", CEL: "!_", Overloads: []Overload{total(tBool, tBool, func(b int64) int64 { return 1 - b })}},
-	{Name: "isNull", Overloads: each(Types, func(t types.Type) Overload { return safe(lenient(isNull, tBool.typ(), t)) })},
-	{Name: "null", Overloads: allSafe(each(Types, null))},
+	{Name: "isNull", Overloads: each(Scalars, nullTest), Generic: generic(nullTest)},
+	{Name: "null", Overloads: each(slices.Concat(Scalars, ScalarArrays), namedNull)},
 	// required(x, what) is x, and fails where x is NULL.
-	{Name: "required", Narrowing: Exact, Overloads: each(scalars, func(t types.Type) Overload {
+	{Name: "required", Narrowing: Exact, Overloads: each(Scalars, func(t types.Type) Overload {
 		return lenient(required, t, t, tString.typ())
 	})},
 	// parsed(value, text, typeName) is value, and fails where that is NULL though text is not.
-	{Name: "parsed", Overloads: each(scalars, func(t types.Type) Overload {
+	{Name: "parsed", Overloads: each(Scalars, func(t types.Type) Overload {
 		return lenient(parsed, t, t, tString.typ(), tString.typ())
 	})},
 }
@@ -35,33 +33,20 @@ var logic = []*Function{
 var conditions = []*Function{
 	{
 		Name: "if", CEL: "when", Usage: "if(condition, a, b)", Narrowing: Exact,
-		Doc:      "`a` if the condition is true, else `b`. The value that is not chosen cannot fail.",
-		Examples: []Example{{"if(2 > 1, 'yes', 'no')", "yes"}, {"if(NULL, 1, 2)", "2"}},
-		Overloads: each(Types, func(t types.Type) Overload {
-			return safe(lenient(func(n int, args []Result) Result {
-				return Choose(n, args, func(row int) int {
-					if args[0].Err(row) != nil {
-						return 0
-					}
-					return 2 - int(truth(args[0].IsTrue(row)))
-				})
-			}, t, tBool.typ(), t, t))
-		}),
+		Doc:       "`a` if the condition is true, else `b`. The value that is not chosen cannot fail.",
+		Examples:  []Example{{"if(2 > 1, 'yes', 'no')", "yes"}, {"if(NULL, 1, 2)", "2"}},
+		Overloads: each(Scalars, when), Generic: generic(when),
 	},
 	{
 		Name: "coalesce", Aliases: []string{"ifnull"}, Usage: "coalesce(a, ...)", Narrowing: Exact, Variadic: true,
-		Doc:      "The first argument that is not NULL. Those after it cannot fail.",
-		Examples: []Example{{"coalesce(NULL, 2, 3)", "2"}},
-		Overloads: each(Types, func(t types.Type) Overload {
-			return safe(lenient(func(n int, args []Result) Result {
-				return Choose(n, args, func(row int) int { return int(truth(args[0].IsNull(row) && args[0].Err(row) == nil)) })
-			}, t, t, t))
-		}),
+		Doc:       "The first argument that is not NULL. Those after it cannot fail.",
+		Examples:  []Example{{"coalesce(NULL, 2, 3)", "2"}},
+		Overloads: each(Scalars, coalesce), Generic: generic(coalesce),
 	},
 	{
 		Name: "nullif", Usage: "nullif(a, b)", Doc: "NULL if `a = b`, else `a`.", Narrowing: Exact,
 		Examples:  []Example{{"nullif('NA', 'NA')", "NULL"}, {"nullif(1, 2)", "1"}},
-		Overloads: each(scalars, func(t types.Type) Overload { return safe(lenient(nullIf, t, t, t)) }),
+		Overloads: each(Scalars, nullIf), Generic: generic(nullIf),
 	},
 	{
 		Name: "greatest", Usage: "greatest(a, ...)", Doc: "The largest argument. NULL if any is.", Narrowing: Exact, Variadic: true,
@@ -73,6 +58,29 @@ var conditions = []*Function{
 		Examples:  []Example{{"least('b', 'a', 'c')", "a"}},
 		Overloads: extremum(-1),
 	},
+}
+
+func once(t types.Type) Overload {
+	return safe(lenient(func(_ int, args []Result) Result { return args[0] }, t, t))
+}
+
+func nullTest(t types.Type) Overload { return safe(lenient(isNull, tBool.typ(), t)) }
+
+func when(t types.Type) Overload {
+	return safe(lenient(func(n int, args []Result) Result {
+		return Choose(n, args, func(row int) int {
+			if args[0].Err(row) != nil {
+				return 0
+			}
+			return 2 - int(truth(args[0].IsTrue(row)))
+		})
+	}, t, tBool.typ(), t, t))
+}
+
+func coalesce(t types.Type) Overload {
+	return safe(lenient(func(n int, args []Result) Result {
+		return Choose(n, args, func(row int) int { return int(truth(args[0].IsNull(row) && args[0].Err(row) == nil)) })
+	}, t, t, t))
 }
 
 // connective is AND, which 0 decides, or OR, which 1 decides. As in CEL, the deciding value wins from either side,
@@ -121,26 +129,27 @@ func isNull(n int, args []Result) Result {
 	return failuresOnly(values, args)
 }
 
-// null is the NULL of one type, such as null_long().
+// namedNull is the NULL of a type that has a TypeWord, such as null_long().
+func namedNull(t types.Type) Overload { return named("null_"+TypeWord(t), null(t)) }
+
 func null(t types.Type) Overload {
-	o := vectorized(func(n int, _ []Result) Result {
+	return safe(vectorized(func(n int, _ []Result) Result {
 		v := block.NewVector(block.ClassOf(t.Kind), n)
 		v.Nulls = slices.Repeat([]bool{true}, n)
 		return Result{Vector: v}
-	}, t)
-	o.CEL = "null_" + TypeWord(t)
-	return o
+	}, t))
 }
 
-func nullIf(n int, args []Result) Result {
-	signs := order(n, args)
-	out := Choose(n, args, func(row int) int { return int(truth(args[0].Err(row) == nil && args[1].Err(row) != nil)) })
-	for row, sign := range signs {
-		if sign == 0 && !args[1].IsNull(row) {
-			out.SetNull(row, true)
+func nullIf(t types.Type) Overload {
+	return safe(lenient(func(n int, args []Result) Result {
+		out := Choose(n, args, func(row int) int { return int(truth(args[0].Err(row) == nil && args[1].Err(row) != nil)) })
+		for row, sign := range differences(t, n, args) {
+			if sign == 0 && !args[1].IsNull(row) {
+				out.SetNull(row, true)
+			}
 		}
-	}
-	return out
+		return out
+	}, t, t, t))
 }
 
 // failNulls returns its first argument, with the failure that why gives, if any, in each row that is NULL.

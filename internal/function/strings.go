@@ -11,7 +11,6 @@ import (
 
 	"github.com/beamcql/beamcql/internal/block"
 	"github.com/beamcql/beamcql/internal/chrono"
-	"github.com/beamcql/beamcql/internal/types"
 )
 
 // MaxStringBytes is the longest string that a function builds.
@@ -62,8 +61,9 @@ var stringFunctions = []*Function{
 		Examples: []Example{{"rtrim('a//', '/')", "a"}}, Overloads: trimming(strings.TrimRight),
 	},
 	{
-		Name: "length", Aliases: []string{"char_length", "character_length"}, Usage: "length(s)", Doc: "The number of characters.",
-		Examples: []Example{{"length('né')", "2"}, {"length(NULL)", "NULL"}}, Overloads: []Overload{total(tString, tInt, length)},
+		Name: "length", Aliases: []string{"char_length", "character_length"}, Usage: "length(s)", Doc: "The number of characters, or of bytes in BYTES.",
+		Examples:  []Example{{"length('né')", "2"}, {"length(NULL)", "NULL"}},
+		Overloads: []Overload{total(tString, tInt, length), total(tBytes, tInt, func(b string) int64 { return int64(len(b)) })},
 	},
 	{
 		Name: "strlength", Usage: "strlength(s)", Doc: "As `length`, but 0 for NULL.",
@@ -124,55 +124,21 @@ var stringFunctions = []*Function{
 		Examples: []Example{{"ends_with('stream', 'str')", "false"}}, Overloads: predicate(strings.HasSuffix),
 	},
 	{
-		Name: "md5", Usage: "md5(s)", Doc: "The MD5 hash of `s` in UTF-8, in hexadecimal.",
+		Name: "md5", Usage: "md5(s)", Doc: "The MD5 hash of BYTES, or of a string in UTF-8, in hexadecimal.",
 		Examples: []Example{{"md5('abc')", "900150983cd24fb0d6963f7d28e17f72"}},
-		Overloads: []Overload{total(tString, tString, func(s string) string {
+		Overloads: ofBytes(func(s string) string {
 			sum := md5.Sum([]byte(s))
 			return hex.EncodeToString(sum[:])
-		})},
-	},
-	{
-		Name: "sha256", Usage: "sha256(s)", Doc: "The SHA-256 hash of `s` in UTF-8, in hexadecimal.",
-		Examples: []Example{{"substr(sha256('abc'), 1, 16)", "ba7816bf8f01cfea"}},
-		Overloads: []Overload{total(tString, tString, func(s string) string {
-			sum := sha256.Sum256([]byte(s))
-			return hex.EncodeToString(sum[:])
-		})},
-	},
-}
-
-var arrays = []*Function{
-	{
-		Name: "split", Usage: "split(s, separator)",
-		Doc: "The parts of `s`, as an `ARRAY<STRING>`. The separator is plain text; an empty one splits into characters. " +
-			"`a[n]` is element `n`, counted from 1, or NULL.",
-		Examples: []Example{{"split('a,,b', ',')", "[a, , b]"}, {"split('a.b', '.')[2]", "b"}, {"split('a', ',')[5]", "NULL"}},
-		Overloads: []Overload{binary(tString, tString, param[string](types.ArrayOf(tString.typ())), func(s, separator string) (string, error) {
-			return block.Of(strings.Split(s, separator)...).Array(types.String), nil
-		})},
-	},
-	{
-		Name: "cardinality", Usage: "cardinality(array)", Doc: "The number of elements.",
-		Examples: []Example{{"cardinality(split('a b c', ' '))", "3"}},
-		Overloads: each(scalars, func(elem types.Type) Overload {
-			return total(param[string](types.ArrayOf(elem)), tInt, func(array string) int64 {
-				return int64(block.Elements(array, elem.Kind).Len())
-			})
 		}),
 	},
-	{Name: "[]", CEL: "element", Overloads: each(scalars, func(elem types.Type) Overload {
-		return vectorized(func(n int, args []Result) Result {
-			status := Strict(make([]int64, n), args)
-			out := Result{Vector: block.NewVector(block.ClassOf(elem.Kind), n), Errs: status.Errs}
-			for row, position := range args[1].Ints {
-				out.SetNull(row, true)
-				if elements := block.Elements(args[0].Strings[row], elem.Kind); !status.IsNull(row) && 1 <= position && position <= int64(elements.Len()) {
-					out.Set(row, elements, int(position-1))
-				}
-			}
-			return out
-		}, elem, types.ArrayOf(elem), tLong.typ())
-	})},
+	{
+		Name: "sha256", Usage: "sha256(s)", Doc: "The SHA-256 hash of BYTES, or of a string in UTF-8, in hexadecimal.",
+		Examples: []Example{{"substr(sha256('abc'), 1, 16)", "ba7816bf8f01cfea"}},
+		Overloads: ofBytes(func(s string) string {
+			sum := sha256.Sum256([]byte(s))
+			return hex.EncodeToString(sum[:])
+		}),
+	},
 }
 
 func concat(*chrono.Zone) Overload {

@@ -36,6 +36,10 @@ func extremes(t types.Type) *block.Vector {
 		v = block.Of[int64](0, chrono.MillisPerDay-1)
 	case types.Timestamp:
 		v = block.Of[int64](chrono.MinInstant, chrono.MaxInstant)
+	case types.Bytes:
+		v = block.Of("", "\x00\xff")
+	case types.Map:
+		v = block.Of("", string(block.AppendIntKey(nil, 0))+"\x00")
 	default:
 		v = block.Of(extremes(t.Elem()).Array(t.Elem().Kind))
 	}
@@ -56,7 +60,13 @@ func TestTotalOverloadsDoNotFail(t *testing.T) {
 	}
 	for _, section := range Sections {
 		for _, f := range section.Functions {
-			for _, o := range slices.DeleteFunc(slices.Clone(f.Overloads), func(o Overload) bool { return !o.Total }) {
+			overloads := slices.Clone(f.Overloads)
+			for _, t := range append(slices.Clone(ScalarArrays), types.MapOf(tLong.typ(), tString.typ())) {
+				if o := f.Instance(t); o != nil {
+					overloads = append(overloads, *o)
+				}
+			}
+			for _, o := range slices.DeleteFunc(overloads, func(o Overload) bool { return !o.Total }) {
 				var try func(args []Result)
 				try = func(args []Result) {
 					if len(args) == len(o.Params) {

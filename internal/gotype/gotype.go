@@ -22,7 +22,10 @@ const (
 	plainText
 	marshaled // as text, by the type's own methods
 	instant
+	bytes
 	slice
+	mapping
+	structure
 )
 
 var (
@@ -35,6 +38,8 @@ func shapeOf(t reflect.Type) shape {
 	switch kind := t.Kind(); {
 	case t == timeType:
 		return instant
+	case kind == reflect.Struct && t.NumField() > 1 && embedsText(t):
+		return structure // the methods are the embedded field's, and know nothing of the others
 	case pointer.Implements(reflect.TypeFor[encoding.TextMarshaler]()) && pointer.Implements(reflect.TypeFor[encoding.TextUnmarshaler]()):
 		return marshaled
 	case kind == reflect.Bool:
@@ -47,12 +52,25 @@ func shapeOf(t reflect.Type) shape {
 		return floating
 	case kind == reflect.String:
 		return plainText
-	case kind == reflect.Slice && t.Elem().Kind() != reflect.Uint8:
-		if elem := pointee(t.Elem()); elem.Kind() != reflect.Slice && shapeOf(elem) != unsupported {
-			return slice
-		}
+	case kind == reflect.Slice && t.Elem().Kind() == reflect.Uint8:
+		return bytes
+	case kind == reflect.Slice:
+		return slice
+	case kind == reflect.Map:
+		return mapping
+	case kind == reflect.Struct:
+		return structure
 	}
 	return unsupported
+}
+
+func embedsText(t reflect.Type) bool {
+	for member := range t.Fields() {
+		if member.Anonymous && reflect.PointerTo(pointee(member.Type)).Implements(reflect.TypeFor[encoding.TextMarshaler]()) {
+			return true
+		}
+	}
+	return false
 }
 
 // pointee returns the type that t points to, or t.
@@ -64,10 +82,16 @@ func pointee(t reflect.Type) reflect.Type {
 }
 
 // Nullable reports whether a Go type can hold NULL, as nil.
-func Nullable(t reflect.Type) bool { return t.Kind() == reflect.Pointer || shapeOf(t) == slice }
+func Nullable(t reflect.Type) bool {
+	shape := shapeOf(t)
+	return t.Kind() == reflect.Pointer || shape == bytes || shape == slice || shape == mapping
+}
 
 // TypeOf returns the CQL type that holds every value of a Go type. A pointer has the type of what it points to.
-func TypeOf(t reflect.Type) (types.Type, error) {
+func TypeOf(t reflect.Type) (types.Type, error) { return typeWithin(t, nil) }
+
+// typeWithin is TypeOf for a type that is part of some others.
+func typeWithin(t reflect.Type, outer []reflect.Type) (types.Type, error) {
 	switch value := pointee(t); shapeOf(value) {
 	case boolean:
 		return types.Boolean.Type(), nil
@@ -85,9 +109,10 @@ func TypeOf(t reflect.Type) (types.Type, error) {
 		return types.String.Type(), nil
 	case instant:
 		return types.Timestamp.Type(), nil
-	case slice:
-		elem, err := TypeOf(value.Elem())
-		return types.ArrayOf(elem), err
+	case bytes:
+		return types.Bytes.Type(), nil
+	case slice, mapping, structure:
+		return nestedType(value, outer)
 	}
 	return types.Type{}, fmt.Errorf("CQL has no type for %s", t)
 }
@@ -106,8 +131,15 @@ func Suits(t reflect.Type, to types.Type, intoGo bool) bool {
 		return kind == types.String || kind == types.Decimal || kind == types.Date || kind == types.Time
 	case instant:
 		return kind == types.Timestamp || kind == types.Date
+	case bytes:
+		return kind == types.Bytes
 	case slice:
 		return kind == types.Array && Suits(t.Elem(), to.Elem(), intoGo)
+	case mapping:
+		return kind == types.Map && Suits(t.Key(), to.Key(), intoGo) && Suits(t.Elem(), to.Elem(), intoGo)
+	case structure:
+		r, err := structRecord(t, nil)
+		return kind == types.Row && err == nil && r.Check(to.Fields(), intoGo) == nil
 	}
 	return false
 }

@@ -17,6 +17,13 @@ type located struct {
 	Address netip.Addr
 }
 
+type visit struct {
+	Page string  `json:"url"`
+	Paid *string `cql:",decimal"`
+}
+
+type tree struct{ Children []tree }
+
 type everything struct {
 	located
 	OK       bool
@@ -30,7 +37,10 @@ type everything struct {
 	Day      time.Time     `cql:",date"`
 	Opens    time.Duration `cql:",time"`
 	Tags     []*string
-	Unusable map[string]int
+	Raw      []byte
+	Visits   map[int32][]*visit
+	Unusable chan int
+	Tree     tree
 	Skipped  int `cql:"-"`
 }
 
@@ -38,9 +48,11 @@ func TestStructsGoThereAndBack(t *testing.T) {
 	value := everything{
 		located: located{netip.MustParseAddr("10.0.0.1")}, OK: true, Small: -3, Count: math.MaxUint32, Ratio: 0.1, Name: new("é"), Price: "1.50",
 		At: time.UnixMilli(-1).UTC(), Day: time.Date(2025, 3, 1, 0, 0, 0, 0, time.UTC), Opens: 90 * time.Minute, Tags: []*string{new("a"), nil},
+		Raw: []byte{0, 255}, Visits: map[int32][]*visit{7: {{"/", new("0.10")}, nil, {Page: "/x"}}, -1: nil, 2: {}},
 	}
 	const want = "Address STRING 10.0.0.1, OK BOOLEAN true, Small INT -3, row_count LONG 4294967295, Ratio FLOAT 0.1, who STRING é, absent LONG NULL, " +
-		"Price DECIMAL 1.50, At TIMESTAMP 1969-12-31 23:59:59.999 +0000, Day DATE 2025-03-01, Opens TIME 01:30:00, Tags ARRAY<STRING> [a, NULL]"
+		"Price DECIMAL 1.50, At TIMESTAMP 1969-12-31 23:59:59.999 +0000, Day DATE 2025-03-01, Opens TIME 01:30:00, Tags ARRAY<STRING> [a, NULL], " +
+		"Raw BYTES AP8=, Visits MAP<INT, ARRAY<ROW<url STRING, Paid DECIMAL>>> {-1: NULL, 2: [], 7: [{url: /, Paid: 0.10}, NULL, {url: /x, Paid: NULL}]}"
 	for _, v := range []reflect.Value{reflect.ValueOf(value), reflect.ValueOf(&value)} {
 		r, err := RecordOf(v.Type())
 		if err != nil {
@@ -108,10 +120,34 @@ func TestValuesThatDoNotFit(t *testing.T) {
 	}
 }
 
+func TestNestedTypesThatCQLLacks(t *testing.T) {
+	for want, value := range map[string]any{
+		"gotype.tree, which contains itself":           []tree{},
+		"keys of a MAP must be STRING, INT or LONG":    map[float64]int{},
+		"field C of struct { C chan int }: CQL has no": []struct{ C chan int }{},
+	} {
+		if _, err := TypeOf(reflect.TypeOf(value)); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%T: got %v, want an error with %q", value, err, want)
+		}
+	}
+}
+
+func TestMismatchNamesTheInnerField(t *testing.T) {
+	r, err := RecordOf(reflect.TypeFor[everything]())
+	if err != nil {
+		t.Fatal(err)
+	}
+	visits := types.MapOf(types.Int.Type(), types.ArrayOf(types.RowOf(types.Schema{{Name: "url", Type: types.Int.Type()}})))
+	const want = "field Page of gotype.visit is string, and column url is INT"
+	if m := r.Check(types.Schema{{Name: "visits", Type: visits}}, false); m == nil || !strings.Contains(m.Hint, want) {
+		t.Errorf("got %v, want a hint with %q", m, want)
+	}
+}
+
 func TestTypesThatAreNoRecords(t *testing.T) {
 	type node []node
 	for want, value := range map[string]any{
-		"neither a struct nor":  map[string]int{},
+		"neither a struct nor":  map[bool]int{},
 		"has no exported field": struct{ hidden int }{1},
 		"names ignore case":     struct{ ID, Id int }{},
 		`has no option "money"`: struct {
@@ -127,6 +163,25 @@ func TestTypesThatAreNoRecords(t *testing.T) {
 	} {
 		if _, err := RecordOf(reflect.TypeOf(value)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%T: got %v, want an error with %q", value, err, want)
+		}
+	}
+}
+
+func TestColumnsOfStructsThatEmbed(t *testing.T) {
+	type inner struct{ Shop, Till int }
+	for want, value := range map[string]any{
+		"Time Cents": struct {
+			time.Time
+			Cents int64
+		}{},
+		"Till Shop": struct {
+			inner
+			Shop     string
+			Password string `json:"-"`
+		}{},
+	} {
+		if r, err := RecordOf(reflect.TypeOf(value)); err != nil || strings.Join(r.Schema().Names(), " ") != want {
+			t.Errorf("%T: got %+v, %v; want %s", value, r, err, want)
 		}
 	}
 }

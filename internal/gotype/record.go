@@ -36,15 +36,20 @@ type Field struct {
 
 // RecordOf reads a type's exported fields and their tags. Those of an embedded struct count as its own.
 func RecordOf(t reflect.Type) (*Record, error) {
-	r := &Record{Go: t}
-	if single, err := TypeOf(t); err == nil {
-		r.single, r.Fields = true, []Field{{Column: types.Column{Name: "value", Type: single}, Go: t, Label: "type " + t.String()}}
-		return r, nil
+	if shapeOf(pointee(t)) == structure {
+		return structRecord(t, nil)
 	}
-	if pointee(t).Kind() != reflect.Struct {
+	single, err := TypeOf(t)
+	if err != nil {
 		return nil, fmt.Errorf("%s is neither a struct nor a single value that CQL has a type for", t)
 	}
-	if err := r.addFields(pointee(t), nil); err != nil {
+	return &Record{Go: t, single: true, Fields: []Field{{Column: types.Column{Name: "value", Type: single}, Go: t, Label: "type " + t.String()}}}, nil
+}
+
+// structRecord is RecordOf for a struct, or a pointer to one, that is part of some other types.
+func structRecord(t reflect.Type, outer []reflect.Type) (*Record, error) {
+	r := &Record{Go: t}
+	if err := r.addFields(pointee(t), nil, append(slices.Clip(outer), pointee(t))); err != nil {
 		return nil, err
 	}
 	if len(r.Fields) == 0 {
@@ -53,12 +58,12 @@ func RecordOf(t reflect.Type) (*Record, error) {
 	return r, nil
 }
 
-func (r *Record) addFields(t reflect.Type, index []int) error {
+func (r *Record) addFields(t reflect.Type, index []int, outer []reflect.Type) error {
 	for member := range t.Fields() {
 		name, options := tagOf(member)
 		at := append(slices.Clone(index), member.Index...)
-		if member.Anonymous && name == "" && member.Type.Kind() == reflect.Struct && shapeOf(member.Type) == unsupported {
-			if err := r.addFields(member.Type, at); err != nil {
+		if member.Anonymous && name == "" && shapeOf(member.Type) == structure {
+			if err := r.addFields(member.Type, at, outer); err != nil {
 				return err
 			}
 			continue
@@ -68,19 +73,36 @@ func (r *Record) addFields(t reflect.Type, index []int) error {
 		}
 		f := Field{Column: types.Column{Name: cmp.Or(name, member.Name)}, Go: member.Type, index: at}
 		f.Label = fmt.Sprintf("field %s of %s", member.Name, pointee(r.Go))
-		f.Type, f.Err = TypeOf(member.Type)
+		f.Type, f.Err = typeWithin(member.Type, outer)
 		if err := f.apply(options); err != nil {
 			return fmt.Errorf("%s: %w", f.Label, err)
 		}
-		for _, other := range r.Fields {
-			if strings.EqualFold(other.Name, f.Name) {
-				return fmt.Errorf("%s: column %s is already that of %s, since names ignore case", f.Label, f.Name, other.Label)
-			} else if other.EventTime && f.EventTime {
-				return fmt.Errorf("%s: the row's time is already %s", f.Label, other.Label)
-			}
+		if name == "eventtime" && len(options) == 0 && !strings.EqualFold(member.Name, name) {
+			return fmt.Errorf("%s: an option follows a comma, as in `cql:\",eventtime\"`", f.Label)
 		}
-		r.Fields = append(r.Fields, f)
+		if err := r.add(f); err != nil {
+			return fmt.Errorf("%s: %w", f.Label, err)
+		}
 	}
+	return nil
+}
+
+// add appends a field. Of two with one name, the less deeply embedded hides the other, as in Go.
+func (r *Record) add(f Field) error {
+	for i, other := range r.Fields {
+		switch same := strings.EqualFold(other.Name, f.Name); {
+		case same && len(other.index) < len(f.index):
+			return nil
+		case same && len(other.index) > len(f.index):
+			r.Fields = slices.Delete(r.Fields, i, i+1)
+			return r.add(f)
+		case same:
+			return fmt.Errorf("column %s is already that of %s, since names ignore case", f.Name, other.Label)
+		case other.EventTime && f.EventTime:
+			return fmt.Errorf("the row's time is already %s", other.Label)
+		}
+	}
+	r.Fields = append(r.Fields, f)
 	return nil
 }
 
@@ -89,9 +111,6 @@ func tagOf(member reflect.StructField) (name string, options []string) {
 	parts := strings.Split(member.Tag.Get("cql"), ",")
 	beamName, _, _ := strings.Cut(member.Tag.Get("beam"), ",")
 	jsonName, _, _ := strings.Cut(member.Tag.Get("json"), ",")
-	if jsonName == "-" {
-		jsonName = "" // the field is only kept out of JSON
-	}
 	return cmp.Or(parts[0], beamName, jsonName), parts[1:]
 }
 
@@ -168,7 +187,8 @@ func (r *Record) Check(schema types.Schema, intoGo bool) *Mismatch {
 		case f.Err != nil:
 			return &Mismatch{i, fmt.Sprintf("%s: %v", f.Label, f.Err), ""}
 		case !Suits(f.Go, column.Type, intoGo):
-			return &Mismatch{i, fmt.Sprintf("%s is %s, and column %s is %s", f.Label, f.Go, column.Name, column.Type), "change one of them, or convert with CAST"}
+			hint := cmp.Or(innerMismatch(f.Go, column.Type, intoGo), "change one of them, or convert with CAST")
+			return &Mismatch{i, fmt.Sprintf("%s is %s, and column %s is %s", f.Label, f.Go, column.Name, column.Type), hint}
 		case intoGo && filled[f] != "":
 			return &Mismatch{i, fmt.Sprintf("%s would take two columns named %s", f.Label, filled[f]), "give them different aliases"}
 		}
@@ -200,6 +220,9 @@ func (r *Record) NewEncoder(schema types.Schema) Encoder {
 			}
 		}
 		for i, f := range fields {
+			if f.EventTime && f.Go == timeType && f.in(v).IsZero() {
+				return fmt.Errorf("%s is the row's time, and is not set", f.Label)
+			}
 			if err := stores[i](f.in(v), columns[i], row); err != nil {
 				return fmt.Errorf("%s: %w", f.Label, err)
 			}

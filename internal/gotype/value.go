@@ -81,18 +81,13 @@ func storeValue(t reflect.Type, to types.Type) Store {
 		return storeMarshaled(t, parser(to))
 	case instant:
 		return storeInstant(to)
-	}
-	store := NewStore(t.Elem(), to.Elem())
-	return func(v reflect.Value, vector *block.Vector, row int) error {
-		elements := block.NewVector(block.ClassOf(to.Elem().Kind), v.Len())
-		for i := range v.Len() {
-			if err := store(v.Index(i), elements, i); err != nil {
-				return err
-			}
+	case bytes:
+		return func(v reflect.Value, to *block.Vector, row int) error {
+			to.Strings[row] = string(v.Bytes())
+			return nil
 		}
-		vector.Strings[row] = elements.Array(to.Elem().Kind)
-		return nil
 	}
+	return storeNested(t, to)
 }
 
 func storeInteger(to types.Type) func(n int64, v *block.Vector, row int) error {
@@ -237,8 +232,13 @@ func loadValue(t reflect.Type, from types.Type) Load {
 			*target = time.UnixMilli(millis).UTC()
 			return nil
 		}
+	case bytes:
+		return func(v *block.Vector, row int, to reflect.Value) error {
+			to.SetBytes([]byte(v.Strings[row]))
+			return nil
+		}
 	}
-	return loadSlice(t, from.Elem())
+	return loadNested(t, from)
 }
 
 func asFloat(v *block.Vector, row int) float64 {
@@ -249,18 +249,4 @@ func asFloat(v *block.Vector, row int) float64 {
 		return v.Decimals[row].Float64()
 	}
 	return v.Floats[row]
-}
-
-func loadSlice(t reflect.Type, elem types.Type) Load {
-	load := NewLoad(t.Elem(), elem)
-	return func(v *block.Vector, row int, to reflect.Value) error {
-		elements := block.Elements(v.Strings[row], elem.Kind)
-		to.Set(reflect.MakeSlice(t, elements.Len(), elements.Len()))
-		for i := range elements.Len() {
-			if err := load(elements, i, to.Index(i)); err != nil {
-				return err
-			}
-		}
-		return nil
-	}
 }

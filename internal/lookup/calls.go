@@ -2,6 +2,7 @@ package lookup
 
 import (
 	"context"
+	"slices"
 
 	"github.com/beamcql/beamcql/internal/block"
 	"github.com/beamcql/beamcql/internal/tabular"
@@ -14,7 +15,7 @@ type calls func(ctx context.Context, args []*block.Vector, row int, to *tabular.
 // Computed returns the Source of a lookup that reads no data source. It is for one goroutine.
 func (k *Kernel) Computed() (Source, error) {
 	if k.lookup.Unnest {
-		return unnest(k.lookup.Declared[0].Type.Kind), nil
+		return unnest(k.Input.Pick(k.lookup.Args)[0].Type, k.used), nil
 	}
 	instance, err := tabular.Open(tabular.Functions, *k.lookup.Function, k.Extensions.Files)
 	if err != nil {
@@ -24,16 +25,33 @@ func (k *Kernel) Computed() (Source, error) {
 	return calls(call), err
 }
 
-func unnest(elem types.Kind) calls {
-	return func(_ context.Context, args []*block.Vector, row int, to *tabular.Rows) error {
-		if args[0].IsNull(row) {
-			return nil
+// unnest gives a row for each element or entry of a value of type t. used are the columns of t.Unnested() that are wanted.
+func unnest(t types.Type, used []int) calls {
+	columns, ofRows := t.Unnested(), t.Kind == types.Array && t.Elem().Kind == types.Row
+	targets := slices.Repeat([]int{-1}, len(columns))
+	for target, column := range used {
+		targets[column] = target
+	}
+	read := func(r *block.Reader, to *tabular.Rows) {
+		for i, target := range targets {
+			if kind := columns[i].Type.Kind; target < 0 {
+				r.Raw(kind)
+			} else {
+				r.Value(kind, to.Columns[target], to.N-1)
+			}
 		}
-		elements, first := block.Elements(args[0].Strings[row], elem), to.N
-		to.Resize(first + elements.Len())
-		for _, v := range to.Columns {
-			for i := range elements.Len() {
-				v.Set(first+i, elements, i)
+	}
+	return func(_ context.Context, args []*block.Vector, row int, to *tabular.Rows) error {
+		for r := block.Read(args[0].Strings[row]); !args[0].IsNull(row) && r.More(); {
+			switch to.Resize(to.N + 1); {
+			case !ofRows:
+				read(&r, to)
+			case r.Null():
+				for _, v := range to.Columns {
+					v.SetNull(to.N-1, true)
+				}
+			default:
+				read(new(block.Read(r.Blob())), to)
 			}
 		}
 		return nil

@@ -59,7 +59,7 @@ func declared(schema types.Schema, config *format.Config) {
 	inRange("the number of declared columns", len(schema), 1, maxColumns)
 	for _, c := range schema {
 		validType(c)
-		require(config == nil || c.Type.Kind != types.Array || connector.HoldsArrays(config.Name), "the format cannot hold column %.60q, which is an ARRAY", c.Name)
+		require(config == nil || !c.Type.Kind.IsNested() || connector.HoldsArrays(config.Name), "the format cannot hold column %.60q, which is %s", c.Name, c.Type)
 	}
 	if config != nil {
 		succeed("its format", connector.CheckFormat(*config))
@@ -107,7 +107,7 @@ func (v *validator) sink(output *Output) {
 	succeed("its sink", output.Sink.Check(output.Declared))
 	if name := output.Sink.Name; name == connector.RDBOutput {
 		require(output.Format == nil, "a table takes no format")
-		require(!slices.ContainsFunc(output.Declared, func(c types.Column) bool { return c.Type.Kind == types.Array }), "a table cannot hold an ARRAY")
+		require(!slices.ContainsFunc(output.Declared, func(c types.Column) bool { return c.Type.Kind.IsNested() }), "a table cannot hold an ARRAY, MAP or ROW")
 	} else if output.Sink.User().Typed() {
 		require(output.Format == nil, "%s takes no format", name)
 	} else {

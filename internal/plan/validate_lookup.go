@@ -42,7 +42,8 @@ func arguments(l *Lookup, args types.Schema) {
 		succeed("its properties", f.Config.Check(use.Properties))
 		succeed("its columns", f.Check(use.Name, args, l.Declared))
 	case l.Unnest:
-		require(len(args) == 1 && len(l.Declared) == 1 && args[0].Type == types.ArrayOf(l.Declared[0].Type), "it needs one ARRAY, and one column for the elements")
+		require(len(args) == 1 && slices.EqualFunc(args[0].Type.Unnested(), l.Declared, func(a, b types.Column) bool { return alike(a.Type, b.Type) }),
+			"it needs one ARRAY or MAP, and a column for each part of an element")
 	case l.Format != nil:
 		require(len(l.Match) == len(args), "it needs one column to match each value with")
 		for i, index := range l.Match {

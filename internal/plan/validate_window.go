@@ -137,9 +137,9 @@ func call(c agg.Call, input types.Schema) {
 	}
 	require(len(c.Args) == arity, "%s needs %s", f.Name, diag.Plural(arity, "argument"))
 	var operand types.Type
-	for _, name := range slices.Backward(c.Args) {
+	for i, name := range slices.Backward(c.Args) {
 		operand = column(input, name)
-		require(operand.Kind != types.Array, "%s cannot take %s, which is an ARRAY", f.Name, name)
+		require(!operand.Kind.IsNested() || i == 0 && f.Operand != agg.Scalar, "%s cannot take %s, which is %s", f.Name, name, operand)
 	}
 	switch f.Operand {
 	case agg.Number:

@@ -38,6 +38,8 @@ func (l Login) binder(t types.Type) binder {
 	switch {
 	case t.Kind == types.String:
 		return func(v *block.Vector, row int) any { return v.Strings[row] }
+	case t.Kind == types.Bytes:
+		return func(v *block.Vector, row int) any { return []byte(v.Strings[row]) }
 	case l.Dialect == connector.PostgreSQL:
 		// The server parses text as the type that it needs. A timestamp's offset counts only for a timestamptz.
 	case t.Kind == types.Boolean || t.Kind.IsInteger():
@@ -60,7 +62,7 @@ func wallClock(local int64) string {
 // an error, where it should match nothing. STRING and TIMESTAMP take the type of what they meet.
 var postgresTypes = map[types.Kind]string{
 	types.Boolean: "::boolean", types.Int: "::int4", types.Long: "::int8", types.Float: "::float4", types.Double: "::float8",
-	types.Decimal: "::numeric", types.Date: "::date", types.Time: "::time",
+	types.Decimal: "::numeric", types.Date: "::date", types.Time: "::time", types.Bytes: "::bytea",
 }
 
 // converter makes values of one CQL type from those that a driver gives.
@@ -78,6 +80,12 @@ func newConverter(t types.Type, zone *chrono.Zone) converter {
 func (c converter) convert(value any, sqlType string, v *block.Vector) bool {
 	if v.SetNull(0, value == nil); value == nil {
 		return true
+	}
+	if c.t.Kind == types.Bytes {
+		raw, isBytes := value.([]byte)
+		s, isText := value.(string)
+		v.Strings[0] = s + string(raw)
+		return isBytes || isText
 	}
 	s, kind := c.text(value, sqlType), c.t.Kind
 	if f, isFloat := value.(float64); isFloat && (math.IsNaN(f) || math.IsInf(f, 0)) || !utf8.ValidString(s) {

@@ -20,6 +20,8 @@ type parts struct {
 	key, elem   Type
 	fields      Schema
 	depth, size int
+	widen       sync.Once
+	wide        Type
 }
 
 var interned sync.Map
@@ -106,7 +108,8 @@ func (t Type) Wide() Type {
 	if !t.Kind.IsNested() {
 		return t.Kind.Wide().Type()
 	}
-	return t.WithParts(func(_ int, part Type) Type { return part.Wide() })
+	t.parts.widen.Do(func() { t.parts.wide = t.WithParts(func(_ int, part Type) Type { return part.Wide() }) })
+	return t.parts.wide
 }
 
 // Contains reports whether test holds for t or for a type in it.
@@ -116,6 +119,24 @@ func (t Type) Contains(test func(Type) bool) bool {
 		found = t.Part(i).Contains(test)
 	}
 	return found
+}
+
+// Groupable reports whether equal values of t have equal keys. In a nested value, 1.0 and 1.00 differ as stored.
+func (t Type) Groupable() bool {
+	return !t.Kind.IsNested() || !t.Contains(func(part Type) bool { return part == Decimal.Type() })
+}
+
+// Unnested returns the columns that UNNEST makes of a value of t, or nil if t is neither an ARRAY nor a MAP.
+func (t Type) Unnested() Schema {
+	switch {
+	case t.Kind == Map:
+		return Schema{{Name: "key", Type: t.Key()}, {Name: "value", Type: t.Elem()}}
+	case t.Kind != Array:
+		return nil
+	case t.Elem().Kind == Row:
+		return t.Elem().Fields()
+	}
+	return Schema{{Name: "value", Type: t.Elem()}}
 }
 
 // Check returns why no column can have type t, or nil. Types from outside the compiler must pass it.

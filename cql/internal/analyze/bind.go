@@ -92,6 +92,8 @@ func (b *binder) bindUnchecked(s syntax.Expr) *lower.Expr {
 		return b.field(s)
 	case *syntax.Index:
 		return b.operator("[]", "[]", s.At, s.Of, s.Key)
+	case *syntax.Constructor:
+		return b.constructor(s)
 	case *syntax.Unary:
 		return b.unary(s)
 	case *syntax.Binary:
@@ -285,20 +287,6 @@ func (b *binder) qualified(name syntax.Name) *relation {
 	return nil
 }
 
-func (b *binder) field(s *syntax.Field) *lower.Expr {
-	if of, ok := s.Of.(*syntax.Ident); ok && (b.source.named(of.Text) != nil || len(b.source.matches(of.Text)) == 0) {
-		inner := *b
-		if inner.source = b.qualified(of.Name); inner.source == nil {
-			return nil
-		}
-		return inner.column(s.Name)
-	}
-	if of := b.bind(s.Of); of != nil {
-		b.Report(diag.TypeMismatch, s.Name.At, "json_value() reads a field of JSON text", "%s has no fields", of.Type)
-	}
-	return nil
-}
-
 func (b *binder) cast(s *syntax.Cast) *lower.Expr {
 	e := b.bind(s.X)
 	to, ok := b.typeOf(s.Type)
@@ -307,7 +295,7 @@ func (b *binder) cast(s *syntax.Cast) *lower.Expr {
 	}
 	cast, err := lower.Cast(e, to)
 	if errors.Is(err, lower.ErrTypes) {
-		b.Report(diag.TypeMismatch, s.At, "", "%s cannot be cast to %s", e.Type, to)
+		b.Report(diag.TypeMismatch, s.At, partHint("x", err), "%s cannot be cast to %s", brief(e.Type), brief(to))
 	}
 	return cast
 }

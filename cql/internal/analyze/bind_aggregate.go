@@ -70,6 +70,9 @@ func (b *binder) aggregate(s *syntax.Call, f *agg.Function) *lower.Expr {
 	} else {
 		call.Output.Type = f.Result(operand)
 	}
+	if !b.checkType(call.Output.Type, s.At) || s.Distinct && slices.ContainsFunc(call.args, func(arg term) bool { return !b.groupable(arg.Type, arg.at, "DISTINCT") }) {
+		return nil
+	}
 	q := b.query
 	return b.compute(s, useAggregates, call.key(), types.Column{Name: stem, Type: call.Output.Type}, func(output types.Column) {
 		call.Output = output
@@ -155,8 +158,10 @@ func (b *binder) operand(s syntax.Expr, name string, want agg.Operand) *lower.Ex
 		b.Report(diag.TypeMismatch, s.Span(), "convert it with tostring()", "%s needs a STRING, not %s", name, e.Type)
 	case (want == agg.Number || want == agg.AsDouble) && !kind.IsNumeric():
 		b.Report(diag.TypeMismatch, s.Span(), "convert it with CAST", "%s needs a number, not %s", name, e.Type)
-	case kind == types.Array:
-		b.Report(diag.TypeMismatch, s.Span(), "use one of its elements, or tostring()", "%s does not take an ARRAY", name)
+	case kind.IsNested() && want == agg.Scalar:
+		b.Report(diag.TypeMismatch, s.Span(), "use one of its parts, or tostring()", "%s cannot order %s", name, brief(e.Type))
+	case want == agg.Groupable:
+		b.groupable(e.Type, s.Span(), name)
 	case want == agg.AsDouble:
 		return lower.Must("todouble", e)
 	}

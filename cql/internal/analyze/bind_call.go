@@ -33,7 +33,7 @@ func (b *binder) call(s *syntax.Call) *lower.Expr {
 		return nil
 	case b.refuseModifiers(s, f.Name):
 		return nil
-	case len(f.Overloads) == 0:
+	case f.IsSpecial():
 		return b.special(s, f)
 	}
 	args := b.all(s.Args...)
@@ -67,7 +67,9 @@ const clockHint = "rowtime() is the row's time, and totimestamp(currenttimemilli
 var otherFunctions = map[string]string{
 	"now": clockHint, "current_timestamp": clockHint, "current_date": clockHint, "nvl": "write coalesce(a, b)", "isnull": "write x IS NULL",
 	"len": "write length(s)", "instr": "write position(part IN s)", "log": "write ln(x) or log10(x)", "mean": "write avg(x)",
-	"string_agg": "write listagg(s, ',')", "group_concat": "write listagg(s, ',')", "try_cast": "CAST gives NULL for text that does not parse",
+	"string_agg": "write listagg(s, ',')", "group_concat": "write listagg(s, ',')", "size": "write cardinality(a)",
+	"array_length": "write cardinality(a)", "element_at": "write a[1] or m['key']", "array": "write ARRAY[a, b]", "map": "write MAP[key, value]",
+	"struct": "write ROW(a, b AS name)", "try_cast": "CAST gives NULL for text that does not parse",
 }
 
 func (a *analyzer) unknownFunction(name syntax.Name) {
@@ -99,9 +101,9 @@ func signatures(f *function.Function, arity int) string {
 		}
 	}
 	switch {
-	case len(lists) > mostListed && f.Variadic:
+	case (len(lists) > mostListed || f.Generic != nil) && f.Variadic:
 		return "its arguments need a common type; CAST converts between types"
-	case len(lists) > mostListed:
+	case len(lists) > mostListed || f.Generic != nil:
 		return "write " + f.Usage + "; CAST converts between types"
 	}
 	return "it takes " + strings.Join(lists, " or ") + "; CAST converts between types"
@@ -261,7 +263,7 @@ func (b *binder) cel(arg syntax.Expr) *lower.Expr {
 		}
 		b.Report(diag.BadCEL, literal.At, hint, "cel(): %s has no column %q", b.source, unknown)
 	case err != nil:
-		hint := ""
+		hint := b.celFieldHint(err)
 		if strings.Contains(err.Error(), "null") {
 			hint = "a NULL column is not CEL's null: test it with isNull(x)"
 		} else if strings.Contains(err.Error(), "overload") {

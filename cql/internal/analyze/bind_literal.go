@@ -1,6 +1,7 @@
 package analyze
 
 import (
+	"encoding/hex"
 	"strconv"
 
 	"github.com/beamcql/beamcql/cql/internal/lower"
@@ -30,6 +31,13 @@ func (b *binder) literal(s *syntax.Literal) *lower.Expr {
 			b.Report(diag.UnexpandedText, s.At, "write :name without quotes, and give --param name=VALUE", "%s stays as it is here", diag.Shorten(found, 60))
 		}
 		return lower.String(s.Text)
+	case syntax.BytesLit:
+		decoded, err := hex.DecodeString(s.Text)
+		if err != nil {
+			b.Report(diag.BadLiteral, s.At, "write it like X'00ff'", "%q is not pairs of hexadecimal digits", diag.Shorten(s.Text, 40))
+			return nil
+		}
+		return lower.Bytes(string(decoded))
 	case syntax.DateLit:
 		return b.timeLiteral(s, types.Date)
 	case syntax.TimeLit:

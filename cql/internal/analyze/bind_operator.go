@@ -89,7 +89,10 @@ func (b *binder) reportOperands(name, symbol string, at diag.Span, operands []sy
 	case "&", "|", "^", "~":
 		needs = "integers"
 	case "[]":
-		needs = "an ARRAY and an integer"
+		needs = "an ARRAY and an integer, or a MAP and one of its keys"
+		if has(types.Row) {
+			hint = "write r.name for a field"
+		}
 	default:
 		if has(types.Date, types.Time, types.Timestamp) {
 			hint = "add an INTERVAL, as in x + INTERVAL '1' DAY, or use TIMESTAMPDIFF"
@@ -112,10 +115,10 @@ func (b *binder) reportIncomparable(at diag.Span, x syntax.Expr, boundX *lower.E
 	hint := "convert one side with CAST"
 	if chained, ok := x.(*syntax.Binary); ok && isComparison(chained.Op) {
 		hint = "comparisons do not chain: join them with AND, or use BETWEEN"
-	} else if boundX.Type.Kind == types.Array || boundY.Type.Kind == types.Array {
-		hint = "compare one of the array's elements, as in a[1]"
+	} else if boundX.Type.Kind.IsNested() || boundY.Type.Kind.IsNested() {
+		hint = "compare one of its parts, as in a[1] or r.name; nested values of a common type take only =, <> and <=>"
 	}
-	b.Report(diag.TypeMismatch, at, hint, "cannot compare %s with %s", boundX.Type, boundY.Type)
+	b.Report(diag.TypeMismatch, at, hint, "cannot compare %s with %s", brief(boundX.Type), brief(boundY.Type))
 }
 
 func typeList(args []*lower.Expr, separator string) string {

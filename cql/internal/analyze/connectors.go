@@ -116,7 +116,7 @@ func (a *analyzer) configureFormat(class *syntax.Class, path string) format.Conf
 	_, separator := connector.FormatOfPath(path)
 	config := format.Config{Separator: separator, Zone: a.settings.Zone}
 	if spec := lookupSpec(a, connector.Formats, class.Name); spec != nil {
-		if config.Name = spec.Name; spec.User != nil {
+		if config.Name = spec.Name; spec.User != nil || spec.Name == format.CSV && separator == "," {
 			config.Separator = ""
 		}
 		configure(a, spec, class, &config)
@@ -169,9 +169,7 @@ func (a *analyzer) userFormat(s *syntax.CreateStream, declared *stream, owner st
 
 func (a *analyzer) refuseArrays(s *syntax.CreateStream, holder string) {
 	for _, c := range s.Columns {
-		if strings.EqualFold(c.Type.Name.Text, "ARRAY") {
-			a.Report(diag.TypeMismatch, c.Type.At, "declare the column STRING; split() makes an array of text", "%s cannot hold an ARRAY", holder)
-		}
+		a.refuseNested(c.Type, holder+" cannot hold")
 	}
 }
 

@@ -107,6 +107,8 @@ func (a *analyzer) combineKeys(all *relation, written []syntax.Expr) []term {
 	if misfit >= 0 {
 		a.Report(diag.TypeMismatch, keys[misfit].at, "convert one with CAST", "the keys of COMBINE cannot be compared: they are %s", typeList(exprs, " and "))
 		return nil
+	} else if !a.groupable(unified[0].Type, keys[0].at, "COMBINE") {
+		return nil
 	}
 	for i := range keys {
 		if keys[i].Expr = unified[i]; unified[i].Type.Kind == types.Float { // a LONG would lose digits as a FLOAT

@@ -1,6 +1,7 @@
 package analyze
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -49,7 +50,8 @@ func (a *analyzer) project(s *selection, columns types.Schema, declared bool) *n
 			if _, err := lower.Cast(item.Expr, to.Type); err == nil {
 				hint += fmt.Sprintf("; to convert, write CAST(... AS %s)", to.Type)
 			}
-			a.Report(diag.TypeMismatch, item.at, hint, "column %s of stream %s is %s, and this is %s", to.Name, a.label.Stream, to.Type, item.Type)
+			a.Report(diag.TypeMismatch, item.at, cmp.Or(partHint(to.Name, err), hint),
+				"column %s of stream %s is %s, and this is %s", to.Name, a.label.Stream, brief(to.Type), brief(item.Type))
 		}
 		if terms[i] = (term{converted, item.at}); declared && to.Type.Kind.IsInteger() {
 			delete(s.averages, item.average)
@@ -150,7 +152,7 @@ func (a *analyzer) print(q *syntax.Select) {
 		if !item.named {
 			columns[i].Name = a.Text(item.at)
 		}
-		if columns[i].Type.Kind == types.Array {
+		if columns[i].Type.Kind.IsNested() {
 			columns[i].Type = types.String.Type()
 		}
 	}

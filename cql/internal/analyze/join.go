@@ -97,7 +97,7 @@ func (j *joined) addKey(written syntax.Expr, condition term, parts []*relation) 
 	if j.owns(x.Expr) {
 		x, y = y, x
 	}
-	if !j.owns(y.Expr) || !together(parts[:len(parts)-1]).owns(x.Expr) {
+	if !x.Type.Groupable() || !j.owns(y.Expr) || !together(parts[:len(parts)-1]).owns(x.Expr) {
 		return false
 	}
 	j.keys[0], j.keys[1] = append(j.keys[0], x), append(j.keys[1], y)

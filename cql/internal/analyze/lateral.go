@@ -71,22 +71,32 @@ func (a *analyzer) tableFunction(name syntax.Name) *userFunction {
 	return f
 }
 
-// declareLateral is declareLookup for LATERAL TABLE and UNNEST. The type of UNNEST's column waits for its argument.
+// declareLateral is declareLookup for LATERAL TABLE and UNNEST. The columns of UNNEST wait for its argument.
 func (a *analyzer) declareLateral(s syntax.Lookup) (*lookup, *relation) {
 	name := s.Function.Name
 	l := &lookup{Lookup: plan.Lookup{Name: name.Text, Unnest: s.Unnest}, outer: s.Left}
 	if s.Unnest {
-		l.Name, l.Declared = "UNNEST", types.Schema{{Name: "value"}}
-	} else if f := a.tableFunction(name); f != nil {
-		l.user, l.Function, l.Declared = f.table, &tabular.Use{Name: f.use.Name, Properties: f.use.Properties}, f.table.Row.Schema()
-	} else {
+		l.Name = "UNNEST"
+		return l, lookedUp(s, "table", l.Name, nil)
+	}
+	f := a.tableFunction(name)
+	if f == nil {
 		return nil, nil
 	}
+	l.user, l.Function, l.Declared = f.table, &tabular.Use{Name: f.use.Name, Properties: f.use.Properties}, f.table.Row.Schema()
+	if columns := a.lateralColumns(l, s); columns != nil {
+		return l, lookedUp(s, "table", l.Name, columns)
+	}
+	return nil, nil
+}
+
+// lateralColumns returns a lookup's columns under the names that its alias gives them, or nil after an error.
+func (a *analyzer) lateralColumns(l *lookup, s syntax.Lookup) types.Schema {
 	columns := slices.Clone(l.Declared)
 	if s.Columns != nil && len(s.Columns) != len(columns) {
 		a.Report(diag.ColumnCount, s.Columns[0].At.To(s.Columns[len(s.Columns)-1].At), "its columns are "+diag.Shorten(plan.List(columns.Names()), 300),
 			"%s gives %s, and this names %d", l.Name, diag.Plural(len(columns), "column"), len(s.Columns))
-		return nil, nil
+		return nil
 	}
 	for i, column := range s.Columns {
 		if slices.ContainsFunc(s.Columns[:i], func(other syntax.Name) bool { return strings.EqualFold(other.Text, column.Text) }) {
@@ -95,20 +105,29 @@ func (a *analyzer) declareLateral(s syntax.Lookup) (*lookup, *relation) {
 		columns[i].Name = column.Text
 	}
 	a.spend(len(columns))
-	return l, lookedUp(s, "table", l.Name, columns)
+	return columns
 }
 
-// unnest binds the argument of UNNEST, and gives the column of its rows the type of the elements.
-func (b *binder) unnest(l *lookup, call *syntax.Call, rows *relation) {
-	if len(call.Args) != 1 {
-		b.wrongArity(call, "UNNEST(array)")
+// unnest binds the argument of UNNEST, and gives its rows, and so the query's source, their columns.
+func (b *binder) unnest(l *lookup, s syntax.Lookup, rows *relation) {
+	if len(s.Function.Args) != 1 {
+		b.wrongArity(s.Function, "UNNEST(array or map)")
 		return
 	}
-	array, at := b.bind(call.Args[0]), call.Args[0].Span()
-	if array != nil && array.Type.Kind != types.Array {
-		b.Report(diag.TypeMismatch, at, "split() makes an array of text", "UNNEST needs an ARRAY, and this is %s", array.Type)
-	} else if array != nil {
-		l.args, l.Declared[0].Type, rows.columns[0].Type = []term{{array, at}}, array.Type.Elem(), array.Type.Elem()
+	value, at := b.bind(s.Function.Args[0]), s.Function.Args[0].Span()
+	if value == nil {
+		return
+	}
+	if l.Declared = value.Type.Unnested(); l.Declared == nil {
+		b.Report(diag.TypeMismatch, at, "split() makes an array of text", "UNNEST needs an ARRAY or a MAP, and this is %s", brief(value.Type))
+		return
+	}
+	columns, all := b.lateralColumns(l, s), b.query.source
+	if len(all.columns)+len(columns) > MaxColumns {
+		b.Report(diag.TooLarge, s.At, "select fewer in a subquery", "the sources of one FROM have at most %d columns together", MaxColumns)
+	} else if columns != nil {
+		rows.names, rows.columns, rows.indexes = columns.Names(), identified(slices.Concat(all.columns, columns))[len(all.columns):], nil
+		l.args, b.query.source = []term{{value, at}}, together(all.parts)
 	}
 }
 

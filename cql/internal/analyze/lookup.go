@@ -41,10 +41,10 @@ func (a *analyzer) selectFromLookup(s *syntax.Select, shards int) *selection {
 	for i, l := range lookups {
 		q.binder(a, together(parts[:i+1]), "QUERY", 0).lookupArguments(l, s.From.Lookups[i], parts[i+1])
 		if l.added, l.Columns = parts[i+1].columns, parts[i+1].columns.Names(); l.Unnest && l.args == nil {
-			return nil // its column has no type
+			return nil // its columns are not known
 		}
 	}
-	q.source.node, q.source.columns = parts[0].node, together(parts).columns // UNNEST has only now given its type
+	q.source.node = parts[0].node
 	shape, ok := a.bindClauses(q, errorsBefore)
 	if !ok {
 		return nil
@@ -57,7 +57,7 @@ func (b *binder) lookupArguments(l *lookup, s syntax.Lookup, rows *relation) {
 	switch {
 	case l.Unnest:
 		b.clause = "UNNEST"
-		b.unnest(l, s.Function, rows)
+		b.unnest(l, s, rows)
 	case l.Function != nil:
 		b.clause = "LATERAL TABLE"
 		b.userArguments(l, l.Name, s.Function.Args, s.Function.At)
@@ -89,8 +89,8 @@ func (a *analyzer) declareLookup(s syntax.Lookup) (*lookup, *relation) {
 			a.matchColumns(d.user.Row, declared, s.Schema, false)
 		}
 		for _, column := range s.Schema {
-			if d.user == nil && strings.EqualFold(column.Type.Name.Text, "ARRAY") {
-				a.Report(diag.TypeMismatch, column.Type.At, "declare the column STRING; split() makes an array of text", "a data source cannot give an ARRAY")
+			if d.user == nil && (d.format == nil || !connector.HoldsArrays(d.format.Name)) {
+				a.refuseNested(column.Type, "a data source cannot give")
 			}
 		}
 		body := plan.Lookup{Name: d.name.Text, Source: d.config, Format: d.format, Declared: declared}
@@ -132,7 +132,7 @@ func (b *binder) databaseQuery(l *lookup, written []syntax.Expr) {
 		b.Report(diag.BadJoin, written[0].Span(), "each ? outside quotes takes one value",
 			"the SQL has %s, and QUERY gives %s", diag.Plural(n, "placeholder"), diag.Plural(len(written)-1, "value"))
 	}
-	l.Query, l.args = sql, b.keys(written[1:], false)
+	l.Query, l.args = sql, b.scalars(b.keys(written[1:], false), "send a database")
 }
 
 // fileQuery binds QUERY (column, value, ...).
@@ -156,7 +156,7 @@ func (b *binder) fileQuery(l *lookup, written []syntax.Expr) {
 		}
 		declared := l.Declared[column]
 		equality, err := lower.Call("=", lower.Column(declared), value)
-		if err != nil || !equality.Operands()[0].IsColumn() || block.ClassOf(equality.Operands()[1].Type.Kind) != block.ClassOf(declared.Type.Kind) {
+		if err != nil || !equality.Operands()[0].IsColumn() || !equality.Operands()[0].Type.Groupable() || block.ClassOf(equality.Operands()[1].Type.Kind) != block.ClassOf(declared.Type.Kind) {
 			b.Report(diag.TypeMismatch, pair[1].Span(), "convert it with CAST, or change the SCHEMA",
 				"column %s of data source %s is %s, and this is %s", declared.Name, l.Name, declared.Type, value.Type)
 			continue

@@ -91,9 +91,13 @@ func (a *analyzer) bindClauses(q *query, errorsBefore int) (shape plan.Shape, ok
 	for _, key := range s.OrderBy {
 		orderBy = append(orderBy, key.Expr)
 	}
-	q.orderBy = in("ORDER BY", afterSelect).keys(orderBy, true)
+	sorting := in("ORDER BY", afterSelect)
+	q.orderBy = sorting.scalars(sorting.keys(orderBy, true), "sort")
 	q.limitBy = in("LIMIT BY", afterSelect).keys(s.LimitBy, true)
 	if a.Errors() > errorsBefore || slices.ContainsFunc(q.items, func(i item) bool { return i.Expr == nil }) {
+		return 0, false
+	}
+	if s.Distinct && slices.ContainsFunc(q.items, func(i item) bool { return !a.groupable(i.Type, i.at, "DISTINCT") }) {
 		return 0, false
 	}
 	// Each emission has one window, so grouping by its bounds changes nothing.
@@ -166,7 +170,9 @@ func (b *binder) declaredName(name string) string {
 
 func (b *binder) star(star *syntax.Star) []item {
 	source := b.source
-	if star.Stream != nil {
+	if star.Stream != nil && !b.isSource(star.Stream.Text) {
+		return b.fieldItems(star)
+	} else if star.Stream != nil {
 		if source = b.qualified(*star.Stream); source == nil {
 			return []item{{}}
 		}
@@ -192,18 +198,11 @@ func (b *binder) keys(list []syntax.Expr, ordinals bool) []term {
 		} else {
 			e = b.bind(key)
 		}
-		if e != nil && b.comparable(e, key.Span()) {
+		if e != nil && b.groupable(e.Type, key.Span(), b.clause) {
 			keys = append(keys, term{lower.Typed(e, types.String), key.Span()})
 		}
 	}
 	return keys
-}
-
-func (b *binder) comparable(e *lower.Expr, at diag.Span) bool {
-	if e.Type.Kind == types.Array {
-		b.Report(diag.TypeMismatch, at, "use one of its elements, or tostring()", "%s cannot compare an ARRAY", b.clause)
-	}
-	return e.Type.Kind != types.Array
 }
 
 func (b *binder) ordinal(literal *syntax.Literal) *lower.Expr {

@@ -14,13 +14,15 @@ import (
 var kindsByName = map[string]types.Kind{
 	"BOOLEAN": types.Boolean, "INT": types.Int, "INTEGER": types.Int, "LONG": types.Long, "BIGINT": types.Long,
 	"FLOAT": types.Float, "DOUBLE": types.Double, "DECIMAL": types.Decimal, "STRING": types.String, "VARCHAR": types.String,
-	"DATE": types.Date, "TIME": types.Time, "TIMESTAMP": types.Timestamp, "ARRAY": types.Array,
+	"DATE": types.Date, "TIME": types.Time, "TIMESTAMP": types.Timestamp, "BYTES": types.Bytes,
+	"ARRAY": types.Array, "MAP": types.Map, "ROW": types.Row,
 }
 
 // otherDialects are names that people bring from other SQLs, with ours.
 var otherDialects = map[string]string{
 	"TEXT": "STRING", "CHAR": "STRING", "BOOL": "BOOLEAN", "NUMERIC": "DECIMAL", "NUMBER": "DECIMAL", "REAL": "FLOAT",
 	"SMALLINT": "INT", "TINYINT": "INT", "INT64": "LONG", "FLOAT64": "DOUBLE", "DATETIME": "TIMESTAMP", "TIMESTAMP_LTZ": "TIMESTAMP",
+	"BINARY": "BYTES", "VARBINARY": "BYTES", "BLOB": "BYTES", "BYTEA": "BYTES", "STRUCT": "ROW<name type, ...>", "LIST": "ARRAY<type>",
 }
 
 // typeOf resolves a type. After an error it gives STRING and false.
@@ -30,21 +32,14 @@ func (a *analyzer) typeOf(t syntax.TypeName) (types.Type, bool) {
 	kind, known := kindsByName[name]
 	resolved := kind.Type()
 	switch {
-	case name == "BYTES" || name == "MAP" || name == "ROW":
-		a.notYet(t.At, "the type "+name)
 	case !known:
 		hint := diag.Choices(name, "the types are", slices.Sorted(maps.Keys(kindsByName)))
 		if ours, ok := otherDialects[name]; ok {
 			hint = "write " + ours
 		}
 		a.Report(diag.UnknownType, t.Name.At, hint, "there is no type %q", t.Name.Text)
-	case kind == types.Array && len(t.Params) == 1 && len(t.Sizes) == 0:
-		elem, _ := a.typeOf(t.Params[0].Type)
-		if resolved = types.ArrayOf(elem); elem.Kind == types.Array {
-			a.notYet(t.At, "an ARRAY of arrays")
-		}
-	case kind == types.Array:
-		a.Report(diag.UnknownType, t.At, "write it like ARRAY<STRING>", "ARRAY needs one element type")
+	case kind.IsNested():
+		resolved = a.nestedType(kind, t)
 	case len(t.Params) > 0 || len(t.Sizes) > mostSizes(kind):
 		a.Report(diag.UnknownType, t.At, "write "+kind.String(), "%s does not take these parameters", name)
 	case kind == types.Decimal && len(t.Sizes) > 0:
@@ -54,6 +49,66 @@ func (a *analyzer) typeOf(t syntax.TypeName) (types.Type, bool) {
 		return types.String.Type(), false
 	}
 	return resolved, true
+}
+
+func (a *analyzer) nestedType(kind types.Kind, t syntax.TypeName) (resolved types.Type) {
+	errorsBefore := a.Errors()
+	parts, names := make(types.Schema, len(t.Params)), make([]syntax.Name, len(t.Params))
+	for i, param := range t.Params {
+		parts[i].Name, names[i] = param.Name.Text, param.Name
+		parts[i].Type, _ = a.typeOf(param.Type)
+	}
+	switch {
+	case kind == types.Array && len(parts) == 1:
+		resolved = types.ArrayOf(parts[0].Type)
+	case kind == types.Array:
+		a.Report(diag.UnknownType, t.At, "write it like ARRAY<STRING>", "ARRAY needs one element type")
+	case kind == types.Map && len(parts) == 2:
+		resolved = types.MapOf(parts[0].Type, parts[1].Type)
+	case kind == types.Map:
+		a.Report(diag.UnknownType, t.At, "write it like MAP<STRING, INT>", "MAP needs a type for its keys and one for its values")
+	case len(parts) == 0:
+		a.Report(diag.UnknownType, t.At, "write it like ROW<name STRING, age INT>", "ROW needs its fields")
+	default:
+		a.distinctFields(names)
+		resolved = types.RowOf(parts)
+	}
+	if a.Errors() == errorsBefore {
+		a.checkType(resolved, t.At)
+	}
+	return resolved
+}
+
+// distinctFields reports whether the names of a ROW's fields differ.
+func (a *analyzer) distinctFields(names []syntax.Name) bool {
+	seen := map[string]bool{}
+	for _, name := range names {
+		if seen[strings.ToLower(name.Text)] {
+			a.Report(diag.Duplicate, name.At, "names ignore case", "the ROW has two fields named %s", name.Text)
+			return false
+		}
+		seen[strings.ToLower(name.Text)] = true
+	}
+	return true
+}
+
+// checkType reports whether a column can have a type that the script has put together.
+func (a *analyzer) checkType(t types.Type, at diag.Span) bool {
+	err := t.Check()
+	if err != nil {
+		a.Report(diag.UnknownType, at, "", "%v", err)
+	}
+	return err == nil
+}
+
+// refuseNested reports a nested type in a place that has no form for one. cannot says so, as in "CsvSerDe cannot hold".
+func (a *analyzer) refuseNested(t syntax.TypeName, cannot string) {
+	switch kind := kindsByName[strings.ToUpper(t.Name.Text)]; {
+	case kind == types.Array:
+		a.Report(diag.TypeMismatch, t.At, "declare the column STRING; split() makes an array of text", "%s an ARRAY", cannot)
+	case kind.IsNested():
+		a.Report(diag.TypeMismatch, t.At, "declare the column STRING, or give each part a column", "%s a %s", cannot, kind)
+	}
 }
 
 // mostSizes is how many numbers may follow a type. Only DECIMAL's change its values.

@@ -133,7 +133,7 @@ func (a *analyzer) operatorDistribution(s *syntax.InsertOperator, o *userOperato
 	d := plan.Distribution{Keyed: true, Shards: shards, Reason: "all rows share one state; DISTRIBUTE BY would spread them"}
 	if b := (&binder{analyzer: a, source: source, clause: "DISTRIBUTE BY"}); s.DistributeBy != nil && b.column(*s.DistributeBy) != nil {
 		key := identified(o.body.Input)[source.matches(s.DistributeBy.Text)[0]]
-		b.comparable(lower.Column(key), s.DistributeBy.At)
+		b.groupable(key.Type, s.DistributeBy.At, b.clause)
 		d.Fields, d.Reason = []string{key.Name}, ""
 	}
 	if !o.stateful {

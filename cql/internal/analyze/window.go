@@ -59,7 +59,7 @@ func (b *binder) window(s *syntax.Window) window {
 	case s.SortBy != nil && s.Kind == syntax.Range:
 		w.sortBy = b.clock(s.SortBy, "SORT BY")
 	case s.SortBy != nil:
-		if keys := b.keys([]syntax.Expr{s.SortBy}, false); keys != nil {
+		if keys := b.scalars(b.keys([]syntax.Expr{s.SortBy}, false), "sort"); keys != nil {
 			w.sortBy = &keys[0]
 		}
 	}

@@ -112,6 +112,9 @@ func call(f *function.Function, args []*Expr) (*Expr, error) {
 			converted[i] = implicit(arg, o.Params[i])
 		}
 	}
+	if f.Name == "tostring" && o.Params[0].Kind.IsNested() && o.Params[0].Contains(func(t types.Type) bool { return t.Kind == types.Float }) {
+		return spelled("text_of", result, o.Params, converted...), nil
+	}
 	if o.Identity {
 		return converted[0].as(result), nil
 	}
@@ -135,8 +138,9 @@ func checkFinite(e *Expr) *Expr {
 func resolve(f *function.Function, args []*Expr) (*function.Overload, error) {
 	var best *function.Overload
 	bestCost, err := math.MaxInt, ErrArity
-	for i := range f.Overloads {
-		o := &f.Overloads[i]
+	overloads := overloadsFor(f, args)
+	for i := range overloads {
+		o := &overloads[i]
 		if len(o.Params) != len(args) {
 			continue
 		}
@@ -149,7 +153,9 @@ func resolve(f *function.Function, args []*Expr) (*function.Overload, error) {
 			best, bestCost = o, total
 		}
 	}
-	if best == nil {
+	if best == nil && len(overloads) == 0 {
+		return nil, ErrTypes
+	} else if best == nil {
 		return nil, err
 	}
 	return best, nil
@@ -204,7 +210,7 @@ const literalsPerNode = 10
 // It gives up, with neither, once the result is larger than maxSize.
 func In(x *Expr, list []*Expr, maxSize int) (e *Expr, misfit int) {
 	var tests, literals []*Expr
-	common := wide(x.Type)
+	common := x.Type.Wide()
 	if slices.ContainsFunc(list, func(item *Expr) bool { return !joinsSet(x, item) }) {
 		x = Reused(x)
 	}
@@ -232,7 +238,7 @@ func In(x *Expr, list []*Expr, maxSize int) (e *Expr, misfit int) {
 
 // joinsSet reports whether an item of x's IN list is a literal, even in x's type.
 func joinsSet(x, item *Expr) bool {
-	common := wide(x.Type)
+	common := x.Type.Wide()
 	return item.isLiteral() && cost(item, common) < lossy && (x.Type.Kind != types.Float || item.form != integer) && implicit(item, common).isLiteral()
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/google/cel-go/parser"
 
 	"github.com/beamcql/beamcql/internal/eval"
+	"github.com/beamcql/beamcql/internal/function"
 	"github.com/beamcql/beamcql/internal/types"
 )
 
@@ -72,6 +73,9 @@ func CEL(source, zone string, known Names) (e *Expr, unknown string, err error) 
 	}
 	if err != nil {
 		return nil, unknown, err
+	}
+	if e.Type.Kind.IsNested() && !slices.Contains(function.ScalarArrays, e.Type) {
+		e = spelled("typed", e.Type, []types.Type{e.Type}, e)
 	}
 	return e, "", nil
 }

@@ -49,6 +49,16 @@ func constant(t types.Type, v *block.Vector, row int) *Expr {
 		return Floating(v.Floats[row], t.Kind)
 	case t.Kind == types.String:
 		return String(v.Strings[row])
+	case t.Kind == types.Bytes:
+		return Bytes(v.Strings[row])
+	case t.Kind.IsNested():
+		var cell block.Cell
+		var parts []*Expr
+		for r := block.Read(v.Strings[row]); r.More(); {
+			part := t.Part(len(parts))
+			parts = append(parts, constant(part, cell.Read(&r, part.Kind), 0))
+		}
+		return construct(t, parts)
 	}
 	return Parsed(string(printed.Printer(t, printed.Style{})(nil, v, row)), t.Kind)
 }

@@ -1,6 +1,7 @@
 package lower
 
 import (
+	"slices"
 	"strconv"
 
 	"github.com/beamcql/beamcql/internal/chrono"
@@ -18,9 +19,11 @@ const (
 // cost ranks the implicit conversion of e to a type.
 func cost(e *Expr, to types.Type) int {
 	switch from := e.Type.Kind; {
-	case from == to.Kind && (!from.IsNested() || e.Type.Wide() == to.Wide()):
+	case from.IsNested():
+		return nestedCost(e, to)
+	case from == to.Kind:
 		return 0
-	case from == types.Null, from != types.Array && from.Wide() == to.Kind:
+	case from == types.Null, from.Wide() == to.Kind:
 		return 1
 	case from.IsNumeric() && to.Kind.IsNumeric() && from < to.Kind:
 		return 2 * int(to.Kind-from)
@@ -51,10 +54,12 @@ func Spells(s string, kind types.Kind) (ok bool) {
 // implicit makes a conversion that cost allows.
 func implicit(e *Expr, to types.Type) *Expr {
 	switch from := e.Type.Kind; {
+	case from.IsNested():
+		return implicitNested(e, to)
 	case from == to.Kind:
 		return e
 	case from == types.Null:
-		return leaf(to.Kind, computed, "null_"+function.TypeWord(wide(to))+"()").as(to)
+		return nullOf(to)
 	case from.Wide() == to.Kind:
 		return e.as(to)
 	case e.form == text:
@@ -80,7 +85,13 @@ func Argument(e *Expr, param types.Type) *Expr {
 	return implicit(e, param)
 }
 
-func wide(t types.Type) types.Type { return t.Wide() }
+// nullOf returns the NULL of a type.
+func nullOf(t types.Type) *Expr {
+	if t.Kind.IsNested() && !slices.Contains(function.ScalarArrays, t.Wide()) {
+		return spelled("null_of", t, []types.Type{t.Wide()})
+	}
+	return leaf(t.Kind, computed, "null_"+function.TypeWord(t.Wide())+"()").as(t)
+}
 
 // narrowest returns INT for LONG, or FLOAT for DOUBLE, if that is the widest type of the operands.
 func narrowest(t types.Type, operands []*Expr) types.Type {
@@ -97,28 +108,46 @@ func narrowest(t types.Type, operands []*Expr) types.Type {
 // Unify converts expressions to the one type that suits them all. If there is none,
 // misfit is the index of the first that does not suit those before it; otherwise it is -1.
 func Unify(exprs []*Expr) (unified []*Expr, misfit int) {
-	costs, best := make([]int, len(function.Types)), 0
+	common, misfit := commonType(exprs)
+	if misfit >= 0 {
+		return nil, misfit
+	}
+	if common.Kind == types.Null {
+		return exprs, -1
+	}
+	for _, e := range exprs {
+		unified = append(unified, implicit(e, common))
+	}
+	return unified, -1
+}
+
+// commonType is the type that Unify converts to, which is Null if all the expressions are.
+func commonType(exprs []*Expr) (common types.Type, misfit int) {
+	first := slices.IndexFunc(exprs, func(e *Expr) bool { return e.Type.Kind != types.Null })
+	if first < 0 {
+		return common, -1
+	}
+	if common = exprs[first].Type; common.Kind.IsNested() {
+		return commonNested(exprs, common)
+	}
+	costs, best, alike := make([]int, len(function.Scalars)), 0, true
 	for i, e := range exprs {
 		for t := range costs {
-			costs[t] = min(costs[t]+cost(e, function.Types[t]), impossible)
+			costs[t] = min(costs[t]+cost(e, function.Scalars[t]), impossible)
 		}
 		for t := range costs {
 			if costs[t] < costs[best] {
 				best = t
 			}
 		}
-		if costs[best] == impossible {
-			return nil, i
+		if alike = alike && (e.Type == common || e.Type.Kind == types.Null); costs[best] == impossible {
+			return common, i
 		}
 	}
-	common, typed := narrowest(function.Types[best], exprs), false
-	for _, e := range exprs {
-		unified, typed = append(unified, implicit(e, common)), typed || e.Type.Kind != types.Null
+	if alike {
+		return common, -1
 	}
-	if !typed {
-		return exprs, -1
-	}
-	return unified, -1
+	return narrowest(function.Scalars[best], exprs), -1
 }
 
 // Typed returns e, or for a NULL that nothing has given a type, the NULL of a kind.
@@ -136,8 +165,8 @@ func Cast(e *Expr, to types.Type) (*Expr, error) {
 		return e, nil
 	case e.Type.Kind == types.Null:
 		return implicit(e, to), nil
-	case to.Kind == types.Array:
-		return nil, ErrTypes
+	case to.Kind.IsNested():
+		return convertNested(e, to, "cast", Cast)
 	}
 	fromText := e.Type.Kind == types.String
 	if e.form == fraction && to.Kind == types.Decimal {
@@ -157,6 +186,15 @@ func Cast(e *Expr, to types.Type) (*Expr, error) {
 // Assign converts e as INSERT does: like Cast, but between fewer types, and text that does not parse fails.
 func Assign(e *Expr, to types.Type) (*Expr, error) {
 	from := e.Type.Kind
+	switch {
+	case from.IsNested() && to.Kind.IsNested():
+		if name := moved(e.Type, to); name != "" {
+			return nil, &PartError{Reason: "has the field " + name + " at another position"}
+		}
+		return convertNested(e, to, "assign", Assign)
+	case from == types.Bytes && to.Kind == types.String: // it may be meant as UTF-8, hexadecimal or base64
+		return nil, ErrTypes
+	}
 	if from != to.Kind && from != types.Null && from != types.String && to.Kind != types.String && (!from.IsNumeric() || !to.Kind.IsNumeric()) {
 		return nil, ErrTypes
 	}

@@ -2,6 +2,7 @@
 package lower
 
 import (
+	"encoding/hex"
 	"slices"
 	"strconv"
 	"strings"
@@ -22,6 +23,7 @@ type Expr struct {
 	impure     bool   // it may call users' code
 	text       string // of a string or fraction literal
 	args       []*Expr
+	given      []*Expr // the parts of a constructor, before they were converted; not nil even if there are none
 	render     func(args []*Expr) string
 }
 
@@ -95,6 +97,11 @@ func String(s string) *Expr {
 	e := leaf(types.String, text, strconv.Quote(s))
 	e.text = s
 	return e
+}
+
+// Bytes returns a BYTES literal.
+func Bytes(b string) *Expr {
+	return leaf(types.Bytes, literal, `unhex("`+hex.EncodeToString([]byte(b))+`")`)
 }
 
 // Parsed returns the DECIMAL, DATE, TIME or TIMESTAMP literal whose text is s, which must be valid.

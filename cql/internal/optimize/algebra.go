@@ -91,7 +91,7 @@ func (a *algebra) call(name string, args ...*term) *term {
 	var f *function.Function
 	var o *function.Overload
 	if !slices.Contains(params, types.Type{}) {
-		f, o = eval.Resolve(name, params)
+		f, o = eval.Resolve(name, params, leadingTexts(args))
 	}
 	if o == nil {
 		t.traits = unknown
@@ -110,6 +110,18 @@ func (a *algebra) call(name string, args ...*term) *term {
 		}
 	}
 	return t
+}
+
+// leadingTexts returns the values of the string literals that some arguments start with.
+func leadingTexts(args []*term) (texts []string) {
+	for _, arg := range args {
+		text, err := strconv.Unquote(arg.text)
+		if arg.form != literal || err != nil {
+			break
+		}
+		texts = append(texts, text)
+	}
+	return texts
 }
 
 func isText(t *term) bool { return t.value != nil && t.typ.Kind == types.String && !t.value.IsNull(0) }
@@ -191,7 +203,7 @@ func (a *algebra) fold(t *term) *term {
 // spelled returns the literal of a constant, or the constant itself if CEL has none.
 func (a *algebra) spelled(t *term) *term {
 	switch v, kind := t.value.Vector, t.typ.Kind.Wide(); {
-	case kind == types.Array:
+	case kind.IsNested():
 	case v.IsNull(0):
 		return a.null(kind)
 	case kind == types.Boolean:

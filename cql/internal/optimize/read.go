@@ -123,7 +123,7 @@ func (r *reader) operand() *term {
 		return r.call("!_", r.operand())
 	case r.accept("("):
 		if t := r.binary(orLevel); r.accept(")") {
-			return t
+			return r.fields(t)
 		}
 	case strings.HasPrefix(r.rest, `"`):
 		quoted, _ := strconv.QuotedPrefix(r.rest)
@@ -131,9 +131,17 @@ func (r *reader) operand() *term {
 			return constant(r.take(len(quoted)), types.String, block.Of(s))
 		}
 	default:
-		return r.named(r.word())
+		return r.fields(r.named(r.word()))
 	}
 	return r.giveUp()
+}
+
+// fields reads the selections that follow t.
+func (r *reader) fields(t *term) *term {
+	for r.accept(".") {
+		t = r.call("."+r.word(), t)
+	}
+	return t
 }
 
 func (r *reader) number() *term {

@@ -24,7 +24,7 @@ type form uint8
 const (
 	column      form = iota // text is its name
 	literal                 // text is its CEL
-	call                    // text is the CEL name, such as upper or _+_
+	call                    // text is the CEL name, such as upper or _+_; or .name for a field
 	membership              // args[0] in a list, whose CEL is text
 	interpreted             // a call of cel(): text is its CEL, and args the columns that it may name
 	unread                  // the same for a whole expression that was not taken apart
@@ -57,6 +57,8 @@ func newTerm(f form, text string, typ types.Type, args ...*term) *term {
 }
 
 func (t *term) isLeaf() bool { return t.form == column || t.form == literal }
+
+func (t *term) isField() bool { return t.form == call && strings.HasPrefix(t.text, ".") }
 
 // is reports whether t is TRUE, or FALSE, in every row.
 func (t *term) is(truth bool) bool {
@@ -112,6 +114,7 @@ var binaryLevels = map[string]int{
 
 func (t *term) level() int {
 	switch {
+	case t.isField():
 	case t.form == membership:
 		return relationLevel
 	case t.form == call && strings.HasPrefix(t.text, "_"):
@@ -142,6 +145,9 @@ func (t *term) write(text *strings.Builder, least int) {
 	case t.form == membership:
 		t.args[0].write(text, sumLevel)
 		text.WriteString(" in " + t.text)
+	case t.isField():
+		t.args[0].write(text, primaryLevel)
+		text.WriteString(t.text)
 	case t.form != call:
 		text.WriteString(t.text)
 	case level == primaryLevel:

@@ -13,6 +13,25 @@ func (p *parser) cast() *Cast {
 	return &Cast{p.from(first), x, to}
 }
 
+// constructor := (ARRAY | MAP) '[' [exprs] ']' | ROW ( expr [AS name] {, expr [AS name]} )
+func (p *parser) constructor() *Constructor {
+	first := p.next()
+	c := &Constructor{Word: first.key}
+	opened := p.open(p.tok.key)
+	if c.Word == "ROW" || !p.at("]") {
+		c.Parts = commaList(p, func() Item {
+			part := Item{Expr: p.expr()}
+			if c.Word == "ROW" && p.got("AS") {
+				part.Alias = new(p.name("a field name"))
+			}
+			return part
+		})
+	}
+	p.close(opened, ",")
+	c.Node = p.from(first)
+	return c
+}
+
 // call := name ( [arguments] ) [FILTER ( WHERE expr )]
 func (p *parser) call() *Call {
 	first := p.next()

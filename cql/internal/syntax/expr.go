@@ -199,7 +199,9 @@ func (p *parser) unary() Expr {
 
 var typedLiterals = map[string]LiteralKind{"DATE": DateLit, "TIME": TimeLit, "TIMESTAMP": TimestampLit}
 
-// primary := number | string | NULL | TRUE | FALSE | (DATE | TIME | TIMESTAMP) string | interval | :name | case | cast | call | name
+// primary := number | string | NULL | TRUE | FALSE | (DATE | TIME | TIMESTAMP | X) string | interval | :name
+//
+//	| constructor | case | cast | call | name
 func (p *parser) primary() Expr {
 	first, next := p.tok, p.peek(1)
 	kind, typed := typedLiterals[first.key]
@@ -215,6 +217,11 @@ func (p *parser) primary() Expr {
 	case typed && next.kind == stringToken:
 		p.seek(p.pos + 2)
 		return &Literal{Node: p.from(first), Kind: kind, Text: next.text}
+	case first.key == "X" && next.kind == stringToken && next.span.Start == first.span.End:
+		p.seek(p.pos + 2)
+		return &Literal{Node: p.from(first), Kind: BytesLit, Text: next.text}
+	case p.at("ARRAY", "[") || p.at("MAP", "[") || p.at("ROW", "("):
+		return p.constructor()
 	case first.key == ":" && next.isName() && next.span.Start == first.span.End:
 		p.seek(p.pos + 2)
 		return &Parameter{p.from(first), next.name().Text}

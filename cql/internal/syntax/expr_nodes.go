@@ -25,6 +25,7 @@ const (
 	DateLit                  // DATE '...'
 	TimeLit                  // TIME '...'
 	TimestampLit             // TIMESTAMP '...'
+	BytesLit                 // X'00ff'
 )
 
 // The expressions.
@@ -65,6 +66,13 @@ type (
 	Index struct {
 		Node
 		Of, Key Expr
+	}
+
+	// Constructor is ARRAY[parts], MAP[key, value, ...] or ROW(part [AS name], ...).
+	Constructor struct {
+		Node
+		Word  string // ARRAY, MAP or ROW
+		Parts []Item
 	}
 
 	// Star is * or stream.* as a select item, or the * of count(*).
@@ -153,19 +161,20 @@ type (
 // When is one WHEN ... THEN ... of a CASE.
 type When struct{ If, Then Expr }
 
-func (*Parameter) expr() {}
-func (*Literal) expr()   {}
-func (*Interval) expr()  {}
-func (*Ident) expr()     {}
-func (*Field) expr()     {}
-func (*Index) expr()     {}
-func (*Star) expr()      {}
-func (*Unary) expr()     {}
-func (*Binary) expr()    {}
-func (*IsNull) expr()    {}
-func (*Like) expr()      {}
-func (*Between) expr()   {}
-func (*In) expr()        {}
-func (*Case) expr()      {}
-func (*Cast) expr()      {}
-func (*Call) expr()      {}
+func (*Parameter) expr()   {}
+func (*Literal) expr()     {}
+func (*Interval) expr()    {}
+func (*Ident) expr()       {}
+func (*Field) expr()       {}
+func (*Index) expr()       {}
+func (*Constructor) expr() {}
+func (*Star) expr()        {}
+func (*Unary) expr()       {}
+func (*Binary) expr()      {}
+func (*IsNull) expr()      {}
+func (*Like) expr()        {}
+func (*Between) expr()     {}
+func (*In) expr()          {}
+func (*Case) expr()        {}
+func (*Cast) expr()        {}
+func (*Call) expr()        {}

@@ -69,13 +69,13 @@ type value struct {
 
 func (v value) isNull() bool { return v.vector.IsNull(v.row) }
 
-func (v value) elements() []value {
-	vector := block.Elements(v.vector.Strings[v.row], v.Elem().Kind)
-	elements := make([]value, vector.Len())
-	for i := range elements {
-		elements[i] = value{v.Elem(), vector, i}
+// parts returns the elements, the fields, or the keys and values in turn.
+func (v value) parts() (parts []value) {
+	for r := block.Read(v.vector.Strings[v.row]); r.More(); {
+		t := v.Part(len(parts))
+		parts = append(parts, value{t, new(block.Cell).Read(&r, t.Kind), 0})
 	}
-	return elements
+	return parts
 }
 
 // equal lets floats differ in their tenth digit, since the order of a sum depends on how a job is split.
@@ -84,8 +84,8 @@ func (v value) equal(other value) bool {
 	switch {
 	case v.isNull() || other.isNull():
 		return v.isNull() == other.isNull()
-	case v.Kind == types.Array:
-		return slices.EqualFunc(v.elements(), other.elements(), value.equal)
+	case v.Kind.IsNested():
+		return slices.EqualFunc(v.parts(), other.parts(), value.equal)
 	case v.vector.Class == block.Floats:
 		x, y := v.vector.Floats[v.row], other.vector.Floats[other.row]
 		return math.Abs(x-y) <= tolerance*max(math.Abs(x), math.Abs(y))
@@ -103,7 +103,7 @@ func (v value) String() string {
 		return Instant(v.vector.Ints[v.row])
 	case v.Kind == types.Array:
 		var items []string
-		for _, element := range v.elements() {
+		for _, element := range v.parts() {
 			items = append(items, element.String())
 		}
 		return "[" + strings.Join(items, ", ") + "]"

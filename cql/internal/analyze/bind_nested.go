@@ -1,0 +1,161 @@
+package analyze
+
+import (
+	"cmp"
+	"errors"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/beamcql/beamcql/cql/internal/lower"
+	"github.com/beamcql/beamcql/cql/internal/syntax"
+	"github.com/beamcql/beamcql/internal/diag"
+	"github.com/beamcql/beamcql/internal/types"
+)
+
+// brief spells a type for a message.
+func brief(t types.Type) string { return diag.Shorten(t.String(), 120) }
+
+// partHint says which part of a nested value does not convert, if err is about one.
+func partHint(value string, err error) string {
+	if part := (*lower.PartError)(nil); errors.As(err, &part) {
+		return diag.Shorten(value+part.Error(), 300)
+	}
+	return ""
+}
+
+// isSource reports whether a name before a dot is meant as a source. A source's name wins over a column's or an alias.
+func (b *binder) isSource(name string) bool { return b.source.named(name) != nil || !b.knows(name) }
+
+func (b *binder) field(s *syntax.Field) *lower.Expr {
+	if of, ok := s.Of.(*syntax.Ident); ok && b.isSource(of.Text) {
+		inner := *b
+		if inner.source = b.qualified(of.Name); inner.source == nil {
+			return nil
+		}
+		return inner.column(s.Name)
+	}
+	row := b.row(b.bind(s.Of), s.Name.At)
+	if row == nil {
+		return nil
+	}
+	fields := row.Type.Fields()
+	i := slices.IndexFunc(fields, func(f types.Column) bool { return strings.EqualFold(f.Name, s.Name.Text) })
+	if i < 0 {
+		b.Report(diag.UnknownColumn, s.Name.At, diag.Choices(s.Name.Text, "its fields are", fields.Names()),
+			"%s has no field %q", diag.Shorten(b.Text(s.Of.Span()), 60), s.Name.Text)
+		return nil
+	}
+	return lower.Field(row, i)
+}
+
+var fieldHints = map[types.Kind]string{
+	types.Array: "take an element, as in a[1], or give each a row with UNNEST", types.Map: "write m['key']",
+}
+
+// row returns e if it has fields.
+func (b *binder) row(e *lower.Expr, at diag.Span) *lower.Expr {
+	if e != nil && e.Type.Kind != types.Row {
+		b.Report(diag.TypeMismatch, at, cmp.Or(fieldHints[e.Type.Kind], "json_value() reads a field of JSON text"), "%s has no fields", brief(e.Type))
+		return nil
+	}
+	return e
+}
+
+// fieldItems returns the select items of name.*, where name is a column.
+func (b *binder) fieldItems(star *syntax.Star) (items []item) {
+	row := b.row(b.name(*star.Stream), star.At)
+	if row == nil {
+		return []item{{}}
+	}
+	for i, f := range row.Type.Fields() {
+		items = append(items, item{term: term{lower.Field(row, i), star.At}, name: f.Name, named: true})
+	}
+	return items
+}
+
+func (b *binder) constructor(s *syntax.Constructor) *lower.Expr {
+	kind := kindsByName[s.Word]
+	if kind == types.Map && len(s.Parts)%2 == 1 {
+		b.Report(diag.BadCall, s.At, "write it like MAP['a', 1, 'b', 2]; a column named map needs back quotes here", "MAP needs a value after each key")
+		return nil
+	}
+	written, names, texts := make([]syntax.Expr, len(s.Parts)), make([]syntax.Name, len(s.Parts)), make([]string, len(s.Parts))
+	for i, part := range s.Parts {
+		written[i], names[i] = part.Expr, fieldName(part, i)
+		texts[i] = names[i].Text
+	}
+	parts := b.all(written...)
+	if parts == nil || kind == types.Row && !b.distinctFields(names) {
+		return nil
+	}
+	e, misfit := lower.Construct(kind, texts, parts)
+	if misfit >= 0 {
+		what := "element"
+		if kind == types.Map {
+			what = [...]string{"key", "value"}[misfit%2]
+		}
+		b.Report(diag.TypeMismatch, written[misfit].Span(), "convert it with CAST; a ROW can hold different types",
+			"this %s is %s, which has no common type with those before it", what, brief(parts[misfit].Type))
+		return nil
+	}
+	if !b.checkType(e.Type, s.At) {
+		return nil
+	}
+	return e
+}
+
+// fieldName names part i of a ROW: as its alias, column or field, or else f1, f2 and so on.
+func fieldName(part syntax.Item, i int) syntax.Name {
+	if part.Alias != nil {
+		return *part.Alias
+	}
+	switch e := part.Expr.(type) {
+	case *syntax.Ident:
+		return e.Name
+	case *syntax.Field:
+		return e.Name
+	}
+	return syntax.Name{Node: syntax.Node{At: part.Expr.Span()}, Text: "f" + strconv.Itoa(i+1)}
+}
+
+// groupable reports whether a clause can tell the values of a type apart by their keys.
+func (a *analyzer) groupable(t types.Type, at diag.Span, clause string) bool {
+	if !t.Groupable() {
+		a.Report(diag.TypeMismatch, at, "1.0 and 1.00 differ inside it; CAST it to a type with DECIMAL(p,s)",
+			"%s cannot compare %s, since it holds a DECIMAL without a scale", clause, brief(t))
+	}
+	return t.Groupable()
+}
+
+// scalars refuses the nested keys of a clause that sorts, or hands them to a database.
+func (b *binder) scalars(keys []term, verb string) []term {
+	for _, key := range keys {
+		if key.Type.Kind.IsNested() {
+			b.Report(diag.TypeMismatch, key.at, "use one of its parts, or tostring()", "%s cannot %s %s", b.clause, verb, brief(key.Type))
+			return nil
+		}
+	}
+	return keys
+}
+
+var undefinedField = regexp.MustCompile(`undefined field '(\w+)'`)
+
+// celFieldHint suggests a field for the one that an error of cel() names, if it names one.
+func (b *binder) celFieldHint(err error) string {
+	found := undefinedField.FindStringSubmatch(err.Error())
+	if found == nil {
+		return ""
+	}
+	var names []string
+	for _, c := range b.source.columns {
+		c.Type.Contains(func(t types.Type) bool {
+			if t.Kind == types.Row {
+				names = append(names, t.Fields().Names()...)
+			}
+			return false
+		})
+	}
+	return diag.DidYouMean(found[1], names)
+}
