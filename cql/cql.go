@@ -14,7 +14,7 @@ import (
 	"github.com/beamcql/beamcql/internal/plan"
 )
 
-// Diagnostic is one error or warning, with its File, Line, Column, Code, Message and Hint.
+// Diagnostic is one error or warning, with the fields File, Line, Column, Code, Message, Hint and Warning.
 // Its String method also draws the script's line with a caret.
 type Diagnostic = diag.Diagnostic
 
@@ -65,7 +65,7 @@ func compile(file, script string, options Options, bindings ...plan.Binding) ([]
 		steps = analyze.Analyze(statements, analyze.Options{File: file, Overrides: options.Settings, LookupEnv: os.LookupEnv, Bindings: bindings, Parameters: options.Parameters}, r)
 	}
 	if r.Errors() == 0 && len(steps) == 0 {
-		r.Report(diag.NothingToRun, diag.Span{}, "it needs a CREATE INPUT STREAM and a SELECT", "the script has no query")
+		r.Report(diag.NothingToRun, diag.Span{}, "it needs an input stream and a SELECT", "the script has no query")
 	}
 	diagnostics := r.Diagnostics()
 	if options.Strict {

@@ -62,7 +62,9 @@ func (*statsFn) MergeAccumulators(a, b bidStats) bidStats {
 	return bidStats{a.Bids + b.Bids, a.Total + b.Total, max(a.Top, b.Top)}
 }
 
-func nameStats(auction int64, s bidStats) auctionStats { return auctionStats{auction, s.Bids, s.Total, s.Top} }
+func nameStats(auction int64, s bidStats) auctionStats {
+	return auctionStats{auction, s.Bids, s.Total, s.Top}
+}
 
 var checksum atomic.Int64
 

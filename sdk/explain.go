@@ -63,12 +63,12 @@ func (s *Script) plans(dir string) ([]*plan.Plan, error) {
 type Plan struct {
 	Name string
 	// Operators each follow those that they read.
-	Operators   []Operator
+	Operators   []PlanOperator
 	Transitions []Transition
 }
 
-// Operator is one step of a [Plan].
-type Operator struct {
+// PlanOperator is one step of a [Plan].
+type PlanOperator struct {
 	// Kind is "input", "output", "filter", "functor", "aggregate", "join" and so on, as in [Script.Explain].
 	Kind string
 	// Stream is the one that the operator's statement declares or fills, and Statement its place as file:line.
@@ -107,7 +107,7 @@ func (s *Script) Plans() ([]Plan, error) {
 func publicPlan(p *plan.Plan) Plan {
 	public := Plan{Name: p.Name}
 	for _, op := range p.Operators {
-		schema, shown := op.Schema, Operator{Kind: op.Body.Kind(), Stream: op.Stream, Statement: op.Statement}
+		schema, shown := op.Schema, PlanOperator{Kind: op.Body.Kind(), Stream: op.Stream, Statement: op.Statement}
 		if output, ok := op.Body.(*plan.Output); ok {
 			schema = output.Declared
 		}

@@ -22,8 +22,8 @@ import (
 //
 // A pipeline with [Query] or [Apply] can as well run in any of Beam's own ways; [Counts] then gives its summary.
 func Run(ctx context.Context, p *beam.Pipeline, options RunOptions) (Summary, error) {
-	if p == nil {
-		return Summary{}, errors.New("there is no pipeline to run")
+	if p == nil || ctx == nil {
+		return Summary{}, errors.New("a context and a pipeline are needed")
 	}
 	counters, err := execute(ctx, p, options.launching("", false, summarize), cmp.Or[io.Writer](options.Stdout, os.Stdout))
 	return summarize(counters), err

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/graph/window"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/typex"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/log"
 
@@ -72,6 +73,7 @@ func Apply(s beam.Scope, file, script string, with ...Option) error {
 // application is what the options of Apply add up to.
 type application struct {
 	options    cql.Options
+	configured bool
 	parameters map[string]any
 	ends       []*translate.End
 	outputs    map[*translate.End]*beam.PCollection
@@ -123,8 +125,8 @@ type Option struct{ apply func(*application) error }
 // No row is late, whatever the order of the elements.
 func Bounded(stream string, rows beam.PCollection) Option { return bindInput(stream, rows, false) }
 
-// Live is [Bounded] for a PCollection that may never end. Windows emit as its watermark passes them,
-// so an element must not be behind that watermark.
+// Live is [Bounded] for a PCollection that may never end. Windows emit as its watermark passes them.
+// A row that comes too late for one is counted, and goes to the stream rejects if the script reads that.
 func Live(stream string, rows beam.PCollection) Option { return bindInput(stream, rows, true) }
 
 func bindInput(stream string, rows beam.PCollection, live bool) Option {
@@ -136,6 +138,8 @@ func bindInput(stream string, rows beam.PCollection, live bool) Option {
 			return fmt.Errorf("stream %s: the PCollection belongs to no pipeline", stream)
 		case rows.Type().Class() == typex.Composite:
 			return fmt.Errorf("stream %s: the elements are %v; put their parts in a struct", stream, rows.Type())
+		case rows.WindowingStrategy().Fn.Kind == window.SlidingWindows:
+			return fmt.Errorf("stream %s: its sliding windows hold each element several times; bind it before beam.WindowInto, and use RANGE t BATCH EVERY p", stream)
 		}
 		return a.bind(&translate.End{Binding: plan.Binding{Stream: stream}, Elements: rows, Live: live}, rows.Type().Type())
 	}}
@@ -181,15 +185,22 @@ func Param(name string, value any) Option {
 		if a.parameters == nil {
 			a.parameters = map[string]any{}
 		}
-		a.parameters[name] = value
+		key := strings.ToLower(strings.TrimPrefix(name, ":"))
+		if _, given := a.parameters[key]; given {
+			return fmt.Errorf("parameter %s is given twice", name)
+		}
+		a.parameters[key] = value
 		return nil
 	}}
 }
 
-// Compiled says how the script is compiled: with which settings, and whether strictly.
-func Compiled(options cql.Options) Option {
+// CompileWith says how the script is compiled: with which settings, and whether strictly.
+func CompileWith(options cql.Options) Option {
 	return Option{func(a *application) error {
-		a.options = options
+		if a.configured {
+			return errors.New("CompileWith is given twice")
+		}
+		a.options, a.configured = options, true
 		return nil
 	}}
 }

@@ -16,7 +16,7 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/graph/window"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
-	"github.com/apache/beam/sdks/v2/go/pkg/beam/runners/direct" //nolint:staticcheck // see its use
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/runners/direct"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/testing/teststream"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/transforms/stats"
 
@@ -181,11 +181,39 @@ func TestLiveInput(t *testing.T) {
 }
 
 func TestLateElementsAreCounted(t *testing.T) {
-	got, summary, err := results(t, "prism", func(s beam.Scope) (beam.PCollection, error) {
-		return sdk.Query[int64](s, "SELECT sum(value) FROM numbers", sdk.Live("numbers", liveNumbers(t, s, 5, -10, 2, 11)))
+	for query, want := range map[string]string{
+		"SELECT sum(value) FROM numbers":                                                                                                    "11000 16; 5000 5",
+		"SELECT sum(value) FROM numbers[RANGE 10s BATCH]":                                                                                   "19999 11; 9999 5",
+		"SELECT value FROM numbers[RANGE 10s BATCH] ORDER BY value LIMIT 1":                                                                 "19999 11; 9999 5",
+		"SELECT a.value FROM numbers[RANGE 10s BATCH] a, numbers(value > 2)[RANGE 10s BATCH] b":                                             "19999 11; 9999 5",
+		"INSERT INTO o SELECT count(*) FROM numbers[RANGE 10s BATCH]; INSERT INTO o SELECT -1 FROM rejects(kind = 'late'); SELECT * FROM o": "19999 1; 2000 -1; 9999 1",
+	} {
+		got, summary, err := results(t, "prism", func(s beam.Scope) (beam.PCollection, error) {
+			return sdk.Query[int64](s, query, sdk.Live("numbers", liveNumbers(t, s, 5, -11, 2, 11)), sdk.Warnings(new([]cql.Diagnostic)))
+		})
+		late := slices.ContainsFunc(summary.Streams, func(c sdk.StreamCounts) bool { return c.Late == 1 })
+		if err != nil || got != want || !late || (len(summary.Warnings) == 0) != strings.Contains(query, "rejects") {
+			t.Errorf("%s: got %s, %+v, %v; want %s", query, got, summary, err, want)
+		}
+	}
+}
+
+type hourly struct {
+	At time.Time `cql:",eventtime"`
+	N  int64
+}
+
+// The first query's field is an hour behind its timestamp, and so behind the watermark.
+func TestLiveRowsWithAnEarlierTimeAreNotLost(t *testing.T) {
+	got, _, err := results(t, "prism", func(s beam.Scope) (beam.PCollection, error) {
+		hours, err := sdk.Query[hourly](s, "SELECT window_start() AS at, count(*) AS n FROM s[RANGE 1h BATCH]", sdk.Live("s", liveNumbers(t, s, 1, 2, -3600, 3601, -7200)))
+		if err != nil {
+			return hours, err
+		}
+		return sdk.Query[int64](s, "SELECT sum(n) FROM hours[RANGE 30m BATCH]", sdk.Live("hours", hours))
 	})
-	if err != nil || got != "11000 16; 5000 5" || summary.Streams[1].Late != 1 || len(summary.Warnings) != 1 {
-		t.Errorf("got %s, %+v, %v", got, summary, err)
+	if want := "1799999 2; 5399999 1"; err != nil || got != want {
+		t.Errorf("got %s, %v; want %s", got, err, want)
 	}
 }
 
@@ -226,7 +254,7 @@ func TestScriptWithBoundStreams(t *testing.T) {
 	for stream, want := range map[string]string{"big": "1000 {north 100.00}", "southern": "2000 south"} {
 		got, _, err := results(t, "prism", func(s beam.Scope) (beam.PCollection, error) {
 			var bigs, southern beam.PCollection
-			err := sdk.Apply(s, "sales.cql", script, sdk.Compiled(cql.Options{Strict: true}),
+			err := sdk.Apply(s, "sales.cql", script, sdk.CompileWith(cql.Options{Strict: true}),
 				sdk.Bounded("sales", beam.CreateList(s, sales)), sdk.Output[big]("big", &bigs), sdk.Output[string]("southern", &southern))
 			return map[string]beam.PCollection{"big": bigs, "southern": southern}[stream], err
 		})
@@ -267,19 +295,19 @@ func TestParametersAreValues(t *testing.T) {
 
 type withExtras struct {
 	N      int64
-	Extras map[string]int
+	Extras map[string]complex128
 }
 
 func TestFaultsAtConstruction(t *testing.T) {
 	_, s := beam.NewPipelineWithRoot()
 	in := sdk.Bounded("sales", stampedSales(s))
-	extras := sdk.Bounded("e", beam.Create(s, withExtras{}))
+	extras := sdk.Bounded("e", beam.ParDo(s, func([]byte) withExtras { return withExtras{} }, beam.Impulse(s)))
 	query := func(text string, with ...sdk.Option) error {
 		_, err := sdk.Query[total](s, text, append(with, in)...)
 		return err
 	}
 	var rows beam.PCollection
-	_, mapErr := sdk.Query[map[string]int](s, "SELECT shop FROM sales", in)
+	_, chanErr := sdk.Query[chan int](s, "SELECT shop FROM sales", in)
 	for want, err := range map[string]error{
 		"1:21 go-mismatch field Shop of sdk_test.total is string, and column shop is LONG":         query("SELECT at AS opens, amount AS shop, 1 AS sales, 1 AS total_cents FROM sales"),
 		"1:27 go-mismatch field Sales of sdk_test.total is int, and column sales is DOUBLE":        query("SELECT at AS opens, shop, 1.5 AS sales, 1 AS total_cents FROM sales"),
@@ -297,11 +325,14 @@ func TestFaultsAtConstruction(t *testing.T) {
 		"1:35 go-mismatch field Cents of sdk_test.sale is int64, and column amount is STRING":      query("CREATE STREAM sales (shop STRING, amount STRING)"),
 		"1:22 go-mismatch sdk_test.sale has no field for column till":                              query("CREATE STREAM sales (till INT)"),
 		"0:0 unknown-stream there is no stream \"big\"":                                            sdk.Apply(s, "f", "SELECT shop FROM sales", in, sdk.Output[total]("big", &rows)),
+		"parameter X is given twice":                                                               query("", sdk.Param(":x", 1), sdk.Param("X", 2)),
+		"CompileWith is given twice":                                                               query("", sdk.CompileWith(cql.Options{}), sdk.CompileWith(cql.Options{})),
+		"stream hops: its sliding windows":                                                         query("", sdk.Bounded("hops", beam.WindowInto(s, window.NewSlidingWindows(time.Second, time.Minute), stampedSales(s)))),
 		"stream sales is bound twice":                                                              query("", in),
 		"stream kv: the elements are KV<int,sdk_test.sale>":                                        query("", sdk.Bounded("kv", beam.AddFixedKey(s, stampedSales(s)))),
 		"stream none: the PCollection belongs to no pipeline":                                      query("", sdk.Live("none", beam.PCollection{}), sdk.Option{}),
-		"an output needs a name":             query("", sdk.Output[total]("o", nil)),
-		"map[string]int is neither a struct": mapErr,
+		"an output needs a name":                                                                   query("", sdk.Output[total]("o", nil)),
+		"chan int is neither a struct":                                                             chanErr,
 	} {
 		got := fmt.Sprint(err)
 		if refusal, ok := errors.AsType[*cql.Error](err); ok {
@@ -322,6 +353,7 @@ func TestElementsThatAreBadRows(t *testing.T) {
 	}{
 		{"SELECT coupon FROM s", stampedSales, "bad row in stream select (query:1): type string: the value is NULL, which only a pointer can hold"},
 		{"SELECT tostring(value) FROM s", func(s beam.Scope) beam.PCollection { return beam.Create(s, math.Inf(1)) }, "type float64: +Inf does not fit DOUBLE"},
+		{"SELECT tostring(at) FROM s", func(s beam.Scope) beam.PCollection { return beam.Create(s, hourly{}) }, "is the row's time, and is not set"},
 		{"SELECT max(shop) FROM s[RANGE 1s BATCH]", func(s beam.Scope) beam.PCollection { return beam.CreateList(s, sales) }, "it has no timestamp"},
 	} {
 		_, _, err := results(t, "prism", func(s beam.Scope) (beam.PCollection, error) {

@@ -3,6 +3,7 @@ package sdk
 import (
 	"cmp"
 	"context"
+	"errors"
 	"io"
 	"os"
 	"path/filepath"
@@ -38,6 +39,9 @@ type RunOptions struct {
 // An application that fails, or that ctx stops, leaves its existing output files as they were.
 // The summary counts what was done even then. Plan files are read before anything runs.
 func (s *Script) Run(ctx context.Context, options RunOptions) (Summary, error) {
+	if s == nil || ctx == nil {
+		return Summary{}, errors.New("a context and a compiled script are needed")
+	}
 	if options.Stdout == nil {
 		options.Stdout = os.Stdout
 	}

@@ -29,6 +29,8 @@
 package sdk
 
 import (
+	"cmp"
+
 	"github.com/beamcql/beamcql/cql"
 	"github.com/beamcql/beamcql/internal/plan"
 )
@@ -48,6 +50,9 @@ func Compile(file, script string, options cql.Options) (*Script, error) {
 }
 
 // Warnings returns what the compiler found doubtful, in the script's order.
-func (s *Script) Warnings() []cql.Diagnostic { return (*plan.Script)(s).Warnings() }
+func (s *Script) Warnings() []cql.Diagnostic { return s.inner().Warnings() }
 
-func (s *Script) allSteps() []plan.Step { return (*plan.Script)(s).Steps() }
+func (s *Script) allSteps() []plan.Step { return s.inner().Steps() }
+
+// inner treats a nil Script as an empty one.
+func (s *Script) inner() *plan.Script { return cmp.Or((*plan.Script)(s), &plan.Script{}) }

@@ -15,7 +15,7 @@ type Summary struct {
 	// and of a pipeline in the order of their names.
 	// A data source is among them under a name such as "data source users", with the rows that it gave.
 	Streams []StreamCounts
-	// Warnings are about the data: skipped rows, and columns that a file lacks.
+	// Warnings are about the data: skipped rows, and columns that no record had.
 	Warnings []string
 	// BytesRead of BytesTotal have been read. They leave out input whose length is not known beforehand.
 	BytesRead, BytesTotal int64
@@ -32,7 +32,7 @@ type StreamCounts struct {
 
 // summarize returns what counters say, with the streams in the order of their names.
 func summarize(counters []launch.Counter) (s Summary) {
-	counts := map[string]StreamCounts{}
+	counts, had := map[string]StreamCounts{}, map[string]bool{}
 	for _, c := range counters {
 		stream := counts[c.Name]
 		switch stream.Name = c.Name; c.Namespace {
@@ -44,6 +44,9 @@ func summarize(counters []launch.Counter) (s Summary) {
 			stream.Bad += c.Value
 		case job.LateRows:
 			stream.Late += c.Value
+		case job.ColumnLacked, job.ColumnHad:
+			had[c.Name] = had[c.Name] || c.Namespace == job.ColumnHad
+			continue
 		default:
 			s.note(c)
 			continue
@@ -52,6 +55,11 @@ func summarize(counters []launch.Counter) (s Summary) {
 	}
 	for _, name := range slices.Sorted(maps.Keys(counts)) {
 		s.Streams = append(s.Streams, counts[name])
+	}
+	for _, warning := range slices.Sorted(maps.Keys(had)) {
+		if !had[warning] {
+			s.Warnings = append(s.Warnings, warning)
+		}
 	}
 	return s
 }

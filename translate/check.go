@@ -36,5 +36,5 @@ func checkFormat(config *format.Config) error {
 	if config == nil {
 		return nil
 	}
-	return connector.Formats.CheckRuns(config.Name)
+	return cmp.Or(connector.Formats.CheckRuns(config.Name), format.CheckLinked(config.Name))
 }

@@ -58,6 +58,7 @@ func Build(s beam.Scope, p *plan.Plan, config job.Config, ends ...*End) (err err
 		}
 	}()
 	config = withDefaults(config)
+	config.MayBeLate = config.Live && (config.MayBeLate || slices.ContainsFunc(p.Operators, readsElements))
 	var events beam.PCollection
 	if config.Timeline != "" {
 		if events, err = elementio.Play(s, config); err != nil {
@@ -113,6 +114,12 @@ func Build(s beam.Scope, p *plan.Plan, config job.Config, ends ...*End) (err err
 func feedersFirst(p *plan.Plan, feeds []bool) []*plan.Operator {
 	others := slices.DeleteFunc(slices.Clone(p.Operators), func(op *plan.Operator) bool { return feeds[op.ID] })
 	return append(slices.DeleteFunc(slices.Clone(p.Operators), func(op *plan.Operator) bool { return !feeds[op.ID] }), others...)
+}
+
+// readsElements reports whether an operator's rows come under a watermark that is not ours to judge them by.
+func readsElements(op *plan.Operator) bool {
+	input, ok := op.Body.(*plan.Input)
+	return ok && input.Source.Elements()
 }
 
 func withDefaults(c job.Config) job.Config {

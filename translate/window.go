@@ -36,7 +36,7 @@ func (s step) userOperator(u *plan.UserOperator) transforms.Flow {
 func (s step) aggregate(a *plan.Aggregate) (transforms.Flow, error) {
 	final := a.Window.Measure == plan.Unbounded
 	switch {
-	case !a.Window.Periodic() || len(s.lanes()) == 0:
+	case !a.Window.Periodic() || len(s.lanes()) == 0 || s.config.MayBeLate && !final:
 		return s.ordered(window.Operator{Context: s.context, Aggregate: a}, a.Distribution), nil
 	case s.config.Live && final && !a.Undated:
 		return transforms.Flow{}, errLiveBatch
@@ -49,8 +49,11 @@ func (s step) aggregate(a *plan.Aggregate) (transforms.Flow, error) {
 }
 
 func (s step) rank(r *plan.Rank) transforms.Flow {
-	if r.Thins() && r.Scattered && len(s.lanes()) > 0 {
-		return transforms.GatherAndRank(s.scope, s.config, s.context, r, s.lanes())
+	switch {
+	case !r.Thins() || !r.Scattered || len(s.lanes()) == 0:
+		return transforms.Rank(s.scope, s.config, s.context, r, s.lanes())
+	case s.config.MayBeLate && !r.Final:
+		return s.ordered(window.Operator{Context: s.context, Rank: r}, plan.Distribution{Keyed: true})
 	}
-	return transforms.Rank(s.scope, s.config, s.context, r, s.lanes())
+	return transforms.GatherAndRank(s.scope, s.config, s.context, r, s.lanes())
 }

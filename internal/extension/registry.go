@@ -70,7 +70,9 @@ func (r *Registry[T]) Names() []string {
 	defer r.mutex.RUnlock()
 	var names []string
 	for _, key := range slices.Sorted(maps.Keys(r.entries)) {
-		names = append(names, r.entries[key].name)
+		if r.entries[key].err == nil {
+			names = append(names, r.entries[key].name)
+		}
 	}
 	return names
 }

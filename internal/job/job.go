@@ -5,7 +5,6 @@ package job
 import (
 	"context"
 	"crypto/rand"
-	"fmt"
 	"io"
 	"maps"
 	"os"
@@ -17,6 +16,7 @@ import (
 	"github.com/beamcql/beamcql/internal/chrono"
 	"github.com/beamcql/beamcql/internal/extension"
 	"github.com/beamcql/beamcql/internal/files"
+	"github.com/beamcql/beamcql/internal/format"
 	"github.com/beamcql/beamcql/internal/plan"
 )
 
@@ -43,6 +43,8 @@ type Tuning struct {
 	// Live replays each input as an unbounded stream, out of order within its event.delay as Seed dictates.
 	Live bool
 	Seed uint64
+	// MayBeLate keeps live batches in state, where a late row is seen, and not in Beam's windows. Go values as input set it.
+	MayBeLate bool
 	// KeepOpen makes a replay go on after its last row, with the watermark rising, until the job is cancelled.
 	KeepOpen bool
 	// Forgetful workers rebuild a live shard from its state at every call, as they would after a failure.
@@ -134,7 +136,7 @@ func (c *Config) Locate(p block.Place, zoneName string) string {
 		if list := c.filesOf(operator); split < len(list) {
 			name = list[split].Name
 		}
-		return fmt.Sprintf("%s:%d", name, p.Position)
+		return name + ":" + format.Line(p.Position)
 	case block.Flush:
 		return "at the end of the input"
 	}
@@ -151,6 +153,9 @@ const (
 	BytesRead  = "beamcql.bytes.read"
 	BytesTotal = "beamcql.bytes.total"
 	Warnings   = "beamcql.warning"
+	// A column's counters are named by the warning that is due if some readers lacked it and none had it.
+	ColumnLacked = "beamcql.column.lacked"
+	ColumnHad    = "beamcql.column.had"
 )
 
 // Member is a DoFn that handles a job's rows.

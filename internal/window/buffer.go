@@ -148,7 +148,7 @@ func (j *Journal) Replay(o Operator, entries [][]byte) (*Buffer, error) {
 }
 
 func (b *Buffer) restore(entry []byte) error {
-	if len(entry) < 2 || entry[0] != rowsEntryV1 && entry[0] != snapshotEntryV1 {
+	if len(entry) == 0 || entry[0] != rowsEntryV1 && entry[0] != snapshotEntryV1 {
 		return errors.New("it is damaged, or was written by a newer release")
 	}
 	var state []*block.Block

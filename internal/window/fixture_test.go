@@ -55,6 +55,9 @@ var queries = map[string]string{
 	"join-third":   "SELECT a.s, c.n FROM input[ROWS 5] a JOIN input[ROWS 5] b ON a.k = b.k JOIN input[ROWS 6] c ON b.s = c.s",
 	"pairs":        "SELECT a.k, min(b.n), listagg(a.s) FROM input[ROWS 5] a, input[ROWS 5] b GROUP BY a.k",
 	"pairs-kept":   "SELECT a.k, a.s, min(b.n), listagg(a.s) FROM input[RANGE UNBOUNDED] a, input[RANGE UNBOUNDED] b GROUP BY a.k",
+	"period":       "SELECT k, " + everyAggregate + " FROM input[RANGE 20 MILLISECONDS BATCH EVERY 8 MILLISECONDS] GROUP BY k",
+	"period-rows":  "SELECT k, s, max(n) FROM input[RANGE 20 MILLISECONDS BATCH EVERY 8 MILLISECONDS] WHERE ok GROUP BY k",
+	"period-join":  "SELECT a.s, b.m FROM input[RANGE 9 MILLISECONDS BATCH EVERY 12 MILLISECONDS] a FULL JOIN input[RANGE 9 MILLISECONDS BATCH EVERY 12 MILLISECONDS] b ON a.k = b.k",
 	"combine":      "SELECT a.n, b.s, c.m FROM input a, input b, input c COMBINE (a.k, b.k, c.k)",
 
 	"operator": `CREATE OPERATOR op AS trail INPUT (k STRING, n LONG) OUTPUT (sum LONG);

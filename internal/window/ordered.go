@@ -53,6 +53,7 @@ type Operator struct {
 	Aggregate *plan.Aggregate    `json:",omitempty"`
 	Previous  *plan.Previous     `json:",omitempty"`
 	Join      *plan.Join         `json:",omitempty"`
+	Rank      *plan.Rank         `json:",omitempty"`
 	Combine   *plan.Combine      `json:",omitempty"`
 	User      *plan.UserOperator `json:",omitempty"`
 
@@ -68,6 +69,10 @@ func (o Operator) Inputs() int { return max(len(o.Sides), 1) }
 // NewKernel returns a kernel that has seen no rows.
 func (o Operator) NewKernel() (Ordered, error) {
 	switch {
+	case o.Join != nil && o.Join.Batches() || o.Aggregate != nil && o.Aggregate.Window.Periodic():
+		return newReleasing(o)
+	case o.Rank != nil:
+		return &ranking{ranker: kernel.NewRanker(o.Context, *o.Rank)}, nil
 	case o.Join != nil:
 		return newJoining(o)
 	case o.Combine != nil:
@@ -113,6 +118,8 @@ func (o Operator) String() string {
 		return "previous() in " + o.Previous.Window.String()
 	case o.Join != nil:
 		return "the " + o.Join.Kind()
+	case o.Rank != nil:
+		return "the ranking"
 	case o.Combine != nil:
 		return "COMBINE"
 	case o.User != nil:

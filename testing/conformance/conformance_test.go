@@ -50,7 +50,7 @@ var localModes = []mode{
 	{name: "scattered", tuning: job.Tuning{Lanes: 2, Shards: 3, BlockRows: 2, PieceBytes: 24}},
 	{name: "live", options: cqltest.Options{Live: true}},
 	{name: "unoptimized", options: cqltest.Options{Runner: "direct"}, compiling: cql.Options{NoOptimize: true}},
-	{name: "unoptimized_live", options: cqltest.Options{Live: true}, compiling: cql.Options{NoOptimize: true}},
+	{name: "unoptimized_live", options: cqltest.Options{Live: true}, tuning: job.Tuning{MayBeLate: true}, compiling: cql.Options{NoOptimize: true}},
 	{name: "reloaded", options: cqltest.Options{Runner: "direct"}, reloaded: true},
 }
 
@@ -106,9 +106,10 @@ func TestCases(t *testing.T) {
 
 // TestRealFiles runs jobs over public data sets, which are too large to keep here, if they lie beside the checkout.
 func TestRealFiles(t *testing.T) {
-	cases, _ := filepath.Glob("../../../shared/jobs/weather_*.txtar")
+	cases, _ := filepath.Glob("../../../shared/jobs/*.txtar")
+	cases = slices.DeleteFunc(cases, func(path string) bool { return strings.HasPrefix(caseName(path), "sql_") })
 	if len(cases) == 0 {
-		t.Skip("the weather jobs and their data are not beside the checkout")
+		t.Skip("the jobs and their data are not beside the checkout")
 	}
 	for _, m := range localModes {
 		if m.tuning.PieceBytes > 0 {

@@ -76,7 +76,7 @@ func TestWhatPasses(t *testing.T) {
 		"parameter":    {"SELECT value FROM n WHERE value > :least", steps{cqltest.Param("least", 1), cqltest.Rows("n", 1, 2), cqltest.Want("select", 2)}},
 		"inner stream": {"INSERT INTO big SELECT item FROM bids(cents > 25); SELECT count(*) FROM big", steps{bids, cqltest.Want("big", "lamp", "lamp")}},
 		"bad rows": {"SELECT half(tolong(value)) FROM n", steps{
-			cqltest.Compiled(cql.Options{Settings: map[string]string{"on.error": "skip"}}),
+			cqltest.CompileWith(cql.Options{Settings: map[string]string{"on.error": "skip"}}),
 			cqltest.Rows("n", 2, math.NaN(), 3, 5), cqltest.Want("select", 1), cqltest.WantBad("n", 1), cqltest.WantBad("select", 2),
 		}},
 		"compile error": {"SELECT price FROM bids", steps{bids, cqltest.WantError("unknown-column")}},

@@ -129,8 +129,8 @@ func Param(name string, value any) Step {
 	}}
 }
 
-// Compiled says how the script is compiled: with which settings, and whether strictly.
-func Compiled(options cql.Options) Step {
+// CompileWith says how the script is compiled: with which settings, and whether strictly.
+func CompileWith(options cql.Options) Step {
 	return Step{func(t *test) error {
 		t.options = options
 		return nil

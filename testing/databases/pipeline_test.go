@@ -23,7 +23,7 @@ func TestPipelineHoldsNoPassword(t *testing.T) {
 		CREATE DATASOURCE db SOURCE RDBDataSource PROPERTIES (url = 'postgres://u:hunter1@127.0.0.1/visible');
 		CREATE OUTPUT STREAM o (n INT) SINK RDBOutput PROPERTIES (url = 'u:${env:PASSWORD}@tcp(127.0.0.1)/visible', password = 'hunter2', table = 't');
 		INSERT INTO o SELECT r.n FROM s, DATASOURCE db [SCHEMA (n INT), QUERY ('select ?', s.n)] r;`,
-		sdk.Compiled(cql.Options{Settings: map[string]string{"datasource.rdb.password": "hunter3"}})))
+		sdk.CompileWith(cql.Options{Settings: map[string]string{"datasource.rdb.password": "hunter3"}})))
 	edges, _, err := pipeline.Build()
 	d.must(err)
 	var all []byte

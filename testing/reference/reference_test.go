@@ -89,7 +89,7 @@ func round(t *testing.T, g *generator, s script) {
 func (g *generator) trial(runner string, live, noOptimize bool) trial {
 	return trial{runner, noOptimize, pick(g, 1, 1, 2, 5), !g.oneIn(4), job.Tuning{
 		Lanes: pick(g, 0, 1, 2, 3), Shards: pick(g, 0, 1, 2, 7), BlockRows: pick(g, 0, 1, 2, 5, 16), PieceBytes: pick[int64](g, 0, 40, 300),
-		Live: live, Seed: g.Uint64(), Forgetful: live && g.oneIn(2),
+		Live: live, Seed: g.Uint64(), Forgetful: live && g.oneIn(2), MayBeLate: g.oneIn(2),
 	}}
 }
 

@@ -255,6 +255,9 @@ func (p *parser) string(what string) Name {
 // A negative or overlarge number is reported under code.
 func (p *parser) count(what string, code diag.Code) Count {
 	p.rejectNegative(what, code)
+	if p.at(":") {
+		p.expected(what+" as a whole number", "a parameter can only stand in an expression")
+	}
 	if p.tok.kind != numberToken || p.tok.literal != IntLit {
 		p.expected(what+" as a whole number", "")
 	}
