@@ -9,6 +9,8 @@ import (
 	_ "github.com/beamcql/beamcql/sdk/drivers/mysql"
 	_ "github.com/beamcql/beamcql/sdk/drivers/postgres"
 	_ "github.com/beamcql/beamcql/sdk/drivers/sqlite"
+	_ "github.com/beamcql/beamcql/sdk/formats/avro"
+	_ "github.com/beamcql/beamcql/sdk/formats/parquet"
 )
 
 func main() { cli.Main() }

@@ -17,7 +17,7 @@ type FileReader interface {
 	Read(maxRows int, end int64) (*Rows, error)
 }
 
-// Open reads the start of a file, which r yields from its first byte. Some formats need r to be an io.Seeker.
+// Open reads the start of a file, which r yields from its first byte. Parquet copies it to a temporary file unless it can seek.
 // Of the declared columns, only those whose indexes are in used are decoded.
 func Open(c Config, declared types.Schema, used []int, r io.Reader) (FileReader, error) {
 	b, d, err := c.compile()

@@ -1,0 +1,172 @@
+package parquet
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/beamcql/beamcql/internal/block"
+	"github.com/beamcql/beamcql/internal/format"
+	"github.com/beamcql/beamcql/internal/format/stored"
+	"github.com/beamcql/beamcql/internal/types"
+)
+
+var (
+	errFewValues = errors.New("the column has fewer values than its row group has rows")
+	errLevels    = errors.New("its levels contradict each other or those of another column")
+	errLongValue = fmt.Errorf("one value is larger than %d MiB", format.MaxRecordBytes>>20)
+)
+
+// field is a node that is read, with the columns that it needs.
+type field struct {
+	*node
+	binding *stored.Binding
+	parts   []*field
+	// columns are all those in it that are read. A struct of which no field is wanted has one to tell whether it is NULL.
+	columns []*column
+}
+
+func newField(f *file, n *node, binding *stored.Binding) *field {
+	made := &field{node: n, binding: binding}
+	for i, part := range binding.Parts {
+		if part != nil {
+			inner := newField(f, n.parts[i], part)
+			made.parts, made.columns = append(made.parts, inner), append(made.columns, inner.columns...)
+		}
+	}
+	if len(made.columns) == 0 {
+		made.columns = []*column{{leaf: n.first, file: f}}
+	}
+	return made
+}
+
+// readScalars fills a vector from a column that is not nested, and reports the values that do not fit.
+func (f *field) readScalars(v *block.Vector, bad func(row int, err error)) {
+	c, convert := f.columns[0], f.binding.Convert
+	for row, rows := 0, v.Len(); row < rows; {
+		if !c.more() {
+			c.fail(errFewValues)
+			return
+		}
+		n, values := min(len(c.defs), rows-row), c.values
+		for i, def := range c.defs[:n] {
+			if def < c.maxDef {
+				v.SetNull(row+i, true)
+				continue
+			}
+			if err := convert(values[0], v, row+i); err != nil {
+				bad(row+i, err)
+			}
+			values = values[1:]
+		}
+		row, c.defs, c.values = row+n, c.defs[n:], values
+	}
+}
+
+// assembler puts nested values together from the levels of their columns.
+type assembler struct {
+	builder block.Builder
+	cell    block.Cell
+	size    int   // a measure of the value so far
+	bad     error // why it does not fit its type
+	err     error // why the file cannot be read on
+}
+
+// read returns the next value of a field of the root. Unless bad or err is then set, it is the encoded value, or null.
+func (a *assembler) read(f *field) (value string, null bool) {
+	a.size, a.bad = 0, nil
+	if null = a.absent(f, 0); !null && a.err == nil {
+		a.present(f, 0)
+	}
+	return a.builder.Take(), null
+}
+
+func (a *assembler) fail(c *column, cause error) {
+	if c.fail(cause); a.err == nil {
+		a.err = c.err
+	}
+}
+
+// take passes an entry that must have this repetition level, and a definition level from least to most. It returns any value.
+func (a *assembler) take(c *column, rep, least, most uint32) (v stored.Value) {
+	switch {
+	case !c.more():
+		a.fail(c, errFewValues)
+	case c.reps[0] != rep || c.defs[0] < least || c.defs[0] > most:
+		a.fail(c, errLevels)
+	case a.size > format.MaxRecordBytes:
+		a.fail(c, errLongValue)
+	default:
+		if c.defs[0] == c.maxDef {
+			v, c.values = c.values[0], c.values[1:]
+		}
+		c.reps, c.defs, a.size = c.reps[1:], c.defs[1:], a.size+1+len(v.Bytes)
+	}
+	return v
+}
+
+// passBelow passes one entry of each of f's columns if the next are defined below a level, and reports whether they were.
+func (a *assembler) passBelow(level uint32, f *field, rep uint32) bool {
+	first := f.columns[0]
+	if first.more() && first.defs[0] >= level {
+		return false
+	}
+	var def uint32
+	if first.more() {
+		def = first.defs[0]
+	}
+	for _, c := range f.columns {
+		a.take(c, rep, def, def)
+	}
+	return true
+}
+
+// absent passes the next value if it is NULL.
+func (a *assembler) absent(f *field, rep uint32) bool {
+	if f.Kind == stored.Null {
+		return a.passBelow(f.node.present+1, f, rep)
+	}
+	return a.passBelow(f.node.present, f, rep)
+}
+
+func (a *assembler) part(f *field, rep uint32) {
+	if a.absent(f, rep) {
+		a.builder.Null()
+	} else {
+		a.present(f, rep)
+	}
+}
+
+func (a *assembler) present(f *field, rep uint32) {
+	to, first := f.binding.To, f.columns[0]
+	if !to.Kind.IsNested() {
+		value, cell := a.take(first, rep, first.maxDef, first.maxDef), a.cell.For(to.Kind)
+		if a.err == nil && a.bad == nil {
+			a.bad = f.binding.Convert(value, cell, 0)
+		}
+		cell.SetNull(0, a.err != nil || a.bad != nil)
+		a.builder.Value(to.Kind, cell, 0)
+		return
+	}
+	a.builder.Begin()
+	switch {
+	case len(f.parts) == 0:
+		for a.take(first, rep, f.node.present, first.maxDef); a.err == nil && first.more() && first.reps[0] >= f.repeats; {
+			a.take(first, first.reps[0], f.node.present, first.maxDef)
+		}
+	case to.Kind == types.Row:
+		for _, part := range f.parts {
+			a.builder.Field(part.binding.Slot)
+			a.part(part, rep)
+		}
+	case !a.passBelow(f.node.present+1, f, rep):
+		for more := true; more; more = a.err == nil && first.more() && first.reps[0] == f.repeats {
+			for _, part := range f.parts {
+				a.part(part, rep)
+			}
+			rep = f.repeats
+		}
+	}
+	if err := a.builder.End(to); a.bad == nil {
+		a.bad = err
+	}
+}

@@ -1,0 +1,142 @@
+package parquet
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+)
+
+// unpack returns the width bits from a bit of data on. Bits past the end are zero.
+func unpack(data []byte, bit uint64, width uint) uint64 {
+	data = data[bit/8:]
+	if len(data) < 9 {
+		var padded [9]byte
+		copy(padded[:], data)
+		data = padded[:]
+	}
+	return (binary.LittleEndian.Uint64(data)>>(bit%8) | uint64(data[8])<<(64-bit%8)) & (1<<width - 1)
+}
+
+// hybrid decodes runs of repeated and of bit-packed numbers: levels, booleans and indexes into a dictionary.
+type hybrid struct {
+	cursor
+	width    uint
+	left     uint64 // of this run
+	repeated uint32
+	packed   []byte // nil in a repeated run
+	bit      uint64
+}
+
+// read fills dst with numbers, none of which may be greater than most.
+func (h *hybrid) read(dst []uint32, most uint32) error {
+	var greatest uint32
+	for len(dst) > 0 {
+		if h.left == 0 {
+			if h.startRun(); h.err != nil {
+				return h.err
+			}
+			continue
+		}
+		run := dst[:min(uint64(len(dst)), h.left)]
+		if h.packed == nil {
+			for i := range run {
+				run[i] = h.repeated
+			}
+			greatest = max(greatest, h.repeated)
+		} else {
+			for i := range run {
+				run[i] = uint32(unpack(h.packed, h.bit, h.width))
+				h.bit, greatest = h.bit+uint64(h.width), max(greatest, run[i])
+			}
+		}
+		dst, h.left = dst[len(run):], h.left-uint64(len(run))
+	}
+	if greatest > most {
+		return fmt.Errorf("it has the level or index %d, where the greatest is %d", greatest, most)
+	}
+	return nil
+}
+
+func (h *hybrid) startRun() {
+	head, width := h.uvarint(), uint64(h.width)
+	switch h.left, h.packed, h.bit = head>>1, nil, 0; {
+	case width > 32 || h.left > 1<<32:
+		h.fail(errors.New("a run is too wide or too long"))
+	case head&1 == 0:
+		h.repeated = uint32(h.fixed((width + 7) / 8))
+	case width == 0:
+		h.left, h.repeated = 8*h.left, 0
+	default:
+		h.packed = h.take(min(h.left*width, uint64(len(h.rest)))) // some writers leave out the padding of the last run
+		h.left = 8 * uint64(len(h.packed)) / width
+	}
+}
+
+// deltas decodes DELTA_BINARY_PACKED: a first number, and blocks of miniblocks of differences.
+type deltas struct {
+	cursor
+	miniblocks, perMiniblock uint64
+	count                    uint64 // the numbers that are left
+	started                  bool
+	last, least              int64
+	widths                   []byte // of the block's further miniblocks
+	packed                   []byte
+	width                    uint
+	at                       uint64 // in the miniblock
+}
+
+func newDeltas(c *cursor) *deltas {
+	d := &deltas{cursor: *c}
+	perBlock := d.uvarint()
+	d.miniblocks, d.count, d.last = d.uvarint(), d.uvarint(), d.varint()
+	if d.miniblocks == 0 || perBlock == 0 || perBlock > 1<<24 || d.miniblocks > perBlock || perBlock%(8*d.miniblocks) != 0 {
+		d.fail(errors.New("its blocks of differences have an impossible size"))
+		d.count = 0
+		return d
+	}
+	d.perMiniblock = perBlock / d.miniblocks
+	d.at = d.perMiniblock
+	return d
+}
+
+// takeDeltas is newDeltas, and moves c past the numbers.
+func takeDeltas(c *cursor) *deltas {
+	d := newDeltas(c)
+	end := *d
+	for left := max(d.count, 1) - 1; left > 0 && end.err == nil; left -= min(left, d.perMiniblock) {
+		end.startMiniblock()
+	}
+	*c = end.cursor
+	return d
+}
+
+func (d *deltas) startMiniblock() {
+	if len(d.widths) == 0 {
+		d.least, d.widths = d.varint(), d.take(d.miniblocks)
+	}
+	if d.err == nil {
+		if d.width, d.widths = uint(d.widths[0]), d.widths[1:]; d.width > 64 {
+			d.fail(errors.New("a difference has more than 64 bits"))
+		}
+		d.packed, d.at = d.take(d.perMiniblock*uint64(d.width)/8), 0
+	}
+}
+
+func (d *deltas) next() int64 {
+	if d.count == 0 {
+		d.fail(errShort)
+		return 0
+	}
+	if d.count--; !d.started {
+		d.started = true
+		return d.last
+	}
+	if d.at == d.perMiniblock {
+		d.startMiniblock()
+	}
+	if d.err == nil {
+		d.last += d.least + int64(unpack(d.packed, d.at*uint64(d.width), d.width))
+		d.at++
+	}
+	return d.last
+}
