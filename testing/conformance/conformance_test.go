@@ -135,6 +135,7 @@ var flinkCases = []string{
 	"spec_batch_before_epoch", "spec_batch_bare_columns", "spec_every_overlap", "spec_limit_by", "spec_unbounded_batch_grouped",
 	"rowslide_partition_grouped", "spec_emit_update_time_slide", "previous_rows", "spec_chain_flush", "spec_chain_session_then_batch",
 	"flow_union_window", "serde_bad_rows_dropped", "own_lookup_file", "own_lookup_empty_file",
+	"spec_batchjoin_full", "spec_join_shrinks_time", "own_join_flush_meets_window", "combine_three", "own_multi_insert_subquery", "own_rejects_all_kinds",
 }
 
 func TestCasesOnFlink(t *testing.T) {
@@ -146,6 +147,7 @@ func TestCasesOnFlink(t *testing.T) {
 	mode{name: "bounded", options: options}.run(t, cases)
 	options.Live = true
 	mode{name: "live", options: options}.run(t, cases)
+	mode{name: "batches_in_state", options: options, tuning: job.Tuning{MayBeLate: true}}.run(t, []string{"testdata/spec_limit_by.txtar", "testdata/spec_batchjoin_full.txtar"})
 }
 
 // The source never ends, so the rows can only have come by the watermark, through both queries' timers.

@@ -93,7 +93,11 @@ func (f *readFn) ProcessElement(ctx context.Context, time beam.EventTime, elemen
 	if err != nil {
 		f.Count(ctx, job.RowsIn, 1)
 		out := f.Open(ctx, time, rows, notes)
-		out.Fault(kernel.Fault{Place: block.Place{Time: at, Origin: block.Origin(block.Arrival, f.ID, 0)}, Reason: err.Error})
+		fault := kernel.Fault{Place: block.Place{Time: at, Origin: block.Origin(block.Arrival, f.ID, 0)}, Reason: err.Error}
+		if f.Plan.Format.Name != "" {
+			fault.Raw = fmt.Sprintf("%s", element) // a string or bytes
+		}
+		out.Fault(fault)
 		return out.Close()
 	}
 	if f.times = append(f.times, at); len(f.times) < f.Job.BlockRows && !f.batch.Full() {
@@ -125,6 +129,12 @@ func (f *readFn) FinishBundle(ctx context.Context, rows host.EmitRows, notes hos
 	f.times = f.times[:0]
 	f.place(b)
 	f.Count(ctx, job.RowsIn, int64(n))
+	if records, ok := f.batch.(recordBatch); ok {
+		f.CountColumns(ctx, &f.Plan, records.Missing())
+		for _, doubt := range records.Doubts() {
+			host.Warn(ctx, "%s: %s", f.Subject(), doubt)
+		}
+	}
 	out := f.Open(ctx, mtime.MinTimestamp, rows, notes)
 	f.clock(b, out)
 	return out.Close()
