@@ -57,8 +57,22 @@ func (s *scanner) fraction(least, most int) int {
 	return int(int64(n) * millisPerSecond / powersOfTen[before-len(s.rest)])
 }
 
+// pair returns the value of two digits, or a negative number that no sum of pairs makes positive.
+func pair(tens, units byte) int {
+	if !isDigit(tens) || !isDigit(units) {
+		return -1 << 20
+	}
+	return int(tens-'0')*10 + int(units-'0')
+}
+
 // date reads yyyy-M-d.
 func (s *scanner) date() int64 {
+	if t := s.rest; len(t) >= 10 && t[4] == '-' && t[7] == '-' { // the full form, without loops
+		if date, ok := DateOf(100*pair(t[0], t[1])+pair(t[2], t[3]), pair(t[5], t[6]), pair(t[8], t[9])); ok {
+			s.rest = t[10:]
+			return date
+		}
+	}
 	year := s.number(4, 4)
 	s.require(s.accept('-'))
 	month := s.number(1, 2)
@@ -70,21 +84,41 @@ func (s *scanner) date() int64 {
 
 // time reads H:m[:s[.fraction]].
 func (s *scanner) time() int64 {
-	var second, ms int
+	if t := s.rest; len(t) >= 8 && t[2] == ':' && t[5] == ':' { // the full form, without loops
+		hour, minute, second := pair(t[0], t[1]), pair(t[3], t[4]), pair(t[6], t[7])
+		if uint(hour) < 24 && uint(minute) < 60 && uint(second) < 60 {
+			s.rest = t[8:]
+			return millis(hour, minute, second) + s.subsecond()
+		}
+	}
+	var second int
+	var ms int64
 	hour := s.number(1, 2)
 	s.require(s.accept(':'))
 	minute := s.number(1, 2)
 	if s.accept(':') {
 		second = s.number(1, 2)
-		if s.accept('.') {
-			ms = s.fraction(1, maxFraction)
-			for s.atDigit() {
-				s.rest = s.rest[1:]
-			}
-		}
+		ms = s.subsecond()
 	}
 	s.require(hour < 24 && minute < 60 && second < 60)
-	return millis(hour, minute, second) + int64(ms)
+	return millis(hour, minute, second) + ms
+}
+
+// subsecond reads any point and its digits as milliseconds, dropping what is finer.
+func (s *scanner) subsecond() (ms int64) {
+	t := s.rest
+	if t == "" || t[0] != '.' {
+		return 0
+	}
+	weights, i := [...]int64{0, 100, 10, 1}, 1
+	for ; i < len(t) && isDigit(t[i]); i++ {
+		if i < len(weights) {
+			ms += weights[i] * int64(t[i]-'0')
+		}
+	}
+	s.rest = t[i:]
+	s.require(i > 1)
+	return ms
 }
 
 func millis(hour, minute, second int) int64 {

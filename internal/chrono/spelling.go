@@ -54,9 +54,6 @@ func ReadSpelling(text string, order Order) (Spelling, bool) {
 	return p, s.done()
 }
 
-// Timed reports whether a time was written.
-func (p Spelling) Timed() bool { return p.timed }
-
 // Date returns the date, and reports false if a time other than midnight would be lost.
 func (p Spelling) Date() (int64, bool) { return p.date, p.ms == 0 }
 

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -22,7 +21,7 @@ var Formats = Registry[format.Config]{
 			Name: format.CSV, Class: "serde.CsvSerDe",
 			Doc: "RFC 4180. An empty field is NULL, and `\"\"` is the empty string.",
 			Properties: append([]Property[format.Config]{
-				separator("", "What stands between fields."),
+				separator("", "What stands between fields. If left out, a comma, semicolon, tab or pipe is recognised when reading, and a comma is written."),
 				{
 					Name: "header",
 					Doc: "Whether the first line names the columns. If left out, a header is recognised by the declared names " +
@@ -34,15 +33,7 @@ var Formats = Registry[format.Config]{
 					},
 				},
 				nullProperty,
-				{
-					Name: "decimal", Default: ".", Doc: "The decimal mark: `.` or `,`.",
-					Set: func(c *format.Config, value string) error {
-						if c.DecimalComma = value == ","; !c.DecimalComma && value != "." {
-							return fmt.Errorf("must be %q or %q", ".", ",")
-						}
-						return nil
-					},
-				},
+				decimalProperty, dateOrderProperty, trimProperty, emptyRowsProperty, formulaGuardProperty,
 			}, textProperties...),
 		},
 		{
@@ -50,29 +41,13 @@ var Formats = Registry[format.Config]{
 			Doc: "One record a line, with no quoting and no header. An empty field is NULL. " +
 				"A value that holds the separator or a line break cannot be written, and is a bad row.",
 			Properties: append([]Property[format.Config]{
-				separator("serde.simpleserde.separator", "Any string that stands between fields."),
+				separator("serde.simpleserde.separator", "Any string that stands between fields. By default a comma."),
 			}, textProperties...),
 		},
+		withSpellings(jsonSpec), keyValueSpec, withSpellings(regexSpec), binarySpec,
+		avroSpec, parquetSpec,
 	},
 	Planned: []*Spec[format.Config]{
-		plannedFormat("JsonSerDe", text("root", "", "The dotted path of the array of records in a file.", func(c *format.Config) *string { return &c.Root })),
-		plannedFormat("KeyValueSerDe", Property[format.Config]{
-			Name: "separator", Long: "serde.keyvalueserde.separator", Default: ",", Doc: "What stands between `k=v` pairs.",
-			Set: func(c *format.Config, value string) error {
-				c.Separator = value
-				return invalid(format.CheckSeparator(format.Simple, value))
-			},
-		}),
-		plannedFormat("BinarySerDe", binaryProperties...),
-		plannedFormat("RegexSerDe", Property[format.Config]{
-			Name: "pattern", Required: true, Doc: "A regular expression whose groups are the columns.",
-			Set: func(c *format.Config, value string) error {
-				c.Pattern = value
-				_, err := regexp.Compile(value)
-				return invalid(err)
-			},
-		}, nullProperty),
-		plannedFormat("AvroSerDe"), plannedFormat("ParquetSerDe"),
 	},
 }
 
@@ -119,7 +94,7 @@ var binaryProperties = []Property[format.Config]{
 
 func separator(long, doc string) Property[format.Config] {
 	return Property[format.Config]{
-		Name: "separator", Long: long, Doc: doc + " By default a comma, or in a `.tsv` file a tab.",
+		Name: "separator", Long: long, Doc: doc + " In a `.tsv` file it is a tab.",
 		Set: func(c *format.Config, value string) error {
 			c.Separator = value
 			return invalid(format.CheckSeparator(c.Name, value))
@@ -186,7 +161,7 @@ func setPattern(to *string, value string) error {
 
 // HoldsArrays reports whether a format has a form for an ARRAY.
 func HoldsArrays(name string) bool {
-	return name == "JsonSerDe" || name == "AvroSerDe" || name == "ParquetSerDe" || Formats.User(name).Typed()
+	return name == format.JSON || format.IsContainer(name) || Formats.User(name).Typed()
 }
 
 // FormatOfPath returns the format that a file's extension stands for, or "", and the separator that suits it.
@@ -198,11 +173,11 @@ func FormatOfPath(path string) (name, separator string) {
 	case ".tsv":
 		return format.CSV, "\t"
 	case ".json", ".jsonl", ".ndjson":
-		name = "JsonSerDe"
+		name = format.JSON
 	case ".avro":
-		name = "AvroSerDe"
+		name = format.Avro
 	case ".parquet":
-		name = "ParquetSerDe"
+		name = format.Parquet
 	}
 	return name, ","
 }

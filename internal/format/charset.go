@@ -23,6 +23,8 @@ type charset struct {
 	encoding encoding.Encoding // nil for UTF-8
 	order    binary.ByteOrder  // set for UTF-16
 	marked   bool              // files are written with a byte order mark
+	assumed  bool              // no property or byte order mark has named it
+	western  bool              // fields that are not UTF-8 may be repaired
 }
 
 var (
@@ -39,7 +41,11 @@ func CheckEncoding(name string) error {
 
 func lookUpCharset(name string) (charset, error) {
 	switch strings.NewReplacer("-", "", "_", "").Replace(strings.ToLower(name)) {
-	case "", "utf8":
+	case "":
+		c := charsetUTF8
+		c.assumed = true
+		return c, nil
+	case "utf8":
 		return charsetUTF8, nil
 	case "utf16le":
 		return charsetUTF16LE, nil
@@ -83,11 +89,16 @@ func (c charset) sniff(head string) (actual charset, mark int, err error) {
 	case c.order != nil || len(head) < sniffBytes:
 		return c, 0, nil
 	case head[0] != 0 && head[1] == 0 && head[2] != 0 && head[3] == 0:
-		return c, 0, errors.New("the text looks like UTF-16 without a byte order mark; set encoding = 'UTF-16LE'")
+		actual = charsetUTF16LE
 	case head[0] == 0 && head[1] != 0 && head[2] == 0 && head[3] != 0:
-		return c, 0, errors.New("the text looks like UTF-16 without a byte order mark; set encoding = 'UTF-16BE'")
+		actual = charsetUTF16BE
+	default:
+		return c, 0, nil
 	}
-	return c, 0, nil
+	if !c.assumed {
+		return c, 0, fmt.Errorf("the text looks like UTF-16 without a byte order mark; set encoding = '%s'", actual.name)
+	}
+	return actual, 0, nil
 }
 
 // decoder returns the transformer into UTF-8 of a charset other than UTF-8.

@@ -1,6 +1,6 @@
 // Package format decodes the records of a file, or single ones, into column vectors, and encodes rows as records.
 //
-// Input is never guessed at: a record that does not fit its declaration is reported with its line and a remedy.
+// A record that does not fit its declaration, or could be read in two ways, is reported with its line and a remedy.
 // A file gives the same rows however it is split.
 package format
 
@@ -21,6 +21,11 @@ import (
 const (
 	CSV    = "CsvSerDe"    // RFC 4180
 	Simple = "SimpleSerDe" // any separator, no quoting and no header
+
+	JSON     = "JsonSerDe"
+	KeyValue = "KeyValueSerDe"
+	Binary   = "BinarySerDe"
+	Regex    = "RegexSerDe"
 )
 
 // Header says whether a file's first record names its columns.
@@ -41,10 +46,28 @@ func (h Header) MarshalText() ([]byte, error) { return headerNames.Marshal(h) }
 // UnmarshalText reads what MarshalText writes.
 func (h *Header) UnmarshalText(text []byte) error { return headerNames.Unmarshal(h, "header", text) }
 
+// Padding says whether the spaces around a STRING are part of it.
+type Padding uint8
+
+// The choices of padding.
+const (
+	PaddingAuto Padding = iota // dropped if the start of the file is padded throughout
+	PaddingDropped
+	PaddingKept
+)
+
+var paddingNames = enum.Names[Padding]{"auto", "dropped", "kept"}
+
+// MarshalText writes the choice by name.
+func (p Padding) MarshalText() ([]byte, error) { return paddingNames.Marshal(p) }
+
+// UnmarshalText reads what MarshalText writes.
+func (p *Padding) UnmarshalText(text []byte) error { return paddingNames.Unmarshal(p, "padding", text) }
+
 // Config is a format and its properties, as plain data that can travel to workers. Only Name is required.
 type Config struct {
 	Name         string   `json:"name"`
-	Separator    string   `json:"separator,omitzero"` // a comma by default
+	Separator    string   `json:"separator,omitzero"` // by default a comma, or what a CSV file is seen to have
 	Header       Header   `json:"header,omitzero"`
 	Nulls        []string `json:"nulls,omitempty"` // spellings of NULL besides the empty field; the first is written
 	DecimalComma bool     `json:"decimal_comma,omitzero"`
@@ -54,11 +77,20 @@ type Config struct {
 	TimestampFormat string `json:"timestamp_format,omitzero"` // a Java pattern
 	DateFormat      string `json:"date_format,omitzero"`      // likewise
 
+	DecimalPoint  bool         `json:"decimal_point,omitzero"` // with neither this nor DecimalComma, a file may settle the mark
+	DateOrder     chrono.Order `json:"date_order,omitzero"`
+	Padding       Padding      `json:"padding,omitzero"`
+	KeepEmptyRows bool         `json:"keep_empty_rows,omitzero"` // a record of separators only is a row of NULLs
+	GuardFormulas bool         `json:"guard_formulas,omitzero"`
+
+	Compression string `json:"compression,omitzero"` // of Avro or Parquet
+	Schema      string `json:"schema,omitzero"`      // of Avro
+
 	// Properties are a user's format's own. A worker adds the Files of ADD FILE, if the format reads them.
 	Properties extension.Values `json:"properties,omitempty"`
 	Files      extension.Files  `json:"-"`
 
-	// These belong to formats that scripts may declare, and that nothing reads or writes yet.
+	// Root is JsonSerDe's, Pattern is RegexSerDe's, and the rest are BinarySerDe's.
 	Root        string  `json:"root,omitzero"`
 	Pattern     string  `json:"pattern,omitzero"`
 	Widths      []int64 `json:"widths,omitempty"`
@@ -75,6 +107,8 @@ func CheckSeparator(format, separator string) error {
 		return fmt.Errorf("separator %q is not valid UTF-8", separator)
 	case strings.ContainsAny(separator, "\r\n"):
 		return fmt.Errorf("separator %q holds a line break, which ends a record", separator)
+	case format == KeyValue && strings.Contains(separator, "="):
+		return fmt.Errorf("separator %q holds =, which stands between a key and its value", separator)
 	case format == CSV && separator == `"`:
 		return fmt.Errorf("%s quotes fields with %s, so that cannot be the separator", CSV, separator)
 	case format == CSV && utf8.RuneCountInString(separator) > 1:
@@ -112,8 +146,9 @@ func (c Config) compile() (builder, *dialect, error) {
 		syntax: syntax{separator: c.separator(), quoting: c.Name == CSV},
 		header: c.Header,
 		nulls:  c.Nulls,
-		style:  text.Style{DecimalComma: c.DecimalComma},
+		style:  text.Style{DecimalComma: c.DecimalComma, DecimalPoint: c.DecimalPoint, Order: c.DateOrder},
 	}
+	d.style.Lenient = c.Name == CSV || c.Name == JSON || c.Name == Regex // the others read as they do in StreamCQL
 	var faults [4]error
 	d.charset, faults[0] = lookUpCharset(c.Encoding)
 	d.style.Zone, faults[1] = chrono.LoadZone(cmp.Or(c.Zone, "UTC"))

@@ -16,6 +16,7 @@ const missing = -1
 type column struct {
 	types.Column
 	field  int
+	style  text.Style
 	parse  func(s string, v *block.Vector, row int) bool // nil for STRING
 	vector *block.Vector
 	spans  []span // for STRING: where each row is in the arena
@@ -28,27 +29,32 @@ type decoder struct {
 	*dialect
 	columns  []column
 	needed   int    // how many fields, from the first, take in all the columns
+	strings  int    // how many of the columns are STRING
 	arena    []byte // the strings of the batch; reused, and copied when the batch ends
 	unquoted []byte
 
 	integerNull bool // some spelling of NULL, such as -999, is an integer
+	intact      bool // the record is known to be valid text
+	repaired    bool // some field has been read as Windows-1252
 }
 
-// newDecoder decodes the used columns, where declared[i] is field fieldOf[i] of a record.
-func newDecoder(d *dialect, declared types.Schema, used, fieldOf []int) *decoder {
-	columns, needed := make([]column, len(used)), 0
+// newDecoder decodes the used columns, where declared[i] is field fieldOf[i] of a record and has styles[i].
+func newDecoder(d *dialect, declared types.Schema, used, fieldOf []int, styles []text.Style) *decoder {
+	columns, needed, texts := make([]column, len(used)), 0, 0
 	for i, index := range used {
-		columns[i] = column{Column: declared[index], field: fieldOf[index]}
+		columns[i] = column{Column: declared[index], field: fieldOf[index], style: styles[index]}
 		needed = max(needed, fieldOf[index]+1)
 		if t := declared[index].Type; t.Kind != types.String {
-			columns[i].parse = text.Parser(t, d.style)
+			columns[i].parse = text.Parser(t, styles[index])
+		} else {
+			texts++
 		}
 	}
 	integerNull := slices.ContainsFunc(d.nulls, func(s string) bool {
 		_, ok := text.ParseInt(s)
 		return ok
 	})
-	return &decoder{dialect: d, columns: columns, needed: needed, integerNull: integerNull}
+	return &decoder{dialect: d, columns: columns, needed: needed, strings: texts, integerNull: integerNull}
 }
 
 // reserve starts a batch if there is none, and makes it this many rows long.
@@ -67,12 +73,16 @@ func (d *decoder) reserve(rows int) {
 
 // decode fills a row. If a field does not decode, it returns that column and leaves the row free for the next record.
 func (d *decoder) decode(f *fields, row int) *column {
+	d.intact = d.strings > 1 && d.charset.intact(f.text) // cheaper than a look at each
 	for i := range d.columns {
 		c := &d.columns[i]
 		if c.field == missing {
 			continue
 		}
 		raw := f.raw(c.field)
+		if f.padded {
+			raw = strings.Trim(raw, " ")
+		}
 		if c.Type.Kind.IsInteger() && !d.integerNull { // the commonest case, without the calls below
 			digits := raw
 			if f.isQuoted(raw) {
@@ -83,7 +93,7 @@ func (d *decoder) decode(f *fields, row int) *column {
 				continue
 			}
 		}
-		if !d.decodeField(c, raw, f.isQuoted(raw), row) {
+		if quoted := f.isQuoted(raw); !d.decodeField(c, raw, quoted, row) && !d.decodeRepaired(c, raw, quoted, row) {
 			for _, earlier := range d.columns[:i] {
 				earlier.vector.SetNull(row, false)
 			}
@@ -105,13 +115,27 @@ func (d *decoder) decodeField(c *column, raw string, quoted bool, row int) bool 
 		c.vector.SetNull(row, true)
 		return true
 	}
-	return c.parse(raw, c.vector, row)
+	if c.parse(raw, c.vector, row) {
+		return true
+	}
+	null := c.style.IsMissing(c.Type.Kind, raw)
+	c.vector.SetNull(row, null)
+	return null
+}
+
+func (d *decoder) decodeRepaired(c *column, raw string, quoted bool, row int) bool {
+	repaired := d.charset.repaired(raw)
+	if repaired == raw || !d.decodeField(c, repaired, quoted, row) {
+		return false
+	}
+	d.repaired = true
+	return true
 }
 
 func (d *decoder) decodeString(c *column, raw string, quoted bool, row int) bool {
 	start := len(d.arena)
 	switch {
-	case !d.charset.intact(raw):
+	case !d.intact && !d.charset.intact(raw):
 		return false
 	case quoted:
 		d.arena = appendUnquoted(d.arena, raw)

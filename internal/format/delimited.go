@@ -2,8 +2,10 @@ package format
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/beamcql/beamcql/internal/block"
+	"github.com/beamcql/beamcql/internal/text"
 	"github.com/beamcql/beamcql/internal/types"
 )
 
@@ -22,15 +24,17 @@ func (delimitedFormat) check(c Config) error {
 
 func (delimitedFormat) newDecoder(c Config, d *dialect, declared types.Schema, used []int) (recordDecoder, error) {
 	for _, index := range used {
-		if column := declared[index]; column.Type.Kind == types.Array {
-			return nil, fmt.Errorf("column %s: %s cannot read an %s; declare it STRING and use split", column.Name, c.Name, column.Type)
+		if column := declared[index]; column.Type.Kind.IsNested() {
+			return nil, fmt.Errorf("column %s: %s cannot read the type %s; declare it STRING and use split", column.Name, c.Name, column.Type)
 		}
 	}
 	r := &delimited{dialect: d, declared: declared, used: used, fields: fields{syntax: d.syntax}, layout: layout{width: len(declared)}}
+	r.separator, r.padding, r.keepEmptyRows = c.Separator, c.Padding, c.KeepEmptyRows
+	r.fields.padded = c.Padding == PaddingDropped && d.separator != " "
 	for i := range declared {
-		r.layout.fieldOf = append(r.layout.fieldOf, i)
+		r.layout.fieldOf, r.styles = append(r.layout.fieldOf, i), append(r.styles, d.style)
 	}
-	r.decoder = newDecoder(d, declared, used, r.layout.fieldOf)
+	r.decoder = newDecoder(d, declared, used, r.layout.fieldOf, r.styles)
 	return r, nil
 }
 
@@ -43,12 +47,21 @@ type delimited struct {
 	scanner  *scanner
 	fields   fields
 	decoder  *decoder
+	styles   []text.Style // by declared column
+
+	headDoubts []string
+	totals     bool // some row has looked like one of sums
+
+	// The properties, as they were set.
+	separator     string
+	padding       Padding
+	keepEmptyRows bool
 }
 
 func (r *delimited) begin(s *scanner) (layout, error) {
 	r.scanner = s
-	err := r.readHeader(r.used)
-	r.decoder = newDecoder(r.dialect, r.declared, r.used, r.layout.fieldOf)
+	err := r.recognise()
+	r.decoder = newDecoder(r.dialect, r.declared, r.used, r.layout.fieldOf, r.styles)
 	return r.layout, err
 }
 
@@ -56,13 +69,27 @@ func (r *delimited) reserve(rows int) { r.decoder.reserve(rows) }
 
 func (r *delimited) finish(rows int) []*block.Vector { return r.decoder.finish(rows) }
 
+// isWide reports whether the record, which has so many fields, has the right number.
+func (r *delimited) isWide(count int) bool {
+	return count == r.layout.width || count == r.layout.otherWidth && r.endsBlank(count-r.layout.width)
+}
+
+// endsBlank reports whether so many fields at the end of the record are blank.
+func (r *delimited) endsBlank(fields int) bool {
+	text, blank := r.fields.text, true
+	for ; blank && fields > 0; fields-- {
+		text, blank = strings.CutSuffix(strings.TrimSuffix(strings.TrimRight(text, " "), `""`), r.fields.separator)
+	}
+	return blank
+}
+
 func (r *delimited) decode(rec record, line int64, row int) (reason string) {
 	plain := !rec.quoted && len(r.fields.separator) == 1 && line != r.layout.strayHeader
 	switch {
-	case plain && r.fields.splitPlain(rec.text, r.scanner.bytes[rec.start:], r.decoder.needed) == r.layout.width:
+	case plain && r.isWide(r.fields.splitPlain(rec.text, r.scanner.bytes[rec.start:], r.decoder.needed)):
 	case !r.fields.split(rec.text):
 		return r.quoteReason()
-	case r.fields.count() != r.layout.width:
+	case !r.isWide(r.fields.count()):
 		return r.widthReason(line)
 	case line == r.layout.strayHeader:
 		return r.headerReason()
@@ -70,5 +97,6 @@ func (r *delimited) decode(rec record, line int64, row int) (reason string) {
 	if c := r.decoder.decode(&r.fields, row); c != nil {
 		return r.valueReason(c)
 	}
+	r.totals = r.totals || r.fields.isTotal(rec.text)
 	return ""
 }

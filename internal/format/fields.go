@@ -12,6 +12,18 @@ import (
 type syntax struct {
 	separator string
 	quoting   bool
+	padded    bool // spaces around a field, outside any quotes, are no part of it
+}
+
+// blanks returns the characters of which a row without values consists.
+func (s *syntax) blanks() string { return s.separator + " \t" }
+
+// skipPadding returns the first position from this one that is not padding.
+func (s *syntax) skipPadding(text string, from int) int {
+	for s.padded && from < len(text) && text[from] == ' ' {
+		from++
+	}
+	return from
 }
 
 // fields is a record that has been divided. Its memory is reused from one record to the next.
@@ -29,7 +41,7 @@ func (s *syntax) leads(text string) bool {
 
 func (f *fields) count() int { return len(f.starts) - 1 }
 
-// raw returns a field as it is written, with any quotes.
+// raw returns a field as it is written, with any quotes and padding.
 func (f *fields) raw(i int) string { return f.text[f.starts[i] : int(f.starts[i+1])-len(f.separator)] }
 
 func (f *fields) isQuoted(raw string) bool { return f.quoting && raw != "" && raw[0] == '"' }
@@ -37,6 +49,9 @@ func (f *fields) isQuoted(raw string) bool { return f.quoting && raw != "" && ra
 // value returns the text that a field stands for.
 func (f *fields) value(i int) string {
 	raw := f.raw(i)
+	if f.padded {
+		raw = strings.Trim(raw, " ")
+	}
 	if f.isQuoted(raw) {
 		return view(appendUnquoted(nil, raw))
 	}
@@ -55,13 +70,14 @@ func (f *fields) values() []string {
 func (f *fields) split(text string) bool {
 	f.text, f.starts = text, append(f.starts[:0], 0)
 	for start := 0; start <= len(f.text); {
-		from, quoted := start, f.isQuoted(f.text[start:])
+		from := f.skipPadding(f.text, start)
+		quoted := f.isQuoted(f.text[from:])
 		if quoted {
-			from = closeQuote(f.text, start)
-		}
-		if from < 0 {
-			f.starts = append(f.starts, int32(len(f.text)+len(f.separator)))
-			return false
+			if from = closeQuote(f.text, from); from < 0 {
+				f.starts = append(f.starts, int32(len(f.text)+len(f.separator)))
+				return false
+			}
+			from = f.skipPadding(f.text, from)
 		}
 		rest := f.text[from:]
 		length := 0

@@ -1,133 +1,130 @@
 package format
 
 import (
-	"errors"
 	"fmt"
-	"io"
-	"math"
 	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 
 	"github.com/beamcql/beamcql/internal/block"
+	"github.com/beamcql/beamcql/internal/chrono"
 	"github.com/beamcql/beamcql/internal/diag"
 	"github.com/beamcql/beamcql/internal/text"
 	"github.com/beamcql/beamcql/internal/types"
 )
 
-// maxLeadingLines is how many empty lines may stand before a header that is to be recognised.
-const maxLeadingLines = 1000
-
 // layout is where the declared columns are in a file's records.
 type layout struct {
-	width   int   // the number of fields; 0 for a user's format
-	fieldOf []int // for each declared column, its field or missing
-	named   bool  // the file has a header
+	width      int    // the number of fields; 0 for a user's format
+	otherWidth int    // a second number that records may have, by trailing separators; 0 if there is none
+	fieldOf    []int  // for each declared column, its field or missing
+	named      bool   // the file has a header
+	blanks     string // the characters of which an empty row may consist
 
 	// Without a header: the line of the first record, and that line again if it looks like one all the same.
 	firstLine, strayHeader int64
 }
 
-// readHeader settles the layout, and leaves the scanner at the first record that is not the header.
-func (r *delimited) readHeader(used []int) error {
-	s := r.scanner
-	switch r.dialect.header {
-	case HeaderAbsent:
-		return nil
-	case HeaderPresent:
-		return r.requireHeader(used)
+// findHeader returns the index of the header, or -1.
+func (r *delimited) findHeader(head []sample) int {
+	if r.dialect.header == HeaderAbsent || len(head) == 0 {
+		return -1
 	}
-	start := s.position()
-	s.hold = true
-	first, line, err := r.firstRecord(maxLeadingLines)
-	s.hold = false
-	if s.err != nil && !errors.Is(s.err, io.EOF) && errors.Is(err, s.err) {
-		return err
+	at := r.namesAt(head)
+	switch {
+	case at > 0 && !slices.ContainsFunc(head[:at], func(above sample) bool { return r.mayBeData(above, head[at]) }):
+		return at
+	case at == 0, r.dialect.header == HeaderPresent:
+		return 0
 	}
-	// A fault in the text is left for Read to report.
-	if err == nil && r.fields.split(first) {
-		names := r.fields.values()
-		matches := matchNames(r.declared, names)
-		fits, wordy := r.judge(names)
-		if found := countFound(matches); r.dialect.quoting && (2*found > len(r.declared) || found > 0 && !fits) {
-			return r.useNames(names, matches, used)
-		}
-		if r.layout.firstLine = line; wordy {
-			r.layout.strayHeader = line
-		}
+	if fits, _ := r.judge(head[0].cells); !fits && countFound(r.matchHeader(head[0].cells)) > 0 {
+		return 0
 	}
-	s.seek(start)
-	return nil
+	return -1
 }
 
-// firstRecord returns the first record that is not empty, or io.EOF if there is none by lastLine.
-func (r *delimited) firstRecord(lastLine int64) (first string, line int64, err error) {
-	for line = r.scanner.line; line <= lastLine; line++ {
-		if rec, err := r.scanner.next(); err != nil || rec.text != "" {
-			return rec.text, line, err
-		}
-	}
-	return "", line, io.EOF
+// namesAt returns the index of the first record that has more than half of the declared names, or -1.
+func (r *delimited) namesAt(head []sample) int {
+	return slices.IndexFunc(head[:min(len(head), headRecords)], func(s sample) bool {
+		return 2*countFound(r.matchHeader(s.cells)) > len(r.declared)
+	})
 }
 
-func (r *delimited) requireHeader(used []int) error {
-	first, line, err := r.firstRecord(math.MaxInt64)
-	if errors.Is(err, io.EOF) {
-		return nil
-	} else if err != nil {
-		return err
+// mayBeData reports whether a record above a header could be a row, good or bad, and so must not be skipped as a title.
+func (r *delimited) mayBeData(s, header sample) bool {
+	if len(s.cells) != len(header.cells) && len(s.cells) != len(r.declared) {
+		return false
 	}
-	if !r.fields.split(first) {
-		return fmt.Errorf("line %d: in the header, %s", line, r.quoteFault())
+	byName, bad := r.tally(s.cells, firstMatches(r.matchHeader(header.cells)))
+	byPosition, _ := r.tally(s.cells, r.layout.fieldOf)
+	return byName+byPosition > 0 || s.filled() == len(s.cells) && (len(s.cells) > 1 || bad == 0) ||
+		s.filled() > 1 && !slices.ContainsFunc(r.declared, isTyped)
+}
+
+// noteFirstRow prepares the messages for a file in which no header was found.
+func (r *delimited) noteFirstRow(head []sample) {
+	if r.dialect.header == HeaderAbsent || len(head) == 0 || head[0].cells == nil {
+		return
 	}
-	names := r.fields.values()
-	if matches := matchNames(r.declared, names); countFound(matches) > 0 {
-		return r.useNames(names, matches, used)
+	r.layout.firstLine = head[0].line
+	if _, wordy := r.judge(head[0].cells); wordy {
+		r.layout.strayHeader = head[0].line
 	}
-	if len(names) != len(r.declared) {
+	if at := r.namesAt(head); at > 0 {
+		r.doubt("line %d looks like a header, but was read as a row, since a line above it could be one; remove those lines, or set header = false", head[at].line)
+	}
+}
+
+// useHeader takes the columns by name, or by position if the header has none of their names.
+func (r *delimited) useHeader(header sample) error {
+	names := header.cells
+	matches := r.matchHeader(names)
+	switch r.fields.split(header.text); {
+	case names == nil:
+		return fmt.Errorf("line %d: in the header, %s", header.line, r.quoteFault())
+	case countFound(matches) == 0 && (len(names) < len(r.declared) || !blankFrom(names, len(r.declared))):
 		return fmt.Errorf("line %d: the header has none of the declared columns (%s), and %s, not %d: %s%s",
-			line, strings.Join(r.declared.Names(), ", "), diag.Plural(len(names), "field"), len(r.declared),
+			header.line, strings.Join(r.declared.Names(), ", "), diag.Plural(len(names), "field"), len(r.declared),
 			list(names), remedy(r.separatorHint(true)))
+	case countFound(matches) > 0:
+		r.layout.fieldOf = firstMatches(matches)
 	}
-	r.layout.named = true
-	return nil
-}
-
-func (r *delimited) useNames(names []string, matches [][]int, used []int) error {
 	r.layout.width, r.layout.named = len(names), true
-	for i, found := range matches {
-		switch {
-		case len(found) == 0:
-			r.layout.fieldOf[i] = missing
-		case len(found) > 1 && slices.Contains(used, i):
+	for _, i := range r.used {
+		if found := matches[i]; len(found) > 1 {
 			return fmt.Errorf("column %s is in the header twice, as field %d (%s) and field %d (%s); rename one in the file",
 				r.declared[i].Name, found[0]+1, excerpt(names[found[0]]), found[1]+1, excerpt(names[found[1]]))
-		default:
-			r.layout.fieldOf[i] = found[0]
 		}
 	}
 	return nil
 }
 
-// matchNames returns the fields that name each declared column: those that do so exactly, or else those that do so
-// loosely and name no other column exactly.
+func (r *delimited) matchHeader(cells []string) [][]int {
+	names := make([]string, len(cells))
+	for i, cell := range cells {
+		names[i] = r.dialect.charset.repaired(cell)
+	}
+	return matchNames(r.declared, names)
+}
+
+// matchNames returns the fields that name each declared column. A field goes to the columns that it names most exactly,
+// and a column takes only the fields that name it most exactly.
 func matchNames(declared types.Schema, names []string) [][]int {
-	exact, loose := map[string][]int{}, map[string][]int{}
-	for _, c := range declared {
-		exact[c.Name], loose[looseName(c.Name)] = nil, nil
-	}
-	for field, name := range names {
-		if found, ok := exact[name]; ok {
-			exact[name] = append(found, field)
-		} else if found, ok := loose[looseName(name)]; ok {
-			loose[looseName(name)] = append(found, field)
+	matches, taken := make([][]int, len(declared)), make([]bool, len(names))
+	for _, key := range []func(string) string{func(name string) string { return name }, looseName, bareName} {
+		open := map[string][]int{}
+		for i, c := range declared {
+			if matches[i] == nil {
+				open[key(c.Name)] = append(open[key(c.Name)], i)
+			}
 		}
-	}
-	matches := make([][]int, len(declared))
-	for i, c := range declared {
-		if matches[i] = exact[c.Name]; matches[i] == nil {
-			matches[i] = loose[looseName(c.Name)]
+		for field, name := range names {
+			if columns := open[key(name)]; !taken[field] && trim(name) != "" {
+				for _, i := range columns {
+					matches[i], taken[field] = append(matches[i], field), true
+				}
+			}
 		}
 	}
 	return matches
@@ -142,6 +139,11 @@ func looseName(name string) string {
 	}, strings.TrimSpace(name))
 }
 
+// bareName makes OrderDate and order.date the same as order_date.
+func bareName(name string) string {
+	return strings.ReplaceAll(strings.ReplaceAll(looseName(name), "_", ""), ".", "")
+}
+
 func countFound(matches [][]int) int {
 	n := 0
 	for _, found := range matches {
@@ -152,25 +154,60 @@ func countFound(matches [][]int) int {
 	return n
 }
 
+func firstMatches(matches [][]int) []int {
+	fieldOf := slices.Repeat([]int{missing}, len(matches))
+	for i, found := range matches {
+		if len(found) > 0 {
+			fieldOf[i] = found[0]
+		}
+	}
+	return fieldOf
+}
+
+// tally counts the cells of typed columns that are values, and those that are neither values nor NULL.
+func (r *delimited) tally(cells []string, fieldOf []int) (good, bad int) {
+	for i, c := range r.declared {
+		if field := fieldOf[i]; isTyped(c) && field != missing && field < len(cells) {
+			switch value := trim(cells[field]); {
+			case r.dialect.isNull(value) || r.dialect.style.IsMissing(c.Type.Kind, value):
+			case r.couldBe(c.Type, value):
+				good++
+			default:
+				bad++
+			}
+		}
+	}
+	return good, bad
+}
+
+// couldBe reports whether a text is a value under some choice of what the properties leave open.
+func (r *delimited) couldBe(t types.Type, value string) bool {
+	style := r.dialect.style
+	if parses(value, t, style) {
+		return true
+	}
+	if style.Order == chrono.AnyOrder {
+		style.Order = chrono.MonthFirst
+	}
+	style.DecimalComma = !style.DecimalPoint
+	return style.Lenient && parses(value, t, style)
+}
+
 // judge reports whether a first record fits the declared columns by position, and whether instead it has a word for
 // every one that is not a string, as a header would. It looks at unused columns too: whether a file has a header
 // must not depend on the query.
 func (r *delimited) judge(values []string) (fits, wordy bool) {
-	if len(values) != len(r.declared) {
+	if len(values) < len(r.declared) || !blankFrom(values, len(r.declared)) {
 		return false, false
 	}
-	fits, wordy = true, true
+	good, bad := r.tally(values, r.layout.fieldOf)
+	wordy = good == 0 && bad > 0
 	for i, c := range r.declared {
-		if !isTyped(c) {
-			continue
-		}
 		value := trim(values[i])
-		ok := r.dialect.isNull(value) || parses(value, c.Type, r.dialect.style)
 		first, _ := utf8.DecodeRuneInString(value)
-		fits = fits && ok
-		wordy = wordy && !ok && unicode.IsLetter(first) && !looksNull(value)
+		wordy = wordy && (!isTyped(c) || unicode.IsLetter(first) && !looksNull(value) && !r.dialect.isNull(value))
 	}
-	return fits, wordy && !fits
+	return bad == 0, wordy
 }
 
 // isTyped reports whether a column's text can be wrong for it.

@@ -2,6 +2,7 @@ package format
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/beamcql/beamcql/internal/block"
@@ -15,15 +16,18 @@ type joiner struct {
 	schema   types.Schema
 	printers []func(dst []byte, v *block.Vector, row int) []byte
 	harmless []bool // by column: no value needs quoting
+	guarded  []bool // by column: a value must not start as a formula does
+	guard    bool   // nor must a name
 	null     string
 	special  [256]bool // the bytes without which a field needs no closer look
 	scratch  []byte
 }
 
-func (delimitedFormat) newEncoder(_ Config, d *dialect, schema types.Schema) (recordEncoder, error) {
-	w := &joiner{dialect: d, schema: schema}
+func (delimitedFormat) newEncoder(c Config, d *dialect, schema types.Schema) (recordEncoder, error) {
+	w := &joiner{dialect: d, schema: schema, guard: c.GuardFormulas}
 	for _, column := range schema {
 		w.printers = append(w.printers, text.Printer(column.Type, d.style))
+		w.guarded = append(w.guarded, c.GuardFormulas && !column.Type.Kind.IsNumeric())
 		w.harmless = append(w.harmless, column.Type.Kind.IsInteger() && len(d.nulls) == 0 && !strings.ContainsAny(d.separator, "-0123456789"))
 	}
 	for _, b := range []byte{'\n', '\r', '"', d.separator[0], byteOrderMark[0]} {
@@ -50,7 +54,9 @@ func (w *joiner) appendHeader(dst []byte) []byte {
 			dst = append(dst, w.dialect.separator...)
 		}
 		start := len(dst)
-		if dst = append(dst, column.Name...); w.fault(column.Name, false) != "" {
+		if dst = append(dst, column.Name...); w.guard && isFormula(column.Name) {
+			dst = w.defuse(dst, start)
+		} else if w.fault(column.Name, false) != "" {
 			dst = w.quote(dst, start)
 		}
 	}
@@ -72,11 +78,15 @@ func (w *joiner) appendRecord(dst []byte, columns []*block.Vector, row int) ([]b
 			continue
 		}
 		value := view(dst[start:])
+		if w.guarded[i] && isFormula(value) {
+			dst = w.defuse(dst, start)
+			continue
+		}
 		fault := w.fault(value, i == len(columns)-1)
 		if value != "" && w.dialect.isNull(value) {
 			fault = "is a spelling of NULL"
 		}
-		if w.dialect.quoting && (fault != "" || value == "") {
+		if w.dialect.quoting && (fault != "" || value == "" || isPadded(value)) {
 			dst = w.quote(dst, start)
 		} else if fault != "" {
 			return dst, fmt.Errorf("column %s: %s %s, and %s cannot quote it; use %s",
@@ -116,6 +126,14 @@ func runsInto(value, separator string) bool {
 		}
 	}
 	return false
+}
+
+// isFormula reports whether a spreadsheet might evaluate a cell.
+func isFormula(cell string) bool { return cell != "" && strings.IndexByte("=+-@\t\r", cell[0]) >= 0 }
+
+// defuse puts before dst[start:] the apostrophe that marks a cell as text, and quotes the two.
+func (w *joiner) defuse(dst []byte, start int) []byte {
+	return w.quote(slices.Insert(dst, start, '\''), start)
 }
 
 // quote puts dst[start:] in quotes.

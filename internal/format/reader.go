@@ -22,7 +22,7 @@ const (
 // Rows is the outcome of one Read. The caller owns it.
 type Rows struct {
 	Columns []*block.Vector // one for each used column
-	Lines   []int64         // the line on which each row starts; its length is the number of rows
+	Lines   []int64         // the line on which each row starts, as Line reads it; its length is the number of rows
 	Bad     []BadRecord
 }
 
@@ -51,7 +51,9 @@ func NewReader(c Config, declared types.Schema, used []int, r io.Reader) (*Reade
 		return nil, err
 	}
 	reader := &Reader{dialect: d, declared: declared, scanner: scanner{syntax: d.syntax}, records: records, room: firstBatchRows}
-	if err := reader.open(r); err != nil {
+	if c.Name == Binary { // no text, so no byte order mark
+		reader.scanner.reset(r, Position{Line: 1})
+	} else if err := reader.open(r); err != nil {
 		return nil, err
 	}
 	if reader.layout, err = records.begin(&reader.scanner); err != nil {
@@ -93,8 +95,11 @@ type endedReader struct{ err error }
 
 func (e endedReader) Read([]byte) (int, error) { return 0, e.err }
 
-// Missing returns the declared columns that the header lacks. They read as NULL.
+// Missing returns the declared columns that the header lacks, or the used ones that no record so far has named. They read as NULL.
 func (r *Reader) Missing() []string {
+	if keyed, ok := r.records.(keyedDecoder); ok {
+		return keyed.missing()
+	}
 	var names []string
 	for i, field := range r.layout.fieldOf {
 		if field == missing {
@@ -141,7 +146,9 @@ func (r *Reader) Read(maxRows int, end int64) (*Rows, error) {
 			err = failure
 			break
 		}
-		if rec.text == "" && r.layout.width != 1 || r.layout.width == 0 && trim(rec.text) == "" {
+		if s.framer != nil {
+			line = rec.position
+		} else if r.layout.width != 1 && onlyHolds(rec.text, r.layout.blanks) || r.layout.width == 0 && trim(rec.text) == "" {
 			continue
 		}
 		size += len(rec.text) + 1

@@ -13,22 +13,24 @@ import (
 	"testing/iotest"
 )
 
-// A case declares "id INT, name STRING" and reads CSV unless it says otherwise. A * in want stands for any text.
-var readCases = []struct {
+// readCase declares "id INT, name STRING" and reads CSV unless it says otherwise. A * in want stands for any text.
+type readCase struct {
 	name    string
 	config  Config
 	columns string
 	used    []int
 	input   string
 	want    []string
-}{
+}
+
+var readCases = []readCase{
 	{name: "empty file"},
 	{name: "line ends", input: "1,a\n2,b\r\n3,c\r4,d", want: []string{`1: 1 "a"`, `2: 2 "b"`, `3: 3 "c"`, `4: 4 "d"`}},
 	{name: "empty lines", input: "\n1,a\r\n\r\n\n2,b\n\n", want: []string{`2: 1 "a"`, `5: 2 "b"`}},
 	{name: "one column", columns: "id INT", input: "\n1\n\n", want: []string{"1: NULL", "2: 1", "3: NULL"}},
 	{name: "one column of a wider file", columns: "id INT", input: "\nx,id\n\n,1\n", want: []string{"4: 1"}},
 	{
-		name: "quotes", input: "\"1\",\"a,\"\"b\"\"\r\nc\"\n2,5\" disk\n\"\",\"\"\n ,\n",
+		name: "quotes", config: Config{KeepEmptyRows: true}, input: "\"1\",\"a,\"\"b\"\"\r\nc\"\n2,5\" disk\n\"\",\"\"\n ,\n",
 		want: []string{`1: 1 "a,\"b\"\r\nc"`, `3: 2 "5\" disk"`, `4: NULL ""`, "5: NULL NULL"},
 	},
 	{name: "text after a quote", input: "1,\"a\"b\"\n2,c", want: []string{`1: bad: column name: *after its closing quote*doubled`, `2: 2 "c"`}},
@@ -58,7 +60,7 @@ var readCases = []struct {
 	{name: "used name twice", input: "id,name,name\n", want: []string{"error: column name is in the header twice*"}},
 	{name: "unused name twice", used: []int{0}, input: "id,name,name\n1,a,b", want: []string{"2: 1"}},
 	{name: "header by position", config: Config{Header: HeaderPresent}, input: "\nx,y\n1,a", want: []string{`3: 1 "a"`}},
-	{name: "header of no use", config: Config{Header: HeaderPresent}, input: "id;name\n", want: []string{`error: *"id;name"; try separator = ';'`}},
+	{name: "header of no use", config: Config{Header: HeaderPresent, Separator: ","}, input: "id;name\n", want: []string{`error: *"id;name"; try separator = ';'`}},
 	{name: "broken header", config: Config{Header: HeaderPresent}, input: "\"id\"x,name\n", want: []string{"error: line 1: in the header*"}},
 	{name: "header of an empty file", config: Config{Header: HeaderPresent}},
 	{name: "no header", config: Config{Header: HeaderAbsent}, columns: "a STRING", input: "a", want: []string{`1: "a"`}},
@@ -67,21 +69,21 @@ var readCases = []struct {
 	{name: "simple header", config: Config{Name: Simple}, input: "id,name\n", want: []string{"1: bad: *use CsvSerDe*"}},
 	{name: "title", input: "Report for May\n", want: []string{"1: bad: *title*"}},
 
-	{name: "other separators", input: "1\ta\n\"1\";\"a\"\n1|a", want: []string{`1: bad: *separator = '\t'`, "2: bad: *separator = ';'", "3: bad: *separator = '|'"}},
+	{name: "other separators", config: Config{Separator: ","}, input: "1\ta\n\"1\";\"a\"\n1|a", want: []string{`1: bad: *separator = '\t'`, "2: bad: *separator = ';'", "3: bad: *separator = '|'"}},
 	{name: "quotes in simple", config: Config{Name: Simple}, input: "1,\"a,b\"\n\"1\",a", want: []string{"1: bad: *use CsvSerDe", "2: bad: *use CsvSerDe"}},
 	{
-		name: "integer hints", columns: "n INT", input: "3000000000\n99999999999999999999\n1.5\nNA\n" + strings.Repeat("x", 99),
-		want: []string{`1: bad: column n: "3000000000" does not fit INT; *LONG`, "2: bad: *DECIMAL", "3: bad: *DOUBLE*", "4: bad: *null = 'NA'", `5: bad: *x"... is not a valid INT`},
+		name: "integer hints", columns: "n INT", input: "3000000000\n99999999999999999999\n1.5\n?\n" + strings.Repeat("x", 99),
+		want: []string{`1: bad: column n: "3000000000" does not fit INT; *LONG`, "2: bad: *DECIMAL", "3: bad: *DOUBLE*", "4: bad: *null = '?'", `5: bad: *x"... is not a valid INT`},
 	},
-	{name: "decimal hints", columns: "n MONEY", input: "100\n\"1,5\"", want: []string{"1: bad: *DECIMAL(4,2); *precision", "2: bad: *decimal = ','"}},
+	{name: "decimal hints", config: Config{DecimalPoint: true}, columns: "n MONEY", input: "100\n\"1,5\"", want: []string{"1: bad: *DECIMAL(4,2); *precision", "2: bad: *decimal = ','"}},
 	{name: "time hints", columns: "d DATE, t TIMESTAMP", input: "1/2/2024,\n,1/2/2024\n,17000", want: []string{"1: bad: *date.format", "2: bad: *timestamp.format", "3: bad: *LONG*"}},
 
 	{name: "UTF-8 mark", config: Config{Encoding: "GBK"}, input: "\uFEFF\"id\",name\n1,é", want: []string{`2: 1 "é"`}},
 	{name: "UTF-16LE mark", input: "\xff\xfe1\x00,\x00\x3d\xd8\x00\xde\xfd\xff", want: []string{"1: 1 \"😀\uFFFD\""}},
 	{name: "broken UTF-16", input: "\xfe\xff\x001\x00,\xd8\x3d\x00\n\x002\x00,\x00", want: []string{"1: bad: *not valid UTF-16BE*", "2: bad: *"}},
-	{name: "unmarked UTF-16", input: "1\x00,\x00", want: []string{"error: *encoding = 'UTF-16LE'"}},
+	{name: "unmarked UTF-16", config: Config{Encoding: "UTF-8"}, input: "1\x00,\x00", want: []string{"error: *encoding = 'UTF-16LE'"}},
 	{name: "UTF-32", input: "\xff\xfe\x00\x00", want: []string{"error: *UTF-32*"}},
-	{name: "not UTF-8", input: "1,caf\xe9", want: []string{`1: bad: column name: "caf\xe9" is not valid UTF-8; set encoding*`}},
+	{name: "not UTF-8", config: Config{Encoding: "UTF-8"}, input: "1,caf\xe9", want: []string{`1: bad: column name: "caf\xe9" is not valid UTF-8; set encoding*`}},
 	{name: "declared encoding", config: Config{Encoding: "cp1252"}, input: "1,\x80\xe9", want: []string{`1: 1 "€é"`}},
 	{name: "wrong encoding", config: Config{Encoding: "Shift_JIS"}, input: "1,\xff", want: []string{"1: bad: *not valid Shift_JIS*"}},
 }
@@ -100,7 +102,7 @@ func matches(got, pattern string) bool {
 }
 
 func TestRead(t *testing.T) {
-	for _, c := range readCases {
+	for _, c := range slices.Concat(readCases, recognitionCases) {
 		t.Run(c.name, func(t *testing.T) {
 			c.config.Name = cmp.Or(c.config.Name, CSV)
 			schema := schemaOf(cmp.Or(c.columns, "id INT, name STRING"))
@@ -116,6 +118,9 @@ func TestRead(t *testing.T) {
 						got = append(got, "missing "+name)
 					}
 					got = append(got, transcript(r, 100, math.MaxInt64)...)
+					for _, doubt := range r.Doubts() {
+						got = append(got, "doubt: "+doubt)
+					}
 				}
 				if !slices.EqualFunc(got, c.want, matches) {
 					t.Fatalf("got\n%s\nwant\n%s", strings.Join(got, "\n"), strings.Join(c.want, "\n"))
@@ -150,10 +155,15 @@ func TestConfigErrors(t *testing.T) {
 
 func TestFailingSourceGivesNoPartialRecord(t *testing.T) {
 	for _, encoding := range []string{"", "latin1"} {
-		src := io.MultiReader(strings.NewReader("1\n22\n33"), iotest.ErrReader(fmt.Errorf("connection lost: %w", io.EOF)))
-		got := transcript(open(t, Config{Name: CSV, Encoding: encoding}, "n INT", src), 10, math.MaxInt64)
+		c, lost := Config{Name: CSV, Encoding: encoding}, iotest.ErrReader(fmt.Errorf("connection lost: %w", io.EOF))
+		head := strings.Repeat("0", headBytes) + "1\n"
+		got := transcript(open(t, c, "n INT", io.MultiReader(strings.NewReader(head+"22\n33"), lost)), 10, math.MaxInt64)
 		if want := []string{"1: 1", "2: 22", "error: unexpected EOF: connection lost: EOF"}; !slices.Equal(got, want) {
 			t.Errorf("got %q, want %q", got, want)
+		}
+		// A part of the head could settle things otherwise than the whole.
+		if _, err := NewReader(c, schemaOf("n INT"), nil, io.MultiReader(strings.NewReader("1\n22\n33"), lost)); err == nil {
+			t.Error("a failure within the head is passed over")
 		}
 	}
 }

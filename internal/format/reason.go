@@ -7,8 +7,6 @@ import (
 	"strings"
 
 	"github.com/beamcql/beamcql/internal/diag"
-	"github.com/beamcql/beamcql/internal/text"
-	"github.com/beamcql/beamcql/internal/types"
 )
 
 // quoteReason, like the other reasons, is about the record in r.fields.
@@ -22,7 +20,7 @@ func (r *delimited) quoteReason() string {
 }
 
 func (r *delimited) quoteFault() string {
-	if last := r.fields.raw(r.fields.count() - 1); closeQuote(last, 0) < 0 {
+	if last := trim(r.fields.raw(r.fields.count() - 1)); closeQuote(last, 0) < 0 {
 		return excerpt(last) + " has no closing quote"
 	}
 	hint := r.separatorHint(!r.layout.named)
@@ -42,7 +40,7 @@ func (r *delimited) widthReason(line int64) string {
 	switch {
 	case hint != "":
 	case first && count == 1:
-		hint = "if this line is a title, remove it from the file"
+		hint = "if this line is a title, remove it from the file or declare the columns by the names of a header below it"
 	case first && !slices.ContainsFunc(r.fields.values(), startsWithDigit):
 		hint = r.headerHint()
 	case count > r.layout.width && !r.dialect.quoting && strings.Contains(r.fields.text, `"`):
@@ -59,13 +57,13 @@ const useCSVForQuotes = Simple + " does not read quotes: use " + CSV
 
 // separatorHint names a usual separator that would give the record the right width or, if it may be a header, a declared name.
 func (r *delimited) separatorHint(maybeHeader bool) string {
-	for _, separator := range []string{";", "\t", "|", ","} {
+	for _, separator := range usualSeparators {
 		other := fields{syntax: syntax{separator: separator, quoting: r.dialect.quoting}}
 		if separator == r.dialect.separator || !other.split(r.fields.text) || other.count() == 1 {
 			continue
 		}
 		if other.count() == r.layout.width || maybeHeader && countFound(matchNames(r.declared, other.values())) > 0 {
-			return fmt.Sprintf("try separator = '%s'", strings.ReplaceAll(separator, "\t", `\t`))
+			return "try separator = " + Literal(separator)
 		}
 	}
 	return ""
@@ -87,64 +85,17 @@ func (r *delimited) headerHint() string {
 }
 
 func (r *delimited) valueReason(c *column) string {
-	value := r.fields.value(c.field)
+	charset := &r.dialect.charset
+	value := charset.repaired(r.fields.value(c.field))
 	subject := fmt.Sprintf("column %s: %s", c.Name, excerpt(value))
-	if charset := &r.dialect.charset; !charset.intact(value) {
+	if !charset.intact(value) {
 		return charset.damaged(subject)
 	}
 	value = trim(value)
-	if hint := r.rangeHint(c.Type, value); hint != "" {
-		return fmt.Sprintf("%s does not fit %s; %s", subject, c.Type, hint)
+	if !r.dialect.quoting && strings.HasPrefix(value, `"`) {
+		return fmt.Sprintf("%s is not a valid %s; %s", subject, c.Type, useCSVForQuotes)
 	}
-	return fmt.Sprintf("%s is not a valid %s%s", subject, c.Type, remedy(r.valueHint(c.Type, value)))
-}
-
-// rangeHint names the next wider type, if that holds the value.
-func (r *delimited) rangeHint(t types.Type, value string) string {
-	holds := func(k types.Kind) bool { return parses(value, k.Type(), r.dialect.style) }
-	switch {
-	case t.Kind == types.Int && holds(types.Long):
-		return "declare the column LONG"
-	case t.Kind.IsInteger() && strings.Trim(value, "+-0123456789") == "" && holds(types.Decimal):
-		return "declare the column DECIMAL"
-	case t.Kind == types.Float && holds(types.Double):
-		return "declare the column DOUBLE"
-	case t.Kind == types.Decimal && holds(types.Decimal):
-		return "declare a greater precision"
-	}
-	return ""
-}
-
-func (r *delimited) valueHint(t types.Type, value string) string {
-	style := r.dialect.style
-	otherMark := text.Style{DecimalComma: !style.DecimalComma}
-	switch {
-	case looksNull(value):
-		return fmt.Sprintf("if it stands for NULL, set null = '%s'", strings.ReplaceAll(value, `\`, `\\`))
-	case !r.dialect.quoting && strings.HasPrefix(value, `"`):
-		return useCSVForQuotes
-	case t.Kind.IsInteger() && parses(value, types.Double.Type(), style):
-		return "declare the column DOUBLE or DECIMAL"
-	case t.Kind.IsNumeric() && parses(value, t, otherMark) && style.DecimalComma:
-		return "decimal = ',' allows no point"
-	case t.Kind.IsNumeric() && parses(value, t, otherMark):
-		return "if the comma is a decimal mark, set decimal = ','"
-	case t.Kind == types.Boolean:
-		return "only true and false are; declare the column STRING or INT to read other spellings"
-	case t.Kind == types.Time:
-		return "the form is HH:mm:ss"
-	case t.Kind == types.Date && style.Date != nil:
-		return "check it against date.format"
-	case t.Kind == types.Date:
-		return "for a form other than yyyy-MM-dd, set date.format"
-	case t.Kind == types.Timestamp && style.Timestamp != nil:
-		return "check it against timestamp.format"
-	case t.Kind == types.Timestamp && parses(value, types.Long.Type(), style):
-		return "declare the column LONG to read a time since 1970, or set timestamp.format"
-	case t.Kind == types.Timestamp:
-		return "for a form other than yyyy-MM-dd HH:mm:ss or RFC 3339, set timestamp.format"
-	}
-	return ""
+	return subject + " " + valueFault(value, c.Type, c.style)
 }
 
 // looksNull reports whether a value is what some programs write for a missing one.

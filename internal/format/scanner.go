@@ -14,6 +14,9 @@ const MaxRecordBytes = 16 << 20
 type Position struct {
 	Offset int64 // in bytes
 	Line   int64 // from 1
+	// In JSON that is not one object on each line: how many records have started on the line, and whether an array is open.
+	Nth     int64 `json:",omitzero"`
+	InArray bool  `json:",omitzero"`
 }
 
 // record is the text of a record without its line end. It is valid until the scanner moves again.
@@ -21,6 +24,8 @@ type record struct {
 	text   string
 	start  int  // in the scanner's bytes
 	quoted bool // it may have quoted fields, or is not in the scanner's bytes
+
+	position int64 // from a framer, in place of the line
 }
 
 // scanner finds the records of a text. Outside quotes, each of LF, CRLF and CR ends one, so an empty line is a record.
@@ -34,16 +39,23 @@ type scanner struct {
 	// The first of each character at or after the last place searched, or len(text); stale if before pos. Searching
 	// past the record costs a file without quotes or CRs one pass for each in all, not a call for each line.
 	lf, cr, quote int
+
+	// framer finds the records of a format in which they are not lines. fault is the error that has stopped it.
+	framer  func() (record, error)
+	fault   error
+	nth     int64 // as in Position
+	inArray bool
 }
 
 func (s *scanner) reset(src io.Reader, at Position) {
 	s.buffer.reset(src, at.Offset)
+	s.fault = nil
 	s.seek(at)
 }
 
 // seek moves to a position within the text.
 func (s *scanner) seek(at Position) {
-	s.pos, s.line = int(at.Offset-s.base), at.Line
+	s.pos, s.line, s.nth, s.inArray = int(at.Offset-s.base), at.Line, at.Nth, at.InArray
 	s.lf, s.cr, s.quote = -1, -1, -1
 	if !s.quoting {
 		s.quote = len(s.text)
@@ -52,7 +64,9 @@ func (s *scanner) seek(at Position) {
 
 func (s *scanner) offset() int64 { return s.base + int64(s.pos) }
 
-func (s *scanner) position() Position { return Position{Offset: s.offset(), Line: s.line} }
+func (s *scanner) position() Position {
+	return Position{Offset: s.offset(), Line: s.line, Nth: s.nth, InArray: s.inArray}
+}
 
 func (s *scanner) refill() {
 	at, drop := s.position(), s.pos
@@ -90,6 +104,9 @@ func (s *scanner) nextQuote(from int) int {
 
 // next returns the next record, or io.EOF. After an error the scanner has not moved.
 func (s *scanner) next() (record, error) {
+	if s.framer != nil {
+		return s.framed()
+	}
 	for {
 		end, breaks, open := s.lineEnd(s.pos), 0, false
 		quoted := s.nextQuote(s.pos) < end
@@ -149,7 +166,11 @@ func (s *scanner) quotedEnd() (end, breaks int, open bool) {
 			return end, breaks, false
 		}
 		// Only a quote that starts a field opens one.
-		if before := quote - len(s.separator); quote > s.pos && (before < s.pos || !s.leads(s.text[before:])) {
+		field := quote
+		for s.padded && field > s.pos && s.text[field-1] == ' ' {
+			field--
+		}
+		if before := field - len(s.separator); field > s.pos && (before < s.pos || !s.leads(s.text[before:])) {
 			from = quote + 1
 			continue
 		}
@@ -195,7 +216,7 @@ func (s *scanner) skip(offset int64) error {
 func (s *scanner) skipPlain(offset int64) {
 	// No line within bufferBytes is too long, so next would have raised no error.
 	end := int(min(int64(min(s.nextQuote(s.pos), s.pos+bufferBytes)), offset-s.base))
-	if s.lineEnd(s.pos) >= end {
+	if s.framer != nil || s.lineEnd(s.pos) >= end {
 		return
 	}
 	if s.text[end-1] == '\r' { // perhaps half of a CRLF

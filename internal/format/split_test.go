@@ -69,7 +69,7 @@ var (
 
 func TestSplittingKeepsRows(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 1))
-	pieces := []string{"a", "1", ",", ",", "¦", "\n", "\n", "\r\n", "\r", `"`, `""`, "\"x\ny\"", `5" disk`, strings.Repeat("z", 30)}
+	pieces := []string{"a", "1", ",", ",", "¦", ";", " ", "b", "\xe9", "\n", "\n", "\r\n", "\r", `"`, `""`, "\"x\ny\"", `5" disk`, strings.Repeat("z", 30)}
 	for range 4000 {
 		input := anyText(random, pieces, 40)
 		checkSplit(t, splitConfigs[random.IntN(len(splitConfigs))], splitColumns[random.IntN(len(splitColumns))],
@@ -101,7 +101,7 @@ func TestAgreesWithEncodingCSV(t *testing.T) {
 		w.Flush()
 		used := random.Perm(width)[:1+random.IntN(2)]
 		schema := schemaOf(strings.Repeat("s STRING, ", width-1) + "s STRING")
-		r, err := NewReader(Config{Name: CSV, Header: HeaderAbsent}, schema, used, iotest.HalfReader(strings.NewReader(input.String())))
+		r, err := NewReader(Config{Name: CSV, Header: HeaderAbsent, Padding: PaddingKept, KeepEmptyRows: true}, schema, used, iotest.HalfReader(strings.NewReader(input.String())))
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -126,7 +126,7 @@ func TestAgreesWithEncodingCSV(t *testing.T) {
 }
 
 func FuzzReader(f *testing.F) {
-	for i, c := range readCases {
+	for i, c := range slices.Concat(readCases, recognitionCases) {
 		f.Add(c.input, uint8(i), uint16(i))
 	}
 	f.Fuzz(func(t *testing.T, input string, choice uint8, cut uint16) {

@@ -17,7 +17,7 @@ func TestWrite(t *testing.T) {
 		config      Config
 		value, want string
 	}{
-		{Config{Name: CSV}, " a ", " a ,1.5\n"},
+		{Config{Name: CSV}, " a ", "\" a \",1.5\n"},
 		{Config{Name: CSV}, null, ",1.5\n"},
 		{Config{Name: CSV}, "", "\"\",1.5\n"},
 		{Config{Name: CSV}, "5\" a,b\r", "\"5\"\" a,b\r\",1.5\n"},

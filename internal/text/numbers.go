@@ -4,6 +4,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"golang.org/x/text/width"
+
 	"github.com/beamcql/beamcql/internal/block"
 	"github.com/beamcql/beamcql/internal/types"
 )
@@ -30,7 +32,7 @@ func spelledNumberParser(t types.Type, style Style) parseFunc {
 
 // plainNumber rewrites a number that has this decimal mark in the default form.
 func plainNumber(s string, mark rune) (plain string, ok bool) {
-	s, negative := cutSign(strings.ReplaceAll(s, "−", "-"))
+	s, negative := cutSpelledSign(width.Fold.String(strings.ReplaceAll(s, "−", "-")))
 	exponent := ""
 	if i := strings.IndexAny(s, "eE"); i >= 0 {
 		s, exponent = s[:i], s[i:]
@@ -46,6 +48,16 @@ func plainNumber(s string, mark rune) (plain string, ok bool) {
 		plain += "." + fraction
 	}
 	return plain + exponent, true
+}
+
+// cutSpelledSign also reads the (5) and 5- of accounts.
+func cutSpelledSign(s string) (rest string, negative bool) {
+	if len(s) > 2 && s[0] == '(' && s[len(s)-1] == ')' {
+		return s[1 : len(s)-1], true
+	} else if rest, found := strings.CutSuffix(s, "-"); found {
+		return rest, true
+	}
+	return cutSign(s)
 }
 
 func isNoDigit(r rune) bool { return r < '0' || r > '9' }

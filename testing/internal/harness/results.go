@@ -46,11 +46,33 @@ func collect(steps []plan.Step, dir string, stdout []byte) ([]result, error) {
 				if err != nil {
 					return nil, err
 				}
-				results = append(results, result{name, text, output})
+				r := result{name, text, output}
+				if format.IsContainer(output.Format.Name) {
+					if r, err = r.asJSON(); err != nil {
+						return nil, fmt.Errorf("reading %s back: %w", name, err)
+					}
+				}
+				results = append(results, r)
 			}
 		}
 	}
 	return results, nil
+}
+
+// asJSON gives a binary file the form of JSON lines, since a case is text.
+func (r result) asJSON() (result, error) {
+	rows, err := decode(r.output, r.text)
+	if err != nil {
+		return r, err
+	}
+	output := *r.output
+	output.Format = &format.Config{Name: format.JSON, Zone: output.Format.Zone}
+	w, err := format.NewWriter(*output.Format, output.Declared)
+	var text []byte
+	for i := 0; i < len(rows) && err == nil; i++ {
+		text, err = w.AppendRow(text, rows[i].Columns, rows[i].Index)
+	}
+	return result{r.name, text, &output}, err
 }
 
 func readAll(dir, name string) ([]byte, error) {
@@ -98,8 +120,15 @@ func decode(output *plan.Output, text []byte) ([]Row, error) {
 	if config.Header == format.HeaderAuto {
 		config.Header = format.HeaderAbsent
 	}
+	if config.Name == format.CSV { // read exactly as it is written
+		config.Separator, config.Padding, config.KeepEmptyRows = cmp.Or(config.Separator, ","), format.PaddingKept, true
+	}
 	for i, c := range schema {
-		schema[i].Type = types.Type{Kind: c.Type.Kind} // a DECIMAL keeps the scale that it is written with
+		if !c.Type.Kind.IsNested() {
+			if c.Type.Kind == types.Decimal { // it keeps the scale that it is written with
+			schema[i].Type = types.Decimal.Type()
+		}
+		}
 	}
 	reader, err := format.Open(config, schema, schema.Indexes(schema.Names()), bytes.NewReader(text))
 	var rows []Row

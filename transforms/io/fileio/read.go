@@ -95,6 +95,14 @@ func (d *decoder) decode(ctx context.Context, r format.FileReader, p piece, end 
 			out.Rows(b)
 		}
 	}
+	if len(origins) > 0 { // some record gave a row
+		d.CountColumns(ctx, &d.Plan, r.Missing())
+	}
+	if lines, ok := r.(*format.Reader); ok {
+		for _, doubt := range lines.Doubts() {
+			host.Warn(ctx, "%s: %s: %s", d.Subject(), p.File.Name, doubt)
+		}
+	}
 	return nil
 }
 
@@ -111,12 +119,6 @@ func (u unitCheck) Rows(b *block.Block) {
 		host.Warn(u.ctx, "stream %s: its times are in early 1970; if event.time is an integer that counts seconds, set event.unit = 's'", u.Stream)
 	}
 	u.Outlet.Rows(b)
-}
-
-func (d *decoder) warnOfMissingColumns(ctx context.Context, r format.FileReader) {
-	for _, column := range r.Missing() {
-		host.Warn(ctx, "%s: a header in %s has no column %s, so its values are NULL", d.Subject(), d.Plan.Source.Path, column)
-	}
 }
 
 // readFn is a splittable DoFn. Its restriction counts the segments of a piece, each the records that start in so many bytes.
@@ -147,7 +149,6 @@ func (f *readFn) ProcessElement(
 	if err != nil {
 		return f.Fail(err)
 	}
-	f.warnOfMissingColumns(ctx, r)
 	out := f.Open(ctx, time, rows, notes)
 	restriction, _ := tracker.GetRestriction().(offsetrange.Restriction)
 	err = f.Fail(inFile(p.File, r.Skip(p.Start.Offset+restriction.Start*f.Job.PieceBytes)))

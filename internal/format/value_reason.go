@@ -1,0 +1,112 @@
+package format
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/beamcql/beamcql/internal/chrono"
+	"github.com/beamcql/beamcql/internal/text"
+	"github.com/beamcql/beamcql/internal/types"
+)
+
+// valueFault says, as the rest of a sentence about the value, why it does not parse, and how to go on.
+func valueFault(value string, t types.Type, style text.Style) string {
+	if hint := rangeHint(value, t, style); hint != "" {
+		return fmt.Sprintf("does not fit %s; %s", t, hint)
+	}
+	var evidence text.Evidence
+	evidence.Note(t.Kind, value)
+	switch settled := style.DecimalComma || style.DecimalPoint; {
+	case !style.Lenient:
+	case evidence.AmbiguousNumber != "" && !settled:
+		return "is ambiguous, since its mark may stand before thousands or decimals; set decimal = '.' or decimal = ','"
+	case evidence.AmbiguousDate != "" && patternOf(t.Kind, style) == nil:
+		return fmt.Sprintf("is ambiguous, since the day or the month may come first; set date.order = 'dmy' or 'mdy', or %s", patternProperty(t.Kind))
+	}
+	return fmt.Sprintf("is not a valid %s%s", t, remedy(valueHint(value, t, style)))
+}
+
+// rangeHint names the next wider type, if that holds the value.
+func rangeHint(value string, t types.Type, style text.Style) string {
+	holds := func(k types.Kind) bool { return parses(value, k.Type(), style) }
+	switch {
+	case t.Kind == types.Int && holds(types.Long):
+		return "declare the column LONG"
+	case t.Kind.IsInteger() && strings.Trim(value, "+-0123456789") == "" && holds(types.Decimal):
+		return "declare the column DECIMAL"
+	case t.Kind == types.Float && holds(types.Double):
+		return "declare the column DOUBLE"
+	case t.Kind == types.Decimal && holds(types.Decimal):
+		return "declare a greater precision"
+	}
+	return ""
+}
+
+func valueHint(value string, t types.Type, style text.Style) string {
+	switch {
+	case looksNull(value):
+		return "if it stands for NULL, set null = " + Literal(value)
+	case t.Kind.IsNumeric():
+		return numberHint(value, t, style)
+	case t.Kind == types.Boolean && style.Lenient:
+		return "write true or false, yes or no, or 1 or 0, or declare the column STRING"
+	case t.Kind == types.Boolean:
+		return "only true and false are; declare the column STRING or INT to read other spellings"
+	case t.Kind == types.Bytes:
+		return "the form is base64; for hexadecimal, declare the column STRING and use unhex()"
+	case t.Kind == types.Time:
+		return "the form is HH:mm:ss"
+	case t.Kind == types.Date || t.Kind == types.Timestamp:
+		return dateHint(value, t, style)
+	}
+	return ""
+}
+
+func numberHint(value string, t types.Type, style text.Style) string {
+	otherMark := text.Style{Lenient: style.Lenient, DecimalComma: !style.DecimalComma, DecimalPoint: style.DecimalComma}
+	switch {
+	case t.Kind.IsInteger() && parses(value, types.Double.Type(), style) && strings.Contains(value, "E+"):
+		return "a spreadsheet may have dropped its last digits; if not, declare the column DOUBLE or DECIMAL"
+	case t.Kind.IsInteger() && parses(value, types.Double.Type(), style):
+		return "declare the column DOUBLE or DECIMAL"
+	case !parses(value, t, otherMark):
+		return ""
+	case style.DecimalComma:
+		return "the decimal mark is a comma, by the start of the file or by a property; if it is a point, set decimal = '.'"
+	}
+	return "if the comma is a decimal mark, set decimal = ','"
+}
+
+var shortYear = regexp.MustCompile(`^(\d\d?[-/. ]+(\d\d?|\pL+)|\pL+\.? \d\d?)[-/., ]+\d\d($|[ ,T])`)
+
+func dateHint(value string, t types.Type, style text.Style) string {
+	property, otherOrder := patternProperty(t.Kind), style
+	if otherOrder.Order = chrono.MonthFirst; style.Order == chrono.MonthFirst {
+		otherOrder.Order = chrono.DayFirst
+	}
+	switch {
+	case patternOf(t.Kind, style) != nil:
+		return "check it against " + property
+	case parses(value, t, otherOrder):
+		return "its day and month are in the other order than the start of the file or date.order has them"
+	case shortYear.MatchString(value):
+		return fmt.Sprintf("a year of two digits leaves the century open; set %s, with yy for the year", property)
+	case t.Kind == types.Date && parses(value, types.Timestamp.Type(), style):
+		return "it has a time of day; declare the column TIMESTAMP, or set date.format"
+	case t.Kind == types.Date:
+		return "for a form other than yyyy-MM-dd, set date.format"
+	case parses(value, types.Long.Type(), style):
+		return "declare the column LONG to read a time since 1970, or set timestamp.format"
+	}
+	return "for a form other than yyyy-MM-dd HH:mm:ss or RFC 3339, set timestamp.format"
+}
+
+func patternOf(k types.Kind, style text.Style) *chrono.Pattern {
+	if k == types.Date {
+		return style.Date
+	}
+	return style.Timestamp
+}
+
+func patternProperty(k types.Kind) string { return strings.ToLower(k.String()) + ".format" }
