@@ -4,12 +4,14 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/beamcql/beamcql/internal/identifier"
 )
 
 // Reserved returns, in order, the words that need back quotes to be names. After a dot none does.
 func Reserved() []string { return slices.Sorted(maps.Keys(reserved)) }
 
-var reserved = setOf("AND AS CASE DISTINCT ELSE FALSE FROM HAVING JOIN NOT NULL OR SELECT THEN TRUE WHEN WHERE")
+var reserved = setOf(identifier.Reserved)
 
 // clauseWords are names too, but since they can follow a source or a select item, an alias needs AS to be one of them.
 var clauseWords = setOf(`COMBINE CROSS EXCEPT FETCH FOR FULL GROUP INNER INSERT INTERSECT LEFT LIMIT NATURAL OFFSET ON

@@ -1,0 +1,21 @@
+// Package identifier spells names as a script must.
+package identifier
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// Reserved is the words, with spaces between them, that need back quotes to be names.
+const Reserved = "AND AS CASE DISTINCT ELSE FALSE FROM HAVING JOIN NOT NULL OR SELECT THEN TRUE WHEN WHERE"
+
+var plain = regexp.MustCompile(`^[A-Za-z_]\w*$`)
+
+// Quote puts a name in back quotes, unless it can stand without them.
+func Quote(name string) string {
+	if plain.MatchString(name) && !slices.Contains(strings.Fields(Reserved), strings.ToUpper(name)) {
+		return name
+	}
+	return "`" + strings.ReplaceAll(name, "`", "``") + "`"
+}

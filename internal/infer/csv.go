@@ -1,0 +1,155 @@
+package infer
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/beamcql/beamcql/internal/chrono"
+	"github.com/beamcql/beamcql/internal/format"
+	"github.com/beamcql/beamcql/internal/identifier"
+	"github.com/beamcql/beamcql/internal/text"
+	"github.com/beamcql/beamcql/internal/types"
+)
+
+// maxTitles is how many records may stand above a header.
+const maxTitles = 20
+
+func (d *declaration) describeCSV(s sample, separator string) error {
+	survey, err := format.SurveyCSV(separator, bytes.NewReader(s.data))
+	if !s.whole { // the last may be cut short
+		survey.Records = survey.Records[:max(len(survey.Records)-1, 0)]
+	}
+	switch {
+	case err != nil:
+		return err
+	case survey.Width == 0 || len(survey.Records) == 0:
+		return errors.New("it starts with no complete record")
+	case survey.Width > maxColumns:
+		return fmt.Errorf("its records have %d fields, which are too many to be columns", survey.Width)
+	case survey.Rival != "":
+		d.note("The separator could also be %s.", format.Literal(survey.Rival))
+	}
+	d.config = format.Config{Name: format.CSV, Separator: survey.Separator, Header: format.HeaderAbsent}
+	rows := table(slices.DeleteFunc(survey.Records, func(cells []string) bool {
+		return len(cells) < survey.Width || slices.ContainsFunc(cells[survey.Width:], isFilled)
+	}))
+	var fields []int
+	if at := d.findHeader(rows, survey.Width); at >= 0 {
+		d.config.Header = format.HeaderPresent
+		fields, rows = d.nameColumns(rows[at][:survey.Width]), rows[at+1:]
+	}
+	if len(fields) == 0 {
+		for i := range survey.Width {
+			fields, d.columns = append(fields, i), append(d.columns, types.Column{Name: fmt.Sprintf("c%d", i+1)})
+		}
+	}
+	columns := make([]values, len(fields))
+	for i, field := range fields {
+		columns[i] = rows.column(field)
+	}
+	comma := d.chooseMark(columns)
+	style := text.Style{Lenient: true, DecimalComma: comma, DecimalPoint: !comma, Order: d.chooseOrder(columns)}
+	for i, vs := range columns {
+		c := &d.columns[i]
+		if c.Type = vs.kind(style).Type(); len(vs) == len(rows) {
+			d.clock.offer(identifier.Quote(c.Name), c.Name, c.Type.Kind, vs)
+		}
+	}
+	return nil
+}
+
+// looseKind returns a kind other than STRING if the values have one by either mark or order.
+func looseKind(vs values) types.Kind {
+	if k := vs.kind(text.Style{Lenient: true, DecimalPoint: true, Order: chrono.DayFirst}); k != types.String {
+		return k
+	}
+	return vs.kind(text.Style{Lenient: true, DecimalComma: true, Order: chrono.MonthFirst})
+}
+
+// table is the records that have the usual width.
+type table [][]string
+
+func (t table) column(field int) (vs values) {
+	for _, cells := range t {
+		if !isMissing(cells[field]) {
+			vs = append(vs, strings.TrimSpace(cells[field]))
+		}
+	}
+	return vs
+}
+
+// judge reports whether the first record has a word above a column of another type, and whether it has anything that is
+// more like a value than a name.
+func (t table) judge(width int) (header, data bool) {
+	const enoughRows = 1000
+	for i, name := range t[0][:width] {
+		below := t[1:min(len(t), enoughRows)].column(i)
+		switch name = strings.TrimSpace(name); {
+		case isMissing(name):
+		case looseKind(below) != types.String && looseKind(append(below, name)) == types.String && !code.MatchString(name):
+			header = true
+		case looseKind(values{name}) != types.String || slices.Contains(below, name):
+			data = true
+		}
+	}
+	return header, data
+}
+
+// findHeader returns the index of the header, or -1. It passes over titles, which leave cells empty.
+func (d *declaration) findHeader(t table, width int) int {
+	for at, cells := range t[:min(len(t), maxTitles)] {
+		header, data := t[at:].judge(width)
+		switch filled := countFilled(cells); {
+		case at+1 < len(t) && countFilled(t[at+1]) > filled && t[at+1:].surelyHeaded(width):
+		case header:
+			return at
+		case filled == 1 && width > 1:
+		case data:
+			d.note("No header was recognised. If there is one, set header = 'true'.")
+			return -1
+		default:
+			d.note("The record that starts with %.40q was taken as a header. If it is data, set header = 'false'.", cells[0])
+			return at
+		}
+	}
+	return -1
+}
+
+func (t table) surelyHeaded(width int) bool {
+	header, data := t.judge(width)
+	return header && !data
+}
+
+func isFilled(cell string) bool { return strings.TrimSpace(cell) != "" }
+
+func countFilled(cells []string) (n int) {
+	for _, cell := range cells {
+		if isFilled(cell) {
+			n++
+		}
+	}
+	return n
+}
+
+// nameColumns declares a column for each field that a header names once, and returns those fields.
+func (d *declaration) nameColumns(header []string) (fields []int) {
+	names, counts := make([]string, len(header)), map[string]int{}
+	for i, cell := range header {
+		names[i] = strings.Join(strings.Fields(strings.ToValidUTF8(cell, "")), " ")
+		counts[names[i]]++
+	}
+	for i, name := range names {
+		switch {
+		case name == "":
+			d.note("Field %d is left out, since the header gives it no name.", i+1)
+		case counts[name] > 1:
+			d.note("Field %d is left out, since the header has the name %q more than once.", i+1, name)
+		case d.admits(d.columns, name):
+			fields, d.columns = append(fields, i), append(d.columns, types.Column{Name: name})
+		}
+	}
+	return fields
+}
