@@ -67,6 +67,20 @@ func AppendTimestamp(dst []byte, instant int64, z *Zone) []byte {
 	return appendOffset(append(dst, ' '), offset, "")
 }
 
+// AppendRFC3339 appends yyyy-MM-ddTHH:mm:ss.SSS+hh:mm in zone z, with Z for no offset. The form cannot hold a historic
+// offset that has seconds, so such a time is in UTC.
+func AppendRFC3339(dst []byte, instant int64, z *Zone) []byte {
+	local, offset := z.wall(instant)
+	if offset%millisPerMinute != 0 {
+		local, offset = instant, 0
+	}
+	date, ms := split(local)
+	if dst = appendMillis(appendClock(append(AppendDate(dst, date), 'T'), ms), ms); offset == 0 {
+		return append(dst, 'Z')
+	}
+	return appendOffset(dst, offset, ":")
+}
+
 func appendClock(dst []byte, ms int64) []byte {
 	dst = appendTwo(dst, int(ms/millisPerHour))
 	dst = appendTwo(append(dst, ':'), int(ms/millisPerMinute%60))

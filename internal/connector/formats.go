@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/beamcql/beamcql/internal/chrono"
@@ -49,10 +48,6 @@ var Formats = Registry[format.Config]{
 	},
 	Planned: []*Spec[format.Config]{
 	},
-}
-
-func plannedFormat(name string, properties ...Property[format.Config]) *Spec[format.Config] {
-	return &Spec[format.Config]{Name: name, Class: "serde." + name, Properties: slices.Concat(properties, timeProperties)}
 }
 
 var nullProperty = Property[format.Config]{

@@ -1,6 +1,7 @@
 package format
 
 import (
+	"errors"
 	"io"
 
 	"github.com/beamcql/beamcql/internal/block"
@@ -28,6 +29,32 @@ type recordDecoder interface {
 	finish(rows int) []*block.Vector
 }
 
+// keyedDecoder is a recordDecoder whose records name their fields, each for itself.
+type keyedDecoder interface {
+	// missing returns the used columns that no record has had so far.
+	missing() []string
+}
+
+// doubter is a recordDecoder that may have warnings about the records so far.
+type doubter interface{ doubts() []string }
+
+// columnChecker is a builder whose properties must agree with the columns.
+type columnChecker interface {
+	checkColumns(c Config, columns types.Schema, writing bool) error
+}
+
+// CheckColumns says why the properties of a built-in format do not suit the columns that it is to read or write.
+func (c Config) CheckColumns(columns types.Schema, writing bool) error {
+	if writing && c.Root != "" {
+		return errors.New("root is only for reading; the output has one object on each line")
+	}
+	b, _ := builders.OnWorker(c.Name) // Check reports an unknown name
+	if checker, ok := b.(columnChecker); ok {
+		return checker.checkColumns(c, columns, writing)
+	}
+	return nil
+}
+
 // recordEncoder writes records in UTF-8.
 type recordEncoder interface {
 	// appendHeader appends the lines that stand before the records of a file.
@@ -46,7 +73,10 @@ type fileEncoder interface {
 	newFile(to io.Writer) (io.WriteCloser, error)
 }
 
-var builders = extension.NewRegistry("format", map[string]builder{CSV: delimitedFormat{}, Simple: delimitedFormat{}})
+var builders = extension.NewRegistry("format", map[string]builder{
+	CSV: delimitedFormat{}, Simple: delimitedFormat{}, Avro: containerFormat{}, Parquet: containerFormat{},
+	JSON: jsonFormat{}, KeyValue: keyValueFormat{}, Binary: binaryFormat{}, Regex: regexFormat{},
+})
 
 func (c Config) newDecoder(declared types.Schema, used []int) (*dialect, recordDecoder, error) {
 	b, d, err := c.compile()

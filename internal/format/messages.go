@@ -3,6 +3,7 @@ package format
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"golang.org/x/text/transform"
@@ -26,7 +27,7 @@ func NewMessageReader(c Config, declared types.Schema, used []int) (*MessageRead
 	if err != nil {
 		return nil, err
 	}
-	_, isText := records.(*delimited)
+	isText := slices.Contains([]string{CSV, Simple, JSON, KeyValue, Regex}, c.Name)
 	return &MessageReader{charset: &d.charset, records: records, isText: isText}, nil
 }
 
@@ -59,6 +60,22 @@ func (m *MessageReader) Add(message string) error {
 	default:
 		return fmt.Errorf("the record %s: %s", excerpt(message), reason)
 	}
+}
+
+// Missing returns the used columns that no record so far has named, in a format whose records name their fields.
+func (m *MessageReader) Missing() []string {
+	if keyed, ok := m.records.(keyedDecoder); ok {
+		return keyed.missing()
+	}
+	return nil
+}
+
+// Doubts returns warnings about the records so far.
+func (m *MessageReader) Doubts() []string {
+	if records, ok := m.records.(doubter); ok {
+		return records.doubts()
+	}
+	return nil
 }
 
 // Full reports whether the batch has so much text that it must end.

@@ -35,6 +35,7 @@ func NewWriter(c Config, schema types.Schema) (*Writer, error) {
 		return nil, err
 	}
 	_, w.ownEnds = w.records.(*joiner)
+	w.ownEnds = w.ownEnds || c.Name == JSON || c.Name == KeyValue
 	if d.charset.encoding != nil {
 		w.encoder = d.charset.encoding.NewEncoder()
 	}
@@ -57,7 +58,7 @@ func (w *Writer) AppendRow(dst []byte, columns []*block.Vector, row int) ([]byte
 	switch _, packed := w.records.(fileEncoder); {
 	case err != nil:
 		return dst[:start], err
-	case packed:
+	case packed || w.name == Binary:
 		return dst, nil
 	case !w.ownEnds && bytes.ContainsAny(dst[start:], "\r\n"):
 		return dst[:start], fmt.Errorf("the format %s gave %s, which holds a line break; in a file a record is one line", w.name, excerpt(view(dst[start:])))

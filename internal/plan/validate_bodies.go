@@ -70,6 +70,8 @@ func declared(schema types.Schema, config *format.Config) {
 func suits(schema types.Schema, writing bool, user *connector.User, config *format.Config) {
 	if config != nil {
 		require(user == nil || config.Header != format.HeaderPresent, "only a file can have a header")
+		require(user == nil || config.Root == "", "only a file can have a root")
+		succeed("its format", config.CheckColumns(schema, writing))
 		user = connector.Formats.User(config.Name)
 	}
 	mismatch := user.Mismatch(schema, writing)

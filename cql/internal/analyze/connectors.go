@@ -129,8 +129,11 @@ func (a *analyzer) format(s *syntax.CreateStream, declared *stream, path string)
 	class := cmp.Or(s.SerDe, a.impliedFormat(s.Connector, path))
 	config := a.configureFormat(class, path)
 	a.matchRow(s, declared, "the format "+config.Name, connector.Formats.User(config.Name))
-	if len(config.Widths) > 0 && len(config.Widths) != len(s.Columns) {
-		a.Report(diag.BadProperty, s.Name.At, "", "attributesLength has %s for %s", diag.Plural(len(config.Widths), "width"), diag.Plural(len(s.Columns), "column"))
+	// Without its pattern or widths, a format has been reported already.
+	if given := config.Pattern != "" || len(config.Widths) > 0 || config.Name != format.Regex && config.Name != format.Binary; given && !declared.broken && config.Check() == nil {
+		if err := config.CheckColumns(declared.columns, s.Kind == syntax.OutputStream); err != nil {
+			a.Report(diag.BadProperty, s.Name.At, "", "%v", err)
+		}
 	}
 	if config.Name != "" && !connector.HoldsArrays(config.Name) {
 		a.refuseArrays(s, config.Name)
@@ -163,6 +166,14 @@ func (a *analyzer) userFormat(s *syntax.CreateStream, declared *stream, owner st
 	config := a.format(s, declared, "")
 	if config.Header == format.HeaderPresent {
 		a.Report(diag.BadProperty, s.SerDe.Name.At, "", "%s has a record in each element, and only a file can have a header", owner)
+	}
+	if !declared.broken {
+		if err := config.CheckAlone(declared.columns, s.Kind == syntax.OutputStream); err != nil {
+			a.Report(diag.BadProperty, s.Name.At, "", "%s has a record in each element: %v", owner, err)
+		}
+	}
+	if config.Root != "" && s.Kind != syntax.OutputStream {
+		a.Report(diag.BadProperty, s.SerDe.Name.At, "", "%s has a record in each element, and only a file can have a root", owner)
 	}
 	return &config
 }

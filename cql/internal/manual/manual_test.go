@@ -239,6 +239,7 @@ func limits() string {
 		{"Digits of a DECIMAL", decimal.MaxDigits},
 		{"A string that a function builds, in MiB", function.MaxStringBytes >> 20},
 		{"A record of an input file, in MiB", format.MaxRecordBytes >> 20},
+		{"Arrays and objects in each other, in a JSON record", format.MaxJSONDepth},
 		{"Errors reported for one script", diag.MaxReported},
 	} {
 		text += row(limit.what, message.NewPrinter(language.English).Sprint(limit.most))

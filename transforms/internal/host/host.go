@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"reflect"
+	"slices"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/runtime"
@@ -123,6 +124,22 @@ func (s *Site) Count(ctx context.Context, namespace string, n int64) {
 // Warn adds a line to the job's closing summary.
 func Warn(ctx context.Context, format string, args ...any) {
 	beam.NewCounter(job.Warnings, fmt.Sprintf(format, args...)).Inc(ctx, 1)
+}
+
+// CountColumns notes which of the columns that an input decodes some records have had. The closing summary names those that none had.
+func (s *Site) CountColumns(ctx context.Context, input *plan.Input, missing []string) {
+	for _, i := range input.Decoded {
+		name, namespace := input.Declared[i].Name, job.ColumnHad
+		if slices.Contains(missing, name) {
+			namespace = job.ColumnLacked
+		}
+		beam.NewCounter(namespace, fmt.Sprintf("%s: no record has column %s, so its values are NULL", s.Subject(), name)).Inc(ctx, 1)
+	}
+	for _, name := range missing {
+		if input.Declared.Index(name) < 0 { // a field of a ROW
+			Warn(ctx, "%s: a file has no field %s, so its values there are NULL", s.Subject(), name)
+		}
+	}
 }
 
 // Fail returns the error that fails the job, naming the stream and its statement.

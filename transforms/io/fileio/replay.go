@@ -120,7 +120,6 @@ func (f *replayFn) script(ctx context.Context, stamp beam.EventTime, notes host.
 		if err != nil {
 			return script{}, f.Fail(err)
 		}
-		f.warnOfMissingColumns(ctx, r)
 		if err := cmp.Or(f.decode(ctx, r, piece{File: file, Number: number}, math.MaxInt64, out), f.Fail(closeFile())); err != nil {
 			return script{}, err
 		}

@@ -1,0 +1,215 @@
+package format
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/beamcql/beamcql/internal/block"
+	"github.com/beamcql/beamcql/internal/chrono"
+	"github.com/beamcql/beamcql/internal/decimal"
+	"github.com/beamcql/beamcql/internal/text"
+	"github.com/beamcql/beamcql/internal/types"
+)
+
+// jsonValue is how to read a column, or a part of one. The values that it is given are well-formed.
+// The reasons that come of it start with the path to the part at fault, which may be empty, and a colon.
+type jsonValue struct {
+	types.Type
+	// styled reads a scalar as the properties say, and plain in its default form.
+	styled, plain func(s string, v *block.Vector, row int) bool
+	patterned     bool   // a date pattern applies
+	inSeconds     string // the warning for a TIMESTAMP that looks like epoch seconds
+
+	parts  []*jsonValue // as in Type.Part
+	fields *keyedFields // of a ROW
+}
+
+func (r *jsonDecoder) newValue(column string, t types.Type) *jsonValue {
+	style := r.dialect.style
+	v := &jsonValue{Type: t, styled: text.Parser(t, style), plain: text.Parser(t, text.Style{Zone: style.Zone})}
+	switch t.Kind {
+	case types.Date:
+		v.patterned = style.Date != nil
+	case types.Timestamp:
+		v.patterned = style.Timestamp != nil
+		v.inSeconds = fmt.Sprintf("column %s has times in early 1970, since a number is read as epoch milliseconds; if it counts seconds, "+
+			"declare it LONG or DOUBLE, and use CAST(CAST(x * 1000 AS LONG) AS TIMESTAMP) or event.unit = 's'", column)
+	case types.Row:
+		v.fields = newKeyedFields(t.Fields())
+	}
+	for i := range t.Arity() {
+		v.parts = append(v.parts, r.newValue(column, t.Part(i)))
+	}
+	return v
+}
+
+// isNull also takes the empty string for NULL, in the types that have no empty text.
+func (r *jsonDecoder) isNull(v *jsonValue, s string) bool {
+	if s[0] != '"' {
+		return s[0] == 'n'
+	}
+	return len(s) == 2 && v.Kind != types.String && v.Kind != types.Bytes ||
+		len(r.dialect.nulls) > 0 && slices.Contains(r.dialect.nulls, unescape(s, &r.scratch))
+}
+
+// store sets a column of a row.
+func (r *jsonDecoder) store(c *cellColumn, v *jsonValue, s string, row int) (reason string) {
+	switch {
+	case r.isNull(v, s):
+		r.setNull(c, row)
+	case v.Kind == types.String:
+		s, reason = r.text(s)
+		r.setString(c, row, s)
+	case v.Kind.IsNested():
+		r.builder.Reset()
+		if reason = r.build(v, s); reason == "" {
+			r.setAppended(c, row, r.builder.AppendTo(r.arena))
+		}
+	case r.scalar(v, s, c.vector, row):
+		r.setParsed(c, row)
+	default:
+		return r.refuse(v, s)
+	}
+	return reason
+}
+
+// text returns any value as a STRING, which lasts until the next value is read.
+func (r *jsonDecoder) text(s string) (value, reason string) {
+	s, ok := r.inUTF8(s)
+	switch {
+	case !ok:
+		return "", ": " + r.dialect.charset.damaged(excerpt(strings.Trim(s, `"`)))
+	case s[0] == '"':
+		return unescape(s, &r.scratch), ""
+	case s[0] == '{' || s[0] == '[':
+		return compact(s, &r.scratch), ""
+	}
+	return s, ""
+}
+
+// scalar reads a value of a scalar type other than STRING.
+func (r *jsonDecoder) scalar(v *jsonValue, s string, to *block.Vector, row int) bool {
+	switch {
+	case s[0] == '"':
+		s = unescape(s, &r.scratch)
+		return v.styled(s, to, row) || v.patterned && v.plain(s, to, row) || v.Kind.IsInteger() && wholeNumber(v.Kind, s, to, row)
+	case v.Kind.IsInteger():
+		return v.plain(s, to, row) || wholeNumber(v.Kind, s, to, row)
+	case v.Kind.IsNumeric():
+		return v.plain(s, to, row)
+	case v.Kind == types.Boolean:
+		return v.styled(s, to, row)
+	case v.patterned && v.styled(s, to, row): // 20240301 under yyyyMMdd
+		return true
+	}
+	return v.Kind == types.Timestamp && r.epochMillis(v, s, to, row)
+}
+
+// wholeNumber reads an integer that is written like 2.0 or 2e3, as it is by programs whose numbers are all floats.
+func wholeNumber(k types.Kind, s string, to *block.Vector, row int) bool {
+	d, ok := decimal.Parse(s)
+	if !ok {
+		return false
+	}
+	n, ok := d.Int64()
+	to.Ints[row] = n
+	return ok && d.Cmp(decimal.New(n, 0)) == 0 && (k == types.Long || n == int64(int32(n)))
+}
+
+func (r *jsonDecoder) epochMillis(v *jsonValue, s string, to *block.Vector, row int) bool {
+	const year1973, year2286 = 1e8, 1e10 // in seconds
+	n, ok := text.ParseInt(s)
+	if !ok {
+		f, ok := text.ParseFloat(s, 64)
+		if !ok || math.Abs(f) > 1<<53 {
+			return false
+		}
+		n = int64(math.Floor(f))
+	}
+	if year1973 <= n && n < year2286 {
+		r.warn(v.inSeconds)
+	}
+	to.Ints[row] = n
+	return chrono.MinInstant <= n && n <= chrono.MaxInstant
+}
+
+func (r *jsonDecoder) refuse(v *jsonValue, s string) (reason string) {
+	switch s[0] {
+	case '{':
+		return fmt.Sprintf(": %s is an object, which %s cannot hold; declare it ROW, MAP or STRING", excerpt(s), v.Type)
+	case '[':
+		return fmt.Sprintf(": %s is an array, which %s cannot hold; declare it ARRAY or STRING", excerpt(s), v.Type)
+	case '"':
+		s = unescape(s, &r.scratch)
+	}
+	return ": " + r.dialect.misfit(s, v.Type)
+}
+
+// build adds a value to the builder.
+func (r *jsonDecoder) build(v *jsonValue, s string) (reason string) {
+	switch {
+	case r.isNull(v, s):
+		r.builder.Null()
+	case v.Kind == types.String:
+		s, reason = r.text(s)
+		r.builder.Text(s)
+	case !v.Kind.IsNested():
+		to := r.cell.For(v.Kind)
+		if !r.scalar(v, s, to, 0) {
+			return r.refuse(v, s)
+		}
+		r.builder.Value(v.Kind, to, 0)
+	case v.Kind == types.Array && s[0] == '[', v.Kind == types.Map && s[0] == '{':
+		return r.buildMembers(v, s)
+	case v.Kind == types.Row && s[0] == '{':
+		return r.buildRow(v, s)
+	default:
+		return r.refuse(v, s)
+	}
+	return reason
+}
+
+func (r *jsonDecoder) buildMembers(v *jsonValue, s string) (reason string) {
+	r.builder.Begin()
+	m := members{text: s}
+	for n := 1; ; n++ {
+		key, value, ok := m.next()
+		switch {
+		case !ok:
+			return r.end(v)
+		case v.Kind == types.Array:
+			if reason = r.build(v.parts[0], value); reason != "" {
+				return fmt.Sprintf("[%d]%s", n, reason)
+			}
+		default:
+			if reason = r.build(v.parts[0], key); reason != "" {
+				return ", in a key" + reason
+			}
+			if reason = r.build(v.parts[1], value); reason != "" {
+				return fmt.Sprintf("[%s]%s", excerpt(unescape(key, &r.scratch)), reason)
+			}
+		}
+	}
+}
+
+func (r *jsonDecoder) buildRow(v *jsonValue, s string) (reason string) {
+	r.builder.Begin()
+	r.findFields(v.fields, s, 0)
+	for i, part := range v.parts {
+		if !v.fields.has(i) {
+			r.builder.Null()
+		} else if reason = r.build(part, v.fields.values[i]); reason != "" {
+			return "." + v.Fields()[i].Name + reason
+		}
+	}
+	return r.end(v)
+}
+
+func (r *jsonDecoder) end(v *jsonValue) (reason string) {
+	if err := r.builder.End(v.Type); err != nil {
+		return ": " + err.Error()
+	}
+	return ""
+}
