@@ -123,9 +123,9 @@ func (a *assembler) passBelow(level uint32, f *field, rep uint32) bool {
 // absent passes the next value if it is NULL.
 func (a *assembler) absent(f *field, rep uint32) bool {
 	if f.Kind == stored.Null {
-		return a.passBelow(f.node.present+1, f, rep)
+		return a.passBelow(f.present+1, f, rep)
 	}
-	return a.passBelow(f.node.present, f, rep)
+	return a.passBelow(f.present, f, rep)
 }
 
 func (a *assembler) part(f *field, rep uint32) {
@@ -150,15 +150,15 @@ func (a *assembler) present(f *field, rep uint32) {
 	a.builder.Begin()
 	switch {
 	case len(f.parts) == 0:
-		for a.take(first, rep, f.node.present, first.maxDef); a.err == nil && first.more() && first.reps[0] >= f.repeats; {
-			a.take(first, first.reps[0], f.node.present, first.maxDef)
+		for a.take(first, rep, f.present, first.maxDef); a.err == nil && first.more() && first.reps[0] >= f.repeats; {
+			a.take(first, first.reps[0], f.present, first.maxDef)
 		}
 	case to.Kind == types.Row:
 		for _, part := range f.parts {
 			a.builder.Field(part.binding.Slot)
 			a.part(part, rep)
 		}
-	case !a.passBelow(f.node.present+1, f, rep):
+	case !a.passBelow(f.present+1, f, rep):
 		for more := true; more; more = a.err == nil && first.more() && first.reps[0] == f.repeats {
 			for _, part := range f.parts {
 				a.part(part, rep)

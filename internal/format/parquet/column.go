@@ -205,7 +205,7 @@ func (c *column) startPage(entries int32, encoding meta.Encoding, reps, defs, va
 	}
 	c.repRuns = hybrid{cursor: cursor{rest: reps}, width: uint(bits.Len32(c.maxRep))}
 	c.defRuns = hybrid{cursor: cursor{rest: defs}, width: uint(bits.Len32(c.maxDef))}
-	if encoding == meta.RLEDictionary || encoding == meta.PlainDictionary {
+	if encoding == meta.RLEDictionary || encoding == meta.PlainDictionary { //nolint:staticcheck // writers still use it
 		c.decode = fromDictionary(c.dictionary, values)
 	} else {
 		c.decode, err = c.decoder(encoding, values)

@@ -33,6 +33,7 @@ var codecs = map[string]compress.Codec{
 // encoder makes a record of a row by encoding it as a ROW. Only a file cuts the records into columns.
 type encoder struct {
 	columns types.Schema
+	shapes  []shape
 	codec   compress.Codec
 	builder block.Builder
 }
@@ -42,7 +43,14 @@ func newEncoder(c format.Config, _ text.Style, columns types.Schema) (format.Enc
 	if codec == nil {
 		return nil, fmt.Errorf("%s has no compression %.60q", c.Name, c.Compression)
 	}
-	return &encoder{columns: columns, codec: codec}, nil
+	e, leaves := &encoder{columns: columns, codec: codec}, 0
+	for _, column := range columns {
+		e.shapes = append(e.shapes, newShape(column.Type, &leaves))
+	}
+	if leaves > library.MaxColumnIndex {
+		return nil, fmt.Errorf("%s writes at most %d columns and fields, not %d", c.Name, library.MaxColumnIndex, leaves)
+	}
+	return e, nil
 }
 
 func (e *encoder) AppendRecord(dst []byte, columns []*block.Vector, row int) ([]byte, error) {
@@ -54,12 +62,8 @@ func (e *encoder) AppendRecord(dst []byte, columns []*block.Vector, row int) ([]
 
 func (e *encoder) NewFile(to io.Writer) (io.WriteCloser, error) {
 	schema := library.NewSchema("row", groupOf(e.columns))
-	w := &fileWriter{values: make([][]library.Value, len(schema.Columns())), out: library.NewWriter(to, schema,
+	w := &fileWriter{shapes: e.shapes, values: make([][]library.Value, len(schema.Columns())), out: library.NewGenericWriter[any](to, schema,
 		library.Compression(e.codec), library.DataPageVersion(1), library.DictionaryMaxBytes(dictionaryBytes), library.MaxRowsPerRowGroup(groupRows))}
-	next := 0
-	for _, c := range e.columns {
-		w.shapes = append(w.shapes, newShape(c.Type, &next))
-	}
 	return w, nil
 }
 
@@ -138,7 +142,7 @@ func newShape(t types.Type, next *int) shape {
 }
 
 type fileWriter struct {
-	out    *library.Writer
+	out    *library.GenericWriter[any]
 	shapes []shape
 	values [][]library.Value // of each column, for this row
 	row    [1]library.Row

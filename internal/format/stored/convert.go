@@ -135,7 +135,8 @@ func instants(t *Type, zone *chrono.Zone) Convert {
 func decimals(t *Type) Convert {
 	natural, _ := t.Scalar()
 	return func(v Value, to *block.Vector, row int) error {
-		d, fits := decimal.New(v.Int, t.Scale), true
+		var fits bool
+		d := decimal.New(v.Int, t.Scale)
 		if t.Kind == Unsigned && v.Int < 0 {
 			d = decimal.FromDigits(strconv.FormatUint(uint64(v.Int), 10), 0)
 		} else if t.Kind == ByteDecimal {
