@@ -124,6 +124,8 @@ func (b *cells) setText(c *cellColumn, row int, s string) (reason string) {
 		b.setString(c, row, s)
 	case c.Type.Kind != types.String && c.parse(s, c.vector, row):
 		b.setParsed(c, row)
+	case b.dialect.style.IsMissing(c.Type.Kind, s):
+		b.setNull(c, row)
 	default:
 		return fmt.Sprintf("column %s: %s", c.Name, b.dialect.misfit(s, c.Type))
 	}

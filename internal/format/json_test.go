@@ -53,7 +53,7 @@ func TestJSONValues(t *testing.T) {
 		{name: "digits", columns: "l LONG, d DECIMAL", input: `{"l":9223372036854775807,"d":0.12345678901234567890123450}`, want: "1: 9223372036854775807|0.12345678901234567890123450"},
 		{name: "integers", columns: "i INT", input: "{\"i\":2.0}\n{\"i\":\"3\"}\n{\"i\":\"\"}\n{\"i\":2.5}\n{\"i\":3e9}\n{\"i\":[]}", want: "1: 2\n2: 3\n3: NULL\n4: bad: column i: *\n5: bad: column i: *\n6: bad: *is an array*"},
 		{name: "text", columns: "a STRING, b STRING, c BOOLEAN", input: `{"a":1.50,"b":{ "x" : [true, " "] },"c":"true"}`, want: `1: 1.50|{"x":[true," "]}|true`},
-		{name: "spellings of NULL", config: Config{Nulls: []string{"N/A"}}, input: `{"id":"N\/A","name":"N/A"}` + "\n" + `{"id":"-"}`, want: "1: NULL|NULL\n2: bad: *set null = '-'"},
+		{name: "spellings of NULL", config: Config{Nulls: []string{"N/A"}}, input: `{"id":"N\/A","name":"N/A"}` + "\n" + `{"id":"-","name":"-"}`, want: "1: NULL|NULL\n2: NULL|-"},
 		{name: "other dialects", input: "{\"id\":NaN}\n{\"id\":1, }\n// x\n{'id':1}\n{\"id\":1,\"name\":\"\"}", want: "1: bad: *no NaN*\n2: bad: *no comma*\n3: bad: *no comments\n4: bad: *double quotes\n5: 1|"},
 		{name: "damaged text", config: Config{Encoding: "UTF-8"}, input: "{\"id\":1,\"name\":\"\xe9\"}", want: "1: bad: column name: *not valid UTF-8*"},
 		{

@@ -51,6 +51,7 @@ func (r *jsonDecoder) isNull(v *jsonValue, s string) bool {
 		return s[0] == 'n'
 	}
 	return len(s) == 2 && v.Kind != types.String && v.Kind != types.Bytes ||
+		v.Kind != types.String && len(s) <= len(`"#N/A"`)+1 && r.dialect.style.IsMissing(v.Kind, unescape(s, &r.scratch)) ||
 		len(r.dialect.nulls) > 0 && slices.Contains(r.dialect.nulls, unescape(s, &r.scratch))
 }
 

@@ -35,12 +35,13 @@ type BadRecord struct {
 
 // Reader decodes one file. It is not safe for concurrent use.
 type Reader struct {
-	dialect  *dialect
-	declared types.Schema
-	layout   layout
-	scanner  scanner
-	records  recordDecoder
-	room     int // the rows with which a batch starts
+	dialect      *dialect
+	declared     types.Schema
+	layout       layout
+	scanner      scanner
+	records      recordDecoder
+	skippedEmpty bool // some line of separators only
+	room         int  // the rows with which a batch starts
 }
 
 // NewReader reads the start of a file, with its header if it has one. r yields the file from its first byte.
@@ -109,6 +110,12 @@ func (r *Reader) Missing() []string {
 	return names
 }
 
+// Keyed reports whether each record names its own fields, so that one may lack what the next has.
+func (r *Reader) Keyed() bool {
+	_, keyed := r.records.(keyedDecoder)
+	return keyed
+}
+
 // Splittable reports whether offsets count the file's own bytes. If it is being transcoded they count the bytes of
 // its text in UTF-8, which may pass the size of the file: read it whole, with no end, and do not Resume it.
 func (r *Reader) Splittable() bool { return r.dialect.charset.encoding == nil }
@@ -149,6 +156,7 @@ func (r *Reader) Read(maxRows int, end int64) (*Rows, error) {
 		if s.framer != nil {
 			line = rec.position
 		} else if r.layout.width != 1 && onlyHolds(rec.text, r.layout.blanks) || r.layout.width == 0 && trim(rec.text) == "" {
+			r.skippedEmpty = r.skippedEmpty || strings.TrimSpace(rec.text) != "" || strings.Contains(rec.text, "\t")
 			continue
 		}
 		size += len(rec.text) + 1

@@ -159,11 +159,14 @@ func (r *delimited) doubt(format string, args ...any) {
 }
 
 // Doubts returns, as clauses about the file, what has been assumed so far that could have misread it.
-func (r *Reader) Doubts() []string {
+func (r *Reader) Doubts() (doubts []string) {
 	if records, ok := r.records.(doubter); ok {
-		return records.doubts()
+		doubts = records.doubts()
 	}
-	return nil
+	if r.skippedEmpty && r.layout.blanks != "" {
+		return append(slices.Clip(doubts), "lines of separators only were skipped; empty.rows = 'keep' reads them as rows of NULLs")
+	}
+	return doubts
 }
 
 func (r *delimited) doubts() []string {

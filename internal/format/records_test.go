@@ -131,7 +131,7 @@ func TestRegex(t *testing.T) {
 	runFileCases(t, Regex, []fileCase{
 		{name: "by position", config: Config{Pattern: `^(\S+)(?: (\w+))?$`, Nulls: []string{"-"}}, input: "1 a\n- b\n3\n4 d e\nx y", want: "1: 1|a\n2: NULL|b\n3: 3|NULL\n4: bad: *does not match the pattern\n5: bad: column id: *"},
 		{name: "by name", config: Config{Pattern: `(?P<NAME>\pL+)(=|:)(?P<id>\d+)`}, input: "... é=1 ...", want: "1: 1|é"},
-		{name: "null hint", config: Config{Pattern: `(\S+) (.*)`}, input: "- a", want: "1: bad: *set null = '-'"},
+		{name: "a dash", config: Config{Pattern: `(\S+) (.*)`}, input: "- -", want: "1: NULL|-"},
 		{name: "too few groups", config: Config{Pattern: `(.*)`}, want: "error: the pattern has 1 group for 2 columns*"},
 		{name: "column without a group", config: Config{Pattern: `(?P<id>.)(.)`}, want: "error: *none for column name"},
 		{name: "group without a column", config: Config{Pattern: `(?P<di>.)(?P<name>.)`}, want: "error: *group di is no column*"},

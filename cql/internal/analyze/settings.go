@@ -58,10 +58,10 @@ var SettingSpecs = []connector.Property[Settings]{
 	},
 	{
 		Name: "streaming.serde.default", Default: format.Simple,
-		Doc: "The format of a stream that has no SERDE, unless its file ends in `.csv` or `.tsv`.",
+		Doc: "The format of a stream that has no SERDE, unless its file's extension picks one.",
 		Set: func(s *Settings, value string) error {
 			if spec, _ := connector.Formats.Lookup(value); spec == nil {
-				return errors.New("must be a format, such as " + strings.Join(connector.Formats.Names(), " or "))
+				return errors.New("must be a format: " + strings.Join(connector.Formats.Names(), ", "))
 			}
 			s.DefaultFormat = value
 			return nil

@@ -14,6 +14,7 @@ import (
 
 	"github.com/beamcql/beamcql/internal/block"
 	"github.com/beamcql/beamcql/internal/connector"
+	"github.com/beamcql/beamcql/internal/files"
 	"github.com/beamcql/beamcql/internal/format"
 	"github.com/beamcql/beamcql/internal/job"
 	"github.com/beamcql/beamcql/internal/kernel"
@@ -96,7 +97,7 @@ func (d *decoder) decode(ctx context.Context, r format.FileReader, p piece, end 
 		}
 	}
 	if len(origins) > 0 { // some record gave a row
-		d.CountColumns(ctx, &d.Plan, r.Missing())
+		d.noteMissing(ctx, r, p.File.Name)
 	}
 	if lines, ok := r.(*format.Reader); ok {
 		for _, doubt := range lines.Doubts() {
@@ -104,6 +105,19 @@ func (d *decoder) decode(ctx context.Context, r format.FileReader, p piece, end 
 		}
 	}
 	return nil
+}
+
+// noteMissing warns of the columns that one file of several lacks as a whole. Whether any record has a column is settled over the job.
+func (d *decoder) noteMissing(ctx context.Context, r format.FileReader, file string) {
+	d.CountColumns(ctx, &d.Plan, r.Missing())
+	if lines, ok := r.(*format.Reader); file == d.Plan.Source.Path || d.Plan.Source.Path == files.Standard || ok && lines.Keyed() {
+		return
+	}
+	for _, i := range d.Plan.Decoded {
+		if name := d.Plan.Declared[i].Name; slices.Contains(r.Missing(), name) {
+			host.Warn(ctx, "%s: a file in %s has no column %s, so its values there are NULL", d.Subject(), d.Plan.Source.Path, name)
+		}
+	}
 }
 
 // unitCheck is an Outlet that warns of times which look like epoch seconds read as milliseconds.
