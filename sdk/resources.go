@@ -8,6 +8,7 @@ import (
 
 	"github.com/beamcql/beamcql/internal/connector"
 	"github.com/beamcql/beamcql/internal/files"
+	"github.com/beamcql/beamcql/internal/format"
 	"github.com/beamcql/beamcql/internal/job"
 	"github.com/beamcql/beamcql/internal/kernel"
 	"github.com/beamcql/beamcql/internal/lookup"
@@ -44,10 +45,10 @@ func at(op *plan.Operator, err error) error {
 // checkFiles says which files cannot be read and which outputs cannot be written, and returns the size of the inputs.
 func checkFiles(p *plan.Plan, config job.Config) (bytes int64, faults error) {
 	users := map[string]string{} // by real path, what uses each file
-	read := func(op *plan.Operator, path string) (bytes int64) {
+	read := func(op *plan.Operator, path string, in format.Config) (bytes int64) {
 		list, err := files.List(config.Dir, path)
 		for _, file := range list {
-			bytes, err = bytes+file.Size, cmp.Or(err, file.Check())
+			bytes, err = bytes+file.Size, cmp.Or(err, file.Check(), checkAssumed(in, file))
 			users[files.RealPath(file.Path)] = owner(op) + " reads it"
 		}
 		faults = errors.Join(faults, at(op, err))
@@ -62,13 +63,13 @@ func checkFiles(p *plan.Plan, config job.Config) (bytes int64, faults error) {
 		switch body := op.Body.(type) {
 		case *plan.Input:
 			if !body.Source.Elements() {
-				bytes += read(op, body.Source.Path)
+				bytes += read(op, body.Source.Path, body.Format)
 			}
 		case *plan.Output:
 			useDatabase(op, body.Sink.Database)
 		case *plan.Lookup:
 			if useDatabase(op, body.Source.Database); body.Format != nil {
-				read(op, body.Source.Path)
+				read(op, body.Source.Path, *body.Format)
 			}
 		}
 	}
@@ -83,6 +84,14 @@ func checkFiles(p *plan.Plan, config job.Config) (bytes int64, faults error) {
 		}
 	}
 	return bytes, faults
+}
+
+// checkAssumed refuses to read as plain text a file of a folder or glob whose name says that it is something else.
+func checkAssumed(in format.Config, file files.File) error {
+	if picked, _ := connector.FormatOfPath(file.Path); in.Assumed && picked != "" {
+		return fmt.Errorf("the path names no format, and %s looks like one for %s\n  hint: write SERDE %[2]s before SOURCE", file.Name, picked)
+	}
+	return nil
 }
 
 // checkDatabases has each database check its queries and tables, so that a long job does not fail at its end.

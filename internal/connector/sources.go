@@ -55,11 +55,11 @@ var Sources = Registry[Source]{
 	Specs: []*Spec[Source]{{
 		Name: FileInput,
 		Doc: "Reads files once. Large files are read in parallel, unless they are compressed, remote or not in UTF-8. " +
-			"Several files count in the order of their names.",
+			"Several files count in the order of their paths. A folder's name, such as `year=2025`, gives no column.",
 		Properties: append([]Property[Source]{
 			{
 				Name: "path", Required: true,
-				Doc: "A file; a folder, for its files whose names do not start with `.` or `_`; a glob; or `-` for standard input. It may be [remote](#remote-files). " +
+				Doc: "A file; a folder, for the files in and below it whose names do not start with `.` or `_`; a glob; or `-` for standard input. It may be [remote](#remote-files). " +
 					"`.gz` and `.zst` files are decompressed.",
 				Set: func(s *Source, value string) error { return setPath(&s.Path, value) },
 			},

@@ -3,6 +3,7 @@ package files
 
 import (
 	"bufio"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -68,7 +69,9 @@ func List(dir, pattern string) ([]File, error) {
 	case err == nil && !info.IsDir():
 		return []File{describe(pattern, path, info)}, nil
 	case err == nil:
-		paths, err = listFolder(path)
+		paths, err = listTree(path)
+	case strings.Contains(pattern, "**"):
+		return nil, fmt.Errorf("cannot read %s: a glob has no **; name the folder, which is read with its subfolders, or write a * for each level", pattern)
 	case strings.ContainsAny(pattern, "*?["):
 		paths, err = filepath.Glob(resolve(globEscaper.Replace(dir), pattern))
 	}
@@ -110,6 +113,21 @@ func listFolder(folder string) ([]string, error) {
 		}
 	}
 	return paths, err
+}
+
+// listTree is listFolder with the files of each subfolder in its place. It does not follow links to folders.
+func listTree(folder string) ([]string, error) {
+	paths, err := listFolder(folder)
+	var all []string
+	for _, path := range paths {
+		if info, statErr := os.Lstat(path); statErr != nil || !info.IsDir() {
+			all = append(all, path)
+			continue
+		}
+		inner, innerErr := listTree(path)
+		all, err = append(all, inner...), cmp.Or(err, innerErr)
+	}
+	return all, err
 }
 
 // similarFile returns a hint for a path that does not exist.
@@ -176,9 +194,35 @@ func (f File) Open() (Opened, error) {
 		var decoder *zstd.Decoder
 		decoder, err = zstd.NewReader(file, zstd.WithDecoderConcurrency(1)) // one decoder starts no goroutine to close
 		opened.Reader = decoder
+	default:
+		return opened, nil
 	}
+	if info, statErr := os.Stat(f.Path); statErr == nil && info.Mode().IsRegular() && info.Size() == 0 {
+		err = errCutShort
+	}
+	opened.Reader = decompressed{opened.Reader}
 	if err != nil {
-		return Opened{}, errors.Join(fmt.Errorf("cannot decompress %s: %w", f.Name, err), file.Close())
+		return Opened{}, errors.Join(fmt.Errorf("cannot decompress %s: %w", f.Name, cutShort(err)), file.Close())
 	}
 	return opened, nil
+}
+
+var errCutShort = errors.New("the compressed data is cut short, or still being written")
+
+func cutShort(err error) error {
+	if errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF) {
+		return errCutShort
+	}
+	return err
+}
+
+// decompressed names the cause of an early end.
+type decompressed struct{ io.Reader }
+
+func (d decompressed) Read(p []byte) (int, error) {
+	n, err := d.Reader.Read(p)
+	if errors.Is(err, io.ErrUnexpectedEOF) {
+		err = errCutShort
+	}
+	return n, err
 }

@@ -67,6 +67,7 @@ func (p *Padding) UnmarshalText(text []byte) error { return paddingNames.Unmarsh
 // Config is a format and its properties, as plain data that can travel to workers. Only Name is required.
 type Config struct {
 	Name         string   `json:"name"`
+	Assumed      bool     `json:"assumed,omitzero"`   // neither the script nor the path has named it
 	Separator    string   `json:"separator,omitzero"` // by default a comma, or what a CSV file is seen to have
 	Header       Header   `json:"header,omitzero"`
 	Nulls        []string `json:"nulls,omitempty"` // spellings of NULL besides the empty field; the first is written

@@ -18,11 +18,11 @@ func TestWrongSignatures(t *testing.T) {
 		"func() must return a value":                      func() {},
 		"func() error must return a value":                func() error { return nil },
 		"func() (int, bool) must return a value":          func() (int, bool) { return 0, false },
-		"its result: CQL has no type for map[bool]int":     func() map[bool]int { return nil },
+		"its result: CQL has no type for map[bool]int":    func() map[bool]int { return nil },
 		"parameter 2: CQL has no type for interface {}":   func(int, ...any) int { return 0 },
 		"a factory must be a func(Config) (F, error)":     func(struct{}) func() int { return nil },
 		"its configuration must be a struct, not string":  func(string) (func() int, error) { return nil, nil },
-		"parameter 1: CQL has no type for chan int":        func(struct{}) (func(chan int) int, error) { return nil, nil },
+		"parameter 1: CQL has no type for chan int":       func(struct{}) (func(chan int) int, error) { return nil, nil },
 		"field C of its configuration: a property cannot": func(struct{ C chan int }) (func() int, error) { return nil, nil },
 	} {
 		if _, err := NewUser(fn); !strings.HasPrefix(fmt.Sprint(err), want) {

@@ -42,8 +42,10 @@ func operatorsFile() []byte {
 
 func TestVersion1Runs(t *testing.T) {
 	for _, runner := range []string{"direct", "prism"} {
-		if err := cqltest.RunCase(t.Context(), operatorsCase, cqltest.Options{Runner: runner}); err != nil {
-			t.Errorf("%s: %v", runner, err)
+		for _, path := range []string{operatorsCase, "testdata/v1_rejects.txtar"} {
+			if err := cqltest.RunCase(t.Context(), path, cqltest.Options{Runner: runner}); err != nil {
+				t.Errorf("%s on %s: %v", path, runner, err)
+			}
 		}
 	}
 }

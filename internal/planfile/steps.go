@@ -12,6 +12,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/beamcql/beamcql/internal/connector"
 	"github.com/beamcql/beamcql/internal/files"
@@ -159,8 +160,9 @@ func writer(steps []plan.Step, dir, file string) string {
 func covers(dir, pattern, file string) bool {
 	path := destination(dir, pattern).Path
 	matches, _ := filepath.Match(path, file) // a malformed glob is reported when it is read
-	hidden := filepath.Base(file)[0] == '.' || filepath.Base(file)[0] == '_'
-	return matches || path == file || path == filepath.Dir(file) && !hidden
+	inside, isInside := strings.CutPrefix(file, path+string(filepath.Separator))
+	hidden := slices.ContainsFunc(strings.Split(inside, string(filepath.Separator)), func(name string) bool { return strings.HasPrefix(name, ".") || strings.HasPrefix(name, "_") })
+	return matches || path == file || isInside && !hidden
 }
 
 // Save writes the plan of a resolved step to its file, whole or not at all. dir is absolute.

@@ -64,4 +64,6 @@ func (e *Evidence) Settle(style Style) Style {
 }
 
 // Contradicts reports whether the values have both marks, or both orders.
-func (e *Evidence) Contradicts() bool { return e.points > 0 && e.commas > 0 || e.dayFirst && e.monthFirst }
+func (e *Evidence) Contradicts() bool {
+	return e.points > 0 && e.commas > 0 || e.dayFirst && e.monthFirst
+}

@@ -128,6 +128,10 @@ func (a *analyzer) configureFormat(class *syntax.Class, path string) format.Conf
 func (a *analyzer) format(s *syntax.CreateStream, declared *stream, path string) format.Config {
 	class := cmp.Or(s.SerDe, a.impliedFormat(s.Connector, path))
 	config := a.configureFormat(class, path)
+	if _, chosen := a.variables["streaming.serde.default"]; s.SerDe == nil && !chosen && s.Kind == syntax.InputStream {
+		picked, _ := connector.FormatOfPath(path)
+		config.Assumed = picked == ""
+	}
 	a.matchRow(s, declared, "the format "+config.Name, connector.Formats.User(config.Name))
 	// Without its pattern or widths, a format has been reported already.
 	if given := config.Pattern != "" || len(config.Widths) > 0 || config.Name != format.Regex && config.Name != format.Binary; given && !declared.broken && config.Check() == nil {

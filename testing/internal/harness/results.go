@@ -126,8 +126,8 @@ func decode(output *plan.Output, text []byte) ([]Row, error) {
 	for i, c := range schema {
 		if !c.Type.Kind.IsNested() {
 			if c.Type.Kind == types.Decimal { // it keeps the scale that it is written with
-			schema[i].Type = types.Decimal.Type()
-		}
+				schema[i].Type = types.Decimal.Type()
+			}
 		}
 	}
 	reader, err := format.Open(config, schema, schema.Indexes(schema.Names()), bytes.NewReader(text))

@@ -202,7 +202,7 @@ func (s *Site) wayOn() string {
 		return "a format's properties follow path, as in PROPERTIES (path = 'a.csv', null = 'NA'); " + skip
 	}
 	if s.Job.Paths[s.ID] != "" {
-		return "a format's properties go before SOURCE, as in SERDE CsvSerDe PROPERTIES (null = 'NA'); " + skip
+		return "a format's properties go before SOURCE, as in SERDE name PROPERTIES (...); " + skip
 	}
 	return skip
 }
