@@ -76,6 +76,25 @@ func (r *delimited) noteFirstRow(head []sample) {
 	}
 }
 
+// noteTitles warns of the first line above the header that has several fields, and a value among them.
+func (r *delimited) noteTitles(titles []sample) {
+	isValue := func(cell string) bool {
+		return slices.ContainsFunc(r.declared, func(c types.Column) bool { return isTyped(c) && r.couldBe(c.Type, trim(cell)) })
+	}
+	if i := slices.IndexFunc(titles, func(s sample) bool { return len(s.cells) > 1 && slices.ContainsFunc(s.cells, isValue) }); i >= 0 {
+		r.doubt("line %d was skipped as a title, though it holds a value; if it is a row, move it below the header", titles[i].line)
+	}
+}
+
+// noteUnmatched warns of a required header that has none of the declared names.
+func (r *delimited) noteUnmatched(header sample) {
+	if good, bad := r.tally(header.cells, r.layout.fieldOf); good > 0 && bad == 0 {
+		r.doubt("line %d was skipped as a header and columns go by position, but it reads as a row; if it is one, leave out header = true", header.line)
+	} else {
+		r.doubt("line %d was skipped as a header and columns go by position, since it has none of the declared names", header.line)
+	}
+}
+
 // useHeader takes the columns by name, or by position if the header has none of their names.
 func (r *delimited) useHeader(header sample) error {
 	names := header.cells
@@ -89,6 +108,8 @@ func (r *delimited) useHeader(header sample) error {
 			list(names), remedy(r.separatorHint(true)))
 	case countFound(matches) > 0:
 		r.layout.fieldOf = firstMatches(matches)
+	default:
+		r.noteUnmatched(header)
 	}
 	r.layout.width, r.layout.named = len(names), true
 	for _, i := range r.used {

@@ -73,6 +73,9 @@ func (r *Reader) open(src io.Reader) error {
 	if len(s.text) < sniffBytes && !errors.Is(s.err, io.EOF) {
 		return s.err
 	}
+	if strings.HasPrefix(s.text, "\x1f\x8b\x08") || strings.HasPrefix(s.text, "\x28\xb5\x2f\xfd") {
+		return errors.New("it is compressed; decompress it, or give it a name that ends in .gz or .zst")
+	}
 	actual, mark, err := r.dialect.charset.sniff(s.text)
 	if err != nil {
 		return err

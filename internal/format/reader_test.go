@@ -59,7 +59,7 @@ var readCases = []readCase{
 	{name: "a name as data", input: "1,name\n", want: []string{`1: 1 "name"`}},
 	{name: "used name twice", input: "id,name,name\n", want: []string{"error: column name is in the header twice*"}},
 	{name: "unused name twice", used: []int{0}, input: "id,name,name\n1,a,b", want: []string{"2: 1"}},
-	{name: "header by position", config: Config{Header: HeaderPresent}, input: "\nx,y\n1,a", want: []string{`3: 1 "a"`}},
+	{name: "header by position", config: Config{Header: HeaderPresent}, input: "\nx,y\n1,a", want: []string{`3: 1 "a"`, "doubt: line 2 was skipped*none of the declared names"}},
 	{name: "header of no use", config: Config{Header: HeaderPresent, Separator: ","}, input: "id;name\n", want: []string{`error: *"id;name"; try separator = ';'`}},
 	{name: "broken header", config: Config{Header: HeaderPresent}, input: "\"id\"x,name\n", want: []string{"error: line 1: in the header*"}},
 	{name: "header of an empty file", config: Config{Header: HeaderPresent}},

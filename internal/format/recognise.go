@@ -50,6 +50,7 @@ func (r *delimited) recognise() error {
 		r.noteFirstRow(head)
 	} else {
 		names = chosen.header.cells
+		r.noteTitles(head[:len(head)-len(chosen.rows)-1])
 		s.seek(chosen.header.after)
 		if err := r.useHeader(*chosen.header); err != nil {
 			return err
@@ -147,7 +148,7 @@ func (r *delimited) settleStyles(rows []sample) {
 		case c.Type.Kind.IsInteger():
 			// Among commas that separate, one in a whole number is no decimal mark.
 			style.DecimalPoint = r.dialect.separator == "," && strings.Contains(number, ",")
-		case r.dialect.separator == ";" && strings.Contains(number, ".") && slices.Contains(r.used, i):
+		case own[i].PointMayGroup(r.dialect.separator) && slices.Contains(r.used, i):
 			r.doubt("in column %s, the point of %s was taken as a decimal mark; set decimal = '.' if it is, or ',' if it marks thousands", c.Name, excerpt(number))
 		}
 		r.styles[i] = style

@@ -108,6 +108,13 @@ var recognitionCases = []readCase{
 	{name: "spaces kept", config: Config{Padding: PaddingKept}, input: "1, a", want: []string{`1: 1 " a"`}},
 	{name: "spaces dropped", config: Config{Padding: PaddingDropped}, input: "1,a \n2, \" b\n\" ", want: []string{`1: 1 "a"`, `2: 2 " b\n"`}},
 
+	{name: "doubtful point between tabs", columns: "a DOUBLE, b INT", input: "1.234\t1\n980\t2", want: []string{"1: 1.234 1", "2: 980.0 2", "doubt: in column a, the point*"}},
+	{name: "three decimals throughout", columns: "a DOUBLE, b INT", input: "1.234|1\n9.800|2", want: []string{"1: 1.234 1", "2: 9.8 2"}},
+	{name: "a row for a required header", config: Config{Header: HeaderPresent}, input: "1,a\n2,b", want: []string{`2: 2 "b"`, "doubt: line 1 was skipped*reads as a row*"}},
+	{name: "a short row above a header", columns: "id INT, n STRING, v INT", input: "1,a\nid,n,v\n2,b,3", want: []string{`3: 2 "b" 3`, "doubt: line 1 was skipped as a title*"}},
+	{name: "no such day", columns: "d DATE", input: "2025-02-31\n29 Feb 2025", want: []string{"1: bad: *day does not exist", "2: bad: *day does not exist"}},
+	{name: "compressed", input: "\x1f\x8b\x08\x00", want: []string{"error: it is compressed*"}},
+
 	{name: "a row of sums", columns: "s STRING, n INT", input: "a,1\nTOTAL,1", want: []string{`1: "a" 1`, `2: "TOTAL" 1`, "doubt: *sums the others*"}},
 	{name: "no row of sums", columns: "s STRING, n INT", input: "Total Oil,1", want: []string{`1: "Total Oil" 1`}},
 	{name: "a row above a header", input: "1,\nid,name\n2,b", want: []string{"1: 1 NULL", "2: bad: *", `3: 2 "b"`, "doubt: line 2 looks like a header*"}},

@@ -80,12 +80,17 @@ func numberHint(value string, t types.Type, style text.Style) string {
 
 var shortYear = regexp.MustCompile(`^(\d\d?[-/. ]+(\d\d?|\pL+)|\pL+\.? \d\d?)[-/., ]+\d\d($|[ ,T])`)
 
+// lateDay finds the days that some months lack.
+var lateDay = regexp.MustCompile(`(^|\D)(29|3\d)(\D|$)`)
+
 func dateHint(value string, t types.Type, style text.Style) string {
 	property, otherOrder := patternProperty(t.Kind), style
 	if otherOrder.Order = chrono.MonthFirst; style.Order == chrono.MonthFirst {
 		otherOrder.Order = chrono.DayFirst
 	}
 	switch {
+	case parses(lateDay.ReplaceAllString(value, "${1}28${3}"), t, style):
+		return "that day does not exist"
 	case patternOf(t.Kind, style) != nil:
 		return "check it against " + property
 	case parses(value, t, otherOrder):

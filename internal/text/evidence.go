@@ -10,6 +10,7 @@ import (
 // Evidence is what some values tell of the decimal mark and the order of day and month. The zero value has seen none.
 type Evidence struct {
 	points, commas       int
+	wholes               bool // some number has no mark
 	dayFirst, monthFirst bool
 
 	// The first values that could be read in two ways, such as 1,234 and 03/04/2025.
@@ -29,6 +30,9 @@ func (e *Evidence) Note(k types.Kind, value string) {
 		case comma && !point:
 			e.commas++
 		}
+	case k.IsNumeric():
+		_, whole := ParseInt(value)
+		e.wholes = e.wholes || whole
 	case k == types.Date || k == types.Timestamp:
 		_, day := chrono.ReadSpelling(value, chrono.DayFirst)
 		_, month := chrono.ReadSpelling(value, chrono.MonthFirst)
@@ -61,6 +65,12 @@ func (e *Evidence) Settle(style Style) Style {
 		style.Order = chrono.MonthFirst
 	}
 	return style
+}
+
+// PointMayGroup reports whether the points of a column whose mark is not settled may stand before thousands. Semicolons
+// between fields suggest so. Between tabs or pipes it takes whole numbers beside them.
+func (e *Evidence) PointMayGroup(separator string) bool {
+	return strings.Contains(e.AmbiguousNumber, ".") && (separator == ";" || (separator == "\t" || separator == "|") && e.wholes && e.points == 0)
 }
 
 // Contradicts reports whether the values have both marks, or both orders.
