@@ -29,6 +29,9 @@ func (d *declaration) describeCSV(s sample, separator string) error {
 		return errors.New("it starts with no complete record")
 	case survey.Width > maxColumns:
 		return fmt.Errorf("its records have %d fields, which are too many to be columns", survey.Width)
+	case survey.Separator == "," && isOneColumn(survey.Records):
+		d.note("The commas were taken as part of the numbers, since the first line has one field.")
+		return d.describeCSV(s, ";")
 	case survey.Rival != "":
 		d.note("The separator could also be %s.", format.Literal(survey.Rival))
 	}
@@ -54,11 +57,23 @@ func (d *declaration) describeCSV(s sample, separator string) error {
 	style := text.Style{Lenient: true, DecimalComma: comma, DecimalPoint: !comma, Order: d.chooseOrder(columns)}
 	for i, vs := range columns {
 		c := &d.columns[i]
-		if c.Type = vs.kind(style).Type(); len(vs) == len(rows) {
+		if c.Type = d.typeFor(c.Name, vs, d.weighCodes(c.Name, vs, vs.kind(style))); len(vs) == len(rows) {
 			d.clock.offer(identifier.Quote(c.Name), c.Name, c.Type.Kind, vs)
 		}
 	}
 	return nil
+}
+
+// isOneColumn reports whether records that were divided at commas are one name above numbers, some of which had a comma.
+func isOneColumn(records [][]string) bool {
+	var below values
+	for _, cells := range records[1:] {
+		if line := strings.Join(cells, ","); !isMissing(line) {
+			below = append(below, line)
+		}
+	}
+	divided := slices.ContainsFunc(records, func(cells []string) bool { return len(cells) > 1 })
+	return len(records[0]) == 1 && divided && below.are(types.Double, text.Style{Lenient: true, DecimalComma: true})
 }
 
 // looseKind returns a kind other than STRING if the values have one by either mark or order.
@@ -81,33 +96,35 @@ func (t table) column(field int) (vs values) {
 	return vs
 }
 
-// judge reports whether the first record has a word above a column of another type, and whether it has anything that is
-// more like a value than a name.
-func (t table) judge(width int) (header, data bool) {
+// judge returns the different words that the first record has above columns of another type, and whether it has anything
+// that is more like a value than a name.
+func (t table) judge(width int) (words []string, data bool) {
 	const enoughRows = 1000
 	for i, name := range t[0][:width] {
 		below := t[1:min(len(t), enoughRows)].column(i)
 		switch name = strings.TrimSpace(name); {
 		case isMissing(name):
 		case looseKind(below) != types.String && looseKind(append(below, name)) == types.String && !code.MatchString(name):
-			header = true
+			if !slices.Contains(words, name) {
+				words = append(words, name)
+			}
 		case looseKind(values{name}) != types.String || slices.Contains(below, name):
 			data = true
 		}
 	}
-	return header, data
+	return words, data
 }
 
 // findHeader returns the index of the header, or -1. It passes over titles, which leave cells empty.
 func (d *declaration) findHeader(t table, width int) int {
 	for at, cells := range t[:min(len(t), maxTitles)] {
-		header, data := t[at:].judge(width)
+		words, data := t[at:].judge(width)
 		switch filled := countFilled(cells); {
 		case at+1 < len(t) && countFilled(t[at+1]) > filled && t[at+1:].surelyHeaded(width):
-		case header:
+		case !data && (len(words) > 1 || len(words) == filled): // one word among texts may be a value, such as "unknown"
 			return at
-		case filled == 1 && width > 1:
-		case data:
+		case len(words) == 0 && filled == 1 && width > 1:
+		case len(words) == 0 && data:
 			d.note("No header was recognised. If there is one, set header = 'true'.")
 			return -1
 		default:
@@ -119,8 +136,8 @@ func (d *declaration) findHeader(t table, width int) int {
 }
 
 func (t table) surelyHeaded(width int) bool {
-	header, data := t.judge(width)
-	return header && !data
+	words, data := t.judge(width)
+	return len(words) > 0 && !data
 }
 
 func isFilled(cell string) bool { return strings.TrimSpace(cell) != "" }

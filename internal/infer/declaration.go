@@ -17,6 +17,7 @@ import (
 // declaration is a CREATE INPUT STREAM in the making.
 type declaration struct {
 	path    string
+	several bool // the path stands for more than one file
 	config  format.Config
 	columns types.Schema
 	clock   clock

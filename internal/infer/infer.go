@@ -8,11 +8,11 @@ import (
 	"fmt"
 	"io"
 	"math"
-
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"regexp"
+	"slices"
 
 	"github.com/beamcql/beamcql/internal/block"
+	"github.com/beamcql/beamcql/internal/chrono"
 	"github.com/beamcql/beamcql/internal/connector"
 	"github.com/beamcql/beamcql/internal/diag"
 	"github.com/beamcql/beamcql/internal/files"
@@ -49,8 +49,8 @@ func Statement(path string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	d := &declaration{path: path}
-	if len(list) > 1 {
+	d := &declaration{path: path, several: len(list) > 1}
+	if d.several {
 		d.note("Of %d files, only %q was read.", len(list), list[0].Name)
 	}
 	opened, err := list[0].Open()
@@ -62,6 +62,11 @@ func Statement(path string) (string, error) {
 	}
 	return d.String(), nil
 }
+
+// accessPattern reads the Common Log Format of Apache and nginx.
+const accessPattern = `^(\S+) \S+ \S+ \[([^\]]+)\] "(.*?)" (\d{3}) (\d+|-)`
+
+var accessLog = regexp.MustCompile(accessPattern)
 
 func (d *declaration) describe(name string, r io.Reader) error {
 	data, err := io.ReadAll(io.LimitReader(r, SampleBytes+1))
@@ -80,12 +85,19 @@ func (d *declaration) describe(name string, r io.Reader) error {
 		return d.describeContainer(format.Avro, data, r)
 	case starts("PAR1") && named != format.CSV, named == format.Parquet:
 		return d.describeContainer(format.Parquet, data, r)
+	case accessLog.Match(data[:min(len(data), 16<<10)]):
+		return fmt.Errorf("it is a web server's log, which RegexSerDe reads: declare (host STRING, at STRING, request STRING, status INT, size LONG) "+
+			"with SERDE RegexSerDe PROPERTIES (pattern = %s)", format.Literal(accessPattern))
 	case !s.whole:
 		d.note("Only the first %d MiB were read. Later values may not fit these types.", SampleBytes>>20)
 	}
-	top, err := readJSON(transform.NewReader(s.open(), unicode.BOMOverride(transform.Nop)))
+	top, err := readJSON(s)
 	switch {
 	case named == format.JSON && err != nil:
+		if d.describeJSON(top) == nil {
+			d.note("The types come from the records before a fault: %s.", err)
+			err = nil
+		}
 	case named == format.JSON || named == "" && err == nil && (top.elem != nil || top.fields != nil):
 		err = d.describeJSON(top)
 	case separator == ",":
@@ -96,7 +108,28 @@ func (d *declaration) describe(name string, r io.Reader) error {
 	if err != nil {
 		return err
 	}
-	return d.try(s)
+	read, err := try(d.config, d.columns, s)
+	if err == nil && d.several && d.config.Name == format.CSV {
+		d.unpin(s, read)
+	}
+	d.notes = append(d.notes, read.notes...)
+	return err
+}
+
+// unpin drops each property without which the sample reads the same, so that every file is recognised by itself.
+func (d *declaration) unpin(s sample, pinned outcome) {
+	for _, drop := range []func(*format.Config){
+		func(c *format.Config) { c.Separator = "" },
+		func(c *format.Config) { c.Header = format.Config{}.Header },
+		func(c *format.Config) { c.DecimalComma, c.DecimalPoint = false, false },
+		func(c *format.Config) { c.DateOrder = chrono.AnyOrder },
+	} {
+		open := d.config
+		drop(&open)
+		if read, err := try(open, d.columns, s); err == nil && read.rows == pinned.rows && slices.Equal(read.notes, pinned.notes) {
+			d.config = open
+		}
+	}
 }
 
 // describeContainer takes the types that a file states. r stands after the data.
@@ -122,11 +155,17 @@ func (d *declaration) describeContainer(name string, data []byte, r io.Reader) (
 	return nil
 }
 
+// outcome is what comes of reading a sample.
+type outcome struct {
+	rows  int
+	notes []string
+}
+
 // try reads the sample as it is declared, and tells of whatever a job would refuse or warn of.
-func (d *declaration) try(s sample) error {
+func try(config format.Config, columns types.Schema, s sample) (read outcome, _ error) {
 	var good, bad int
 	var first format.BadRecord
-	r, err := format.Open(d.config, d.columns, d.columns.Indexes(d.columns.Names()), s.open())
+	r, err := format.Open(config, columns, columns.Indexes(columns.Names()), s.open())
 	for err == nil {
 		var rows *format.Rows
 		if rows, err = r.Read(block.Rows, math.MaxInt64); err != nil {
@@ -138,18 +177,19 @@ func (d *declaration) try(s sample) error {
 	}
 	switch {
 	case errors.Is(err, errCut) && good+bad == 0:
-		return fmt.Errorf("no record ends in its first %d MiB", SampleBytes>>20)
+		return read, fmt.Errorf("no record ends in its first %d MiB", SampleBytes>>20)
 	case !errors.Is(err, io.EOF) && !errors.Is(err, errCut):
-		return err
+		return read, err
 	case bad > good:
-		return fmt.Errorf("most of it is not a table in %s: line %s: %s", d.config.Name, format.Line(first.Line), first.Reason)
+		return read, fmt.Errorf("most of it is not a table in %s: line %s: %s", config.Name, format.Line(first.Line), first.Reason)
 	case bad > 0:
-		d.note("This gives %s in %d; SET on.error = 'skip' passes over them. Line %s: %s.", diag.Plural(bad, "bad row"), good+bad, format.Line(first.Line), first.Reason)
+		read.notes = append(read.notes, fmt.Sprintf("This gives %s in %d; SET on.error = 'skip' passes over them. Line %s: %s.", diag.Plural(bad, "bad row"), good+bad, format.Line(first.Line), first.Reason))
 	}
 	if lines, ok := r.(*format.Reader); ok {
 		for _, doubt := range lines.Doubts() {
-			d.note("In this file, %s.", doubt)
+			read.notes = append(read.notes, fmt.Sprintf("In this file, %s.", doubt))
 		}
 	}
-	return nil
+	read.rows = good
+	return read, nil
 }

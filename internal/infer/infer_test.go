@@ -48,6 +48,20 @@ var cases = []struct {
 	{"epochs.csv", "id,at,ts\n1740830700,2025-03-01 10:00,1740830700\n1740830701,,1740830800\n", []string{"event.time = 'ts', event.unit = 's'"}},
 	{"ragged.csv", "a,b\n1,2\n3\n4,5\n", []string{"1 bad row in 3", "Line 3:"}},
 	{"long.csv", "a,bc\n" + strings.Repeat("1,true\n", SampleBytes/7+1) + "x,y\n", []string{"Only the first 4 MiB", "(a LONG, bc BOOLEAN)", "!bad row"}},
+	{"digits.csv", "id,x,safe\n12345678901234567,99999999999999.99,9999999999999.99\n5.0,1,0.000000000000000012\n", []string{"(id DECIMAL, x DECIMAL, safe DOUBLE)"}},
+	{"digits.json", `[{"a":9007199254740993},{"a":0.5}]`, []string{"(a DECIMAL)"}},
+	{"sheet.csv", "ean\n4006381333931\n4.00638E+12\n", []string{`"4.00638E+12", whose last digits`}},
+	{"odd.csv", "a,b,c,d,ver\n12-,(1),101 102,1E5,1.10\n13-,(2),103 104,2E3,1.9\n", []string{"(a STRING, b STRING, c STRING, d STRING, ver STRING)"}},
+	{"accounts.csv", "a,b\n(1.50),1.10\n2,1.1\n", []string{"(a DOUBLE, b DOUBLE)", `"(1.50)" in "a" were taken as numbers`, `"1.10" and "1.1" are the same`}},
+	{"points.tsv", "a\tb\n1.234\t1\n980\t2\n", []string{`"1.234" are ambiguous`, "decimal = '.'"}},
+	{"decimals.tsv", "a\tb\n1.234\t1\n9.800\t2\n", []string{"(a DOUBLE, b LONG)", "!--"}},
+	{"ann.csv", "ann,unknown\nbob,2\ncy,3\n", []string{`"ann" was taken as a header`}},
+	{"one.csv", "v\n1,5\n2,5\n", []string{"(v DOUBLE)", "decimal = ','", "!bad row"}},
+	{"micros.csv", "a,b\n2025-03-01 10:00:00.123456,2025-03-01 10:00:00.123000\n", []string{`in "a" are cut to milliseconds`, `!in "b"`}},
+	{"access.log", `1.2.3.4 - - [10/Oct/2025:13:55:36 -0700] "GET /a HTTP/1.1" 200 -`, []string{"error: ", "SERDE RegexSerDe"}},
+	{"nan.json", `[{"a":1.5},{"a":NaN},{"a":2,"b":true}]`, []string{"(a DOUBLE, b BOOLEAN)", "1 bad row in 3"}},
+	{"cut.jsonl", "{\"a\":1}\n{\"a\":\n{\"b\":true}\n", []string{"(a LONG, b BOOLEAN)", "Line 2:"}},
+	{"element.json", `[{"a":1},{"a":tru},{"a":2}]`, []string{"(a LONG)", "before a fault: near line 1"}},
 	{"empty.csv", "", []string{"error: empty.csv: it starts with no complete record"}},
 	{"packed.csv", "\x1f\x8b\x08", []string{"error: packed.csv: it is compressed"}},
 
@@ -60,7 +74,7 @@ var cases = []struct {
 	}},
 	{"long.json", `{"rows":[` + strings.Repeat(`{"a":true,"ts":1740830700},`, SampleBytes/27+1) + `{}]}`, []string{"Only the first", "root = 'rows'", "event.time = 'ts'"}},
 	{"numbers.json", "[1,2]", []string{"error: numbers.json: it has no JSON objects"}},
-	{"cut.json", `[{"a":1},`, []string{"error: cut.json: the JSON ends within a value"}},
+	{"cut.json", `[{"a":1},`, []string{"error: cut.json: line 1: the file is cut short"}},
 	{"deep.json", strings.Repeat("[", 5000), []string{"error: ", "nested more than"}},
 }
 
@@ -74,6 +88,18 @@ func TestStatement(t *testing.T) {
 				}
 			}
 		})
+	}
+}
+
+func TestSeveralFilesKeepOnlyNeededProperties(t *testing.T) {
+	t.Chdir(t.TempDir())
+	for name, content := range map[string]string{"a.csv": "x;d\n1,5;03/04/2025\n", "b.csv": "2.5,03/04/2025\n"} {
+		if err := os.WriteFile(name, []byte(content), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if got, err := Statement("*.csv"); err != nil || !strings.Contains(got, "CsvSerDe PROPERTIES (date.order = 'dmy')") {
+		t.Errorf("got %s, %v", got, err)
 	}
 }
 

@@ -76,9 +76,9 @@ func (d *declaration) typeOf(s *shape, path string, style text.Style, depth int)
 	case sorts > 1:
 		d.note("The values of %q are of several types, so it is a STRING.", path)
 	case s.strings != nil:
-		return s.strings.timeKind(style).Type()
+		return d.typeFor(path, s.strings, s.strings.timeKind(style))
 	case s.numbers != nil && s.numbers.are(types.Double, text.Style{}):
-		return s.numbers.numberKind(text.Style{}).Type()
+		return d.typeFor(path, s.numbers, s.numbers.numberKind(text.Style{}))
 	case s.booleans > 0:
 		return types.Boolean.Type()
 	case depth == types.MaxDepth:

@@ -1,11 +1,16 @@
 package infer
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"strconv"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 // maxDepth bounds the recursion over a JSON value.
@@ -26,9 +31,45 @@ func (s *shape) count() int {
 	return len(s.strings) + len(s.numbers) + s.booleans + s.arrays + s.objects
 }
 
-// readJSON returns the shape of the outermost values of a text.
-func readJSON(r io.Reader) (*shape, error) {
-	in, top := json.NewDecoder(r), &shape{}
+var stringOrNonFinite = regexp.MustCompile(`"(?:[^"\\\n]|\\.)*"|NaN|-?Infinity`)
+
+// readJSON returns the shape of a sample's outermost values. It passes over NaN and Infinity, and over bad lines among
+// records of one line each. At any other fault it returns the shape so far, and an error.
+func readJSON(s sample) (*shape, error) {
+	var err error
+	if s.data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), s.data); err != nil {
+		return &shape{}, err
+	}
+	top, err := readValues(s)
+	if err == nil || !bytes.ContainsRune(s.data, '{') {
+		return top, err
+	}
+	s.data = stringOrNonFinite.ReplaceAllFunc(s.data, func(found []byte) []byte {
+		if found[0] == '"' {
+			return found
+		}
+		return []byte("null")
+	})
+	if top, err = readValues(s); err == nil {
+		return top, nil
+	}
+	var objects []byte
+	lead := 0 // of the good lines over the bad
+	for line := range bytes.Lines(s.data) {
+		if line = bytes.TrimSpace(line); bytes.HasPrefix(line, []byte("{")) && json.Valid(line) {
+			objects, lead = append(objects, line...), lead+1
+		} else if len(line) > 0 {
+			lead--
+		}
+	}
+	if objects == nil || lead < 0 {
+		return top, err
+	}
+	return readValues(sample{data: objects, whole: true})
+}
+
+func readValues(s sample) (*shape, error) {
+	in, top := json.NewDecoder(s.open()), &shape{}
 	in.UseNumber()
 	for {
 		token, err := in.Token()
@@ -41,9 +82,9 @@ func readJSON(r io.Reader) (*shape, error) {
 		case errors.Is(err, errCut):
 			return top, nil
 		case errors.Is(err, io.EOF):
-			return nil, errors.New("the JSON ends within a value")
+			return top, errors.New("the JSON ends within a value")
 		case err != nil:
-			return nil, fmt.Errorf("near byte %d of the JSON: %w", in.InputOffset(), err)
+			return top, fmt.Errorf("near line %d of the JSON: %w", 1+bytes.Count(s.data[:in.InputOffset()], []byte("\n")), err)
 		}
 	}
 }

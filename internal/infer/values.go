@@ -4,6 +4,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/beamcql/beamcql/internal/block"
 	"github.com/beamcql/beamcql/internal/chrono"
@@ -32,11 +34,17 @@ func (vs values) match(pattern *regexp.Regexp) bool {
 
 var (
 	// As a number, a code such as 007 or a telephone number would lose its form.
-	code         = regexp.MustCompile(`^(0[^.,]|\+[\d ]{8,}$)`)
-	trueOrFalse  = regexp.MustCompile(`(?i)^(true|false)$`)
-	yes, no      = regexp.MustCompile(`(?i)^(y|yes|t|on)$`), regexp.MustCompile(`(?i)^(n|no|f|off)$`)
-	beyondDouble = regexp.MustCompile(`[1-9]([.,]?\d){17}`)
+	code        = regexp.MustCompile(`^(0[^.,]|\+[\d ]{8,}$)`)
+	trueOrFalse = regexp.MustCompile(`(?i)^(true|false)$`)
+	yes, no     = regexp.MustCompile(`(?i)^(y|yes|t|on)$`), regexp.MustCompile(`(?i)^(n|no|f|off)$`)
 )
+
+// beyondDouble reports whether a number has more significant digits than a DOUBLE is sure to keep.
+func beyondDouble(number string) bool {
+	mantissa, _, _ := strings.Cut(strings.ToLower(number), "e")
+	digits := strings.Join(strings.FieldsFunc(mantissa, func(r rune) bool { return !unicode.IsDigit(r) }), "")
+	return utf8.RuneCountInString(strings.Trim(digits, "0")) > 15
+}
 
 // kind returns the kind that reads all the values without loss.
 func (vs values) kind(style text.Style) types.Kind {
@@ -59,7 +67,7 @@ func (vs values) numberKind(style text.Style) types.Kind {
 	switch {
 	case !vs.hold(marks) && vs.are(types.Long, style):
 		return types.Long
-	case vs.match(beyondDouble) && vs.are(types.Decimal, style):
+	case slices.ContainsFunc(vs, beyondDouble) && vs.are(types.Decimal, style):
 		return types.Decimal
 	case !vs.hold(marks):
 		return types.String
@@ -111,7 +119,11 @@ func (d *declaration) chooseMark(columns []values) (comma bool) {
 	grouped := slices.ContainsFunc(columns, func(vs values) bool {
 		return vs.hold(",") && vs.are(types.Double, text.Style{Lenient: true, DecimalPoint: true})
 	})
-	if semicolons := d.config.Separator == ";"; !style.DecimalComma && !style.DecimalPoint && number != "" && (grouped || semicolons) {
+	doubtful := slices.ContainsFunc(columns, func(vs values) bool {
+		own := evidence([]values{vs}, types.Double, text.Style{Lenient: true, DecimalPoint: true}, text.Style{Lenient: true, DecimalComma: true})
+		return own.PointMayGroup(d.config.Separator)
+	})
+	if semicolons := d.config.Separator == ";"; !style.DecimalComma && !style.DecimalPoint && number != "" && (grouped || doubtful) {
 		style.DecimalComma, style.DecimalPoint = semicolons && grouped, !semicolons || !grouped
 		d.note("Numbers such as %q are ambiguous, since the mark may stand before thousands or decimals. Check the property decimal.", number)
 		grouped = true
