@@ -12,7 +12,23 @@ import (
 	"unicode/utf8"
 
 	"github.com/beamcql/beamcql/internal/block"
+	"github.com/beamcql/beamcql/internal/types"
 )
+
+func TestMissingFieldsOfRows(t *testing.T) {
+	row := types.RowOf(schemaOf("id INT, nmae STRING"))
+	schema := types.Schema{{Name: "r", Type: row}, {Name: "list", Type: types.ArrayOf(row)}, {Name: "absent", Type: row}}
+	r, err := NewReader(Config{Name: JSON}, schema, every(schema), strings.NewReader(`{"r":{"name":"a"},"list":[{"id":1}]}`+"\n"+`{"r":{"id":null}}`))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if _, err := r.Read(10, 1000); err != nil {
+		t.Fatal(err)
+	}
+	if got := strings.Join(r.Missing(), " "); got != "absent r.nmae list.nmae" {
+		t.Errorf("got %s", got)
+	}
+}
 
 func TestJSONFiles(t *testing.T) {
 	const a, b = `{"id":1,"name":"a"}`, `{"id":2,"name":"b"}`
@@ -64,7 +80,7 @@ func TestJSONValues(t *testing.T) {
 		{
 			name: "nested", columns: "r ROW<a ARRAY<INT>, m MAP<INT, BYTES>, x DATE>",
 			input: `{"r":{"M":{"2":"AA==","1":null},"y":0,"a":[1,null]}}` + "\n" + `{"r":{"a":[1,"x"]}}` + "\n" + `{"r":{"m":{"k":""}}}`,
-			want:  "1: {a: [1, NULL], m: {1: NULL, 2: AA==}, x: NULL}\n2: bad: column r.a[2]: \"x\" is not a valid INT\n3: bad: column r.m, in a key: *",
+			want:  "1: {a: [1, NULL], m: {1: NULL, 2: AA==}, x: NULL}\n2: bad: column r.a[2]: \"x\" is not a valid INT\n3: bad: column r.m, in a key: *\nmissing r.x",
 		},
 	})
 }

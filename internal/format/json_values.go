@@ -24,6 +24,7 @@ type jsonValue struct {
 
 	parts  []*jsonValue // as in Type.Part
 	fields *keyedFields // of a ROW
+	seen   bool         // as a field of a ROW, some record has had it
 }
 
 func (r *jsonDecoder) newValue(column string, t types.Type) *jsonValue {
@@ -43,6 +44,31 @@ func (r *jsonDecoder) newValue(column string, t types.Type) *jsonValue {
 		v.parts = append(v.parts, r.newValue(column, t.Part(i)))
 	}
 	return v
+}
+
+// missing adds, by their dotted names, the fields of ROWs that no record has had, but not those within what is missing itself.
+func (r *jsonDecoder) missing() []string {
+	names := r.keyedCells.missing()
+	for i, c := range r.columns {
+		if c.seen {
+			names = r.values[i].appendMissing(names, c.Name)
+		}
+	}
+	return names
+}
+
+func (v *jsonValue) appendMissing(names []string, path string) []string {
+	for i, part := range v.parts {
+		switch {
+		case v.Kind != types.Row:
+			names = part.appendMissing(names, path)
+		case part.seen:
+			names = part.appendMissing(names, path+"."+v.Fields()[i].Name)
+		default:
+			names = append(names, path+"."+v.Fields()[i].Name)
+		}
+	}
+	return names
 }
 
 // isNull also takes the empty string for NULL, in the types that have no empty text.
@@ -201,7 +227,10 @@ func (r *jsonDecoder) buildRow(v *jsonValue, s string) (reason string) {
 	for i, part := range v.parts {
 		if !v.fields.has(i) {
 			r.builder.Null()
-		} else if reason = r.build(part, v.fields.values[i]); reason != "" {
+			continue
+		}
+		part.seen = true
+		if reason = r.build(part, v.fields.values[i]); reason != "" {
 			return "." + v.Fields()[i].Name + reason
 		}
 	}

@@ -18,6 +18,7 @@ import (
 	"github.com/beamcql/beamcql/internal/kernel"
 	"github.com/beamcql/beamcql/internal/launch"
 	"github.com/beamcql/beamcql/internal/plan"
+	"github.com/beamcql/beamcql/internal/types"
 )
 
 func init() {
@@ -128,15 +129,32 @@ func Warn(ctx context.Context, format string, args ...any) {
 
 // CountColumns notes which of the columns that an input decodes some records have had. The closing summary names those that none had.
 func (s *Site) CountColumns(ctx context.Context, input *plan.Input, missing []string) {
-	for _, i := range input.Decoded {
-		name, namespace := input.Declared[i].Name, job.ColumnHad
-		if slices.Contains(missing, name) {
-			namespace = job.ColumnLacked
+	count := func(what, name string) (had bool) {
+		namespace := job.ColumnLacked
+		if had = !slices.Contains(missing, name); had {
+			namespace = job.ColumnHad
 		}
-		beam.NewCounter(namespace, fmt.Sprintf("%s: no record has column %s, so its values are NULL", s.Subject(), name)).Inc(ctx, 1)
+		beam.NewCounter(namespace, fmt.Sprintf("%s: no record has %s %s, so its values are NULL", s.Subject(), what, name)).Inc(ctx, 1)
+		return had
+	}
+	var countFields func(path string, t types.Type)
+	countFields = func(path string, t types.Type) {
+		for i := range t.Arity() {
+			if t.Kind != types.Row {
+				countFields(path, t.Part(i))
+			} else if name := path + "." + t.Fields()[i].Name; count("field", name) {
+				countFields(name, t.Part(i))
+			}
+		}
+	}
+	keyed := input.Format.Name == format.JSON // so one piece of a file may lack a field that the next has
+	for _, i := range input.Decoded {
+		if c := input.Declared[i]; count("column", c.Name) && keyed {
+			countFields(c.Name, c.Type)
+		}
 	}
 	for _, name := range missing {
-		if input.Declared.Index(name) < 0 { // a field of a ROW
+		if !keyed && input.Declared.Index(name) < 0 { // a field of a ROW
 			Warn(ctx, "%s: a file has no field %s, so its values there are NULL", s.Subject(), name)
 		}
 	}
