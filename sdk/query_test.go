@@ -16,7 +16,7 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/graph/window"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
-	"github.com/apache/beam/sdks/v2/go/pkg/beam/runners/direct"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/runners/direct" //nolint:staticcheck // Beam's own prism would listen on every interface
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/testing/teststream"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/transforms/stats"
 
@@ -404,7 +404,7 @@ func TestCountsOfAPipelineThatBeamRuns(t *testing.T) {
 	if _, err := totals(s, sdk.Bounded("sales", stampedSales(s))); err != nil {
 		t.Fatal(err)
 	}
-	result, err := direct.Execute(t.Context(), p) //nolint:staticcheck // Beam's own prism would listen on every interface
+	result, err := direct.Execute(t.Context(), p)
 	if want := []sdk.StreamCounts{{Name: "sales", In: 5}, {Name: "select", Out: 3}}; err != nil || !slices.Equal(sdk.Counts(result).Streams, want) {
 		t.Errorf("got %+v, %v", sdk.Counts(result), err)
 	}
