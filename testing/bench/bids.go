@@ -29,12 +29,16 @@ func writeData(dir string, bids int64) error {
 
 // writeAuctions writes 600 auctions for each second, in order.
 func writeAuctions(path string, rows int64) error {
-	var text []byte
-	random := rand.New(rand.NewPCG(2, 2))
-	for i := range rows {
-		text = fmt.Appendf(text, "%d,%d,%d,%d,%d\n", start+i*10/6, 1000+i, 2000+i/3-random.Int64N(1000), 10+random.Int64N(5), random.Int64N(1_000_000))
+	file, err := os.Create(path)
+	if err != nil {
+		return err
 	}
-	return os.WriteFile(path, text, 0o666)
+	out, random := bufio.NewWriter(file), rand.New(rand.NewPCG(2, 2))
+	for i := range rows {
+		// Flush returns any error.
+		_, _ = fmt.Fprintf(out, "%d,%d,%d,%d,%d\n", start+i*10/6, 1000+i, 2000+i/3-random.Int64N(1000), 10+random.Int64N(5), random.Int64N(1_000_000))
+	}
+	return cmp.Or(out.Flush(), file.Close())
 }
 
 // writeBids writes auction bids of about 85 bytes, 10,000 for each second. A tenth are up to 2 s out of order.
