@@ -7,7 +7,7 @@ import (
 	"github.com/beamcql/beamcql/cql/internal/complete"
 	"github.com/beamcql/beamcql/cql/internal/syntax"
 	"github.com/beamcql/beamcql/internal/diag"
-	"github.com/beamcql/beamcql/internal/session"
+	"github.com/beamcql/beamcql/internal/plan/session"
 )
 
 // Open stores a compiler with an empty catalog, for package sdk and the command. Its type is not public.

@@ -11,7 +11,7 @@ import (
 
 	"github.com/beamcql/beamcql/internal/diag"
 	"github.com/beamcql/beamcql/internal/plan"
-	"github.com/beamcql/beamcql/internal/session"
+	"github.com/beamcql/beamcql/internal/plan/session"
 )
 
 // TestSessions runs testdata/sessions.txtar. Each line that starts with > is a statement, and the lines after it are what it does.

@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/beamcql/beamcql/internal/launch"
+	"github.com/beamcql/beamcql/internal/run/launch"
 	"github.com/beamcql/beamcql/runners/internal/worker"
 )
 

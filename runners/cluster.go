@@ -4,7 +4,7 @@ import (
 	"context"
 	"strings"
 
-	"github.com/beamcql/beamcql/internal/launch"
+	"github.com/beamcql/beamcql/internal/run/launch"
 	"github.com/beamcql/beamcql/runners/internal/dataflow"
 	"github.com/beamcql/beamcql/runners/internal/flink"
 )

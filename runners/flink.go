@@ -12,7 +12,7 @@ import (
 
 	jobpb "github.com/apache/beam/sdks/v2/go/pkg/beam/model/jobmanagement_v1"
 
-	"github.com/beamcql/beamcql/internal/launch"
+	"github.com/beamcql/beamcql/internal/run/launch"
 	"github.com/beamcql/beamcql/runners/internal/flink"
 	"github.com/beamcql/beamcql/runners/internal/worker"
 )

@@ -13,7 +13,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/beamcql/beamcql/internal/launch"
+	"github.com/beamcql/beamcql/internal/run/launch"
 )
 
 // TestMain lets the test binary stand in for a program whose first act is to run a job.

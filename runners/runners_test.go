@@ -14,7 +14,7 @@ import (
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 
-	"github.com/beamcql/beamcql/internal/launch"
+	"github.com/beamcql/beamcql/internal/run/launch"
 )
 
 func TestCounters(t *testing.T) {

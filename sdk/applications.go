@@ -7,8 +7,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/beamcql/beamcql/internal/launch"
 	"github.com/beamcql/beamcql/internal/plan"
+	"github.com/beamcql/beamcql/internal/run/launch"
 	"github.com/beamcql/beamcql/runners"
 )
 

@@ -5,9 +5,9 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/beamcql/beamcql/internal/job"
 	"github.com/beamcql/beamcql/internal/plan"
-	"github.com/beamcql/beamcql/internal/planfile"
+	"github.com/beamcql/beamcql/internal/plan/planfile"
+	"github.com/beamcql/beamcql/internal/run/job"
 	"github.com/beamcql/beamcql/translate"
 )
 

@@ -6,11 +6,11 @@ import (
 
 	"github.com/google/cel-go/cel"
 
-	"github.com/beamcql/beamcql/internal/agg"
-	"github.com/beamcql/beamcql/internal/eval"
+	"github.com/beamcql/beamcql/internal/expr/agg"
+	"github.com/beamcql/beamcql/internal/expr/eval"
+	"github.com/beamcql/beamcql/internal/expr/function"
+	"github.com/beamcql/beamcql/internal/expr/tablefunc"
 	"github.com/beamcql/beamcql/internal/extension"
-	"github.com/beamcql/beamcql/internal/function"
-	"github.com/beamcql/beamcql/internal/tabular"
 )
 
 // RegisterFunction lets scripts call a Go function by a name, in any case. Call it from init, so that workers do too.
@@ -57,7 +57,7 @@ func RegisterAggregate[State, In, Out any](name string, a Aggregate[State, In, O
 
 // checkFree says so if a name is a built-in's, or is in the registry of another kind of function.
 func checkFree[T any](name string, others *extension.Registry[T]) error {
-	return cmp.Or(takenIn(others, name), takenIn(tabular.Functions, name), function.CheckFree(name))
+	return cmp.Or(takenIn(others, name), takenIn(tablefunc.Functions, name), function.CheckFree(name))
 }
 
 // takenIn says so if a registry has a name, which CREATE FUNCTION could then not tell apart.

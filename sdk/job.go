@@ -6,9 +6,9 @@ import (
 	"io"
 	"sync"
 
-	"github.com/beamcql/beamcql/internal/job"
-	"github.com/beamcql/beamcql/internal/launch"
 	"github.com/beamcql/beamcql/internal/plan"
+	"github.com/beamcql/beamcql/internal/run/job"
+	"github.com/beamcql/beamcql/internal/run/launch"
 )
 
 // Job is a query or an application that a [Session] has started. It is safe for concurrent use.

@@ -3,9 +3,9 @@ package sdk
 import (
 	"cmp"
 
-	"github.com/beamcql/beamcql/internal/agg"
-	"github.com/beamcql/beamcql/internal/function"
-	"github.com/beamcql/beamcql/internal/tabular"
+	"github.com/beamcql/beamcql/internal/expr/agg"
+	"github.com/beamcql/beamcql/internal/expr/function"
+	"github.com/beamcql/beamcql/internal/expr/tablefunc"
 )
 
 // RegisterTableFunction lets scripts pair each row with the rows that a Go function gives for it, by
@@ -18,8 +18,8 @@ import (
 //
 // If registration fails, a script that uses the name gets the same error.
 func RegisterTableFunction(name string, fn any) error {
-	table, err := tabular.NewFunction(fn)
-	return tabular.Functions.Add(name, table, cmp.Or(takenIn(function.Users, name), takenIn(agg.Users, name), err))
+	table, err := tablefunc.NewFunction(fn)
+	return tablefunc.Functions.Add(name, table, cmp.Or(takenIn(function.Users, name), takenIn(agg.Users, name), err))
 }
 
 // RegisterDataSource lets scripts look rows up through Go code, by CREATE DATASOURCE d SOURCE name. Call it from init.
@@ -31,7 +31,7 @@ func RegisterTableFunction(name string, fn any) error {
 // QUERY, and SCHEMA picks fields of its rows by name. It is called from several goroutines at once, and rows with equal
 // values may share one call. The properties rows.max, cache.size and cache.ttl are added to those of Config.
 func RegisterDataSource(name string, open any) error {
-	return tabular.RegisterDataSource(name, open)
+	return tablefunc.RegisterDataSource(name, open)
 }
 
 // RegisterOperator lets scripts pass a stream through Go code that keeps state, by CREATE OPERATOR op AS name and
@@ -48,6 +48,6 @@ func RegisterDataSource(name string, open any) error {
 // emit copies its row, and must not be called once the function has returned. An error, a panic or more than a million
 // rows makes a bad row: what was emitted for it is dropped, and what was done to the State stays.
 func RegisterOperator[Config, State, In, Out any](name string, open func(Config) (func(state *State, row In, emit func(Out)) error, error)) error {
-	operator, err := tabular.NewOperator(open)
-	return tabular.Operators.Add(name, operator, err)
+	operator, err := tablefunc.NewOperator(open)
+	return tablefunc.Operators.Add(name, operator, err)
 }

@@ -9,13 +9,13 @@ import (
 	"strings"
 
 	"github.com/beamcql/beamcql/internal/connector"
-	"github.com/beamcql/beamcql/internal/files"
+	"github.com/beamcql/beamcql/internal/connector/files"
+	"github.com/beamcql/beamcql/internal/connector/rdb"
 	"github.com/beamcql/beamcql/internal/format"
-	"github.com/beamcql/beamcql/internal/job"
-	"github.com/beamcql/beamcql/internal/kernel"
-	"github.com/beamcql/beamcql/internal/lookup"
+	"github.com/beamcql/beamcql/internal/operator/kernel"
+	"github.com/beamcql/beamcql/internal/operator/lookup"
 	"github.com/beamcql/beamcql/internal/plan"
-	"github.com/beamcql/beamcql/internal/rdb"
+	"github.com/beamcql/beamcql/internal/run/job"
 	"github.com/beamcql/beamcql/translate"
 )
 

@@ -12,9 +12,9 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 	"golang.org/x/term"
 
-	"github.com/beamcql/beamcql/internal/job"
-	"github.com/beamcql/beamcql/internal/launch"
 	"github.com/beamcql/beamcql/internal/plan"
+	"github.com/beamcql/beamcql/internal/run/job"
+	"github.com/beamcql/beamcql/internal/run/launch"
 	"github.com/beamcql/beamcql/translate"
 )
 

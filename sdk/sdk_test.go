@@ -15,7 +15,7 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 
 	"github.com/beamcql/beamcql/cql"
-	"github.com/beamcql/beamcql/internal/job"
+	"github.com/beamcql/beamcql/internal/run/job"
 	"github.com/beamcql/beamcql/sdk"
 )
 

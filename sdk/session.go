@@ -13,9 +13,9 @@ import (
 
 	"github.com/beamcql/beamcql/cql"
 	"github.com/beamcql/beamcql/internal/diag"
-	"github.com/beamcql/beamcql/internal/launch"
 	"github.com/beamcql/beamcql/internal/plan"
-	"github.com/beamcql/beamcql/internal/session"
+	"github.com/beamcql/beamcql/internal/plan/session"
+	"github.com/beamcql/beamcql/internal/run/launch"
 )
 
 // Session executes statements one at a time against a catalog. It is safe for concurrent use.

@@ -7,7 +7,7 @@ import (
 	"path/filepath"
 
 	"github.com/beamcql/beamcql/internal/plan"
-	"github.com/beamcql/beamcql/internal/planfile"
+	"github.com/beamcql/beamcql/internal/plan/planfile"
 )
 
 func runsPlan(step plan.Step) bool { return step.Plan != nil && !step.Explain }

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/beamcql/beamcql/internal/job"
-	"github.com/beamcql/beamcql/internal/launch"
+	"github.com/beamcql/beamcql/internal/run/job"
+	"github.com/beamcql/beamcql/internal/run/launch"
 )
 
 // stopPatience is how long a live job gets to suspend or drain, as when a sink is away.

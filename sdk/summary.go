@@ -5,10 +5,10 @@ import (
 	"slices"
 	"time"
 
-	"github.com/beamcql/beamcql/internal/block"
-	"github.com/beamcql/beamcql/internal/job"
-	"github.com/beamcql/beamcql/internal/launch"
+	"github.com/beamcql/beamcql/internal/data/block"
 	"github.com/beamcql/beamcql/internal/plan"
+	"github.com/beamcql/beamcql/internal/run/job"
+	"github.com/beamcql/beamcql/internal/run/launch"
 )
 
 // Summary is what a run has done.

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/beamcql/beamcql/internal/launch"
 	"github.com/beamcql/beamcql/internal/plan"
+	"github.com/beamcql/beamcql/internal/run/launch"
 )
 
 // needsBackground reports whether a script on a local runner controls applications, or goes on after a live one.

@@ -3,9 +3,9 @@ package transforms
 import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 
-	"github.com/beamcql/beamcql/internal/job"
-	"github.com/beamcql/beamcql/internal/kernel"
+	"github.com/beamcql/beamcql/internal/operator/kernel"
 	"github.com/beamcql/beamcql/internal/plan"
+	"github.com/beamcql/beamcql/internal/run/job"
 	"github.com/beamcql/beamcql/transforms/internal/host"
 )
 

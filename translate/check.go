@@ -6,9 +6,9 @@ import (
 	"fmt"
 
 	"github.com/beamcql/beamcql/internal/connector"
+	"github.com/beamcql/beamcql/internal/connector/rdb"
 	"github.com/beamcql/beamcql/internal/format"
 	"github.com/beamcql/beamcql/internal/plan"
-	"github.com/beamcql/beamcql/internal/rdb"
 )
 
 // Check names each connector of a plan that this program cannot run, since its client or driver is not imported.

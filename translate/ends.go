@@ -9,8 +9,8 @@ import (
 
 	"github.com/beamcql/beamcql/internal/connector"
 	"github.com/beamcql/beamcql/internal/extension"
-	"github.com/beamcql/beamcql/internal/job"
 	"github.com/beamcql/beamcql/internal/plan"
+	"github.com/beamcql/beamcql/internal/run/job"
 	"github.com/beamcql/beamcql/transforms"
 	"github.com/beamcql/beamcql/transforms/io/elementio"
 	"github.com/beamcql/beamcql/transforms/io/fileio"

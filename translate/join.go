@@ -1,8 +1,8 @@
 package translate
 
 import (
+	"github.com/beamcql/beamcql/internal/operator/window"
 	"github.com/beamcql/beamcql/internal/plan"
-	"github.com/beamcql/beamcql/internal/window"
 	"github.com/beamcql/beamcql/transforms"
 )
 

@@ -5,9 +5,9 @@ import (
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 
-	"github.com/beamcql/beamcql/internal/job"
+	"github.com/beamcql/beamcql/internal/operator/window"
 	"github.com/beamcql/beamcql/internal/plan"
-	"github.com/beamcql/beamcql/internal/window"
+	"github.com/beamcql/beamcql/internal/run/job"
 	"github.com/beamcql/beamcql/transforms"
 	"github.com/beamcql/beamcql/transforms/io/fileio"
 	"github.com/beamcql/beamcql/transforms/io/sinkio"

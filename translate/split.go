@@ -3,7 +3,7 @@ package translate
 import (
 	"slices"
 
-	"github.com/beamcql/beamcql/internal/kernel"
+	"github.com/beamcql/beamcql/internal/operator/kernel"
 	"github.com/beamcql/beamcql/internal/plan"
 	"github.com/beamcql/beamcql/transforms"
 )

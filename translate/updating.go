@@ -5,11 +5,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/beamcql/beamcql/internal/agg"
 	"github.com/beamcql/beamcql/internal/connector"
-	"github.com/beamcql/beamcql/internal/job"
+	"github.com/beamcql/beamcql/internal/expr/agg"
+	"github.com/beamcql/beamcql/internal/operator/window"
 	"github.com/beamcql/beamcql/internal/plan"
-	"github.com/beamcql/beamcql/internal/window"
+	"github.com/beamcql/beamcql/internal/run/job"
 	"github.com/beamcql/beamcql/transforms"
 )
 

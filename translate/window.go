@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"errors"
 
+	"github.com/beamcql/beamcql/internal/operator/window"
 	"github.com/beamcql/beamcql/internal/plan"
-	"github.com/beamcql/beamcql/internal/window"
 	"github.com/beamcql/beamcql/transforms"
 )
 

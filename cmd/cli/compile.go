@@ -13,8 +13,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/beamcql/beamcql/cql"
-	"github.com/beamcql/beamcql/internal/planfile"
-	"github.com/beamcql/beamcql/internal/secret"
+	"github.com/beamcql/beamcql/internal/diag/secret"
+	"github.com/beamcql/beamcql/internal/plan/planfile"
 	"github.com/beamcql/beamcql/sdk"
 )
 

@@ -14,7 +14,7 @@ import (
 
 	"github.com/beamcql/beamcql/cql"
 	"github.com/beamcql/beamcql/internal/connector"
-	"github.com/beamcql/beamcql/internal/files"
+	"github.com/beamcql/beamcql/internal/connector/files"
 )
 
 func fmtCommand() *cobra.Command {

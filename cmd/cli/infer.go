@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/beamcql/beamcql/internal/infer"
+	"github.com/beamcql/beamcql/internal/format/infer"
 )
 
 func inferCommand() *cobra.Command {

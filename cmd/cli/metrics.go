@@ -12,7 +12,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
-	"github.com/beamcql/beamcql/internal/outage"
+	"github.com/beamcql/beamcql/internal/connector/outage"
 	"github.com/beamcql/beamcql/sdk"
 )
 

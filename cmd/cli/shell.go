@@ -19,9 +19,9 @@ import (
 	"github.com/beamcql/beamcql/cmd/cli/internal/editor"
 	"github.com/beamcql/beamcql/cql"
 	"github.com/beamcql/beamcql/internal/diag"
-	"github.com/beamcql/beamcql/internal/job"
-	"github.com/beamcql/beamcql/internal/launch"
-	"github.com/beamcql/beamcql/internal/session"
+	"github.com/beamcql/beamcql/internal/plan/session"
+	"github.com/beamcql/beamcql/internal/run/job"
+	"github.com/beamcql/beamcql/internal/run/launch"
 	"github.com/beamcql/beamcql/sdk"
 )
 

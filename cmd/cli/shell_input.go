@@ -11,10 +11,10 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/beamcql/beamcql/internal/connector/files"
 	"github.com/beamcql/beamcql/internal/diag"
-	"github.com/beamcql/beamcql/internal/files"
 	"github.com/beamcql/beamcql/internal/plan"
-	"github.com/beamcql/beamcql/internal/session"
+	"github.com/beamcql/beamcql/internal/plan/session"
 )
 
 const shellHelp = `End each statement with ";". Tab completes, Up and Ctrl-R search the history, and Ctrl-C stops a query.

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/beamcql/beamcql/internal/session"
+	"github.com/beamcql/beamcql/internal/plan/session"
 	"github.com/beamcql/beamcql/sdk"
 )
 

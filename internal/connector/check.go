@@ -7,10 +7,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/beamcql/beamcql/internal/data/types"
+	"github.com/beamcql/beamcql/internal/diag/secret"
 	"github.com/beamcql/beamcql/internal/extension"
 	"github.com/beamcql/beamcql/internal/format"
-	"github.com/beamcql/beamcql/internal/secret"
-	"github.com/beamcql/beamcql/internal/types"
 )
 
 // values has properties by name, each of which prints as a script would give it.

@@ -5,8 +5,8 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/beamcql/beamcql/internal/property"
-	"github.com/beamcql/beamcql/internal/secret"
+	"github.com/beamcql/beamcql/internal/diag/secret"
+	"github.com/beamcql/beamcql/internal/extension/property"
 )
 
 // Database says how to reach a database.

@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/beamcql/beamcql/internal/extension"
-	"github.com/beamcql/beamcql/internal/property"
+	"github.com/beamcql/beamcql/internal/extension/property"
 )
 
 // The names of the data sources.

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/beamcql/beamcql/internal/extension/property"
 	"github.com/beamcql/beamcql/internal/format"
-	"github.com/beamcql/beamcql/internal/property"
 )
 
 // The names of the sources that package live reads.

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"math"
 
-	"github.com/beamcql/beamcql/internal/types"
+	"github.com/beamcql/beamcql/internal/data/types"
 )
 
 // Field is how RandomGen makes one column. With the zero Field, the values are the generator's own.

@@ -8,8 +8,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/beamcql/beamcql/internal/property"
-	"github.com/beamcql/beamcql/internal/secret"
+	"github.com/beamcql/beamcql/internal/diag/secret"
+	"github.com/beamcql/beamcql/internal/extension/property"
 )
 
 // Kafka is the settings of KafkaInput and KafkaOutput.

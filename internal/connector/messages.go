@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/beamcql/beamcql/internal/data/types"
+	"github.com/beamcql/beamcql/internal/extension/property"
 	"github.com/beamcql/beamcql/internal/format"
-	"github.com/beamcql/beamcql/internal/property"
-	"github.com/beamcql/beamcql/internal/types"
 )
 
 // The names of the sinks that send to a server.

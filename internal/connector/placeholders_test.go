@@ -3,7 +3,7 @@ package connector
 import (
 	"testing"
 
-	"github.com/beamcql/beamcql/internal/secret"
+	"github.com/beamcql/beamcql/internal/diag/secret"
 )
 
 func TestPlaceholders(t *testing.T) {

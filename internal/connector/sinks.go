@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/beamcql/beamcql/internal/extension"
-	"github.com/beamcql/beamcql/internal/property"
+	"github.com/beamcql/beamcql/internal/extension/property"
 )
 
 // The names of the sinks.

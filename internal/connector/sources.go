@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/beamcql/beamcql/internal/extension"
-	"github.com/beamcql/beamcql/internal/property"
+	"github.com/beamcql/beamcql/internal/extension/property"
 )
 
 // FileInput is the name of the source that reads files.

@@ -3,9 +3,9 @@ package connector
 import (
 	"fmt"
 
-	"github.com/beamcql/beamcql/internal/chrono"
+	"github.com/beamcql/beamcql/internal/data/chrono"
+	"github.com/beamcql/beamcql/internal/extension/property"
 	"github.com/beamcql/beamcql/internal/format"
-	"github.com/beamcql/beamcql/internal/property"
 )
 
 // These properties settle what a format would otherwise recognise or refuse.

@@ -6,10 +6,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/beamcql/beamcql/internal/data/gotype"
+	"github.com/beamcql/beamcql/internal/data/types"
 	"github.com/beamcql/beamcql/internal/extension"
 	"github.com/beamcql/beamcql/internal/format"
-	"github.com/beamcql/beamcql/internal/gotype"
-	"github.com/beamcql/beamcql/internal/types"
 )
 
 // User is what the compiler knows of a source, sink or format that is written in Go.

@@ -11,7 +11,7 @@ import (
 
 	"github.com/rivo/uniseg"
 
-	"github.com/beamcql/beamcql/internal/secret"
+	"github.com/beamcql/beamcql/internal/diag/secret"
 )
 
 // Span is a half-open range of byte offsets in a script.

@@ -11,8 +11,8 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/beamcql/beamcql/internal/property"
-	"github.com/beamcql/beamcql/internal/secret"
+	"github.com/beamcql/beamcql/internal/diag/secret"
+	"github.com/beamcql/beamcql/internal/extension/property"
 )
 
 // Values are the properties of one use of an extension, as a plan carries them: by name in lower case, with a secret.Ref for each secret.

@@ -4,7 +4,7 @@ import (
 	"errors"
 	"strings"
 
-	"github.com/beamcql/beamcql/internal/secret"
+	"github.com/beamcql/beamcql/internal/diag/secret"
 )
 
 // ErrNoFunction is the fault of a factory that returns only nils.

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/beamcql/beamcql/internal/property"
+	"github.com/beamcql/beamcql/internal/extension/property"
 )
 
 // parser sets a field from a property's text. Its error completes "property X ...".

@@ -4,9 +4,9 @@ import (
 	"errors"
 	"io"
 
-	"github.com/beamcql/beamcql/internal/block"
+	"github.com/beamcql/beamcql/internal/data/block"
+	"github.com/beamcql/beamcql/internal/data/types"
 	"github.com/beamcql/beamcql/internal/extension"
-	"github.com/beamcql/beamcql/internal/types"
 )
 
 // builder is a format, built in or a user's. It knows single records: lines, charsets and batches are the same for all.

@@ -8,9 +8,9 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/beamcql/beamcql/internal/block"
-	"github.com/beamcql/beamcql/internal/text"
-	"github.com/beamcql/beamcql/internal/types"
+	"github.com/beamcql/beamcql/internal/data/block"
+	"github.com/beamcql/beamcql/internal/data/text"
+	"github.com/beamcql/beamcql/internal/data/types"
 )
 
 // The formats whose files carry their own schema.

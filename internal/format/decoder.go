@@ -4,9 +4,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/beamcql/beamcql/internal/block"
-	"github.com/beamcql/beamcql/internal/text"
-	"github.com/beamcql/beamcql/internal/types"
+	"github.com/beamcql/beamcql/internal/data/block"
+	"github.com/beamcql/beamcql/internal/data/text"
+	"github.com/beamcql/beamcql/internal/data/types"
 )
 
 // missing is the field of a column that the file lacks.

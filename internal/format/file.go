@@ -3,7 +3,7 @@ package format
 import (
 	"io"
 
-	"github.com/beamcql/beamcql/internal/types"
+	"github.com/beamcql/beamcql/internal/data/types"
 )
 
 // FileReader decodes one file, in any format. Its methods are as those of a Reader, which is the one for lines.

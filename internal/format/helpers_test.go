@@ -10,8 +10,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/beamcql/beamcql/internal/text"
-	"github.com/beamcql/beamcql/internal/types"
+	"github.com/beamcql/beamcql/internal/data/text"
+	"github.com/beamcql/beamcql/internal/data/types"
 )
 
 // schemaOf reads "a INT, b STRING". MONEY stands for DECIMAL(4,2).

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/beamcql/beamcql/internal/block"
-	"github.com/beamcql/beamcql/internal/types"
+	"github.com/beamcql/beamcql/internal/data/block"
+	"github.com/beamcql/beamcql/internal/data/types"
 )
 
 // jsonFormat builds JsonSerDe, whose records are objects.

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/beamcql/beamcql/internal/text"
-	"github.com/beamcql/beamcql/internal/types"
+	"github.com/beamcql/beamcql/internal/data/text"
+	"github.com/beamcql/beamcql/internal/data/types"
 )
 
 // The lines of a JSON file are mostly written by one program, and differ only in their values. Lines that have the shape

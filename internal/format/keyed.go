@@ -3,7 +3,7 @@ package format
 import (
 	"strings"
 
-	"github.com/beamcql/beamcql/internal/types"
+	"github.com/beamcql/beamcql/internal/data/types"
 )
 
 // likeness is how well a key names a column.

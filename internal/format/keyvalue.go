@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/beamcql/beamcql/internal/block"
-	"github.com/beamcql/beamcql/internal/text"
-	"github.com/beamcql/beamcql/internal/types"
+	"github.com/beamcql/beamcql/internal/data/block"
+	"github.com/beamcql/beamcql/internal/data/text"
+	"github.com/beamcql/beamcql/internal/data/types"
 )
 
 // keyValueFormat builds KeyValueSerDe, whose records are k=v pairs with a separator between them.

@@ -8,8 +8,8 @@ import (
 
 	"golang.org/x/text/transform"
 
-	"github.com/beamcql/beamcql/internal/block"
-	"github.com/beamcql/beamcql/internal/types"
+	"github.com/beamcql/beamcql/internal/data/block"
+	"github.com/beamcql/beamcql/internal/data/types"
 )
 
 // MessageReader decodes records that stand alone, such as a broker's, into batches. It is not safe for concurrent use.

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/beamcql/beamcql/internal/text"
+	"github.com/beamcql/beamcql/internal/data/text"
 )
 
 // reading is the head of a file as one syntax divides it.

@@ -13,10 +13,10 @@ import (
 	"testing"
 	"testing/iotest"
 
-	"github.com/beamcql/beamcql/internal/block"
-	"github.com/beamcql/beamcql/internal/decimal"
-	"github.com/beamcql/beamcql/internal/text"
-	"github.com/beamcql/beamcql/internal/types"
+	"github.com/beamcql/beamcql/internal/data/block"
+	"github.com/beamcql/beamcql/internal/data/decimal"
+	"github.com/beamcql/beamcql/internal/data/text"
+	"github.com/beamcql/beamcql/internal/data/types"
 )
 
 // declare reads columns of any type, as they stand in ROW<...>.

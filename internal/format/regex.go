@@ -6,8 +6,8 @@ import (
 	"regexp"
 	"slices"
 
+	"github.com/beamcql/beamcql/internal/data/types"
 	"github.com/beamcql/beamcql/internal/diag"
-	"github.com/beamcql/beamcql/internal/types"
 )
 
 // regexFormat builds RegexSerDe, whose columns are the groups of a pattern.

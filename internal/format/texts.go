@@ -5,10 +5,10 @@ import (
 	"reflect"
 	"unicode/utf8"
 
-	"github.com/beamcql/beamcql/internal/block"
-	"github.com/beamcql/beamcql/internal/gotype"
-	"github.com/beamcql/beamcql/internal/text"
-	"github.com/beamcql/beamcql/internal/types"
+	"github.com/beamcql/beamcql/internal/data/block"
+	"github.com/beamcql/beamcql/internal/data/gotype"
+	"github.com/beamcql/beamcql/internal/data/text"
+	"github.com/beamcql/beamcql/internal/data/types"
 )
 
 // storeTexts puts a map[string]string in a row. A column without a key is NULL, and so is a blank text unless it is a STRING.

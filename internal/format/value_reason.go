@@ -5,9 +5,9 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/beamcql/beamcql/internal/chrono"
-	"github.com/beamcql/beamcql/internal/text"
-	"github.com/beamcql/beamcql/internal/types"
+	"github.com/beamcql/beamcql/internal/data/chrono"
+	"github.com/beamcql/beamcql/internal/data/text"
+	"github.com/beamcql/beamcql/internal/data/types"
 )
 
 // valueFault says, as the rest of a sentence about the value, why it does not parse, and how to go on.

@@ -1,6 +1,6 @@
 package plan
 
-import "github.com/beamcql/beamcql/internal/gotype"
+import "github.com/beamcql/beamcql/internal/data/gotype"
 
 // Binding ties a stream to a PCollection of a Go program, in place of any connector.
 type Binding struct {

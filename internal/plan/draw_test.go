@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/beamcql/beamcql/internal/types"
+	"github.com/beamcql/beamcql/internal/data/types"
 )
 
 // awkward is text that a picture's language could take for its own.

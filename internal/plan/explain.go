@@ -5,10 +5,10 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/beamcql/beamcql/internal/agg"
 	"github.com/beamcql/beamcql/internal/connector"
+	"github.com/beamcql/beamcql/internal/data/types"
+	"github.com/beamcql/beamcql/internal/expr/agg"
 	"github.com/beamcql/beamcql/internal/format"
-	"github.com/beamcql/beamcql/internal/types"
 )
 
 // String describes the plan for people: each operator, with the transitions into it and the rows that it hands on.

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/beamcql/beamcql/internal/types"
+	"github.com/beamcql/beamcql/internal/data/types"
 )
 
 var sideNames = [...]string{"left", "right"}

@@ -7,11 +7,11 @@ import (
 	"strings"
 
 	"github.com/beamcql/beamcql/internal/connector"
-	"github.com/beamcql/beamcql/internal/eval"
+	"github.com/beamcql/beamcql/internal/expr/eval"
+	"github.com/beamcql/beamcql/internal/expr/function"
+	"github.com/beamcql/beamcql/internal/expr/tablefunc"
 	"github.com/beamcql/beamcql/internal/extension"
 	"github.com/beamcql/beamcql/internal/format"
-	"github.com/beamcql/beamcql/internal/function"
-	"github.com/beamcql/beamcql/internal/tabular"
 )
 
 // exprs returns the expressions that op computes.
@@ -103,7 +103,7 @@ func (op *Operator) readsFiles() bool {
 			return f != nil && f.Config.ReadsFiles()
 		}
 	case *UserOperator:
-		o, _, _ := tabular.Operators.Find(body.Use.Name)
+		o, _, _ := tablefunc.Operators.Find(body.Use.Name)
 		return o != nil && o.Config.ReadsFiles()
 	}
 	return false

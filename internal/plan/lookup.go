@@ -2,10 +2,10 @@ package plan
 
 import (
 	"github.com/beamcql/beamcql/internal/connector"
+	"github.com/beamcql/beamcql/internal/data/types"
+	"github.com/beamcql/beamcql/internal/expr/tablefunc"
 	"github.com/beamcql/beamcql/internal/extension"
 	"github.com/beamcql/beamcql/internal/format"
-	"github.com/beamcql/beamcql/internal/tabular"
-	"github.com/beamcql/beamcql/internal/types"
 )
 
 // Lookup pairs each row with the rows that a data source, a table function or an array has for it, in their order.
@@ -18,8 +18,8 @@ type Lookup struct {
 	Source connector.DataSource `json:"source,omitzero"`
 	Format *format.Config       `json:"format,omitzero"` // of a file
 	// One of these may stand in place of Source. Unnest gives the elements of the only argument.
-	Function *tabular.Use `json:"function,omitzero"`
-	Unnest   bool         `json:"unnest,omitzero"`
+	Function *tablefunc.Use `json:"function,omitzero"`
+	Unnest   bool           `json:"unnest,omitzero"`
 
 	Declared types.Schema `json:"declared,omitempty"` // what the data source returns, under the script's names
 	Columns  []string     `json:"columns,omitempty"`  // the operator's name for each of Declared
@@ -38,14 +38,14 @@ type Lookup struct {
 func (l *Lookup) ReadsDataSource() bool { return l.Function == nil && !l.Unnest }
 
 // User returns the table function or the user's data source that l calls, and where it is registered; otherwise nil.
-func (l *Lookup) User() (*extension.Registry[*tabular.Function], tabular.Use) {
+func (l *Lookup) User() (*extension.Registry[*tablefunc.Function], tablefunc.Use) {
 	switch {
 	case l.Function != nil:
-		return tabular.Functions, *l.Function
+		return tablefunc.Functions, *l.Function
 	case l.Unnest || l.Source.BuiltIn():
-		return nil, tabular.Use{}
+		return nil, tablefunc.Use{}
 	}
-	return tabular.DataSources, tabular.Use{Name: l.Source.Name, Properties: l.Source.Properties}
+	return tablefunc.DataSources, tablefunc.Use{Name: l.Source.Name, Properties: l.Source.Properties}
 }
 
 // Kind names the operator.

@@ -3,8 +3,8 @@ package plan
 import (
 	"slices"
 
-	"github.com/beamcql/beamcql/internal/enum"
-	"github.com/beamcql/beamcql/internal/types"
+	"github.com/beamcql/beamcql/internal/data/enum"
+	"github.com/beamcql/beamcql/internal/data/types"
 )
 
 // Numbering is how rows that tie are numbered.

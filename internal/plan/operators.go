@@ -1,11 +1,11 @@
 package plan
 
 import (
-	"github.com/beamcql/beamcql/internal/agg"
 	"github.com/beamcql/beamcql/internal/connector"
-	"github.com/beamcql/beamcql/internal/enum"
+	"github.com/beamcql/beamcql/internal/data/enum"
+	"github.com/beamcql/beamcql/internal/data/types"
+	"github.com/beamcql/beamcql/internal/expr/agg"
 	"github.com/beamcql/beamcql/internal/format"
-	"github.com/beamcql/beamcql/internal/types"
 )
 
 // Body is what an operator does: a pointer to one of the structs below. They name their input's columns.

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/beamcql/beamcql/internal/agg"
-	"github.com/beamcql/beamcql/internal/types"
+	"github.com/beamcql/beamcql/internal/data/types"
+	"github.com/beamcql/beamcql/internal/expr/agg"
 )
 
 // Over gives each row aggregates and lags over its partition in any order, and updates it as the partition changes.

@@ -3,8 +3,8 @@
 package plan
 
 import (
-	"github.com/beamcql/beamcql/internal/function"
-	"github.com/beamcql/beamcql/internal/types"
+	"github.com/beamcql/beamcql/internal/data/types"
+	"github.com/beamcql/beamcql/internal/expr/function"
 )
 
 // Plan is one application.

@@ -1,6 +1,6 @@
 package plan
 
-import "github.com/beamcql/beamcql/internal/types"
+import "github.com/beamcql/beamcql/internal/data/types"
 
 // Rejects gives the bad and late rows of every operator that does not follow it. Its schema is any of RejectsSchema.
 // Its inputs are the sources that nothing else reads: they are decoded for their bad records alone.

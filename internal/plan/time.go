@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/beamcql/beamcql/internal/chrono"
-	"github.com/beamcql/beamcql/internal/enum"
+	"github.com/beamcql/beamcql/internal/data/chrono"
+	"github.com/beamcql/beamcql/internal/data/enum"
 )
 
 // Retime gives each row the clock's time, for what follows PROCTIME(). A row whose own time is later keeps that,

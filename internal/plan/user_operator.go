@@ -3,14 +3,14 @@ package plan
 import (
 	"slices"
 
-	"github.com/beamcql/beamcql/internal/tabular"
-	"github.com/beamcql/beamcql/internal/types"
+	"github.com/beamcql/beamcql/internal/data/types"
+	"github.com/beamcql/beamcql/internal/expr/tablefunc"
 )
 
 // UserOperator gives each row to a user's operator, and hands on what that emits. Its schema is any of Columns.
 type UserOperator struct {
-	Name string      `json:"name"` // from CREATE OPERATOR
-	Use  tabular.Use `json:"use"`
+	Name string        `json:"name"` // from CREATE OPERATOR
+	Use  tablefunc.Use `json:"use"`
 
 	Input types.Schema `json:"input,omitempty"` // under the script's names
 	Args  []string     `json:"args,omitempty"`  // the input's column for each of Input
@@ -46,7 +46,7 @@ func (d *description) userOperator(u *UserOperator) {
 }
 
 func (v *validator) userOperator(u *UserOperator, input types.Schema) {
-	user := registered(tabular.Operators, u.Use.Name)
+	user := registered(tablefunc.Operators, u.Use.Name)
 	succeed("its properties", user.Config.Check(u.Use.Properties))
 	declared(u.Input, nil)
 	declared(u.Declared, nil)

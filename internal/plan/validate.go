@@ -6,10 +6,10 @@ import (
 	"regexp"
 	"slices"
 
-	"github.com/beamcql/beamcql/internal/chrono"
+	"github.com/beamcql/beamcql/internal/data/chrono"
+	"github.com/beamcql/beamcql/internal/data/types"
 	"github.com/beamcql/beamcql/internal/diag"
-	"github.com/beamcql/beamcql/internal/eval"
-	"github.com/beamcql/beamcql/internal/types"
+	"github.com/beamcql/beamcql/internal/expr/eval"
 )
 
 // Validate returns the first way in which p breaks what the translator and the kernels rely on. It opens nothing.

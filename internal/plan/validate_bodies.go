@@ -4,10 +4,10 @@ import (
 	"math"
 	"slices"
 
-	"github.com/beamcql/beamcql/internal/block"
 	"github.com/beamcql/beamcql/internal/connector"
+	"github.com/beamcql/beamcql/internal/data/block"
+	"github.com/beamcql/beamcql/internal/data/types"
 	"github.com/beamcql/beamcql/internal/format"
-	"github.com/beamcql/beamcql/internal/types"
 )
 
 func (v *validator) operator() {

@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"github.com/beamcql/beamcql/internal/connector"
+	"github.com/beamcql/beamcql/internal/data/types"
 	"github.com/beamcql/beamcql/internal/diag"
-	"github.com/beamcql/beamcql/internal/types"
 )
 
 func (v *validator) lookup(l *Lookup, input types.Schema) {

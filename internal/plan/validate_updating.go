@@ -3,8 +3,8 @@ package plan
 import (
 	"slices"
 
-	"github.com/beamcql/beamcql/internal/chrono"
-	"github.com/beamcql/beamcql/internal/types"
+	"github.com/beamcql/beamcql/internal/data/chrono"
+	"github.com/beamcql/beamcql/internal/data/types"
 )
 
 // changelogs requires that only the operators which can take a changelog get one.

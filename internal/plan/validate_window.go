@@ -3,10 +3,10 @@ package plan
 import (
 	"slices"
 
-	"github.com/beamcql/beamcql/internal/agg"
-	"github.com/beamcql/beamcql/internal/chrono"
+	"github.com/beamcql/beamcql/internal/data/chrono"
+	"github.com/beamcql/beamcql/internal/data/types"
 	"github.com/beamcql/beamcql/internal/diag"
-	"github.com/beamcql/beamcql/internal/types"
+	"github.com/beamcql/beamcql/internal/expr/agg"
 )
 
 // window checks a window. a is the Aggregate that has it, if one does.

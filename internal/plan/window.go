@@ -1,6 +1,6 @@
 package plan
 
-import "github.com/beamcql/beamcql/internal/enum"
+import "github.com/beamcql/beamcql/internal/data/enum"
 
 // Measure is what bounds a window.
 type Measure uint8

@@ -9,8 +9,8 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
 
 	"github.com/beamcql/beamcql/internal/connector"
-	"github.com/beamcql/beamcql/internal/kafka"
-	"github.com/beamcql/beamcql/internal/live"
+	"github.com/beamcql/beamcql/internal/connector/kafka"
+	"github.com/beamcql/beamcql/internal/connector/live"
 	"github.com/beamcql/beamcql/sdk/internal/receiving"
 )
 

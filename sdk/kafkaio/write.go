@@ -9,9 +9,9 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
 
 	"github.com/beamcql/beamcql/internal/connector"
-	"github.com/beamcql/beamcql/internal/kafka"
-	"github.com/beamcql/beamcql/internal/message"
-	"github.com/beamcql/beamcql/internal/sink"
+	"github.com/beamcql/beamcql/internal/connector/kafka"
+	"github.com/beamcql/beamcql/internal/connector/message"
+	"github.com/beamcql/beamcql/internal/connector/sink"
 	"github.com/beamcql/beamcql/sdk/internal/sending"
 )
 

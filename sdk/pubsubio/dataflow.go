@@ -9,8 +9,8 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
 
 	"github.com/beamcql/beamcql/internal/connector"
-	"github.com/beamcql/beamcql/internal/message"
-	"github.com/beamcql/beamcql/internal/pubsub"
+	"github.com/beamcql/beamcql/internal/connector/message"
+	"github.com/beamcql/beamcql/internal/connector/pubsub"
 	"github.com/beamcql/beamcql/translate"
 )
 

@@ -9,9 +9,9 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
 
 	"github.com/beamcql/beamcql/internal/connector"
-	"github.com/beamcql/beamcql/internal/launch"
-	"github.com/beamcql/beamcql/internal/message"
-	"github.com/beamcql/beamcql/internal/tcp"
+	"github.com/beamcql/beamcql/internal/connector/message"
+	"github.com/beamcql/beamcql/internal/connector/tcp"
+	"github.com/beamcql/beamcql/internal/run/launch"
 	"github.com/beamcql/beamcql/sdk/internal/sending"
 )
 

@@ -18,7 +18,7 @@ import (
 	"github.com/fsouza/fake-gcs-server/fakestorage"
 	df "google.golang.org/api/dataflow/v1b3"
 
-	"github.com/beamcql/beamcql/internal/launch"
+	"github.com/beamcql/beamcql/internal/run/launch"
 )
 
 // A fakeDataflow is the REST API of the project shop in europe-west1, and Cloud Storage with one bucket. It judges each job

@@ -14,7 +14,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/beamcql/beamcql/internal/kafka/kafkatest"
+	"github.com/beamcql/beamcql/internal/connector/kafka/kafkatest"
 )
 
 // The window holds three notes of each key. No stretch of the topic could rebuild it, so only a checkpoint can bring it back.

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/beamcql/beamcql/cql"
-	"github.com/beamcql/beamcql/internal/agg"
+	"github.com/beamcql/beamcql/internal/expr/agg"
 	"github.com/beamcql/beamcql/sdk"
 )
 

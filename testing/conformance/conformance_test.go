@@ -16,8 +16,8 @@ import (
 	"testing"
 
 	"github.com/beamcql/beamcql/cql"
-	"github.com/beamcql/beamcql/internal/job"
 	"github.com/beamcql/beamcql/internal/plan"
+	"github.com/beamcql/beamcql/internal/run/job"
 	"github.com/beamcql/beamcql/sdk"
 	"github.com/beamcql/beamcql/testing/cqltest"
 	"github.com/beamcql/beamcql/testing/internal/harness"

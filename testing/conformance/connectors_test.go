@@ -17,7 +17,7 @@ import (
 
 	"github.com/beamcql/beamcql/cql"
 	"github.com/beamcql/beamcql/internal/format"
-	"github.com/beamcql/beamcql/internal/job"
+	"github.com/beamcql/beamcql/internal/run/job"
 	"github.com/beamcql/beamcql/sdk"
 	"github.com/beamcql/beamcql/testing/internal/harness"
 	"github.com/beamcql/beamcql/testing/internal/remote"

@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"github.com/beamcql/beamcql/cql"
-	"github.com/beamcql/beamcql/internal/job"
+	"github.com/beamcql/beamcql/internal/run/job"
 	"github.com/beamcql/beamcql/sdk"
 	"github.com/beamcql/beamcql/testing/cqltest"
 	"github.com/beamcql/beamcql/testing/internal/remote"

@@ -9,11 +9,11 @@ import (
 	"strings"
 
 	"github.com/beamcql/beamcql/cql"
-	"github.com/beamcql/beamcql/internal/block"
-	"github.com/beamcql/beamcql/internal/gotype"
+	"github.com/beamcql/beamcql/internal/data/block"
+	"github.com/beamcql/beamcql/internal/data/gotype"
+	"github.com/beamcql/beamcql/internal/data/types"
 	"github.com/beamcql/beamcql/internal/plan"
-	"github.com/beamcql/beamcql/internal/timeline"
-	"github.com/beamcql/beamcql/internal/types"
+	"github.com/beamcql/beamcql/internal/run/timeline"
 	"github.com/beamcql/beamcql/sdk"
 	"github.com/beamcql/beamcql/testing/internal/harness"
 )

@@ -10,12 +10,12 @@ import (
 	"strings"
 
 	"github.com/beamcql/beamcql/cql"
-	"github.com/beamcql/beamcql/internal/block"
 	"github.com/beamcql/beamcql/internal/connector"
-	"github.com/beamcql/beamcql/internal/job"
-	"github.com/beamcql/beamcql/internal/launch"
+	"github.com/beamcql/beamcql/internal/data/block"
 	"github.com/beamcql/beamcql/internal/plan"
-	"github.com/beamcql/beamcql/internal/timeline"
+	"github.com/beamcql/beamcql/internal/run/job"
+	"github.com/beamcql/beamcql/internal/run/launch"
+	"github.com/beamcql/beamcql/internal/run/timeline"
 	"github.com/beamcql/beamcql/sdk"
 	"github.com/beamcql/beamcql/testing/internal/harness"
 )

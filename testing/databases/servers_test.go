@@ -13,7 +13,7 @@ import (
 	"testing"
 
 	"github.com/beamcql/beamcql/cql"
-	"github.com/beamcql/beamcql/internal/job"
+	"github.com/beamcql/beamcql/internal/run/job"
 	"github.com/beamcql/beamcql/sdk"
 	_ "github.com/beamcql/beamcql/sdk/drivers/mysql"
 	_ "github.com/beamcql/beamcql/sdk/drivers/postgres"

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/beamcql/beamcql/internal/data/types"
 	"github.com/beamcql/beamcql/internal/format"
-	"github.com/beamcql/beamcql/internal/types"
 )
 
 // duck is DuckDB, with a folder of its own.

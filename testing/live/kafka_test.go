@@ -10,7 +10,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/beamcql/beamcql/internal/kafka/kafkatest"
+	"github.com/beamcql/beamcql/internal/connector/kafka/kafkatest"
 )
 
 // topic is a test's own, with a group of the same name.

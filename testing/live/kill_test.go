@@ -14,7 +14,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/beamcql/beamcql/internal/kafka/kafkatest"
+	"github.com/beamcql/beamcql/internal/connector/kafka/kafkatest"
 )
 
 const (

@@ -11,8 +11,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/beamcql/beamcql/cql"
-	"github.com/beamcql/beamcql/internal/kafka/kafkatest"
-	"github.com/beamcql/beamcql/internal/pubsub/pubsubtest"
+	"github.com/beamcql/beamcql/internal/connector/kafka/kafkatest"
+	"github.com/beamcql/beamcql/internal/connector/pubsub/pubsubtest"
 	"github.com/beamcql/beamcql/sdk"
 )
 

@@ -12,9 +12,9 @@ import (
 	"testing"
 
 	"github.com/beamcql/beamcql/cql"
-	"github.com/beamcql/beamcql/internal/job"
-	"github.com/beamcql/beamcql/internal/kafka/kafkatest"
-	"github.com/beamcql/beamcql/internal/pubsub/pubsubtest"
+	"github.com/beamcql/beamcql/internal/connector/kafka/kafkatest"
+	"github.com/beamcql/beamcql/internal/connector/pubsub/pubsubtest"
+	"github.com/beamcql/beamcql/internal/run/job"
 	"github.com/beamcql/beamcql/sdk"
 )
 

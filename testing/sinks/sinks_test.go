@@ -16,7 +16,7 @@ import (
 	"time"
 
 	"github.com/beamcql/beamcql/cql"
-	"github.com/beamcql/beamcql/internal/job"
+	"github.com/beamcql/beamcql/internal/run/job"
 	"github.com/beamcql/beamcql/sdk"
 	_ "github.com/beamcql/beamcql/sdk/drivers/sqlite"
 	_ "github.com/beamcql/beamcql/sdk/formats/avro"

@@ -8,8 +8,8 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/graph/window"
 
-	"github.com/beamcql/beamcql/internal/kafka/kafkatest"
-	"github.com/beamcql/beamcql/internal/pubsub/pubsubtest"
+	"github.com/beamcql/beamcql/internal/connector/kafka/kafkatest"
+	"github.com/beamcql/beamcql/internal/connector/pubsub/pubsubtest"
 	"github.com/beamcql/beamcql/sdk"
 	"github.com/beamcql/beamcql/sdk/kafkaio"
 	"github.com/beamcql/beamcql/sdk/pubsubio"

@@ -13,7 +13,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/beamcql/beamcql/cql"
-	"github.com/beamcql/beamcql/internal/kafka/kafkatest"
+	"github.com/beamcql/beamcql/internal/connector/kafka/kafkatest"
 	"github.com/beamcql/beamcql/sdk"
 )
 

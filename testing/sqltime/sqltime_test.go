@@ -19,8 +19,8 @@ import (
 	"testing"
 
 	"github.com/beamcql/beamcql/cql"
-	"github.com/beamcql/beamcql/internal/job"
 	"github.com/beamcql/beamcql/internal/plan"
+	"github.com/beamcql/beamcql/internal/run/job"
 	"github.com/beamcql/beamcql/sdk"
 	_ "github.com/beamcql/beamcql/sdk/drivers/sqlite"
 )

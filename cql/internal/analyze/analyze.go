@@ -8,7 +8,7 @@ import (
 
 	"github.com/beamcql/beamcql/cql/internal/syntax"
 	"github.com/beamcql/beamcql/internal/diag"
-	"github.com/beamcql/beamcql/internal/eval"
+	"github.com/beamcql/beamcql/internal/expr/eval"
 	"github.com/beamcql/beamcql/internal/plan"
 )
 

@@ -8,9 +8,9 @@ import (
 
 	"github.com/beamcql/beamcql/cql/internal/lower"
 	"github.com/beamcql/beamcql/cql/internal/syntax"
+	"github.com/beamcql/beamcql/internal/data/types"
 	"github.com/beamcql/beamcql/internal/diag"
-	"github.com/beamcql/beamcql/internal/function"
-	"github.com/beamcql/beamcql/internal/types"
+	"github.com/beamcql/beamcql/internal/expr/function"
 )
 
 // ability is something that only some clauses may use.

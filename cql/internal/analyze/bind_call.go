@@ -11,12 +11,12 @@ import (
 
 	"github.com/beamcql/beamcql/cql/internal/lower"
 	"github.com/beamcql/beamcql/cql/internal/syntax"
-	"github.com/beamcql/beamcql/internal/agg"
+	"github.com/beamcql/beamcql/internal/data/types"
 	"github.com/beamcql/beamcql/internal/diag"
-	"github.com/beamcql/beamcql/internal/eval"
-	"github.com/beamcql/beamcql/internal/function"
+	"github.com/beamcql/beamcql/internal/expr/agg"
+	"github.com/beamcql/beamcql/internal/expr/eval"
+	"github.com/beamcql/beamcql/internal/expr/function"
 	"github.com/beamcql/beamcql/internal/plan"
-	"github.com/beamcql/beamcql/internal/types"
 )
 
 func (b *binder) call(s *syntax.Call) *lower.Expr {

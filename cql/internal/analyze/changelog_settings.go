@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"math"
 
-	"github.com/beamcql/beamcql/internal/chrono"
 	"github.com/beamcql/beamcql/internal/connector"
-	"github.com/beamcql/beamcql/internal/property"
+	"github.com/beamcql/beamcql/internal/data/chrono"
+	"github.com/beamcql/beamcql/internal/extension/property"
 )
 
 // changelogSettings are the keys of SET that concern updating results. They have Flink's names.

@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/beamcql/beamcql/internal/connector"
+	"github.com/beamcql/beamcql/internal/data/types"
 	"github.com/beamcql/beamcql/internal/diag"
-	"github.com/beamcql/beamcql/internal/types"
 )
 
 // datagen gives RandomGen the table's rate, its end and its fields.

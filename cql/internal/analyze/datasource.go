@@ -7,16 +7,16 @@ import (
 	"github.com/beamcql/beamcql/cql/internal/syntax"
 	"github.com/beamcql/beamcql/internal/connector"
 	"github.com/beamcql/beamcql/internal/diag"
+	"github.com/beamcql/beamcql/internal/expr/tablefunc"
 	"github.com/beamcql/beamcql/internal/format"
-	"github.com/beamcql/beamcql/internal/tabular"
 )
 
 // dataSource is what CREATE DATASOURCE declares.
 type dataSource struct {
 	name   syntax.Name
 	config connector.DataSource
-	format *format.Config    // of a file
-	user   *tabular.Function // nil for a built-in
+	format *format.Config      // of a file
+	user   *tablefunc.Function // nil for a built-in
 	read   bool
 	broken bool // it has had an error, so nothing more is said about what uses it
 }
@@ -30,7 +30,7 @@ func (a *analyzer) createDataSource(s *syntax.CreateDataSource) {
 	}
 	d, errorsBefore := &dataSource{name: s.Name}, a.Errors()
 	if spec := lookupSpec(a, connector.DataSources, s.Source.Name); spec != nil {
-		d.user, _, _ = tabular.DataSources.Find(spec.Name)
+		d.user, _, _ = tablefunc.DataSources.Find(spec.Name)
 		if d.config.Name = spec.Name; spec.Name == connector.FileDataSource {
 			a.configureFile(spec, &s.Source, d)
 		} else {

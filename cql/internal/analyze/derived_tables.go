@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"github.com/beamcql/beamcql/cql/internal/syntax"
+	"github.com/beamcql/beamcql/internal/data/types"
 	"github.com/beamcql/beamcql/internal/diag"
-	"github.com/beamcql/beamcql/internal/types"
 )
 
 // The verbs of LIKE.

@@ -5,8 +5,8 @@ import (
 
 	"github.com/beamcql/beamcql/cql/internal/syntax"
 	"github.com/beamcql/beamcql/internal/connector"
+	"github.com/beamcql/beamcql/internal/connector/files"
 	"github.com/beamcql/beamcql/internal/diag"
-	"github.com/beamcql/beamcql/internal/files"
 	"github.com/beamcql/beamcql/internal/format"
 )
 

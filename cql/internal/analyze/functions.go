@@ -11,13 +11,13 @@ import (
 
 	"github.com/beamcql/beamcql/cql/internal/lower"
 	"github.com/beamcql/beamcql/cql/internal/syntax"
-	"github.com/beamcql/beamcql/internal/agg"
 	"github.com/beamcql/beamcql/internal/connector"
 	"github.com/beamcql/beamcql/internal/diag"
-	"github.com/beamcql/beamcql/internal/eval"
+	"github.com/beamcql/beamcql/internal/expr/agg"
+	"github.com/beamcql/beamcql/internal/expr/eval"
+	"github.com/beamcql/beamcql/internal/expr/function"
+	"github.com/beamcql/beamcql/internal/expr/tablefunc"
 	"github.com/beamcql/beamcql/internal/extension"
-	"github.com/beamcql/beamcql/internal/function"
-	"github.com/beamcql/beamcql/internal/tabular"
 )
 
 // userFunction is a scalar function, an aggregate or a table function that is written in Go. One that is none has had an error.
@@ -26,7 +26,7 @@ type userFunction struct {
 	use       function.Use // an aggregate's has only a Name
 	scalar    *function.User
 	aggregate *agg.User
-	table     *tabular.Function
+	table     *tablefunc.Function
 }
 
 // userFunctions is what a script knows of them. It lasts across SUBMITs.
@@ -89,7 +89,7 @@ func (a *analyzer) createFunction(s *syntax.CreateFunction) {
 	}
 	f := cmp.Or(a.registered(s.Class.Name), a.registeredTable(s.Class.Name))
 	if f == nil {
-		hint := diag.Choices(s.Class.Name.Text, "the registered functions are", append(registeredFunctions(), tabular.Functions.Names()...))
+		hint := diag.Choices(s.Class.Name.Text, "the registered functions are", append(registeredFunctions(), tablefunc.Functions.Names()...))
 		a.Report(diag.UnknownFunction, s.Class.Name.At, cmp.Or(hint, "this program has none; a Go program adds them with sdk.RegisterFunction"),
 			"no function is registered as %q", s.Class.Name.Text)
 		f = &userFunction{}
@@ -143,7 +143,7 @@ func (a *analyzer) lacksProperties(f *userFunction) bool {
 
 // userNames returns the names under which users' functions can be called or created.
 func (a *analyzer) userNames() []string {
-	names := append(registeredFunctions(), tabular.Functions.Names()...)
+	names := append(registeredFunctions(), tablefunc.Functions.Names()...)
 	for _, key := range slices.Sorted(maps.Keys(a.functions.created)) {
 		names = append(names, a.functions.created[key].name.Text)
 	}

@@ -8,12 +8,12 @@ import (
 
 	"github.com/beamcql/beamcql/cql/internal/lower"
 	"github.com/beamcql/beamcql/cql/internal/syntax"
+	"github.com/beamcql/beamcql/internal/data/types"
 	"github.com/beamcql/beamcql/internal/diag"
+	"github.com/beamcql/beamcql/internal/expr/function"
+	"github.com/beamcql/beamcql/internal/expr/tablefunc"
 	"github.com/beamcql/beamcql/internal/extension"
-	"github.com/beamcql/beamcql/internal/function"
 	"github.com/beamcql/beamcql/internal/plan"
-	"github.com/beamcql/beamcql/internal/tabular"
-	"github.com/beamcql/beamcql/internal/types"
 )
 
 // spelling returns a name as a registry has it.
@@ -24,19 +24,19 @@ func spelling[T any](registry *extension.Registry[T], name string) string {
 
 // registeredTable is registered for table functions.
 func (a *analyzer) registeredTable(name syntax.Name) *userFunction {
-	table, found, fault := tabular.Functions.Find(name.Text)
+	table, found, fault := tablefunc.Functions.Find(name.Text)
 	if fault != nil {
 		a.Report(diag.UnknownFunction, name.At, "", "%v", fault)
 		return &userFunction{name: name}
 	} else if !found {
 		return nil
 	}
-	return &userFunction{name: name, use: function.Use{Name: spelling(tabular.Functions, name.Text)}, table: table}
+	return &userFunction{name: name, use: function.Use{Name: spelling(tablefunc.Functions, name.Text)}, table: table}
 }
 
 // tableNames returns the names that LATERAL TABLE can call.
 func (a *analyzer) tableNames() []string {
-	names := tabular.Functions.Names()
+	names := tablefunc.Functions.Names()
 	for _, key := range slices.Sorted(maps.Keys(a.functions.created)) {
 		if f := a.functions.created[key]; f.table != nil {
 			names = append(names, f.name.Text)
@@ -83,7 +83,7 @@ func (a *analyzer) declareLateral(s syntax.Lookup) (*lookup, *relation) {
 	if f == nil {
 		return nil, nil
 	}
-	l.user, l.Function, l.Declared = f.table, &tabular.Use{Name: f.use.Name, Properties: f.use.Properties}, f.table.Row.Schema()
+	l.user, l.Function, l.Declared = f.table, &tablefunc.Use{Name: f.use.Name, Properties: f.use.Properties}, f.table.Row.Schema()
 	if columns := a.lateralColumns(l, s); columns != nil {
 		return l, lookedUp(s, "table", l.Name, columns)
 	}

@@ -6,18 +6,18 @@ import (
 
 	"github.com/beamcql/beamcql/cql/internal/lower"
 	"github.com/beamcql/beamcql/cql/internal/syntax"
-	"github.com/beamcql/beamcql/internal/block"
 	"github.com/beamcql/beamcql/internal/connector"
+	"github.com/beamcql/beamcql/internal/data/block"
+	"github.com/beamcql/beamcql/internal/data/types"
 	"github.com/beamcql/beamcql/internal/diag"
+	"github.com/beamcql/beamcql/internal/expr/tablefunc"
 	"github.com/beamcql/beamcql/internal/plan"
-	"github.com/beamcql/beamcql/internal/tabular"
-	"github.com/beamcql/beamcql/internal/types"
 )
 
 // lookup is a plan.Lookup whose arguments have no columns yet.
 type lookup struct {
 	plan.Lookup
-	user  *tabular.Function // a table function, or a user's data source
+	user  *tablefunc.Function // a table function, or a user's data source
 	args  []term
 	added types.Schema
 	outer bool

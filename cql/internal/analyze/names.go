@@ -3,8 +3,8 @@ package analyze
 import (
 	"slices"
 
-	"github.com/beamcql/beamcql/internal/agg"
-	"github.com/beamcql/beamcql/internal/function"
+	"github.com/beamcql/beamcql/internal/expr/agg"
+	"github.com/beamcql/beamcql/internal/expr/function"
 )
 
 // Names are the words that a statement can use besides keywords.

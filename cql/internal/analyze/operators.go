@@ -5,10 +5,10 @@ import (
 	"strings"
 
 	"github.com/beamcql/beamcql/cql/internal/lower"
+	"github.com/beamcql/beamcql/internal/data/types"
 	"github.com/beamcql/beamcql/internal/diag"
-	"github.com/beamcql/beamcql/internal/eval"
+	"github.com/beamcql/beamcql/internal/expr/eval"
 	"github.com/beamcql/beamcql/internal/plan"
-	"github.com/beamcql/beamcql/internal/types"
 )
 
 // node is an operator whose place in the plan is not yet known.

@@ -4,10 +4,10 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/beamcql/beamcql/internal/agg"
+	"github.com/beamcql/beamcql/internal/data/types"
 	"github.com/beamcql/beamcql/internal/diag"
+	"github.com/beamcql/beamcql/internal/expr/agg"
 	"github.com/beamcql/beamcql/internal/plan"
-	"github.com/beamcql/beamcql/internal/types"
 )
 
 // overs adds the operators of the query's OVER calls. Those that number rows come last, where a limit can reach them.

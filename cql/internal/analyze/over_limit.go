@@ -5,8 +5,8 @@ import (
 	"strconv"
 
 	"github.com/beamcql/beamcql/cql/internal/syntax"
+	"github.com/beamcql/beamcql/internal/data/types"
 	"github.com/beamcql/beamcql/internal/plan"
-	"github.com/beamcql/beamcql/internal/types"
 )
 
 // numbered is set on an operator that numbers rows, so that a later WHERE can make a Top-N of it.

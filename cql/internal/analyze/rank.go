@@ -4,9 +4,9 @@ import (
 	"slices"
 
 	"github.com/beamcql/beamcql/cql/internal/lower"
+	"github.com/beamcql/beamcql/internal/data/types"
 	"github.com/beamcql/beamcql/internal/diag"
 	"github.com/beamcql/beamcql/internal/plan"
-	"github.com/beamcql/beamcql/internal/types"
 )
 
 // emissions is what a plan.Rank must know of its input.

@@ -6,9 +6,9 @@ import (
 	"strings"
 
 	"github.com/beamcql/beamcql/cql/internal/lower"
+	"github.com/beamcql/beamcql/internal/data/gotype"
+	"github.com/beamcql/beamcql/internal/data/types"
 	"github.com/beamcql/beamcql/internal/diag"
-	"github.com/beamcql/beamcql/internal/gotype"
-	"github.com/beamcql/beamcql/internal/types"
 )
 
 // relation is the columns that a FROM clause, or one of its sources, offers.

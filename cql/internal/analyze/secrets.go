@@ -8,8 +8,8 @@ import (
 	"github.com/beamcql/beamcql/cql/internal/syntax"
 	"github.com/beamcql/beamcql/internal/connector"
 	"github.com/beamcql/beamcql/internal/diag"
+	"github.com/beamcql/beamcql/internal/diag/secret"
 	"github.com/beamcql/beamcql/internal/extension"
-	"github.com/beamcql/beamcql/internal/secret"
 )
 
 // secrecy is what a value has to do with a password.

@@ -9,10 +9,10 @@ import (
 	"text/tabwriter"
 
 	"github.com/beamcql/beamcql/cql/internal/syntax"
-	"github.com/beamcql/beamcql/internal/agg"
-	"github.com/beamcql/beamcql/internal/function"
+	"github.com/beamcql/beamcql/internal/diag/secret"
+	"github.com/beamcql/beamcql/internal/expr/agg"
+	"github.com/beamcql/beamcql/internal/expr/function"
 	"github.com/beamcql/beamcql/internal/plan"
-	"github.com/beamcql/beamcql/internal/secret"
 )
 
 // answer adds a step that prints lines, with their tab-separated cells aligned.

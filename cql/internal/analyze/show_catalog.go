@@ -6,9 +6,9 @@ import (
 	"strings"
 
 	"github.com/beamcql/beamcql/cql/internal/syntax"
+	"github.com/beamcql/beamcql/internal/data/identifier"
 	"github.com/beamcql/beamcql/internal/diag"
-	"github.com/beamcql/beamcql/internal/identifier"
-	"github.com/beamcql/beamcql/internal/secret"
+	"github.com/beamcql/beamcql/internal/diag/secret"
 )
 
 func (a *analyzer) showCatalog(s *syntax.ShowCatalog) {

@@ -4,11 +4,11 @@ import (
 	"slices"
 
 	"github.com/beamcql/beamcql/cql/internal/lower"
-	"github.com/beamcql/beamcql/internal/agg"
+	"github.com/beamcql/beamcql/internal/data/types"
 	"github.com/beamcql/beamcql/internal/diag"
-	"github.com/beamcql/beamcql/internal/eval"
+	"github.com/beamcql/beamcql/internal/expr/agg"
+	"github.com/beamcql/beamcql/internal/expr/eval"
 	"github.com/beamcql/beamcql/internal/plan"
-	"github.com/beamcql/beamcql/internal/types"
 )
 
 // split turns a query into operators: joins or lookups, previous, WHERE, aggregate, HAVING, OVER and rank, each only if it is needed.

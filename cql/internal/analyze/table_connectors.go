@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	"github.com/beamcql/beamcql/internal/connector"
+	"github.com/beamcql/beamcql/internal/extension/property"
 	"github.com/beamcql/beamcql/internal/format"
-	"github.com/beamcql/beamcql/internal/property"
 )
 
 // use is a set of the things that a script does with a table.

@@ -8,11 +8,11 @@ import (
 
 	"github.com/beamcql/beamcql/cql/internal/syntax"
 	"github.com/beamcql/beamcql/internal/connector"
+	"github.com/beamcql/beamcql/internal/data/types"
 	"github.com/beamcql/beamcql/internal/diag"
+	"github.com/beamcql/beamcql/internal/extension/property"
 	"github.com/beamcql/beamcql/internal/format"
 	"github.com/beamcql/beamcql/internal/plan"
-	"github.com/beamcql/beamcql/internal/property"
-	"github.com/beamcql/beamcql/internal/types"
 )
 
 // translation turns a table's options into the statement that would declare a stream for one use of it,

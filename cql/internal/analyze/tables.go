@@ -6,8 +6,8 @@ import (
 
 	"github.com/beamcql/beamcql/cql/internal/lower"
 	"github.com/beamcql/beamcql/cql/internal/syntax"
+	"github.com/beamcql/beamcql/internal/data/types"
 	"github.com/beamcql/beamcql/internal/diag"
-	"github.com/beamcql/beamcql/internal/types"
 )
 
 // table is what CREATE TABLE declares. It has no operators until an application reads it or inserts into it.

@@ -4,10 +4,10 @@ import (
 	"slices"
 
 	"github.com/beamcql/beamcql/cql/internal/lower"
+	"github.com/beamcql/beamcql/internal/data/types"
 	"github.com/beamcql/beamcql/internal/diag"
-	"github.com/beamcql/beamcql/internal/eval"
+	"github.com/beamcql/beamcql/internal/expr/eval"
 	"github.com/beamcql/beamcql/internal/plan"
-	"github.com/beamcql/beamcql/internal/types"
 )
 
 // timing is what a column says of its row's time. It is found by following the column back through the operators,

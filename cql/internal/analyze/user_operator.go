@@ -8,12 +8,12 @@ import (
 	"github.com/beamcql/beamcql/cql/internal/lower"
 	"github.com/beamcql/beamcql/cql/internal/syntax"
 	"github.com/beamcql/beamcql/internal/connector"
+	"github.com/beamcql/beamcql/internal/data/gotype"
+	"github.com/beamcql/beamcql/internal/data/types"
 	"github.com/beamcql/beamcql/internal/diag"
+	"github.com/beamcql/beamcql/internal/expr/tablefunc"
 	"github.com/beamcql/beamcql/internal/extension"
-	"github.com/beamcql/beamcql/internal/gotype"
 	"github.com/beamcql/beamcql/internal/plan"
-	"github.com/beamcql/beamcql/internal/tabular"
-	"github.com/beamcql/beamcql/internal/types"
 )
 
 // userOperator is what CREATE OPERATOR declares.
@@ -38,11 +38,11 @@ func (a *analyzer) createOperator(s *syntax.CreateOperator) {
 	}
 	errorsBefore, class := a.Errors(), s.Class.Name
 	o := &userOperator{name: s.Name, body: plan.UserOperator{Name: s.Name.Text, Input: a.columns(s.Input), Declared: a.columns(s.Output)}}
-	switch user, found, fault := tabular.Operators.Find(class.Text); {
+	switch user, found, fault := tablefunc.Operators.Find(class.Text); {
 	case fault != nil:
 		a.Report(diag.UnknownConnector, class.At, "", "%v", fault)
 	case !found:
-		hint := diag.Choices(class.Text, "the registered operators are", tabular.Operators.Names())
+		hint := diag.Choices(class.Text, "the registered operators are", tablefunc.Operators.Names())
 		a.Report(diag.UnknownConnector, class.At, cmp.Or(hint, "this program has none; a Go program adds them with sdk.RegisterOperator"),
 			"no operator is registered as %q", class.Text)
 	default:
@@ -50,9 +50,9 @@ func (a *analyzer) createOperator(s *syntax.CreateOperator) {
 			a.matchColumns(user.In, o.body.Input, s.Input, true)
 			a.matchColumns(user.Out, o.body.Declared, s.Output, false)
 		}
-		o.body.Use.Name, o.stateful = spelling(tabular.Operators, class.Text), user.Stateful
-		properties := extension.Properties(user.Config, func(use *tabular.Use) *extension.Values { return &use.Properties })
-		configure(a, &connector.Spec[tabular.Use]{Name: o.body.Use.Name, Properties: properties}, &s.Class, &o.body.Use)
+		o.body.Use.Name, o.stateful = spelling(tablefunc.Operators, class.Text), user.Stateful
+		properties := extension.Properties(user.Config, func(use *tablefunc.Use) *extension.Values { return &use.Properties })
+		configure(a, &connector.Spec[tablefunc.Use]{Name: o.body.Use.Name, Properties: properties}, &s.Class, &o.body.Use)
 	}
 	o.broken = a.Errors() > errorsBefore
 	a.spend(len(s.Input) + len(s.Output) + len(a.operators)/bytesPerPart)

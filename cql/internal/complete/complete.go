@@ -8,7 +8,7 @@ import (
 	"github.com/beamcql/beamcql/cql/internal/analyze"
 	"github.com/beamcql/beamcql/cql/internal/syntax"
 	"github.com/beamcql/beamcql/internal/connector"
-	"github.com/beamcql/beamcql/internal/identifier"
+	"github.com/beamcql/beamcql/internal/data/identifier"
 )
 
 // The keywords that the parser recognises without asking for them.

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/beamcql/beamcql/internal/function"
-	"github.com/beamcql/beamcql/internal/types"
+	"github.com/beamcql/beamcql/internal/data/types"
+	"github.com/beamcql/beamcql/internal/expr/function"
 )
 
 // Why a call or conversion cannot be lowered.

@@ -7,8 +7,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/beamcql/beamcql/internal/function"
-	"github.com/beamcql/beamcql/internal/types"
+	"github.com/beamcql/beamcql/internal/data/types"
+	"github.com/beamcql/beamcql/internal/expr/function"
 )
 
 // Expr is an immutable typed expression. Two with the same CEL have the same value.

@@ -7,10 +7,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/beamcql/beamcql/internal/data/types"
 	"github.com/beamcql/beamcql/internal/diag"
-	"github.com/beamcql/beamcql/internal/eval"
-	"github.com/beamcql/beamcql/internal/function"
-	"github.com/beamcql/beamcql/internal/types"
+	"github.com/beamcql/beamcql/internal/expr/eval"
+	"github.com/beamcql/beamcql/internal/expr/function"
 )
 
 // Field returns field i of a ROW.

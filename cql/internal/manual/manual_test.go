@@ -19,13 +19,13 @@ import (
 	"github.com/beamcql/beamcql/cql"
 	"github.com/beamcql/beamcql/cql/internal/analyze"
 	"github.com/beamcql/beamcql/cql/internal/syntax"
-	"github.com/beamcql/beamcql/internal/agg"
 	"github.com/beamcql/beamcql/internal/connector"
-	"github.com/beamcql/beamcql/internal/decimal"
+	"github.com/beamcql/beamcql/internal/data/decimal"
 	"github.com/beamcql/beamcql/internal/diag"
-	"github.com/beamcql/beamcql/internal/eval"
+	"github.com/beamcql/beamcql/internal/expr/agg"
+	"github.com/beamcql/beamcql/internal/expr/eval"
+	"github.com/beamcql/beamcql/internal/expr/function"
 	"github.com/beamcql/beamcql/internal/format"
-	"github.com/beamcql/beamcql/internal/function"
 )
 
 var update = flag.Bool("update", false, "rewrite the generated parts of docs/")

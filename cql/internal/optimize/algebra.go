@@ -7,11 +7,11 @@ import (
 	"unicode/utf8"
 
 	"github.com/beamcql/beamcql/cql/internal/lower"
-	"github.com/beamcql/beamcql/internal/block"
-	"github.com/beamcql/beamcql/internal/chrono"
-	"github.com/beamcql/beamcql/internal/eval"
-	"github.com/beamcql/beamcql/internal/function"
-	"github.com/beamcql/beamcql/internal/types"
+	"github.com/beamcql/beamcql/internal/data/block"
+	"github.com/beamcql/beamcql/internal/data/chrono"
+	"github.com/beamcql/beamcql/internal/data/types"
+	"github.com/beamcql/beamcql/internal/expr/eval"
+	"github.com/beamcql/beamcql/internal/expr/function"
 )
 
 const (

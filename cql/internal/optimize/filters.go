@@ -4,8 +4,8 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/beamcql/beamcql/internal/data/types"
 	"github.com/beamcql/beamcql/internal/plan"
-	"github.com/beamcql/beamcql/internal/types"
 )
 
 func pruneFilters(_ *graph, n *node, f *plan.Filter) bool {

@@ -3,8 +3,8 @@ package optimize
 import (
 	"slices"
 
+	"github.com/beamcql/beamcql/internal/data/types"
 	"github.com/beamcql/beamcql/internal/plan"
-	"github.com/beamcql/beamcql/internal/types"
 )
 
 // graph is a plan in a form that is cheap to walk and to change.

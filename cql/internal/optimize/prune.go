@@ -3,9 +3,9 @@ package optimize
 import (
 	"slices"
 
-	"github.com/beamcql/beamcql/internal/agg"
+	"github.com/beamcql/beamcql/internal/data/types"
+	"github.com/beamcql/beamcql/internal/expr/agg"
 	"github.com/beamcql/beamcql/internal/plan"
-	"github.com/beamcql/beamcql/internal/types"
 )
 
 // names is a set of columns.

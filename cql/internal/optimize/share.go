@@ -6,8 +6,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/beamcql/beamcql/internal/data/types"
 	"github.com/beamcql/beamcql/internal/plan"
-	"github.com/beamcql/beamcql/internal/types"
 )
 
 // shareEqualOperators makes each operator that repeats an earlier one a functor that renames the earlier one's columns.

@@ -4,8 +4,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/beamcql/beamcql/internal/function"
-	"github.com/beamcql/beamcql/internal/types"
+	"github.com/beamcql/beamcql/internal/data/types"
+	"github.com/beamcql/beamcql/internal/expr/function"
 )
 
 // term is an immutable tree of lowered CEL, with what the rules need to know of it.

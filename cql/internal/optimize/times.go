@@ -3,7 +3,7 @@ package optimize
 import (
 	"slices"
 
-	"github.com/beamcql/beamcql/internal/eval"
+	"github.com/beamcql/beamcql/internal/expr/eval"
 	"github.com/beamcql/beamcql/internal/plan"
 )
 

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/beamcql/beamcql/internal/identifier"
+	"github.com/beamcql/beamcql/internal/data/identifier"
 )
 
 // Reserved returns, in order, the words that need back quotes to be names. After a dot none does.

@@ -8,11 +8,11 @@ import (
 	"math"
 	"slices"
 
-	"github.com/beamcql/beamcql/internal/block"
+	"github.com/beamcql/beamcql/internal/data/block"
+	"github.com/beamcql/beamcql/internal/data/text"
+	"github.com/beamcql/beamcql/internal/data/types"
 	"github.com/beamcql/beamcql/internal/format"
 	"github.com/beamcql/beamcql/internal/format/stored"
-	"github.com/beamcql/beamcql/internal/text"
-	"github.com/beamcql/beamcql/internal/types"
 )
 
 // put appends a row of a vector in the form of one node.

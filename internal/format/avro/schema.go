@@ -10,9 +10,9 @@ import (
 
 	library "github.com/twmb/avro"
 
+	"github.com/beamcql/beamcql/internal/data/types"
 	"github.com/beamcql/beamcql/internal/format"
 	"github.com/beamcql/beamcql/internal/format/stored"
-	"github.com/beamcql/beamcql/internal/types"
 )
 
 // Container is the format, for format.Link.

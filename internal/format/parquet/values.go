@@ -9,7 +9,7 @@ import (
 
 	meta "github.com/parquet-go/parquet-go/format"
 
-	"github.com/beamcql/beamcql/internal/chrono"
+	"github.com/beamcql/beamcql/internal/data/chrono"
 	"github.com/beamcql/beamcql/internal/format/stored"
 )
 

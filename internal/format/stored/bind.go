@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/beamcql/beamcql/internal/text"
-	"github.com/beamcql/beamcql/internal/types"
+	"github.com/beamcql/beamcql/internal/data/text"
+	"github.com/beamcql/beamcql/internal/data/types"
 )
 
 // Binding says how a type of a file becomes a declared type.

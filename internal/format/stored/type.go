@@ -6,8 +6,8 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/beamcql/beamcql/internal/decimal"
-	"github.com/beamcql/beamcql/internal/types"
+	"github.com/beamcql/beamcql/internal/data/decimal"
+	"github.com/beamcql/beamcql/internal/data/types"
 )
 
 // Kind says what a Value means.

@@ -9,7 +9,7 @@ import (
 
 	df "google.golang.org/api/dataflow/v1b3"
 
-	"github.com/beamcql/beamcql/internal/launch"
+	"github.com/beamcql/beamcql/internal/run/launch"
 )
 
 const (

@@ -23,8 +23,8 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/runners/dataflow/dataflowlib"
 	"google.golang.org/protobuf/proto"
 
-	"github.com/beamcql/beamcql/internal/files"
-	"github.com/beamcql/beamcql/internal/launch"
+	"github.com/beamcql/beamcql/internal/connector/files"
+	"github.com/beamcql/beamcql/internal/run/launch"
 )
 
 // Submit stages this program and a pipeline, starts a job, and returns its id. Nothing is staged for a job that is known to be wrong.

@@ -14,7 +14,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/beamcql/beamcql/internal/launch"
+	"github.com/beamcql/beamcql/internal/run/launch"
 )
 
 const (

@@ -11,7 +11,7 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/util/hooks"
 	fnpb "github.com/apache/beam/sdks/v2/go/pkg/beam/model/fnexecution_v1"
 
-	"github.com/beamcql/beamcql/internal/job"
+	"github.com/beamcql/beamcql/internal/run/job"
 )
 
 const hookName = "beamcql_worker"

@@ -19,7 +19,7 @@ import (
 	"github.com/go-sql-driver/mysql"
 
 	"github.com/beamcql/beamcql/internal/connector"
-	"github.com/beamcql/beamcql/internal/rdb"
+	"github.com/beamcql/beamcql/internal/connector/rdb"
 )
 
 func init() { rdb.Register(connector.MySQL, rdb.Driver{Connector: newConnector, Inspect: inspect}) }

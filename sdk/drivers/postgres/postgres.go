@@ -18,7 +18,7 @@ import (
 	"github.com/jackc/pgx/v5/stdlib"
 
 	"github.com/beamcql/beamcql/internal/connector"
-	"github.com/beamcql/beamcql/internal/rdb"
+	"github.com/beamcql/beamcql/internal/connector/rdb"
 )
 
 func init() {

@@ -18,7 +18,7 @@ import (
 	sqlite3 "modernc.org/sqlite/lib"
 
 	"github.com/beamcql/beamcql/internal/connector"
-	"github.com/beamcql/beamcql/internal/rdb"
+	"github.com/beamcql/beamcql/internal/connector/rdb"
 )
 
 func init() { rdb.Register(connector.SQLite, rdb.Driver{Connector: newConnector, Inspect: inspect}) }

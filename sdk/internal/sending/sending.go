@@ -13,8 +13,8 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/typex"
 
-	"github.com/beamcql/beamcql/internal/launch"
-	"github.com/beamcql/beamcql/internal/message"
+	"github.com/beamcql/beamcql/internal/connector/message"
+	"github.com/beamcql/beamcql/internal/run/launch"
 )
 
 // Nothing is the emitter of a DoFn that embeds a Batch. It is never called.

@@ -16,7 +16,7 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/runners/universal/extworker"
 
-	"github.com/beamcql/beamcql/internal/job"
+	"github.com/beamcql/beamcql/internal/run/job"
 )
 
 const roleVariable = "BEAMCQL_TEST_WORKER"

@@ -3,9 +3,9 @@ package host
 import (
 	"strings"
 
-	"github.com/beamcql/beamcql/internal/block"
-	"github.com/beamcql/beamcql/internal/chrono"
-	"github.com/beamcql/beamcql/internal/kernel"
+	"github.com/beamcql/beamcql/internal/data/block"
+	"github.com/beamcql/beamcql/internal/data/chrono"
+	"github.com/beamcql/beamcql/internal/operator/kernel"
 	"github.com/beamcql/beamcql/internal/plan"
 )
 

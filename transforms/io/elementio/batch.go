@@ -4,11 +4,11 @@ import (
 	"fmt"
 	"reflect"
 
-	"github.com/beamcql/beamcql/internal/block"
+	"github.com/beamcql/beamcql/internal/data/block"
+	"github.com/beamcql/beamcql/internal/data/gotype"
+	"github.com/beamcql/beamcql/internal/data/types"
 	"github.com/beamcql/beamcql/internal/format"
-	"github.com/beamcql/beamcql/internal/gotype"
 	"github.com/beamcql/beamcql/internal/plan"
-	"github.com/beamcql/beamcql/internal/types"
 )
 
 // batch gathers elements into columns.

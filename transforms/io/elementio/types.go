@@ -10,7 +10,7 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/runtime/graphx"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/util/reflectx"
 
-	"github.com/beamcql/beamcql/internal/gotype"
+	"github.com/beamcql/beamcql/internal/data/gotype"
 )
 
 // goType names a Go type for a worker. One in another process can only find a named type that is registered with Beam.

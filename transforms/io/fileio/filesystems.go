@@ -6,7 +6,7 @@ import (
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/io/filesystem"
 
-	"github.com/beamcql/beamcql/internal/files"
+	"github.com/beamcql/beamcql/internal/connector/files"
 )
 
 func init() { files.Connect = connect }

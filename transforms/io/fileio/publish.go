@@ -12,12 +12,12 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 
 	"github.com/beamcql/beamcql/internal/connector"
+	"github.com/beamcql/beamcql/internal/connector/files"
+	"github.com/beamcql/beamcql/internal/connector/sink"
 	"github.com/beamcql/beamcql/internal/extension"
-	"github.com/beamcql/beamcql/internal/files"
-	"github.com/beamcql/beamcql/internal/job"
-	"github.com/beamcql/beamcql/internal/launch"
 	"github.com/beamcql/beamcql/internal/plan"
-	"github.com/beamcql/beamcql/internal/sink"
+	"github.com/beamcql/beamcql/internal/run/job"
+	"github.com/beamcql/beamcql/internal/run/launch"
 	"github.com/beamcql/beamcql/transforms/internal/host"
 )
 

@@ -4,7 +4,7 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/beamcql/beamcql/internal/sink"
+	"github.com/beamcql/beamcql/internal/connector/sink"
 )
 
 // send hands the rows of Kafka, Pub/Sub and TCP outputs to their servers, in the stream's order.

@@ -6,8 +6,8 @@ import (
 	"fmt"
 
 	"github.com/beamcql/beamcql/internal/connector"
-	"github.com/beamcql/beamcql/internal/files"
-	"github.com/beamcql/beamcql/internal/rdb"
+	"github.com/beamcql/beamcql/internal/connector/files"
+	"github.com/beamcql/beamcql/internal/connector/rdb"
 )
 
 // served is an output to a server with its rows, which wait in runs like those of a file. So they reach it in the stream's order.

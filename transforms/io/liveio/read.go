@@ -12,11 +12,11 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/graph/mtime"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/sdf"
 
-	"github.com/beamcql/beamcql/internal/block"
-	"github.com/beamcql/beamcql/internal/chrono"
-	"github.com/beamcql/beamcql/internal/job"
-	"github.com/beamcql/beamcql/internal/kernel"
-	"github.com/beamcql/beamcql/internal/live"
+	"github.com/beamcql/beamcql/internal/connector/live"
+	"github.com/beamcql/beamcql/internal/data/block"
+	"github.com/beamcql/beamcql/internal/data/chrono"
+	"github.com/beamcql/beamcql/internal/operator/kernel"
+	"github.com/beamcql/beamcql/internal/run/job"
 	"github.com/beamcql/beamcql/transforms/internal/host"
 )
 

@@ -7,8 +7,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/beamcql/beamcql/internal/job"
-	"github.com/beamcql/beamcql/internal/live"
+	"github.com/beamcql/beamcql/internal/connector/live"
+	"github.com/beamcql/beamcql/internal/run/job"
 	"github.com/beamcql/beamcql/transforms/internal/host"
 )
 

@@ -8,12 +8,12 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/beamcql/beamcql/internal/block"
-	"github.com/beamcql/beamcql/internal/chrono"
-	"github.com/beamcql/beamcql/internal/job"
-	"github.com/beamcql/beamcql/internal/launch"
-	"github.com/beamcql/beamcql/internal/live"
+	"github.com/beamcql/beamcql/internal/connector/live"
+	"github.com/beamcql/beamcql/internal/data/block"
+	"github.com/beamcql/beamcql/internal/data/chrono"
 	"github.com/beamcql/beamcql/internal/plan"
+	"github.com/beamcql/beamcql/internal/run/job"
+	"github.com/beamcql/beamcql/internal/run/launch"
 	"github.com/beamcql/beamcql/transforms/internal/host"
 )
 

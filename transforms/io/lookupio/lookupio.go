@@ -9,13 +9,13 @@ import (
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 
-	"github.com/beamcql/beamcql/internal/block"
-	"github.com/beamcql/beamcql/internal/job"
-	"github.com/beamcql/beamcql/internal/kernel"
-	"github.com/beamcql/beamcql/internal/lookup"
+	"github.com/beamcql/beamcql/internal/connector/rdb"
+	"github.com/beamcql/beamcql/internal/data/block"
+	"github.com/beamcql/beamcql/internal/expr/tablefunc"
+	"github.com/beamcql/beamcql/internal/operator/kernel"
+	"github.com/beamcql/beamcql/internal/operator/lookup"
 	"github.com/beamcql/beamcql/internal/plan"
-	"github.com/beamcql/beamcql/internal/rdb"
-	"github.com/beamcql/beamcql/internal/tabular"
+	"github.com/beamcql/beamcql/internal/run/job"
 	"github.com/beamcql/beamcql/transforms/internal/host"
 	"github.com/beamcql/beamcql/transforms/io/fileio"
 )
@@ -122,8 +122,8 @@ func (f *serviceFn) ProcessElement(ctx context.Context, time beam.EventTime, b *
 
 func (f *serviceFn) connect(ctx context.Context) (*lookup.Service, error) {
 	if registry, use := f.Lookup.User(); registry != nil {
-		instance, err := job.Shared(f.Job.Local(), dataSourceKey{f.Lookup.Name}, func() (*tabular.Instance, error) {
-			return tabular.Open(registry, use, f.Extensions.Files)
+		instance, err := job.Shared(f.Job.Local(), dataSourceKey{f.Lookup.Name}, func() (*tablefunc.Instance, error) {
+			return tablefunc.Open(registry, use, f.Extensions.Files)
 		})
 		if err != nil {
 			return nil, err

@@ -1,0 +1,92 @@
+package live
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"github.com/beamcql/beamcql/internal/data/block"
+)
+
+// A Store keeps an input's Checkpoint between jobs. It is safe for concurrent use.
+type Store interface {
+	// Load returns the last that was committed for each partition.
+	Load(ctx context.Context) (Checkpoint, error)
+	// Commit replaces the positions of the partitions that c has.
+	Commit(ctx context.Context, c Checkpoint) error
+	Close() error
+}
+
+// Checkpoint is where a restart takes up each partition.
+type Checkpoint map[int]Position
+
+// Position is where a restart takes up one partition. Its JSON keys are stored, and so never change.
+type Position struct {
+	// Floor is the time before which every result has been written, or block.NoTime.
+	Floor int64 `json:"floor"`
+	// Resume is the first record that a result from Floor on can need, and Newest the newest time before it.
+	Resume int64 `json:"resume"`
+	Newest int64 `json:"newest"`
+	// Seen is the first record that had not been read when the watermark reached Floor.
+	Seen int64 `json:"seen"`
+	// Job is the one that has committed it, if its runner may roll it back. Began is then where that job took up the partition.
+	Job   string    `json:"job,omitzero"`
+	Began *Position `json:"began,omitzero"`
+}
+
+// At returns the Position of a partition that starts at a record, with nothing known of the times before it.
+func At(record int64) Position {
+	return Position{Floor: block.NoTime, Resume: record, Newest: block.NoTime, Seen: record}
+}
+
+// Floor returns the time before which every result has been written, or block.NoTime.
+func (c Checkpoint) Floor() int64 {
+	floor := int64(block.NoTime)
+	for _, p := range c {
+		floor = max(floor, p.Floor)
+	}
+	return floor
+}
+
+// Before returns what had been committed when a job began. Its own commits may be ahead of the state that a runner has restored.
+func (c Checkpoint) Before(job string) Checkpoint {
+	before := Checkpoint{}
+	for id, p := range c {
+		if p.Job == job && p.Began != nil {
+			p = *p.Began
+		}
+		p.Job, p.Began = "", nil
+		before[id] = p
+	}
+	return before
+}
+
+const (
+	storedPrefix = "beamcql/"
+	storedV1     = storedPrefix + "1 "
+)
+
+// String returns the stored form.
+func (p Position) String() string {
+	text, _ := json.Marshal(p) // integers cannot fail
+	return storedV1 + string(text)
+}
+
+// ParsePosition reads the stored form. ours is false for a text that another program has written.
+func ParsePosition(text string) (p Position, ours bool, err error) {
+	if !strings.HasPrefix(text, storedPrefix) {
+		return p, false, nil
+	}
+	fields, known := strings.CutPrefix(text, storedV1)
+	if p = At(0); !known || json.Unmarshal([]byte(fields), &p) != nil {
+		return p, true, fmt.Errorf("the saved position %.100q is damaged, or was written by a newer release", text)
+	}
+	return p, true, nil
+}
+
+// A Mark is a Checkpoint that may be committed once the job's outputs have all their rows from before a time.
+type Mark struct {
+	At         int64      `json:"at"`
+	Checkpoint Checkpoint `json:"checkpoint"`
+}

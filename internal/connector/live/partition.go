@@ -1,0 +1,109 @@
+package live
+
+import (
+	"math"
+	"slices"
+	"sort"
+	"time"
+
+	"github.com/beamcql/beamcql/internal/data/block"
+)
+
+// partition is a reader's account of one Partition.
+type partition struct {
+	Partition
+	start  Position // that this job began with
+	newest int64
+	active time.Time // when it last had a record, or may have had one to read
+
+	// history has a stretch for each batch since the first that a restart would need. The first only says where that is.
+	history []stretch
+	recent  []spread // of an Unordered partition
+}
+
+// stretch is the state of a partition after a batch. Each field grows from one to the next.
+type stretch struct {
+	Next, Newest int64
+	Latest       int64 // of the times at which its records travel, which for a late or bad one is the watermark's
+	rows         int64
+}
+
+type spread struct{ least, rows int64 }
+
+func newPartition(known Partition, start Position) *partition {
+	return &partition{
+		Partition: known, start: start, newest: start.Newest, active: time.Now(),
+		history: []stretch{{Next: known.Next, Newest: start.Newest, Latest: block.NoTime}},
+	}
+}
+
+func (p *partition) last() stretch { return p.history[len(p.history)-1] }
+
+// record adds a batch to the history. The older half of a long one is thinned, which only makes a restart read more.
+func (p *partition) record(next, latest, rows int64) {
+	const mostStretches = 2048
+	last := p.last()
+	p.history = append(p.history, stretch{Next: next, Newest: p.newest, Latest: max(latest, last.Latest), rows: last.rows + rows})
+	if n := len(p.history); n > mostStretches {
+		kept := p.history[:1]
+		for i := 2; i < n/2; i += 2 {
+			kept = append(kept, p.history[i])
+		}
+		p.history = append(kept, p.history[n/2:]...)
+	}
+}
+
+// forget drops the history of the records that all travel before a time.
+func (p *partition) forget(before int64) {
+	if needed := sort.Search(len(p.history), func(i int) bool { return p.history[i].Latest >= before }); needed > 1 {
+		p.history = slices.Delete(p.history, 0, needed-1)
+	}
+}
+
+// rowsAfter counts the rows that have come since the newest time passed a given one.
+func (p *partition) rowsAfter(newest int64) int64 {
+	i := sort.Search(len(p.history), func(i int) bool { return p.history[i].Newest > newest })
+	if i == len(p.history) {
+		return 0
+	}
+	return p.last().rows - p.history[max(i-1, 0)].rows
+}
+
+// settlingRows is how many rows a message of a backlog may be out of order, where the source keeps none.
+const settlingRows = 250_000
+
+func (p *partition) noteSpread(times []int64) {
+	rows := int64(len(times))
+	if n := len(p.recent); n > 0 && p.recent[n-1].rows < settlingRows/64 {
+		p.recent[n-1] = spread{min(p.recent[n-1].least, slices.Min(times)), p.recent[n-1].rows + rows}
+		return
+	}
+	p.recent = append(p.recent, spread{slices.Min(times), rows})
+}
+
+// settled returns the time from which the partition's watermark follows: its newest, or while old records are still coming
+// the least of its last settlingRows.
+func (p *partition) settled() int64 {
+	if p.Awaited {
+		return block.NoTime
+	} else if !p.Unsettled {
+		p.recent = p.recent[:0]
+		return p.newest
+	}
+	least, rows := int64(math.MaxInt64), int64(0)
+	for i, s := range slices.Backward(p.recent) {
+		if least, rows = min(least, s.least), rows+s.rows; rows >= settlingRows {
+			p.recent = p.recent[i:]
+			return least
+		}
+	}
+	return block.NoTime
+}
+
+// minus subtracts from a time, unless there is none.
+func minus(time, millis int64) int64 {
+	if time == block.NoTime {
+		return time
+	}
+	return time - millis
+}

@@ -1,0 +1,321 @@
+package live
+
+import (
+	"context"
+	"errors"
+	"io"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/beamcql/beamcql/internal/data/block"
+	"github.com/beamcql/beamcql/internal/operator/kernel"
+)
+
+// A runner sees rows and watermarks only between rounds.
+const (
+	roundRows = 64 << 10
+	busyRound = 50 * time.Millisecond
+	idleRound = 250 * time.Millisecond
+)
+
+// Rules are what the rest of a plan means for one input's readers.
+type Rules struct {
+	// Timed means that something waits for the watermark. Otherwise that is the clock, and every row travels at it.
+	Timed bool
+	// Reach is how many milliseconds before a result's time the rows lie that it can need.
+	Reach int64
+	// Blind means that the input meets others whose watermarks this process cannot see.
+	Blind bool
+	// Job names the job, if its runner may roll it back to a checkpoint.
+	Job string
+}
+
+// Reader turns the records of a Source into blocks and a watermark. It is not safe for concurrent use.
+type Reader struct {
+	spec    Spec
+	rules   Rules
+	context kernel.Context
+	source  Source
+	clock   kernel.Map // nil without event.time
+
+	partitions map[int]*partition
+	committed  Checkpoint // when the job began
+	floor      int64      // of the job, when it began
+
+	watermark, lead int64
+	idle            bool
+	holder          *partition
+	// retired is the newest time of the partitions that have ended, and active is when the last did.
+	retired int64
+	active  time.Time
+
+	marked  int64 // the time of the last mark
+	pending *Mark
+	taken   Checkpoint // the last that TakeMark gave
+
+	gathered []*block.Block
+	records  int64
+}
+
+// NewReader opens a source at what has been committed for it. floor is the whole job's.
+func NewReader(ctx context.Context, spec Spec, rules Rules, c kernel.Context, committed Checkpoint, floor int64) (*Reader, error) {
+	saved := Saved{Watermark: block.NoTime, Floor: floor, Marked: block.NoTime, Committed: committed}
+	if rules.Timed {
+		saved.Marked = committed.Floor()
+	}
+	return RestoreReader(ctx, spec, rules, c, saved)
+}
+
+// Read hands on the rows of one round, and moves the watermark. Late rows must be sent at the Watermark from before the call.
+func (r *Reader) Read(ctx context.Context, peers Peers, out kernel.Output) (ended bool, err error) {
+	start, before := time.Now(), r.records
+	for !ended && out.Err() == nil && r.records-before < roundRows {
+		wait := idleRound - time.Since(start)
+		if r.records > before {
+			wait -= idleRound - busyRound
+		}
+		if wait <= 0 {
+			break
+		}
+		if err := r.discover(); err != nil {
+			return false, err
+		}
+		batches, err := r.poll(ctx, wait, r.runningAhead(peers))
+		if ended = errors.Is(err, io.EOF); err != nil && !ended {
+			return false, err
+		}
+		if err := r.admit(batches, out); err != nil {
+			return false, err
+		}
+	}
+	r.flush(out)
+	r.advance(peers)
+	return ended, nil
+}
+
+func (r *Reader) poll(ctx context.Context, wait time.Duration, paused map[int]bool) ([]Batch, error) {
+	if len(paused) > 0 && len(paused) == len(r.partitions) {
+		Sleep(ctx, min(wait, busyRound))
+		return nil, nil
+	}
+	return r.source.Poll(ctx, wait, paused)
+}
+
+// Hold is a round that reads nothing. Only a watermark that nothing waits for moves.
+func (r *Reader) Hold() error {
+	if !r.rules.Timed {
+		r.advance(NoPeers)
+	}
+	return r.discover()
+}
+
+// Drain hands on the rows that the source has taken in and could not get again.
+func (r *Reader) Drain(out kernel.Output) error {
+	source, ok := r.source.(Buffering)
+	if !ok {
+		return nil
+	}
+	batches, err := source.Rest()
+	if err == nil {
+		err = r.admit(batches, out)
+	}
+	r.flush(out)
+	return err
+}
+
+// Close closes the source.
+func (r *Reader) Close() error { return r.source.Close() }
+
+// Records returns how many have been read, bad ones included.
+func (r *Reader) Records() int64 { return r.records }
+
+// Decoding returns nil unless the source decodes records.
+func (r *Reader) Decoding() Decoding {
+	d, _ := r.source.(Decoding)
+	return d
+}
+
+// discover brings the partitions up to date, and forgets those that have ended.
+func (r *Reader) discover() error {
+	known, err := r.source.Partitions()
+	now := time.Now()
+	for _, k := range known {
+		p := r.partitions[k.ID]
+		if p == nil {
+			start, ok := r.committed[k.ID]
+			if !ok {
+				start = At(k.Next)
+				start.Floor = r.floor
+			}
+			p = newPartition(k, start)
+			r.partitions[k.ID] = p
+		}
+		if p.Partition = k; !k.CaughtUp {
+			p.active = now
+		}
+	}
+	maps.DeleteFunc(r.partitions, func(_ int, p *partition) bool {
+		if p.Ended {
+			r.retired, r.active = max(r.retired, p.newest), now
+		}
+		return p.Ended
+	})
+	return err
+}
+
+// admit times the rows of a poll and hands them on.
+func (r *Reader) admit(batches []Batch, out kernel.Output) error {
+	for _, batch := range batches {
+		p := r.partitions[batch.Partition]
+		if p == nil { // it was found in this poll
+			p = newPartition(Partition{ID: batch.Partition}, At(0))
+			p.start.Floor, r.partitions[p.ID] = r.floor, p
+		}
+		r.admitBatch(p, batch, out)
+	}
+	return r.discover()
+}
+
+func (r *Reader) admitBatch(p *partition, batch Batch, out kernel.Output) {
+	origin := block.Origin(block.Arrival, r.context.ID, p.ID)
+	faults := &inputOutput{Output: out, raw: batch.Raw, handledBefore: r.handledBefore(p)}
+	for _, bad := range batch.Bad {
+		faults.Fault(kernel.Fault{Place: block.Place{Origin: origin, Position: bad.Line}, Raw: bad.Raw, Reason: func() string { return bad.Reason }})
+	}
+	records, latest := int64(len(batch.Bad)), r.watermark
+	if b := batch.Rows; b != nil {
+		records += int64(b.Len())
+		b.Origin = slices.Repeat([]int64{origin}, b.Len())
+		if b = r.timed(p, batch, faults); b != nil {
+			latest = max(latest, r.sort(p, b, batch.Raw, out))
+		}
+	}
+	p.record(batch.Next, latest, records)
+	if r.records += records; records > 0 {
+		p.active = time.Now()
+	}
+}
+
+// handledBefore returns the position before which an earlier job has dealt with the bad and late records.
+func (r *Reader) handledBefore(p *partition) int64 {
+	if p.Unordered || !r.rules.Timed {
+		return 0
+	}
+	return p.start.Seen
+}
+
+// timed returns the batch's rows with their times, less those that have none.
+func (r *Reader) timed(p *partition, batch Batch, out *inputOutput) *block.Block {
+	b := batch.Rows
+	fill := func(time int64) { b.Time = slices.Repeat([]int64{time}, b.Len()) }
+	switch {
+	case r.clock != nil && !batch.Tombstones:
+		r.clock(b, out)
+		return out.rows
+	case r.clock != nil && max(p.newest, r.watermark) != block.NoTime:
+		fill(max(p.newest, r.watermark))
+	case r.clock != nil: // the broker's time could be far ahead of the data's
+		fill(0)
+	case r.spec.ArrivalTimed() && !r.spec.Source.Live():
+		fill(0)
+	case r.spec.ArrivalTimed():
+		fill(max(time.Now().UnixMilli(), p.newest, r.watermark, p.start.Floor))
+	}
+	return b
+}
+
+// sort hands on rows as on time or late, and returns the newest time among the former.
+func (r *Reader) sort(p *partition, b *block.Block, raw func(int64) string, out kernel.Output) (latest int64) {
+	if !r.rules.Timed {
+		if p.newest = max(p.newest, slices.Max(b.Time)); r.spec.Source.Live() {
+			b.MarkLate(nil)
+		}
+		r.gather(b, out)
+		return block.NoTime
+	}
+	var late []int32
+	latest = block.NoTime
+	handled, delay := r.handledBefore(p), r.delay()
+	onTime := b.Keep(func(row int) bool {
+		t, isNew := b.Time[row], b.Position[row] >= handled
+		least := r.watermark
+		switch {
+		case p.Unordered:
+			least = max(least, minus(p.start.Floor, r.rules.Reach))
+		case isNew:
+			least = max(least, minus(p.newest, delay), p.start.Floor)
+		default:
+			least = max(least, minus(p.newest, delay))
+		}
+		if t >= least {
+			p.newest, latest = max(p.newest, t), max(latest, t)
+		} else if isNew {
+			late = append(late, int32(row))
+		}
+		return t >= least
+	})
+	if onTime.Len() > 0 {
+		if p.Unordered {
+			p.noteSpread(onTime.Time)
+		}
+		r.gather(onTime, out)
+	}
+	if late != nil {
+		r.flush(out)
+		out.Rows(r.markLate(b.Take(late), raw))
+	}
+	return latest
+}
+
+func (r *Reader) markLate(b *block.Block, raw func(int64) string) *block.Block {
+	var raws []string
+	if r.context.Rejecting {
+		raws = make([]string, b.Len())
+		for row := 0; row < b.Len() && raw != nil; row++ {
+			raws[row] = raw(b.Position[row])
+		}
+	}
+	b.MarkLate(raws)
+	return b
+}
+
+// gather joins small batches, since each block has a price.
+func (r *Reader) gather(b *block.Block, out kernel.Output) {
+	const mostGathered = 256
+	r.gathered = append(r.gathered, b)
+	rows := 0
+	for _, held := range r.gathered {
+		rows += held.Len()
+	}
+	if rows >= block.Rows/2 || len(r.gathered) == mostGathered {
+		r.flush(out)
+	}
+}
+
+func (r *Reader) flush(out kernel.Output) {
+	if len(r.gathered) > 0 {
+		out.Rows(block.Concat(r.gathered))
+		r.gathered = nil
+	}
+}
+
+// inputOutput keeps the rows that the clock has timed, and adds their records to its faults.
+type inputOutput struct {
+	kernel.Output
+	raw           func(position int64) string
+	handledBefore int64
+	rows          *block.Block
+}
+
+func (o *inputOutput) Rows(b *block.Block) { o.rows = b }
+
+func (o *inputOutput) Fault(f kernel.Fault) {
+	if f.Place.Position < o.handledBefore {
+		return
+	}
+	if f.Raw == "" && o.raw != nil {
+		f.Raw = o.raw(f.Place.Position)
+	}
+	o.Output.Fault(f)
+}

@@ -1,0 +1,80 @@
+package live
+
+import (
+	"context"
+	"time"
+
+	"github.com/beamcql/beamcql/internal/data/block"
+	"github.com/beamcql/beamcql/internal/operator/kernel"
+)
+
+// Saved is a Reader between two rounds, as a runner's checkpoint keeps it. Its JSON keys are stored, and so never change.
+type Saved struct {
+	Watermark  int64                  `json:"watermark"`
+	Floor      int64                  `json:"floor"`
+	Marked     int64                  `json:"marked"`
+	Committed  Checkpoint             `json:"committed,omitempty"`
+	Partitions map[int]savedPartition `json:"partitions,omitempty"`
+}
+
+// savedPartition has the two ends of a history.
+type savedPartition struct {
+	Resume       int64 `json:"resume"`
+	ResumeNewest int64 `json:"resume_newest"`
+	Next         int64 `json:"next"`
+	Newest       int64 `json:"newest"`
+	Latest       int64 `json:"latest"`
+}
+
+// Save returns the reader's state.
+func (r *Reader) Save() Saved {
+	s := Saved{Watermark: r.watermark, Floor: r.floor, Marked: r.marked, Committed: r.committed, Partitions: map[int]savedPartition{}}
+	for id, p := range r.partitions {
+		first, last := p.history[0], p.last()
+		s.Partitions[id] = savedPartition{first.Next, first.Newest, last.Next, p.newest, last.Latest}
+	}
+	return s
+}
+
+// RestoreReader opens a source after the last record that a saved reader had read.
+func RestoreReader(ctx context.Context, spec Spec, rules Rules, c kernel.Context, s Saved) (_ *Reader, err error) {
+	c.Input = c.Output // what event.time is computed from
+	r := &Reader{
+		rules: rules, context: c, partitions: map[int]*partition{}, committed: s.Committed, floor: s.Floor,
+		watermark: s.Watermark, lead: block.NoTime, retired: block.NoTime, active: time.Now(), marked: s.Marked,
+	}
+	if spec.Time != nil {
+		if r.clock, err = kernel.NewClock(c, *spec.Time); err != nil {
+			return nil, err
+		}
+	}
+	spec.From = map[int]int64{}
+	for id, position := range s.Committed {
+		spec.From[id] = position.Resume
+	}
+	for id, p := range s.Partitions {
+		spec.From[id] = p.Next
+	}
+	kind, err := Kinds.OnWorker(spec.Source.Name)
+	if err == nil {
+		r.source, err = kind.Open(ctx, spec)
+	}
+	if err != nil {
+		return nil, err
+	}
+	r.spec = spec
+	if err := r.discover(); err != nil {
+		_ = r.Close() // the first fault is the cause
+		return nil, err
+	}
+	for id, saved := range s.Partitions {
+		if p := r.partitions[id]; p != nil {
+			p.newest = saved.Newest
+			p.history = []stretch{
+				{Next: saved.Resume, Newest: saved.ResumeNewest, Latest: block.NoTime},
+				{Next: saved.Next, Newest: saved.Newest, Latest: saved.Latest},
+			}
+		}
+	}
+	return r, nil
+}

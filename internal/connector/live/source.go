@@ -1,0 +1,132 @@
+// Package live reads sources that may never end. It gives their rows times, keeps a watermark for each partition, judges
+// lateness, and works out from where a restart must read again. It knows nothing of Beam.
+package live
+
+import (
+	"context"
+	"time"
+
+	"github.com/beamcql/beamcql/internal/connector"
+	"github.com/beamcql/beamcql/internal/data/block"
+	"github.com/beamcql/beamcql/internal/extension"
+	"github.com/beamcql/beamcql/internal/format"
+	"github.com/beamcql/beamcql/internal/plan"
+)
+
+// Spec is what a Source or Store is opened with.
+type Spec struct {
+	plan.Input
+	Dir, Zone string
+	// Reader takes the partitions whose ID modulo Readers it is.
+	Reader, Readers int
+	// From has the next position of each partition that has one. Without any, the source starts where its properties say.
+	From map[int]int64
+	// Store is the input's in this process, or nil if it commits nothing.
+	Store Store
+	// Notice tells the user of a passing trouble, and Warn of data that is lost. Both may be called from any goroutine.
+	Notice, Warn func(text string)
+	// Found is told the name of each followed file, in the order of their IDs.
+	Found func(name string)
+}
+
+// A Source gives the records of some partitions. Only Close may be called while another method runs.
+type Source interface {
+	// Partitions returns those known so far, and cheaply.
+	Partitions() ([]Partition, error)
+	// Poll returns as soon as it has records of partitions that are not paused, or with none after the wait.
+	// With io.EOF it returns the last ones.
+	Poll(ctx context.Context, wait time.Duration, paused map[int]bool) ([]Batch, error)
+	Close() error
+}
+
+// A Buffering source takes in records ahead of Poll that it cannot get again.
+type Buffering interface {
+	// Rest stops taking them in, and returns those that it has.
+	Rest() ([]Batch, error)
+}
+
+// Partition is what a source knows of one part of its input.
+type Partition struct {
+	ID   int
+	Name string // as in "partition 3"
+	Next int64  // the position of its next record
+	Lag  int64  // records not yet read, where that is known
+	// CaughtUp means that it is known to have nothing to read, so that its silence counts. While a broker is away nothing is known.
+	CaughtUp bool
+	Ended    bool
+	// Unordered records come in any order. Unsettled means that old ones are still coming, and Awaited that some are yet to.
+	Unordered, Unsettled, Awaited bool
+}
+
+// Batch is a run of one partition's records.
+type Batch struct {
+	Partition int
+	// Rows, unless nil, have their columns, their positions, and as times the broker's.
+	Rows       *block.Block
+	Tombstones bool // the rows have no value from which event.time could come
+	Bad        []format.BadRecord
+	Next       int64 // the position after the last record
+	// Raw returns the record at a position of the batch, until the next Poll. It may be nil.
+	Raw func(position int64) string
+}
+
+// A Decoding source can say what is doubtful about its records so far.
+type Decoding interface {
+	Missing() []string
+	Doubts() []string
+}
+
+// Kind opens the sources of one connector. OpenStore is nil if they commit nothing.
+type Kind struct {
+	Open      func(ctx context.Context, s Spec) (Source, error)
+	OpenStore func(ctx context.Context, s Spec) (Store, error)
+}
+
+// Kinds are by the connector's name. Those with heavy clients join when their package is imported.
+var Kinds = extension.NewRegistry("source", map[string]Kind{
+	connector.FileInput:      {Open: openFollowed},
+	connector.RandomGen:      {Open: openRandom},
+	connector.TCPClientInput: {Open: openTCP},
+})
+
+// Link adds a Kind. It is for init functions.
+func Link(name string, kind Kind) {
+	_ = Kinds.Add(name, kind, nil) // OnWorker would return the fault
+	connector.Link(name)
+}
+
+// Sleep waits, unless ctx ends first.
+func Sleep(ctx context.Context, wait time.Duration) {
+	select {
+	case <-ctx.Done():
+	case <-time.After(wait):
+	}
+}
+
+// Receive returns what a channel has, up to a number of items, and waits only for the first. open is false at its end.
+func Receive[T any](ctx context.Context, from <-chan T, wait time.Duration, most int) (items []T, open bool) {
+	timeout := time.NewTimer(wait)
+	defer timeout.Stop()
+	for len(items) < most {
+		var item T
+		select {
+		case item, open = <-from:
+		default:
+			if len(items) > 0 {
+				return items, true
+			}
+			select {
+			case item, open = <-from:
+			case <-timeout.C:
+				return nil, true
+			case <-ctx.Done():
+				return nil, true
+			}
+		}
+		if !open {
+			return items, false
+		}
+		items = append(items, item)
+	}
+	return items, true
+}

@@ -1,0 +1,146 @@
+package live
+
+import (
+	"math"
+	"time"
+
+	"github.com/beamcql/beamcql/internal/data/block"
+	"github.com/beamcql/beamcql/internal/run/job"
+)
+
+const never = math.MaxInt64
+
+// aheadRows is how many rows, over all partitions, may be read that only wait for a slower partition.
+const aheadRows = 256 << 10
+
+// Peers is how far the other readers have come whose rows meet this one's.
+type Peers struct {
+	slowest int64 // of those that are not idle
+	fastest int64
+}
+
+// NoPeers is for a reader that is alone.
+var NoPeers = Peers{slowest: never, fastest: block.NoTime}
+
+// With returns the peers with one more.
+func (p Peers) With(r job.Reading) Peers {
+	if !r.Idle {
+		p.slowest = min(p.slowest, r.Lead)
+	}
+	p.fastest = max(p.fastest, r.Watermark)
+	return p
+}
+
+// Watermark returns the time before which only late rows will come, or block.NoTime.
+func (r *Reader) Watermark() int64 { return r.watermark }
+
+func (r *Reader) delay() int64 {
+	if r.spec.ArrivalTimed() {
+		return 0
+	}
+	return r.spec.Source.EventDelay
+}
+
+// untilIdle returns how much longer a partition must stay silent before it stops holding time back.
+func (r *Reader) untilIdle(p *partition) time.Duration {
+	left := time.Duration(r.spec.Source.EventIdle)*time.Millisecond - time.Since(p.active)
+	if !p.CaughtUp {
+		return max(left, time.Nanosecond)
+	}
+	return left
+}
+
+// slowest returns the partition that is furthest behind among those that are not idle, or nil.
+func (r *Reader) slowest() (slowest *partition) {
+	for _, p := range r.partitions {
+		if r.untilIdle(p) > 0 && (slowest == nil || p.newest < slowest.newest || p.newest == slowest.newest && p.ID < slowest.ID) {
+			slowest = p
+		}
+	}
+	return slowest
+}
+
+// runningAhead returns the partitions whose rows would only pile up in front of the watermark. The slowest is never among them.
+func (r *Reader) runningAhead(peers Peers) (paused map[int]bool) {
+	if !r.rules.Timed {
+		return nil
+	}
+	newest := peers.slowest
+	if newest != never && newest != block.NoTime {
+		newest += r.delay()
+	}
+	if p := r.slowest(); p != nil && !r.spec.ArrivalTimed() {
+		newest = min(newest, p.newest)
+	}
+	for _, p := range r.partitions {
+		if p.rowsAfter(newest) > max(aheadRows/int64(len(r.partitions)), block.Rows) {
+			if paused == nil {
+				paused = map[int]bool{}
+			}
+			paused[p.ID] = true
+		}
+	}
+	return paused
+}
+
+func (r *Reader) advance(peers Peers) {
+	var next int64
+	now := time.Now().UnixMilli()
+	switch r.holder, r.idle = r.slowest(), false; {
+	case !r.rules.Timed || r.spec.ArrivalTimed():
+		r.holder, r.lead, next = nil, now, now
+	case r.holder != nil:
+		r.lead, next = minus(r.holder.newest, r.delay()), minus(r.holder.settled(), r.delay())
+	default:
+		r.idle, next = true, r.idleWatermark(peers)
+	}
+	r.watermark = max(r.watermark, next)
+	r.mark()
+}
+
+// idleWatermark goes on from the newest time at the pace of the clock, and keeps up with the peers. Before any record it
+// does not jump to the clock, since the data may be old, unless that is the only way not to hold other inputs back.
+func (r *Reader) idleWatermark(peers Peers) int64 {
+	newest, silence := r.retired, time.Since(r.active).Milliseconds()
+	for _, p := range r.partitions {
+		newest, silence = max(newest, p.newest), min(silence, time.Since(p.active).Milliseconds())
+	}
+	next := peers.slowest
+	if next == never {
+		next = peers.fastest
+	}
+	switch r.lead = minus(newest, r.delay()); {
+	case silence < r.spec.Source.EventIdle: // the last partition has only just ended
+		r.idle = false
+		return r.lead
+	case newest != block.NoTime:
+		return max(next, r.lead+silence)
+	case r.rules.Blind:
+		return time.Now().UnixMilli() - r.delay()
+	}
+	return next
+}
+
+// Reading returns the reader's status. Its counts are left to the caller.
+func (r *Reader) Reading() job.Reading {
+	reading := job.Reading{Watermark: block.NoTime, Lead: r.lead, Idle: r.idle}
+	if r.rules.Timed {
+		reading.Watermark = r.watermark
+	}
+	for _, p := range r.partitions {
+		reading.Lag += p.Lag
+	}
+	const noticeable = 2 * time.Second
+	switch p := r.holder; {
+	case p == nil:
+	case p.Awaited:
+		reading.HeldBy = "the messages that " + p.Name + " may deliver again"
+	case p.Unsettled:
+		reading.HeldBy = "the backlog of " + p.Name
+	case p.CaughtUp && time.Since(p.active) >= noticeable:
+		reading.HeldBy, reading.Silence = p.Name, time.Since(p.active)
+	case len(r.partitions) > 1 || r.spec.Readers > 1:
+		reading.HeldBy = p.Name
+	}
+	return reading
+}

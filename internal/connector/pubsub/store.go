@@ -1,0 +1,158 @@
+package pubsub
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/url"
+	"os"
+	"path"
+	"path/filepath"
+	"sync"
+
+	cloud "cloud.google.com/go/pubsub/v2"
+
+	"github.com/beamcql/beamcql/internal/connector/live"
+	"github.com/beamcql/beamcql/internal/data/block"
+)
+
+// Kind reads PubSubInput.
+var Kind = live.Kind{Open: openSource, OpenStore: openStore}
+
+const floorVersion = 1
+
+// floorFile is stored, so its JSON keys never change.
+type floorFile struct {
+	Version int   `json:"version"`
+	Floor   int64 `json:"floor"`
+	// Holding means that a job has, or had when it died, messages that come again only when their leases run out.
+	Holding bool `json:"holding"`
+}
+
+// store holds the messages that a restart would need, and acknowledges the others once the floor is in its file.
+type store struct {
+	path string
+
+	mutex sync.Mutex
+	saved floorFile
+	first int64    // the position of held[0]
+	held  []string // IDs
+	// deliveries has the latest of each message that is held or waits to be read.
+	deliveries map[string]*cloud.Message
+	bytes      int
+}
+
+func openStore(_ context.Context, s live.Spec) (live.Store, error) {
+	p := s.Source.PubSub
+	name := cmp.Or(p.FloorFile, filepath.Join(".beamcql", url.PathEscape(p.Project+"."+path.Base(p.Subscription))+".floor"))
+	if !filepath.IsAbs(name) {
+		name = filepath.Join(s.Dir, name)
+	}
+	return &store{path: name, saved: floorFile{Version: floorVersion, Floor: block.NoTime}, deliveries: map[string]*cloud.Message{}}, nil
+}
+
+func (s *store) Load(context.Context) (live.Checkpoint, error) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	switch text, err := os.ReadFile(s.path); {
+	case errors.Is(err, fs.ErrNotExist):
+	case err != nil:
+		return nil, fmt.Errorf("cannot read its floorFile: %w", err)
+	default:
+		if s.saved = (floorFile{}); json.Unmarshal(text, &s.saved) != nil || s.saved.Version != floorVersion {
+			return nil, fmt.Errorf("%s is damaged, or was written by a newer release\n  hint: without it the job runs, and may repeat results from part of their windows", s.path)
+		}
+	}
+	start := live.At(0)
+	start.Floor = s.saved.Floor
+	return live.Checkpoint{0: start}, nil
+}
+
+// save replaces the file whole. The caller has the mutex.
+func (s *store) save(next floorFile) (err error) {
+	if next == s.saved {
+		return nil
+	}
+	text, _ := json.Marshal(next) // numbers cannot fail
+	var file *os.File
+	if err = os.MkdirAll(filepath.Dir(s.path), 0o777); err == nil {
+		file, err = os.Create(s.path + ".new")
+	}
+	if err == nil {
+		_, err = file.Write(append(text, '\n'))
+		err = cmp.Or(err, file.Sync(), file.Close())
+	}
+	if err == nil {
+		err = os.Rename(file.Name(), s.path)
+	}
+	if err != nil {
+		return fmt.Errorf("cannot write its floorFile: %w", err)
+	}
+	s.saved = next
+	return nil
+}
+
+// begin is for a source whose first message has a position. It reports whether the last one died holding some.
+func (s *store) begin(position int64) (died bool, err error) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	s.first, died = position, s.saved.Holding
+	return died, s.save(floorFile{floorVersion, s.saved.Floor, true})
+}
+
+// hold reports whether a message is new. A repeated one only takes the place of its first delivery.
+func (s *store) hold(m *cloud.Message) bool {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	earlier := s.deliveries[m.ID]
+	if s.deliveries[m.ID] = m; earlier != nil {
+		return false
+	}
+	s.held, s.bytes = append(s.held, m.ID), s.bytes+len(m.Data)
+	return true
+}
+
+// full reports whether the service will send no more until some are acknowledged.
+func (s *store) full() bool {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	return len(s.held) >= mostHeld*9/10 || s.bytes >= mostHeldBytes/10*9
+}
+
+func (s *store) Commit(_ context.Context, c live.Checkpoint) error {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	if err := s.save(floorFile{floorVersion, max(s.saved.Floor, c.Floor()), s.saved.Holding}); err != nil {
+		return err
+	}
+	for ; s.first < c[0].Resume && len(s.held) > 0; s.first, s.held = s.first+1, s.held[1:] {
+		m := s.deliveries[s.held[0]]
+		delete(s.deliveries, m.ID)
+		s.bytes -= len(m.Data)
+		m.Ack()
+	}
+	return nil
+}
+
+// giveBack lets the service deliver all that is held at once.
+func (s *store) giveBack() {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	for _, m := range s.deliveries {
+		m.Nack()
+	}
+	clear(s.deliveries)
+	s.held, s.bytes = nil, 0
+}
+
+// end is for a source that the service knows to hold nothing.
+func (s *store) end() error {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	return s.save(floorFile{floorVersion, s.saved.Floor, false})
+}
+
+func (s *store) Close() error { return nil }

@@ -1,0 +1,134 @@
+// Package rdb queries and fills relational databases through database/sql.
+// It links no driver: the packages under sdk/drivers register them.
+package rdb
+
+import (
+	"cmp"
+	"database/sql/driver"
+	"fmt"
+	"net/url"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/beamcql/beamcql/internal/connector"
+	"github.com/beamcql/beamcql/internal/data/chrono"
+)
+
+// Driver adapts the Go driver of one dialect.
+type Driver struct {
+	// Connector does not connect yet. server is the host and port, if there are any. The error must not quote the URL.
+	Connector func(Login) (c driver.Connector, server string, err error)
+	// Inspect judges an error, which may be none of the driver's own.
+	Inspect func(error) Verdict
+}
+
+// Login is a connector.Database with its references resolved.
+type Login struct {
+	Dialect connector.Dialect
+	// Address is the URL without "jdbc:", its password and its parameters; for SQLite, the file's absolute path.
+	Address string
+	// Parameters are those of the URL, in order and not unescaped.
+	Parameters     []Parameter
+	User, Password string
+	ReadOnly       bool
+	Zone           *chrono.Zone
+	Timeout        time.Duration // of one statement
+}
+
+// Parameter is one key=value of a URL.
+type Parameter struct{ Key, Value string }
+
+// URL joins an address and its parameters.
+func URL(address string, parameters []Parameter) string {
+	separator := "?"
+	for _, p := range parameters {
+		address, separator = address+separator+p.Key+"="+p.Value, "&"
+	}
+	return address
+}
+
+// Verdict is what a driver knows about an error.
+type Verdict struct {
+	Transient bool   // the same statement may succeed later
+	SameRow   bool   // one upsert would have changed a row twice
+	Detail    string // that the error's text leaves out
+	Cause     string // why a connection failed, if the error's text says it badly
+	// Row and Parameter are the tuple of an INSERT and the value of a statement that are at fault. They count from 1; 0 is unknown.
+	Row, Parameter int
+}
+
+var drivers = map[connector.Dialect]Driver{}
+
+// Register adds a driver. It is for init functions.
+func Register(dialect connector.Dialect, d Driver) { drivers[dialect] = d }
+
+// CheckDriver says which import a database needs and the program lacks. It passes a URL that only the environment has.
+func CheckDriver(database connector.Database) error {
+	return checkDriver(connector.DialectOf(string(database.URL)))
+}
+
+func checkDriver(dialect connector.Dialect) error {
+	if _, linked := drivers[dialect]; linked || dialect == "" {
+		return nil
+	}
+	name := map[connector.Dialect]string{connector.PostgreSQL: "postgres", connector.MySQL: "mysql", connector.SQLite: "sqlite"}[dialect]
+	return fmt.Errorf(`this program has no driver for %s; add: import _ "github.com/beamcql/beamcql/sdk/drivers/%s"`, dialect, name)
+}
+
+// resolve looks up a database's secrets. A relative path starts at dir.
+func resolve(database connector.Database, dir string) (Login, error) {
+	address, passwordInURL, err := database.URL.ResolveURL()
+	password, passwordErr := database.Password.Resolve()
+	if err := cmp.Or(err, passwordErr); err != nil {
+		return Login{}, err
+	}
+	login := Login{
+		Dialect: connector.DialectOf(address), User: database.User, Password: cmp.Or(password, passwordInURL),
+		Timeout: time.Duration(database.Timeout) * time.Millisecond,
+	}
+	if login.Dialect == "" {
+		return Login{}, fmt.Errorf("the url %w", connector.ErrUnknownDatabase)
+	}
+	login.Address = strings.TrimPrefix(address, "jdbc:")
+	if login.Dialect == connector.PostgreSQL && !strings.HasPrefix(login.Address, "postgres") {
+		return login, nil // keyword=value pairs
+	}
+	var query string
+	login.Address, query, _ = strings.Cut(login.Address, "?")
+	for pair := range strings.FieldsFuncSeq(query, func(c rune) bool { return c == '&' }) {
+		key, value, _ := strings.Cut(pair, "=")
+		login.Parameters = append(login.Parameters, Parameter{key, value})
+	}
+	if login.Dialect == connector.SQLite {
+		login.Address = sqliteFile(login.Address, dir)
+	}
+	return login, nil
+}
+
+func sqliteFile(address, dir string) string {
+	path, isURI := strings.CutPrefix(strings.TrimPrefix(address, "sqlite:"), "file:")
+	if unescaped, err := url.PathUnescape(path); isURI && err == nil {
+		path = unescaped
+	}
+	if filepath.IsAbs(path) {
+		return filepath.Clean(path)
+	}
+	return filepath.Join(dir, path)
+}
+
+// File returns the path of a SQLite database, or "" for a server or a URL that cannot be resolved here.
+func File(database connector.Database, dir string) string {
+	if login, err := resolve(database, dir); err == nil && login.Dialect == connector.SQLite {
+		return login.Address
+	}
+	return ""
+}
+
+// SessionZone returns the script's zone as a server takes it: a name, or an offset east of Greenwich such as +08:00.
+func (l Login) SessionZone() (zone string, isOffset bool) {
+	if !l.Zone.Fixed() {
+		return l.Zone.Name(), false
+	}
+	return time.Unix(0, 0).In(time.FixedZone("", int(l.Zone.Local(0)/1000))).Format("-07:00"), true
+}

@@ -1,0 +1,230 @@
+package rdb
+
+import (
+	"cmp"
+	"context"
+	"database/sql"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/beamcql/beamcql/internal/connector"
+	"github.com/beamcql/beamcql/internal/data/block"
+	"github.com/beamcql/beamcql/internal/data/types"
+	"github.com/beamcql/beamcql/internal/diag"
+)
+
+// A batch ends at so many values or bytes. Every database takes many more of both in one statement.
+const batchValues, batchBytes = 2000, 1 << 20
+
+// deleteKeys is how many keys one DELETE names. SQLite limits the depth of its condition.
+const deleteKeys = 100
+
+// Encoder returns the function that appends a row, after its kind of change, as a record for a Load.
+// It refuses a NULL in the key, which no row could replace.
+func Encoder(sink connector.Sink, declared types.Schema) func(dst []byte, b *block.Block, row int) ([]byte, error) {
+	key := keyOf(sink, declared)
+	return func(dst []byte, b *block.Block, row int) ([]byte, error) {
+		for _, column := range key {
+			if b.Columns[column].IsNull(row) {
+				return dst, fmt.Errorf("column %s is NULL, and is part of the key", declared[column].Name)
+			}
+		}
+		dst = append(dst, byte(b.Kind(row)))
+		for _, v := range b.Columns {
+			dst = v.AppendValue(dst, row)
+		}
+		return dst, nil
+	}
+}
+
+// Load is the rows for one table.
+type Load struct {
+	Table *Table
+	Owner string // starts a message about the load
+	// Records calls yield with what an Encoder wrote, in the stream's order. It is called again for a retry.
+	Records func(yield func(record []byte) error) error
+}
+
+// Fill writes some loads of the pool's tables in one transaction, which is begun again after a transient fault.
+func (p *Pool) Fill(ctx context.Context, loads []Load) error {
+	values := batchValues
+	return p.retry(ctx, func() error {
+		err := p.fill(ctx, loads, values)
+		if values > 1 && p.inspect(err).SameRow { // keys that differ here are equal there, as in another collation
+			values = 1
+			return p.fill(ctx, loads, values)
+		}
+		return err
+	})
+}
+
+func (p *Pool) fill(outer context.Context, loads []Load, values int) error {
+	ctx, cancel := context.WithCancel(outer) // ending it rolls back
+	defer cancel()
+	overdue := time.AfterFunc(p.login.Timeout, cancel) // BEGIN and COMMIT take no context of their own
+	tx, err := p.db.BeginTx(ctx, nil)
+	if overdue.Stop(); err != nil {
+		return fmt.Errorf("%s: %w", loads[0].Owner, p.failed("cannot begin a transaction", p.orTimeout(ctx, outer, err)))
+	}
+	defer func() { _ = tx.Rollback() }() // after a fault the first error is the one to tell
+	for _, load := range loads {
+		b := newBatch(load.Table, tx, values)
+		err := load.Records(func(record []byte) error { return b.add(ctx, string(record)) })
+		if err == nil {
+			err = b.flush(ctx)
+		}
+		if err != nil {
+			what := "cannot write table " + load.Table.name
+			if b.refused && ctx.Err() == nil && !p.transient(err) && (values == 1 || !p.inspect(err).SameRow) {
+				_ = tx.Rollback() // frees the connection
+				what += ": " + b.blame(ctx, err)
+			}
+			return fmt.Errorf("%s: %w", load.Owner, p.failed(what, err))
+		}
+	}
+	overdue.Reset(p.login.Timeout)
+	defer overdue.Stop()
+	if err := tx.Commit(); err != nil {
+		// The cause is not wrapped, so that this is never retried: the rows may be there although the answer was lost.
+		return fmt.Errorf("%s: %s", loads[0].Owner, p.failed("the commit failed", p.orTimeout(ctx, outer, err)).Error())
+	}
+	return nil
+}
+
+// batch gathers rows for one INSERT. Of rows with one key it keeps the last, since PostgreSQL refuses more.
+// The keys of the rows that retract are deleted before it.
+type batch struct {
+	*Table
+	tx      *sql.Tx
+	size    int       // in rows
+	full    *sql.Stmt // for that many; prepared on demand
+	binders []binder
+	cells   *block.Block // one row
+
+	written     int     // the stream's rows before these
+	rows        [][]any // nil for a row that has been replaced
+	refused     bool    // rows are those of a statement that the database has turned down
+	live, bytes int
+	byKey       map[string]int // index in rows
+	deleted     []any          // the values of one key after another
+}
+
+func newBatch(t *Table, tx *sql.Tx, values int) *batch {
+	b := &batch{
+		Table: t, tx: tx, size: max(values/len(t.declared), 1), binders: t.pool.login.binders(t.declared),
+		cells: block.New(t.declared), byKey: map[string]int{},
+	}
+	b.cells.Resize(1)
+	return b
+}
+
+func (b *batch) add(ctx context.Context, record string) error {
+	b.bytes += len(record)
+	row, kind := make([]any, len(b.binders)), block.Kind(record[0])
+	record = record[1:]
+	for i, v := range b.cells.Columns {
+		record = v.ReadValue(0, record)
+		row[i] = b.binders[i](v, 0)
+	}
+	if len(b.key) > 0 {
+		key := string(b.cells.AppendKeys(nil, b.key, 0))
+		if earlier, ok := b.byKey[key]; ok && b.rows[earlier] != nil {
+			b.rows[earlier] = nil
+			b.live--
+		}
+		b.byKey[key] = len(b.rows)
+	}
+	if kind.Retracts() {
+		for _, column := range b.key {
+			b.deleted = append(b.deleted, row[column])
+		}
+		b.rows = append(b.rows, nil)
+	} else {
+		b.rows, b.live = append(b.rows, row), b.live+1
+	}
+	if b.live < b.size && b.bytes < batchBytes {
+		return nil
+	}
+	return b.flush(ctx)
+}
+
+func (b *batch) flush(ctx context.Context) error {
+	for keys := range slices.Chunk(b.deleted, deleteKeys*max(len(b.key), 1)) {
+		if err := b.pool.timed(ctx, func(ctx context.Context) error {
+			_, err := b.tx.ExecContext(ctx, b.delete(len(keys)/len(b.key)), keys...)
+			return err
+		}); err != nil {
+			return err
+		}
+	}
+	b.deleted = b.deleted[:0]
+	args, n := slices.Concat(b.rows...), b.live
+	err := b.pool.timed(ctx, func(ctx context.Context) (err error) {
+		if n == b.size && b.full == nil {
+			b.full, err = b.tx.PrepareContext(ctx, b.insert(n)) // the transaction closes it
+		}
+		switch {
+		case n == 0 || err != nil:
+		case n == b.size:
+			_, err = b.full.ExecContext(ctx, args...)
+		default:
+			_, err = b.tx.ExecContext(ctx, b.insert(n), args...)
+		}
+		b.refused = err != nil && ctx.Err() == nil
+		return err
+	})
+	if err == nil {
+		b.written, b.rows, b.live, b.bytes = b.written+len(b.rows), b.rows[:0], 0, 0
+		clear(b.byKey)
+	}
+	return err
+}
+
+// blame names the row and the column for which the batch was refused, as closely as can be told.
+func (b *batch) blame(ctx context.Context, refusal error) string {
+	var sent []int // indexes of rows
+	for i, row := range b.rows {
+		if row != nil {
+			sent = append(sent, i)
+		}
+	}
+	verdict, column := b.pool.inspect(refusal), ""
+	tuple := verdict.Row - 1
+	switch {
+	case verdict.Parameter > 0:
+		tuple, column = (verdict.Parameter-1)/len(b.columns), ", column "+b.columns[(verdict.Parameter-1)%len(b.columns)]
+	case len(sent) == 1:
+		tuple = 0
+	case b.pool.login.Dialect != connector.MySQL: // where a table may be unable to roll back
+		tuple = b.firstRefused(ctx, sent, refusal)
+	}
+	if tuple < 0 || tuple >= len(sent) {
+		return fmt.Sprintf("rows %d to %d", b.written+1, b.written+len(b.rows))
+	}
+	var values []string
+	for _, value := range b.rows[sent[tuple]] {
+		values = append(values, diag.Shorten(fmt.Sprint(cmp.Or[any](value, "NULL")), 30))
+	}
+	return fmt.Sprintf("row %d %q%s", b.written+sent[tuple]+1, diag.Shorten(list(values), 120), column)
+}
+
+// firstRefused sends rows one by one in a transaction that it rolls back, and returns which gets the same refusal, or -1.
+func (b *batch) firstRefused(ctx context.Context, sent []int, refusal error) int {
+	ctx, cancel := context.WithTimeout(ctx, b.pool.login.Timeout)
+	defer cancel()
+	tx, err := b.pool.db.BeginTx(ctx, nil)
+	if err != nil {
+		return -1
+	}
+	defer func() { _ = tx.Rollback() }() // the refusal is the error to tell
+	for tuple, i := range sent {
+		if _, err := tx.ExecContext(ctx, b.insert(1), b.rows[i]...); err != nil {
+			if err.Error() == refusal.Error() && b.pool.inspect(err) == b.pool.inspect(refusal) {
+				return tuple
+			}
+			break
+		}
+	}
+	return -1
+}

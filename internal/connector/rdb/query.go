@@ -1,0 +1,176 @@
+package rdb
+
+import (
+	"cmp"
+	"context"
+	"database/sql"
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/beamcql/beamcql/internal/connector"
+	"github.com/beamcql/beamcql/internal/data/block"
+	"github.com/beamcql/beamcql/internal/data/types"
+	"github.com/beamcql/beamcql/internal/diag"
+)
+
+// Question is the query of a lookup.
+type Question struct {
+	SQL      string // with a ? for each of Args
+	Args     types.Schema
+	Declared types.Schema // the result's columns, by position
+	Used     []int        // those of Declared to convert
+	MaxRows  int64
+}
+
+// Query is a prepared Question. It is safe for concurrent use, and lasts until its pool is closed.
+type Query struct {
+	Question
+	pool       *Pool
+	statement  *sql.Stmt
+	binders    []binder
+	converters []converter // for each of Used
+}
+
+// Answer is the result of one query.
+type Answer struct {
+	Rows int
+	// Values has the used columns of each row in turn, as Vector.AppendValue writes them.
+	Values string
+}
+
+// Prepare connects, and has the database check a question.
+func (p *Pool) Prepare(ctx context.Context, question Question) (*Query, error) {
+	q := &Query{Question: question, pool: p, binders: p.login.binders(question.Args)}
+	withZone := append(types.Schema{}, q.Args...)
+	for _, column := range q.Used {
+		q.converters, withZone = append(q.converters, newConverter(q.Declared[column].Type, p.login.Zone)), append(withZone, q.Declared[column])
+	}
+	text, err := q.inDialect()
+	if err != nil {
+		return nil, err
+	}
+	if err = q.prepare(ctx, text); err == nil && p.login.Dialect == connector.SQLite {
+		err = q.prepareUntyped(ctx)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return q, p.checkZone(ctx, withZone)
+}
+
+func (q *Query) prepare(ctx context.Context, text string) error {
+	return q.pool.do(ctx, func(ctx context.Context) (err error) {
+		q.statement, err = q.pool.db.PrepareContext(ctx, text)
+		return q.pool.failed("the query is refused", err)
+	})
+}
+
+func (q *Query) inDialect() (string, error) {
+	dialect := q.pool.login.Dialect
+	if n, known := dialect.Placeholders(q.SQL); known && n != len(q.Args) {
+		return "", fmt.Errorf("the query has %s, and QUERY gives %s", diag.Plural(n, "placeholder"), diag.Plural(len(q.Args), "value"))
+	}
+	if dialect != connector.PostgreSQL {
+		return q.SQL, nil
+	}
+	parts := dialect.Split(q.SQL)
+	for i, arg := range q.Args {
+		parts[i] += fmt.Sprintf(" $%d%s ", i+1, postgresTypes[arg.Type.Kind])
+	}
+	return strings.Join(parts, ""), nil
+}
+
+var otherColumnCount = regexp.MustCompile(`table beamcql_result has (\d+) values`)
+
+// prepareUntyped hides the declared types of a SQLite query's columns behind a unary plus. The driver would parse the
+// text of a DATETIME column itself, and then a time without an offset could not be told from one in UTC.
+func (q *Query) prepareUntyped(ctx context.Context) error {
+	if err := q.statement.Close(); err != nil {
+		return err
+	}
+	names := make([]string, len(q.Declared))
+	for i := range names {
+		names[i] = "c" + strconv.Itoa(i)
+	}
+	err := q.prepare(ctx, fmt.Sprintf("WITH beamcql_result(%s) AS (%s\n) SELECT +%s FROM beamcql_result",
+		strings.Join(names, ", "), strings.TrimRight(q.SQL, "; \t\r\n"), strings.Join(names, ", +")))
+	if err == nil {
+		return nil
+	}
+	if m := otherColumnCount.FindStringSubmatch(err.Error()); m != nil {
+		n, _ := strconv.Atoi(m[1]) // the pattern has only digits
+		return q.columnCount(n)
+	}
+	return fmt.Errorf("%w; it must be one SELECT", err)
+}
+
+func (q *Query) columnCount(n int) error {
+	return fmt.Errorf("the query returns %s, and SCHEMA has %d", diag.Plural(n, "column"), len(q.Declared))
+}
+
+// Ask runs the query with one row of its arguments' columns.
+func (q *Query) Ask(ctx context.Context, columns []*block.Vector, row int) (answer Answer, err error) {
+	args := make([]any, len(columns))
+	for i, bind := range q.binders {
+		args[i] = bind(columns[i], row)
+	}
+	err = q.pool.do(ctx, func(ctx context.Context) error {
+		statement := q.statement
+		// A pooler refuses a start-up parameter, and would hand a session's setting on to other clients.
+		if q.pool.login.Dialect == connector.PostgreSQL {
+			tx, err := q.pool.db.BeginTx(ctx, &sql.TxOptions{ReadOnly: true})
+			if err != nil {
+				return q.pool.failed("the query failed", err)
+			}
+			defer func() { _ = tx.Rollback() }() // it has changed nothing
+			statement = tx.StmtContext(ctx, statement)
+		}
+		rows, err := statement.QueryContext(ctx, args...)
+		if err != nil {
+			return q.pool.failed("the query failed", err)
+		}
+		answer, err = q.read(rows)
+		return cmp.Or(q.pool.failed("the query failed", rows.Err()), err, rows.Close())
+	})
+	return answer, err
+}
+
+func (q *Query) read(rows *sql.Rows) (Answer, error) {
+	columns, err := rows.ColumnTypes()
+	if err != nil {
+		return Answer{}, err
+	}
+	if len(columns) != len(q.Declared) {
+		return Answer{}, q.columnCount(len(columns))
+	}
+	values, targets := make([]any, len(columns)), make([]any, len(columns))
+	for i := range values {
+		targets[i] = &values[i]
+	}
+	var n int
+	var encoded []byte
+	var cells [block.Decimals + 1]*block.Vector // one of each class, made on demand
+	for ; rows.Next(); n++ {
+		if int64(n) == q.MaxRows {
+			return Answer{}, fmt.Errorf("the query returns more than %s for one row; narrow it, or raise rows.max", diag.Plural(n, "row"))
+		}
+		if err := rows.Scan(targets...); err != nil {
+			return Answer{}, err
+		}
+		for i, column := range q.Used {
+			c, sqlType := q.converters[i], columns[column].DatabaseTypeName()
+			class := block.ClassOf(c.t.Kind)
+			if cells[class] == nil {
+				cells[class] = block.NewVector(class, 1)
+			}
+			if !c.convert(values[column], sqlType, cells[class]) {
+				return Answer{}, fmt.Errorf("column %d of the result is %s, which does not fit %s %s in SCHEMA",
+					column+1, c.show(values[column], sqlType), q.Declared[column].Name, c.t)
+			}
+			encoded = cells[class].AppendValue(encoded, 0)
+		}
+	}
+	return Answer{n, string(encoded)}, nil
+}

@@ -1,0 +1,219 @@
+package rdb
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/beamcql/beamcql/internal/connector"
+	"github.com/beamcql/beamcql/internal/data/types"
+	"github.com/beamcql/beamcql/internal/diag"
+)
+
+// Table is a table that has been found to have a stream's columns.
+type Table struct {
+	pool     *Pool
+	declared types.Schema
+	name     string   // as the database spells it, without quotes
+	columns  []string // likewise, for each of declared
+	key      []int    // of declared
+}
+
+// Table connects, and finds the table of a sink and its columns.
+func (p *Pool) Table(ctx context.Context, sink connector.Sink, declared types.Schema) (*Table, error) {
+	t, err := p.FindTable(ctx, sink.Table, declared)
+	if err != nil {
+		return nil, err
+	}
+	t.key = keyOf(sink, declared)
+	if err := t.checkKey(ctx); err != nil {
+		return nil, err
+	}
+	return t, p.checkZone(ctx, declared)
+}
+
+// FindTable connects, and finds a table and its columns.
+func (p *Pool) FindTable(ctx context.Context, name string, declared types.Schema) (*Table, error) {
+	t := &Table{pool: p, declared: declared, name: name}
+	has, err := t.readColumns(ctx)
+	if lower := strings.ToLower(t.name); err != nil && lower != t.name && p.login.Dialect == connector.PostgreSQL && !p.transient(err) {
+		t.name = lower // as a name without quotes would be
+		has, err = t.readColumns(ctx)
+	}
+	if err != nil {
+		return nil, err
+	}
+	for _, c := range declared {
+		i := slices.Index(has, c.Name)
+		if i < 0 {
+			i = indexFold(has, c.Name)
+		}
+		if i < 0 {
+			return nil, fmt.Errorf("table %s has no column %s; %s", name, c.Name, diag.Choices(c.Name, "its columns are", has))
+		}
+		t.columns = append(t.columns, has[i])
+	}
+	return t, nil
+}
+
+// Select returns the query for the rows in which some of the declared columns each equal a placeholder.
+func (t *Table) Select(by []int) string {
+	columns, conditions := t.quotedColumns(), make([]string, len(by))
+	for i, column := range by {
+		conditions[i] = columns[column] + " = ?"
+	}
+	all := "SELECT " + strings.Join(columns, ", ") + " FROM " + t.quotedName()
+	if len(by) == 0 {
+		return all
+	}
+	return all + " WHERE " + strings.Join(conditions, " AND ")
+}
+
+func indexFold(names []string, name string) int {
+	return slices.IndexFunc(names, func(other string) bool { return strings.EqualFold(name, other) })
+}
+
+func keyOf(sink connector.Sink, declared types.Schema) (key []int) {
+	for _, name := range sink.KeyColumns() {
+		key = append(key, indexFold(declared.Names(), name))
+	}
+	return key
+}
+
+// quote writes an identifier. SQLite gets back quotes, since it may take an unknown name in double quotes for text.
+func (t *Table) quote(name string) string {
+	mark := "`"
+	if t.pool.login.Dialect == connector.PostgreSQL {
+		mark = `"`
+	}
+	return mark + strings.ReplaceAll(name, mark, mark+mark) + mark
+}
+
+func (t *Table) quotedName() string {
+	if schema, name, qualified := strings.Cut(t.name, "."); qualified {
+		return t.quote(schema) + "." + t.quote(name)
+	}
+	return t.quote(t.name)
+}
+
+func (t *Table) readColumns(ctx context.Context) (names []string, err error) {
+	err = t.pool.do(ctx, func(ctx context.Context) error {
+		rows, err := t.pool.db.QueryContext(ctx, "SELECT * FROM "+t.quotedName()+" WHERE 1 = 0")
+		if err == nil {
+			names, err = rows.Columns()
+			err = cmp.Or(err, rows.Err(), rows.Close())
+		}
+		return t.pool.failed("cannot find the columns of table "+t.name, err)
+	})
+	return names, err
+}
+
+// checkKey makes sure that the key is one of the table's. Otherwise MySQL would add every row, and the others fail at the job's end.
+func (t *Table) checkKey(ctx context.Context) error {
+	if len(t.key) == 0 {
+		return nil
+	}
+	var key []string
+	for _, column := range t.key {
+		key = append(key, t.columns[column])
+	}
+	return t.pool.do(ctx, func(ctx context.Context) error {
+		what := fmt.Sprintf("cannot write table %s by the key (%s)", t.name, strings.Join(key, ", "))
+		if t.pool.login.Dialect == connector.MySQL {
+			return t.pool.failed(what, t.findUniqueIndex(ctx, key))
+		}
+		rows, err := t.pool.db.QueryContext(ctx, "EXPLAIN "+t.insertFrom("SELECT "+list(t.quotedColumns())+" FROM "+t.quotedName()+" WHERE 1 = 0"))
+		if err == nil {
+			err = cmp.Or(rows.Err(), rows.Close())
+		}
+		return t.pool.failed(what, err)
+	})
+}
+
+func (t *Table) findUniqueIndex(ctx context.Context, key []string) error {
+	args := []any{nil, t.name}
+	if schema, name, qualified := strings.Cut(t.name, "."); qualified {
+		args = []any{schema, name}
+	}
+	args = append(args, len(key))
+	for _, name := range key {
+		args = append(args, name)
+	}
+	var found int
+	err := t.pool.db.QueryRowContext(ctx, `SELECT count(*) FROM (SELECT 1 FROM information_schema.statistics
+		WHERE table_schema = coalesce(?, database()) AND table_name = ? AND non_unique = 0 GROUP BY index_name
+		HAVING count(*) = ? AND count(*) = sum(column_name IN (?`+strings.Repeat(", ?", len(key)-1)+`))) AS found`, args...).Scan(&found)
+	if err == nil && found == 0 {
+		return errors.New("no primary key or unique index has exactly these columns")
+	}
+	return err
+}
+
+func (t *Table) quotedColumns() (names []string) {
+	for _, name := range t.columns {
+		names = append(names, t.quote(name))
+	}
+	return names
+}
+
+// insert returns the statement that writes so many rows.
+func (t *Table) insert(rows int) string {
+	tuples, marks := make([]string, rows), make([]string, len(t.columns))
+	for row := range tuples {
+		for i := range marks {
+			marks[i] = t.placeholder(row*len(marks) + i)
+		}
+		tuples[row] = "(" + list(marks) + ")"
+	}
+	return t.insertFrom("VALUES " + list(tuples))
+}
+
+// delete returns the statement that removes the rows with so many keys.
+func (t *Table) delete(keys int) string {
+	alternatives, tests := make([]string, keys), make([]string, len(t.key))
+	for n := range alternatives {
+		for i, column := range t.key {
+			tests[i] = t.quote(t.columns[column]) + " = " + t.placeholder(n*len(tests)+i)
+		}
+		alternatives[n] = strings.Join(tests, " AND ")
+	}
+	return "DELETE FROM " + t.quotedName() + " WHERE " + strings.Join(alternatives, " OR ")
+}
+
+// placeholder stands for one of a statement's arguments, counted from 0.
+func (t *Table) placeholder(argument int) string {
+	if t.pool.login.Dialect == connector.PostgreSQL {
+		return fmt.Sprint("$", argument+1)
+	}
+	return "?"
+}
+
+func (t *Table) insertFrom(source string) string {
+	isMySQL, names := t.pool.login.Dialect == connector.MySQL, t.quotedColumns()
+	var key, updates []string
+	for i, name := range names {
+		switch {
+		case slices.Contains(t.key, i):
+			key = append(key, name)
+		case isMySQL:
+			updates = append(updates, name+" = VALUES("+name+")")
+		default:
+			updates = append(updates, name+" = excluded."+name)
+		}
+	}
+	text := "INSERT INTO " + t.quotedName() + " (" + list(names) + ") " + source
+	switch {
+	case len(key) == 0:
+		return text
+	case isMySQL:
+		return text + " ON DUPLICATE KEY UPDATE " + cmp.Or(list(updates), key[0]+" = "+key[0])
+	case len(updates) == 0:
+		return text + " ON CONFLICT (" + list(key) + ") DO NOTHING"
+	}
+	return text + " ON CONFLICT (" + list(key) + ") DO UPDATE SET " + list(updates)
+}
+
+func list(items []string) string { return strings.Join(items, ", ") }

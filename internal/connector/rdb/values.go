@@ -1,0 +1,158 @@
+package rdb
+
+import (
+	"fmt"
+	"math"
+	"strconv"
+	"time"
+	"unicode/utf8"
+
+	"github.com/beamcql/beamcql/internal/connector"
+	"github.com/beamcql/beamcql/internal/data/block"
+	"github.com/beamcql/beamcql/internal/data/chrono"
+	"github.com/beamcql/beamcql/internal/data/decimal"
+	"github.com/beamcql/beamcql/internal/data/text"
+	"github.com/beamcql/beamcql/internal/data/types"
+	"github.com/beamcql/beamcql/internal/diag"
+)
+
+// binder returns a row of a vector as the argument of a statement.
+type binder func(v *block.Vector, row int) any
+
+func (l Login) binders(columns types.Schema) []binder {
+	binders := make([]binder, len(columns))
+	for i, c := range columns {
+		bind := l.binder(c.Type)
+		binders[i] = func(v *block.Vector, row int) any {
+			if v.IsNull(row) {
+				return nil
+			}
+			return bind(v, row)
+		}
+	}
+	return binders
+}
+
+func (l Login) binder(t types.Type) binder {
+	printer := text.Printer(t, text.Style{Zone: l.Zone})
+	switch {
+	case t.Kind == types.String:
+		return func(v *block.Vector, row int) any { return v.Strings[row] }
+	case t.Kind == types.Bytes:
+		return func(v *block.Vector, row int) any { return []byte(v.Strings[row]) }
+	case l.Dialect == connector.PostgreSQL:
+		// The server parses text as the type that it needs. A timestamp's offset counts only for a timestamptz.
+	case t.Kind == types.Boolean || t.Kind.IsInteger():
+		return func(v *block.Vector, row int) any { return v.Ints[row] }
+	case t.Kind.Wide() == types.Double:
+		return func(v *block.Vector, row int) any { return v.Floats[row] }
+	case t.Kind == types.Timestamp:
+		return func(v *block.Vector, row int) any { return wallClock(l.Zone.Local(v.Ints[row])) }
+	}
+	return func(v *block.Vector, row int) any { return string(printer(nil, v, row)) }
+}
+
+// wallClock writes a local time as SQLite's functions do, so that it equals such text.
+func wallClock(local int64) string {
+	date := chrono.FloorDiv(local, chrono.MillisPerDay)
+	return string(chrono.AppendTime(append(chrono.AppendDate(nil, date), ' '), local-date*chrono.MillisPerDay))
+}
+
+// postgresTypes has the casts of a query's arguments. Without one, a LONG that an integer column cannot hold would be
+// an error, where it should match nothing. STRING and TIMESTAMP take the type of what they meet.
+var postgresTypes = map[types.Kind]string{
+	types.Boolean: "::boolean", types.Int: "::int4", types.Long: "::int8", types.Float: "::float4", types.Double: "::float8",
+	types.Decimal: "::numeric", types.Date: "::date", types.Time: "::time", types.Bytes: "::bytea",
+}
+
+// converter makes values of one CQL type from those that a driver gives.
+type converter struct {
+	t     types.Type
+	zone  *chrono.Zone
+	parse func(s string, v *block.Vector, row int) bool
+}
+
+func newConverter(t types.Type, zone *chrono.Zone) converter {
+	return converter{t, zone, text.Parser(t, text.Style{Zone: zone})}
+}
+
+// convert sets the first row of v, and reports whether the type can hold the value. sqlType is that of the value's column.
+func (c converter) convert(value any, sqlType string, v *block.Vector) bool {
+	if v.SetNull(0, value == nil); value == nil {
+		return true
+	}
+	if c.t.Kind == types.Bytes {
+		raw, isBytes := value.([]byte)
+		s, isText := value.(string)
+		v.Strings[0] = s + string(raw)
+		return isBytes || isText
+	}
+	s, kind := c.text(value, sqlType), c.t.Kind
+	if f, isFloat := value.(float64); isFloat && (math.IsNaN(f) || math.IsInf(f, 0)) || !utf8.ValidString(s) {
+		return false
+	}
+	if n, isInteger := value.(int64); isInteger && kind == types.Timestamp {
+		v.Ints[0] = n
+		return chrono.MinInstant <= n && n <= chrono.MaxInstant
+	}
+	if c.parse(s, v, 0) {
+		return true
+	}
+	d, isNumber := decimal.Parse(s)
+	switch {
+	case isNumber && kind.IsInteger(): // such as 3.00
+		return c.parse(d.Trim(0).String(), v, 0)
+	case isNumber && kind == types.Boolean:
+		v.Ints[0] = int64(d.Sign() * d.Sign())
+		return true
+	case kind == types.Date: // a timestamp at midnight
+		instant, ok := chrono.ParseTimestamp(s, c.zone)
+		v.Ints[0] = c.zone.Date(instant)
+		return ok && c.zone.Midnight(v.Ints[0]) == instant
+	}
+	return false
+}
+
+func (c converter) text(value any, sqlType string) string {
+	switch value := value.(type) {
+	case string:
+		return value
+	case []byte:
+		if sqlType != "BIT" {
+			return string(value)
+		}
+		var n uint64
+		for _, b := range value {
+			n = n<<8 | uint64(b)
+		}
+		return strconv.FormatUint(n, 10)
+	case int64:
+		return strconv.FormatInt(value, 10)
+	case float32:
+		return string(text.AppendFloat(nil, float64(value), 32))
+	case float64:
+		switch {
+		case math.IsNaN(value) || math.IsInf(value, 0):
+		case sqlType == "FLOAT4":
+			return string(text.AppendFloat(nil, value, 32))
+		default:
+			return string(text.AppendFloat(nil, value, 64))
+		}
+	case time.Time: // only PostgreSQL's driver gives these
+		switch sqlType {
+		case "DATE":
+			return value.Format(time.DateOnly)
+		case "TIMESTAMP":
+			return value.Format("2006-01-02 15:04:05.999999")
+		}
+		if instant := value.UnixMilli(); chrono.MinInstant <= instant && instant <= chrono.MaxInstant {
+			return string(chrono.AppendTimestamp(nil, instant, c.zone))
+		}
+	}
+	return fmt.Sprint(value)
+}
+
+// show writes a value for a message.
+func (c converter) show(value any, sqlType string) string {
+	return strconv.Quote(diag.Shorten(c.text(value, sqlType), 60))
+}

@@ -1,0 +1,289 @@
+package block
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"math"
+	"math/bits"
+	"slices"
+
+	"github.com/beamcql/beamcql/internal/data/decimal"
+)
+
+// A version starts every encoded block. Job state holds blocks, so a change of layout needs a new one.
+const (
+	plainVersion = 1
+	kindsVersion = 2 // the same, followed by a byte for each row's Kind
+)
+
+// mostRows and mostColumns stop damaged bytes from asking for more memory than any real block takes.
+const (
+	mostRows    = 1 << 26
+	mostColumns = 1 << 16
+)
+
+var errDamaged = errors.New("damaged block")
+
+// Append appends b's encoding: the version, the counts of rows and columns, the places, each column, and any kinds.
+func (b *Block) Append(dst []byte) []byte {
+	dst = slices.Grow(dst, 4*b.Len()*(len(b.Columns)+1)) // a guess, which spares many small steps
+	dst = binary.AppendUvarint(append(dst, plainVersion+flag(len(b.Kinds) > 0)), uint64(b.Len()))
+	dst = binary.AppendUvarint(dst, uint64(len(b.Columns)))
+	dst = appendInts(appendInts(appendInts(dst, b.Time), b.Origin), b.Position)
+	if dst = append(dst, flag(b.Tail != nil)); b.Tail != nil {
+		dst = appendStrings(dst, b.Tail)
+	}
+	for _, c := range b.Columns {
+		dst = c.append(dst)
+	}
+	for _, k := range b.Kinds {
+		dst = append(dst, byte(k))
+	}
+	return dst
+}
+
+func flag(set bool) byte {
+	if set {
+		return 1
+	}
+	return 0
+}
+
+func (v *Vector) append(dst []byte) []byte {
+	hasNulls := slices.Contains(v.Nulls, true)
+	if dst = append(dst, byte(v.Class), flag(hasNulls)); hasNulls {
+		start := len(dst)
+		dst = Resized(dst, start+(len(v.Nulls)+7)/8)
+		for row, null := range v.Nulls {
+			dst[start+row/8] |= flag(null) << (row % 8)
+		}
+	}
+	switch v.Class {
+	case Ints:
+		return appendInts(dst, v.Ints)
+	case Floats:
+		for _, f := range v.Floats {
+			dst = binary.LittleEndian.AppendUint64(dst, math.Float64bits(f))
+		}
+		return dst
+	case Strings:
+		return appendStrings(dst, v.Strings)
+	}
+	return appendDecimals(dst, v.Decimals)
+}
+
+// appendInts writes the least value, then each value's distance from it in as few whole bytes as the largest needs.
+func appendInts(dst []byte, values []int64) []byte {
+	if len(values) == 0 {
+		return dst
+	}
+	least, most := values[0], values[0]
+	for _, n := range values {
+		least, most = min(least, n), max(most, n)
+	}
+	width := (bits.Len64(uint64(most-least)) + 7) / 8
+	dst = append(binary.AppendVarint(dst, least), byte(width))
+	if width == 0 {
+		return dst
+	}
+	at, end := len(dst), len(dst)+width*len(values)
+	dst = slices.Grow(dst, end-at+8)[:end+8]
+	for _, n := range values {
+		binary.LittleEndian.PutUint64(dst[at:], uint64(n-least))
+		at += width
+	}
+	return dst[:end]
+}
+
+func appendStrings(dst []byte, values []string) []byte {
+	lengths, total := make([]int64, len(values)), 0
+	for i, s := range values {
+		lengths[i], total = int64(len(s)), total+len(s)
+	}
+	dst = slices.Grow(appendInts(dst, lengths), total)
+	for _, s := range values {
+		dst = append(dst, s...)
+	}
+	return dst
+}
+
+// appendDecimals writes coefficients and scales. A scale of -1 marks a large value, whose text follows.
+func appendDecimals(dst []byte, values []decimal.Decimal) []byte {
+	coefficients, scales := make([]int64, len(values)), make([]int64, len(values))
+	var large []string
+	for i, d := range values {
+		if coefficient, ok := d.Coefficient(); ok {
+			coefficients[i], scales[i] = coefficient, int64(d.Scale())
+		} else {
+			scales[i], large = -1, append(large, d.String())
+		}
+	}
+	return appendStrings(appendInts(appendInts(dst, coefficients), scales), large)
+}
+
+// Decode reads what Append wrote. The block does not share data's memory.
+func Decode(data []byte) (*Block, error) {
+	if len(data) > 0 && data[0] != plainVersion && data[0] != kindsVersion {
+		return nil, fmt.Errorf("block has format version %d, and this release reads up to version %d", data[0], kindsVersion)
+	}
+	d := decoder{data: data}
+	d.bytes(1)
+	n := d.count(mostRows)
+	b := &Block{Columns: make([]*Vector, d.count(mostColumns))}
+	b.Time, b.Origin, b.Position = d.ints(n), d.ints(n), d.ints(n)
+	if d.byte() != 0 {
+		b.Tail = d.strings(n)
+	}
+	for i := 0; i < len(b.Columns) && !d.damaged; i++ {
+		b.Columns[i] = d.vector(n)
+	}
+	if !d.damaged && data[0] == kindsVersion {
+		b.Kinds = d.kinds(n)
+	}
+	if d.damaged || len(d.data) > 0 {
+		return nil, errDamaged
+	}
+	return b, nil
+}
+
+// decoder reads from the front of data. Once damaged is set, what it returns means nothing.
+type decoder struct {
+	data    []byte
+	damaged bool
+}
+
+func (d *decoder) bytes(n int) []byte {
+	if d.damaged = d.damaged || n < 0 || n > len(d.data); d.damaged {
+		return nil
+	}
+	taken := d.data[:n]
+	d.data = d.data[n:]
+	return taken
+}
+
+func (d *decoder) byte() byte {
+	if taken := d.bytes(1); taken != nil {
+		return taken[0]
+	}
+	return 0
+}
+
+func (d *decoder) count(most uint64) int {
+	n, size := binary.Uvarint(d.data)
+	if d.bytes(size); size == 0 || n > most {
+		d.damaged = true
+		return 0
+	}
+	return int(n)
+}
+
+func (d *decoder) ints(n int) []int64 {
+	if n == 0 {
+		return nil
+	}
+	least, size := binary.Varint(d.data)
+	d.bytes(size)
+	width := int(d.byte())
+	packed := d.bytes(n * width)
+	if d.damaged = d.damaged || width > 8; d.damaged {
+		return nil
+	}
+	values := make([]int64, n)
+	if width == 0 {
+		for i := range values {
+			values[i] = least
+		}
+		return values
+	}
+	mask := ^uint64(0) >> (64 - 8*width)
+	for i := range values {
+		word := packed[i*width:]
+		if len(word) < 8 {
+			var padded [8]byte
+			copy(padded[:], word)
+			word = padded[:]
+		}
+		values[i] = least + int64(binary.LittleEndian.Uint64(word)&mask)
+	}
+	return values
+}
+
+func (d *decoder) strings(n int) []string {
+	lengths, total := d.ints(n), 0
+	for _, length := range lengths {
+		d.damaged = d.damaged || length < 0 || length > int64(len(d.data))
+		total += int(length)
+	}
+	all := string(d.bytes(total))
+	if d.damaged || n == 0 {
+		return nil
+	}
+	values := make([]string, n)
+	for i, length := range lengths {
+		values[i], all = all[:length], all[length:]
+	}
+	return values
+}
+
+func (d *decoder) vector(n int) *Vector {
+	v := &Vector{Class: Class(d.byte())}
+	if d.byte() != 0 {
+		if mask := d.bytes((n + 7) / 8); !d.damaged {
+			v.Nulls = make([]bool, n)
+			for row := range v.Nulls {
+				v.Nulls[row] = mask[row/8]>>(row%8)&1 != 0
+			}
+		}
+	}
+	switch v.Class {
+	case Ints:
+		v.Ints = d.ints(n)
+	case Floats:
+		if packed := d.bytes(8 * n); !d.damaged {
+			v.Floats = make([]float64, n)
+			for i := range v.Floats {
+				v.Floats[i] = math.Float64frombits(binary.LittleEndian.Uint64(packed[8*i:]))
+			}
+		}
+	case Strings:
+		v.Strings = d.strings(n)
+	case Decimals:
+		v.Decimals = d.decimals(n)
+	default:
+		d.damaged = true
+	}
+	return v
+}
+
+func (d *decoder) decimals(n int) []decimal.Decimal {
+	coefficients, scales, largeCount := d.ints(n), d.ints(n), 0
+	for _, scale := range scales {
+		largeCount += int(flag(scale < 0))
+	}
+	large := d.strings(largeCount)
+	if d.damaged {
+		return nil
+	}
+	values := make([]decimal.Decimal, n)
+	for i, scale := range scales {
+		ok := scale <= decimal.MaxDigits
+		if scale < 0 {
+			values[i], ok = decimal.Parse(large[0])
+			large = large[1:]
+		} else {
+			values[i] = decimal.New(coefficients[i], int(scale))
+		}
+		d.damaged = d.damaged || !ok
+	}
+	return values
+}
+
+func (d *decoder) kinds(n int) []Kind {
+	packed := d.bytes(n)
+	kinds := make([]Kind, len(packed))
+	for row, k := range packed {
+		kinds[row], d.damaged = Kind(k), d.damaged || Kind(k) > Delete
+	}
+	return kinds
+}

@@ -1,0 +1,145 @@
+// Package gotype moves values between Go's types and CQL's: single ones, and structs as rows.
+package gotype
+
+import (
+	"encoding"
+	"fmt"
+	"reflect"
+	"time"
+
+	"github.com/beamcql/beamcql/internal/data/types"
+)
+
+// shape is how a Go type holds a value.
+type shape uint8
+
+const (
+	unsupported shape = iota
+	boolean
+	signed
+	unsigned
+	floating
+	plainText
+	marshaled // as text, by the type's own methods
+	instant
+	bytes
+	slice
+	mapping
+	structure
+)
+
+var (
+	timeType     = reflect.TypeFor[time.Time]()
+	durationType = reflect.TypeFor[time.Duration]()
+)
+
+func shapeOf(t reflect.Type) shape {
+	pointer := reflect.PointerTo(t)
+	switch kind := t.Kind(); {
+	case t == timeType:
+		return instant
+	case kind == reflect.Struct && t.NumField() > 1 && embedsText(t):
+		return structure // the methods are the embedded field's, and know nothing of the others
+	case pointer.Implements(reflect.TypeFor[encoding.TextMarshaler]()) && pointer.Implements(reflect.TypeFor[encoding.TextUnmarshaler]()):
+		return marshaled
+	case kind == reflect.Bool:
+		return boolean
+	case reflect.Int <= kind && kind <= reflect.Int64:
+		return signed
+	case reflect.Uint <= kind && kind <= reflect.Uint64:
+		return unsigned
+	case kind == reflect.Float32 || kind == reflect.Float64:
+		return floating
+	case kind == reflect.String:
+		return plainText
+	case kind == reflect.Slice && t.Elem().Kind() == reflect.Uint8:
+		return bytes
+	case kind == reflect.Slice:
+		return slice
+	case kind == reflect.Map:
+		return mapping
+	case kind == reflect.Struct:
+		return structure
+	}
+	return unsupported
+}
+
+func embedsText(t reflect.Type) bool {
+	for member := range t.Fields() {
+		if member.Anonymous && reflect.PointerTo(pointee(member.Type)).Implements(reflect.TypeFor[encoding.TextMarshaler]()) {
+			return true
+		}
+	}
+	return false
+}
+
+// pointee returns the type that t points to, or t.
+func pointee(t reflect.Type) reflect.Type {
+	if t.Kind() == reflect.Pointer {
+		return t.Elem()
+	}
+	return t
+}
+
+// Nullable reports whether a Go type can hold NULL, as nil.
+func Nullable(t reflect.Type) bool {
+	shape := shapeOf(t)
+	return t.Kind() == reflect.Pointer || shape == bytes || shape == slice || shape == mapping
+}
+
+// TypeOf returns the CQL type that holds every value of a Go type. A pointer has the type of what it points to.
+func TypeOf(t reflect.Type) (types.Type, error) { return typeWithin(t, nil) }
+
+// typeWithin is TypeOf for a type that is part of some others.
+func typeWithin(t reflect.Type, outer []reflect.Type) (types.Type, error) {
+	switch value := pointee(t); shapeOf(value) {
+	case boolean:
+		return types.Boolean.Type(), nil
+	case signed, unsigned:
+		if value.Bits() < 32 || value.Kind() == reflect.Int32 {
+			return types.Int.Type(), nil
+		}
+		return types.Long.Type(), nil
+	case floating:
+		if value.Bits() == 32 {
+			return types.Float.Type(), nil
+		}
+		return types.Double.Type(), nil
+	case plainText, marshaled:
+		return types.String.Type(), nil
+	case instant:
+		return types.Timestamp.Type(), nil
+	case bytes:
+		return types.Bytes.Type(), nil
+	case slice, mapping, structure:
+		return nestedType(value, outer)
+	}
+	return types.Type{}, fmt.Errorf("CQL has no type for %s", t)
+}
+
+// Suits reports whether values can move between a Go type and a CQL type, into Go or out of it. Some may still not fit.
+func Suits(t reflect.Type, to types.Type, intoGo bool) bool {
+	kind := to.Kind
+	switch t = pointee(t); shapeOf(t) {
+	case boolean:
+		return kind == types.Boolean
+	case signed, unsigned:
+		return kind.IsInteger() || !intoGo && kind.IsNumeric() || t == durationType && kind == types.Time
+	case floating:
+		return kind.Wide() == types.Double || intoGo && kind.IsNumeric()
+	case plainText, marshaled:
+		return kind == types.String || kind == types.Decimal || kind == types.Date || kind == types.Time
+	case instant:
+		return kind == types.Timestamp || kind == types.Date
+	case bytes:
+		return kind == types.Bytes
+	case slice:
+		return kind == types.Array && Suits(t.Elem(), to.Elem(), intoGo)
+	case mapping:
+		return kind == types.Map && Suits(t.Key(), to.Key(), intoGo) && Suits(t.Elem(), to.Elem(), intoGo)
+	case structure:
+		r, err := structRecord(t, nil)
+		return kind == types.Row && err == nil && r.Check(to.Fields(), intoGo) == nil
+	}
+	return false
+}

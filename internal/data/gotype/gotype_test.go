@@ -1,0 +1,187 @@
+package gotype
+
+import (
+	"math"
+	"net/netip"
+	"reflect"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/beamcql/beamcql/internal/data/block"
+	"github.com/beamcql/beamcql/internal/data/text"
+	"github.com/beamcql/beamcql/internal/data/types"
+)
+
+type located struct {
+	Address netip.Addr
+}
+
+type visit struct {
+	Page string  `json:"url"`
+	Paid *string `cql:",decimal"`
+}
+
+type tree struct{ Children []tree }
+
+type everything struct {
+	located
+	OK       bool
+	Small    int8
+	Count    uint32 `json:"row_count"`
+	Ratio    float32
+	Name     *string       `beam:"who"`
+	Missing  *int64        `cql:"absent" json:"other"`
+	Price    string        `cql:",decimal"`
+	At       time.Time     `cql:",eventtime"`
+	Day      time.Time     `cql:",date"`
+	Opens    time.Duration `cql:",time"`
+	Tags     []*string
+	Raw      []byte
+	Visits   map[int32][]*visit
+	Unusable chan int
+	Tree     tree
+	Skipped  int `cql:"-"`
+}
+
+func TestStructsGoThereAndBack(t *testing.T) {
+	value := everything{
+		located: located{netip.MustParseAddr("10.0.0.1")}, OK: true, Small: -3, Count: math.MaxUint32, Ratio: 0.1, Name: new("é"), Price: "1.50",
+		At: time.UnixMilli(-1).UTC(), Day: time.Date(2025, 3, 1, 0, 0, 0, 0, time.UTC), Opens: 90 * time.Minute, Tags: []*string{new("a"), nil},
+		Raw: []byte{0, 255}, Visits: map[int32][]*visit{7: {{"/", new("0.10")}, nil, {Page: "/x"}}, -1: nil, 2: {}},
+	}
+	const want = "Address STRING 10.0.0.1, OK BOOLEAN true, Small INT -3, row_count LONG 4294967295, Ratio FLOAT 0.1, who STRING é, absent LONG NULL, " +
+		"Price DECIMAL 1.50, At TIMESTAMP 1969-12-31 23:59:59.999 +0000, Day DATE 2025-03-01, Opens TIME 01:30:00, Tags ARRAY<STRING> [a, NULL], " +
+		"Raw BYTES AP8=, Visits MAP<INT, ARRAY<ROW<url STRING, Paid DECIMAL>>> {-1: NULL, 2: [], 7: [{url: /, Paid: 0.10}, NULL, {url: /x, Paid: NULL}]}"
+	for _, v := range []reflect.Value{reflect.ValueOf(value), reflect.ValueOf(&value)} {
+		r, err := RecordOf(v.Type())
+		if err != nil {
+			t.Fatal(err)
+		}
+		schema := r.Schema()
+		b := block.New(schema)
+		b.Resize(1)
+		if err := r.NewEncoder(schema)(v, b.Columns, 0); err != nil {
+			t.Fatal(err)
+		}
+		var got []string
+		for i, c := range schema {
+			shown := "NULL"
+			if !b.Columns[i].IsNull(0) {
+				shown = string(text.Printer(c.Type, text.Style{})(nil, b.Columns[i], 0))
+			}
+			got = append(got, c.Name+" "+c.Type.String()+" "+shown)
+		}
+		if !strings.EqualFold(strings.Join(got, ", "), want) {
+			t.Errorf("got  %s\nwant %s", strings.Join(got, ", "), want)
+		}
+		if back, err := r.NewDecoder(schema)(b.Columns, 0); err != nil || !reflect.DeepEqual(back.Interface(), v.Interface()) {
+			t.Errorf("%+v came back as %+v, %v", v, back, err)
+		}
+	}
+}
+
+func TestValuesThatDoNotFit(t *testing.T) {
+	for _, c := range []struct {
+		value any
+		to    types.Kind
+		want  string
+	}{
+		{int64(1) << 31, types.Int, "2147483648 does not fit INT"},
+		{uint64(1) << 63, types.Long, "9223372036854775808 does not fit LONG"},
+		{math.NaN(), types.Double, "NaN does not fit DOUBLE"},
+		{1e300, types.Float, "1e+300 does not fit FLOAT"},
+		{"a\xff", types.String, "\"a\uFFFD\" is not valid UTF-8"},
+		{"1,5", types.Decimal, `"1,5" is not a DECIMAL`},
+		{25 * time.Hour, types.Time, "25h0m0s does not fit TIME"},
+		{time.Date(12000, 1, 1, 0, 0, 0, 0, time.UTC), types.Timestamp, "12000-01-01 00:00:00 +0000 UTC does not fit TIMESTAMP"},
+		{time.Date(12000, 1, 1, 0, 0, 0, 0, time.UTC), types.Date, "12000-01-01 00:00:00 +0000 UTC does not fit DATE"},
+	} {
+		v := reflect.ValueOf(c.value)
+		if err := NewStore(v.Type(), c.to.Type())(v, block.NewVector(block.ClassOf(c.to), 1), 0); err == nil || err.Error() != c.want {
+			t.Errorf("storing %v: got %v, want %s", c.value, err, c.want)
+		}
+	}
+	for _, c := range []struct {
+		value *block.Vector
+		from  types.Kind
+		to    any
+		want  string
+	}{
+		{block.Of[int64](300), types.Int, new(int8), "300 does not fit int8"},
+		{block.Of[int64](-1), types.Long, new(uint64), "-1 does not fit uint64"},
+		{block.Of(1e300), types.Double, new(float32), "1.0E300 does not fit float32"},
+		{&block.Vector{Ints: []int64{0}, Nulls: []bool{true}}, types.Long, new(int64), ErrNull.Error()},
+	} {
+		to := reflect.ValueOf(c.to).Elem()
+		if err := NewLoad(to.Type(), c.from.Type())(c.value, 0, to); err == nil || err.Error() != c.want {
+			t.Errorf("loading a %T: got %v, want %s", c.to, err, c.want)
+		}
+	}
+}
+
+func TestNestedTypesThatCQLLacks(t *testing.T) {
+	for want, value := range map[string]any{
+		"gotype.tree, which contains itself":           []tree{},
+		"keys of a MAP must be STRING, INT or LONG":    map[float64]int{},
+		"field C of struct { C chan int }: CQL has no": []struct{ C chan int }{},
+	} {
+		if _, err := TypeOf(reflect.TypeOf(value)); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%T: got %v, want an error with %q", value, err, want)
+		}
+	}
+}
+
+func TestMismatchNamesTheInnerField(t *testing.T) {
+	r, err := RecordOf(reflect.TypeFor[everything]())
+	if err != nil {
+		t.Fatal(err)
+	}
+	visits := types.MapOf(types.Int.Type(), types.ArrayOf(types.RowOf(types.Schema{{Name: "url", Type: types.Int.Type()}})))
+	const want = "field Page of gotype.visit is string, and column url is INT"
+	if m := r.Check(types.Schema{{Name: "visits", Type: visits}}, false); m == nil || !strings.Contains(m.Hint, want) {
+		t.Errorf("got %v, want a hint with %q", m, want)
+	}
+}
+
+func TestTypesThatAreNoRecords(t *testing.T) {
+	type node []node
+	for want, value := range map[string]any{
+		"neither a struct nor":  map[bool]int{},
+		"has no exported field": struct{ hidden int }{1},
+		"names ignore case":     struct{ ID, Id int }{},
+		`has no option "money"`: struct {
+			A int `cql:",money"`
+		}{},
+		"bool cannot hold a DATE": struct {
+			A bool `cql:",date"`
+		}{},
+		"eventtime needs a time.Time": struct {
+			A string `cql:",eventtime"`
+		}{},
+		"gotype.node is neither": node{},
+	} {
+		if _, err := RecordOf(reflect.TypeOf(value)); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%T: got %v, want an error with %q", value, err, want)
+		}
+	}
+}
+
+func TestColumnsOfStructsThatEmbed(t *testing.T) {
+	type inner struct{ Shop, Till int }
+	for want, value := range map[string]any{
+		"Time Cents": struct {
+			time.Time
+			Cents int64
+		}{},
+		"Till Shop": struct {
+			inner
+			Shop     string
+			Password string `json:"-"`
+		}{},
+	} {
+		if r, err := RecordOf(reflect.TypeOf(value)); err != nil || strings.Join(r.Schema().Names(), " ") != want {
+			t.Errorf("%T: got %+v, %v; want %s", value, r, err, want)
+		}
+	}
+}

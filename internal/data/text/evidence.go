@@ -1,0 +1,79 @@
+package text
+
+import (
+	"strings"
+
+	"github.com/beamcql/beamcql/internal/data/chrono"
+	"github.com/beamcql/beamcql/internal/data/types"
+)
+
+// Evidence is what some values tell of the decimal mark and the order of day and month. The zero value has seen none.
+type Evidence struct {
+	points, commas       int
+	wholes               bool // some number has no mark
+	dayFirst, monthFirst bool
+
+	// The first values that could be read in two ways, such as 1,234 and 03/04/2025.
+	AmbiguousNumber, AmbiguousDate string
+}
+
+// Note takes in a value of kind k.
+func (e *Evidence) Note(k types.Kind, value string) {
+	switch value = strings.TrimSpace(value); {
+	case k.IsNumeric() && strings.ContainsAny(value, ".,"):
+		_, point := plainNumber(value, '.')
+		switch _, comma := plainNumber(value, ','); {
+		case point && comma && e.AmbiguousNumber == "":
+			e.AmbiguousNumber = strings.Clone(value)
+		case point && !comma:
+			e.points++
+		case comma && !point:
+			e.commas++
+		}
+	case k.IsNumeric():
+		_, whole := ParseInt(value)
+		e.wholes = e.wholes || whole
+	case k == types.Date || k == types.Timestamp:
+		_, day := chrono.ReadSpelling(value, chrono.DayFirst)
+		_, month := chrono.ReadSpelling(value, chrono.MonthFirst)
+		e.dayFirst, e.monthFirst = e.dayFirst || day && !month, e.monthFirst || month && !day
+		if day && month && e.AmbiguousDate == "" {
+			if _, either := chrono.ReadSpelling(value, chrono.AnyOrder); !either {
+				e.AmbiguousDate = strings.Clone(value)
+			}
+		}
+	}
+}
+
+// Add takes in what other evidence tells, but not its ambiguous values.
+func (e *Evidence) Add(other Evidence) {
+	e.points, e.commas = e.points+other.points, e.commas+other.commas
+	e.dayFirst, e.monthFirst = e.dayFirst || other.dayFirst, e.monthFirst || other.monthFirst
+}
+
+// Settle returns style with what it left open decided, as far as the evidence goes: the mark that most numbers have,
+// and the order that no date contradicts. The parsers of the result refuse the other mark and the other order.
+func (e *Evidence) Settle(style Style) Style {
+	if !style.DecimalComma && !style.DecimalPoint {
+		style.DecimalComma, style.DecimalPoint = e.commas > e.points, e.points > e.commas
+	}
+	switch {
+	case style.Order != chrono.AnyOrder || e.dayFirst == e.monthFirst:
+	case e.dayFirst:
+		style.Order = chrono.DayFirst
+	default:
+		style.Order = chrono.MonthFirst
+	}
+	return style
+}
+
+// PointMayGroup reports whether the points of a column whose mark is not settled may stand before thousands. Semicolons
+// between fields suggest so. Between tabs or pipes it takes whole numbers beside them.
+func (e *Evidence) PointMayGroup(separator string) bool {
+	return strings.Contains(e.AmbiguousNumber, ".") && (separator == ";" || (separator == "\t" || separator == "|") && e.wholes && e.points == 0)
+}
+
+// Contradicts reports whether the values have both marks, or both orders.
+func (e *Evidence) Contradicts() bool {
+	return e.points > 0 && e.commas > 0 || e.dayFirst && e.monthFirst
+}

@@ -1,0 +1,78 @@
+// Package tablefunc runs the users' Go code that gives any number of rows for one: table functions, data sources and operators.
+package tablefunc
+
+import (
+	"reflect"
+
+	"github.com/beamcql/beamcql/internal/data/block"
+	"github.com/beamcql/beamcql/internal/data/gotype"
+	"github.com/beamcql/beamcql/internal/data/types"
+	"github.com/beamcql/beamcql/internal/extension"
+)
+
+// What the program has registered.
+var (
+	Functions   = &extension.Registry[*Function]{Role: "table function"}
+	DataSources = &extension.Registry[*Function]{Role: "data source"}
+	Operators   = &extension.Registry[*Operator]{Role: "operator"}
+)
+
+// MaxRows bounds what a table function or an operator gives for one row, all of which is held at once.
+const MaxRows = 1_000_000
+
+// Use is a table function or an operator as a plan names it.
+type Use struct {
+	Name       string           `json:"name"` // in its registry
+	Properties extension.Values `json:"properties,omitempty"`
+}
+
+// Rows gathers what calls give.
+type Rows struct {
+	Columns []*block.Vector
+	N       int // their length; there may be no columns
+}
+
+// NewRows returns no rows of a schema.
+func NewRows(schema types.Schema) *Rows { return &Rows{Columns: block.New(schema).Columns} }
+
+// Resize cuts r to n rows, or extends it with zero values.
+func (r *Rows) Resize(n int) {
+	r.N = n
+	for _, v := range r.Columns {
+		v.Resize(n)
+	}
+}
+
+// guard runs one extension's code, and takes back what a call has added to some rows if it fails.
+type guard struct {
+	call   func(name string, code func() error) error // its registry's
+	config *extension.Config
+	use    Use
+}
+
+func (g guard) run(code func() error) error {
+	return g.config.Conceal(g.use.Properties, g.call(g.use.Name, code))
+}
+
+func (g guard) fill(to *Rows, code func() error) error {
+	before := to.N
+	err := g.run(code)
+	if err != nil {
+		to.Resize(before)
+	}
+	return err
+}
+
+// wholeRecord returns the Record of a type all of whose fields will be columns.
+func wholeRecord(t reflect.Type) (*gotype.Record, error) {
+	record, err := gotype.RecordOf(t)
+	if err != nil {
+		return nil, err
+	}
+	for _, f := range record.Fields {
+		if f.Err != nil {
+			return nil, &gotype.Mismatch{Message: f.Label + ": " + f.Err.Error(), Hint: "tag the field `cql:\"-\"` to leave it out"}
+		}
+	}
+	return record, nil
+}

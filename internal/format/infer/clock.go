@@ -1,0 +1,52 @@
+package infer
+
+import (
+	"regexp"
+	"slices"
+
+	"github.com/beamcql/beamcql/internal/data/text"
+	"github.com/beamcql/beamcql/internal/data/types"
+)
+
+// clock is a guess at event.time and event.unit.
+type clock struct {
+	expression, unit string
+	rank             int
+}
+
+var timeName = regexp.MustCompile(`(?i:time|date|epoch|created|(^|[\W_])(ts|t|at)($|[\W_]))|[a-z](At|Ts)$`)
+
+// offer takes a column that is never NULL, if it is a better guess than any before: a TIMESTAMP, then an integer whose
+// name and size are those of a time since 1970, then a DATE.
+func (c *clock) offer(expression, name string, k types.Kind, values []string) {
+	next := clock{expression: expression}
+	switch {
+	case k == types.Timestamp:
+		next.rank = 3
+	case k == types.Long && timeName.MatchString(name):
+		if next.unit = epochUnit(values); next.unit != "" {
+			next.rank = 2
+		}
+	case k == types.Date:
+		next.rank = 1
+	}
+	if next.rank > c.rank {
+		*c = next
+	}
+}
+
+// epochUnit returns the unit in which all the values are times from 1980 to 2100, or "".
+func epochUnit(values []string) string {
+	const year1980, year2100 = 315_532_800, 4_102_444_800
+	perSecond := int64(1)
+	for _, unit := range []string{"s", "ms", "us", "ns"} {
+		if !slices.ContainsFunc(values, func(value string) bool {
+			n, ok := text.ParseInt(value)
+			return !ok || n/perSecond < year1980 || n/perSecond >= year2100
+		}) {
+			return unit
+		}
+		perSecond *= 1000
+	}
+	return ""
+}

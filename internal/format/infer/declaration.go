@@ -1,0 +1,115 @@
+package infer
+
+import (
+	"fmt"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/beamcql/beamcql/internal/data/chrono"
+	"github.com/beamcql/beamcql/internal/data/identifier"
+	"github.com/beamcql/beamcql/internal/data/types"
+	"github.com/beamcql/beamcql/internal/format"
+)
+
+// declaration is a CREATE INPUT STREAM in the making.
+type declaration struct {
+	path    string
+	several bool // the path stands for more than one file
+	config  format.Config
+	columns types.Schema
+	clock   clock
+	notes   []string
+}
+
+// note adds a comment. Its arguments must hold no line break.
+func (d *declaration) note(format string, args ...any) {
+	d.notes = append(d.notes, fmt.Sprintf(format, args...))
+}
+
+// admits reports whether a name can be declared beside others, and otherwise says why it is left out.
+func (d *declaration) admits(others types.Schema, name string) bool {
+	switch {
+	case name == "" || strings.ContainsFunc(name, unicode.IsControl):
+		d.note("The field %q is left out, since a script cannot name it.", name)
+	case slices.ContainsFunc(others, func(c types.Column) bool { return strings.EqualFold(c.Name, name) }):
+		d.note("The field %q is left out, since its name differs from another only in case.", name)
+	default:
+		return true
+	}
+	return false
+}
+
+func (d *declaration) String() string {
+	var b strings.Builder
+	for _, note := range d.notes {
+		fmt.Fprintf(&b, "-- %s\n", note)
+	}
+	source := []string{property("path", d.path)}
+	if d.clock.expression != "" {
+		fmt.Fprintln(&b, "-- The event.time is a guess.")
+		source = append(source, property("event.time", d.clock.expression))
+	}
+	if d.clock.unit != "" {
+		source = append(source, property("event.unit", d.clock.unit))
+	}
+	fmt.Fprintf(&b, "CREATE INPUT STREAM %s (%s\n)\n  SERDE %s", streamName(d.path), spellFields(d.columns, "\n  "), d.config.Name)
+	if properties := formatProperties(d.config); len(properties) > 0 {
+		fmt.Fprintf(&b, " PROPERTIES (%s)", strings.Join(properties, ", "))
+	}
+	fmt.Fprintf(&b, "\n  SOURCE FileInput PROPERTIES (%s);\n", strings.Join(source, ", "))
+	return b.String()
+}
+
+func property(key, value string) string { return key + " = " + format.Literal(value) }
+
+func formatProperties(c format.Config) (properties []string) {
+	add := func(needed bool, key, value string) {
+		if needed {
+			properties = append(properties, property(key, value))
+		}
+	}
+	add(c.Separator != "", "separator", c.Separator)
+	add(c.Header == format.HeaderPresent, "header", "true")
+	add(c.Header == format.HeaderAbsent, "header", "false")
+	add(c.Root != "", "root", c.Root)
+	add(c.DecimalComma, "decimal", ",")
+	add(c.DecimalPoint, "decimal", ".")
+	add(c.DateOrder == chrono.DayFirst, "date.order", "dmy")
+	add(c.DateOrder == chrono.MonthFirst, "date.order", "mdy")
+	return properties
+}
+
+var notInName = regexp.MustCompile(`\W+`)
+
+func streamName(path string) string {
+	stem, _, _ := strings.Cut(filepath.Base(path), ".")
+	name := strings.Trim(notInName.ReplaceAllString(stem, "_"), "_")
+	if name == "" || strings.EqualFold(name, "rejects") { // that stream is built in
+		return "records"
+	}
+	return identifier.Quote(name)
+}
+
+// spellFields starts each field with a line break and an indent.
+func spellFields(fields types.Schema, indent string) string {
+	spelled := make([]string, len(fields))
+	for i, f := range fields {
+		spelled[i] = indent + identifier.Quote(f.Name) + " " + spellType(f.Type, indent)
+	}
+	return strings.Join(spelled, ",")
+}
+
+func spellType(t types.Type, indent string) string {
+	switch t.Kind {
+	case types.Array:
+		return "ARRAY<" + spellType(t.Elem(), indent) + ">"
+	case types.Map:
+		return "MAP<" + t.Key().String() + ", " + spellType(t.Elem(), indent) + ">"
+	case types.Row:
+		return "ROW<" + spellFields(t.Fields(), indent+"  ") + indent + ">"
+	}
+	return t.String()
+}

@@ -1,0 +1,195 @@
+// Package infer writes the CREATE INPUT STREAM that reads a file, from a sample of it.
+package infer
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"regexp"
+	"slices"
+
+	"github.com/beamcql/beamcql/internal/connector"
+	"github.com/beamcql/beamcql/internal/connector/files"
+	"github.com/beamcql/beamcql/internal/data/block"
+	"github.com/beamcql/beamcql/internal/data/chrono"
+	"github.com/beamcql/beamcql/internal/data/types"
+	"github.com/beamcql/beamcql/internal/diag"
+	"github.com/beamcql/beamcql/internal/format"
+)
+
+// SampleBytes is the most that is read of a file's text.
+const SampleBytes = 4 << 20
+
+// sample is the start of a file, decompressed.
+type sample struct {
+	data  []byte
+	whole bool
+}
+
+// errCut ends a sample that is not whole, so that no reader takes its last bytes for a record.
+var errCut = errors.New("the sample ends")
+
+type cutReader struct{}
+
+func (cutReader) Read([]byte) (int, error) { return 0, errCut }
+
+func (s sample) open() io.Reader {
+	if s.whole {
+		return bytes.NewReader(s.data)
+	}
+	return io.MultiReader(bytes.NewReader(s.data), cutReader{})
+}
+
+// Statement returns the declaration of a stream that reads path, judging by the first file that it stands for.
+func Statement(path string) (string, error) {
+	list, err := files.List("", path)
+	if err != nil {
+		return "", err
+	}
+	d := &declaration{path: path, several: len(list) > 1}
+	if d.several {
+		d.note("Of %d files, only %q was read.", len(list), list[0].Name)
+	}
+	opened, err := list[0].Open()
+	if err != nil {
+		return "", err
+	}
+	if err := cmp.Or(d.describe(list[0].Name, opened.Reader), opened.Close()); err != nil {
+		return "", fmt.Errorf("%s: %w", list[0].Name, err)
+	}
+	return d.String(), nil
+}
+
+// accessPattern reads the Common Log Format of Apache and nginx.
+const accessPattern = `^(\S+) \S+ \S+ \[([^\]]+)\] "(.*?)" (\d{3}) (\d+|-)`
+
+var accessLog = regexp.MustCompile(accessPattern)
+
+func (d *declaration) describe(name string, r io.Reader) error {
+	data, err := io.ReadAll(io.LimitReader(r, SampleBytes+1))
+	if err != nil {
+		return err
+	}
+	s := sample{data: data[:min(len(data), SampleBytes)], whole: len(data) <= SampleBytes}
+	named, separator := connector.FormatOfPath(name)
+	starts := func(magic string) bool { return bytes.HasPrefix(data, []byte(magic)) }
+	switch {
+	case starts("\x1f\x8b"), starts("\x28\xb5\x2f\xfd"):
+		return errors.New("it is compressed; decompress it, or give it a name that ends in .gz or .zst")
+	case starts("PK\x03\x04"):
+		return errors.New("it is a zip archive or a workbook; unpack it, or save the sheet as CSV")
+	case starts("Obj\x01"), named == format.Avro:
+		return d.describeContainer(format.Avro, data, r)
+	case starts("PAR1") && named != format.CSV, named == format.Parquet:
+		return d.describeContainer(format.Parquet, data, r)
+	case accessLog.Match(data[:min(len(data), 16<<10)]):
+		return fmt.Errorf("it is a web server's log, which RegexSerDe reads: declare (host STRING, at STRING, request STRING, status INT, size LONG) "+
+			"with SERDE RegexSerDe PROPERTIES (pattern = %s)", format.Literal(accessPattern))
+	case !s.whole:
+		d.note("Only the first %d MiB were read. Later values may not fit these types.", SampleBytes>>20)
+	}
+	top, err := readJSON(s)
+	switch {
+	case named == format.JSON && err != nil:
+		if d.describeJSON(top) == nil {
+			d.note("The types come from the records before a fault: %s.", err)
+			err = nil
+		}
+	case named == format.JSON || named == "" && err == nil && (top.elem != nil || top.fields != nil):
+		err = d.describeJSON(top)
+	case separator == ",":
+		err = d.describeCSV(s, "")
+	default:
+		err = d.describeCSV(s, separator)
+	}
+	if err != nil {
+		return err
+	}
+	read, err := try(d.config, d.columns, s)
+	if err == nil && d.several && d.config.Name == format.CSV {
+		d.unpin(s, read)
+	}
+	d.notes = append(d.notes, read.notes...)
+	return err
+}
+
+// unpin drops each property without which the sample reads the same, so that every file is recognised by itself.
+func (d *declaration) unpin(s sample, pinned outcome) {
+	for _, drop := range []func(*format.Config){
+		func(c *format.Config) { c.Separator = "" },
+		func(c *format.Config) { c.Header = format.Config{}.Header },
+		func(c *format.Config) { c.DecimalComma, c.DecimalPoint = false, false },
+		func(c *format.Config) { c.DateOrder = chrono.AnyOrder },
+	} {
+		open := d.config
+		drop(&open)
+		if read, err := try(open, d.columns, s); err == nil && read.rows == pinned.rows && slices.Equal(read.notes, pinned.notes) {
+			d.config = open
+		}
+	}
+}
+
+// describeContainer takes the types that a file states. r stands after the data.
+func (d *declaration) describeContainer(name string, data []byte, r io.Reader) (err error) {
+	if seeker, ok := r.(io.Seeker); !ok {
+		r = io.MultiReader(bytes.NewReader(data), r)
+	} else if _, err := seeker.Seek(0, io.SeekStart); err != nil {
+		r = io.MultiReader(bytes.NewReader(data), r)
+	}
+	d.config.Name = name
+	if d.columns, err = format.FileSchema(name, r); err != nil {
+		return err
+	}
+	if len(d.columns) == 0 {
+		return errors.New("it has no column of a type that CQL has")
+	}
+	for _, c := range d.columns {
+		if c.Type.Kind == types.Timestamp {
+			d.note("Only the schema was read. If %q is never NULL, it could be the event.time.", c.Name)
+			break
+		}
+	}
+	return nil
+}
+
+// outcome is what comes of reading a sample.
+type outcome struct {
+	rows  int
+	notes []string
+}
+
+// try reads the sample as it is declared, and tells of whatever a job would refuse or warn of.
+func try(config format.Config, columns types.Schema, s sample) (read outcome, _ error) {
+	var good, bad int
+	var first format.BadRecord
+	r, err := format.Open(config, columns, columns.Indexes(columns.Names()), s.open())
+	for err == nil {
+		var rows *format.Rows
+		if rows, err = r.Read(block.Rows, math.MaxInt64); err != nil {
+			break
+		} else if bad == 0 && len(rows.Bad) > 0 {
+			first = rows.Bad[0]
+		}
+		good, bad = good+len(rows.Lines), bad+len(rows.Bad)
+	}
+	switch {
+	case errors.Is(err, errCut) && good+bad == 0:
+		return read, fmt.Errorf("no record ends in its first %d MiB", SampleBytes>>20)
+	case !errors.Is(err, io.EOF) && !errors.Is(err, errCut):
+		return read, err
+	case bad > good:
+		return read, fmt.Errorf("most of it is not a table in %s: line %s: %s", config.Name, format.Line(first.Line), first.Reason)
+	case bad > 0:
+		read.notes = append(read.notes, fmt.Sprintf("This gives %s in %d; SET on.error = 'skip' passes over them. Line %s: %s.", diag.Plural(bad, "bad row"), good+bad, format.Line(first.Line), first.Reason))
+	}
+	if lines, ok := r.(*format.Reader); ok {
+		for _, doubt := range lines.Doubts() {
+			read.notes = append(read.notes, fmt.Sprintf("In this file, %s.", doubt))
+		}
+	}
+	read.rows = good
+	return read, nil
+}

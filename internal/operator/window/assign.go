@@ -1,0 +1,54 @@
+package window
+
+import (
+	"github.com/beamcql/beamcql/internal/data/block"
+	"github.com/beamcql/beamcql/internal/operator/kernel"
+)
+
+// Assign is FinishRows for an Aggregate that has no calls and needs no last time, and so needs no shuffle.
+func (p *Periodic) Assign(b *block.Block, out kernel.Output) {
+	carried := b.Select(p.context.Input.Indexes(p.aggregate.Carry))
+	rows, batches := make([]int32, 0, b.Len()), make([]int64, 0, b.Len())
+	asTheyAre := true // the copies so far are the first rows, once each
+	for row, time := range b.Time {
+		first, last := p.calendar.batches(time)
+		for batch := first; batch <= last && p.passes(b, row); batch++ {
+			asTheyAre = asTheyAre && len(rows) == row
+			rows, batches = append(rows, int32(row)), append(batches, batch)
+		}
+		switch {
+		case len(rows) == 0, row+1 < b.Len() && (asTheyAre || len(rows) < block.Rows):
+			continue
+		case asTheyAre:
+			p.placeCopies(carried.Slice(0, len(rows)), batches, out)
+		default:
+			p.placeCopies(carried.Take(rows), batches, out)
+		}
+		if rows, batches = rows[:0], batches[:0]; out.Err() != nil {
+			return
+		}
+	}
+}
+
+// placeCopies hands on rows, each as a result of a batch.
+func (p *Periodic) placeCopies(copies *block.Block, batches []int64, out kernel.Output) {
+	n := copies.Len()
+	placed := &block.Block{Columns: copies.Columns, Time: make([]int64, n), Origin: make([]int64, n), Position: make([]int64, n)}
+	starts, ends := make([]int64, n), make([]int64, n)
+	var e emission
+	for row, batch := range batches {
+		if row == 0 || batch != batches[row-1] {
+			e = p.emission(batch, 0)
+		}
+		placed.Time[row], placed.Origin[row], starts[row], ends[row] = e.place.Time, e.place.Origin, e.start, e.end
+		p.tails.Bytes = copies.Place(row).AppendKey(p.tails.Bytes)
+		p.tails.Cut()
+	}
+	if placed.Tail = p.tails.Strings(); p.aggregate.Bounds {
+		placed.Columns = append(placed.Columns, block.Of(starts...), block.Of(ends...))
+	}
+	if p.aggregate.Marks {
+		placed.Columns = append(placed.Columns, block.NewVector(block.Ints, n))
+	}
+	out.Rows(placed)
+}

@@ -1,0 +1,135 @@
+package window
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/beamcql/beamcql/internal/data/block"
+	"github.com/beamcql/beamcql/internal/expr/agg"
+	"github.com/beamcql/beamcql/internal/operator/kernel"
+	"github.com/beamcql/beamcql/internal/plan"
+)
+
+// lastRows is a sliding window of ROWS in which each partition is a group and each row has one result, as in a ROWS frame of OVER.
+// It keeps only the aggregates' arguments, and a row takes the slot of the one that it pushes out.
+type lastRows struct {
+	untimed
+	unflushed
+	size       int32
+	excludeNow bool
+	groups     groups
+	groupBy    []int
+	results    rowResults
+
+	store  store   // never released from
+	placed bool    // the store has its rows' places, since an aggregate reads them
+	next   []int32 // by slot: the one after it in its ring
+	rings  []ring  // by group
+	key    []byte
+}
+
+// ring is the slots of a group. The one after the newest is the oldest.
+type ring struct{ newest, length int32 }
+
+// suitsLastRows reports whether lastRows can run an Aggregate.
+func suitsLastRows(a plan.Aggregate, settings plan.Settings) bool {
+	w := a.Window
+	return w.Measure == plan.ByRows && !w.Batch && w.SortBy == "" && a.Where == "" && !a.Bounds && (a.Shape == plan.PerRow || !settings.EmitUpdates) &&
+		slices.Equal(slices.Sorted(slices.Values(w.PartitionBy)), slices.Sorted(slices.Values(a.GroupBy)))
+}
+
+func newLastRows(c kernel.Context, aggregate plan.Aggregate) *lastRows {
+	k := &lastRows{
+		size: int32(aggregate.Window.Size), excludeNow: aggregate.Window.ExcludeNow, groupBy: c.Input.Indexes(aggregate.GroupBy),
+		results: newRowResults(c, aggregate), store: newStore(c.Input, arguments(aggregate.Calls)...),
+		placed: slices.ContainsFunc(aggregate.Calls, agg.Call.FollowsOrder),
+	}
+	k.groups.Set = agg.NewSet(aggregate.Calls, k.store.schema, agg.InOrder)
+	k.groups.Bind(k.store.rows)
+	return k
+}
+
+func arguments(calls []agg.Call) (columns []string) {
+	for _, call := range calls {
+		columns = append(columns, call.Args...)
+	}
+	return columns
+}
+
+func (k *lastRows) Process(b *block.Block, out kernel.Output) {
+	k.results.begin(b)
+	for row := range b.Len() {
+		k.key = b.AppendKeys(k.key[:0], k.groupBy, row)
+		group := k.groups.find(k.key)
+		slot := k.put(group, b, k.store.from, row)
+		if !k.excludeNow {
+			k.groups.Add(group, slot)
+		}
+		if k.results.set(row, k.groups.Set, group, out); k.excludeNow {
+			k.groups.Add(group, slot)
+		}
+	}
+	k.results.finish(out)
+}
+
+// put makes a row the newest of a group, and lets the oldest leave if the group is full.
+func (k *lastRows) put(group int32, b *block.Block, columns []int, row int) (slot int) {
+	r := stateOf(&k.rings, group)
+	if r.length == k.size {
+		r.newest = k.next[r.newest]
+		k.groups.Remove(group, int(r.newest))
+	} else {
+		k.lengthen(r)
+	}
+	slot = int(r.newest)
+	for i, column := range columns {
+		k.store.rows.Columns[i].Keep(slot, b.Columns[column], row)
+	}
+	if k.placed {
+		place := b.Place(row)
+		place.Tail = strings.Clone(place.Tail)
+		k.store.rows.SetPlace(slot, place)
+	}
+	return slot
+}
+
+// lengthen adds a slot to a ring, as its newest.
+func (k *lastRows) lengthen(r *ring) {
+	slot := int32(len(k.next))
+	if len(k.next) == cap(k.next) {
+		k.next = slices.Grow(k.next, len(k.next)+8)
+		for _, v := range k.store.rows.Columns {
+			v.Resize(cap(k.next))
+		}
+		if k.placed {
+			k.store.rows.Resize(cap(k.next))
+		}
+	}
+	if k.next = append(k.next, slot); r.length > 0 {
+		k.next[slot], k.next[r.newest] = k.next[r.newest], slot
+	}
+	r.newest, r.length = slot, r.length+1
+}
+
+// Save returns the rows of each group, oldest first, with its key.
+func (k *lastRows) Save() *block.Block {
+	slots, keys := make([]int32, 0, len(k.next)), block.Of[string]()
+	for key, group := range k.groups.all {
+		slot := k.rings[group].newest
+		for range k.rings[group].length {
+			slot = k.next[slot]
+			slots, keys.Strings = append(slots, slot), append(keys.Strings, key)
+		}
+	}
+	state := k.store.save(slots, keys)
+	state.Resize(len(slots))
+	return state
+}
+
+func (k *lastRows) Restore(state *block.Block) {
+	for row, key := range state.Columns[len(k.store.own)].Strings {
+		k.key = append(k.key[:0], key...)
+		group := k.groups.find(k.key)
+		k.groups.Add(group, k.put(group, state, k.store.own, row))
+	}
+}

@@ -1,0 +1,106 @@
+package window
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"github.com/beamcql/beamcql/internal/data/block"
+	"github.com/beamcql/beamcql/internal/data/types"
+	"github.com/beamcql/beamcql/internal/expr/agg"
+	"github.com/beamcql/beamcql/internal/operator/kernel"
+	"github.com/beamcql/beamcql/internal/plan"
+)
+
+// changeList takes the changes of a kernel whose columns are all integers.
+type changeList struct {
+	discard
+	lines []string
+}
+
+func (c *changeList) Rows(b *block.Block) {
+	for row := range b.Len() {
+		line := fmt.Sprint(b.Time[row], b.Kind(row))
+		for _, column := range b.Columns {
+			line += fmt.Sprintf(" %q", column.AppendKey(nil, row))
+		}
+		c.lines = append(c.lines, line)
+	}
+}
+
+func updatingOperators(mode Updating) map[string]Operator {
+	longs := func(names ...string) (schema types.Schema) {
+		for _, name := range names {
+			schema = append(schema, types.Column{Name: name, Type: types.Long.Type()})
+		}
+		return schema
+	}
+	input, key := longs("k", "n"), []string{"k"}
+	top, last := mode, mode
+	top.TopN = &plan.TopN{PartitionBy: key, OrderBy: []plan.SortKey{{Column: "n"}}, Limit: 2, Number: "place"}
+	last.Deduplicate = &plan.Deduplicate{Key: key}
+	return map[string]Operator{
+		"top":  {Context: kernel.Context{Input: input, Output: longs("k", "n", "place")}, Updating: &top},
+		"last": {Context: kernel.Context{Input: input, Output: input}, Updating: &last},
+		"aggregate": {
+			Context: kernel.Context{Input: input, Output: longs("k", "most")}, Updating: &mode,
+			Aggregate: &plan.Aggregate{Updates: true, GroupBy: key, Carry: key, Calls: []agg.Call{{Func: "max", Args: []string{"n"}, Output: longs("most")[0]}}},
+		},
+		"join": {
+			Context: kernel.Context{Output: longs("k", "n", "m")}, Updating: &mode, Sides: []types.Schema{input, longs("j", "m")},
+			Join: &plan.Join{Regular: true, Sides: []plan.Side{{Keys: key, Outer: true}, {Keys: []string{"j"}, Outer: true}}},
+		},
+	}
+}
+
+// changesOf feeds an operator a seeded changelog, a row at a time, and perhaps rebuilds its kernel after each.
+func changesOf(t *testing.T, o Operator, seed uint64, rebuilds bool) []string {
+	random, out := rand.New(rand.NewPCG(seed, 0)), &changeList{}
+	newKernel := func() Ordered {
+		k, err := o.NewKernel()
+		if err != nil {
+			t.Fatal(err)
+		}
+		return k
+	}
+	k, added := newKernel(), [2][][2]int64{}
+	for time := int64(0); time < 200; time += 1 + random.Int64N(3) {
+		side, row, kind := random.IntN(o.Inputs()), [2]int64{random.Int64N(5), random.Int64N(4)}, block.Insert
+		if rows := added[side]; o.Updating.Retracts[side] && len(rows) > 0 && random.IntN(3) == 0 {
+			i := random.IntN(len(rows))
+			row, kind = rows[i], block.Delete
+			added[side] = slices.Delete(rows, i, i+1)
+		} else {
+			added[side] = append(rows, row)
+		}
+		inputs := make([]*block.Block, o.Inputs())
+		inputs[side] = &block.Block{
+			Columns: []*block.Vector{block.Of(row[0]), block.Of(row[1])}, Time: []int64{time}, Origin: []int64{0}, Position: []int64{0}, Kinds: []block.Kind{kind},
+		}
+		k.Process(inputs, out)
+		if k.Advance(time, out); rebuilds {
+			state := k.Save()
+			k = newKernel()
+			k.Restore(state)
+		}
+	}
+	return out.lines
+}
+
+func TestStateAgesAlikeWhenItIsRestored(t *testing.T) {
+	for _, retracts := range []bool{false, true} {
+		for name, o := range updatingOperators(Updating{TTL: 15, Changelog: retracts, Retracts: [2]bool{retracts, retracts}}) {
+			for seed := range uint64(30) {
+				want := changesOf(t, o, seed, false)
+				if got := changesOf(t, o, seed, true); !slices.Equal(got, want) {
+					t.Fatalf("%s, retracts %t, seed %d:\ngot  %q\nwant %q", name, retracts, seed, got, want)
+				}
+				lasting, mode := o, *o.Updating
+				if lasting.Updating, mode.TTL = &mode, 0; slices.Equal(changesOf(t, lasting, seed, false), want) {
+					t.Fatalf("%s, retracts %t, seed %d: nothing has expired", name, retracts, seed)
+				}
+			}
+		}
+	}
+}
