@@ -138,12 +138,15 @@ func evaluate(t *testing.T, script string) (string, types.Type) {
 		if err != nil {
 			t.Fatalf("%s: %v", script, err)
 		}
-		if schema = op.Schema; step != nil {
+		schema = op.Schema
+		if step != nil {
 			var out lastRow
-			if step(b, &out); out.fault != "" {
+			step(b, &out)
+			if out.fault != "" {
 				return out.fault, types.Type{}
 			}
-			if b = out.block; b == nil {
+			b = out.block
+			if b == nil {
 				return "no row", types.Type{}
 			}
 		}

@@ -41,7 +41,8 @@ func TestRandomQueries(t *testing.T) {
 		for symbols.MatchString(script) {
 			script = symbols.ReplaceAllStringFunc(script, func(symbol string) string { return grammar[symbol][random.IntN(len(grammar[symbol]))] })
 		}
-		if compileChecked(t, prelude+script, Options{}); t.Failed() {
+		compileChecked(t, prelude+script, Options{})
+		if t.Failed() {
 			t.Fatal(script)
 		}
 	}

@@ -38,7 +38,8 @@ func TestScripts(t *testing.T) {
 						t.Errorf("%s differs; run with -update and read the diff. Got:\n%s", got.Name, got.Data)
 					}
 				}
-				if archive.Files = files; *update {
+				archive.Files = files
+				if *update {
 					if err := os.WriteFile(path, txtar.Format(archive), 0o644); err != nil {
 						t.Fatal(err)
 					}

@@ -29,7 +29,8 @@ func TestSessions(t *testing.T) {
 				got.WriteString(line + transcript(compiler, diag.Part{File: "shell", Line: number, Text: strings.TrimSpace(text)}))
 			}
 		}
-		if archive.Files[i].Data = []byte(got.String()); !*update && got.String() != string(file.Data) {
+		archive.Files[i].Data = []byte(got.String())
+		if !*update && got.String() != string(file.Data) {
 			t.Errorf("%s differs; run with -update and read the diff. Got:\n%s", file.Name, &got)
 		}
 	}

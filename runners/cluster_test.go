@@ -39,7 +39,8 @@ func TestProcessWorkers(t *testing.T) {
 			t.Errorf("Run = %v, %v; want %v", got, err, want)
 		}
 		const text = "q.cql:3: \"价格\" is no number"
-		if _, err = Run(t.Context(), pipeline(3, &stepFn{Action: failMarked, Text: []byte(text)}), o); err == nil || err.Error() != text {
+		_, err = Run(t.Context(), pipeline(3, &stepFn{Action: failMarked, Text: []byte(text)}), o)
+		if err == nil || err.Error() != text {
 			t.Errorf("error = %q, want %q", err, text)
 		}
 	})
@@ -52,7 +53,8 @@ func TestFlinkRefusals(t *testing.T) {
 		"cannot start the worker /no/such/beamcql: No such file or directory": {Workers: "process:/no/such/beamcql"},
 		"needs --flink-rest": {Runner: launch.Universal, Workers: launch.Process, Detach: true}, // it finds out that the server is Flink's
 	} {
-		if o.Endpoint = flinkEndpoint(t); o.Runner == "" {
+		o.Endpoint = flinkEndpoint(t)
+		if o.Runner == "" {
 			o.Runner = launch.Flink
 		}
 		if _, err := Run(t.Context(), pipeline(1, &stepFn{}), o); err == nil || !strings.Contains(err.Error(), want) {
@@ -96,7 +98,9 @@ func TestStoppedJobHasEndedOnItsServer(t *testing.T) {
 	on(t, []string{launch.Universal, launch.Flink}, func(t *testing.T, o launch.Options) {
 		ctx, cancel := context.WithCancel(t.Context())
 		defer cancel()
-		o.JobName, o.Live, o.Endless = "stopped", true, true
+		o.JobName = "stopped"
+		o.Live = true
+		o.Endless = true
 		o.Progress = func(counters []launch.Counter) {
 			if len(counters) > 0 {
 				cancel()
@@ -123,7 +127,8 @@ func TestDetachAndDrop(t *testing.T) {
 	if err := apps.Drop(t.Context(), app); err != nil {
 		t.Fatal(err)
 	}
-	if _, app = stateOnServer(t, o); app.State != "cancelled" {
+	_, app = stateOnServer(t, o)
+	if app.State != "cancelled" {
 		t.Errorf("after Drop the job is %s", app.State)
 	}
 }

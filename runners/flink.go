@@ -143,7 +143,8 @@ func (r *flinkRun) follow(ctx context.Context) error {
 		if failure := r.hopeless(ctx); failure != nil {
 			return errors.Join(failure, r.stop())
 		}
-		if r.atWork = r.atWork || r.job.AtWork(r.options.Live); r.atWork && r.options.Detach {
+		r.atWork = r.atWork || r.job.AtWork(r.options.Live)
+		if r.atWork && r.options.Detach {
 			detached(r.options, r.job.ID)
 			return nil
 		}
@@ -156,7 +157,8 @@ func (r *flinkRun) look(ctx context.Context) error {
 	for _, job := range jobs {
 		if r.job.ID == "" && job.Name == r.options.Name() && !r.others[job.ID] {
 			var options map[string]string
-			if options, err = r.cluster.Options(ctx, job.ID); options["beamcqlRun"] == r.token {
+			options, err = r.cluster.Options(ctx, job.ID)
+			if options["beamcqlRun"] == r.token {
 				r.job.ID = job.ID
 			}
 			r.others[job.ID] = len(options) > 0
@@ -185,10 +187,12 @@ func (r *flinkRun) hopeless(ctx context.Context) error {
 		if failure.Time <= r.failure.Time {
 			continue
 		}
-		if r.repeats++; failure.Cause != r.failure.Cause || failure.Time-r.failure.Time > (5*time.Minute).Milliseconds() {
+		r.repeats++
+		if failure.Cause != r.failure.Cause || failure.Time-r.failure.Time > (5*time.Minute).Milliseconds() {
 			r.repeats = 1
 		}
-		if r.failure = failure; !r.options.Endless {
+		r.failure = failure
+		if !r.options.Endless {
 			continue // it restarts only as often as the user has asked
 		}
 		if !r.atWork || failure.Own && r.repeats >= maxRepeats {

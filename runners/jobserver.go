@@ -170,7 +170,8 @@ func (s *submission) outcome(o launch.Options, workers *worker.Pool) error {
 	if o.Remote() {
 		if err := s.server.call(context.Background(), func(ctx context.Context, client jobpb.JobServiceClient) error {
 			answer, err := client.GetJobMetrics(ctx, &jobpb.GetJobMetricsRequest{JobId: s.id})
-			if workers.Add(answer.GetMetrics().GetCommitted()); len(answer.GetMetrics().GetCommitted()) == 0 {
+			workers.Add(answer.GetMetrics().GetCommitted())
+			if len(answer.GetMetrics().GetCommitted()) == 0 {
 				workers.Add(answer.GetMetrics().GetAttempted())
 			}
 			return err

@@ -63,7 +63,8 @@ func Run(ctx context.Context, p *beam.Pipeline, o launch.Options) ([]launch.Coun
 	o, err := identify(ctx, o)
 	if ctx.Err() != nil {
 		return nil, fmt.Errorf("the job was not started: %w", ctx.Err())
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
 	}
 	initBeam()

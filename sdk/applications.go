@@ -26,7 +26,8 @@ func control(ctx context.Context, c *plan.Control, options RunOptions) error {
 		return err
 	}
 	listed := *c
-	if listed.Name = runners.ListedName(options.runner(), c.Name); c.Verb == plan.Show {
+	listed.Name = runners.ListedName(options.runner(), c.Name)
+	if c.Verb == plan.Show {
 		listed.Name = runners.ListedPattern(options.runner(), c.Name)
 	}
 	return launch.Control(ctx, apps, &listed, options.Stdout)
@@ -39,7 +40,8 @@ func awaitListing(ctx context.Context, j *Job, options RunOptions) error {
 	name := runners.ListedName(options.runner(), j.Name())
 	for err == nil {
 		var all []launch.Application
-		if all, err = apps.List(ctx); slices.ContainsFunc(all, func(app launch.Application) bool { return !app.Ended && strings.EqualFold(app.Name, name) }) {
+		all, err = apps.List(ctx)
+		if slices.ContainsFunc(all, func(app launch.Application) bool { return !app.Ended && strings.EqualFold(app.Name, name) }) {
 			break
 		}
 		select {

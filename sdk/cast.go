@@ -32,7 +32,8 @@ func castOf(p *beam.Pipeline) (*cast, error) {
 			continue
 		}
 		if member, ok := edge.DoFn.Recv.(job.Member); ok {
-			if c.add(member.Config()); !member.Config().Live && !edge.Input[0].From.Bounded() {
+			c.add(member.Config())
+			if !member.Config().Live && !edge.Input[0].From.Bounded() {
 				return nil, fmt.Errorf("%s: its PCollection may never end; use sdk.Live or sdk.RegisterLiveSource for it", member.Where())
 			}
 		}
@@ -50,7 +51,8 @@ func castOf(p *beam.Pipeline) (*cast, error) {
 }
 
 func (c *cast) add(config job.Config) {
-	if c.live = c.live || config.Live; !slices.ContainsFunc(c.configs, func(known job.Config) bool { return known.ID == config.ID }) {
+	c.live = c.live || config.Live
+	if !slices.ContainsFunc(c.configs, func(known job.Config) bool { return known.ID == config.ID }) {
 		c.configs = append(c.configs, config)
 	}
 }

@@ -69,7 +69,8 @@ func start(ctx, life context.Context, step plan.Step, options RunOptions) (*Job,
 	}
 	j.task = options.local.Start(job.WithControl(life, control), name, inputs, func(ctx context.Context) error {
 		summary, err := launched(ctx)
-		if j.count(summary); errors.Is(err, errOverdue) {
+		j.count(summary)
+		if errors.Is(err, errOverdue) {
 			return errOverdue // which is a failure, unlike the cancellation that it came with
 		}
 		return err

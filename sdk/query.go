@@ -171,7 +171,8 @@ func (a *application) bind(end *translate.End, t reflect.Type) (err error) {
 	}) {
 		return fmt.Errorf("stream %s is bound twice", end.Stream)
 	}
-	if end.Record, err = gotype.RecordOf(t); err != nil && end.Stream != "" {
+	end.Record, err = gotype.RecordOf(t)
+	if err != nil && end.Stream != "" {
 		return fmt.Errorf("stream %s: %w", end.Stream, err)
 	}
 	a.ends = append(a.ends, end)

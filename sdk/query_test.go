@@ -81,7 +81,8 @@ func results(t *testing.T, runner string, build func(s beam.Scope) (beam.PCollec
 	beam.ParDo0(s, &recordFn{key}, rows)
 	options := sdk.RunOptions{Runner: runner}
 	if runner == "flink" {
-		if options.Endpoint = os.Getenv("BEAMCQL_FLINK_ENDPOINT"); options.Endpoint == "" && os.Getenv("CI") != "true" {
+		options.Endpoint = os.Getenv("BEAMCQL_FLINK_ENDPOINT")
+		if options.Endpoint == "" && os.Getenv("CI") != "true" {
 			t.Skip("BEAMCQL_FLINK_ENDPOINT is not set; run the tests through testing/flink.sh")
 		}
 	}

@@ -73,7 +73,8 @@ func checkFiles(p *plan.Plan, config job.Config) (bytes int64, faults error) {
 		case *plan.Output:
 			useDatabase(op, body.Sink.Database)
 		case *plan.Lookup:
-			if useDatabase(op, body.Source.Database); body.Format != nil {
+			useDatabase(op, body.Source.Database)
+			if body.Format != nil {
 				read(op, body.Source.Path, *body.Format, false)
 			}
 		}

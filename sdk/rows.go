@@ -91,11 +91,13 @@ func (r *Rows) Columns() []Column {
 
 // Next waits for the next row, and reports whether there is one. If not, [Rows.Err] says why.
 func (r *Rows) Next() bool {
-	if r.row = nil; r.ended {
+	r.row = nil
+	if r.ended {
 		return false
 	}
 	if _, err := r.records.Peek(1); err != io.EOF { // a job's failure may wrap io.EOF
-		if r.err = err; err == nil {
+		r.err = err
+		if err == nil {
 			r.row, r.err = block.ReadRow(r.records, r.columns)
 		}
 	}

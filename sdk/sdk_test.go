@@ -116,7 +116,8 @@ func TestSplittingKeepsRowsAndLines(t *testing.T) {
 		wantOutput(t, dir, input)
 
 		dir = folderWith(t, input+"oops,x\n"+input[:len(input)/9])
-		if _, err = compile(t, copyScript).Run(ctx, sdk.RunOptions{Dir: dir}); err == nil || !strings.HasPrefix(err.Error(), "in.csv:1001: ") {
+		_, err = compile(t, copyScript).Run(ctx, sdk.RunOptions{Dir: dir})
+		if err == nil || !strings.HasPrefix(err.Error(), "in.csv:1001: ") {
 			t.Errorf("%+v: got %v, want a bad row at line 1001", tuning, err)
 		}
 		wantOnly(t, dir, "in.csv")

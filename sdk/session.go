@@ -52,7 +52,8 @@ func NewSession(compiling cql.Options, running RunOptions) *Session {
 
 // SessionOn is NewSession for the beamcql command, with parts whose types are not public.
 func SessionOn(compiler session.Compiler, local *launch.Background, running RunOptions) *Session {
-	running.Stdout, running.local = &sharedOutput{Writer: cmp.Or[io.Writer](running.Stdout, os.Stdout)}, local
+	running.Stdout = &sharedOutput{Writer: cmp.Or[io.Writer](running.Stdout, os.Stdout)}
+	running.local = local
 	return &Session{options: running, compiler: compiler}
 }
 
@@ -67,7 +68,8 @@ func (s *Session) Execute(ctx context.Context, statement string) (Result, error)
 func (s *Session) Close() error {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	if s.closed = true; s.compiler == nil {
+	s.closed = true
+	if s.compiler == nil {
 		return nil
 	}
 	return s.options.local.StopAll()
@@ -87,7 +89,9 @@ func (s *Session) execute(ctx context.Context, text string, values io.Writer) (R
 	}
 	options, form := s.options, session.Printed
 	if values != nil {
-		options.Stdout, options.values, form = values, true, session.Values
+		options.Stdout = values
+		options.values = true
+		form = session.Values
 	}
 	s.statements++
 	compiled, err := s.compiler.Compile(diag.Part{File: fmt.Sprint("statement ", s.statements), Line: 1, Text: text}, form)
@@ -132,7 +136,8 @@ func (s *Session) execute(ctx context.Context, text string, values io.Writer) (R
 // name gives a job a name that no other has, even on a cluster that other sessions use.
 func (s *Session) name(p *plan.Plan, verb string) {
 	s.jobs++
-	if p.Name = fmt.Sprint(verb, "_", s.jobs); s.options.runner().OnCluster() {
+	p.Name = fmt.Sprint(verb, "_", s.jobs)
+	if s.options.runner().OnCluster() {
 		p.Name += "_" + strings.ToLower(rand.Text()[:6])
 	}
 }

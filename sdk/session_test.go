@@ -84,7 +84,8 @@ func TestSessionInserts(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	s.must("CREATE TABLE t (note STRING) WITH ('connector' = 'filesystem', 'path' = 't.csv', 'format' = 'csv')")
 	inserted, err := s.Execute(ctx, "INSERT INTO t SELECT note FROM i;")
-	if cancel(); err != nil {
+	cancel()
+	if err != nil {
 		t.Fatal(err)
 	}
 	s.wantFile(inserted.Job, "t.csv", "a\nb\n")

@@ -53,7 +53,8 @@ func liveInputs(readings []job.Reading) (inputs []LiveInput) {
 		input := &inputs[len(inputs)-1]
 		input.Lag, input.Idle = input.Lag+r.Lag, input.Idle && r.Idle
 		if first || r.Watermark < slowest.Watermark {
-			if slowest, input.HeldBy, input.Silence, input.Watermark = r, r.HeldBy, r.Silence, time.UnixMilli(r.Watermark); r.Watermark == block.NoTime {
+			slowest, input.HeldBy, input.Silence, input.Watermark = r, r.HeldBy, r.Silence, time.UnixMilli(r.Watermark)
+			if r.Watermark == block.NoTime {
 				input.Watermark = time.Time{}
 			}
 		}
@@ -75,7 +76,8 @@ func summarize(counters []launch.Counter) (s Summary) {
 	counts, had := map[string]StreamCounts{}, map[string]bool{}
 	for _, c := range counters {
 		stream := counts[c.Name]
-		switch stream.Name = c.Name; c.Namespace {
+		stream.Name = c.Name
+		switch c.Namespace {
 		case job.RowsIn:
 			stream.In += c.Value
 		case job.RowsOut:
@@ -125,7 +127,8 @@ func (s Summary) plus(p *plan.Plan, counters []launch.Counter) Summary {
 	added := summarize(counters)
 	s.Streams, s.Warnings = slices.Clone(s.Streams), slices.Concat(s.Warnings, added.Warnings)
 	s.StateBytes = added.StateBytes // the earlier applications have ended
-	s.BytesRead, s.BytesTotal = s.BytesRead+added.BytesRead, s.BytesTotal+added.BytesTotal
+	s.BytesRead += added.BytesRead
+	s.BytesTotal += added.BytesTotal
 	counts := map[string]StreamCounts{}
 	for _, stream := range added.Streams {
 		counts[stream.Name] = stream

@@ -25,7 +25,8 @@ type together struct {
 
 // runTogether waits for a bounded application before the next step, and for the live ones at the end. A failure stops them all.
 func runTogether(ctx context.Context, steps []plan.Step, options RunOptions) (_ Summary, err error) {
-	options.Stdout, options.local = &sharedOutput{Writer: options.Stdout}, &launch.Background{}
+	options.Stdout = &sharedOutput{Writer: options.Stdout}
+	options.local = &launch.Background{}
 	t := &together{options: options}
 	for _, step := range steps {
 		if err = cmp.Or(t.failure(), ctx.Err()); err == nil {
@@ -55,7 +56,8 @@ func (t *together) take(ctx context.Context, step plan.Step) error {
 	if err != nil {
 		return err
 	}
-	if t.jobs = append(t.jobs, j); step.Plan.Live() {
+	t.jobs = append(t.jobs, j)
+	if step.Plan.Live() {
 		return nil
 	}
 	if err := t.wait(j); err != nil {
@@ -94,10 +96,12 @@ func (t *together) summary() Summary {
 	total := Summary{StateBytes: map[string]int64{}}
 	for _, j := range t.jobs {
 		s := j.Summary()
-		total.Streams, total.Warnings = append(total.Streams, s.Streams...), append(total.Warnings, s.Warnings...)
+		total.Streams = append(total.Streams, s.Streams...)
+		total.Warnings = append(total.Warnings, s.Warnings...)
 		maps.Copy(total.StateBytes, s.StateBytes)
 		total.Live = append(total.Live, s.Live...)
-		total.BytesRead, total.BytesTotal = total.BytesRead+s.BytesRead, total.BytesTotal+s.BytesTotal
+		total.BytesRead += s.BytesRead
+		total.BytesTotal += s.BytesTotal
 	}
 	return total
 }

@@ -42,7 +42,8 @@ func (f *panesFn) String() string {
 func (f *panesFn) StartBundle(emitParcel) { f.latest = block.NoTime }
 
 func (f *panesFn) ProcessElement(b *block.Block, emit emitParcel) {
-	if f.latest = max(f.latest, slices.Max(b.Time)); f.kernel.Add(b) {
+	f.latest = max(f.latest, slices.Max(b.Time))
+	if f.kernel.Add(b) {
 		f.FinishBundle(emit)
 	}
 }

@@ -97,7 +97,8 @@ func shardCount(e exchange) string {
 func (f *partialFn) StartBundle(emitParcel) { f.latest = block.NoTime }
 
 func (f *partialFn) ProcessElement(b *block.Block, emit emitParcel) {
-	if f.latest = max(f.latest, slices.Max(b.Time)); f.kernel.Add(b) {
+	f.latest = max(f.latest, slices.Max(b.Time))
+	if f.kernel.Add(b) {
 		f.flush(emit)
 	}
 }
@@ -121,7 +122,9 @@ func (f *mergeFn) String() string { return "merge partial results" }
 // MergeAccumulators joins partial results, and merges their equal groups each time that they have grown fourfold.
 func (f *mergeFn) MergeAccumulators(a, b parcel) parcel {
 	const leastWorthMerging = 1 << 20
-	a.latest, a.partials, a.slips = max(a.latest, b.latest), append(a.partials, b.partials...), append(a.slips, b.slips...)
+	a.latest = max(a.latest, b.latest)
+	a.partials = append(a.partials, b.partials...)
+	a.slips = append(a.slips, b.slips...)
 	if len(a.partials) > 4*max(a.compacted, leastWorthMerging) {
 		a.partials = f.kernel.Compact(a.partials)
 		a.compacted = len(a.partials)

@@ -60,7 +60,8 @@ func decodeParcel(data []byte) (p parcel, err error) {
 	if len(data) < 9 || data[0] != partialsV1 && data[0] != slipsV1 && (data[0] != rowsV1 || len(data) == 9) {
 		return p, errors.New("shuffled data is damaged, or was written by a newer release")
 	}
-	if p.latest = int64(binary.LittleEndian.Uint64(data[1:])); data[0] == rowsV1 {
+	p.latest = int64(binary.LittleEndian.Uint64(data[1:]))
+	if data[0] == rowsV1 {
 		p.input = int(data[9])
 		p.rows, err = block.Decode(data[10:])
 	} else if data[0] == slipsV1 {
@@ -79,7 +80,8 @@ func gather(site *host.Site, out *host.Outlet, inputs int, groups ...parcels) wi
 	shard, spilled := window.Shard{Inputs: inputs, Step: backlogBlocks * site.Job.BlockRows, Latest: block.NoTime}, &fetcher{site: site, out: out}
 	for _, next := range groups {
 		for p := (parcel{}); next(&p); {
-			if shard.Latest = max(shard.Latest, p.latest); p.rows != nil {
+			shard.Latest = max(shard.Latest, p.latest)
+			if p.rows != nil {
 				shard.Parts = append(shard.Parts, window.HeldPart(p.input, p.rows))
 			}
 			for _, s := range p.slips {
@@ -182,7 +184,8 @@ func (e exchange) apply(s beam.Scope, senders ...sender) []beam.PCollection {
 	}
 	joined := make([]beam.PCollection, e.Lanes)
 	for i, parts := range incoming {
-		if joined[i] = beam.Flatten(s, parts...); e.Windowed {
+		joined[i] = beam.Flatten(s, parts...)
+		if e.Windowed {
 			joined[i] = beam.WindowInto(s, beamwindow.NewFixedWindows(time.Millisecond), joined[i])
 		}
 	}

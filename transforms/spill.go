@@ -44,7 +44,8 @@ func decodeSlips(data []byte) (slips []slip, err error) {
 		var s slip
 		for _, field := range s.fields() {
 			var size int
-			if *field, size = binary.Varint(data); size <= 0 {
+			*field, size = binary.Varint(data)
+			if size <= 0 {
 				return nil, errors.New("shuffled data is damaged")
 			}
 			data = data[size:]

@@ -87,7 +87,8 @@ func (f *statefulFn) replace(clock timers.Provider, current *timer, next timer) 
 	if current.At != 0 {
 		f.Timers.ClearTag(clock, current.tag())
 	}
-	if *current = next; next != (timer{}) {
+	*current = next
+	if next != (timer{}) {
 		f.set(clock, next)
 	}
 }
@@ -158,7 +159,8 @@ func (f *statefulFn) store(ctx context.Context, states state.Provider, clock tim
 	f.replace(clock, &s.Due, f.dueTimer(s))
 	s.Token = rand.Text()
 	encoded, encodeErr := json.Marshal(s.head)
-	if err = errors.Join(err, encodeErr, f.Head.Write(states, encoded)); err == nil && !f.Job.Forgetful {
+	err = errors.Join(err, encodeErr, f.Head.Write(states, encoded))
+	if err == nil && !f.Job.Forgetful {
 		f.Job.Local().Cache.Store(cacheKey{f.ID, key}, s)
 	}
 	return f.Fail(err)

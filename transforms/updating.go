@@ -34,7 +34,8 @@ func Update(s beam.Scope, config job.Config, op window.Operator, shards int, inp
 		before(func() any {
 			return &foldFn{Site: site(config, op.Context), Aggregate: *op.Aggregate, Mode: *op.Updating}
 		})
-		if op.Sides = []types.Schema{window.PartialSchema}; len(inputs[0].ShardBy) > 0 {
+		op.Sides = []types.Schema{window.PartialSchema}
+		if len(inputs[0].ShardBy) > 0 {
 			inputs[0].ShardBy = window.PartialSchema[:1].Names()
 		}
 	case op.Thins():

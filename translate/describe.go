@@ -42,9 +42,11 @@ func Describe(p *plan.Plan, config job.Config) (string, error) {
 
 func describeEdge(edge *graph.MultiEdge) (name, detail string) {
 	var fn any
-	switch name = string(edge.Op); edge.Op {
+	name = string(edge.Op)
+	switch edge.Op {
 	case graph.ParDo:
-		if fn = edge.DoFn.Recv; edge.DoFn.IsSplittable() {
+		fn = edge.DoFn.Recv
+		if edge.DoFn.IsSplittable() {
 			detail = "splittable: "
 		} else if len(edge.DoFn.PipelineState()) > 0 {
 			detail = "stateful: "
@@ -55,7 +57,8 @@ func describeEdge(edge *graph.MultiEdge) (name, detail string) {
 	case graph.Combine:
 		name, fn = "CombinePerKey", edge.CombineFn.Recv
 	case graph.CoGBK:
-		if name = "GroupByKey"; edge.Scope().Label == graph.CombinePerKeyScope {
+		name = "GroupByKey"
+		if edge.Scope().Label == graph.CombinePerKeyScope {
 			name = ""
 		} else if len(edge.Input) > 1 {
 			name = "CoGroupByKey"

@@ -60,7 +60,8 @@ func build[Body any](s step, builders *extension.Registry[builder[Body]], name s
 func (s step) readFiles(input *plan.Input) (transforms.Flow, error) {
 	if input.Source.Follow {
 		return s.readFeed(input)
-	} else if s.config.Replays {
+	}
+	if s.config.Replays {
 		return fileio.Replay(s.scope, s.config, s.context, input), nil
 	}
 	return fileio.Read(s.scope, s.config, s.context, input), nil
@@ -100,7 +101,8 @@ func (s step) writeBound(output *plan.Output) (flow transforms.Flow, _ error) {
 // finish adds what takes the notes of a whole job.
 func finish(s beam.Scope, p *plan.Plan, config job.Config, c circuits, notes []beam.PCollection) {
 	goesOn := p.Settings.SkipBadRows || slices.Contains(p.FeedsRejects(), true)
-	switch c.commit(s, p, config); {
+	c.commit(s, p, config)
+	switch {
 	case config.WritesAsItGoes() && goesOn && notes != nil:
 		liveio.Judge(s.Scope("judge"), p.Settings, notes)
 	case !config.WritesAsItGoes() && publishes(p):

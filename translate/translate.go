@@ -79,7 +79,8 @@ func Build(s beam.Scope, p *plan.Plan, config job.Config, ends ...*End) (err err
 		}
 		st.context.Rejecting, st.changelogs = feeds[op.ID], changelogs
 		for _, from := range p.Inputs(op) {
-			st.inputs, st.context.Input = append(st.inputs, translated[from.ID].readBy(op.ID)), from.Schema
+			st.inputs = append(st.inputs, translated[from.ID].readBy(op.ID))
+			st.context.Input = from.Schema
 			st.context.Depth = max(st.context.Depth, translated[from.ID].depth)
 		}
 		late := st.gate(op)

@@ -69,7 +69,8 @@ func (s step) updating() *window.Updating {
 	id, settings := s.context.ID, s.context.Settings
 	u := &window.Updating{Final: s.changelogs.final[id], Bounded: !s.config.Live}
 	for i, in := range s.inputs {
-		u.Changelog, u.Retracts[i] = u.Changelog || s.changelogs.updating[in.operator], s.changelogs.retracts[in.operator]
+		u.Changelog = u.Changelog || s.changelogs.updating[in.operator]
+		u.Retracts[i] = s.changelogs.retracts[in.operator]
 	}
 	if s.changelogs.updating[id] {
 		u.Period = settings.MiniBatch
@@ -123,7 +124,10 @@ func (s step) settle(settle *plan.Settle) (transforms.Flow, error) {
 	var cancelled transforms.Flow
 	if u := s.updating(); u.Retracts[0] {
 		c, all := s.context, s.context.Input.Names()
-		c.Output, u.TopN, u.Final, u.TTL = c.Input, &plan.TopN{PartitionBy: all, Limit: -1}, true, 0
+		c.Output = c.Input
+		u.TopN = &plan.TopN{PartitionBy: all, Limit: -1}
+		u.Final = true
+		u.TTL = 0
 		cancelled = s.update(window.Operator{Context: c, Updating: u}, plan.Distribution{Keyed: true, Fields: all})
 		s.inputs[0].lanes = cancelled.Lanes
 	}

@@ -23,7 +23,8 @@ func AddSource(name string, user *connector.User, read func(beam.Scope, reflect.
 		var elements beam.PCollection
 		err := s.configured(user, input.Source.Properties, func(config reflect.Value) error {
 			return sources.Call(name, func() (err error) {
-				switch elements, err = read(s.scope.Scope(name), config); {
+				elements, err = read(s.scope.Scope(name), config)
+				switch {
 				case err != nil:
 				case !elements.IsValid():
 					err = errors.New("it returned neither a PCollection nor an error")

@@ -56,7 +56,8 @@ func (x terminal) await(pattern string) {
 		screen := strings.TrimSpace(x.tmux("capture-pane", "-p", "-S", "-"))
 		if want.MatchString(screen) {
 			return
-		} else if time.Since(start) > time.Minute {
+		}
+		if time.Since(start) > time.Minute {
 			x.t.Fatalf("the screen does not come to match %s:\n%s", pattern, screen)
 		}
 	}

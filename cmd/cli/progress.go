@@ -34,7 +34,10 @@ const eraseLine = "\r\x1b[K"
 func (r *rates) progressText(summary sdk.Summary, elapsed time.Duration) string {
 	var in, out, bad, late int64
 	for _, s := range summary.Streams {
-		in, out, bad, late = in+s.In, out+s.Out, bad+s.Bad, late+s.Late
+		in += s.In
+		out += s.Out
+		bad += s.Bad
+		late += s.Late
 	}
 	text := fmt.Sprintf("%.0f s  %s in  %s out", elapsed.Seconds(), grouped(in), grouped(out))
 	if summary.Live != nil { // their state matters most, and the line may be cut

@@ -53,10 +53,12 @@ func runCommand() *cobra.Command {
 		}
 		terminal := term.IsTerminal(int(os.Stderr.Fd()))
 		running.Stdout, running.Progress = screen, func(summary sdk.Summary) {
-			if exported.latest.Store(&summary); summary.Live != nil {
+			exported.latest.Store(&summary)
+			if summary.Live != nil {
 				untilLive = nil
 			}
-			if screen.showWarnings(summary); terminal {
+			screen.showWarnings(summary)
+			if terminal {
 				screen.showProgress(summary)
 			}
 		}

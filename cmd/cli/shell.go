@@ -62,7 +62,8 @@ type shell struct {
 func newShell(compiling cql.Options, running sdk.RunOptions) *shell {
 	s := &shell{compiler: &shellCompiler{file: "<stdin>", line: 1}, local: &launch.Background{}, screen: &screen{}, interrupts: make(chan os.Signal, 1)}
 	cql.Open(compiling, &s.compiler.Compiler)
-	if running.Stdout = s.screen; isTerminal(os.Stdin) && isTerminal(os.Stdout) && os.Getenv("TERM") != "dumb" {
+	running.Stdout = s.screen
+	if isTerminal(os.Stdin) && isTerminal(os.Stdout) && os.Getenv("TERM") != "dumb" {
 		s.editor, s.compiler.file = editor.New("cql> ", s.compiler, s.screen), "shell"
 		running.Stdout = terminalOutput{s.editor}
 	}
@@ -96,7 +97,8 @@ func (s *shell) run(ctx context.Context) (err error) {
 		s.notice("stopping " + diag.Plural(n, "job"))
 	}
 	_ = s.session.Close() // the watchers report each failure
-	if s.watchers.Wait(); err == nil && s.editor == nil && s.failed.Load() {
+	s.watchers.Wait()
+	if err == nil && s.editor == nil && s.failed.Load() {
 		return errReported
 	}
 	return err
@@ -189,7 +191,8 @@ func (s *shell) execute(outer context.Context, statement string) (ok bool) {
 // interrupted ends a pipe, whose later statements may count on this one.
 func (s *shell) interrupted() {
 	s.failed.Store(true)
-	if s.notice("interrupted"); s.editor == nil {
+	s.notice("interrupted")
+	if s.editor == nil {
 		s.quit()
 	}
 }

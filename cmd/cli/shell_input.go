@@ -73,7 +73,9 @@ func refuseStandardInput(steps []plan.Step) error {
 // pass moves the position past some input.
 func (c *shellCompiler) pass(text string) {
 	if last := strings.LastIndexByte(text, '\n'); last >= 0 {
-		c.line, c.column, text = c.line+strings.Count(text, "\n"), 0, text[last+1:]
+		c.line += strings.Count(text, "\n")
+		c.column = 0
+		text = text[last+1:]
 	}
 	c.column += utf8.RuneCountInString(text)
 }
@@ -108,7 +110,8 @@ func (s *shell) consume(ctx context.Context, input string) string {
 			s.quit()
 		}
 		s.compiler.pass(input[:n])
-		if input = input[n:]; !ok && s.editor != nil {
+		input = input[n:]
+		if !ok && s.editor != nil {
 			if !s.compiler.Blank(input) {
 				s.notice("the statements after it were not executed")
 			}
@@ -130,7 +133,8 @@ func (s *shell) converse(ctx context.Context) error {
 		entry, err := s.editor.Read(ctx)
 		if errors.Is(err, io.EOF) {
 			break
-		} else if err != nil {
+		}
+		if err != nil {
 			return fmt.Errorf("cannot read the terminal: %w", err)
 		}
 		for len(s.interrupts) > 0 { // one from before this entry is not meant for it
@@ -181,11 +185,13 @@ func (s *shell) readPipe(ctx context.Context) error {
 			if errors.Is(c.err, io.EOF) {
 				s.finish(ctx, s.consume(ctx, input))
 				return nil
-			} else if c.err != nil {
+			}
+			if c.err != nil {
 				return fmt.Errorf("cannot read standard input: %w", c.err)
 			}
 			lines := strings.LastIndexByte(input, '\n') + 1
-			if input = s.consume(ctx, input[:lines]) + input[lines:]; len(input) > longest {
+			input = s.consume(ctx, input[:lines]) + input[lines:]
+			if len(input) > longest {
 				return fmt.Errorf("%s:%d: no statement ends within %d bytes from here", s.compiler.file, s.compiler.line, longest)
 			}
 		}

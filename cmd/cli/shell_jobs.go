@@ -38,7 +38,8 @@ func (s *shell) follow(ctx context.Context, j *shellJob) bool {
 		tick, cancel := context.WithTimeout(ctx, 250*time.Millisecond)
 		summary, _ := j.Wait(tick)
 		ended := tick.Err() == nil
-		if cancel(); ended {
+		cancel()
+		if ended {
 			return true
 		}
 		if j.Live() {
@@ -55,7 +56,8 @@ func (s *shell) follow(ctx context.Context, j *shellJob) bool {
 func (s *shell) stop(ctx context.Context, j *shellJob, kind session.Kind) {
 	ctx, release := s.interruptible(ctx)
 	defer release()
-	if _ = j.Stop(ctx); ctx.Err() != nil {
+	_ = j.Stop(ctx)
+	if ctx.Err() != nil {
 		s.watch(j)
 	} else {
 		s.conclude(j)
@@ -74,7 +76,8 @@ func (s *shell) outcome(j *shellJob) (rows string, ok bool) {
 		}
 		return "", false
 	}
-	if s.warn(j, summary); stopped != nil {
+	s.warn(j, summary)
+	if stopped != nil {
 		return "stopped", true
 	}
 	var out int64

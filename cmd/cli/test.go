@@ -40,7 +40,8 @@ func testCommand() *cobra.Command {
 				fmt.Printf("FAIL %s\n  %s\n", path, strings.ReplaceAll(err.Error(), "\n", "\n  "))
 			}
 		}
-		if fmt.Printf("%d passed, %d failed\n", len(cases)-failed, failed); failed > 0 {
+		fmt.Printf("%d passed, %d failed\n", len(cases)-failed, failed)
+		if failed > 0 {
 			return errReported
 		}
 		return nil

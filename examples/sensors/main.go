@@ -83,7 +83,8 @@ func subscribe(s beam.Scope) (beam.PCollection, error) {
 	var newest time.Time
 	for message := range strings.Lines(recording) {
 		r, err := parse(message)
-		if err = errors.Join(err, stream.AddElements(r.At.UnixMilli(), message)); err == nil && r.At.After(newest) {
+		err = errors.Join(err, stream.AddElements(r.At.UnixMilli(), message))
+		if err == nil && r.At.After(newest) {
 			newest, err = r.At, stream.AdvanceWatermark(r.At.Add(-2*time.Minute).UnixMilli())
 		}
 		if err != nil {

@@ -16,7 +16,8 @@ var avroSpec = &Spec[format.Config]{
 			Name: "schema",
 			Doc:  "An Avro record schema, in JSON. By default it is derived from the columns. A file is always read by its own.",
 			Set: func(c *format.Config, value string) error {
-				if c.Schema = value; !json.Valid([]byte(value)) {
+				c.Schema = value
+				if !json.Valid([]byte(value)) {
 					return errors.New("must be an Avro schema in JSON")
 				}
 				return nil

@@ -39,7 +39,8 @@ func databaseProperties(prefix string) []Property[Database] {
 			Name: "url", Long: long("url"), Required: true, Secret: true,
 			Doc: "Such as `jdbc:postgresql://host/db`, `jdbc:mysql://host/db` or `jdbc:sqlite:file`; see [URLs](databases.md#urls).",
 			Set: func(d *Database, value string) error {
-				if d.URL = secret.URL(value); DialectOf(value) == "" && !strings.Contains(strings.ToLower(value), "${env:") {
+				d.URL = secret.URL(value)
+				if DialectOf(value) == "" && !strings.Contains(strings.ToLower(value), "${env:") {
 					return ErrUnknownDatabase
 				}
 				return nil

@@ -119,7 +119,8 @@ func (e Envelope) Check(declared types.Schema) (property string, err error) {
 			i := indexFold(declared, name)
 			if i < 0 {
 				return claim.Property, fmt.Errorf("%s: there is no column %.60q", claim.Property, name)
-			} else if other := taken[i]; other != "" {
+			}
+			if other := taken[i]; other != "" {
 				return claim.Property, fmt.Errorf("%s: column %s is taken by %s", claim.Property, name, other)
 			}
 			if needed := e.needs(claim.Part, declared[i].Type); needed != "" {

@@ -64,7 +64,9 @@ func nestedCommentLength(query string) int {
 		case "/*":
 			depth, i = depth+1, i+1
 		case "*/":
-			if depth, i = depth-1, i+1; depth == 0 {
+			depth--
+			i++
+			if depth == 0 {
 				return i + 1
 			}
 		}

@@ -13,7 +13,9 @@ var (
 	decimalProperty = Property[format.Config]{
 		Name: "decimal", Doc: "The decimal mark: `.` or `,`. The other may then stand between thousands. By default a point, unless the start of a CSV file shows commas.",
 		Set: func(c *format.Config, value string) error {
-			if c.DecimalComma, c.DecimalPoint = value == ",", value == "."; !c.DecimalComma && !c.DecimalPoint {
+			c.DecimalComma = value == ","
+			c.DecimalPoint = value == "."
+			if !c.DecimalComma && !c.DecimalPoint {
 				return fmt.Errorf("must be %q or %q", ".", ",")
 			}
 			return nil

@@ -26,7 +26,8 @@ type User struct {
 // NewUser describes a connector or format. A row of one of the opaque types is not taken apart into columns.
 func NewUser(row, config reflect.Type, opaque ...reflect.Type) (u *User, err error) {
 	u = &User{Row: row}
-	if u.Config, err = extension.ConfigOf(config); err != nil || slices.Contains(opaque, row) {
+	u.Config, err = extension.ConfigOf(config)
+	if err != nil || slices.Contains(opaque, row) {
 		return u, err
 	}
 	if u.Record, err = gotype.RecordOf(row); err != nil {

@@ -93,7 +93,8 @@ func (c *Config) add(declared reflect.StructField) error {
 			return fmt.Errorf("its default %w", err)
 		}
 	}
-	if c.fields = append(c.fields, f); f.secret {
+	c.fields = append(c.fields, f)
+	if f.secret {
 		secretKeys.Store(f.key(), true)
 	}
 	return nil
@@ -173,7 +174,8 @@ func (c *Config) Build(values Values, files Files) (reflect.Value, error) {
 	for _, f := range c.fields {
 		text, given := values[f.key()]
 		if !given {
-			if text = f.fallback; text == "" {
+			text = f.fallback
+			if text == "" {
 				continue
 			}
 		}

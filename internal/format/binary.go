@@ -41,7 +41,8 @@ type binaryField struct {
 func (binaryFormat) check(c Config) error {
 	size := int64(0)
 	for _, width := range c.Widths {
-		if size += width; width < 1 || width > MaxRecordBytes || size > MaxRecordBytes {
+		size += width
+		if width < 1 || width > MaxRecordBytes || size > MaxRecordBytes {
 			return fmt.Errorf("attributesLength must be positive widths, of at most %d MiB together", MaxRecordBytes>>20)
 		}
 	}

@@ -48,8 +48,11 @@ func (b *buffer) fill(drop int) {
 		n += read
 		if read > 0 {
 			empty = 0
-		} else if empty++; empty == maxEmptyReads && b.err == nil {
-			b.err = io.ErrNoProgress
+		} else {
+			empty++
+			if empty == maxEmptyReads && b.err == nil {
+				b.err = io.ErrNoProgress
+			}
 		}
 	}
 	b.text = view(b.bytes[:n])

@@ -50,7 +50,8 @@ func (b *cells) inUTF8(s string) (_ string, ok bool) {
 	if charset.intact(s) {
 		return s, true
 	}
-	if s = charset.repaired(s); !charset.intact(s) {
+	s = charset.repaired(s)
+	if !charset.intact(s) {
 		return s, false
 	}
 	b.warn(repairedDoubt)
@@ -71,7 +72,8 @@ func (b *cells) reserve(rows int) {
 		if c.vector == nil {
 			c.vector = &block.Vector{Class: block.ClassOf(c.Type.Kind)}
 		}
-		if c.vector.Resize(rows); c.vector.Class == block.Strings {
+		c.vector.Resize(rows)
+		if c.vector.Class == block.Strings {
 			c.starts, c.ends = block.Resized(c.starts, rows), block.Resized(c.ends, rows)
 		}
 	}
@@ -86,7 +88,8 @@ func (b *cells) startRow(row int) {
 }
 
 func (b *cells) setNull(c *cellColumn, row int) {
-	if c.vector.SetNull(row, true); c.vector.Class == block.Strings {
+	c.vector.SetNull(row, true)
+	if c.vector.Class == block.Strings {
 		c.starts[row], c.ends[row] = 0, 0
 	}
 }
@@ -104,7 +107,8 @@ func (b *cells) setAppended(c *cellColumn, row int, arena []byte) {
 
 // setParsed completes a value that a parser has put in the vector.
 func (b *cells) setParsed(c *cellColumn, row int) {
-	if c.vector.SetNull(row, false); c.vector.Class == block.Strings {
+	c.vector.SetNull(row, false)
+	if c.vector.Class == block.Strings {
 		b.setString(c, row, c.vector.Strings[row])
 	}
 }
@@ -135,7 +139,9 @@ func (b *cells) setText(c *cellColumn, row int, s string) (reason string) {
 func (b *cells) finish(rows int) []*block.Vector {
 	b.reserve(rows)
 	arena := string(b.arena)
-	b.arena, b.row, b.rowStart = b.arena[:0], 0, 0
+	b.arena = b.arena[:0]
+	b.row = 0
+	b.rowStart = 0
 	vectors := make([]*block.Vector, len(b.columns))
 	for i := range b.columns {
 		c := &b.columns[i]

@@ -162,13 +162,15 @@ func (d utf16Decoder) next(src []byte) (r rune, size int) {
 	if len(src) < 2 {
 		return -1, 0
 	}
-	if r = rune(d.order.Uint16(src)); !utf16.IsSurrogate(r) {
+	r = rune(d.order.Uint16(src))
+	if !utf16.IsSurrogate(r) {
 		return r, 2
 	}
 	if len(src) < 4 {
 		return -1, 0
 	}
-	if r = utf16.DecodeRune(r, rune(d.order.Uint16(src[2:]))); r == utf8.RuneError {
+	r = utf16.DecodeRune(r, rune(d.order.Uint16(src[2:])))
+	if r == utf8.RuneError {
 		return -1, 2
 	}
 	return r, 4

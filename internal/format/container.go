@@ -63,7 +63,8 @@ var ErrNoSchema = errors.New("files of this format do not state their types")
 func FileSchema(name string, r io.Reader) (types.Schema, error) {
 	if !IsContainer(name) {
 		return nil, ErrNoSchema
-	} else if err := CheckLinked(name); err != nil {
+	}
+	if err := CheckLinked(name); err != nil {
 		return nil, err
 	}
 	return containers[name].Schema(r)
@@ -125,7 +126,8 @@ func (containerFormat) checkColumns(c Config, columns types.Schema, writing bool
 	if !writing {
 		return nil
 	}
-	if err = c.checkDerivable(columns); err == nil && CheckLinked(c.Name) == nil {
+	err = c.checkDerivable(columns)
+	if err == nil && CheckLinked(c.Name) == nil {
 		_, err = NewWriter(c, columns)
 	}
 	return err

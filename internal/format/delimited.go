@@ -29,10 +29,13 @@ func (delimitedFormat) newDecoder(c Config, d *dialect, declared types.Schema, u
 		}
 	}
 	r := &delimited{dialect: d, declared: declared, used: used, fields: fields{syntax: d.syntax}, layout: layout{width: len(declared)}}
-	r.separator, r.padding, r.keepEmptyRows = c.Separator, c.Padding, c.KeepEmptyRows
+	r.separator = c.Separator
+	r.padding = c.Padding
+	r.keepEmptyRows = c.KeepEmptyRows
 	r.fields.padded = c.Padding == PaddingDropped && d.separator != " "
 	for i := range declared {
-		r.layout.fieldOf, r.styles = append(r.layout.fieldOf, i), append(r.styles, d.style)
+		r.layout.fieldOf = append(r.layout.fieldOf, i)
+		r.styles = append(r.styles, d.style)
 	}
 	r.decoder = newDecoder(d, declared, used, r.layout.fieldOf, r.styles)
 	return r, nil

@@ -73,7 +73,8 @@ func (f *fields) split(text string) bool {
 		from := f.skipPadding(f.text, start)
 		quoted := f.isQuoted(f.text[from:])
 		if quoted {
-			if from = closeQuote(f.text, from); from < 0 {
+			from = closeQuote(f.text, from)
+			if from < 0 {
 				f.starts = append(f.starts, int32(len(f.text)+len(f.separator)))
 				return false
 			}
@@ -82,7 +83,8 @@ func (f *fields) split(text string) bool {
 		rest := f.text[from:]
 		length := 0
 		if rest != "" && !f.leads(rest) {
-			if length = strings.Index(rest, f.separator); length < 0 {
+			length = strings.Index(rest, f.separator)
+			if length < 0 {
 				length = len(rest)
 			}
 		}
@@ -102,7 +104,8 @@ func closeQuote(text string, open int) int {
 		if i < 0 {
 			return -1
 		}
-		if from += i + 1; from == len(text) || text[from] != '"' {
+		from += i + 1
+		if from == len(text) || text[from] != '"' {
 			return from
 		}
 	}

@@ -10,7 +10,8 @@ import (
 // framed returns the next record of a file whose records are not its lines. An error is final.
 func (s *scanner) framed() (rec record, err error) {
 	if s.fault == nil {
-		if rec, err = s.framer(); !errors.Is(err, io.EOF) {
+		rec, err = s.framer()
+		if !errors.Is(err, io.EOF) {
 			s.fault = err
 		}
 		return rec, err

@@ -52,7 +52,8 @@ func (s *scanner) samples(by syntax, most int, end int64) ([]sample, error) {
 		rec, err := s.next()
 		if err != nil && !errors.Is(s.err, io.EOF) && errors.Is(err, s.err) {
 			return nil, err
-		} else if err != nil {
+		}
+		if err != nil {
 			break
 		}
 		if onlyHolds(rec.text, by.blanks()) {
@@ -75,7 +76,8 @@ func (s *sample) measurePadding(f *fields) {
 		if i == 0 || trim(raw) == "" {
 			continue
 		}
-		if s.gaps++; raw[0] == ' ' || strings.HasSuffix(f.raw(i-1), " ") {
+		s.gaps++
+		if raw[0] == ' ' || strings.HasSuffix(f.raw(i-1), " ") {
 			s.paddedGaps++
 		}
 	}
@@ -86,7 +88,9 @@ func (s *sample) measurePadding(f *fields) {
 func isPadding(header *sample, rows []sample) bool {
 	var gaps, paddedGaps, padded int
 	for _, row := range rows {
-		if gaps, paddedGaps = gaps+row.gaps, paddedGaps+row.paddedGaps; row.padded {
+		gaps += row.gaps
+		paddedGaps += row.paddedGaps
+		if row.padded {
 			padded++
 		}
 	}

@@ -99,7 +99,8 @@ func (r *delimited) noteUnmatched(header sample) {
 func (r *delimited) useHeader(header sample) error {
 	names := header.cells
 	matches := r.matchHeader(names)
-	switch r.fields.split(header.text); {
+	r.fields.split(header.text)
+	switch {
 	case names == nil:
 		return fmt.Errorf("line %d: in the header, %s", header.line, r.quoteFault())
 	case countFound(matches) == 0 && (len(names) < len(r.declared) || !blankFrom(names, len(r.declared))):

@@ -62,7 +62,8 @@ func transcript(r *Reader, maxRows int, end int64) []string {
 		rows, err := r.Read(maxRows, end)
 		if errors.Is(err, io.EOF) {
 			return out
-		} else if err != nil {
+		}
+		if err != nil {
 			return append(out, "error: "+err.Error())
 		}
 		byLine := map[int64]string{}
@@ -71,7 +72,8 @@ func transcript(r *Reader, maxRows int, end int64) []string {
 			for i, v := range rows.Columns {
 				value := "NULL"
 				if t := r.records.(*delimited).decoder.columns[i].Type; !v.IsNull(row) {
-					if value = string(text.Printer(t, text.Style{})(nil, v, row)); t.Kind == types.String {
+					value = string(text.Printer(t, text.Style{})(nil, v, row))
+					if t.Kind == types.String {
 						value = strconv.Quote(value)
 					}
 				}

@@ -66,7 +66,8 @@ func (w *joiner) appendHeader(dst []byte) []byte {
 			dst = append(dst, w.dialect.separator...)
 		}
 		start := len(dst)
-		if dst = append(dst, column.Name...); w.guard && isFormula(column.Name) {
+		dst = append(dst, column.Name...)
+		if w.guard && isFormula(column.Name) {
 			dst = w.defuse(dst, start)
 		} else if w.fault(column.Name, false) != "" {
 			dst = w.quote(dst, start)
@@ -96,7 +97,8 @@ func (w *joiner) appendRecord(dst []byte, columns []*block.Vector, row int) ([]b
 			dst = w.printers[i](dst, v, row)
 		default:
 			s := v.Strings[row]
-			if dst = append(dst, s...); s != "" && len(w.dialect.nulls) == 0 && !w.guard && !isPadded(s) && isPlain(s, separator[0]) {
+			dst = append(dst, s...)
+			if s != "" && len(w.dialect.nulls) == 0 && !w.guard && !isPadded(s) && isPlain(s, separator[0]) {
 				continue
 			}
 		}
@@ -185,7 +187,8 @@ func (w *joiner) quote(dst []byte, start int) []byte {
 	dst = append(dst[:start], '"')
 	for rest := view(w.scratch); ; {
 		before, after, found := strings.Cut(rest, `"`)
-		if dst = append(append(dst, before...), '"'); !found {
+		dst = append(append(dst, before...), '"')
+		if !found {
 			return dst
 		}
 		dst, rest = append(dst, '"'), after

@@ -91,26 +91,33 @@ func (r *jsonDecoder) decode(rec record, _ int64, row int) (reason string) {
 // findFields is skipValue for an object, whose values it puts in fields.
 func (r *jsonDecoder) findFields(fields *keyedFields, s string, i int) (end int, fault jsonFault) {
 	key := fields.start()
-	if i = skipSpace(s, i+1); byteAt(s, i) == '}' {
+	i = skipSpace(s, i+1)
+	if byteAt(s, i) == '}' {
 		return i + 1, wellFormed
 	}
 	for {
 		if likely := key.next; likely != nil && strings.HasPrefix(s[i:], likely.written) {
 			key, end = likely, i+len(likely.written)
-		} else if end, fault = skipString(s, i); fault == wellFormed {
-			key = fields.find(key, s[i:end], unescape(r.dialect.charset.repaired(s[i:end]), &r.scratch))
 		} else {
-			return end, fault
+			end, fault = skipString(s, i)
+			if fault == wellFormed {
+				key = fields.find(key, s[i:end], unescape(r.dialect.charset.repaired(s[i:end]), &r.scratch))
+			} else {
+				return end, fault
+			}
 		}
-		if i = skipSpace(s, end); byteAt(s, i) != ':' {
+		i = skipSpace(s, end)
+		if byteAt(s, i) != ':' {
 			return i, malformed
 		}
 		i = skipSpace(s, i+1)
-		if end, fault = skipValue(s, i, 1); fault != wellFormed {
+		end, fault = skipValue(s, i, 1)
+		if fault != wellFormed {
 			return end, fault
 		}
 		fields.set(key, s[i:end])
-		switch i = skipSpace(s, end); byteAt(s, i) {
+		i = skipSpace(s, end)
+		switch byteAt(s, i) {
 		case ',':
 			i = skipSpace(s, i+1)
 		case '}':

@@ -111,7 +111,8 @@ func appendJSONString(dst []byte, s string) []byte {
 	dst = append(dst, '"')
 	for {
 		i := plainEnd(s, 0)
-		if dst = append(dst, s[:i]...); i == len(s) {
+		dst = append(dst, s[:i]...)
+		if i == len(s) {
 			return append(dst, '"')
 		}
 		if short := strings.IndexByte(escapedBytes, s[i]); short >= 0 {

@@ -16,7 +16,8 @@ func (r *jsonDecoder) begin(s *scanner) (layout, error) {
 	s.hold = true
 	lines, err := r.isLines(f)
 	s.hold = false
-	if s.seek(start); !lines {
+	s.seek(start)
+	if !lines {
 		s.framer = f.next
 	}
 	if err != nil {
@@ -108,12 +109,14 @@ func (f *jsonFramer) toRecord() (found bool, err error) {
 			found = f.enter(']')
 		}
 	}
-	if f.inArray = found; found || err != nil {
+	f.inArray = found
+	if found || err != nil {
 		return found, err
 	}
 	for range f.root {
 		for more := true; more; {
-			if more, err = f.another('}'); more {
+			more, err = f.another('}')
+			if more {
 				if _, err = f.key(); err == nil {
 					err = f.pass(len(f.root))
 				}
@@ -169,7 +172,8 @@ func (f *jsonFramer) findField(name string, depth int) error {
 
 // enter passes an opening bracket, and reports whether a member follows. If none does, it passes the closing one too.
 func (f *jsonFramer) enter(end byte) bool {
-	if f.pos++; f.peek() != int(end) {
+	f.pos++
+	if f.peek() != int(end) {
 		return true
 	}
 	f.pos++
@@ -253,7 +257,8 @@ func (f *jsonFramer) peek() int {
 		if !isJSONSpace(c) {
 			return int(c)
 		}
-		if f.pos++; c == '\n' || c == '\r' && byteAt(f.text, f.pos) != '\n' {
+		f.pos++
+		if c == '\n' || c == '\r' && byteAt(f.text, f.pos) != '\n' {
 			f.line, f.nth = f.line+1, 0
 		}
 	}

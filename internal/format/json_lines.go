@@ -69,7 +69,8 @@ func (r *jsonDecoder) learn(s *scanner) {
 	if !slices.ContainsFunc(best, func(l likeness) bool { return l != unlike }) {
 		return
 	}
-	r.shape.around, r.shape.memberOf = append(around, newLiteral(line[valueEnd:]+lineEnd)), nil
+	r.shape.around = append(around, newLiteral(line[valueEnd:]+lineEnd))
+	r.shape.memberOf = nil
 	for _, c := range r.columns {
 		r.shape.memberOf = append(r.shape.memberOf, memberOf[c.index])
 	}
@@ -84,7 +85,8 @@ func (shape *jsonShape) match(s *scanner, i int, values []span) int {
 			i+len(l.text) > len(all) || len(l.text) > 16 && all[i:i+len(l.text)] != l.text {
 			return -1
 		}
-		if i += len(l.text); member == len(values) {
+		i += len(l.text)
+		if member == len(values) {
 			return i
 		}
 		start, simple := i, false
@@ -102,7 +104,8 @@ func (shape *jsonShape) match(s *scanner, i int, values []span) int {
 		}
 		if !simple {
 			var fault jsonFault
-			if i, fault = skipValue(all, start, 1); fault != wellFormed || closer(all[start]) == all[i-1] && strings.ContainsAny(all[start:i], "\r\n") {
+			i, fault = skipValue(all, start, 1)
+			if fault != wellFormed || closer(all[start]) == all[i-1] && strings.ContainsAny(all[start:i], "\r\n") {
 				return -1
 			}
 		}
@@ -116,11 +119,13 @@ func (r *jsonDecoder) decodeRegular(s *scanner, row, most int, end int64) (lines
 	if shape.misses%patience == 0 && (shape.around == nil || shape.misses > 0) {
 		r.learn(s)
 	}
-	if shape.misses++; shape.around == nil {
+	shape.misses++
+	if shape.around == nil {
 		return 0
 	}
 	width, most := len(shape.around)-1, min(most, shape.reach+1)
-	shape.values, shape.starts = slices.Grow(shape.values[:0], most*width)[:most*width], append(shape.starts[:0], s.pos)
+	shape.values = slices.Grow(shape.values[:0], most*width)[:most*width]
+	shape.starts = append(shape.starts[:0], s.pos)
 	for at := s.pos; lines < most && s.base+int64(at) < end && at-s.pos < longestStretch; lines++ {
 		next := shape.match(s, at, shape.values[lines*width:][:width])
 		if next < 0 || next-at > MaxRecordBytes {
@@ -132,7 +137,8 @@ func (r *jsonDecoder) decodeRegular(s *scanner, row, most int, end int64) (lines
 	for i := 0; i < len(r.columns) && lines > 0; i++ {
 		lines = r.decodeColumn(i, s.text, intact, lines, row)
 	}
-	if shape.reach = min(2*lines, longestReach); lines > 0 {
+	shape.reach = min(2*lines, longestReach)
+	if lines > 0 {
 		shape.misses = 0
 	}
 	s.pos, s.line = shape.starts[lines], s.line+int64(lines)
@@ -148,7 +154,8 @@ func (r *jsonDecoder) decodeColumn(index int, all string, intact bool, lines, ro
 		}
 		return lines
 	}
-	if c.seen = true; c.vector.Nulls != nil {
+	c.seen = true
+	if c.vector.Nulls != nil {
 		clear(c.vector.Nulls[row : row+lines])
 	}
 	integer, long := c.Type.Kind.IsInteger(), c.Type.Kind == types.Long

@@ -90,23 +90,28 @@ func skipNested(s string, i, depth int) (_ int, fault jsonFault) {
 		return i, tooDeep
 	}
 	end := closer(s[i])
-	if i = skipSpace(s, i+1); byteAt(s, i) == end {
+	i = skipSpace(s, i+1)
+	if byteAt(s, i) == end {
 		return i + 1, wellFormed
 	}
 	for {
 		if end == '}' {
-			if i, fault = skipString(s, i); fault != wellFormed {
+			i, fault = skipString(s, i)
+			if fault != wellFormed {
 				return i, fault
 			}
-			if i = skipSpace(s, i); byteAt(s, i) != ':' {
+			i = skipSpace(s, i)
+			if byteAt(s, i) != ':' {
 				return i, malformed
 			}
 			i = skipSpace(s, i+1)
 		}
-		if i, fault = skipValue(s, i, depth); fault != wellFormed {
+		i, fault = skipValue(s, i, depth)
+		if fault != wellFormed {
 			return i, fault
 		}
-		switch i = skipSpace(s, i); byteAt(s, i) {
+		i = skipSpace(s, i)
+		switch byteAt(s, i) {
 		case ',':
 			i = skipSpace(s, i+1)
 		case end:
@@ -132,18 +137,23 @@ func skipNumber(s string, i int) (_ int, fault jsonFault) {
 	}
 	if byteAt(s, i) == '0' {
 		i++
-	} else if i, fault = skipDigits(s, i); fault != wellFormed {
-		return i, fault
+	} else {
+		i, fault = skipDigits(s, i)
+		if fault != wellFormed {
+			return i, fault
+		}
 	}
 	if byteAt(s, i) == '.' {
-		if i, fault = skipDigits(s, i+1); fault != wellFormed {
+		i, fault = skipDigits(s, i+1)
+		if fault != wellFormed {
 			return i, fault
 		}
 	}
 	if byteAt(s, i)|0x20 != 'e' {
 		return i, wellFormed
 	}
-	if i++; byteAt(s, i) == '-' || byteAt(s, i) == '+' {
+	i++
+	if byteAt(s, i) == '-' || byteAt(s, i) == '+' {
 		i++
 	}
 	return skipDigits(s, i)
@@ -186,7 +196,8 @@ func skipString(s string, i int) (int, jsonFault) {
 		return i, malformed
 	}
 	for {
-		switch i = plainEnd(s, i+1); {
+		i = plainEnd(s, i+1)
+		switch {
 		case byteAt(s, i) == '"':
 			return i + 1, wellFormed
 		case byteAt(s, i) != '\\':
@@ -194,12 +205,14 @@ func skipString(s string, i int) (int, jsonFault) {
 		case byteAt(s, i+1) == 'u':
 			i++
 			for range 4 {
-				if i++; byteAt(s, i)-'0' > 9 && (byteAt(s, i)|0x20)-'a' > 5 {
+				i++
+				if byteAt(s, i)-'0' > 9 && (byteAt(s, i)|0x20)-'a' > 5 {
 					return i, malformed
 				}
 			}
 		default:
-			if i++; strings.IndexByte(escapeLetters, byteAt(s, i)) < 0 {
+			i++
+			if strings.IndexByte(escapeLetters, byteAt(s, i)) < 0 {
 				return i, malformed
 			}
 		}
@@ -215,13 +228,18 @@ func unescape(quoted string, scratch *[]byte) string {
 	}
 	dst := (*scratch)[:0]
 	for ; i >= 0; i = strings.IndexByte(s, '\\') {
-		if dst, s = append(dst, s[:i]...), s[i:]; s[1] != 'u' {
-			dst, s = append(dst, escapedBytes[strings.IndexByte(escapeLetters, s[1])]), s[2:]
+		dst = append(dst, s[:i]...)
+		s = s[i:]
+		if s[1] != 'u' {
+			dst = append(dst, escapedBytes[strings.IndexByte(escapeLetters, s[1])])
+			s = s[2:]
 			continue
 		}
 		r := hexRune(s)
-		if s = s[6:]; utf16.IsSurrogate(r) && strings.HasPrefix(s, `\u`) {
-			if r = utf16.DecodeRune(r, hexRune(s)); r != utf8.RuneError {
+		s = s[6:]
+		if utf16.IsSurrogate(r) && strings.HasPrefix(s, `\u`) {
+			r = utf16.DecodeRune(r, hexRune(s))
+			if r != utf8.RuneError {
 				s = s[6:]
 			}
 		}

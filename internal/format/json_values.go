@@ -91,7 +91,8 @@ func (r *jsonDecoder) store(c *cellColumn, v *jsonValue, s string, row int) (rea
 		r.setString(c, row, s)
 	case v.Kind.IsNested():
 		r.builder.Reset()
-		if reason = r.build(v, s); reason == "" {
+		reason = r.build(v, s)
+		if reason == "" {
 			r.setAppended(c, row, r.builder.AppendTo(r.arena))
 		}
 	case r.scalar(v, s, c.vector, row):
@@ -207,14 +208,17 @@ func (r *jsonDecoder) buildMembers(v *jsonValue, s string) (reason string) {
 		case !ok:
 			return r.end(v)
 		case v.Kind == types.Array:
-			if reason = r.build(v.parts[0], value); reason != "" {
+			reason = r.build(v.parts[0], value)
+			if reason != "" {
 				return fmt.Sprintf("[%d]%s", n, reason)
 			}
 		default:
-			if reason = r.build(v.parts[0], key); reason != "" {
+			reason = r.build(v.parts[0], key)
+			if reason != "" {
 				return ", in a key" + reason
 			}
-			if reason = r.build(v.parts[1], value); reason != "" {
+			reason = r.build(v.parts[1], value)
+			if reason != "" {
 				return fmt.Sprintf("[%s]%s", excerpt(unescape(key, &r.scratch)), reason)
 			}
 		}
@@ -230,7 +234,8 @@ func (r *jsonDecoder) buildRow(v *jsonValue, s string) (reason string) {
 			continue
 		}
 		part.seen = true
-		if reason = r.build(part, v.fields.values[i]); reason != "" {
+		reason = r.build(part, v.fields.values[i])
+		if reason != "" {
 			return "." + v.Fields()[i].Name + reason
 		}
 	}

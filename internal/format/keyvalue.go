@@ -38,10 +38,12 @@ func (r *keyValueDecoder) decode(rec record, _ int64, row int) (reason string) {
 		name, value, ok := strings.Cut(pair, "=")
 		if !ok && trim(pair) == "" {
 			continue
-		} else if !ok {
+		}
+		if !ok {
 			return fmt.Sprintf("%s is not a k=v pair; pairs have %q between them, which no value may hold", excerpt(pair), r.separator)
 		}
-		if pairs++; key.next != nil && key.next.written == name {
+		pairs++
+		if key.next != nil && key.next.written == name {
 			key = key.next
 		} else {
 			key = r.fields.find(key, name, r.dialect.charset.repaired(trim(name)))
@@ -50,7 +52,8 @@ func (r *keyValueDecoder) decode(rec record, _ int64, row int) (reason string) {
 	}
 	if pairs == 0 {
 		return excerpt(rec.text) + " has no k=v pair"
-	} else if r.fields.found() == 0 {
+	}
+	if r.fields.found() == 0 {
 		r.warn("some records have none of the declared columns, so they are rows of NULLs; check the names")
 	}
 	r.startRow(row)
@@ -88,7 +91,8 @@ func (e *keyValueEncoder) appendRecord(dst []byte, columns []*block.Vector, row 
 		if i > 0 {
 			dst = append(dst, e.separator...)
 		}
-		if dst = append(append(dst, e.schema[i].Name...), '='); v.IsNull(row) {
+		dst = append(append(dst, e.schema[i].Name...), '=')
+		if v.IsNull(row) {
 			continue
 		}
 		start := len(dst)

@@ -38,7 +38,9 @@ func (r *delimited) decodeRegular(s *scanner, row, most int, end int64) (lines i
 		return 0
 	}
 	limit := min(quote, max(firstEnd+2, s.pos+int(min(int64(t.reach), end-s.offset()))))
-	t.text, t.width, t.cr = s.text[s.pos:limit], r.layout.width, 0
+	t.text = s.text[s.pos:limit]
+	t.width = r.layout.width
+	t.cr = 0
 	if s.text[firstEnd] == '\r' {
 		t.cr = 1
 	} else {
@@ -48,7 +50,8 @@ func (r *delimited) decodeRegular(s *scanner, row, most int, end int64) (lines i
 	found := min(marks/t.width, most)
 	lines = r.decoder.decodeStretch(t, r.regularLines(found), row)
 	size := t.start(lines)
-	if t.reach = min(2*size, longestStretch); lines == found && lines > 0 {
+	t.reach = min(2*size, longestStretch)
+	if lines == found && lines > 0 {
 		t.reach = min(2*len(t.text), longestStretch)
 	}
 	s.pos, s.line = s.pos+size, s.line+int64(lines)
@@ -116,7 +119,8 @@ func (r *delimited) regularLines(most int) (lines int) {
 
 // decodeStretch fills rows from this one on with so many lines, and returns how many it had filled when one did not decode.
 func (d *decoder) decodeStretch(t *stretch, lines, row int) (filled int) {
-	d.intact, filled = d.strings > 0 && d.charset.intact(t.text[:t.start(lines)]), lines
+	d.intact = d.strings > 0 && d.charset.intact(t.text[:t.start(lines)])
+	filled = lines
 	for i := range d.columns {
 		if c := &d.columns[i]; c.field != missing {
 			filled = d.decodeColumn(c, t, filled, row)

@@ -84,6 +84,8 @@ func (m *MessageReader) Full() bool { return m.bytes >= batchBytes }
 // Finish ends a batch of at least one row, and returns a vector for each used column.
 func (m *MessageReader) Finish() []*block.Vector {
 	columns := m.records.finish(m.rows)
-	m.rows, m.room, m.bytes = 0, 0, 0
+	m.rows = 0
+	m.room = 0
+	m.bytes = 0
 	return columns
 }

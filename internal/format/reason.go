@@ -116,7 +116,8 @@ func excerpt(s string) string {
 	const longest = 60
 	characters := 0
 	for i := range s {
-		if characters++; characters > longest {
+		characters++
+		if characters > longest {
 			return strconv.Quote(s[:i]) + "..."
 		}
 	}

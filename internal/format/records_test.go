@@ -69,7 +69,8 @@ func showFile(t testing.TB, c Config, schema types.Schema, input string, piece i
 	cutter, _ := start(strings.NewReader(input))
 	for last := !r.Splittable(); !last; {
 		from, end := cutter.Position(), int64(math.MaxInt64)
-		if last = cutter.Skip(from.Offset+piece) != nil || cutter.Position().Offset < from.Offset+piece; !last {
+		last = cutter.Skip(from.Offset+piece) != nil || cutter.Position().Offset < from.Offset+piece
+		if !last {
 			end = cutter.Position().Offset
 		}
 		part, _ := start(strings.NewReader(input))
@@ -99,7 +100,8 @@ func fitsWanted(got, want string) bool {
 	for _, part := range parts[1:] {
 		if ok && part == "" {
 			return true
-		} else if ok {
+		}
+		if ok {
 			_, got, ok = strings.Cut(got, part)
 		}
 	}

@@ -43,7 +43,8 @@ func newMatcher(re *regexp.Regexp) *matcher {
 		c, reached := &choice{}, make([]bool, len(program.Inst))
 		c.add(program, inst.Out, reached)
 		again := make([]bool, len(program.Inst))
-		if new(choice).add(program, inst.Arg, again); reached[pc] || again[pc] {
+		new(choice).add(program, inst.Arg, again)
+		if reached[pc] || again[pc] {
 			return m // a loop that may take no text, for which regexp has rules of its own
 		}
 		if first := &program.Inst[inst.Out]; takesRune(first.Op) && int(first.Out) == pc {
@@ -100,7 +101,8 @@ func (m *matcher) follow(s string) bool {
 			for i < len(s) && c.run[s[i]] {
 				i++
 			}
-			if pc = inst.Arg; i < len(s) && c.starts[s[i]] || i == len(s) && c.atEnd {
+			pc = inst.Arg
+			if i < len(s) && c.starts[s[i]] || i == len(s) && c.atEnd {
 				pc = next
 			}
 			continue

@@ -55,8 +55,13 @@ func (s *scanner) reset(src io.Reader, at Position) {
 
 // seek moves to a position within the text.
 func (s *scanner) seek(at Position) {
-	s.pos, s.line, s.nth, s.inArray = int(at.Offset-s.base), at.Line, at.Nth, at.InArray
-	s.lf, s.cr, s.quote = -1, -1, -1
+	s.pos = int(at.Offset - s.base)
+	s.line = at.Line
+	s.nth = at.Nth
+	s.inArray = at.InArray
+	s.lf = -1
+	s.cr = -1
+	s.quote = -1
 	if !s.quoting {
 		s.quote = len(s.text)
 	}
@@ -162,7 +167,8 @@ func (s *scanner) quotedEnd() (end, breaks int, open bool) {
 		if quote >= len(s.text) || s.text[quote] != '"' || s.text[from] == '"' {
 			quote = s.nextQuote(from)
 		}
-		if end = s.lineEnd(from); end <= quote {
+		end = s.lineEnd(from)
+		if end <= quote {
 			return end, breaks, false
 		}
 		// Only a quote that starts a field opens one.
@@ -174,7 +180,8 @@ func (s *scanner) quotedEnd() (end, breaks int, open bool) {
 			from = quote + 1
 			continue
 		}
-		if from = closeQuote(s.text, quote); from < 0 {
+		from = closeQuote(s.text, quote)
+		if from < 0 {
 			return len(s.text), breaks, true
 		}
 		if end < from {

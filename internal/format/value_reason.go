@@ -85,7 +85,8 @@ var lateDay = regexp.MustCompile(`(^|\D)(29|3\d)(\D|$)`)
 
 func dateHint(value string, t types.Type, style text.Style) string {
 	property, otherOrder := patternProperty(t.Kind), style
-	if otherOrder.Order = chrono.MonthFirst; style.Order == chrono.MonthFirst {
+	otherOrder.Order = chrono.MonthFirst
+	if style.Order == chrono.MonthFirst {
 		otherOrder.Order = chrono.DayFirst
 	}
 	switch {

@@ -73,7 +73,8 @@ func TestRoundTrip(t *testing.T) {
 			data, err := w.AppendRow(w.Header(), row, 0)
 			if err != nil && c.Name == Simple {
 				continue
-			} else if err != nil {
+			}
+			if err != nil {
 				t.Fatal(err)
 			}
 			back, err := open(t, c, columns, bytes.NewReader(data)).Read(2, math.MaxInt64)

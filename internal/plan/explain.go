@@ -64,7 +64,8 @@ func (p *Plan) describe() []description {
 		if isJoin && len(d.edges) >= len(join.Sides) {
 			e.notes = append(e.notes, "only for the time of its last row")
 		} else if spread := op.Distribution(len(d.edges)); spread.Keyed {
-			if e.notes = append(e.notes, spread.describe()); len(spread.Fields) == 0 {
+			e.notes = append(e.notes, spread.describe())
+			if len(spread.Fields) == 0 {
 				e.reason = spread.Reason
 			}
 		}
@@ -78,7 +79,8 @@ func (p *Plan) describe() []description {
 		d := &all[op.ID]
 		d.title = fmt.Sprintf("%d %s  (%s)", op.ID, op.Body.Kind(), op.Statement)
 		d.body(op, p.Settings)
-		if d.updatingState(op.Body, updating[op.ID], p.Settings); updating[op.ID] {
+		d.updatingState(op.Body, updating[op.ID], p.Settings)
+		if updating[op.ID] {
 			d.say("gives", "changes of (%s)", columnList(op.Schema))
 		} else if _, isOutput := op.Body.(*Output); !isOutput {
 			d.say("gives", "(%s)", columnList(op.Schema))
@@ -289,7 +291,8 @@ func (a *Aggregate) emits(settings Settings) string {
 
 func sortKeyNames(keys []SortKey) (names []string) {
 	for _, key := range keys {
-		if names = append(names, key.Column); key.Descending {
+		names = append(names, key.Column)
+		if key.Descending {
 			names[len(names)-1] += " DESC"
 		}
 	}

@@ -17,7 +17,8 @@ func (d *description) join(j *Join, schema types.Schema) {
 	}
 	var conditions, padded []string
 	for i, side := range j.Sides {
-		if d.say(sideNames[i], "%s", side.Window); side.Outer {
+		d.say(sideNames[i], "%s", side.Window)
+		if side.Outer {
 			padded = append(padded, sideNames[i])
 		}
 	}

@@ -39,13 +39,15 @@ func (s *Settle) String() string {
 }
 
 func (d *description) topN(t *TopN, op *Operator) {
-	if d.say("keeps", "%s", t); op.Schema.Index(t.Number) >= 0 {
+	d.say("keeps", "%s", t)
+	if op.Schema.Index(t.Number) >= 0 {
 		d.say("sets", "%s = %s()", t.Number, t.Numbering)
 	}
 }
 
 func (d *description) deduplicate(body *Deduplicate) {
-	if d.say("keeps", "%s", body); body.ToUpserts {
+	d.say("keeps", "%s", body)
+	if body.ToUpserts {
 		d.say("emits", "upserts and deletes")
 	}
 }

@@ -59,9 +59,11 @@ func (n *Number) Reads() []string {
 func (d *description) number(n *Number) {
 	partitions, order, when := n.PartitionBy, sortKeyNames(n.OrderBy), "when a row arrives, that row"
 	if n.PerWindow {
-		partitions, when = append([]string{"window"}, partitions...), "when a window closes, each of its rows"
+		partitions = append([]string{"window"}, partitions...)
+		when = "when a window closes, each of its rows"
 	}
-	if order = append(order, "arrival"); n.LastFirst {
+	order = append(order, "arrival")
+	if n.LastFirst {
 		order[len(order)-1] += " DESC"
 	}
 	if len(partitions) > 0 {

@@ -63,7 +63,8 @@ func (w Window) reach(lingers bool) (millis int64, whole bool) {
 	if w.Assigned && !lingers { // the operator that assigned the rows has reached for them
 		return 0, true
 	}
-	if millis = w.Size; w.Batch && lingers {
+	millis = w.Size
+	if w.Batch && lingers {
 		millis += w.Every
 	}
 	if w.Batch && w.Size%day == 0 {

@@ -20,7 +20,8 @@ func (p *Plan) Validate() (err error) {
 		switch cause := recover().(type) {
 		case nil:
 		case invalid:
-			if err = errors.New(string(cause)); v.op != nil {
+			err = errors.New(string(cause))
+			if v.op != nil {
 				err = fmt.Errorf("operator %d (%s): %w", v.op.ID, v.op.Body.Kind(), err)
 			}
 		default:

@@ -145,7 +145,8 @@ func (v *validator) sink(output *Output) {
 func (v *validator) functor(f *Functor, input types.Schema) {
 	require(len(f.Exprs) == len(v.op.Schema), "it needs one expression for each column")
 	for i, c := range v.op.Schema {
-		if v.expr(f.Exprs[i], input, c.Type); f.Exprs[i].CEL != c.Name {
+		v.expr(f.Exprs[i], input, c.Type)
+		if f.Exprs[i].CEL != c.Name {
 			unmarked(c.Name)
 		}
 	}

@@ -37,7 +37,8 @@ func window(w Window, a *Aggregate, input types.Schema) {
 	}
 	if w.SortBy != "" {
 		require(!w.Batch && (w.Measure == ByRows || w.Measure == ByTime), "only a sliding window of rows or time can be sorted")
-		if column(input, w.SortBy); w.Measure == ByTime {
+		column(input, w.SortBy)
+		if w.Measure == ByTime {
 			typed(input, w.SortBy, types.Long)
 		}
 	}
@@ -92,7 +93,8 @@ func (v *validator) previous(p *Previous, input types.Schema) {
 	for _, lag := range p.Lags {
 		inRange("the distance of a lag", lag.Back, 0, MaxWindowRows)
 		c, t := v.op.Schema[len(want)], column(input, lag.Column)
-		if unmarked(c.Name); !alike(c.Type, t) {
+		unmarked(c.Name)
+		if !alike(c.Type, t) {
 			c.Type = t
 		}
 		want = append(want, c)
@@ -102,7 +104,8 @@ func (v *validator) previous(p *Previous, input types.Schema) {
 
 func (v *validator) aggregate(a *Aggregate, input types.Schema) {
 	window(a.Window, a, input)
-	if columns(input, a.GroupBy, a.Carry); a.Updates {
+	columns(input, a.GroupBy, a.Carry)
+	if a.Updates {
 		updatingAggregate(a)
 	}
 	if a.Where != "" {

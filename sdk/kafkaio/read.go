@@ -46,7 +46,10 @@ func Read(s beam.Scope, config Config, options ReadOptions) (beam.PCollection, e
 	if err != nil {
 		return beam.PCollection{}, fmt.Errorf("kafkaio.Read: %w", err)
 	}
-	settings.Group, settings.FromBeginning, settings.Bounded, settings.Readers = options.Group, options.FromBeginning, options.Bounded, int64(options.Readers)
+	settings.Group = options.Group
+	settings.FromBeginning = options.FromBeginning
+	settings.Bounded = options.Bounded
+	settings.Readers = int64(options.Readers)
 	if !options.From.IsZero() {
 		settings.FromTimestamp = options.From.UTC().Format(time.RFC3339Nano)
 	}

@@ -97,7 +97,8 @@ func (w *rowWriter) begin() {
 }
 
 func (w *rowWriter) null() {
-	if w.begin(); w.json {
+	w.begin()
+	if w.json {
 		w.line = append(w.line, "null"...)
 	}
 }
@@ -113,7 +114,8 @@ func (w *rowWriter) cents(n int64) {
 }
 
 func (w *rowWriter) text(parts ...string) {
-	if w.begin(); w.json {
+	w.begin()
+	if w.json {
 		w.line = append(w.line, '"')
 	}
 	for _, part := range parts {

@@ -99,7 +99,8 @@ func (b *bench) main(engineNames, variantNames string, jobNames []string) error 
 	if err != nil {
 		return fmt.Errorf("-chart: %w", err)
 	}
-	if b.keep = b.dir != ""; !b.keep {
+	b.keep = b.dir != ""
+	if !b.keep {
 		if b.dir, err = os.MkdirTemp("", "beamcql-bench-"); err != nil {
 			return err
 		}

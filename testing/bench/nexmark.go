@@ -141,7 +141,8 @@ func (n nexmark) writeBids(w *rowWriter) {
 		channel, query := pick(random, largeChannels...), ""
 		if random.IntN(2) == 0 {
 			id := itoa(random.Int64N(10_000))
-			if channel = "channel-" + id; random.IntN(10) > 0 {
+			channel = "channel-" + id
+			if random.IntN(10) > 0 {
 				query = "&channel_id=" + id
 			}
 		}

@@ -19,7 +19,8 @@ func (s *section) String() string { return s.path + "#" + s.name }
 
 // Set takes FILE#NAME. It refuses a section that is not there now, rather than after a long run.
 func (s *section) Set(value string) (err error) {
-	if s.path, s.name, _ = strings.Cut(value, "#"); s.name == "" {
+	s.path, s.name, _ = strings.Cut(value, "#")
+	if s.name == "" {
 		return errors.New("it must be FILE#NAME, for the lines after <!-- bench NAME -->")
 	}
 	_, _, err = s.surroundings()

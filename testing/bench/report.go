@@ -98,7 +98,8 @@ func (r report) ratios(p prepared, less time.Duration) (ratios []float64) {
 func (r report) printTimes(to io.Writer) {
 	header, means := []string{"Job", "Equal rows"}, []string{"Geometric mean", ""}
 	for i, p := range r.engines {
-		header, means = append(header, p.title+", s", "CPU s", "MB"), append(means, "", "", "")
+		header = append(header, p.title+", s", "CPU s", "MB")
+		means = append(means, "", "", "")
 		if i > 0 {
 			header, means = append(header, "÷ "+r.engines[0].title), append(means, geometricMean(r.ratios(p, 0)))
 		}

@@ -170,7 +170,8 @@ func (b *bench) runTask(t task, v variant, on []prepared) outcome {
 				b.fail(label+" on "+p.name, err)
 				continue
 			}
-			if m = medians[len(medians)-1]; len(medians) > 1 {
+			m = medians[len(medians)-1]
+			if len(medians) > 1 {
 				o.plain = medians[0]
 			}
 			fmt.Fprintf(os.Stderr, "%-18s %-16s %6.2f s %6.2f CPU s %6d MB\n", label, p.name, m.wall.Seconds(), m.cpu.Seconds(), m.peakBytes/1e6)

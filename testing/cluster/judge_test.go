@@ -72,7 +72,8 @@ func judgeTransforms(f *faults, c *pipepb.Components, streaming bool) {
 	for _, t := range c.GetTransforms() {
 		name := t.GetUniqueName()
 		f.unless(!names[name], "two transforms are named %s", name)
-		if names[name] = true; len(t.GetSubtransforms()) > 0 {
+		names[name] = true
+		if len(t.GetSubtransforms()) > 0 {
 			continue
 		}
 		main := c.GetPcollections()[t.GetInputs()["i0"]]

@@ -123,7 +123,8 @@ func TestStagedPubSubJobRuns(t *testing.T) {
 	read.Spec, write.Spec, published.data = parDoOf(t, deliver), parDoOf(t, publish), nil
 
 	runOnFlink(t, endpoint, pipeline, map[string]any{"beam:option:streaming:v1": true, "beam:option:max_bundle_time_mills:v1": "50"})
-	if slices.Sort(published.data); !slices.Equal(published.data, []string{"a,1,m4,oslo", "a,2,m2,oslo", "b,1,m1,oslo"}) {
+	slices.Sort(published.data)
+	if !slices.Equal(published.data, []string{"a,1,m4,oslo", "a,2,m2,oslo", "b,1,m1,oslo"}) {
 		t.Errorf("it has published %q", published.data)
 	}
 }

@@ -68,7 +68,8 @@ func (m mode) compile(file, script string) (steps []plan.Step, err error) {
 		}
 		if m.reloaded && step.Plan != nil && !step.Explain {
 			saved := &plan.File{Path: fmt.Sprintf(".plan%d.json", i), Statement: file}
-			steps, step = append(steps, plan.Step{Plan: step.Plan, Explain: true, Save: saved}), plan.Step{Load: saved}
+			steps = append(steps, plan.Step{Plan: step.Plan, Explain: true, Save: saved})
+			step = plan.Step{Load: saved}
 		}
 		steps = append(steps, step)
 	}
@@ -183,7 +184,8 @@ func TestLiveRowsArriveWhileTheSourceIsOpen(t *testing.T) {
 			defer cancel()
 			var arrived int64
 			options.Progress = func(s sdk.Summary) {
-				if arrived = s.Streams[len(s.Streams)-1].Out; arrived >= sessions {
+				arrived = s.Streams[len(s.Streams)-1].Out
+				if arrived >= sessions {
 					cancel()
 				}
 			}

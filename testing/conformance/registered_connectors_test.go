@@ -178,7 +178,8 @@ func openPairs(c pairing) (f sdk.Format[map[string]string], err error) {
 			key, value, ok := strings.Cut(pair, c.Sign)
 			if !ok {
 				return nil, fmt.Errorf("%s is no pair under the key %q", pair, c.Key)
-			} else if value == "boom" {
+			}
+			if value == "boom" {
 				panic(value)
 			}
 			row[key] = value

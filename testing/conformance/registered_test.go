@@ -105,7 +105,8 @@ var total = sdk.Aggregate[int64, int64, int64]{
 // fussy is total, but for 13, which leaves its state wrong.
 var fussy = sdk.Aggregate[int64, int64, int64]{
 	Add: func(sum *int64, n int64) error {
-		if *sum += n; n == 13 {
+		*sum += n
+		if n == 13 {
 			*sum = -1000
 			panic("unlucky")
 		}

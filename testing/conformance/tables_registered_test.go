@@ -108,7 +108,8 @@ func (d depot) note(event string) {
 }
 
 func (d depot) Close() error {
-	if d.note("close"); d == "jammed" {
+	d.note("close")
+	if d == "jammed" {
 		return errors.New("the door is stuck")
 	}
 	return nil
@@ -151,7 +152,8 @@ type burst struct {
 // newBursts holds numbers back until it has Size of them, and then emits them newest first. A negative one fails after that.
 func newBursts(c bursting) (func(*[]int, reading, func(*burst)) error, error) {
 	return func(held *[]int, r reading, emit func(*burst)) error {
-		if *held = append(*held, r.N); len(*held) == c.Size {
+		*held = append(*held, r.N)
+		if len(*held) == c.Size {
 			out := burst{Name: r.Name}
 			for i := range *held {
 				out.N, out.Rank = (*held)[c.Size-1-i], int32(i+1)

@@ -96,7 +96,9 @@ func (t *test) play(ctx context.Context, p *plan.Plan) (outcome, error) {
 func (t *test) playOn(ctx context.Context, p *plan.Plan, runner string) (outcome, error) {
 	line := timeline.Open(t.events[:t.end+1])
 	summary, err := harness.Run(ctx, []plan.Step{{Plan: p}}, sdk.RunOptions{Runner: runner, Stdout: io.Discard}, func(tuning *job.Tuning) {
-		tuning.Timeline, tuning.Live, tuning.Prompt = line.Name, runner == launch.Prism, true
+		tuning.Timeline = line.Name
+		tuning.Live = runner == launch.Prism
+		tuning.Prompt = true
 	})
 	return outcome{summary, line.Close()}, err
 }

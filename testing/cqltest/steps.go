@@ -72,7 +72,9 @@ func End() Step {
 		if t.ended {
 			return errEnded
 		}
-		t.ended, t.live, t.end = true, true, len(t.events)-1
+		t.ended = true
+		t.live = true
+		t.end = len(t.events) - 1
 		return nil
 	}}
 }

@@ -87,7 +87,8 @@ func newDatabase(t testing.TB, kind string) *database {
 }
 
 func (d *database) must(err error) {
-	if d.t.Helper(); err != nil {
+	d.t.Helper()
+	if err != nil {
 		d.t.Fatal(err)
 	}
 }

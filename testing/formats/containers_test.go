@@ -170,7 +170,8 @@ func survive(t *testing.T, c format.Config, schema types.Schema, file []byte) er
 	runtime.ReadMemStats(&before)
 	_, _ = format.FileSchema(c.Name, bytes.NewReader(file))
 	_, err := read(c, schema, file)
-	if runtime.ReadMemStats(&after); after.TotalAlloc-before.TotalAlloc > 600<<20 {
+	runtime.ReadMemStats(&after)
+	if after.TotalAlloc-before.TotalAlloc > 600<<20 {
 		t.Fatalf("%d bytes took %d MiB: %v", len(file), (after.TotalAlloc-before.TotalAlloc)>>20, err)
 	}
 	return err

@@ -78,7 +78,8 @@ func drain(r format.FileReader, schema types.Schema, end int64, into map[int64]s
 		rows, err := r.Read(700, end)
 		if errors.Is(err, io.EOF) {
 			return nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
 		for i, row := range show(schema, rows.Columns) {

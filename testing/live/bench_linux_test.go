@@ -72,7 +72,8 @@ func BenchmarkSteady(b *testing.B) {
 					text = append(strconv.AppendInt(append(text, ','), rand.Int64N(10_000), 10), ",7\n"...)
 				}
 				_, err := conn.Write(text)
-				if check(b, err); len(memory) < int(elapsed.Seconds()) {
+				check(b, err)
+				if len(memory) < int(elapsed.Seconds()) {
 					memory = append(memory, p.megabytes("VmRSS"))
 				}
 				time.Sleep(5 * time.Millisecond)

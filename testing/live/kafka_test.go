@@ -126,7 +126,8 @@ func TestAPoisonRecordIsNeverCommittedUnlessSkipped(t *testing.T) {
 	}
 	p := run(t, script, "--set", "on.error=skip")
 	p.prints("1", "3")
-	if p.interrupt(); x.committed() != 3 {
+	p.interrupt()
+	if x.committed() != 3 {
 		t.Errorf("offset %d is committed, want 3", x.committed())
 	}
 }
@@ -208,12 +209,14 @@ func TestALoginByTLSAndSASL(t *testing.T) {
 			os.Getenv("BEAMCQL_KAFKA_CERTIFICATES"), password)) + "; SELECT * FROM s"
 	}
 	p := run(t, script(password+"x")).exits(1)
-	if p.says(`refused the user "beamcql" or its password`); strings.Contains(p.stderr.String(), password) {
+	p.says(`refused the user "beamcql" or its password`)
+	if strings.Contains(p.stderr.String(), password) {
 		p.fail("the password is shown")
 	}
 	p = run(t, script(password))
 	p.prints("a")
-	if p.interrupt(); x.committed() != 1 {
+	p.interrupt()
+	if x.committed() != 1 {
 		t.Errorf("offset %d is committed, want 1", x.committed())
 	}
 }

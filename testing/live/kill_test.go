@@ -48,7 +48,8 @@ func (s survivor) survive(t *testing.T) {
 		for i := range lines {
 			lines[i] = fmt.Sprintf("%d,k%d", phase*phaseMillis+int64(i)*(phaseMillis-gapMillis)/int64(s.records)+random.Int64N(2000), random.IntN(5))
 		}
-		if all = append(all, lines...); phase == kills {
+		all = append(all, lines...)
+		if phase == kills {
 			s.publish(slices.Concat(lines, []string{fmt.Sprintf("%d,end", 100*phaseMillis)}))
 			break
 		}
@@ -77,7 +78,8 @@ func (s survivor) survive(t *testing.T) {
 		t.Errorf("the last run has written %d of the %d results", len(last), len(want))
 	}
 	got := slices.Compact(slices.Sorted(slices.Values(append(printed, p.stdout.lines()...))))
-	if slices.Sort(want); !slices.Equal(got, want) {
+	slices.Sort(want)
+	if !slices.Equal(got, want) {
 		t.Errorf("got\n%s\nwant\n%s", strings.Join(got, " "), strings.Join(want, " "))
 	}
 }

@@ -72,7 +72,8 @@ func TestMessagesAreAcknowledgedOnlyOnceTheirWindowIsWritten(t *testing.T) {
 	p.prints("1000")
 	open := s.Publish(pubSubTopic, []byte("14400000"), nil)
 	p.await("acknowledging the first two", func() bool { return s.acknowledged() >= 2 })
-	if p.interrupt(); s.Message(open).Acks > 0 || !slices.Equal(p.stdout.lines(), []string{"1000", "7200000"}) {
+	p.interrupt()
+	if s.Message(open).Acks > 0 || !slices.Equal(p.stdout.lines(), []string{"1000", "7200000"}) {
 		t.Errorf("the open window's message has %d acknowledgements, after the results %q", s.Message(open).Acks, p.stdout.lines())
 	}
 }
@@ -108,7 +109,8 @@ func TestATopicGetsASubscriptionForTheJob(t *testing.T) {
 	p.await("subscribing", func() bool { return subscriptions() == 2 })
 	s.Publish(pubSubTopic, []byte("hello"), nil)
 	p.prints("hello")
-	if p.interrupt(); subscriptions() != 1 {
+	p.interrupt()
+	if subscriptions() != 1 {
 		t.Error("its subscription is left")
 	}
 }

@@ -50,7 +50,8 @@ func receives[T any](t *testing.T, want T, read func(beam.Scope) (beam.PCollecti
 	meanwhile()
 	select {
 	case got := <-received:
-		if stop(); fmt.Sprint(got) != fmt.Sprint(want) || errors.Is(ctx.Err(), context.DeadlineExceeded) {
+		stop()
+		if fmt.Sprint(got) != fmt.Sprint(want) || errors.Is(ctx.Err(), context.DeadlineExceeded) {
 			t.Errorf("got %+v, want %+v before the end", got, want)
 		}
 		check(t, <-ended)

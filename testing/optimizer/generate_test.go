@@ -142,7 +142,8 @@ func (g *generator) query() string {
 		from = fmt.Sprintf("%s%s x %s %s%s y on x.a = y.a%s", g.source(), window, join, g.source(), g.pick(window, window, g.window()),
 			g.sometimes(4, g.expand(" and C", 2, sources...)))
 		if g.oneIn(4) {
-			from, sources = from+" join "+g.source()+window+" z on y.b = z.b", append(sources, "z.")
+			from = from + " join " + g.source() + window + " z on y.b = z.b"
+			sources = append(sources, "z.")
 		}
 	}
 	items, rest := g.selection(sources...)

@@ -75,7 +75,8 @@ func outcome(t *testing.T, script, rows string, options cql.Options) string {
 	summary, err := compiled.Run(t.Context(), sdk.RunOptions{Runner: "direct", Dir: dir, Stdout: &printed})
 	if err != nil && strings.Contains(err.Error(), "bad row in stream") {
 		return "a bad row"
-	} else if err != nil {
+	}
+	if err != nil {
 		t.Fatalf("%+v: %v\n%s", options, err, script)
 	}
 	slices.SortFunc(summary.Streams, func(a, b sdk.StreamCounts) int { return strings.Compare(a.Name, b.Name) })

@@ -97,7 +97,8 @@ func TestJoinRoundsCoverTheLanguage(t *testing.T) {
 	const least = 5
 	for _, name := range slices.Sorted(maps.Keys(situations)) {
 		n := len(keep(samples, situations[name]))
-		if t.Logf("%s: %d queries", name, n); n < least {
+		t.Logf("%s: %d queries", name, n)
+		if n < least {
 			t.Errorf("%s: want at least %d", name, least)
 		}
 	}

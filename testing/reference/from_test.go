@@ -36,7 +36,8 @@ func (q *query) updates(s settings) []update {
 	case q.joins():
 		var sides [][]update
 		for i, s := range q.sources {
-			if w = s.window; w.kind == noWindow {
+			w = s.window
+			if w.kind == noWindow {
 				w = window{kind: rowsSlide, size: 1}
 			}
 			sides = append(sides, run(w, w.partitionBy, rows[i]))
@@ -95,7 +96,8 @@ func (l lookup) pairs(r *scope) []*scope {
 		return slices.EqualFunc(evalAll(l.keys, scope{row: t}), evalAll(l.arguments, *r), equal)
 	})
 	if len(found) == 0 {
-		found, pair.unmatched = []row{{values: make([]value, len(l.table.columns))}}, r.unmatched || l.join != leftJoin
+		found = []row{{values: make([]value, len(l.table.columns))}}
+		pair.unmatched = r.unmatched || l.join != leftJoin
 	}
 	return each(found, func(t row) *scope {
 		pair.values = slices.Concat(r.values, t.values)

@@ -132,12 +132,14 @@ func (g *generator) anyJoin(streams []*stream, kinds []windowKind) *query {
 	var qualify []func(expr) expr
 	for i, s := range q.sources {
 		earlier := l.columns
-		if qualify = append(qualify, l.add(s.from, s.alias, outer)); i == 0 {
+		qualify = append(qualify, l.add(s.from, s.alias, outer))
+		if i == 0 {
 			continue
 		}
 		condition := &s.on
 		if s.join < innerJoin {
-			if condition = &q.where; g.oneIn(2) {
+			condition = &q.where
+			if g.oneIn(2) {
 				continue
 			}
 		}
@@ -168,7 +170,8 @@ func (g *generator) sources(streams []*stream, kinds []windowKind) []*source {
 	var sources []*source
 	for i, kind := range kinds {
 		s := g.source(pick(g, streams...), kind)
-		if s.alias = fmt.Sprint("s", i); i > 0 && sources[i-1].kind == s.kind && !g.oneIn(4) {
+		s.alias = fmt.Sprint("s", i)
+		if i > 0 && sources[i-1].kind == s.kind && !g.oneIn(4) {
 			s.size, s.every = sources[i-1].size, sources[i-1].every
 		}
 		sources = append(sources, s)

@@ -149,7 +149,8 @@ func (g *generator) joinOfResults(p *part) {
 	streams := []*stream{input}
 	for _, q := range []*query{first, second} {
 		s := g.fill(p, q)
-		if p.text += s.inserts(); len(s.rows) < 40 {
+		p.text += s.inserts()
+		if len(s.rows) < 40 {
 			streams = append(streams, s, s)
 		}
 	}

@@ -113,7 +113,8 @@ func (g *generator) window(kind windowKind, columns []expr) window {
 	} else if kind == timeSort {
 		w.kind = rowsSort
 	}
-	switch w.every = w.size; w.kind {
+	w.every = w.size
+	switch w.kind {
 	case rowsSlide, rowsBatch, rowsSort:
 		w.size = pick[int64](g, 1, 2, 2, 3, 4, 7, 20)
 	case hop:
@@ -191,13 +192,16 @@ func (g *generator) aggregate(operands []expr) expr {
 	case c.literal != "":
 		arguments += ", " + c.literal
 	case c.name == "count" && g.oneIn(3):
-		arguments, c.operand, c.distinct = "*", rowTime, false
+		arguments = "*"
+		c.operand = rowTime
+		c.distinct = false
 	}
 	if c.distinct {
 		arguments = "DISTINCT " + arguments
 	}
 	if g.oneIn(4) {
-		if c.filter = g.condition(operands); g.oneIn(2) {
+		c.filter = g.condition(operands)
+		if g.oneIn(2) {
 			arguments += ", " + c.filter.cql
 		} else {
 			suffix = " FILTER (WHERE " + c.filter.cql + ")"
@@ -213,7 +217,8 @@ func (g *generator) aggregate(operands []expr) expr {
 // items fills in the select list, which always has an integer.
 func (g *generator) items(q *query, operands []expr) {
 	bare := keep(operands, func(e expr) bool { return !q.groupsBy(e) })
-	if q.perRow = g.oneIn(2) && len(bare) > 0; q.perRow {
+	q.perRow = g.oneIn(2) && len(bare) > 0
+	if q.perRow {
 		q.items = some(g, bare, 3)
 	}
 	if !g.oneIn(4) {
@@ -245,7 +250,8 @@ func (g *generator) trim(q *query, operands []expr) {
 		item.cql = q.alias(i)
 		visible = append(visible, item)
 	}
-	if q.distinct = len(ofKind(visible, rounded)) == 0 && g.oneIn(5); !q.distinct {
+	q.distinct = len(ofKind(visible, rounded)) == 0 && g.oneIn(5)
+	if !q.distinct {
 		visible = slices.Concat(visible, q.groupBy, []expr{g.aggregate(operands)})
 	}
 	visible = ofKind(visible, scalars...)
@@ -256,7 +262,8 @@ func (g *generator) trim(q *query, operands []expr) {
 		q.orderBy = each(some(g, visible, 2), func(e expr) sortKey { return sortKey{e, g.oneIn(2)} })
 	}
 	if g.oneIn(4) {
-		if q.limit = 1 + g.IntN(3); g.oneIn(2) {
+		q.limit = 1 + g.IntN(3)
+		if g.oneIn(2) {
 			q.limitBy = some(g, visible, 2)
 		}
 	}

@@ -42,7 +42,9 @@ func (q *query) join(sides [][]update) []update {
 	for i, p := range pairings[:merged] {
 		sides[i+1] = p.batches(sides[i], sides[i+1])
 	}
-	if sides, pairings = sides[merged:], pairings[merged:]; len(sides) == 1 {
+	sides = sides[merged:]
+	pairings = pairings[merged:]
+	if len(sides) == 1 {
 		return sides[0]
 	}
 	active := slices.IndexFunc(q.sources, func(s *source) bool { return s.unidirection })
@@ -103,7 +105,9 @@ func (p *pairing) batches(lefts, rights []update) []update {
 				pairs = append(pairs, p.match(u.time, right, r, nil)...)
 			}
 		}
-		u.enter, u.leave, p.pairs = pairs, p.pairs, pairs
+		u.enter = pairs
+		u.leave = p.pairs
+		p.pairs = pairs
 		updates = append(updates, u)
 	}
 	return updates

@@ -115,7 +115,8 @@ func (s *stream) matches(line string, want row) bool {
 func (s script) shrink(fails func(script) bool) script {
 	for _, p := range s.parts {
 		alone := s
-		if alone.parts = []*part{p}; fails(alone) {
+		alone.parts = []*part{p}
+		if fails(alone) {
 			s = alone
 			break
 		}
@@ -130,7 +131,8 @@ func (s script) shrink(fails func(script) bool) script {
 		for n := len(in.rows); n > 0; n /= 2 {
 			for end := len(in.rows); end > 0; end -= n {
 				rows := in.rows
-				if replace(slices.Concat(rows[:max(0, end-n)], rows[end:])); !fails(s) {
+				replace(slices.Concat(rows[:max(0, end-n)], rows[end:]))
+				if !fails(s) {
 					replace(rows)
 				}
 			}

@@ -149,7 +149,8 @@ func TestTCPRecords(t *testing.T) {
 		if _, _, err := runBounded(t, c.input, toSink(c.serde, "TCPClientOutput", s.properties()+c.properties)); err != nil {
 			t.Fatal(err)
 		}
-		if <-s.ended; s.String() != c.want || len(s.conns) != 1 {
+		<-s.ended
+		if s.String() != c.want || len(s.conns) != 1 {
 			t.Errorf("got %q over %d connections, want %q over one", s, len(s.conns), c.want)
 		}
 	}
@@ -171,7 +172,8 @@ func TestFaultsOfDeclarations(t *testing.T) {
 		"SASL needs all of sasl.mechanism, sa": {"CsvSerDe", "KafkaOutput", "topic = 't', sasl.userName = 'ann'"},
 	} {
 		_, err := sdk.Compile("q.cql", orders+toSink(c[0], c[1], c[2]), cql.Options{})
-		if wantError(t, err, want); err != nil && !slices.Contains(strings.Split(err.Error(), ":"), "3") {
+		wantError(t, err, want)
+		if err != nil && !slices.Contains(strings.Split(err.Error(), ":"), "3") {
 			t.Errorf("%v is not at line 3", err)
 		}
 	}
@@ -191,7 +193,8 @@ func TestKafkaWithTLSAndALogin(t *testing.T) {
 		return err
 	}
 	err := send("hunter2")
-	if wantError(t, err, `refused the user "beamcql" or its password`); strings.Contains(fmt.Sprint(err), "hunter2") {
+	wantError(t, err, `refused the user "beamcql" or its password`)
+	if strings.Contains(fmt.Sprint(err), "hunter2") {
 		t.Errorf("%v shows the password", err)
 	}
 	if err := send("${env:BEAMCQL_KAFKA_PASSWORD}"); err != nil {

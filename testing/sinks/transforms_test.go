@@ -66,7 +66,8 @@ func TestTCPWrite(t *testing.T) {
 	if err := writeAll(t, "prism", tcpio.Write, config, "a", "b"); err != nil {
 		t.Fatal(err)
 	}
-	if <-s.ended; s.String() != "a\nb\n" {
+	<-s.ended
+	if s.String() != "a\nb\n" {
 		t.Errorf("got %q", s)
 	}
 	wantError(t, writeAll(t, "prism", tcpio.Write, config, "a\nb"), "holds a line feed")

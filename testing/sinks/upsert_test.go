@@ -35,7 +35,8 @@ func oddCounts(t *testing.T, source string, to kafkatest.Topic) *sdk.Script {
 func compacted(records []*kgo.Record) map[string]string {
 	latest := map[string]string{}
 	for _, r := range records {
-		if latest[string(r.Key)] = string(r.Value); r.Value == nil {
+		latest[string(r.Key)] = string(r.Value)
+		if r.Value == nil {
 			delete(latest, string(r.Key))
 		}
 	}
@@ -75,7 +76,8 @@ func TestUpsertsFollowALiveTopic(t *testing.T) {
 			for range 50 {
 				shop := fmt.Sprint("shop", random.IntN(20))
 				sales, counts[shop] = append(sales, kgo.StringRecord(shop)), counts[shop]+1
-				if want[shop] = fmt.Sprintf(`{"n":%d}`, counts[shop]); counts[shop]%2 == 0 {
+				want[shop] = fmt.Sprintf(`{"n":%d}`, counts[shop])
+				if counts[shop]%2 == 0 {
 					delete(want, shop)
 				}
 			}

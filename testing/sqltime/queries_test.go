@@ -135,7 +135,9 @@ func (g generator) groupWindow() query {
 		w = g.window()
 	}
 	keys, args := pick(g, "", ", k"), "(ts, "+interval(w.size).ours+")"
-	if w.offset, w.partitioned = 0, w.function == "SESSION" && keys != ""; w.function == "HOP" {
+	w.offset = 0
+	w.partitioned = w.function == "SESSION" && keys != ""
+	if w.function == "HOP" {
 		args = "(ts, " + interval(w.slide).ours + ", " + interval(w.size).ours + ")"
 	}
 	return query{
@@ -256,7 +258,8 @@ func (g generator) intervalJoin() query {
 		rows := g.windowed(g.window(), right)
 		return both("SELECT l.id, r.id, %s FROM a AS l %s %s AS r ON l.ts >= r.window_end - %s AND l.ts < r.window_end AND l.ts >= r.window_start %s",
 			millis("r.window_start"), g.joinKind(), rows, interval(3), g.moreConditions())
-	} else if g.oneIn(4) {
+	}
+	if g.oneIn(4) {
 		return both("SELECT l.id, r.id FROM a AS l %s %s AS r ON l.id >= 0 WHERE %s %s", g.joinKind(), right, g.bounds(), g.moreConditions())
 	}
 	return both("SELECT l.id, r.id FROM a AS l %s %s AS r ON %s %s %s", g.joinKind(), right, g.bounds(), g.moreConditions(), pick(g, "", "WHERE l.n > 1"))

@@ -44,7 +44,8 @@ func TestEqualsSQLite(t *testing.T) {
 		r := newRound(t, seed)
 		changelog := r.checkChangelog(r.run("INSERT INTO changes SELECT * FROM result;", false))
 		r.expect("the final rows", r.run("SELECT * FROM result;", false), r.want)
-		if r.checkKeyedFile(false); seed%*liveEvery == 0 {
+		r.checkKeyedFile(false)
+		if seed%*liveEvery == 0 {
 			r.expectInOrder("the live changelog", r.run("INSERT INTO changes SELECT * FROM result;", true), changelog)
 			pick(r.generator, r.checkKeyedFile, r.checkUpserts)(true)
 		}
@@ -52,7 +53,8 @@ func TestEqualsSQLite(t *testing.T) {
 		rows += len(r.want)
 		retractions += len(slices.DeleteFunc(changelog, func(line string) bool { return line[0] != '-' }))
 	}
-	if t.Logf("%d final rows, %d retractions", rows, retractions); *rounds >= 10 && (rows == 0 || retractions == 0) {
+	t.Logf("%d final rows, %d retractions", rows, retractions)
+	if *rounds >= 10 && (rows == 0 || retractions == 0) {
 		t.Error("the queries test too little")
 	}
 }
@@ -88,7 +90,8 @@ func newRound(t *testing.T, seed uint64) *round {
 }
 
 func (r *round) must(err error) {
-	if r.Helper(); err != nil {
+	r.Helper()
+	if err != nil {
 		r.Fatalf("seed %d: %v\n%s\n%s\n%s\n\n%s", r.seed, err, r.last, r.settings, r.query.ours, r.tables)
 	}
 }
@@ -160,7 +163,8 @@ func (r *round) run(statements string, live bool) []string {
 }
 
 func (r *round) expectInOrder(what string, got, want []string) {
-	if r.Helper(); !slices.Equal(got, want) {
+	r.Helper()
+	if !slices.Equal(got, want) {
 		r.must(fmt.Errorf("%s:\ngot  %q\nwant %q", what, got, want))
 	}
 }

@@ -162,7 +162,8 @@ func (a *analyzer) analyzeApplication(statements []syntax.Statement) {
 		if a.exhausted() {
 			return
 		}
-		if a.begin(s); !oneJob {
+		a.begin(s)
+		if !oneJob {
 			a.awaitWrites(s)
 		}
 		a.analyzeStatement(s)
@@ -179,7 +180,8 @@ const bytesPerPart = 128
 
 // spend counts work against MaxScriptSize and reports whether any is left.
 func (a *analyzer) spend(size int) bool {
-	if a.size += size; a.size > MaxScriptSize {
+	a.size += size
+	if a.size > MaxScriptSize {
 		a.Report(diag.TooLarge, a.statement, "split it into several scripts",
 			"the script is too large: its expressions, column lists and values have more than %d parts", MaxScriptSize)
 	}

@@ -25,12 +25,14 @@ func (a *analyzer) applicationCommand(s *syntax.Application) {
 			a.load(*s.PlanFile)
 		}
 		steps := len(a.steps)
-		if a.conclude(s.Name.Text, false); len(a.steps) > steps {
+		a.conclude(s.Name.Text, false)
+		if len(a.steps) > steps {
 			a.steps[steps].Submission = &plan.Submission{Force: s.Force, Statement: a.label.Statement}
 		}
 	case "EXPLAIN":
 		steps := len(a.steps)
-		if a.conclude(s.Name.Text, true); s.PlanFile != nil {
+		a.conclude(s.Name.Text, true)
+		if s.PlanFile != nil {
 			if file := a.planFile(*s.PlanFile); len(a.steps) > steps {
 				a.save(&a.steps[steps], file)
 			}
@@ -66,7 +68,8 @@ func (a *analyzer) conclude(name string, explain bool) {
 		a.finish(name, explain, true)
 	} else {
 		a.refuseAdditions()
-		a.steps, a.loaded.used = append(a.steps, plan.Step{Load: a.loaded.file, Rename: name, Explain: explain}), true
+		a.steps = append(a.steps, plan.Step{Load: a.loaded.file, Rename: name, Explain: explain})
+		a.loaded.used = true
 	}
 	a.concluded = len(a.nodes)
 }
@@ -141,7 +144,8 @@ func (a *analyzer) planFile(path syntax.Name) *plan.File {
 }
 
 func (a *analyzer) save(step *plan.Step, file *plan.File) {
-	if step.Save = file; step.Plan == nil {
+	step.Save = file
+	if step.Plan == nil {
 		return // a plan that loads has no password
 	}
 	if owner, found := step.Plan.PlainSecret(); found {

@@ -131,7 +131,8 @@ func (b *binder) bindUnchecked(s syntax.Expr) *lower.Expr {
 func (b *binder) all(list ...syntax.Expr) []*lower.Expr {
 	exprs, size := make([]*lower.Expr, len(list)), 0
 	for i, s := range list {
-		if exprs[i] = b.bind(s); exprs[i] != nil && exprs[i].Size > 1 {
+		exprs[i] = b.bind(s)
+		if exprs[i] != nil && exprs[i].Size > 1 {
 			size += exprs[i].Size
 		}
 		if size > MaxExpressionSize {
@@ -154,7 +155,8 @@ func (b *binder) condition(s syntax.Expr) (term, bool) {
 }
 
 func (b *binder) boolean(e *lower.Expr, at diag.Span, what string) *lower.Expr {
-	if e = lower.Typed(e, types.Boolean); e.Type.Kind != types.Boolean {
+	e = lower.Typed(e, types.Boolean)
+	if e.Type.Kind != types.Boolean {
 		b.Report(diag.TypeMismatch, at, "compare it with something", "%s needs a BOOLEAN, and this is %s", what, e.Type)
 		return nil
 	}
@@ -301,7 +303,8 @@ func (b *binder) cast(s *syntax.Cast) *lower.Expr {
 	if s.Try && to.Kind.IsNested() {
 		b.notYet(s.At, "TRY_CAST to "+to.Kind.String())
 		return nil
-	} else if s.Try {
+	}
+	if s.Try {
 		e = lower.Reused(e)
 	}
 	cast, err := lower.Cast(e, to)

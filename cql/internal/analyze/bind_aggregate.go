@@ -31,7 +31,9 @@ func (b *binder) aggregate(s *syntax.Call, f *agg.Function) *lower.Expr {
 	var window *over
 	inside := usePrevious | useAliases
 	if s.Over != nil {
-		if window, inside = b.overWindow(s), insideOver; window == nil {
+		window = b.overWindow(s)
+		inside = insideOver
+		if window == nil {
 			return nil
 		}
 	} else if !b.may(useAggregates) {
@@ -86,10 +88,12 @@ func (b *binder) aggregate(s *syntax.Call, f *agg.Function) *lower.Expr {
 	}
 	return b.compute(s, origin, key, types.Column{Name: stem, Type: call.Output.Type}, func(output types.Column) {
 		calls := &q.calls
-		if call.Output = output; window != nil {
+		call.Output = output
+		if window != nil {
 			calls = &q.sharedOver(window, func(other *over) bool { return other.calls != nil }).calls
 		}
-		if *calls = append(*calls, call); f.Name == "avg" && operand.Kind.IsInteger() {
+		*calls = append(*calls, call)
+		if f.Name == "avg" && operand.Kind.IsInteger() {
 			q.averages[output.Name] = s.At
 		}
 	})
@@ -102,7 +106,8 @@ func (b *binder) aggregateFilter(s *syntax.Call, f *agg.Function, filter syntax.
 	if e == nil {
 		return nil
 	}
-	if e = lower.Typed(e, types.Boolean); e.Type.Kind == types.Boolean || filter == s.Filter {
+	e = lower.Typed(e, types.Boolean)
+	if e.Type.Kind == types.Boolean || filter == s.Filter {
 		return inner.boolean(e, filter.Span(), inner.clause)
 	}
 	hint := "write " + f.Usage
@@ -147,7 +152,8 @@ func (b *binder) operands(s *syntax.Call, f *agg.Function, call *aggregateCall) 
 			b.Report(diag.BadLiteral, rest[0].Span(), "the 95th percentile is 0.95", "%s needs a literal from 0 to 1", f.Name)
 		}
 	case agg.Separator:
-		if call.Separator = ","; literal == nil || literal.Kind != syntax.StringLit {
+		call.Separator = ","
+		if literal == nil || literal.Kind != syntax.StringLit {
 			return rest
 		}
 		call.Separator = literal.Text

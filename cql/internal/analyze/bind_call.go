@@ -61,7 +61,8 @@ func (b *binder) call(s *syntax.Call) *lower.Expr {
 
 // refuseModifiers reports DISTINCT or FILTER in the call of a scalar function.
 func (b *binder) refuseModifiers(s *syntax.Call, name string) (refused bool) {
-	if refused = s.Distinct || s.Filter != nil; refused {
+	refused = s.Distinct || s.Filter != nil
+	if refused {
 		b.Report(diag.BadCall, s.At, "", "%s is not an aggregate, so it takes neither DISTINCT nor FILTER", name)
 	}
 	return refused

@@ -35,7 +35,8 @@ func (b *binder) concatWS(s *syntax.Call, f *function.Function) *lower.Expr {
 	}
 	args := b.all(s.Args...)
 	for i, arg := range args {
-		if args[i] = lower.Typed(arg, types.String); args[i].Type.Kind != types.String {
+		args[i] = lower.Typed(arg, types.String)
+		if args[i].Type.Kind != types.String {
 			b.Report(diag.TypeMismatch, s.Args[i].Span(), "convert it with CAST", "concat_ws needs a STRING, and this is %s", brief(arg.Type))
 			return nil
 		}
@@ -162,7 +163,8 @@ func (b *binder) jsonObject(s *syntax.Call, f *function.Function) *lower.Expr {
 			b.Report(diag.BadLiteral, pair[0].Span(), "", "the keys of JSON_OBJECT must be string literals that differ")
 			return nil
 		}
-		if keys, values[key] = append(keys, key), b.jsonText(pair[1]); values[key] == nil {
+		keys, values[key] = append(keys, key), b.jsonText(pair[1])
+		if values[key] == nil {
 			return nil
 		}
 	}

@@ -31,7 +31,8 @@ func (b *binder) isSource(name string) bool { return b.source.named(name) != nil
 func (b *binder) field(s *syntax.Field) *lower.Expr {
 	if of, ok := s.Of.(*syntax.Ident); ok && b.isSource(of.Text) {
 		inner := *b
-		if inner.source = b.qualified(of.Name); inner.source == nil {
+		inner.source = b.qualified(of.Name)
+		if inner.source == nil {
 			return nil
 		}
 		return inner.column(s.Name)

@@ -230,10 +230,12 @@ func (b *binder) caseOf(s *syntax.Case) *lower.Expr {
 	}
 	var operand *lower.Expr
 	if s.Operand != nil {
-		if operand = b.bind(s.Operand); operand == nil {
+		operand = b.bind(s.Operand)
+		if operand == nil {
 			return nil
 		}
-		if operand = lower.Reused(operand); operand.Size*len(tests) > MaxExpressionSize {
+		operand = lower.Reused(operand)
+		if operand.Size*len(tests) > MaxExpressionSize {
 			return b.tooLarge(s.At)
 		}
 	}
@@ -257,7 +259,8 @@ func (b *binder) caseOf(s *syntax.Case) *lower.Expr {
 	}
 	e := unified[len(conditions)]
 	for i, condition := range slices.Backward(conditions) {
-		if e = lower.Must("if", condition, unified[i], e); e.Size > MaxExpressionSize {
+		e = lower.Must("if", condition, unified[i], e)
+		if e.Size > MaxExpressionSize {
 			return b.tooLarge(s.At)
 		}
 	}

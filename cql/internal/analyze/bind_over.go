@@ -85,10 +85,12 @@ func (b *binder) overWindow(s *syntax.Call) *over {
 	o := &over{at: s.Over.At, partitionBy: b.within("PARTITION BY", insideOver).keys(written.PartitionBy, false), frame: b.frame(written)}
 	var orderBy []syntax.Expr
 	for _, key := range written.OrderBy {
-		orderBy, o.descending = append(orderBy, key.Expr), append(o.descending, key.Descending)
+		orderBy = append(orderBy, key.Expr)
+		o.descending = append(o.descending, key.Descending)
 	}
 	sorting := b.within("the ORDER BY of OVER", insideOver)
-	if o.orderBy = sorting.scalars(sorting.keys(orderBy, false), "sort"); b.Errors() > errorsBefore || len(o.orderBy) < len(orderBy) {
+	o.orderBy = sorting.scalars(sorting.keys(orderBy, false), "sort")
+	if b.Errors() > errorsBefore || len(o.orderBy) < len(orderBy) {
 		return nil
 	}
 	return o
@@ -110,7 +112,8 @@ func (b *binder) namedOver(s *syntax.Over, visible int) *syntax.Over {
 	}
 	var names []string
 	for i, named := range b.query.syntax.Windows[:visible] {
-		if names = append(names, named.Name.Text); !strings.EqualFold(named.Name.Text, s.Name.Text) {
+		names = append(names, named.Name.Text)
+		if !strings.EqualFold(named.Name.Text, s.Name.Text) {
 			continue
 		}
 		base := b.namedOver(named.Over, i)
@@ -153,7 +156,8 @@ func (b *binder) frame(over *syntax.Over) frame {
 	case s.Rows:
 		f.preceding = b.rowCount(s.Preceding, "ROWS")
 	default:
-		if f.preceding, _ = b.milliseconds(s.Preceding, "a RANGE frame"); f.preceding < 0 {
+		f.preceding, _ = b.milliseconds(s.Preceding, "a RANGE frame")
+		if f.preceding < 0 {
 			b.Report(diag.BadWindow, s.Preceding.Span(), "", "a frame cannot start after its row")
 		}
 	}
@@ -210,10 +214,13 @@ func (b *binder) overFunction(s *syntax.Call) *lower.Expr {
 		o := b.overWindow(s)
 		if o == nil {
 			return nil
-		} else if o.frame = (frame{}); o.orderBy == nil {
+		}
+		o.frame = (frame{})
+		if o.orderBy == nil {
 			b.Report(diag.BadWindow, s.Over.At, "for the order of arrival, write ORDER BY PROCTIME()", "%s needs ORDER BY in its OVER", strings.ToUpper(name))
 			return nil
-		} else if !numbers {
+		}
+		if !numbers {
 			return b.overLag(s, o)
 		}
 		return b.compute(s, useOver, name+" "+o.key(), types.Column{Name: name, Type: types.Long.Type()}, func(output types.Column) {

@@ -138,7 +138,8 @@ func (a *analyzer) read(path syntax.Path, hinted ...syntax.Property) *relation {
 	if v == nil && e != nil && e.table != nil {
 		return a.readTable(e.table, path.Name, hinted)
 	}
-	switch a.refuseOptions(hinted); {
+	a.refuseOptions(hinted)
+	switch {
 	case v != nil:
 		return a.readView(v, path.Name)
 	case e != nil:

@@ -49,7 +49,8 @@ var changelogSettings = []connector.Property[Settings]{
 }
 
 func setLength(millis *int64, value string) (err error) {
-	if *millis, err = flinkMillis(value); err == nil && *millis > MaxWindowDays*chrono.MillisPerDay {
+	*millis, err = flinkMillis(value)
+	if err == nil && *millis > MaxWindowDays*chrono.MillisPerDay {
 		return fmt.Errorf("must be at most %d days", MaxWindowDays)
 	}
 	return err

@@ -38,7 +38,8 @@ func (a *analyzer) whyUpdates(n *node) string {
 	case *plan.Join:
 		what = "outer join"
 	case *plan.Deduplicate:
-		if what = "deduplication"; body.FromUpserts {
+		what = "deduplication"
+		if body.FromUpserts {
 			return "table " + n.updater.op.Stream + ", which has upserts,"
 		}
 	}
@@ -95,7 +96,8 @@ func (a *analyzer) checkChangelogs(order []*node) {
 	unsteady := map[*node]*diag.Span{}
 	for _, n := range order {
 		_, isFunctor := n.op.Body.(*plan.Functor)
-		if unsteady[n] = n.unsteady; n.unsteady != nil && !isFunctor {
+		unsteady[n] = n.unsteady
+		if n.unsteady != nil && !isFunctor {
 			a.refuseUnsteady(*n.unsteady, "a condition")
 		}
 		for _, input := range n.inputs {

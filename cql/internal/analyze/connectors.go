@@ -59,7 +59,9 @@ func configure[C any](a *analyzer, spec *connector.Spec[C], class *syntax.Class,
 				continue
 			}
 		} else if v, set := a.variables[strings.ToLower(p.Long)]; set && p.Long != "" {
-			if value, ok = v.Value, !v.broken; ok && !p.Secret && a.secrecyOfSetting(strings.ToLower(p.Long)) != public { // a URL quotes it
+			value = v.Value
+			ok = !v.broken
+			if ok && !p.Secret && a.secrecyOfSetting(strings.ToLower(p.Long)) != public { // a URL quotes it
 				value.Text, ok = a.environment(value.At, value.Text)
 			}
 		} else {
@@ -105,7 +107,8 @@ func (a *analyzer) configureFormat(class *syntax.Class, path string) format.Conf
 	_, separator := connector.FormatOfPath(path)
 	config := format.Config{Separator: separator, Zone: a.settings.Zone}
 	if spec := lookupSpec(a, connector.Formats, class.Name); spec != nil {
-		if config.Name = spec.Name; spec.User != nil || spec.Name == format.CSV && separator == "," {
+		config.Name = spec.Name
+		if spec.User != nil || spec.Name == format.CSV && separator == "," {
 			config.Separator = ""
 		}
 		configure(a, spec, class, &config)
@@ -154,7 +157,8 @@ func (a *analyzer) matchRow(s *syntax.CreateStream, declared *stream, owner stri
 // userFormat returns the format of a user's connector, or nil if its elements have columns of their own.
 func (a *analyzer) userFormat(s *syntax.CreateStream, declared *stream, owner string, user *connector.User) *format.Config {
 	if user.Typed() {
-		if a.matchRow(s, declared, owner, user); s.SerDe != nil {
+		a.matchRow(s, declared, owner, user)
+		if s.SerDe != nil {
 			a.Report(diag.NoEffect, s.SerDe.Name.At, "", "%s has elements of type %s, so SERDE does nothing", owner, user.Row)
 		}
 		return nil
@@ -205,7 +209,8 @@ func (a *analyzer) checkColumns(s *syntax.CreateStream, property string, names .
 		if !slices.ContainsFunc(columns, same) {
 			a.Report(diag.UnknownColumn, at, diag.Choices(name, "its columns are", columns), "%s: stream %s has no column %q", property, s.Name.Text, name)
 			return
-		} else if slices.ContainsFunc(names[:i], same) {
+		}
+		if slices.ContainsFunc(names[:i], same) {
 			a.Report(diag.Duplicate, at, "", "%s names the column %s twice", property, name)
 			return
 		}
@@ -251,7 +256,8 @@ func (a *analyzer) eventTime(source connector.Source, at diag.Span, s *stream) *
 	a.Reporter = diag.NewReporter("", source.EventTime)
 	b := &binder{analyzer: a, source: s.relation(), clause: connector.EventTimeProperty}
 	var e *lower.Expr
-	if e = b.source.lookup(source.EventTime); e == nil { // a name such as "Order Date" needs no back quotes here
+	e = b.source.lookup(source.EventTime)
+	if e == nil { // a name such as "Order Date" needs no back quotes here
 		if parsed := syntax.ParseExpr(source.EventTime, a.Reporter); parsed != nil {
 			e = b.bind(parsed)
 		}
@@ -288,7 +294,8 @@ func (a *analyzer) output(s *syntax.CreateStream, declared *stream) *plan.Output
 	if spec == nil {
 		return output
 	}
-	if output.Sink.Name = spec.Name; spec.Name != connector.ConsoleOutput {
+	output.Sink.Name = spec.Name
+	if spec.Name != connector.ConsoleOutput {
 		output.Sink.Path = ""
 	}
 	configure(a, spec, s.Connector, &output.Sink)
@@ -311,7 +318,8 @@ func (a *analyzer) output(s *syntax.CreateStream, declared *stream) *plan.Output
 	}
 	if output.Sink.Sends() {
 		errorsBefore := a.Errors()
-		if a.checkColumns(s, "key", output.Sink.KeyColumns()...); a.Errors() == errorsBefore && !declared.broken {
+		a.checkColumns(s, "key", output.Sink.KeyColumns()...)
+		if a.Errors() == errorsBefore && !declared.broken {
 			if err := output.Sink.CheckSending(declared.columns, *output.Format); err != nil {
 				a.Report(diag.BadProperty, s.Connector.Name.At, "", "%s: %v", spec.Name, err)
 			}

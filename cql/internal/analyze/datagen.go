@@ -22,7 +22,8 @@ func (x *translation) datagen() {
 	for _, c := range x.table.physical {
 		f := fieldOptions{x, c, read}.field()
 		if length := f.Most - f.Least + 1; f.Sequence && (total == 0 || length > 0 && length < total) {
-			if total = length; length <= 0 { // it has more values than an int64 counts
+			total = length
+			if length <= 0 { // it has more values than an int64 counts
 				total = math.MaxInt64
 			}
 		}
@@ -67,7 +68,8 @@ func (o fieldOptions) fraction(name string, to *float64) (given bool) {
 func (o fieldOptions) field() (f connector.Field) {
 	t, errorsBefore := o.column.Type, o.Errors()
 	o.fraction("null-rate", &f.NullRate)
-	switch f.Sequence = o.oneOf(o.key("kind"), "random", "sequence") == "sequence"; {
+	f.Sequence = o.oneOf(o.key("kind"), "random", "sequence") == "sequence"
+	switch {
 	case f.Sequence:
 		for i, bound := range []*int64{&f.Least, &f.Most} {
 			key := o.key([]string{"start", "end"}[i])
@@ -80,19 +82,27 @@ func (o fieldOptions) field() (f connector.Field) {
 		least, most := connector.IntegerRange(t)
 		hasLeast, hasMost := o.integer(o.key("min"), &least, least, most), o.integer(o.key("max"), &most, least, most)
 		if hasLeast || hasMost {
-			f.Ranged, f.Least, f.Most = true, least, most
+			f.Ranged = true
+			f.Least = least
+			f.Most = most
 		}
 	case t.Kind.IsNumeric():
 		low, high := 0.0, connector.LargestFraction(t)
 		if hasLow, hasHigh := o.fraction("min", &low), o.fraction("max", &high); hasLow || hasHigh {
-			f.Ranged, f.Low, f.High = true, low, high
+			f.Ranged = true
+			f.Low = low
+			f.High = high
 		}
 	case t.Kind == types.String || t.Kind == types.Bytes:
 		length := int64(100)
 		if given, varies := o.integer(o.key("length"), &length, 0, connector.MaxFieldLength), o.isTrue(o.key("var-len")); varies {
-			f.Ranged, f.Least, f.Most = true, min(1, length), length
+			f.Ranged = true
+			f.Least = min(1, length)
+			f.Most = length
 		} else if given {
-			f.Ranged, f.Least, f.Most = true, length, length
+			f.Ranged = true
+			f.Least = length
+			f.Most = length
 		}
 	case t.Kind == types.Timestamp:
 		_, f.Ranged = o.converted(o.key("max-past"), func(value string) (_ string, err error) {

@@ -31,7 +31,8 @@ func (a *analyzer) createDataSource(s *syntax.CreateDataSource) {
 	d, errorsBefore := &dataSource{name: s.Name}, a.Errors()
 	if spec := lookupSpec(a, connector.DataSources, s.Source.Name); spec != nil {
 		d.user, _, _ = tablefunc.DataSources.Find(spec.Name)
-		if d.config.Name = spec.Name; spec.Name == connector.FileDataSource {
+		d.config.Name = spec.Name
+		if spec.Name == connector.FileDataSource {
 			a.configureFile(spec, &s.Source, d)
 		} else {
 			configure(a, spec, &s.Source, &d.config)
@@ -54,7 +55,8 @@ func (a *analyzer) configureFile(spec *connector.Spec[connector.DataSource], cla
 			rest = append(rest, p)
 		}
 	}
-	if configure(a, spec, &own, &d.config); d.config.Path == "" {
+	configure(a, spec, &own, &d.config)
+	if d.config.Path == "" {
 		return
 	}
 	serde := a.impliedFormat(class, d.config.Path)

@@ -98,7 +98,8 @@ func (a *analyzer) createTableAs(t *table) {
 			column = merged.Columns[own]
 			merged.Columns = slices.Delete(merged.Columns, own, own+1)
 		}
-		fromQuery, insert.Columns = append(fromQuery, column), append(insert.Columns, name)
+		fromQuery = append(fromQuery, column)
+		insert.Columns = append(insert.Columns, name)
 	}
 	merged.Columns, t.definition = append(merged.Columns, fromQuery...), &merged
 	a.defineTable(t)

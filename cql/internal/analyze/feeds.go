@@ -52,7 +52,8 @@ func (a *analyzer) payloadFormat(s *syntax.CreateStream, declared *stream, sourc
 			a.Report(diag.BadProperty, valueOf(s.Connector, property), "", "%v", err)
 		} else {
 			for _, i := range source.Envelope.Payload(declared.columns) {
-				statement.Columns, payload.columns = append(statement.Columns, s.Columns[i]), append(payload.columns, declared.columns[i])
+				statement.Columns = append(statement.Columns, s.Columns[i])
+				payload.columns = append(payload.columns, declared.columns[i])
 			}
 		}
 	}

@@ -18,7 +18,8 @@ func (a *analyzer) addFile(s *syntax.Add) {
 	if strings.Contains(file.Path, "://") {
 		a.notYet(path.At, "a file that is not local")
 		return
-	} else if file.Base() == "" {
+	}
+	if file.Base() == "" {
 		a.Report(diag.BadLiteral, path.At, "", "ADD FILE needs the path of a file, such as 'rates.csv'")
 		return
 	}
@@ -26,7 +27,8 @@ func (a *analyzer) addFile(s *syntax.Add) {
 	for _, earlier := range a.files {
 		if cleanPath(earlier.Path) == cleanPath(file.Path) {
 			return
-		} else if earlier.Base() == file.Base() {
+		}
+		if earlier.Base() == file.Base() {
 			a.Report(diag.Duplicate, path.At, "extensions know a file by the last part of its path", "%s has added another file named %s", earlier.Statement, file.Base())
 			return
 		}

@@ -133,11 +133,13 @@ func (a *analyzer) combineKeys(all *relation, written []syntax.Expr) []term {
 	if misfit >= 0 {
 		a.Report(diag.TypeMismatch, keys[misfit].at, "convert one with CAST", "the keys of COMBINE cannot be compared: they are %s", typeList(exprs, " and "))
 		return nil
-	} else if !a.groupable(unified[0].Type, keys[0].at, "COMBINE") {
+	}
+	if !a.groupable(unified[0].Type, keys[0].at, "COMBINE") {
 		return nil
 	}
 	for i := range keys {
-		if keys[i].Expr = unified[i]; unified[i].Type.Kind == types.Float { // a LONG would lose digits as a FLOAT
+		keys[i].Expr = unified[i]
+		if unified[i].Type.Kind == types.Float { // a LONG would lose digits as a FLOAT
 			keys[i].Expr = lower.Must("todouble", exprs[i])
 		}
 	}
@@ -171,7 +173,9 @@ func (a *analyzer) source(s *syntax.Source) *relation {
 	if s.Window != nil && a.refuseUpdates(r.node, s.Window.At, "a window", beforeUpdatesHint) {
 		return nil
 	}
-	if r.stream, r.at = r.name, s.At; s.Alias != nil {
+	r.stream = r.name
+	r.at = s.At
+	if s.Alias != nil {
 		r.name = s.Alias.Text
 	}
 	if s.Filter != nil {

@@ -57,7 +57,8 @@ func (f *userFunction) properties() []connector.Property[function.Use] {
 	values := func(use *function.Use) *extension.Values { return &use.Properties }
 	if f.table != nil {
 		return extension.Properties(f.table.Config, values)
-	} else if f.scalar == nil {
+	}
+	if f.scalar == nil {
 		return nil
 	}
 	return extension.Properties(f.scalar.Config, values)
@@ -183,11 +184,13 @@ func (b *binder) userOperands(s *syntax.Call, f *agg.Function, call *aggregateCa
 		return nil
 	}
 	args := b.all(s.Args[:arity]...)
-	if call.args = make([]term, arity); args == nil {
+	call.args = make([]term, arity)
+	if args == nil {
 		return nil
 	}
 	for i, arg := range args {
-		if call.args[i] = (term{lower.Argument(arg, f.User.Params[i]), s.Args[i].Span()}); call.args[i].Expr == nil {
+		call.args[i] = (term{lower.Argument(arg, f.User.Params[i]), s.Args[i].Span()})
+		if call.args[i].Expr == nil {
 			b.wrongTypes(s, f.Usage, args)
 			return nil
 		}

@@ -63,7 +63,8 @@ func (a *analyzer) project(s *selection, columns types.Schema, declared bool) *n
 			a.Report(diag.ColumnOrder, item.at, "INSERT matches columns by position; reorder them, or give this one the alias "+to.Name,
 				"%s fills column %s of stream %s, and not the column of its name", item.name, to.Name, a.label.Stream)
 		}
-		if terms[i] = (term{converted, item.at}); declared && to.Type.Kind.IsInteger() {
+		terms[i] = (term{converted, item.at})
+		if declared && to.Type.Kind.IsInteger() {
 			delete(s.averages, item.average)
 		}
 	}
@@ -97,7 +98,8 @@ func (a *analyzer) insert(insert *syntax.Insert, s *selection) {
 	case insert.Target.Qualifiers != nil:
 		a.findEntry(insert.Target)
 	default:
-		if a.refuseOptions(insert.Options); s != nil && a.refuseUpdates(s.input, insert.Target.At, "stream "+insert.Target.Text, updatingSinksHint+"; to name it, use CREATE VIEW") {
+		a.refuseOptions(insert.Options)
+		if s != nil && a.refuseUpdates(s.input, insert.Target.At, "stream "+insert.Target.Text, updatingSinksHint+"; to name it, use CREATE VIEW") {
 			s = nil
 		}
 		a.insertIntoStream(insert.Target.Name, insert.Columns, s)
@@ -171,7 +173,8 @@ func (a *analyzer) insertIntoStream(target syntax.Name, names []syntax.Name, s *
 	if rows == nil {
 		return
 	}
-	if stream.node.inputs = append(stream.node.inputs, rows); stream.output != nil && len(stream.node.inputs) == 1 {
+	stream.node.inputs = append(stream.node.inputs, rows)
+	if stream.output != nil && len(stream.node.inputs) == 1 {
 		a.add(stream.output, nil, stream.node).op.Label = stream.node.op.Label
 	}
 }
@@ -196,7 +199,8 @@ func (a *analyzer) multiInsert(m *syntax.MultiInsert) {
 
 // print sends the rows of a SELECT that stands alone to the console.
 func (a *analyzer) print(q syntax.Query) {
-	if a.printed++; a.printed == 1 {
+	a.printed++
+	if a.printed == 1 {
 		a.label.Stream = "select"
 	} else {
 		a.label.Stream = fmt.Sprintf("select-%d", a.printed)

@@ -16,7 +16,8 @@ func (a *analyzer) awaitWrites(s syntax.Statement) {
 	for t, w := range a.writers {
 		written[a.storage(t)] = w.node != nil
 	}
-	if delete(written, ""); len(written) == 0 {
+	delete(written, "")
+	if len(written) == 0 {
 		return
 	}
 	reads := tableSearch{analyzer: a, seen: map[*view]bool{}, wanted: func(t *table) bool { return written[a.storage(t)] }}
@@ -99,12 +100,14 @@ func (s tableSearch) inQuery(q syntax.Query, scope *withScope) bool {
 func (s tableSearch) inSource(source *syntax.Source, scope *withScope) bool {
 	if source.WindowTable != nil {
 		return s.inSource(source.WindowTable.Input, scope)
-	} else if source.Subquery != nil {
+	}
+	if source.Subquery != nil {
 		return s.inQuery(source.Subquery, scope)
 	}
 	v := scope.find(source.Stream)
 	if e := s.entryNamed(source.Stream); v == nil && e != nil {
-		if v = e.view; v == nil {
+		v = e.view
+		if v == nil {
 			return s.wanted(e.table)
 		}
 	}

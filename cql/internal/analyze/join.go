@@ -31,13 +31,15 @@ func (a *analyzer) selectFromJoin(s *syntax.Select, shards int) *selection {
 	for i, part := range parts {
 		b := &binder{analyzer: a, source: part, clause: "a window", rowTime: directRowTime}
 		source := &joined{relation: part, window: b.window(written[i].Window), active: written[i].Unidirection}
-		if q.joins = append(q.joins, source); i > 0 {
+		q.joins = append(q.joins, source)
+		if i > 0 {
 			a.bindOn(source, s.From.Joins[i-1], parts[:i+1])
 		}
 	}
 	a.checkSources(q.joins)
 	first := q.joins[0].window
-	if q.window = (window{Window: plan.Window{Measure: plan.ByChanges, ExcludeNow: first.ExcludeNow}}); batchesJoined(q.joins) == len(q.joins) {
+	q.window = (window{Window: plan.Window{Measure: plan.ByChanges, ExcludeNow: first.ExcludeNow}})
+	if batchesJoined(q.joins) == len(q.joins) {
 		q.window = window{Window: first.Window, at: first.at}
 	}
 	shape, ok := a.bindClauses(q, errorsBefore)
@@ -68,7 +70,8 @@ func conjuncts(e syntax.Expr) []syntax.Expr {
 
 // bindOn binds how the last of some sources joins the others.
 func (a *analyzer) bindOn(source *joined, s syntax.Join, parts []*relation) {
-	if source.kind = s.Kind; s.On == nil {
+	source.kind = s.Kind
+	if s.On == nil {
 		if s.Kind != syntax.CrossJoin {
 			a.Report(diag.BadJoin, s.At, "add ON a.key = b.key; to pair every row with every other, write CROSS JOIN", "the join has no ON")
 		}

@@ -28,7 +28,8 @@ func (a *analyzer) registeredTable(name syntax.Name) *userFunction {
 	if fault != nil {
 		a.Report(diag.UnknownFunction, name.At, "", "%v", fault)
 		return &userFunction{name: name}
-	} else if !found {
+	}
+	if !found {
 		return nil
 	}
 	return &userFunction{name: name, use: function.Use{Name: spelling(tablefunc.Functions, name.Text)}, table: table}
@@ -53,7 +54,8 @@ func (a *analyzer) isTable(name string) bool {
 func (a *analyzer) tableFunction(name syntax.Name) *userFunction {
 	f := a.functions.created[strings.ToLower(name.Text)]
 	if f == nil || f.table == nil && !f.broken() {
-		if f = a.registeredTable(name); f != nil && a.lacksProperties(f) {
+		f = a.registeredTable(name)
+		if f != nil && a.lacksProperties(f) {
 			return nil
 		}
 	}
@@ -118,7 +120,8 @@ func (b *binder) unnest(l *lookup, s syntax.Lookup, rows *relation) {
 	if value == nil {
 		return
 	}
-	if l.Declared = value.Type.Unnested(); l.Declared == nil {
+	l.Declared = value.Type.Unnested()
+	if l.Declared == nil {
 		b.Report(diag.TypeMismatch, at, "split() makes an array of text", "UNNEST needs an ARRAY or a MAP, and this is %s", brief(value.Type))
 		return
 	}
@@ -141,7 +144,8 @@ func (b *binder) userArguments(l *lookup, name string, written []syntax.Expr, at
 	}
 	for i, value := range b.all(written...) {
 		arg := term{lower.Argument(value, params[i]), written[i].Span()}
-		if l.args = append(l.args, arg); arg.Expr == nil {
+		l.args = append(l.args, arg)
+		if arg.Expr == nil {
 			b.Report(diag.TypeMismatch, arg.at, hint+"; CAST converts between types", "argument %d of %s is %s, and this is %s", i+1, l.Name, params[i], value.Type)
 		}
 	}

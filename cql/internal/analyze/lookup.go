@@ -40,7 +40,8 @@ func (a *analyzer) selectFromLookup(s *syntax.Select, shards int) *selection {
 	q.window = q.binder(a, parts[0], "a window", 0).window(s.From.Source.Window)
 	for i, l := range lookups {
 		q.binder(a, together(parts[:i+1]), "QUERY", 0).lookupArguments(l, s.From.Lookups[i], parts[i+1])
-		if l.added, l.Columns = parts[i+1].columns, parts[i+1].columns.Names(); l.Unnest && l.args == nil {
+		l.added, l.Columns = parts[i+1].columns, parts[i+1].columns.Names()
+		if l.Unnest && l.args == nil {
 			return nil // its columns are not known
 		}
 	}
@@ -77,10 +78,12 @@ func (a *analyzer) declareLookup(s syntax.Lookup) (*lookup, *relation) {
 	}
 	var names []string
 	for _, d := range a.dataSources {
-		if names = append(names, d.name.Text); !strings.EqualFold(d.name.Text, s.DataSource.Text) {
+		names = append(names, d.name.Text)
+		if !strings.EqualFold(d.name.Text, s.DataSource.Text) {
 			continue
 		}
-		if d.read = true; d.broken {
+		d.read = true
+		if d.broken {
 			return nil, nil
 		}
 		errorsBefore := a.Errors()
@@ -183,10 +186,12 @@ func (c *chain) lookups(q *query, shape plan.Shape) {
 		c.extend()
 		found := types.Column{Name: c.generate("found"), Type: types.Boolean.Type()}
 		schema := slices.Concat(c.last.op.Schema, l.added, types.Schema{found})
-		if body.Found = found.Name; schema.Index(plan.Emission) < 0 {
+		body.Found = found.Name
+		if schema.Index(plan.Emission) < 0 {
 			schema = append(schema, emissionColumn)
 		}
-		if c.last = c.add(&body, schema, c.last); !l.outer {
+		c.last = c.add(&body, schema, c.last)
+		if !l.outer {
 			gate = &term{Expr: lower.Column(found)}
 		}
 	}
@@ -215,7 +220,8 @@ func (c *chain) windowBeforeLookups(q *query, shape plan.Shape) (gate *term) {
 		aggregate := &plan.Aggregate{Window: planned, Shape: plan.PerRow, Carry: c.last.op.Schema.Names(), Marks: w.Batch, Distribution: q.unsharded()}
 		c.addWindowed(q, aggregate, aggregate.Output(c.last.op.Schema))
 	}
-	if q.window = (window{Window: plan.Window{Measure: plan.ByChanges, ExcludeNow: w.ExcludeNow}}); !q.aggregates(shape) {
+	q.window = (window{Window: plan.Window{Measure: plan.ByChanges, ExcludeNow: w.ExcludeNow}})
+	if !q.aggregates(shape) {
 		q.window, q.emissions = window{}, &emissions{}
 	}
 	return gate

@@ -45,7 +45,8 @@ func (a *analyzer) asOfSource(s *syntax.Source) *relation {
 	for i, name := range s.Columns {
 		r.names[i] = name.Text
 	}
-	if r.lookedUp = (&lookedUpTable{t, body}); s.Alias != nil {
+	r.lookedUp = (&lookedUpTable{t, body})
+	if s.Alias != nil {
 		r.name = s.Alias.Text
 	}
 	return r
@@ -89,10 +90,13 @@ func (a *analyzer) lookupJoin(left *node, parts []*relation, s syntax.Join) *nod
 	c.extend()
 	found := types.Column{Name: a.generate("found"), Type: types.Boolean.Type()}
 	schema := slices.Concat(c.last.op.Schema, stored, types.Schema{found})
-	if body.Columns, body.Found = stored.Names(), found.Name; rest != nil {
+	body.Columns = stored.Names()
+	body.Found = found.Name
+	if rest != nil {
 		body.On = &a.check(schema, term{lower.All(rest), s.On.Span()})[0]
 	}
-	if c.last = a.add(&body, schema, c.last); s.Kind != syntax.LeftJoin {
+	c.last = a.add(&body, schema, c.last)
+	if s.Kind != syntax.LeftJoin {
 		c.keep(term{Expr: lower.Column(found)})
 	}
 	terms, storedNames := columnTerms(before.columns), identified(t.stored())

@@ -17,7 +17,8 @@ type Names struct {
 func (a *analyzer) names() Names {
 	relations := map[string][]string{}
 	for _, e := range a.catalogs.current.entries {
-		if relations[e.name.Text] = nil; e.table != nil {
+		relations[e.name.Text] = nil
+		if e.table != nil {
 			relations[e.name.Text] = e.table.columns.Names()
 		} else if rows := a.expansions[e.view]; rows != nil {
 			relations[e.name.Text] = rows.names

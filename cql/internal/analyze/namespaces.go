@@ -106,7 +106,8 @@ func (c *catalogs) peek(path syntax.Path) *entry {
 		if in == nil {
 			return nil
 		}
-		if d = in.named(q[len(q)-1].Text); d == nil {
+		d = in.named(q[len(q)-1].Text)
+		if d == nil {
 			return nil
 		}
 	}
@@ -208,7 +209,8 @@ func (a *analyzer) createNamespace(s *syntax.CreateNamespace) {
 	noun, taken, count := "catalog", a.catalogs.named(s.Name.Text) != nil, len(a.catalogs.all)
 	var in *catalog
 	if !s.Catalog {
-		if in = a.findCatalog(s.Name.Qualifiers...); in == nil {
+		in = a.findCatalog(s.Name.Qualifiers...)
+		if in == nil {
 			return
 		}
 		noun, taken, count = "database", in.named(s.Name.Text) != nil, len(in.databases)

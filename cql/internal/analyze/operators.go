@@ -40,7 +40,8 @@ func (a *analyzer) add(body plan.Body, schema types.Schema, inputs ...*node) *no
 	n := &node{op: plan.Operator{Label: a.label, Schema: schema, Body: body}, inputs: inputs, at: a.statement}
 	n.noteUpdates()
 	a.spend(operatorSize + len(schema))
-	if a.nodes = append(a.nodes, n); len(a.nodes) == MaxOperators+1 {
+	a.nodes = append(a.nodes, n)
+	if len(a.nodes) == MaxOperators+1 {
 		a.Report(diag.TooLarge, a.statement, "split it with SUBMIT", "the application has more than %d operators", MaxOperators)
 	}
 	return n

@@ -42,10 +42,12 @@ func (c *chain) overColumns(o *over, q *query) overColumns {
 		for _, arg := range call.args {
 			call.Args = append(call.Args, c.column(arg))
 		}
-		columns.calls, columns.added = append(columns.calls, call.Call), append(columns.added, call.Output)
+		columns.calls = append(columns.calls, call.Call)
+		columns.added = append(columns.added, call.Output)
 	}
 	for _, l := range o.lags {
-		columns.lags, columns.added = append(columns.lags, plan.Lag{Column: c.column(l.value), Back: l.back}), append(columns.added, l.output)
+		columns.lags = append(columns.lags, plan.Lag{Column: c.column(l.value), Back: l.back})
+		columns.added = append(columns.added, l.output)
 	}
 	if o.number != nil {
 		columns.added = types.Schema{o.number.output}
@@ -114,7 +116,9 @@ func (c *chain) overWindows(o overColumns, t timing) {
 	last := o.orderBy[len(o.orderBy)-1]
 	switch c.timingOfCEL(c.last, last.Column).kind {
 	case atClock:
-		number.Numbering, number.OrderBy, number.LastFirst = plan.ByRowNumber, o.orderBy[:len(o.orderBy)-1], last.Descending
+		number.Numbering = plan.ByRowNumber
+		number.OrderBy = o.orderBy[:len(o.orderBy)-1]
+		number.LastFirst = last.Descending
 	case atFormer:
 		number.LastFirst = last.Descending
 	}
@@ -158,7 +162,9 @@ func (c *chain) overAggregates(o overColumns, w plan.Window) {
 
 func (c *chain) number(o overColumns, number plan.Number) {
 	input, schema := c.last, slices.Concat(c.handedOn(), o.added)
-	number.Column, number.PartitionBy, number.Distribution = o.number.output.Name, o.partitionBy, o.spread
+	number.Column = o.number.output.Name
+	number.PartitionBy = o.partitionBy
+	number.Distribution = o.spread
 	c.numberUpTo(o.number.output, func(limit int64) *node {
 		limited := number
 		limited.Limit = limit
@@ -173,7 +179,8 @@ func (c *chain) overChanges(o overColumns) {
 		Calls: o.calls, Distribution: o.spread,
 	}
 	for i, l := range o.lags {
-		over.Lags, over.Preceding = append(over.Lags, plan.OverLag{Lag: l, Output: o.added[i]}), max(over.Preceding, l.Back)
+		over.Lags = append(over.Lags, plan.OverLag{Lag: l, Output: o.added[i]})
+		over.Preceding = max(over.Preceding, l.Back)
 	}
 	c.last = c.add(over, slices.Concat(c.handedOn(), o.added), c.last)
 }

@@ -26,7 +26,8 @@ func (a *analyzer) limitNumbers(source *relation, where syntax.Expr) (_ *relatio
 	if and, ok := where.(*syntax.Binary); ok && and.Op == "AND" {
 		left := *and
 		source, left.X = a.limitNumbers(source, and.X)
-		if source, left.Y = a.limitNumbers(source, and.Y); left.X == nil || left.Y == nil {
+		source, left.Y = a.limitNumbers(source, and.Y)
+		if left.X == nil || left.Y == nil {
 			return source, cmp.Or(left.X, left.Y)
 		}
 		return source, &left
@@ -37,7 +38,8 @@ func (a *analyzer) limitNumbers(source *relation, where syntax.Expr) (_ *relatio
 		return source, where
 	}
 	limited := *source
-	if limited.node = a.withinLimit(source.node, column.CEL, max(limit, 1)); limited.node == nil {
+	limited.node = a.withinLimit(source.node, column.CEL, max(limit, 1))
+	if limited.node == nil {
 		return source, where
 	}
 	if s, ok := where.(*syntax.Binary); ok && (limit == 1 || limit > 1 && s.Op != "=") {

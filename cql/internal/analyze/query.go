@@ -165,7 +165,8 @@ func (b *binder) items(list []syntax.Item) []item {
 		if it.Expr != nil {
 			it.average = it.CEL
 		}
-		if items = append(items, it); it.aliased {
+		items = append(items, it)
+		if it.aliased {
 			b.query.aliases[strings.ToLower(it.name)] = append(b.aliased(it.name), it)
 		}
 	}
@@ -187,8 +188,10 @@ func (b *binder) star(star *syntax.Star) []item {
 	source := b.source
 	if star.Stream != nil && !b.isSource(star.Stream.Text) {
 		return b.fieldItems(star)
-	} else if star.Stream != nil {
-		if source = b.qualified(*star.Stream); source == nil {
+	}
+	if star.Stream != nil {
+		source = b.qualified(*star.Stream)
+		if source == nil {
 			return []item{{}}
 		}
 	}

@@ -74,7 +74,8 @@ func (r *relation) named(qualifier string) (found []*relation) {
 	for _, source := range r.sources() {
 		if qualifier != "" && strings.EqualFold(qualifier, source.name) {
 			return []*relation{source}
-		} else if qualifier != "" && strings.EqualFold(qualifier, source.stream) {
+		}
+		if qualifier != "" && strings.EqualFold(qualifier, source.stream) {
 			found = append(found, source)
 		}
 	}
@@ -94,7 +95,8 @@ func together(parts []*relation) *relation {
 	}
 	all := &relation{parts: parts}
 	for _, part := range parts {
-		all.names, all.columns = append(all.names, part.names...), append(all.columns, part.columns...)
+		all.names = append(all.names, part.names...)
+		all.columns = append(all.columns, part.columns...)
 	}
 	return all
 }
@@ -139,9 +141,11 @@ func (a *analyzer) rename(r *relation, identifiers []string) {
 	var terms []term
 	renamed := slices.Clone(r.columns)
 	for i, column := range r.columns {
-		terms, renamed[i].Name = append(terms, term{Expr: lower.Column(column)}), identifiers[i]
+		terms = append(terms, term{Expr: lower.Column(column)})
+		renamed[i].Name = identifiers[i]
 	}
-	if r.columns = renamed; r.external == "" {
+	r.columns = renamed
+	if r.external == "" {
 		r.node = a.functor(r.node, identifiers, terms)
 	}
 }

@@ -39,7 +39,8 @@ func Continue(kept []syntax.Statement, next syntax.Statement, options Options, r
 			a.forgetWriters(claims)
 		}
 	}
-	if a.steps = nil; next != nil && !a.exhausted() {
+	a.steps = nil
+	if next != nil && !a.exhausted() {
 		o = a.next(next)
 	}
 	app, ok := next.(*syntax.Application)
@@ -73,7 +74,8 @@ func (a *analyzer) next(s syntax.Statement) (o Outcome) {
 		a.finishAlone(older)
 		a.forgetWriters(claims)
 	default:
-		if o.Kept = true; fillsStream {
+		o.Kept = true
+		if fillsStream {
 			o.Kind = session.StreamInsert
 		}
 		a.checkKept(s, loaded)
@@ -112,7 +114,8 @@ func (a *analyzer) forgetWriters(claims map[string]string) {
 
 // checkKept reports now what would otherwise fail every later job. loaded is the plan file from before the statement.
 func (a *analyzer) checkKept(s syntax.Statement, loaded *loadedPlan) {
-	if a.checkClocks(a.sorted()); a.loaded != loaded {
+	a.checkClocks(a.sorted())
+	if a.loaded != loaded {
 		a.steps = []plan.Step{{Load: a.loaded.file, Explain: true}}
 	} else if a.loaded != nil {
 		a.refuseAdditions()

@@ -79,7 +79,8 @@ func (a *analyzer) commonColumns(lists [][]item, part, whole string) types.Schem
 		}
 		columns[i] = types.Column{Name: lists[0][i].name, Type: lower.Typed(unified[0], types.String).Type}
 		for j, items := range lists {
-			if items[i].Expr = unified[j]; unified[j].Type != unified[0].Type && unified[j].Type.Kind == types.Decimal {
+			items[i].Expr = unified[j]
+			if unified[j].Type != unified[0].Type && unified[j].Type.Kind == types.Decimal {
 				columns[i].Type = types.Decimal.Type()
 			}
 		}

@@ -89,7 +89,8 @@ func (c *chain) planned(w window) plan.Window {
 
 // addWindowed adds an operator that applies the query's window.
 func (c *chain) addWindowed(q *query, body plan.Body, schema types.Schema) {
-	if c.last = c.add(body, schema, c.last); q.window.onRowTime() {
+	c.last = c.add(body, schema, c.last)
+	if q.window.onRowTime() {
 		c.last.needsClock = &q.window.at
 	}
 }
@@ -98,7 +99,8 @@ func (c *chain) previous(q *query) {
 	previous := &plan.Previous{Window: c.planned(q.window), Distribution: q.unsharded()}
 	var added types.Schema
 	for _, l := range q.lags {
-		previous.Lags, added = append(previous.Lags, plan.Lag{Column: c.column(l.value), Back: l.back}), append(added, l.output)
+		previous.Lags = append(previous.Lags, plan.Lag{Column: c.column(l.value), Back: l.back})
+		added = append(added, l.output)
 	}
 	c.extend()
 	c.addWindowed(q, previous, slices.Concat(c.last.op.Schema, added))
@@ -152,7 +154,8 @@ func (c *chain) aggregate(q *query, shape plan.Shape) {
 		retracts := c.last.op.Schema.Index(plan.Pair) >= 0
 		aggregate.Window.PartitionBy = slices.DeleteFunc(slices.Clone(aggregate.GroupBy), func(key string) bool { return retracts && q.steady.Index(key) < 0 })
 	}
-	if aggregate.Marks = q.ranks() && !q.table && c.emitsSeveral(aggregate); aggregate.Marks {
+	aggregate.Marks = q.ranks() && !q.table && c.emitsSeveral(aggregate)
+	if aggregate.Marks {
 		final := w.Measure == plan.Unbounded
 		q.emissions = &emissions{scattered: final || w.Measure == plan.ByTime || w.Measure == plan.ByChanges && len(q.groupBy) > 0, final: final}
 	}

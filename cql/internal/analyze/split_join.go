@@ -144,7 +144,8 @@ func keepsRows(body plan.Body) bool {
 // pairsAsSide returns the pairs of the chain's last operator as the left side of another join.
 func (c *chain) pairsAsSide(join *plan.Join, q *query) *joinSide {
 	s := &joinSide{chain: c.chainFrom(c.last), Side: plan.Side{Distribution: q.unsharded()}}
-	s.Window, s.Passive = plan.Window{Measure: plan.ByChanges}, join.Sides[0].Passive && join.Sides[1].Passive
+	s.Window = plan.Window{Measure: plan.ByChanges}
+	s.Passive = join.Sides[0].Passive && join.Sides[1].Passive
 	if join.Batches() {
 		s.Window = join.Sides[0].Window
 		s.Window.Assigned = s.Window.Measure == plan.ByTime
@@ -160,11 +161,13 @@ func (s *joinSide) addKeys(keys []term) {
 			key = *onlyWhere(entering(), &key)
 		}
 		name := s.column(key)
-		if s.Keys = append(s.Keys, name); changes && (key.IsColumn() || !retracts) && !slices.Contains(s.Window.PartitionBy, name) {
+		s.Keys = append(s.Keys, name)
+		if changes && (key.IsColumn() || !retracts) && !slices.Contains(s.Window.PartitionBy, name) {
 			s.Window.PartitionBy = append(s.Window.PartitionBy, name)
 		}
 	}
-	if s.extend(); s.needsClock != nil {
+	s.extend()
+	if s.needsClock != nil {
 		s.last.needsClock = &s.needsClock.at
 	}
 }

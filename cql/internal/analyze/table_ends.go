@@ -53,9 +53,11 @@ func (a *analyzer) scan(t *table, use syntax.Name) *node {
 		}
 		rows = a.add(latest, rows.op.Schema, rows)
 	}
-	if records.node.op.Body = input; t.time >= 0 && !input.Source.OnArrival {
+	records.node.op.Body = input
+	if t.time >= 0 && !input.Source.OnArrival {
 		time := terms[t.time]
-		if input.Source.EventTime = t.columns[t.time].Name; input.Source.Name != connector.PCollection { // which has Beam's watermark
+		input.Source.EventTime = t.columns[t.time].Name
+		if input.Source.Name != connector.PCollection { // which has Beam's watermark
 			input.Source.EventDelay = t.delay
 		}
 		input.Time = &a.check(records.node.op.Schema, term{required(lower.Must("totimestamp", time.Expr), "the row's time"), time.at})[0]
@@ -98,7 +100,8 @@ func (a *analyzer) insertIntoTable(t *table, insert *syntax.Insert, s *selection
 	}
 	if t.broken {
 		return
-	} else if insert.Overwrite && t.connector != "filesystem" {
+	}
+	if insert.Overwrite && t.connector != "filesystem" {
 		a.Report(diag.NotYet, insert.Target.At, "write INSERT INTO", "INSERT OVERWRITE with the connector '%s' is not supported yet", t.connector)
 	}
 	w, errorsBefore := a.writers[t], a.Errors()
@@ -118,7 +121,8 @@ func (a *analyzer) insertIntoTable(t *table, insert *syntax.Insert, s *selection
 	if rows == nil {
 		return
 	}
-	if w.inserts = append(w.inserts, a.requireValues(t, rows)); len(w.inserts) == 1 {
+	w.inserts = append(w.inserts, a.requireValues(t, rows))
+	if len(w.inserts) == 1 {
 		w.node = a.add(&plan.Output{}, nil)
 	}
 	output := w.configured
@@ -135,7 +139,8 @@ func (a *analyzer) requireValues(t *table, rows *node) *node {
 		}
 		value := term{lower.Column(rows.op.Schema[len(terms)]), c.Name.At}
 		if c.NotNull {
-			value.Expr, guarded = required(value.Expr, "column "+c.Name.Text+" of table "+t.name.Text), true
+			value.Expr = required(value.Expr, "column "+c.Name.Text+" of table "+t.name.Text)
+			guarded = true
 		}
 		terms = append(terms, value)
 	}

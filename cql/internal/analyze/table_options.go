@@ -38,10 +38,12 @@ func (a *analyzer) checkOptions(t *table) {
 		}
 		seen[strings.ToLower(o.Key.Text)] = true
 	}
-	if t.kind = a.tableConnector(t); t.kind == nil {
+	t.kind = a.tableConnector(t)
+	if t.kind == nil {
 		return
 	}
-	if t.connector = t.kind.Name; !a.findFormat(t) {
+	t.connector = t.kind.Name
+	if !a.findFormat(t) {
 		return
 	}
 	known := t.optionNames()
@@ -95,7 +97,8 @@ func (a *analyzer) tableConnector(t *table) *TableConnector {
 	}
 	var names []string
 	for _, c := range TableConnectors {
-		if names = append(names, c.Name); strings.EqualFold(c.Name, name.Text) {
+		names = append(names, c.Name)
+		if strings.EqualFold(c.Name, name.Text) {
 			return c
 		}
 	}
@@ -128,7 +131,8 @@ func (a *analyzer) findFormat(t *table) bool {
 		name, given := t.option(key)
 		if !given {
 			continue
-		} else if t.format.TableFormat != nil {
+		}
+		if t.format.TableFormat != nil {
 			a.Report(diag.Duplicate, name.At, "", "give one of the options 'format' and 'value.format'")
 			return false
 		}
@@ -155,7 +159,8 @@ func (a *analyzer) formatNamed(name syntax.Name) *TableFormat {
 	}
 	var names []string
 	for _, f := range TableFormats {
-		if names = append(names, f.Name); strings.EqualFold(f.Name, name.Text) {
+		names = append(names, f.Name)
+		if strings.EqualFold(f.Name, name.Text) {
 			return f
 		}
 	}

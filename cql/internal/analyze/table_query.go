@@ -31,7 +31,8 @@ func (a *analyzer) tableQuery(s *syntax.Select, shards int) *selection {
 		if !taken {
 			rows = a.regularJoin(all.node, parts[:i+2], join, s.Where, shards)
 		}
-		if all.node = rows; rows == nil {
+		all.node = rows
+		if rows == nil {
 			return nil
 		}
 	}
@@ -67,11 +68,13 @@ func (c *chain) rankTable(q *query) *sorting {
 	limit := q.syntax.Limit
 	if !q.ranks() {
 		return nil
-	} else if limit != nil && limit.Value == 0 {
+	}
+	if limit != nil && limit.Value == 0 {
 		c.keep(term{lower.Bool(false), limit.At})
 		return nil
 	}
-	if c.columns = map[string]string{}; q.syntax.Distinct && !c.distinctItems(q) {
+	c.columns = map[string]string{}
+	if q.syntax.Distinct && !c.distinctItems(q) {
 		return nil
 	}
 	var keys []plan.SortKey
@@ -79,7 +82,8 @@ func (c *chain) rankTable(q *query) *sorting {
 		keys = append(keys, plan.SortKey{Column: c.column(key), Descending: q.syntax.OrderBy[i].Descending})
 	}
 	partitionBy := c.columnsOf(q.limitBy)
-	if c.extend(); limit != nil {
+	c.extend()
+	if limit != nil {
 		top := &plan.TopN{PartitionBy: partitionBy, OrderBy: keys, Limit: limit.Value, Number: c.generate("number"), Distribution: q.unsharded()}
 		c.last = c.add(top, c.handedOn(), c.last)
 	}
@@ -129,7 +133,9 @@ func (c *chain) topN(o overColumns) {
 	last := o.orderBy[len(o.orderBy)-1]
 	switch t := c.timingOfCEL(c.last, last.Column); {
 	case t.kind == atClock: // no two rows arrive together
-		top.Numbering, top.OrderBy, top.Newest = plan.ByRowNumber, o.orderBy[:len(o.orderBy)-1], last.Descending
+		top.Numbering = plan.ByRowNumber
+		top.OrderBy = o.orderBy[:len(o.orderBy)-1]
+		top.Newest = last.Descending
 	case t.isAttribute():
 		top.Newest = last.Descending
 	}

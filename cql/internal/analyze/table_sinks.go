@@ -49,7 +49,8 @@ func (a *analyzer) inTimeOrder(n *node, keys []plan.SortKey) *node {
 	if a.timingOfCEL(n, keys[0].Column).kind == atClock {
 		return n
 	}
-	if n = a.dated(n, keys[0].Column); len(keys) == 1 && liveSource(n) == nil {
+	n = a.dated(n, keys[0].Column)
+	if len(keys) == 1 && liveSource(n) == nil {
 		return n
 	}
 	ties := &plan.Number{Column: a.generate("tie"), PerWindow: true, OrderBy: keys[1:], Limit: -1, Distribution: unsharded(0)}

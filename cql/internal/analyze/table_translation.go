@@ -73,7 +73,8 @@ func (x *translation) options(class *syntax.Class, prefix string, flinks []Optio
 		}
 		i := slices.IndexFunc(flinks, func(o Option) bool { return o.matches(key) })
 		if i < 0 {
-			if i = slices.IndexFunc(ours, func(name string) bool { return strings.EqualFold(name, key) }); i >= 0 {
+			i = slices.IndexFunc(ours, func(name string) bool { return strings.EqualFold(name, key) })
+			if i >= 0 {
 				x.set(class, ours[i], written.Key.Text, written.Value)
 			}
 			continue
@@ -112,7 +113,8 @@ func (x *translation) set(class *syntax.Class, name, option string, value syntax
 // imply gives the connector a property that follows from an option, or from the table if that is not given.
 func (x *translation) imply(name, option, text string) {
 	value, given := x.table.option(option)
-	if value.Text = text; !given {
+	value.Text = text
+	if !given {
 		value.Node = x.table.name.Node
 	}
 	x.set(x.stream.Connector, name, option, value)
@@ -134,7 +136,8 @@ func (x *translation) converted(key string, convert func(string) (string, error)
 		return value, false
 	}
 	text, err := convert(value.Text)
-	if value.Text = text; err != nil {
+	value.Text = text
+	if err != nil {
 		x.Report(diag.BadProperty, value.At, "", "option '%s' %v", key, err)
 	}
 	return value, err == nil
@@ -164,7 +167,8 @@ func (x *translation) format() {
 	if f.Name == "csv" && x.isTrue(f.prefix+"disable-quote-character") {
 		class.Name.Text = format.Simple
 	}
-	x.stream.SerDe, x.words = class, append(x.words, class.Name.Text, "format '"+f.Name+"'")
+	x.stream.SerDe = class
+	x.words = append(x.words, class.Name.Text, "format '"+f.Name+"'")
 	x.options(class, f.prefix, f.Options, propertyNames(connector.Formats, f.Format))
 	constant := func(text string) syntax.Name { return syntax.Name{Node: class.Name.Node, Text: text} }
 	switch path, _ := t.option("path"); f.Name {
@@ -284,7 +288,8 @@ func (a *analyzer) tableDataSource(t *table, u use, at diag.Span) (d *dataSource
 	d = &dataSource{name: t.name, config: connector.DataSource{Name: t.kind.DataSource}}
 	spec := connector.DataSources.Lookup(d.config.Name)
 	a.Reworded(x.words, func() {
-		if configure(a, spec, x.stream.Connector, &d.config); x.stream.SerDe != nil {
+		configure(a, spec, x.stream.Connector, &d.config)
+		if x.stream.SerDe != nil {
 			d.format = new(a.format(&x.stream, &stream{columns: t.physical}, d.config.Path))
 		} else {
 			a.refuseArrays(&x.stream, spec.Name)

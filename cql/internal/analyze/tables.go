@@ -54,7 +54,8 @@ func (a *analyzer) createTable(s *syntax.CreateTable) {
 // defineTable checks all that does not depend on whether the table is read or written.
 func (a *analyzer) defineTable(t *table) {
 	s, errorsBefore := t.definition, a.Errors()
-	if a.tableColumns(t); a.Errors() == errorsBefore {
+	a.tableColumns(t)
+	if a.Errors() == errorsBefore {
 		a.primaryKey(t)
 		a.watermark(t)
 		for _, name := range s.PartitionedBy {
@@ -70,11 +71,13 @@ func (a *analyzer) tableColumns(t *table) {
 	written, errorsBefore := t.definition.Columns, a.Errors()
 	definitions := make([]syntax.ColumnDef, len(written))
 	for i, c := range written {
-		if definitions[i] = c.ColumnDef; c.Computed != nil {
+		definitions[i] = c.ColumnDef
+		if c.Computed != nil {
 			definitions[i].Type.Name.Text = "STRING" // until its expression is bound
 		}
 	}
-	if t.columns = a.columns(definitions); a.Errors() > errorsBefore {
+	t.columns = a.columns(definitions)
+	if a.Errors() > errorsBefore {
 		return
 	}
 	for i, c := range written {
@@ -169,7 +172,8 @@ func (a *analyzer) watermark(t *table) {
 	if w == nil {
 		return
 	}
-	if t.time = a.tableColumn(t, w.Column); t.time < 0 {
+	t.time = a.tableColumn(t, w.Column)
+	if t.time < 0 {
 		return
 	}
 	if column := t.columns[t.time]; column.Type.Kind != types.Timestamp {

@@ -36,7 +36,8 @@ func (a *analyzer) timeJoin(left *node, parts []*relation, s syntax.Join, where 
 	j := a.newTimedJoin(left, parts, s, where)
 	join := j.windows()
 	if join == nil {
-		if join = j.interval(); join == nil {
+		join = j.interval()
+		if join == nil {
 			return nil, false
 		}
 	}
@@ -151,7 +152,8 @@ func (j *timedJoin) operand(e syntax.Expr) (o timeOperand, ok bool) {
 	if column == nil {
 		return o, false
 	}
-	if o.column = column.CEL; j.sides[0].op.Schema.Index(o.column) < 0 {
+	o.column = column.CEL
+	if j.sides[0].op.Schema.Index(o.column) < 0 {
 		o.side = 1
 	}
 	o.timing = j.timingOf(j.sides[o.side], column)
@@ -159,7 +161,9 @@ func (j *timedJoin) operand(e syntax.Expr) (o timeOperand, ok bool) {
 		o.least, o.most = o.shift, o.shift
 		return o, o.kind == atRow || o.kind == atClock
 	}
-	if o.least, o.most = 1-o.window.Size, 1-o.window.Size; o.window.Cumulative {
+	o.least = 1 - o.window.Size
+	o.most = 1 - o.window.Size
+	if o.window.Cumulative {
 		o.most = 0
 	}
 	if o.window.Size%chrono.MillisPerDay == 0 {
@@ -279,7 +283,8 @@ func (j *timedJoin) interval() *plan.Join {
 			if c.strict {
 				gap++
 			}
-			if exact = exact && c.low.least == c.low.most && c.high.least == c.high.most; c.low.side == 0 {
+			exact = exact && c.low.least == c.low.most && c.high.least == c.high.most
+			if c.low.side == 0 {
 				bounds.Lower = max(bounds.Lower, gap)
 			} else {
 				bounds.Upper = min(bounds.Upper, -gap)

@@ -151,7 +151,8 @@ func (a *analyzer) traceUnion(n *node, column int) (all timing) {
 		case t.kind != all.kind || t.shift != all.shift:
 			return timing{}
 		case all.window == nil || t.window == nil || !all.window.SameBatches(*t.window):
-			if all.window = nil; t.kind == atStart {
+			all.window = nil
+			if t.kind == atStart {
 				return timing{}
 			}
 		}

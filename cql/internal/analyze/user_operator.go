@@ -50,7 +50,8 @@ func (a *analyzer) createOperator(s *syntax.CreateOperator) {
 			a.matchColumns(user.In, o.body.Input, s.Input, true)
 			a.matchColumns(user.Out, o.body.Declared, s.Output, false)
 		}
-		o.body.Use.Name, o.stateful = spelling(tablefunc.Operators, class.Text), user.Stateful
+		o.body.Use.Name = spelling(tablefunc.Operators, class.Text)
+		o.stateful = user.Stateful
 		properties := extension.Properties(user.Config, func(use *tablefunc.Use) *extension.Values { return &use.Properties })
 		configure(a, &connector.Spec[tablefunc.Use]{Name: o.body.Use.Name, Properties: properties}, &s.Class, &o.body.Use)
 	}
@@ -120,7 +121,8 @@ func (a *analyzer) operatorInput(o *userOperator, source *relation, at diag.Span
 	}
 	for i, to := range o.body.Input {
 		converted, err := lower.Assign(lower.Column(source.columns[i]), to.Type)
-		if terms = append(terms, term{converted, at}); err != nil {
+		terms = append(terms, term{converted, at})
+		if err != nil {
 			a.Report(diag.TypeMismatch, at, "INPUT takes a stream's columns by position",
 				"column %s of operator %s is %s, and column %s of %s is %s", to.Name, o.name.Text, to.Type, source.names[i], source, source.columns[i].Type)
 		}

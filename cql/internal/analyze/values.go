@@ -32,7 +32,8 @@ func (a *analyzer) values(v *syntax.Values) *selection {
 	rows := a.bindValues(v)
 	if rows == nil {
 		return nil
-	} else if len(rows) == 1 {
+	}
+	if len(rows) == 1 {
 		return &selection{input: a.oneRow(), items: rows[0]}
 	}
 	columns := a.commonColumns(rows, "row", "VALUES")
@@ -48,8 +49,12 @@ func (a *analyzer) values(v *syntax.Values) *selection {
 			fields[j], _ = lower.Cast(it.Expr, columns[j].Type) // the type suits every row
 		}
 		element, _ := lower.Construct(types.Row, identified(columns).Names(), fields)
-		if elements, size = append(elements, element), size+element.Size; size > MaxExpressionSize/4 || i == len(rows)-1 {
-			parts, elements, size = append(parts, a.unnestConstants(elements, v.At)), nil, 0
+		elements = append(elements, element)
+		size += element.Size
+		if size > MaxExpressionSize/4 || i == len(rows)-1 {
+			parts = append(parts, a.unnestConstants(elements, v.At))
+			elements = nil
+			size = 0
 		}
 	}
 	s := selectionOf(a.add(&plan.Pipe{}, parts[0].op.Schema, parts...), rows[0])
@@ -73,7 +78,8 @@ func (a *analyzer) bindValues(v *syntax.Values) (rows [][]item) {
 		for i, e := range written.Exprs {
 			row = append(row, item{term: term{b.bind(exactly(e)), e.Span()}, name: "EXPR$" + strconv.Itoa(i), named: true})
 		}
-		if rows = append(rows, row); !a.spend(len(row)) || a.exhausted() {
+		rows = append(rows, row)
+		if !a.spend(len(row)) || a.exhausted() {
 			return nil
 		}
 	}

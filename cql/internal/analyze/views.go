@@ -46,8 +46,11 @@ func (a *analyzer) createView(s *syntax.CreateView) {
 	if earlier := a.catalogs.peek(s.Name); s.Replace && earlier != nil && earlier.view != nil {
 		d = a.findDatabase(s.Name.Qualifiers...)
 		clear(a.expansions)
-	} else if d = a.vacancy(s.Name, s.IfNotExists); d == nil {
-		return
+	} else {
+		d = a.vacancy(s.Name, s.IfNotExists)
+		if d == nil {
+			return
+		}
 	}
 	v, key := a.newView(s.Name.Name, s.Columns, s.Query, "view", nil), strings.ToLower(s.Name.Text)
 	e := &entry{name: v.name, view: v}
@@ -68,7 +71,8 @@ func (a *analyzer) with(w *syntax.With) *selection {
 		}
 		v := a.newView(t.Name, t.Columns, t.Query, "query", a.scope)
 		a.readView(v, t.Name)
-		if a.scope, named[strings.ToLower(t.Name.Text)] = (&withScope{v, a.scope}), true; a.exhausted() {
+		a.scope, named[strings.ToLower(t.Name.Text)] = (&withScope{v, a.scope}), true
+		if a.exhausted() {
 			return nil
 		}
 	}
@@ -84,7 +88,8 @@ func (a *analyzer) readView(v *view, use syntax.Name) *relation {
 		a.Report(diag.Cycle, use.At, "give the new view another name", "view %s reads itself", v.name.Text)
 		return nil
 	case a.expansions[v] == nil:
-		if a.expansions[v] = a.expandView(v); a.expansions[v] == nil {
+		a.expansions[v] = a.expandView(v)
+		if a.expansions[v] == nil {
 			v.broken = true
 			return nil
 		}
@@ -96,8 +101,16 @@ func (a *analyzer) readView(v *view, use syntax.Name) *relation {
 
 func (a *analyzer) expandView(v *view) *relation {
 	current, scope, stream := a.catalogs.current, a.scope, a.label.Stream
-	defer func() { a.catalogs.current, a.scope, a.label.Stream, v.expanding = current, scope, stream, false }()
-	a.catalogs.current, a.scope, a.label.Stream, v.expanding = v.database, v.scope, v.name.Text, true
+	defer func() {
+		a.catalogs.current = current
+		a.scope = scope
+		a.label.Stream = stream
+		v.expanding = false
+	}()
+	a.catalogs.current = v.database
+	a.scope = v.scope
+	a.label.Stream = v.name.Text
+	v.expanding = true
 	return a.subquery(v.query, v.columns)
 }
 
@@ -166,9 +179,11 @@ func (a *analyzer) givesTable(q syntax.Query, scope *withScope) bool {
 func (a *analyzer) isTableSource(s *syntax.Source, scope *withScope) bool {
 	if s.WindowTable != nil {
 		return true
-	} else if s.Subquery != nil {
+	}
+	if s.Subquery != nil {
 		return a.givesTable(s.Subquery, scope)
-	} else if v := scope.find(s.Stream); v != nil {
+	}
+	if v := scope.find(s.Stream); v != nil {
 		return v.isTable
 	}
 	e := a.entryNamed(s.Stream)

@@ -51,7 +51,9 @@ func (b *binder) window(s *syntax.Window) window {
 	switch {
 	case s.Today != nil:
 		// A row leaves once a later local day arrives, so the clock is the day and the window is one long.
-		if w.clock, w.Size = b.clock(s.Today, "RANGE TODAY"), 1; w.clock != nil {
+		w.clock = b.clock(s.Today, "RANGE TODAY")
+		w.Size = 1
+		if w.clock != nil {
 			w.clock.Expr = lower.Must("tolong", lower.Must("todate", lower.Must("totimestamp", w.clock.Expr)))
 		}
 	case s.TriggerBy != nil:

@@ -71,7 +71,9 @@ func (a *analyzer) bindGroupWindow(q *query) {
 		if time, w, ok := q.binder(a, q.source, "GROUP BY", 0).groupWindowArguments(call, function); ok {
 			if rows := a.onTime(q.source.node, time, function); rows != nil {
 				q.readFrom(rows)
-				q.window, q.groupWindow.time, q.groupWindow.broken = window{Window: w, at: call.At}, time.CEL, false
+				q.window = window{Window: w, at: call.At}
+				q.groupWindow.time = time.CEL
+				q.groupWindow.broken = false
 			}
 		}
 	}
@@ -146,20 +148,24 @@ func (a *analyzer) unwind(n *node) (u *unwindowed) {
 			}
 		}
 	case *plan.Filter:
-		if u = a.unwind(n.inputs[0]); u == nil || u.lacks(body.Condition.Columns...) {
+		u = a.unwind(n.inputs[0])
+		if u == nil || u.lacks(body.Condition.Columns...) {
 			return nil
 		}
 		filter := a.copyNode(n)
 		filter.op.Schema, filter.inputs[0], u.rows, u.filtered = u.rows.op.Schema, u.rows, filter, true
 	case *plan.Functor:
-		if u = a.unwind(n.inputs[0]); u == nil {
+		u = a.unwind(n.inputs[0])
+		if u == nil {
 			return nil
 		}
 		kept, sources := &plan.Functor{}, map[string]string{}
 		var schema types.Schema
 		for i, e := range body.Exprs {
 			if !u.lacks(e.Columns...) {
-				kept.Exprs, schema, sources[n.op.Schema[i].Name] = append(kept.Exprs, e), append(schema, n.op.Schema[i]), u.sources[e.CEL]
+				kept.Exprs = append(kept.Exprs, e)
+				schema = append(schema, n.op.Schema[i])
+				sources[n.op.Schema[i].Name] = u.sources[e.CEL]
 			}
 		}
 		functor := a.copyNode(n)
@@ -192,8 +198,11 @@ func (a *analyzer) fuseWindows(n *node, aggregate *plan.Aggregate) *node {
 	isBound := func(name string) bool { return bounds[name] != nil }
 	fused := *aggregate
 	fused.GroupBy, fused.Carry = slices.DeleteFunc(slices.Clone(fused.GroupBy), isBound), slices.DeleteFunc(slices.Clone(fused.Carry), isBound)
-	if fused.Window, fused.Bounds = u.assign.Window, true; fused.Window.Measure == plan.BySession {
-		if fused.Window.PartitionBy = fused.GroupBy; u.filtered || !u.partitionedBy(fused.GroupBy) {
+	fused.Window = u.assign.Window
+	fused.Bounds = true
+	if fused.Window.Measure == plan.BySession {
+		fused.Window.PartitionBy = fused.GroupBy
+		if u.filtered || !u.partitionedBy(fused.GroupBy) {
 			return n
 		}
 	}

@@ -38,7 +38,8 @@ func (a *analyzer) windowTable(s *syntax.WindowTable) *relation {
 		return nil
 	}
 	c := a.chainFrom(rows)
-	if w.PartitionBy = c.columnsOf(partitionBy); c.names != nil {
+	w.PartitionBy = c.columnsOf(partitionBy)
+	if c.names != nil {
 		c.extend()
 	}
 	assign := &plan.Aggregate{
@@ -62,7 +63,8 @@ func (a *analyzer) sqlWindow(function string, size, slide, offset syntax.Expr) p
 	errorsBefore := a.Errors()
 	w := plan.Window{Text: function + "(" + strings.Join(texts, ", ") + ")", Measure: plan.ByTime, Batch: true, Once: true, Cumulative: function == "CUMULATE"}
 	w.Size = a.length(size, "a window")
-	if w.Every = w.Size; slide != nil {
+	w.Every = w.Size
+	if slide != nil {
 		w.Every = a.length(slide, "the step from one window to the next")
 	}
 	if offset != nil {

@@ -30,7 +30,8 @@ func Word(before, after string, names analyze.Names) (word string, candidates []
 	word = syntax.LastWord(before)
 	before = strings.TrimSuffix(before, word)
 	expected := syntax.Expect(before)
-	switch candidates = expected.Keywords; expected.What {
+	candidates = expected.Keywords
+	switch expected.What {
 	case "a statement":
 		candidates = append(candidates, statementWords...)
 	case "a stream name", "a table name", "a name":
@@ -43,7 +44,8 @@ func Word(before, after string, names analyze.Names) (word string, candidates []
 		candidates = classes(before)
 	case "a property name", "the name of a setting":
 		if tokens := syntax.Scan(before); tokens[0].Key == "SET" || tokens[0].Key == "GET" {
-			word, candidates = strings.TrimLeft(before[tokens[0].At.End:]+word, " \t\n"), names.Settings
+			word = strings.TrimLeft(before[tokens[0].At.End:]+word, " \t\n")
+			candidates = names.Settings
 		}
 	case "a column or field name":
 		candidates = columns(names, named(statement, syntax.LastWord(strings.TrimSuffix(before, ".")), names))

@@ -156,7 +156,8 @@ func resolve(f *function.Function, args []*Expr) (*function.Overload, error) {
 	}
 	if best == nil && len(overloads) == 0 {
 		return nil, ErrTypes
-	} else if best == nil {
+	}
+	if best == nil {
 		return nil, err
 	}
 	return best, nil
@@ -223,7 +224,8 @@ func In(x *Expr, list []*Expr, maxSize int) (e *Expr, misfit int) {
 			literals = append(literals, implicit(item, common))
 			continue
 		}
-		if maxSize -= x.Size + item.Size; maxSize < 0 {
+		maxSize -= x.Size + item.Size
+		if maxSize < 0 {
 			return nil, -1
 		}
 		tests = append(tests, Must("=", x, item))

@@ -44,7 +44,9 @@ func CEL(source, zone string, known Names) (e *Expr, unknown string, err error) 
 	for _, name := range names {
 		if name.called {
 			if renamed := known.Function(name.text); renamed != "" {
-				piece, cut, impure = piece+string(characters[cut:name.offset])+renamed, name.offset+len(name.text), true
+				piece = piece + string(characters[cut:name.offset]) + renamed
+				cut = name.offset + len(name.text)
+				impure = true
 			}
 		} else if arg := known.Column(name.text); arg != nil {
 			for _, c := range arg.Columns() {

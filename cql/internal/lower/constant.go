@@ -28,7 +28,8 @@ func Constants(value any) (constants []*Expr, isList bool, err error) {
 	if err := gotype.NewStore(v.Type(), t)(v, values, 0); err != nil {
 		return nil, false, err
 	}
-	if isList = t.Kind == types.Array; isList {
+	isList = t.Kind == types.Array
+	if isList {
 		values, t = block.Elements(values.Strings[0], t.Elem().Kind), t.Elem()
 	}
 	for row := range values.Len() {

@@ -127,7 +127,8 @@ func commonType(exprs []*Expr) (common types.Type, misfit int) {
 	if first < 0 {
 		return common, -1
 	}
-	if common = exprs[first].Type; common.Kind.IsNested() {
+	common = exprs[first].Type
+	if common.Kind.IsNested() {
 		return commonNested(exprs, common)
 	}
 	costs, best, alike := make([]int, len(function.Scalars)), 0, true
@@ -140,7 +141,8 @@ func commonType(exprs []*Expr) (common types.Type, misfit int) {
 				best = t
 			}
 		}
-		if alike = alike && (e.Type == common || e.Type.Kind == types.Null); costs[best] == impossible {
+		alike = alike && (e.Type == common || e.Type.Kind == types.Null)
+		if costs[best] == impossible {
 			return common, i
 		}
 	}

@@ -133,7 +133,9 @@ func (e *Expr) isLiteral() bool { return literal <= e.form && e.form <= fraction
 func compose(t types.Type, p precedence, args []*Expr, render func(args []*Expr) string) *Expr {
 	e := &Expr{Type: t, CEL: render(args), Size: 1, precedence: p, args: args, render: render}
 	for _, arg := range args {
-		e.Size, e.impure, e.volatile = e.Size+arg.Size, e.impure || arg.impure, e.volatile || arg.volatile
+		e.Size += arg.Size
+		e.impure = e.impure || arg.impure
+		e.volatile = e.volatile || arg.volatile
 	}
 	return e
 }
@@ -162,7 +164,9 @@ func (e *Expr) Replace(replacement func(part *Expr) (name string, ok bool)) *Exp
 		return e
 	}
 	replaced := compose(e.Type, e.precedence, args, e.render)
-	replaced.form, replaced.impure, replaced.volatile = e.form, e.impure, e.volatile
+	replaced.form = e.form
+	replaced.impure = e.impure
+	replaced.volatile = e.volatile
 	return replaced
 }
 

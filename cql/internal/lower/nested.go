@@ -31,7 +31,8 @@ func Construct(kind types.Kind, names []string, parts []*Expr) (e *Expr, misfit 
 		if misfit >= 0 {
 			return nil, misfit*arity + i
 		}
-		if fields[i].Type = cmp.Or(common, types.String.Type()); kind == types.Row {
+		fields[i].Type = cmp.Or(common, types.String.Type())
+		if kind == types.Row {
 			fields[i].Name = names[i]
 		}
 	}
@@ -213,7 +214,8 @@ func (e *PartError) Unwrap() error { return ErrTypes }
 func convertNested(e *Expr, to types.Type, name string, convert func(*Expr, types.Type) (*Expr, error)) (*Expr, error) {
 	if e.Type.Kind != to.Kind {
 		return nil, ErrTypes
-	} else if e.Type.Arity() != to.Arity() {
+	}
+	if e.Type.Arity() != to.Arity() {
 		return nil, &PartError{Reason: fmt.Sprintf("has %s, and needs %d", diag.Plural(e.Type.Arity(), "field"), to.Arity())}
 	}
 	parts := slices.Clone(e.given)

@@ -171,7 +171,8 @@ func properties[C any](title string, list []connector.Property[C]) string {
 
 func specs[C any](registry connector.Registry[C]) (text string) {
 	for _, spec := range registry.Specs {
-		if text += fmt.Sprintf("\n### %s\n\n%s%s\n", spec.Name, spec.Doc, class(spec)); len(spec.Properties) > 0 {
+		text += fmt.Sprintf("\n### %s\n\n%s%s\n", spec.Name, spec.Doc, class(spec))
+		if len(spec.Properties) > 0 {
 			text += "\n" + properties("Property", spec.Properties)
 		}
 	}

@@ -41,7 +41,8 @@ func (a *algebra) setZone(name string) {
 		return
 	}
 	zone, err := chrono.LoadZone(name)
-	if a.zone, a.zoneName, a.known = zone, name, map[spelling]*term{}; err != nil {
+	a.zone, a.zoneName, a.known = zone, name, map[spelling]*term{}
+	if err != nil {
 		a.budget = 0 // nothing can be computed, and running the plan will say why
 	}
 }
@@ -84,7 +85,8 @@ func (a *algebra) call(name string, args ...*term) *term {
 	t := newTerm(call, name, types.Type{}, args...)
 	params, values := make([]types.Type, len(args)), make([]function.Result, 0, len(args))
 	for i, arg := range args {
-		if params[i] = arg.typ; arg.value != nil {
+		params[i] = arg.typ
+		if arg.value != nil {
 			values = append(values, *arg.value)
 		}
 	}
@@ -105,7 +107,8 @@ func (a *algebra) call(name string, args ...*term) *term {
 	}
 	if len(values) == len(args) && !o.Volatile && a.spend(0) {
 		value := o.NewKernel(a.zone)(1, values)
-		if a.spend(textLength(value.Vector)); value.Err(0) == nil && textLength(value.Vector) <= maxConstant {
+		a.spend(textLength(value.Vector))
+		if value.Err(0) == nil && textLength(value.Vector) <= maxConstant {
 			t.value, t.traits = &value, traits{}
 		}
 	}
@@ -191,7 +194,8 @@ func (a *algebra) fold(t *term) *term {
 			for i, arg := range part.args {
 				if arg.is(deciding) {
 					return arg
-				} else if arg.is(!deciding) {
+				}
+				if arg.is(!deciding) {
 					return part.args[1-i]
 				}
 			}

@@ -72,7 +72,9 @@ func (g *graph) swapWithFunctor(n *node) bool {
 			exprs[i].CEL = g.assume(d.term, test.text, boolean(true)).String()
 		}
 	}
-	n.Body, n.Label, n.inputs[0].stream = &plan.Functor{Exprs: exprs}, inner.Label, ""
+	n.Body = &plan.Functor{Exprs: exprs}
+	n.Label = inner.Label
+	n.inputs[0].stream = ""
 	inner.Body, inner.Label, inner.Schema = &plan.Filter{Condition: condition}, label, inner.input().Schema
 	return true
 }

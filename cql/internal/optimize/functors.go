@@ -67,13 +67,15 @@ func mergeFunctors(g *graph, n *node, outer *plan.Functor) bool {
 	uses, whole := map[string]int{}, names{}
 	var innerFails, outerFails bool
 	for _, t := range terms {
-		if t.uses(uses); t.form == column {
+		t.uses(uses)
+		if t.form == column {
 			whole[t.text] = true
 		}
 		outerFails = outerFails || t.fails
 	}
 	for name, d := range definitions {
-		if innerFails = innerFails || d.fails; !d.isLeaf() && uses[name] > 1 || d.fails && !whole[name] {
+		innerFails = innerFails || d.fails
+		if !d.isLeaf() && uses[name] > 1 || d.fails && !whole[name] {
 			return false
 		}
 	}
@@ -86,7 +88,8 @@ func mergeFunctors(g *graph, n *node, outer *plan.Functor) bool {
 			return false
 		}
 	}
-	if n.Body = (&plan.Functor{Exprs: exprs}); innerFails {
+	n.Body = (&plan.Functor{Exprs: exprs})
+	if innerFails {
 		n.Label = n.input().Label
 	}
 	n.absorb()

@@ -145,7 +145,8 @@ func (n *node) bypass() bool {
 	into := n.inputs[0]
 	for _, reader := range n.readers {
 		i := slices.IndexFunc(reader.inputs, func(e edge) bool { return e.from == n })
-		if reader.inputs[i].from = into.from; reader.inputs[i].stream == "" {
+		reader.inputs[i].from = into.from
+		if reader.inputs[i].stream == "" {
 			reader.inputs[i].stream = into.stream
 		}
 	}

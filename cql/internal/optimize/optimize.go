@@ -87,7 +87,8 @@ func optimize(p *plan.Plan, a *algebra, fired func(rule)) {
 	g.prune()
 	for i, idle := 0, 0; idle < len(rules) && i < maxPasses*len(rules); i++ {
 		r := rules[i%len(rules)]
-		if idle++; r.apply(g) {
+		idle++
+		if r.apply(g) {
 			idle = 0
 			g.store()
 			g.prune()

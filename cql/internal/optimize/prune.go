@@ -118,13 +118,15 @@ func needs(n *node, input int) (columns []string) {
 	case *plan.Rank:
 		return slices.Concat(body.Distinct, body.LimitBy, []string{plan.Emission}, sortColumns(body.OrderBy))
 	case *plan.Join:
-		if columns = slices.Concat(body.Sides[input].Keys, body.Sides[input].Window.Columns()); body.On != nil {
+		columns = slices.Concat(body.Sides[input].Keys, body.Sides[input].Window.Columns())
+		if body.On != nil {
 			columns = append(columns, body.On.Columns...)
 		}
 	case *plan.Combine:
 		return body.Keys[input : input+1]
 	case *plan.Lookup:
-		if columns = append(slices.Clone(body.Args), body.When); body.On != nil {
+		columns = append(slices.Clone(body.Args), body.When)
+		if body.On != nil {
 			columns = append(columns, body.On.Columns...)
 		}
 	case *plan.Over:

@@ -104,7 +104,8 @@ func (r *reader) binary(least int) *term {
 		if level < least {
 			break
 		}
-		if r.rest = after; operator == "in" {
+		r.rest = after
+		if operator == "in" {
 			t = newTerm(membership, r.bracketed(func(string) {}), types.Boolean.Type(), t)
 		} else {
 			t = r.call("_"+operator+"_", t, r.binary(level+1))
@@ -206,14 +207,16 @@ func (r *reader) bracketed(visit func(word string)) string {
 			visit(r.word())
 		case c == '"':
 			quoted, err := strconv.QuotedPrefix(r.rest)
-			if r.take(len(quoted)); err != nil {
+			r.take(len(quoted))
+			if err != nil {
 				r.giveUp()
 			}
 		case c == '(' || c == '[':
 			depth++
 			r.take(1)
 		case c == ')' || c == ']':
-			if r.take(1); depth == 1 {
+			r.take(1)
+			if depth == 1 {
 				return start[:len(start)-len(r.rest)]
 			}
 			depth--

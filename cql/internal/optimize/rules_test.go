@@ -48,7 +48,8 @@ func TestRules(t *testing.T) {
 					t.Errorf("%s: fired: %t", file.Name, fired[r.name])
 				}
 				got := outline(plans[0])
-				if archive.Files[i].Data = []byte(script + separator + got); got != want && !*update {
+				archive.Files[i].Data = []byte(script + separator + got)
+				if got != want && !*update {
 					t.Errorf("%s: the plan differs; run with -update and read the diff. Got:\n%s", file.Name, got)
 				}
 			}
@@ -72,7 +73,8 @@ func TestManualListsTheRules(t *testing.T) {
 	for _, r := range rules {
 		current += fmt.Sprintf("| `%s` | %s |\n", r.name, r.doc)
 	}
-	if current += "\n" + after; current != string(page) && !*update {
+	current += "\n" + after
+	if current != string(page) && !*update {
 		t.Error("docs/optimizer.md is stale: run go test ./cql/internal/optimize -update")
 	}
 	rewrite(t, path, []byte(current))

@@ -30,7 +30,9 @@ func readGap(text string) gap {
 			if strings.HasPrefix(text, "\r\n") {
 				lineEnd, length = "\r\n", 2
 			}
-			if isComment, g.lines = false, append(g.lines, ""); g.lineEnd == "" {
+			isComment = false
+			g.lines = append(g.lines, "")
+			if g.lineEnd == "" {
 				g.lineEnd = lineEnd
 			}
 		default:
@@ -70,7 +72,8 @@ func (g gap) hasHint() bool {
 // followedBy returns the gap that is left when the token between g and next is taken away.
 func (g gap) followedBy(next gap) gap {
 	middle := joined(g.inline(), next.lines[0])
-	if g.lines = g.above(); middle != "" || len(next.lines) == 1 {
+	g.lines = g.above()
+	if middle != "" || len(next.lines) == 1 {
 		g.lines = append(g.lines, middle)
 	}
 	g.lines = append(g.lines, next.lines[1:]...)

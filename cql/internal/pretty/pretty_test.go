@@ -59,7 +59,8 @@ func TestBytes(t *testing.T) {
 func TestRefusesToOutgrowTheLimit(t *testing.T) {
 	src := "SELECT " + strings.Repeat("a,", syntax.MaxScriptBytes/4) + "a FROM s"
 	r := diag.NewReporter("q.cql", src)
-	if Format(src, r); r.Errors() != 1 || r.Diagnostics()[0].Code != diag.TooLarge.Name {
+	Format(src, r)
+	if r.Errors() != 1 || r.Diagnostics()[0].Code != diag.TooLarge.Name {
 		t.Error(r.Diagnostics())
 	}
 }
@@ -124,7 +125,8 @@ func shuffled(src string, random *rand.Rand, every int) string {
 func formatChecked(t *testing.T, src string) (text string, parses bool) {
 	t.Helper()
 	r := diag.NewReporter("q.cql", src)
-	if syntax.Parse(src, r); r.Errors() > 0 {
+	syntax.Parse(src, r)
+	if r.Errors() > 0 {
 		return r.Diagnostics()[0].String(), false
 	}
 	text = Format(src, r)
@@ -150,7 +152,8 @@ func contents(src string) (tokens, comments []string) {
 		for _, c := range comment.FindAllString(src[end:token.At.Start], -1) {
 			comments = append(comments, strings.TrimSpace(c))
 		}
-		if end = token.At.End; token.Word {
+		end = token.At.End
+		if token.Word {
 			tokens = append(tokens, token.Key)
 		} else {
 			tokens = append(tokens, src[token.At.Start:end])

@@ -178,7 +178,8 @@ func (p *printer) list(from int, ends []int) {
 	indent := p.indent
 	if key := p.tokens[from].key; queryClauses[key] || key == "WITH" {
 		p.write(from, indent)
-		if from++; p.tokens[from].key == "BY" || p.tokens[from].key == "DISTINCT" {
+		from++
+		if p.tokens[from].key == "BY" || p.tokens[from].key == "DISTINCT" {
 			p.write(from, indent+step)
 			from++
 		}

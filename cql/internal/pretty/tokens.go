@@ -69,7 +69,8 @@ type reader struct {
 // read also returns how the script's first line ends.
 func read(src string, statements []syntax.Statement) (_ []token, lineEnd string) {
 	r := &reader{src: src, scanned: syntax.Scan(src)}
-	r.roles, r.tokens = rolesOf(r.scanned, statements), make([]token, len(r.scanned)+1)
+	r.roles = rolesOf(r.scanned, statements)
+	r.tokens = make([]token, len(r.scanned)+1)
 	end := 0
 	for i, s := range r.scanned {
 		r.tokens[i] = r.spell(i)
@@ -108,7 +109,8 @@ func (r *reader) place(i int) {
 		before = r.tokens[i-1]
 		t.spaced = r.spaced(i)
 	}
-	if t.first = before.key == ";" && (t.key != ";" || i == 0) || before.key == "BEGIN" && !before.first; t.first {
+	t.first = before.key == ";" && (t.key != ";" || i == 0) || before.key == "BEGIN" && !before.first
+	if t.first {
 		r.inQuery = false
 	} else if !t.sticky {
 		t.cut = r.cut(i)
@@ -128,7 +130,9 @@ func (r *reader) place(i int) {
 	inside := len(r.open) > 0 && r.open[len(r.open)-1] == i-1
 	switch {
 	case len(r.open) > 0 && t.key == closers[r.tokens[r.open[len(r.open)-1]].key]:
-		r.tokens[r.open[len(r.open)-1]].closer, r.open, inside = i, r.open[:len(r.open)-1], false
+		r.tokens[r.open[len(r.open)-1]].closer = i
+		r.open = r.open[:len(r.open)-1]
+		inside = false
 	case closers[t.key] != "" && (t.key != "<" || r.roles[i].inType):
 		r.open = append(r.open, i)
 	}

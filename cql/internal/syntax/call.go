@@ -63,7 +63,8 @@ func (p *parser) call() Expr {
 		p.notYet(p.tok.span.To(p.peek(1).span), p.tok.key+" "+p.peek(1).key, "")
 	}
 	c.Over = p.over()
-	if c.Node = p.from(first); returning != nil {
+	c.Node = p.from(first)
+	if returning != nil {
 		return &Cast{Node: c.Node, X: c, Type: *returning}
 	}
 	return c
@@ -153,7 +154,8 @@ var trimFunctions = map[string]string{"BOTH": "trim", "LEADING": "ltrim", "TRAIL
 //	trimArguments := [BOTH | LEADING | TRAILING] [expr] FROM expr
 func (p *parser) trimArguments(c *Call) bool {
 	name, sided := trimFunctions[p.tok.key]
-	if sided = sided && p.peek(1).kind != symbolToken; sided {
+	sided = sided && p.peek(1).kind != symbolToken
+	if sided {
 		c.Name.Text = name
 		p.next()
 	}

@@ -97,7 +97,8 @@ func (p *parser) isClosed(opened int) bool {
 		case t.key == bracket:
 			depth++
 		case t.key == closers[bracket]:
-			if depth--; depth == 0 {
+			depth--
+			if depth == 0 {
 				return true
 			}
 		case t.key == ";" || t.kind == eofToken:

@@ -87,7 +87,8 @@ func (p *parser) exprAbove(floor precedence) Expr {
 
 // grow counts a node built on top of the parts parsed so far.
 func (p *parser) grow() {
-	if p.height++; p.height > MaxDepth {
+	p.height++
+	if p.height > MaxDepth {
 		p.tooLarge(p.prev.span, "group its terms in parentheses, or write a chain of ORs as IN (...)", "the expression is more than %d operators deep", MaxDepth)
 	}
 }
@@ -203,7 +204,8 @@ func (p *parser) operand() Expr {
 	switch {
 	case p.at("("):
 		opened := p.open("(")
-		if x = p.expr(); p.at(",") && p.isClosed(opened) {
+		x = p.expr()
+		if p.at(",") && p.isClosed(opened) {
 			p.notYet(p.tokens[opened].span.To(p.tok.span), "a list of values in parentheses", "compare or group by each of them, or write ROW(a, b)")
 		}
 		p.close(opened)
@@ -321,7 +323,8 @@ func (p *parser) caseExpr() *Case {
 	if !p.got("END") {
 		p.expected(what, "the CASE at "+p.r.Position(first.span)+" needs an END")
 	}
-	if p.leave(); comma != (diag.Span{}) {
+	p.leave()
+	if comma != (diag.Span{}) {
 		p.notYet(comma, "WHEN with several values", "write CASE WHEN x IN (a, b) THEN ...")
 	}
 	c.Node = p.from(first)

@@ -152,7 +152,8 @@ func (p *parser) lateral(first token, kind JoinKind) Lookup {
 	if p.at("WITH", "ORDINALITY") {
 		p.notYet(p.tok.span.To(p.peek(1).span), "WITH ORDINALITY", "")
 	}
-	if l.Alias = p.alias(); l.Alias != nil && p.at("(") {
+	l.Alias = p.alias()
+	if l.Alias != nil && p.at("(") {
 		l.Columns = p.names()
 	}
 	if p.got("ON") {
@@ -191,7 +192,8 @@ func (p *parser) source() *Source {
 	case p.atClause():
 		p.expected("a stream name", "")
 	default:
-		if p.rejectAbsentSource(); p.at("(") {
+		p.rejectAbsentSource()
+		if p.at("(") {
 			s.Subquery = p.queryInParens()
 			break
 		}

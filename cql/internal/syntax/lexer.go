@@ -214,7 +214,8 @@ func unquote(s string, backslashes, multiline bool) (text string, length int, cl
 		c := s[i]
 		switch {
 		case c == s[0]:
-			if i++; i == len(s) || s[i] != c {
+			i++
+			if i == len(s) || s[i] != c {
 				return b.String(), i, true
 			}
 		case c == '\\' && backslashes && i+1 < len(s) && escapes[s[i+1]] != 0:

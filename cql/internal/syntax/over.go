@@ -36,7 +36,8 @@ func (p *parser) windowTable() *WindowTable {
 		}
 		parameter, at := parameters[len(given)], p.tok.span
 		if p.tok.isWord() && p.peek(1).key == "=>" {
-			if parameter = upper(p.tok.text); !slices.Contains(parameters, parameter) {
+			parameter = upper(p.tok.text)
+			if !slices.Contains(parameters, parameter) {
 				p.fail(at, diag.Choices(parameter, "its arguments are", parameters), "%s has no argument %s", w.Function, p.describe(p.tok))
 			}
 			p.seek(p.pos + 2)
@@ -119,7 +120,8 @@ func (p *parser) over() *Over {
 	if next := p.peek(1); !p.at("OVER") || next.key != "(" && (!next.isName() || clauseWords[next.key]) {
 		return nil
 	}
-	if p.next(); p.at("(") {
+	p.next()
+	if p.at("(") {
 		return p.overWindow()
 	}
 	name := p.next().name()
@@ -173,7 +175,8 @@ func (p *parser) frame() *Frame {
 }
 
 func (p *parser) frameBound() (unbounded bool, distance Expr) {
-	if unbounded = p.got("UNBOUNDED"); !unbounded {
+	unbounded = p.got("UNBOUNDED")
+	if !unbounded {
 		distance = p.exprAbove(predicatePrec)
 	}
 	p.want("PRECEDING", "FOLLOWING")

@@ -115,7 +115,9 @@ func (p *parser) seek(pos int) {
 	if p.tok.kind == eofToken {
 		p.triedAtEnd = append(p.triedAtEnd, p.tried...)
 	}
-	p.pos, p.tried, p.guessed = pos, p.tried[:0], false
+	p.pos = pos
+	p.tried = p.tried[:0]
+	p.guessed = false
 	p.tok, p.prev = p.peek(0), token{}
 	if pos > 0 {
 		p.prev = p.tokens[pos-1]
@@ -167,7 +169,8 @@ func (p *parser) from(first token) Node { return Node{first.span.To(p.prev.span)
 
 // enter counts a level of nesting, which leave undoes.
 func (p *parser) enter() {
-	if p.nesting++; p.nesting > MaxNesting {
+	p.nesting++
+	if p.nesting > MaxNesting {
 		p.tooLarge(p.prev.span, "compute the inner parts in an earlier statement", "nesting is deeper than %d levels", MaxNesting)
 	}
 }

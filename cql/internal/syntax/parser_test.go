@@ -203,7 +203,8 @@ func TestWidthIsNotDepth(t *testing.T) {
 func TestStopsAtMaxReported(t *testing.T) {
 	for _, src := range []string{strings.Repeat("x;", 1000), "SELECT " + strings.Repeat("?, ", 1000) + "a FROM s"} {
 		r := diag.NewReporter("q.cql", src)
-		if Parse(src, r); r.Errors() != diag.MaxReported {
+		Parse(src, r)
+		if r.Errors() != diag.MaxReported {
 			t.Errorf("%.20s...: %d errors, want %d", src, r.Errors(), diag.MaxReported)
 		}
 	}

@@ -27,7 +27,8 @@ func (p *parser) selectQuery(form queryForm) *Select {
 	if form == wholeQuery && !p.got("FROM") {
 		s.Node = p.from(first)
 		return s
-	} else if form == wholeQuery {
+	}
+	if form == wholeQuery {
 		s.From = p.fromClause()
 	} else if p.at("FROM") {
 		p.fail(p.tok.span, "it reads the source that the statement starts with", "a branch of a multi-insert has no FROM")

@@ -68,7 +68,8 @@ func (p *parser) skipItem(start int, form *listForm) {
 // skipStatement moves past the faulty statement that began at start: to a semicolon, or to a line that starts
 // a statement and cannot be a part of this one.
 func (p *parser) skipStatement(start int) {
-	if p.seek(start); p.skipStatementSet() {
+	p.seek(start)
+	if p.skipStatementSet() {
 		return
 	}
 	first, second := p.tok, p.peek(1)

@@ -85,7 +85,8 @@ func (p *parser) statement() Statement {
 		path := p.string("a path")
 		return &Add{p.from(first), jar, path}
 	case p.got("DESCRIBE"), p.got("DESC"):
-		if p.rejectAbsentDescription(); p.peek(1).isName() && !p.peek(1).startsLine {
+		p.rejectAbsentDescription()
+		if p.peek(1).isName() && !p.peek(1).startsLine {
 			p.got("EXTENDED")
 		}
 		stream := p.path("a stream name")
@@ -190,7 +191,8 @@ func (p *parser) createStream(first token, kind StreamKind) *CreateStream {
 func (p *parser) connection(s *CreateStream) {
 	keyword, hint := "SOURCE", "an input stream says where its rows come from, as in SOURCE FileInput PROPERTIES (path = 'in.csv')"
 	if s.Kind == OutputStream {
-		keyword, hint = "SINK", "an output stream says where its rows go, as in SINK FileOutput PROPERTIES (path = 'out.csv')"
+		keyword = "SINK"
+		hint = "an output stream says where its rows go, as in SINK FileOutput PROPERTIES (path = 'out.csv')"
 	}
 	if p.got("SERDE") {
 		s.SerDe = p.class()

@@ -140,7 +140,8 @@ func (p *parser) tableColumn(s *CreateTable) (c TableColumn) {
 	c.Type = p.typeName()
 	c.NotNull = p.nullability()
 	if p.got("METADATA") {
-		if c.Metadata = new(c.Name); p.got("FROM") {
+		c.Metadata = new(c.Name)
+		if p.got("FROM") {
 			c.Metadata = new(p.string("a metadata key"))
 		}
 		c.Virtual = p.got("VIRTUAL")
@@ -218,7 +219,8 @@ func (p *parser) showCatalog(first token, what string) *ShowCatalog {
 			p.want("FROM", "IN")
 			s.Name = new(p.path("a name"))
 		}
-		if s.Not = p.got("NOT", "LIKE"); s.Not || p.got("LIKE") {
+		s.Not = p.got("NOT", "LIKE")
+		if s.Not || p.got("LIKE") {
 			s.Pattern = new(p.string("a pattern"))
 		}
 	}

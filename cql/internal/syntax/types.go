@@ -42,7 +42,8 @@ func (p *parser) field() ColumnDef {
 	p.rejectPunctuatedName()
 	c.Type = p.typeName()
 	p.nullability()
-	if c.Comment = p.comment(); p.tok.kind == stringToken {
+	c.Comment = p.comment()
+	if p.tok.kind == stringToken {
 		c.Comment = p.next().text
 	}
 	return c

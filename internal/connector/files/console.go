@@ -64,7 +64,8 @@ func (p *Printer) Write(_ context.Context, records [][]byte) error {
 	p.header = nil
 	var rows [][]string
 	for _, record := range records {
-		switch p.rows++; {
+		p.rows++
+		switch {
 		case p.rows%p.to.Sink.PrintEvery != 0:
 		case p.table != nil:
 			rows = append(rows, p.table.cells(record))

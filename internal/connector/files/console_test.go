@@ -28,7 +28,8 @@ func TestPrintsEveryNthAfterOneHeader(t *testing.T) {
 	var out strings.Builder
 	show := newPrinter(t, NewScreen(&out), 2, headed, nil)
 	show("1\n", "2\n", "3\n")
-	if show("4\n", "5\n"); out.String() != "n\n2\n4\n" {
+	show("4\n", "5\n")
+	if out.String() != "n\n2\n4\n" {
 		t.Errorf("got %q", &out)
 	}
 }

@@ -206,7 +206,8 @@ func merge(runs []listedRun, in interval, send func(*chunk) bool) error {
 		out.text = append(out.text, least.text[:least.length()]...)
 		out.ends = append(out.ends, len(out.text))
 		if err := least.next(); err != nil {
-			if heap[0], heap = heap[len(heap)-1], heap[:len(heap)-1]; !errors.Is(err, io.EOF) {
+			heap[0], heap = heap[len(heap)-1], heap[:len(heap)-1]
+			if !errors.Is(err, io.EOF) {
 				return err
 			}
 		}

@@ -127,7 +127,8 @@ func (o Output) joinBare(ctx context.Context) error {
 	}
 	_, err = file.Seek(largest.Offset+largest.Size, io.SeekStart)
 	for _, run := range o.Runs {
-		if err = cmp.Or(err, ctx.Err()); err == nil && run.File != largest.File {
+		err = cmp.Or(err, ctx.Err())
+		if err == nil && run.File != largest.File {
 			err = o.copyRun(file, run)
 		}
 	}
@@ -200,7 +201,8 @@ func (o Output) write(ctx context.Context, to io.Writer, m *merger, rows int64) 
 				count = 1
 			}
 			var text []byte
-			if text, count, err = m.next(count); err == nil && (done+1)%o.Sink.PrintEvery == 0 {
+			text, count, err = m.next(count)
+			if err == nil && (done+1)%o.Sink.PrintEvery == 0 {
 				_, err = records.Write(text)
 			}
 			done += count

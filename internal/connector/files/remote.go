@@ -84,7 +84,8 @@ func listRemote(pattern string) (found []File, err error) {
 			return err
 		})
 	}
-	if err = list(pattern); err == nil && len(names) == 0 && !strings.ContainsAny(pattern, "*?[") {
+	err = list(pattern)
+	if err == nil && len(names) == 0 && !strings.ContainsAny(pattern, "*?[") {
 		err = list(strings.TrimSuffix(pattern, "/") + "/*")
 		names = slices.DeleteFunc(names, func(name string) bool { return isHidden(path.Base(name)) })
 	}

@@ -109,7 +109,8 @@ func (r *Roller) adopt(path string, deadline time.Time) error {
 		spool, err := os.OpenFile(path, os.O_RDWR, 0)
 		if errors.Is(err, fs.ErrNotExist) {
 			return nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
 		if tryLock(spool) {
@@ -139,7 +140,8 @@ func (r *Roller) err() error {
 }
 
 func (r *Roller) append(records [][]byte) error {
-	if r.frame = r.frame[:0]; r.spool == nil {
+	r.frame = r.frame[:0]
+	if r.spool == nil {
 		if err := r.start(); err != nil {
 			return err
 		}
@@ -152,7 +154,8 @@ func (r *Roller) append(records [][]byte) error {
 	if err := r.spool.Sync(); err != nil {
 		return err
 	}
-	if r.size += int64(len(r.frame)); r.size >= cmp.Or(r.sink.RollBytes, connector.RollBytes) {
+	r.size += int64(len(r.frame))
+	if r.size >= cmp.Or(r.sink.RollBytes, connector.RollBytes) {
 		r.roll()
 	}
 	return nil
@@ -231,12 +234,14 @@ func (r *Roller) assemble(frames *spoolReader, hidden string) error {
 	head, err := frames.next()
 	if err != nil {
 		return err
-	} else if len(head) != 2 {
+	}
+	if len(head) != 2 {
 		return errSpool
 	}
 	o := Output{Destination: Destination{Sink: connector.Sink{Path: hidden}}, Header: []byte(string(head[0]))}
 	if packing := string(head[1]); packing != "" {
-		if o.Packer = r.layout.Packer; packing != r.layout.Packing {
+		o.Packer = r.layout.Packer
+		if packing != r.layout.Packing {
 			return errors.New("it has other columns or another format, so only that job's script can")
 		}
 	}

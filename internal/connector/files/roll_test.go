@@ -173,7 +173,8 @@ func TestJobsShareAFolder(t *testing.T) {
 	}
 	all.Wait()
 	lines := strings.Fields(strings.ReplaceAll(strings.Join(contents(t, filepath.Join(dir, "out"), "*"), ""), "n", ""))
-	if slices.Sort(lines); len(lines) != jobs*writes || len(slices.Compact(lines)) != jobs*writes {
+	slices.Sort(lines)
+	if len(lines) != jobs*writes || len(slices.Compact(lines)) != jobs*writes {
 		t.Errorf("got %v", lines)
 	}
 }

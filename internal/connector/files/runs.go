@@ -58,7 +58,8 @@ type RunWriter struct {
 func NewRunWriter(to Destination, layout Layout) *RunWriter {
 	w := &RunWriter{to: to, bare: to.isBare(layout.Packer != nil), name: rand.Text()}
 	if w.bare {
-		w.out, w.runs = slices.Clone(layout.Header), []Run{{File: w.name, Offset: int64(len(layout.Header))}}
+		w.out = slices.Clone(layout.Header)
+		w.runs = []Run{{File: w.name, Offset: int64(len(layout.Header))}}
 	}
 	return w
 }
@@ -161,7 +162,9 @@ func (w *RunWriter) writeRun() error {
 	w.out = binary.LittleEndian.AppendUint64(w.out, uint64(len(w.out)-start))
 	err := w.flush()
 	run.Size = w.size - run.Offset
-	w.runs, w.text, w.ends = append(w.runs, run), w.text[:0], w.ends[:0]
+	w.runs = append(w.runs, run)
+	w.text = w.text[:0]
+	w.ends = w.ends[:0]
 	w.places.Resize(0)
 	return err
 }

@@ -45,7 +45,8 @@ func TestRunsArePublishedInOrder(t *testing.T) {
 					t.Fatal(err)
 				}
 				runs, err := w.Close()
-				if output.Runs = append(output.Runs, runs...); err != nil {
+				output.Runs = append(output.Runs, runs...)
+				if err != nil {
 					t.Fatal(err)
 				}
 			}

@@ -44,7 +44,8 @@ func (s *Spill) Put(data []byte) (Extent, error) {
 func (s *Spill) reserve(data []byte) (at Extent, file *os.File, err error) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	if at.Size = int64(len(data)); at.Size <= s.room {
+	at.Size = int64(len(data))
+	if at.Size <= s.room {
 		at.Offset, s.room, s.held = ^int64(len(s.held)), s.room-at.Size, append(s.held, slices.Clone(data))
 		return at, nil, nil
 	}
@@ -78,7 +79,8 @@ func (s *Spill) Get(dst []byte, at Extent) ([]byte, error) {
 func (s *Spill) Close() error {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	if s.held = nil; s.file == nil {
+	s.held = nil
+	if s.file == nil {
 		return nil
 	}
 	closing, removing := s.file.Close(), os.Remove(s.file.Name())

@@ -50,7 +50,8 @@ func readSpool(file *os.File) (*spoolReader, error) {
 	if _, err := io.ReadFull(r.src, magic); err != nil {
 		return nil, err
 	}
-	if r.left -= int64(len(magic)); string(magic) != spoolMagic[:len(magic)] {
+	r.left -= int64(len(magic))
+	if string(magic) != spoolMagic[:len(magic)] {
 		return nil, errSpool
 	}
 	return r, nil
@@ -60,14 +61,16 @@ func readSpool(file *os.File) (*spoolReader, error) {
 // A last frame that is cut short or garbled was never reported as written, and counts as the end.
 func (r *spoolReader) next() ([][]byte, error) {
 	var head [frameHead]byte
-	if r.left -= frameHead; r.left < 0 {
+	r.left -= frameHead
+	if r.left < 0 {
 		return nil, io.EOF
 	}
 	if _, err := io.ReadFull(r.src, head[:]); err != nil {
 		return nil, err
 	}
 	size := int(binary.LittleEndian.Uint32(head[:]))
-	if r.left -= int64(size); r.left < 0 {
+	r.left -= int64(size)
+	if r.left < 0 {
 		return nil, io.EOF
 	}
 	if size > cap(r.payload) {

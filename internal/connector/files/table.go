@@ -62,7 +62,8 @@ func (t *table) Write(record []byte) (int, error) {
 	if t.widths != nil {
 		return len(record), t.line(cells)
 	}
-	if t.held = append(t.held, cells); len(t.held) == rowsMeasured {
+	t.held = append(t.held, cells)
+	if len(t.held) == rowsMeasured {
 		return len(record), t.start()
 	}
 	return len(record), nil

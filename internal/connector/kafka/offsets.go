@@ -25,7 +25,8 @@ func list(ctx context.Context, k connector.Kafka, ask lister) (offsets, error) {
 	ctx, cancel := context.WithTimeout(ctx, silence)
 	defer cancel()
 	listed, err := ask(ctx, k.Topic)
-	if err = cmp.Or(err, listed.Error()); err == nil && len(listed[k.Topic]) == 0 {
+	err = cmp.Or(err, listed.Error())
+	if err == nil && len(listed[k.Topic]) == 0 {
 		err = kerr.UnknownTopicOrPartition
 	}
 	if err != nil {

@@ -79,7 +79,8 @@ func TestSendWaitsForTheAcknowledgement(t *testing.T) {
 		t.Errorf("Send has returned %v before the broker's answer", err)
 		close(release)
 	case <-time.After(100 * time.Millisecond):
-		if close(release); <-sent != nil {
+		close(release)
+		if <-sent != nil {
 			t.Error("Send has failed")
 		}
 	}
@@ -135,14 +136,16 @@ func TestBrokerThatIsAwayIsWaitedFor(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	sent = sendInBackground(ctx, p, numbered(20, 21))
 	<-notices
-	if cancel(); !errors.Is(<-sent, context.Canceled) {
+	cancel()
+	if !errors.Is(<-sent, context.Canceled) {
 		t.Error("Send has not ended with its context")
 	}
 }
 
 func TestRealBrokerIsKilled(t *testing.T) {
 	const own = "BEAMCQL_KAFKA_IS_OURS"
-	if t.Parallel(); os.Getenv("BEAMCQL_KAFKA_CONTROL") == "" {
+	t.Parallel()
+	if os.Getenv("BEAMCQL_KAFKA_CONTROL") == "" {
 		t.Skip("needs a broker: run under testing/kafka.sh")
 	}
 	run := func(name string, args ...string) {
@@ -162,7 +165,8 @@ func TestRealBrokerIsKilled(t *testing.T) {
 	go func() {
 		for {
 			err := p.Send(t.Context(), numbered(count, count+100))
-			if count += 100; count == 100 {
+			count += 100
+			if count == 100 {
 				close(begun)
 			}
 			select {

@@ -58,7 +58,8 @@ func tlsConfig(k connector.Kafka, dir string) (*tls.Config, error) {
 		if err != nil {
 			return nil, err
 		}
-		if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM(authorities) {
+		config.RootCAs = x509.NewCertPool()
+		if !config.RootCAs.AppendCertsFromPEM(authorities) {
 			return nil, fmt.Errorf("tls.ca: %s holds no certificate in PEM", k.CA)
 		}
 	}

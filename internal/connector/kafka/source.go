@@ -136,7 +136,8 @@ func (s *source) watch(ctx context.Context, admin *kadm.Client) {
 		live.Sleep(ctx, listEvery)
 		next, err := retried(ctx, func() (next listing, err error) {
 			next.asked = time.Now()
-			if next.ends, err = list(ctx, s.settings, admin.ListCommittedOffsets); err == nil && n%startsEvery == 0 {
+			next.ends, err = list(ctx, s.settings, admin.ListCommittedOffsets)
+			if err == nil && n%startsEvery == 0 {
 				next.starts, err = list(ctx, s.settings, admin.ListStartOffsets)
 			}
 			if unknown(err) {
@@ -180,11 +181,13 @@ func (s *source) pause(paused map[int]bool) (ended bool) {
 	ended = s.settings.Bounded
 	for id, p := range s.partitions {
 		read := s.settings.Bounded && p.next >= p.end
-		if ended = ended && read; p.paused == (read || paused[id]) {
+		ended = ended && read
+		if p.paused == (read || paused[id]) {
 			continue
 		}
 		which := map[string][]int32{s.settings.Topic: {int32(id)}}
-		if p.paused = !p.paused; p.paused {
+		p.paused = !p.paused
+		if p.paused {
 			s.client.PauseFetchPartitions(which)
 		} else {
 			s.client.ResumeFetchPartitions(which)
@@ -222,7 +225,8 @@ func (s *source) refused() error {
 	if !s.listing.Load().fresh() || time.Since(s.refusedLast) > silence {
 		s.refusedFirst = time.Now()
 	}
-	if s.refusedLast = time.Now(); time.Since(s.refusedFirst) < 2*silence {
+	s.refusedLast = time.Now()
+	if time.Since(s.refusedFirst) < 2*silence {
 		return nil
 	}
 	return fmt.Errorf("the topic %q on %s has been deleted and made anew", s.settings.Topic, s.settings.Brokers)
@@ -248,7 +252,8 @@ func (s *source) decode(batches []live.Batch, fetched kgo.FetchPartition) []live
 		}
 		s.messages = append(s.messages, m)
 	}
-	if p.next = fetched.Records[len(fetched.Records)-1].Offset + 1; !s.settings.Bounded {
+	p.next = fetched.Records[len(fetched.Records)-1].Offset + 1
+	if !s.settings.Bounded {
 		p.end = max(p.end, fetched.LastStableOffset)
 	}
 	return s.Decode(batches, id, s.messages[first:], p.next)

@@ -79,7 +79,8 @@ func ParsePosition(text string) (p Position, ours bool, err error) {
 		return p, false, nil
 	}
 	fields, known := strings.CutPrefix(text, storedV1)
-	if p = At(0); !known || json.Unmarshal([]byte(fields), &p) != nil {
+	p = At(0)
+	if !known || json.Unmarshal([]byte(fields), &p) != nil {
 		return p, true, fmt.Errorf("the saved position %.100q is damaged, or was written by a newer release", text)
 	}
 	return p, true, nil

@@ -45,7 +45,8 @@ func (f *follower) list() error {
 	list, err := files.List(f.Dir, f.Source.Path)
 	if errors.Is(err, fs.ErrNotExist) { // it went while it was being listed, or is being rotated
 		return nil
-	} else if err != nil && !errors.Is(err, files.ErrNoFiles) {
+	}
+	if err != nil && !errors.Is(err, files.ErrNoFiles) {
 		return err
 	}
 	byPath := map[string]*followed{}

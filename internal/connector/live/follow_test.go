@@ -82,7 +82,8 @@ func FuzzTail(f *testing.F) {
 			check(t, err)
 		}
 		got, err = x.add(got, nil, true)
-		if check(t, err); !slices.Equal(records(got), records(want)) {
+		check(t, err)
+		if !slices.Equal(records(got), records(want)) {
 			t.Errorf("got %q, want %q", records(got), records(want))
 		}
 	})
@@ -94,7 +95,8 @@ func TestWhatAGrowingTextCannotShowIsWarnedOf(t *testing.T) {
 	x.Declared[1].Type, x.Warn = types.Double.Type(), func(text string) { warnings = append(warnings, text) }
 	_, err := x.add(nil, []byte("k;n\na;7\nb;1.2"), false)
 	check(t, err)
-	if x.abandon("a.csv"); len(warnings) != 2 || !strings.Contains(warnings[0], "no decimal mark") || !strings.Contains(warnings[1], "a.csv has no line end") {
+	x.abandon("a.csv")
+	if len(warnings) != 2 || !strings.Contains(warnings[0], "no decimal mark") || !strings.Contains(warnings[1], "a.csv has no line end") {
 		t.Errorf("got %q", warnings)
 	}
 }
@@ -123,7 +125,8 @@ func FuzzFramer(f *testing.F) {
 			messages = append(messages, x.add(data)...)
 		}
 		for _, m := range x.end(messages, io.EOF) {
-			if got = append(got, string(m.Value)); (m.Fault != nil) != (len(m.Value) < int(size)) {
+			got = append(got, string(m.Value))
+			if (m.Fault != nil) != (len(m.Value) < int(size)) {
 				t.Errorf("%q has the fault %v", m.Value, m.Fault)
 			}
 		}
@@ -139,7 +142,8 @@ func TestALineWithoutEndIsOneBadRecord(t *testing.T) {
 	for range 3 {
 		messages = append(messages, x.add(bytes.Repeat([]byte("x"), format.MaxRecordBytes*2/3))...)
 	}
-	if messages = append(messages, x.add([]byte("x\na\n"))...); len(messages) != 2 || messages[0].Fault == nil || string(messages[1].Value) != "a" {
+	messages = append(messages, x.add([]byte("x\na\n"))...)
+	if len(messages) != 2 || messages[0].Fault == nil || string(messages[1].Value) != "a" {
 		t.Errorf("got %d messages", len(messages))
 	}
 }
@@ -147,7 +151,8 @@ func TestALineWithoutEndIsOneBadRecord(t *testing.T) {
 func TestFilesAreFollowedThroughRotation(t *testing.T) {
 	s := textSpec(format.CSV)
 	var notices []string
-	s.Dir, s.Source = t.TempDir(), connector.Source{Name: connector.FileInput, Path: "app.*", Follow: true}
+	s.Dir = t.TempDir()
+	s.Source = connector.Source{Name: connector.FileInput, Path: "app.*", Follow: true}
 	s.Found, s.Notice = func(string) {}, func(text string) { notices = append(notices, text) }
 	source, err := openFollowed(t.Context(), s)
 	check(t, err)

@@ -48,14 +48,18 @@ type followed struct {
 
 func (f *followed) see(file files.File, info fs.FileInfo) {
 	f.changed = f.changed || info.Size() != f.info.Size() || !info.ModTime().Equal(f.info.ModTime())
-	f.File, f.info, f.listed, f.lastListed = file, info, true, time.Now()
+	f.File = file
+	f.info = info
+	f.listed = true
+	f.lastListed = time.Now()
 }
 
 // read returns the next records, if there are any.
 func (f *followed) read() ([]Batch, error) {
 	switch {
 	case f.complete && f.changed && !f.replaced:
-		if f.changed = false; f.info.Size() != f.offset {
+		f.changed = false
+		if f.info.Size() != f.offset {
 			return nil, fmt.Errorf("it has changed since it was read, and %w; write such files elsewhere, and move them into place", errNotText)
 		}
 		return nil, nil
@@ -86,10 +90,12 @@ func (f *followed) read() ([]Batch, error) {
 
 func (f *followed) readChunk() (_ []byte, err error) {
 	if f.open == nil {
-		if f.open, err = os.Open(f.Path); errors.Is(err, fs.ErrNotExist) {
+		f.open, err = os.Open(f.Path)
+		if errors.Is(err, fs.ErrNotExist) {
 			f.changed = false
 			return nil, nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -113,10 +119,12 @@ func (f *followed) readChunk() (_ []byte, err error) {
 		return nil, err
 	}
 	if n > 0 {
-		f.head, f.grew = append(f.head, data[:min(n, headBytes-len(f.head))]...), time.Now()
+		f.head = append(f.head, data[:min(n, headBytes-len(f.head))]...)
+		f.grew = time.Now()
 	}
 	f.offset += int64(n)
-	if f.changed = f.offset < info.Size(); time.Since(info.ModTime()) > lingering && f.listed && !f.staysOpen {
+	f.changed = f.offset < info.Size()
+	if time.Since(info.ModTime()) > lingering && f.listed && !f.staysOpen {
 		return data[:n], f.release() // so that a folder of old files does not use up the descriptors
 	}
 	return data[:n], nil
@@ -138,7 +146,8 @@ func (f *followed) readWhole() ([]Batch, error) {
 	if errors.Is(err, io.EOF) {
 		f.complete, f.whole = true, nil
 		return nil, f.release()
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
 	}
 	return []Batch{batchOf(f.Spec, f.id, rows, nil)}, nil

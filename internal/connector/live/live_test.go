@@ -53,7 +53,8 @@ func (c *consumer) Partitions() (all []Partition, _ error) {
 
 func (c *consumer) Poll(ctx context.Context, wait time.Duration, paused map[int]bool) (batches []Batch, _ error) {
 	for id, times := range c.times {
-		if times = times[c.next[id]:]; c.batch != nil {
+		times = times[c.next[id]:]
+		if c.batch != nil {
 			times = times[:min(len(times), c.batch())]
 		}
 		if n := min(len(times), block.Rows); n > 0 && !paused[id] {

@@ -92,7 +92,8 @@ func (d *Decoder) Doubts() []string {
 func (d *Decoder) Decode(batches []Batch, partition int, messages []Message, next int64) []Batch {
 	for {
 		batch, n := d.decodeRun(partition, messages)
-		if messages = messages[n:]; len(messages) == 0 {
+		messages = messages[n:]
+		if len(messages) == 0 {
 			batch.Next = next
 			return append(batches, batch)
 		}
@@ -131,8 +132,11 @@ func (d *Decoder) decodeRun(partition int, messages []Message) (batch Batch, n i
 		}
 		if err != nil {
 			batch.Bad = append(batch.Bad, badRecord(m, err))
-		} else if good = append(good, m); readsKey {
-			keyRows = append(keyRows, keyRow)
+		} else {
+			good = append(good, m)
+			if readsKey {
+				keyRows = append(keyRows, keyRow)
+			}
 		}
 	}
 	columns := make([]*block.Vector, len(d.input.Decoded))
@@ -267,7 +271,8 @@ func mapOf(headers []Header, t types.Type) string {
 	var b block.Builder
 	b.Begin()
 	for _, h := range headers {
-		switch b.Text(h.Key); {
+		b.Text(h.Key)
+		switch {
 		case h.Value == nil:
 			b.Null()
 		case t.Part(1).Kind == types.String:

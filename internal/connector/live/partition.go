@@ -86,13 +86,16 @@ func (p *partition) noteSpread(times []int64) {
 func (p *partition) settled() int64 {
 	if p.Awaited {
 		return block.NoTime
-	} else if !p.Unsettled {
+	}
+	if !p.Unsettled {
 		p.recent = p.recent[:0]
 		return p.newest
 	}
 	least, rows := int64(math.MaxInt64), int64(0)
 	for i, s := range slices.Backward(p.recent) {
-		if least, rows = min(least, s.least), rows+s.rows; rows >= settlingRows {
+		least = min(least, s.least)
+		rows += s.rows
+		if rows >= settlingRows {
 			p.recent = p.recent[i:]
 			return least
 		}

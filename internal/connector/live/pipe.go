@@ -53,7 +53,8 @@ func (p *pipe) receive(ctx context.Context, file files.File) (err error) {
 		}
 		if errors.Is(err, io.EOF) {
 			return nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
 	}
@@ -83,7 +84,8 @@ func (p *pipe) Poll(ctx context.Context, wait time.Duration, _ map[int]bool) ([]
 
 func (p *pipe) Rest() ([]Batch, error) {
 	batches, err := p.Poll(context.Background(), 0, nil)
-	if p.abandon(p.name); errors.Is(err, io.EOF) {
+	p.abandon(p.name)
+	if errors.Is(err, io.EOF) {
 		err = nil
 	}
 	return batches, err

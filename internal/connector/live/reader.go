@@ -82,7 +82,8 @@ func (r *Reader) Read(ctx context.Context, peers Peers, out kernel.Output) (ende
 			return false, err
 		}
 		batches, err := r.poll(ctx, wait, r.runningAhead(peers))
-		if ended = errors.Is(err, io.EOF); err != nil && !ended {
+		ended = errors.Is(err, io.EOF)
+		if err != nil && !ended {
 			return false, err
 		}
 		if err := r.admit(batches, out); err != nil {
@@ -151,7 +152,8 @@ func (r *Reader) discover() error {
 			p = newPartition(k, start)
 			r.partitions[k.ID] = p
 		}
-		if p.Partition = k; !k.CaughtUp {
+		p.Partition = k
+		if !k.CaughtUp {
 			p.active = now
 		}
 	}
@@ -187,12 +189,14 @@ func (r *Reader) admitBatch(p *partition, batch Batch, out kernel.Output) {
 	if b := batch.Rows; b != nil {
 		records += int64(b.Len())
 		b.Origin = slices.Repeat([]int64{origin}, b.Len())
-		if b = r.timed(p, batch, faults); b != nil {
+		b = r.timed(p, batch, faults)
+		if b != nil {
 			latest = max(latest, r.sort(p, b, batch.Raw, out))
 		}
 	}
 	p.record(batch.Next, latest, records)
-	if r.records += records; records > 0 {
+	r.records += records
+	if records > 0 {
 		p.active = time.Now()
 	}
 }
@@ -228,7 +232,8 @@ func (r *Reader) timed(p *partition, batch Batch, out *inputOutput) *block.Block
 // sort hands on rows as on time or late, and returns the newest time among the former.
 func (r *Reader) sort(p *partition, b *block.Block, raw func(int64) string, out kernel.Output) (latest int64) {
 	if !r.rules.Timed {
-		if p.newest = max(p.newest, slices.Max(b.Time)); r.spec.Source.Live() {
+		p.newest = max(p.newest, slices.Max(b.Time))
+		if r.spec.Source.Live() {
 			b.MarkLate(nil)
 		}
 		r.gather(b, out)

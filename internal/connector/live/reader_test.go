@@ -87,7 +87,8 @@ func TestRestartsGiveWholeWindows(t *testing.T) {
 					for _, time := range onTime {
 						counts[time/size*size+size-1]++
 					}
-					if lateRows += len(late); random.IntN(5) == 0 {
+					lateRows += len(late)
+					if random.IntN(5) == 0 {
 						r = restored(t, x, r)
 					} else if m := r.TakeMark(); m != nil && random.IntN(2) == 0 {
 						committed = m.Checkpoint
@@ -102,7 +103,8 @@ func TestRestartsGiveWholeWindows(t *testing.T) {
 			for _, rounds := range []int{3, 4, 5, 6, 1000} {
 				written, late, next := job(committed, rounds)
 				for last, count := range written {
-					if got[last] = count; count != want[last] {
+					got[last] = count
+					if count != want[last] {
 						t.Fatalf("seed %d: the window to %d has %d rows, want %d", seed, last, count, want[last])
 					}
 				}

@@ -40,7 +40,8 @@ func (w waitingReader) Read(p []byte) (int, error) {
 func (t *tail) open(final bool) error {
 	head := t.pending
 	if !final && t.Format.Name != format.Binary {
-		if head = head[:bytes.LastIndexAny(bytes.TrimSuffix(head, []byte("\r")), "\r\n")+1]; len(bytes.TrimSpace(head)) == 0 && len(t.pending) <= format.MaxRecordBytes {
+		head = head[:bytes.LastIndexAny(bytes.TrimSuffix(head, []byte("\r")), "\r\n")+1]
+		if len(bytes.TrimSpace(head)) == 0 && len(t.pending) <= format.MaxRecordBytes {
 			return nil
 		}
 	}
@@ -51,7 +52,8 @@ func (t *tail) open(final bool) error {
 	if !reader.Splittable() {
 		return errNotText
 	}
-	if t.reader = reader; !final && reader.GuessesDecimalMark() {
+	t.reader = reader
+	if !final && reader.GuessesDecimalMark() {
 		t.Warn("its first lines show no decimal mark, so a point is taken for one; set decimal = '.' if it is, or ',' if it marks thousands")
 	}
 	t.skipTo(reader.Position())
@@ -64,7 +66,8 @@ func (t *tail) skipTo(at format.Position) {
 
 // add appends the batches of the records that more bytes complete. final says that no more will come.
 func (t *tail) add(batches []Batch, data []byte, final bool) ([]Batch, error) {
-	if t.pending = append(t.pending, data...); t.reader == nil {
+	t.pending = append(t.pending, data...)
+	if t.reader == nil {
 		if err := t.open(final); err != nil || t.reader == nil {
 			return batches, err
 		}
@@ -82,7 +85,8 @@ func (t *tail) add(batches []Batch, data []byte, final bool) ([]Batch, error) {
 		rows, err := t.reader.Read(most, math.MaxInt64)
 		if errors.Is(err, errWait) || errors.Is(err, io.EOF) {
 			return batches, nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return batches, err
 		}
 		t.skipTo(t.reader.Position())
@@ -106,7 +110,8 @@ func batchOf(s Spec, id int, rows *format.Rows, raw func(int64) string) Batch {
 		}
 	}
 	b := &block.Block{Columns: rows.Columns, Time: make([]int64, len(rows.Lines)), Position: rows.Lines}
-	if b = b.Keep(func(row int) bool { return rows.Lines[row] >= s.From[id] }); b.Len() > 0 {
+	b = b.Keep(func(row int) bool { return rows.Lines[row] >= s.From[id] })
+	if b.Len() > 0 {
 		batch.Rows, batch.Next = b, max(batch.Next, b.Position[b.Len()-1]+1)
 	}
 	return batch

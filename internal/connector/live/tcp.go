@@ -71,7 +71,8 @@ func (t *tcpSource) receive(ctx context.Context, conn net.Conn, f framer) error 
 		}
 		if errors.Is(err, io.EOF) {
 			return errors.New("it closed the connection")
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
 	}
@@ -121,11 +122,13 @@ type framer struct {
 
 func (f *framer) add(data []byte) (messages []Message) {
 	searched := len(f.partial)
-	if f.partial = append(f.partial, data...); f.size == 0 {
+	f.partial = append(f.partial, data...)
+	if f.size == 0 {
 		messages = slices.Grow(messages, bytes.Count(data, []byte("\n")))
 	}
 	for f.size > 0 && len(f.partial) >= f.size {
-		messages, f.partial = append(messages, Message{Value: f.partial[:f.size]}), f.partial[f.size:]
+		messages = append(messages, Message{Value: f.partial[:f.size]})
+		f.partial = f.partial[f.size:]
 	}
 	for f.size == 0 {
 		end := bytes.IndexByte(f.partial[searched:], '\n')
@@ -135,11 +138,14 @@ func (f *framer) add(data []byte) (messages []Message) {
 		if line := f.partial[:searched+end]; !f.skipping && len(bytes.TrimSpace(line)) > 0 {
 			messages = append(messages, Message{Value: bytes.TrimSuffix(line, []byte("\r"))})
 		}
-		f.partial, f.skipping, searched = f.partial[searched+end+1:], false, 0
+		f.partial = f.partial[searched+end+1:]
+		f.skipping = false
+		searched = 0
 	}
 	if f.size == 0 && len(f.partial) > format.MaxRecordBytes && !f.skipping {
 		fault := fmt.Errorf("the line is longer than %d MiB; records without line ends need packageLength", format.MaxRecordBytes>>20)
-		messages, f.skipping = append(messages, Message{Value: bytes.Clone(f.partial[:100]), Fault: fault}), true
+		messages = append(messages, Message{Value: bytes.Clone(f.partial[:100]), Fault: fault})
+		f.skipping = true
 	}
 	if f.skipping {
 		f.partial = nil

@@ -86,9 +86,13 @@ func (r *Reader) runningAhead(peers Peers) (paused map[int]bool) {
 func (r *Reader) advance(peers Peers) {
 	var next int64
 	now := time.Now().UnixMilli()
-	switch r.holder, r.idle = r.slowest(), false; {
+	r.holder = r.slowest()
+	r.idle = false
+	switch {
 	case !r.rules.Timed || r.spec.ArrivalTimed():
-		r.holder, r.lead, next = nil, now, now
+		r.holder = nil
+		r.lead = now
+		next = now
 	case r.holder != nil:
 		r.lead, next = minus(r.holder.newest, r.delay()), minus(r.holder.settled(), r.delay())
 	default:
@@ -109,7 +113,8 @@ func (r *Reader) idleWatermark(peers Peers) int64 {
 	if next == never {
 		next = peers.fastest
 	}
-	switch r.lead = minus(newest, r.delay()); {
+	r.lead = minus(newest, r.delay())
+	switch {
 	case silence < r.spec.Source.EventIdle: // the last partition has only just ended
 		r.idle = false
 		return r.lead

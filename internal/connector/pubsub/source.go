@@ -67,7 +67,8 @@ func openSource(ctx context.Context, spec live.Spec) (live.Source, error) {
 		return nil, err
 	}
 	died := false
-	if s.store, _ = spec.Store.(*store); s.store != nil {
+	s.store, _ = spec.Store.(*store)
+	if s.store != nil {
 		died, err = s.store.begin(s.next)
 	} else if s.settings.Subscription == "" {
 		err = s.subscribe(ctx)
@@ -75,7 +76,9 @@ func openSource(ctx context.Context, spec live.Spec) (live.Source, error) {
 	if err != nil {
 		return nil, errors.Join(err, s.client.Close())
 	}
-	if s.oldSeen, s.notFullAt = time.Now(), time.Now(); died {
+	s.oldSeen = time.Now()
+	s.notFullAt = time.Now()
+	if died {
 		s.awaited = time.Now().Add(extension + backlogAge)
 	}
 	subscriber := s.client.Subscriber(SubscriptionPath(s.settings))
@@ -117,7 +120,8 @@ func (s *source) receive(_ context.Context, m *cloud.Message) {
 	if s.store != nil && !s.store.hold(m) {
 		return
 	}
-	if s.queue = append(s.queue, m); time.Since(m.PublishTime) > backlogAge {
+	s.queue = append(s.queue, m)
+	if time.Since(m.PublishTime) > backlogAge {
 		s.oldSeen = time.Now()
 	}
 	select {
@@ -164,14 +168,16 @@ func (s *source) Poll(ctx context.Context, wait time.Duration, _ map[int]bool) (
 	taken := s.take()
 	if len(taken) == 0 {
 		live.Receive(ctx, s.arrived, wait, 1)
-		if taken = s.take(); len(taken) == 0 {
+		taken = s.take()
+		if len(taken) == 0 {
 			return nil, nil
 		}
 	}
 	messages := make([]live.Message, len(taken))
 	for i, m := range taken {
 		messages[i] = live.Message{Position: s.next, Time: m.PublishTime.UnixMilli(), Value: m.Data, ID: m.ID}
-		if s.next++; m.Data == nil {
+		s.next++
+		if m.Data == nil {
 			messages[i].Value = []byte{} // Pub/Sub has no tombstones
 		}
 		for _, name := range slices.Sorted(maps.Keys(m.Attributes)) {

@@ -62,7 +62,8 @@ func (s *store) Load(context.Context) (live.Checkpoint, error) {
 	case err != nil:
 		return nil, fmt.Errorf("cannot read its floorFile: %w", err)
 	default:
-		if s.saved = (floorFile{}); json.Unmarshal(text, &s.saved) != nil || s.saved.Version != floorVersion {
+		s.saved = (floorFile{})
+		if json.Unmarshal(text, &s.saved) != nil || s.saved.Version != floorVersion {
 			return nil, fmt.Errorf("%s is damaged, or was written by a newer release\n  hint: without it the job runs, and may repeat results from part of their windows", s.path)
 		}
 	}
@@ -108,7 +109,8 @@ func (s *store) hold(m *cloud.Message) bool {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	earlier := s.deliveries[m.ID]
-	if s.deliveries[m.ID] = m; earlier != nil {
+	s.deliveries[m.ID] = m
+	if earlier != nil {
 		return false
 	}
 	s.held, s.bytes = append(s.held, m.ID), s.bytes+len(m.Data)

@@ -64,7 +64,8 @@ func (p *Pool) fill(outer context.Context, loads []Load, values int) error {
 	defer cancel()
 	overdue := time.AfterFunc(p.login.Timeout, cancel) // BEGIN and COMMIT take no context of their own
 	tx, err := p.db.BeginTx(ctx, nil)
-	if overdue.Stop(); err != nil {
+	overdue.Stop()
+	if err != nil {
 		return fmt.Errorf("%s: %w", loads[0].Owner, p.failed("cannot begin a transaction", p.orTimeout(ctx, outer, err)))
 	}
 	defer func() { _ = tx.Rollback() }() // after a fault the first error is the one to tell
@@ -175,7 +176,10 @@ func (b *batch) flush(ctx context.Context) error {
 		return err
 	})
 	if err == nil {
-		b.written, b.rows, b.live, b.bytes = b.written+len(b.rows), b.rows[:0], 0, 0
+		b.written += len(b.rows)
+		b.rows = b.rows[:0]
+		b.live = 0
+		b.bytes = 0
 		clear(b.byKey)
 	}
 	return err
@@ -193,7 +197,8 @@ func (b *batch) blame(ctx context.Context, refusal error) string {
 	tuple := verdict.Row - 1
 	switch {
 	case verdict.Parameter > 0:
-		tuple, column = (verdict.Parameter-1)/len(b.columns), ", column "+b.columns[(verdict.Parameter-1)%len(b.columns)]
+		tuple = (verdict.Parameter - 1) / len(b.columns)
+		column = ", column " + b.columns[(verdict.Parameter-1)%len(b.columns)]
 	case len(sent) == 1:
 		tuple = 0
 	case b.pool.login.Dialect != connector.MySQL: // where a table may be unable to roll back

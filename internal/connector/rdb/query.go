@@ -45,13 +45,15 @@ func (p *Pool) Prepare(ctx context.Context, question Question) (*Query, error) {
 	q := &Query{Question: question, pool: p, binders: p.login.binders(question.Args)}
 	withZone := append(types.Schema{}, q.Args...)
 	for _, column := range q.Used {
-		q.converters, withZone = append(q.converters, newConverter(q.Declared[column].Type, p.login.Zone)), append(withZone, q.Declared[column])
+		q.converters = append(q.converters, newConverter(q.Declared[column].Type, p.login.Zone))
+		withZone = append(withZone, q.Declared[column])
 	}
 	text, err := q.inDialect()
 	if err != nil {
 		return nil, err
 	}
-	if err = q.prepare(ctx, text); err == nil && p.login.Dialect == connector.SQLite {
+	err = q.prepare(ctx, text)
+	if err == nil && p.login.Dialect == connector.SQLite {
 		err = q.prepareUntyped(ctx)
 	}
 	if err != nil {

@@ -78,7 +78,8 @@ func newConverter(t types.Type, zone *chrono.Zone) converter {
 
 // convert sets the first row of v, and reports whether the type can hold the value. sqlType is that of the value's column.
 func (c converter) convert(value any, sqlType string, v *block.Vector) bool {
-	if v.SetNull(0, value == nil); value == nil {
+	v.SetNull(0, value == nil)
+	if value == nil {
 		return true
 	}
 	if c.t.Kind == types.Bytes {

@@ -79,7 +79,8 @@ func WriteAll(ctx context.Context, w Writer, each func(yield func(record []byte)
 	}
 	if err := each(func(record []byte) error {
 		text = append(text, record...) // if it moves, the records so far keep the old array
-		if records = append(records, text[len(text)-len(record):]); len(text) < WriteBytes {
+		records = append(records, text[len(text)-len(record):])
+		if len(text) < WriteBytes {
 			return nil
 		}
 		return flush()

@@ -39,7 +39,9 @@ func NewSender(ctx context.Context, settings connector.TCP, notice func(string))
 
 func (s *Sender) use(conn net.Conn) {
 	silent := make(chan struct{})
-	s.conn, s.silent, s.listens = conn, silent, false
+	s.conn = conn
+	s.silent = silent
+	s.listens = false
 	go func() {
 		defer close(silent)
 		_, _ = io.Copy(io.Discard, conn) // the next write meets any fault
@@ -56,7 +58,8 @@ func (s *Sender) Send(ctx context.Context, data []byte) error {
 		if err == nil {
 			return nil
 		}
-		if s.conn.Close(); ctx.Err() != nil {
+		s.conn.Close()
+		if ctx.Err() != nil {
 			return ctx.Err()
 		}
 		conn, err := s.dialer.Redial(ctx, err)

@@ -98,7 +98,9 @@ func (b *Builder) End(t types.Type) (err error) {
 	case t.Kind == types.Row && (len(b.spans) > f.spans || len(b.buffer) == f.start):
 		b.orderFields(f, t.Arity())
 	}
-	if b.open, b.spans = b.open[:len(b.open)-1], b.spans[:f.spans]; len(b.open) > 0 {
+	b.open = b.open[:len(b.open)-1]
+	b.spans = b.spans[:f.spans]
+	if len(b.open) > 0 {
 		var scratch [binary.MaxVarintLen64]byte
 		length := binary.AppendUvarint(scratch[:0], uint64(len(b.buffer)-f.start))
 		b.buffer[f.start-1] = length[0]
@@ -168,7 +170,11 @@ func (b *Builder) AppendTo(dst []byte) []byte {
 }
 
 // Reset drops whatever has been built.
-func (b *Builder) Reset() { b.buffer, b.open, b.spans = b.buffer[:0], b.open[:0], b.spans[:0] }
+func (b *Builder) Reset() {
+	b.buffer = b.buffer[:0]
+	b.open = b.open[:0]
+	b.spans = b.spans[:0]
+}
 
 // Array returns the ARRAY whose elements are v's rows.
 func (v *Vector) Array(elem types.Kind) string {

@@ -31,7 +31,8 @@ func (b *Block) Append(dst []byte) []byte {
 	dst = binary.AppendUvarint(append(dst, plainVersion+flag(len(b.Kinds) > 0)), uint64(b.Len()))
 	dst = binary.AppendUvarint(dst, uint64(len(b.Columns)))
 	dst = appendInts(appendInts(appendInts(dst, b.Time), b.Origin), b.Position)
-	if dst = append(dst, flag(b.Tail != nil)); b.Tail != nil {
+	dst = append(dst, flag(b.Tail != nil))
+	if b.Tail != nil {
 		dst = appendStrings(dst, b.Tail)
 	}
 	for _, c := range b.Columns {
@@ -52,7 +53,8 @@ func flag(set bool) byte {
 
 func (v *Vector) append(dst []byte) []byte {
 	hasNulls := slices.Contains(v.Nulls, true)
-	if dst = append(dst, byte(v.Class), flag(hasNulls)); hasNulls {
+	dst = append(dst, byte(v.Class), flag(hasNulls))
+	if hasNulls {
 		start := len(dst)
 		dst = Resized(dst, start+(len(v.Nulls)+7)/8)
 		for row, null := range v.Nulls {
@@ -154,7 +156,8 @@ type decoder struct {
 }
 
 func (d *decoder) bytes(n int) []byte {
-	if d.damaged = d.damaged || n < 0 || n > len(d.data); d.damaged {
+	d.damaged = d.damaged || n < 0 || n > len(d.data)
+	if d.damaged {
 		return nil
 	}
 	taken := d.data[:n]
@@ -171,7 +174,8 @@ func (d *decoder) byte() byte {
 
 func (d *decoder) count(most uint64) int {
 	n, size := binary.Uvarint(d.data)
-	if d.bytes(size); size == 0 || n > most {
+	d.bytes(size)
+	if size == 0 || n > most {
 		d.damaged = true
 		return 0
 	}
@@ -186,7 +190,8 @@ func (d *decoder) ints(n int) []int64 {
 	d.bytes(size)
 	width := int(d.byte())
 	packed := d.bytes(n * width)
-	if d.damaged = d.damaged || width > 8; d.damaged {
+	d.damaged = d.damaged || width > 8
+	if d.damaged {
 		return nil
 	}
 	values := make([]int64, n)

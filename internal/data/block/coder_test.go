@@ -81,7 +81,8 @@ func checkRoundTrip(t *testing.T, b *Block) {
 	if err != nil {
 		t.Fatalf("%v, for\n%s", err, describe(b))
 	}
-	if clear(encoded); describe(decoded) != describe(b) {
+	clear(encoded)
+	if describe(decoded) != describe(b) {
 		t.Fatalf("got\n%swant\n%s", describe(decoded), describe(b))
 	}
 }

@@ -5,12 +5,17 @@ import "slices"
 // Extend appends the rows of more to a block that is still being built. Strings still share more's memory.
 func (b *Block) Extend(more *Block) {
 	at, n := b.Len(), b.Len()+more.Len()
-	b.Time, b.Origin, b.Position = append(b.Time, more.Time...), append(b.Origin, more.Origin...), append(b.Position, more.Position...)
+	b.Time = append(b.Time, more.Time...)
+	b.Origin = append(b.Origin, more.Origin...)
+	b.Position = append(b.Position, more.Position...)
 	b.Tail, b.Kinds = extended(b.Tail, at, n, more.Tail), extended(b.Kinds, at, n, more.Kinds)
 	for i, from := range more.Columns {
 		to := b.Columns[i]
-		to.Nulls, to.Ints, to.Floats = extended(to.Nulls, at, n, from.Nulls), append(to.Ints, from.Ints...), append(to.Floats, from.Floats...)
-		to.Strings, to.Decimals = append(to.Strings, from.Strings...), append(to.Decimals, from.Decimals...)
+		to.Nulls = extended(to.Nulls, at, n, from.Nulls)
+		to.Ints = append(to.Ints, from.Ints...)
+		to.Floats = append(to.Floats, from.Floats...)
+		to.Strings = append(to.Strings, from.Strings...)
+		to.Decimals = append(to.Decimals, from.Decimals...)
 	}
 }
 

@@ -98,7 +98,8 @@ func TestOrderOfManyRowsInOneMillisecond(t *testing.T) {
 		}
 		order := b.Order()
 		sorted := slices.IsSortedFunc(order, func(x, y int32) int { return b.Place(int(x)).Compare(b.Place(int(y))) })
-		if slices.Sort(order); !sorted || len(slices.Compact(order)) != b.Len() {
+		slices.Sort(order)
+		if !sorted || len(slices.Compact(order)) != b.Len() {
 			t.Fatalf("the order of %v is wrong", b)
 		}
 	}

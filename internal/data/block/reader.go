@@ -104,7 +104,8 @@ type Cell struct {
 // For returns the vector for a value of a kind, not NULL. It lasts until c is used again.
 func (c *Cell) For(kind types.Kind) *Vector {
 	c.nulls[0] = false
-	switch c.vector = (Vector{Class: ClassOf(kind), Nulls: c.nulls[:]}); c.vector.Class {
+	c.vector = (Vector{Class: ClassOf(kind), Nulls: c.nulls[:]})
+	switch c.vector.Class {
 	case Ints:
 		c.vector.Ints = c.ints[:]
 	case Floats:

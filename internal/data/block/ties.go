@@ -69,7 +69,8 @@ func (s *tieSorter) makeKeys(tied []int32) {
 	origins, positions, shared := false, false, len(first.Tail)
 	for _, row := range tied {
 		p := s.Place(int(row))
-		origins, positions = origins || p.Origin != first.Origin, positions || p.Position != first.Position
+		origins = origins || p.Origin != first.Origin
+		positions = positions || p.Position != first.Position
 		if !strings.HasPrefix(p.Tail, first.Tail[:shared]) {
 			for shared = 0; shared < len(p.Tail) && p.Tail[shared] == first.Tail[shared]; {
 				shared++

@@ -49,7 +49,9 @@ func Civil(date int64) (year, month, day int) {
 	years := (ofEra - ofEra/1460 + ofEra/36524 - ofEra/(daysPerEra-1)) / 365
 	ofYear := ofEra - (365*years + years/4 - years/100)
 	months := (5*ofYear + 2) / 153
-	year, month, day = int(era)*400+int(years), int(months)+3, int(ofYear-(153*months+2)/5)+1
+	year = int(era)*400 + int(years)
+	month = int(months) + 3
+	day = int(ofYear-(153*months+2)/5) + 1
 	if month > 12 {
 		return year + 1, month - 12, day
 	}

@@ -152,7 +152,9 @@ func letterItem(letter byte, count int) (item, error) {
 	it := item{letter: letter, count: count}
 	switch letter {
 	case 'y', 'u':
-		it.letter, it.least, it.most = 'y', count, 4
+		it.letter = 'y'
+		it.least = count
+		it.most = 4
 		if count == 2 {
 			it.most = 2
 		}

@@ -89,7 +89,8 @@ func (it *item) appendOffset(dst []byte, offset int64) []byte {
 	case offset == 0 && (it.letter == 'X' || it.letter == 'Z' && it.count == 5):
 		return append(dst, 'Z')
 	case it.letter == 'Z' && it.count == 4:
-		if dst = append(dst, "GMT"...); offset == 0 {
+		dst = append(dst, "GMT"...)
+		if offset == 0 {
 			return dst
 		}
 		return appendOffset(dst, offset, ":")

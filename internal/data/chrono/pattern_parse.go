@@ -43,7 +43,8 @@ func (p *Pattern) Parse(s string, z *Zone) (instant int64, ok bool) {
 	case r.found[fieldOffset]:
 		instant = local - int64(r.values[fieldOffset])
 	case r.abbreviation != "":
-		if instant = z.Instant(local); z.abbreviation(instant) != r.abbreviation {
+		instant = z.Instant(local)
+		if z.abbreviation(instant) != r.abbreviation {
 			instant = local - z.offset(instant+MillisPerDay) // the later of a repeated hour
 		}
 		r.require(z.abbreviation(instant) == r.abbreviation && z.Local(instant) == local)

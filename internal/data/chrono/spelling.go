@@ -48,7 +48,8 @@ func ReadSpelling(text string, order Order) (Spelling, bool) {
 	s.require(s.spaces() || marked)
 	s.acceptWord("at ")
 	p.ms, p.timed = s.spelledTime(), true
-	if s.spaces(); s.rest != "" {
+	s.spaces()
+	if s.rest != "" {
 		p.offset, p.zoned = s.offset(), true
 	}
 	return p, s.done()
@@ -141,7 +142,8 @@ func (s *scanner) spelledDate(order Order) int64 {
 	case 4:
 		year = s.number(4, 4)
 		mark := s.mark()
-		if month = s.word(monthNames) + 1; month == 0 {
+		month = s.word(monthNames) + 1
+		if month == 0 {
 			month = s.number(1, 2)
 		}
 		s.require(s.mark() == mark)
@@ -161,7 +163,8 @@ func (s *scanner) dayAndMonth(order Order) (day, month int) {
 	named := *s
 	named.ordinal()
 	named.gap()
-	if month = named.word(monthNames) + 1; month > 0 {
+	month = named.word(monthNames) + 1
+	if month > 0 {
 		named.gap()
 		*s = named
 		return first, month
@@ -183,8 +186,10 @@ func (s *scanner) spelledTime() int64 {
 	hour := s.number(1, 2)
 	minutes := s.accept(':')
 	if minutes {
-		if minute = s.number(2, 2); s.accept(':') {
-			if second = s.number(2, 2); s.accept('.') || s.accept(',') {
+		minute = s.number(2, 2)
+		if s.accept(':') {
+			second = s.number(2, 2)
+			if s.accept('.') || s.accept(',') {
 				ms = s.fraction(1, maxFraction)
 			}
 		}
@@ -193,7 +198,8 @@ func (s *scanner) spelledTime() int64 {
 	am := s.acceptWord("am") || s.acceptWord("a.m.")
 	if am || s.acceptWord("pm") || s.acceptWord("p.m.") {
 		s.require(1 <= hour && hour <= 12)
-		if hour %= 12; !am {
+		hour %= 12
+		if !am {
 			hour += 12
 		}
 	} else {

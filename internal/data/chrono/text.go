@@ -75,7 +75,8 @@ func AppendRFC3339(dst []byte, instant int64, z *Zone) []byte {
 		local, offset = instant, 0
 	}
 	date, ms := split(local)
-	if dst = appendMillis(appendClock(append(AppendDate(dst, date), 'T'), ms), ms); offset == 0 {
+	dst = appendMillis(appendClock(append(AppendDate(dst, date), 'T'), ms), ms)
+	if offset == 0 {
 		return append(dst, 'Z')
 	}
 	return appendOffset(dst, offset, ":")

@@ -141,7 +141,8 @@ func (z *Zone) Midnight(date int64) int64 {
 // wall returns the wall-clock time and offset with which to write an instant: z's, unless they would take the year
 // out of bounds, and then UTC's.
 func (z *Zone) wall(instant int64) (local, offset int64) {
-	if local = z.Local(instant); !inBounds(local) {
+	local = z.Local(instant)
+	if !inBounds(local) {
 		return instant, 0
 	}
 	return local, local - instant

@@ -239,7 +239,8 @@ func (d Decimal) Round(scale int, rounding Rounding) Decimal {
 
 // Int64 returns the whole part of d and reports whether it fits.
 func (d Decimal) Int64() (int64, bool) {
-	if d = d.Round(0, Down); d.large != nil {
+	d = d.Round(0, Down)
+	if d.large != nil {
 		return d.large.Int64(), d.large.IsInt64()
 	}
 	return d.small, true

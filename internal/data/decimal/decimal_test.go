@@ -23,7 +23,8 @@ func anyDecimal(random *rand.Rand) Decimal {
 	case 4:
 		n.Mul(big.NewInt(random.Int64()), big.NewInt(random.Int64()))
 	}
-	if n.Add(n, big.NewInt(random.Int64N(5)-2)); random.IntN(2) == 0 {
+	n.Add(n, big.NewInt(random.Int64N(5)-2))
+	if random.IntN(2) == 0 {
 		n.Neg(n)
 	}
 	scale := random.IntN(3) * random.IntN(12)

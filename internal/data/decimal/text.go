@@ -29,7 +29,8 @@ func parse(text string) (Decimal, bool) {
 			point = digits
 		case c == 'e' || c == 'E':
 			var err error
-			if exponent, err = strconv.Atoi(text[i+1:]); err != nil || exponent > 2*MaxDigits || exponent < -2*MaxDigits {
+			exponent, err = strconv.Atoi(text[i+1:])
+			if err != nil || exponent > 2*MaxDigits || exponent < -2*MaxDigits {
 				return Decimal{}, false
 			}
 			text = text[:i]

@@ -120,7 +120,8 @@ func typeWithin(t reflect.Type, outer []reflect.Type) (types.Type, error) {
 // Suits reports whether values can move between a Go type and a CQL type, into Go or out of it. Some may still not fit.
 func Suits(t reflect.Type, to types.Type, intoGo bool) bool {
 	kind := to.Kind
-	switch t = pointee(t); shapeOf(t) {
+	t = pointee(t)
+	switch shapeOf(t) {
 	case boolean:
 		return kind == types.Boolean
 	case signed, unsigned:

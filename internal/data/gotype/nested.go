@@ -51,7 +51,8 @@ func rowType(t reflect.Type, outer []reflect.Type) (types.Type, error) {
 
 // innerMismatch says which field of a struct in a Go type does not suit its ROW, if that is why the types do not suit.
 func innerMismatch(t reflect.Type, to types.Type, intoGo bool) string {
-	switch t = pointee(t); {
+	t = pointee(t)
+	switch {
 	case shapeOf(t) == slice && to.Kind == types.Array, shapeOf(t) == mapping && to.Kind == types.Map:
 		return innerMismatch(t.Elem(), to.Elem(), intoGo)
 	case shapeOf(t) == structure && to.Kind == types.Row:
@@ -100,7 +101,8 @@ func storeNested(t reflect.Type, to types.Type) Store {
 			err = cmp.Or(err, parts[i].blame(stores[i](value, part, 0)))
 			b.Value(to.Part(i).Kind, part, 0)
 		}
-		switch b.Begin(); to.Kind {
+		b.Begin()
+		switch to.Kind {
 		case types.Array:
 			for i := range v.Len() {
 				add(0, v.Index(i))

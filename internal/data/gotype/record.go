@@ -215,7 +215,8 @@ func (r *Record) NewEncoder(schema types.Schema) Encoder {
 	indirect := !r.single && r.Go.Kind() == reflect.Pointer
 	return func(v reflect.Value, columns []*block.Vector, row int) error {
 		if indirect {
-			if v = v.Elem(); !v.IsValid() {
+			v = v.Elem()
+			if !v.IsValid() {
 				return fmt.Errorf("the %s is nil", r.Go)
 			}
 		}

@@ -31,7 +31,8 @@ func NewStore(t reflect.Type, to types.Type) Store {
 	store, pointer, nullable := storeValue(pointee(t), to), t.Kind() == reflect.Pointer, Nullable(t)
 	return func(v reflect.Value, to *block.Vector, row int) error {
 		null := nullable && v.IsNil()
-		if to.SetNull(row, null); null {
+		to.SetNull(row, null)
+		if null {
 			return nil
 		}
 		if pointer {
@@ -47,7 +48,8 @@ func storeValue(t reflect.Type, to types.Type) Store {
 	switch shapeOf(t) {
 	case boolean:
 		return func(v reflect.Value, to *block.Vector, row int) error {
-			if to.Ints[row] = 0; v.Bool() {
+			to.Ints[row] = 0
+			if v.Bool() {
 				to.Ints[row] = 1
 			}
 			return nil
@@ -69,7 +71,8 @@ func storeValue(t reflect.Type, to types.Type) Store {
 			if to.Kind == types.Float {
 				f = float64(float32(f))
 			}
-			if vector.Floats[row] = f; math.IsNaN(f) || math.IsInf(f, 0) {
+			vector.Floats[row] = f
+			if math.IsNaN(f) || math.IsInf(f, 0) {
 				return misfit(v.Float(), to)
 			}
 			return nil
@@ -141,7 +144,8 @@ func storeInstant(to types.Type) Store {
 		if to.Kind == types.Date {
 			year, month, day := t.Date()
 			date, ok := chrono.DateOf(year, int(month), day)
-			if vector.Ints[row] = date; !ok {
+			vector.Ints[row] = date
+			if !ok {
 				return misfit(t, to)
 			}
 			return nil
@@ -186,7 +190,8 @@ func loadValue(t reflect.Type, from types.Type) Load {
 			if from.Kind == types.Time {
 				n *= int64(time.Millisecond)
 			}
-			if to.SetInt(n); to.OverflowInt(n) {
+			to.SetInt(n)
+			if to.OverflowInt(n) {
 				return misfit(n, t)
 			}
 			return nil
@@ -194,7 +199,8 @@ func loadValue(t reflect.Type, from types.Type) Load {
 	case unsigned:
 		return func(v *block.Vector, row int, to reflect.Value) error {
 			n := v.Ints[row]
-			if to.SetUint(uint64(n)); n < 0 || to.OverflowUint(uint64(n)) {
+			to.SetUint(uint64(n))
+			if n < 0 || to.OverflowUint(uint64(n)) {
 				return misfit(n, t)
 			}
 			return nil
@@ -202,7 +208,8 @@ func loadValue(t reflect.Type, from types.Type) Load {
 	case floating:
 		return func(v *block.Vector, row int, to reflect.Value) error {
 			f := asFloat(v, row)
-			if to.SetFloat(f); math.IsInf(to.Float(), 0) {
+			to.SetFloat(f)
+			if math.IsInf(to.Float(), 0) {
 				return misfit(string(show(nil, v, row)), t)
 			}
 			return nil

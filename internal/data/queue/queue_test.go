@@ -18,9 +18,13 @@ func TestQueueActsAsASlice(t *testing.T) {
 				q.Push(step)
 				model = append(model, step)
 			case action == 0:
-				got, want, model = q.Pop(), model[0], model[1:]
+				got = q.Pop()
+				want = model[0]
+				model = model[1:]
 			case action == 1:
-				got, want, model = q.PopBack(), model[len(model)-1], model[:len(model)-1]
+				got = q.PopBack()
+				want = model[len(model)-1]
+				model = model[:len(model)-1]
 			default:
 				i := random.IntN(len(model))
 				q.Delete(i)

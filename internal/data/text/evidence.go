@@ -19,7 +19,8 @@ type Evidence struct {
 
 // Note takes in a value of kind k.
 func (e *Evidence) Note(k types.Kind, value string) {
-	switch value = strings.TrimSpace(value); {
+	value = strings.TrimSpace(value)
+	switch {
 	case k.IsNumeric() && strings.ContainsAny(value, ".,"):
 		_, point := plainNumber(value, '.')
 		switch _, comma := plainNumber(value, ','); {
@@ -36,7 +37,8 @@ func (e *Evidence) Note(k types.Kind, value string) {
 	case k == types.Date || k == types.Timestamp:
 		_, day := chrono.ReadSpelling(value, chrono.DayFirst)
 		_, month := chrono.ReadSpelling(value, chrono.MonthFirst)
-		e.dayFirst, e.monthFirst = e.dayFirst || day && !month, e.monthFirst || month && !day
+		e.dayFirst = e.dayFirst || day && !month
+		e.monthFirst = e.monthFirst || month && !day
 		if day && month && e.AmbiguousDate == "" {
 			if _, either := chrono.ReadSpelling(value, chrono.AnyOrder); !either {
 				e.AmbiguousDate = strings.Clone(value)
@@ -48,14 +50,16 @@ func (e *Evidence) Note(k types.Kind, value string) {
 // Add takes in what other evidence tells, but not its ambiguous values.
 func (e *Evidence) Add(other Evidence) {
 	e.points, e.commas = e.points+other.points, e.commas+other.commas
-	e.dayFirst, e.monthFirst = e.dayFirst || other.dayFirst, e.monthFirst || other.monthFirst
+	e.dayFirst = e.dayFirst || other.dayFirst
+	e.monthFirst = e.monthFirst || other.monthFirst
 }
 
 // Settle returns style with what it left open decided, as far as the evidence goes: the mark that most numbers have,
 // and the order that no date contradicts. The parsers of the result refuse the other mark and the other order.
 func (e *Evidence) Settle(style Style) Style {
 	if !style.DecimalComma && !style.DecimalPoint {
-		style.DecimalComma, style.DecimalPoint = e.commas > e.points, e.points > e.commas
+		style.DecimalComma = e.commas > e.points
+		style.DecimalPoint = e.points > e.commas
 	}
 	switch {
 	case style.Order != chrono.AnyOrder || e.dayFirst == e.monthFirst:

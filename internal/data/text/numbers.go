@@ -38,7 +38,8 @@ func plainNumber(s string, mark rune) (plain string, ok bool) {
 		s, exponent = s[:i], s[i:]
 	}
 	whole, fraction, marked := strings.Cut(s, string(mark))
-	if plain, ok = ungrouped(whole); !ok || !isDigits(fraction) || plain == "" && fraction == "" || exponent != "" && !isExponent(exponent) {
+	plain, ok = ungrouped(whole)
+	if !ok || !isDigits(fraction) || plain == "" && fraction == "" || exponent != "" && !isExponent(exponent) {
 		return "", false
 	}
 	if negative {
@@ -54,7 +55,8 @@ func plainNumber(s string, mark rune) (plain string, ok bool) {
 func cutSpelledSign(s string) (rest string, negative bool) {
 	if len(s) > 2 && s[0] == '(' && s[len(s)-1] == ')' {
 		return s[1 : len(s)-1], true
-	} else if rest, found := strings.CutSuffix(s, "-"); found {
+	}
+	if rest, found := strings.CutSuffix(s, "-"); found {
 		return rest, true
 	}
 	return cutSign(s)

@@ -16,7 +16,8 @@ func numberLike(random *rand.Rand) string {
 	const others = "+-..eE /:\x00\xb5"
 	s := make([]byte, random.IntN(23))
 	for i := range s {
-		if s[i] = byte('0' + random.IntN(10)); random.IntN(12) == 0 {
+		s[i] = byte('0' + random.IntN(10))
+		if random.IntN(12) == 0 {
 			s[i] = others[random.IntN(len(others))]
 		}
 	}

@@ -29,7 +29,8 @@ var interned sync.Map
 func nested(kind Kind, p *parts) Type {
 	for _, inner := range append(Schema{{Type: p.key}, {Type: p.elem}}, p.fields...) {
 		if inner.Type.parts != nil {
-			p.depth, p.size = max(p.depth, inner.Type.parts.depth), p.size+inner.Type.parts.size
+			p.depth = max(p.depth, inner.Type.parts.depth)
+			p.size += inner.Type.parts.size
 		}
 	}
 	p.depth, p.size = p.depth+1, p.size+max(1, len(p.fields))

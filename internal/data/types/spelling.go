@@ -75,7 +75,8 @@ func (r *typeReader) read(depth int) Type {
 		}
 		inner = append(inner, Column{Name: name, Type: r.read(depth + 1)})
 	}
-	switch r.skip(">"); kind {
+	r.skip(">")
+	switch kind {
 	case Array:
 		return ArrayOf(inner[0].Type)
 	case Map:

@@ -45,11 +45,14 @@ func find(text string) (found []finding) {
 	if keywords.MatchString(text) {
 		pattern, decode = keyword, func(s string) string { return escape.ReplaceAllString(s, "$1") }
 	} else if m := beforeNetwork.FindStringSubmatchIndex(text); m != nil && !scheme.MatchString(text) {
-		found, rest = append(found, finding{m[2] - 1, m[2], m[3], m[3], true, verbatim}), m[3]
+		found = append(found, finding{m[2] - 1, m[2], m[3], m[3], true, verbatim})
+		rest = m[3]
 	} else if m := afterScheme.FindStringSubmatchIndex(beforeParameters(text)); m != nil {
-		found, rest = append(found, finding{m[2] - 1, m[2], m[3], m[3], true, lenient(url.PathUnescape)}), m[3]
+		found = append(found, finding{m[2] - 1, m[2], m[3], m[3], true, lenient(url.PathUnescape)})
+		rest = m[3]
 	} else if m := otherLogin(text); m != nil {
-		found, rest = append(found, finding{m[2] - 1, m[2], m[3], m[3], true, verbatim}), m[3]
+		found = append(found, finding{m[2] - 1, m[2], m[3], m[3], true, verbatim})
+		rest = m[3]
 	}
 	for _, m := range pattern.FindAllStringSubmatchIndex(text[rest:], -1) {
 		value := m[4:]

@@ -38,7 +38,8 @@ func InScript(script string, parsed bool) (spans [][2]int) {
 	for _, m := range word.FindAllStringIndex(script, -1) {
 		for _, f := range find(script[m[0]:m[1]]) {
 			password := script[m[0]+f.start : m[0]+f.end]
-			if viaSetting = viaSetting || setting.MatchString(password); !IsReference(password) {
+			viaSetting = viaSetting || setting.MatchString(password)
+			if !IsReference(password) {
 				spans = append(spans, [2]int{m[0] + f.start, m[0] + f.end})
 			}
 		}
@@ -83,7 +84,8 @@ func afterKeys(script string, parsed bool, isSecret func(key string) bool) (span
 		case pointer.MatchString(rest):
 			viaSetting = viaSetting || setting.MatchString(pointer.FindString(rest))
 		case !parsed && !inQuery:
-			spans, done = append(spans, [2]int{start, start + len(strings.TrimRight(rest, "\r"))}), lineEnd
+			spans = append(spans, [2]int{start, start + len(strings.TrimRight(rest, "\r"))})
+			done = lineEnd
 			viaSetting = viaSetting || setting.MatchString(rest)
 		case between != "":
 			v := anyValue.FindStringSubmatchIndex(rest)

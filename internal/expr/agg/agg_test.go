@@ -59,7 +59,8 @@ func randomFloats(random *rand.Rand) []float64 {
 	values, span := make([]float64, 2+random.IntN(20)), []int{1, 60, 200, 2090}[random.IntN(4)]
 	least := random.IntN(2099-span) - 1074
 	for i := range values {
-		switch values[i] = math.Ldexp(2*random.Float64()-1, least+random.IntN(span)); random.IntN(40) {
+		values[i] = math.Ldexp(2*random.Float64()-1, least+random.IntN(span))
+		switch random.IntN(40) {
 		case 0:
 			values[i] = math.Copysign(math.MaxFloat64, values[i])
 		case 1, 2, 3, 4, 5, 6, 7, 8:

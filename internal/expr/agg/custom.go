@@ -109,7 +109,8 @@ func (c *custom[State, In, Out]) hold(g *customState[State], entry string) {
 
 func (c *custom[State, In, Out]) remove(group int32, in *input, row int) {
 	g, entry := &c.states[group], c.entryOf(in, row)
-	switch g.held.delete(entry); {
+	g.held.delete(entry)
+	switch {
 	case c.Distinct && g.held.contains(entry):
 	case g.current && g.fault == nil && c.steps.Remove != nil && g.held.n > 0:
 		c.applyEntry(g, c.steps.Remove, entry)

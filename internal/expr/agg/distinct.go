@@ -58,7 +58,8 @@ func (d *distinct[T]) insert(group int32, e T) {
 		d.copies.states[group] = copies
 	}
 	before := len(copies)
-	if copies[own(e)]++; len(copies) > before {
+	copies[own(e)]++
+	if len(copies) > before {
 		d.put(e, d.one.value, 0)
 		d.inner.add(group, &d.one, 0)
 	}
@@ -182,7 +183,8 @@ func (s *sketch) merge(group int32, saved string) string {
 
 func (s *sketch) result(group int32, out *block.Vector, row int) error {
 	hashes := s.states[group]
-	if out.Ints[row] = int64(len(hashes)); len(hashes) == sketchSize {
+	out.Ints[row] = int64(len(hashes))
+	if len(hashes) == sketchSize {
 		out.Ints[row] = int64(math.Round((sketchSize - 1) / (float64(hashes[sketchSize-1]) / math.MaxInt64)))
 	}
 	return nil

@@ -75,8 +75,10 @@ func byPlace(descending bool) codec[string] {
 	var buffer []byte
 	return codec[string]{
 		of: func(in *input, row int) string {
-			if buffer = buffer[:0]; in.by != nil {
-				if buffer = in.by.AppendKey(buffer, row); descending {
+			buffer = buffer[:0]
+			if in.by != nil {
+				buffer = in.by.AppendKey(buffer, row)
+				if descending {
 					block.Invert(buffer)
 				}
 			}

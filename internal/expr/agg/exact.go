@@ -75,7 +75,8 @@ func (s *exactSum) rounded() float64 {
 	if math.Abs(high) < nearOverflow {
 		s.high = high
 		s.low, _ = total.Sub(total, big.NewFloat(high)).Float64()
-		if s.rest = total.Sub(total, big.NewFloat(s.low)); s.rest.Sign() == 0 {
+		s.rest = total.Sub(total, big.NewFloat(s.low))
+		if s.rest.Sign() == 0 {
 			s.rest = nil
 		}
 	}

@@ -131,7 +131,8 @@ func (s *Set) Bind(b *block.Block) {
 		for _, column := range m.columns {
 			m.in.args = append(m.in.args, b.Columns[column])
 		}
-		if m.in.rows = b; len(m.columns) > 0 {
+		m.in.rows = b
+		if len(m.columns) > 0 {
 			m.in.value = b.Columns[m.columns[0]]
 		}
 		if len(m.columns) > 1 {

@@ -28,13 +28,15 @@ func (l *sortedList[T]) find(e T) (chunk, index int) {
 }
 
 func (l *sortedList[T]) insert(e T) {
-	if l.n++; l.n == 1 {
+	l.n++
+	if l.n == 1 {
 		l.chunks = [][]T{{e}}
 		return
 	}
 	chunk, index := l.find(e)
 	grown := slices.Insert(l.chunks[chunk], index, e)
-	if l.chunks[chunk] = grown; len(grown) > longestChunk {
+	l.chunks[chunk] = grown
+	if len(grown) > longestChunk {
 		l.chunks = slices.Insert(l.chunks, chunk+1, slices.Clone(grown[longestChunk/2:]))
 		l.chunks[chunk] = slices.Clone(grown[:longestChunk/2])
 	}
@@ -43,7 +45,8 @@ func (l *sortedList[T]) insert(e T) {
 func (l *sortedList[T]) delete(e T) {
 	l.n--
 	chunk, index := l.find(e)
-	if l.chunks[chunk] = slices.Delete(l.chunks[chunk], index, index+1); len(l.chunks[chunk]) == 0 {
+	l.chunks[chunk] = slices.Delete(l.chunks[chunk], index, index+1)
+	if len(l.chunks[chunk]) == 0 {
 		l.chunks = slices.Delete(l.chunks, chunk, chunk+1)
 	}
 }
@@ -117,7 +120,8 @@ func newPercentile(fraction float64) invertible {
 	return &sorted[int64]{codec: floatCodec, finish: func(entries *sortedList[int64], out *block.Vector, row int) error {
 		rank, weight := math.Modf(fraction * float64(entries.n-1))
 		below := floatOfOrder(entries.at(int(rank)))
-		if out.Floats[row] = below; weight > 0 {
+		out.Floats[row] = below
+		if weight > 0 {
 			above := floatOfOrder(entries.at(int(rank) + 1))
 			out.Floats[row] = min(max(float64(below*(1-weight))+float64(above*weight), below), above)
 		}
@@ -142,7 +146,8 @@ func newList(s spec, format func(s spec, values *block.Vector) string) accumulat
 			}
 			n++
 		}
-		if out.Strings[row] = format(s, values.Slice(0, n)); len(out.Strings[row]) > function.MaxStringBytes {
+		out.Strings[row] = format(s, values.Slice(0, n))
+		if len(out.Strings[row]) > function.MaxStringBytes {
 			out.Strings[row] = ""
 			return errLongList
 		}

@@ -174,8 +174,11 @@ func (t *decimalTotal) count(scale, n int64) {
 	i := slices.IndexFunc(t.scales, func(c scaleCount) bool { return c.scale == scale })
 	if i < 0 {
 		t.scales = append(t.scales, scaleCount{scale, n})
-	} else if t.scales[i].n += n; t.scales[i].n == 0 {
-		t.scales = slices.Delete(t.scales, i, i+1)
+	} else {
+		t.scales[i].n += n
+		if t.scales[i].n == 0 {
+			t.scales = slices.Delete(t.scales, i, i+1)
+		}
 	}
 }
 

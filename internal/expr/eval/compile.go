@@ -122,7 +122,8 @@ func (c *compiler) call(call ast.CallExpr) (n node, err error) {
 func (c *compiler) apply(overload *function.Overload, n node, operands func(*block.Block, []bool) []function.Result) node {
 	kernel := overload.NewKernel(c.zone)
 	n.run = func(b *block.Block, wanted []bool) function.Result { return kernel(b.Len(), operands(b, wanted)) }
-	if n.constant = n.constant && !overload.Volatile; n.constant {
+	n.constant = n.constant && !overload.Volatile
+	if n.constant {
 		return repeated(n.run(oneRow, nil))
 	}
 	return n

@@ -119,7 +119,8 @@ func (s *Scope) check(text string) (c *compiler, err error) {
 		return nil, err
 	}
 	instances, err := c.declareInstances(parsed.NativeRep().Expr(), Interprets(text))
-	if declarations = append(declarations, instances...); err == nil && declarations != nil {
+	declarations = append(declarations, instances...)
+	if err == nil && declarations != nil {
 		c.env, err = c.env.Extend(declarations...)
 	}
 	if err != nil {

@@ -57,7 +57,8 @@ func (c *compiler) interpret(e ast.Expr) (node, error) {
 		out := function.Result{Vector: block.NewVector(block.ClassOf(result.Kind), b.Len())}
 		at := &activation{schema: c.schema, block: b}
 		for row := range b.Len() {
-			if at.row = row; wanted != nil && !wanted[row] {
+			at.row = row
+			if wanted != nil && !wanted[row] {
 				out.SetNull(row, true)
 			} else if value, _, err := program.Eval(at); err != nil {
 				out.Fail(row, blame(err, libraries))

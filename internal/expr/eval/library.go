@@ -49,7 +49,8 @@ func (l *Library) check() error {
 			continue
 		}
 		global := slices.ContainsFunc(overloads, func(o *decls.OverloadDecl) bool { return !o.IsMemberFunction() })
-		if l.functions = append(l.functions, name); global && before[name] == nil && isOwn(name) {
+		l.functions = append(l.functions, name)
+		if global && before[name] == nil && isOwn(name) {
 			return fmt.Errorf("it declares the function %s, whose name is CQL's", name)
 		}
 	}

@@ -119,7 +119,8 @@ func fromCEL(t types.Type, value ref.Val, r *function.Result, row int) {
 			r.Floats[row] = float64(value)
 		}
 	case celtypes.String:
-		if r.Strings[row] = string(value); !utf8.ValidString(string(value)) {
+		r.Strings[row] = string(value)
+		if !utf8.ValidString(string(value)) {
 			r.Fail(row, errors.New("the result is not valid UTF-8"))
 		}
 	case celtypes.Timestamp:

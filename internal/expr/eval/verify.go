@@ -19,7 +19,8 @@ const maxVerifiedDepth = 12_000
 // It takes the work of checking from a budget, and fails without doing it if that is too small.
 func (s *Scope) Verify(text string, budget *int) (types.Type, error) {
 	tooLarge := errors.New("the expressions are too large to check")
-	if *budget -= 1 + len(text)/8; *budget < 0 {
+	*budget -= 1 + len(text)/8
+	if *budget < 0 {
 		return types.Type{}, tooLarge
 	}
 	env, err := s.boundedParser()
@@ -72,7 +73,8 @@ func lowered(e ast.Expr) (constant bool, err error) {
 		return false, nil
 	case operators.In:
 		for _, element := range args[1].AsList().Elements() {
-			if constant, _ = lowered(element); !constant {
+			constant, _ = lowered(element)
+			if !constant {
 				break
 			}
 		}
@@ -84,7 +86,8 @@ func lowered(e ast.Expr) (constant bool, err error) {
 	constant = !strings.HasPrefix(name, function.UserPrefix)
 	for _, arg := range args {
 		fixed, err := lowered(arg)
-		if constant = constant && fixed; err != nil {
+		constant = constant && fixed
+		if err != nil {
 			return false, err
 		}
 	}

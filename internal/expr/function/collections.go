@@ -169,7 +169,8 @@ func positions(t types.Type, n int, args []Result) []int64 {
 		}
 		wanted = appendKey(wanted[:0], t.Elem(), args[1].Vector, row)
 		for r, position := block.Read(args[0].Strings[row]), int64(1); r.More() && found[row] == 0; position++ {
-			if key = appendKey(key[:0], t.Elem(), cell.Read(&r, t.Elem().Kind), 0); slices.Equal(key, wanted) {
+			key = appendKey(key[:0], t.Elem(), cell.Read(&r, t.Elem().Kind), 0)
+			if slices.Equal(key, wanted) {
 				found[row] = position
 			}
 		}

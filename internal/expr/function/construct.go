@@ -109,7 +109,8 @@ func converter(from, to types.Type, strict bool, zone *chrono.Zone) func(Result)
 	}
 	converters := make([]func(Result) Result, to.Arity())
 	for i := range converters {
-		if converters[i] = converter(from.Part(i), to.Part(i), strict, zone); converters[i] == nil {
+		converters[i] = converter(from.Part(i), to.Part(i), strict, zone)
+		if converters[i] == nil {
 			return nil
 		}
 	}

@@ -38,7 +38,8 @@ func NewFunc(fn any, connects bool) (f *Func, err error) {
 	value := reflect.ValueOf(fn)
 	if value.Kind() != reflect.Func {
 		return nil, fmt.Errorf("it must be a func, not %T", fn)
-	} else if value.IsNil() {
+	}
+	if value.IsNil() {
 		return nil, errors.New("it is nil")
 	}
 	t, config := value.Type(), reflect.TypeFor[struct{}]()
@@ -70,7 +71,8 @@ func (f *Func) readSignature(t reflect.Type) error {
 		goParam := t.In(i)
 		if i == 0 && f.TakesContext {
 			continue
-		} else if i == t.NumIn()-1 && f.variadic {
+		}
+		if i == t.NumIn()-1 && f.variadic {
 			goParam = goParam.Elem()
 		}
 		param, err := gotype.TypeOf(goParam)

@@ -123,7 +123,9 @@ func jsonAt(path []jsonStep, document string) json.RawMessage {
 			value = object[step.key]
 		} else {
 			var array []json.RawMessage
-			if err, value = json.Unmarshal(value, &array), nil; step.index < len(array) {
+			err = json.Unmarshal(value, &array)
+			value = nil
+			if step.index < len(array) {
 				value = array[step.index]
 			}
 		}

@@ -27,7 +27,8 @@ func TestNarrowingKeepsTheFirstMatch(t *testing.T) {
 			text := anyOf(12, "a", "b", "ab", "A", "é", "&", "\n")
 			var got []string
 			if end, ok := s.narrow(text); ok {
-				if got = s.re.FindStringSubmatch(end); end != text {
+				got = s.re.FindStringSubmatch(end)
+				if end != text {
 					narrowed++
 				}
 			}

@@ -207,7 +207,8 @@ func byteOffset(s string, n int64) int {
 
 func substr(s string, start, count int64) (string, error) {
 	if start < 0 {
-		if start += length(s) + 1; start <= 0 {
+		start += length(s) + 1
+		if start <= 0 {
 			return "", nil
 		}
 	}

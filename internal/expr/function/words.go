@@ -63,7 +63,8 @@ var wordFunctions = []*Function{
 		Overloads: []Overload{binary(tString, tLong, tString, func(s string, n int64) (string, error) {
 			if s == "" || n <= 0 {
 				return "", nil
-			} else if n > int64(MaxStringBytes/len(s)) {
+			}
+			if n > int64(MaxStringBytes/len(s)) {
 				return "", errLongString
 			}
 			return strings.Repeat(s, int(n)), nil
@@ -188,7 +189,8 @@ func pairReader() func(s, between, within string) (string, error) {
 		b.Begin()
 		for _, pair := range outer.Split(s, -1) {
 			parts := append(inner.Split(pair, 2), "") // an empty pair may have no parts
-			if b.Text(parts[0]); len(parts) > 2 {
+			b.Text(parts[0])
+			if len(parts) > 2 {
 				b.Text(parts[1])
 			} else {
 				b.Null()
@@ -202,7 +204,8 @@ func pairReader() func(s, between, within string) (string, error) {
 func overlay(s, part string, start, count int64) (string, error) {
 	if start < 1 || start > length(s) {
 		return s, nil
-	} else if len(s)+len(part) > MaxStringBytes {
+	}
+	if len(s)+len(part) > MaxStringBytes {
 		return "", errLongString
 	}
 	from := byteOffset(s, start-1)
@@ -213,7 +216,8 @@ func initcap(s string) string {
 	inWord := false
 	return strings.Map(func(c rune) rune {
 		continues := inWord
-		if inWord = unicode.IsLetter(c) || unicode.IsDigit(c); continues {
+		inWord = unicode.IsLetter(c) || unicode.IsDigit(c)
+		if continues {
 			return unicode.ToLower(c)
 		}
 		return unicode.ToUpper(c)
@@ -224,7 +228,8 @@ func translate(s, from, to string) (string, error) {
 	replacements, given := map[rune]rune{}, []rune(to)
 	for i, c := range []rune(from) {
 		if _, earlier := replacements[c]; !earlier {
-			if replacements[c] = -1; i < len(given) {
+			replacements[c] = -1
+			if i < len(given) {
 				replacements[c] = given[i]
 			}
 		}

@@ -43,7 +43,8 @@ func newFunction(registry *extension.Registry[*Function], fn any, recordOf func(
 	checked, err := function.NewFunc(fn, registry == DataSources)
 	if err != nil {
 		return nil, err
-	} else if checked.Returns.Kind() != reflect.Slice {
+	}
+	if checked.Returns.Kind() != reflect.Slice {
 		return nil, fmt.Errorf("it must return a slice of rows, not %s", checked.Returns)
 	}
 	row, err := recordOf(checked.Returns.Elem())
@@ -125,7 +126,8 @@ func (i *Instance) Bind(args, columns types.Schema, most int, advice string) (Ca
 			rows, err := i.invoke(ctx, loads, args, row)
 			if err != nil {
 				return err
-			} else if rows.Len() > most {
+			}
+			if rows.Len() > most {
 				return fmt.Errorf("it gave %d rows for one, and the limit is %d; %s", rows.Len(), most, advice)
 			}
 			first := to.N

@@ -76,7 +76,8 @@ func Start(use Use, files extension.Files, input, output types.Schema, stateful 
 	o, err := Operators.OnWorker(use.Name)
 	if err != nil {
 		return nil, err
-	} else if err := o.Check(use.Name, input, output); err != nil {
+	}
+	if err := o.Check(use.Name, input, output); err != nil {
 		return nil, err
 	} else if o.Stateful && !stateful {
 		return nil, fmt.Errorf("the plan was made for another operator %s, which had no state", use.Name)
@@ -110,7 +111,8 @@ var errTooMany = fmt.Errorf("it emitted more than %d rows for one, which is the 
 
 // add converts a row at once, since the operator may go on to change it.
 func (r *runner[State, In, Out]) add(result Out) {
-	if r.emitted++; r.emitted > MaxRows {
+	r.emitted++
+	if r.emitted > MaxRows {
 		r.fault = cmp.Or(r.fault, errTooMany)
 		panic(errTooMany) // nothing else would end a loop that only emits
 	} else if r.fault != nil {
@@ -129,7 +131,9 @@ func (r *runner[State, In, Out]) Step(key []byte, input []*block.Vector, row int
 		return held.lost
 	}
 	defer r.keep(key, held)
-	r.to, r.emitted, r.fault = to, 0, nil
+	r.to = to
+	r.emitted = 0
+	r.fault = nil
 	return r.fill(to, func() (err error) {
 		value, err := r.decode(input, row)
 		if err != nil {

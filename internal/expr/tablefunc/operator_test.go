@@ -95,7 +95,8 @@ func BenchmarkOperator(b *testing.B) {
 	}
 	rows, input := NewRows(doubles), []*block.Vector{block.Of(8.0)}
 	for n := 0; b.Loop(); n++ {
-		if rows.Resize(0); r.Step([]byte{byte(n)}, input, 0, rows) != nil {
+		rows.Resize(0)
+		if r.Step([]byte{byte(n)}, input, 0, rows) != nil {
 			b.Fatal("a step failed")
 		}
 	}
@@ -114,7 +115,8 @@ func BenchmarkTableFunction(b *testing.B) {
 	}
 	rows, args := NewRows(doubles), []*block.Vector{block.Of(8.0)}
 	for b.Loop() {
-		if rows.Resize(0); call(b.Context(), args, 0, rows) != nil {
+		rows.Resize(0)
+		if call(b.Context(), args, 0, rows) != nil {
 			b.Fatal("a call failed")
 		}
 	}

@@ -60,12 +60,14 @@ func newMessageDecoder(c format.Config, style text.Style, declared types.Schema,
 	d, err := newDecoder(root, declared, used, style)
 	if err != nil {
 		return nil, err
-	} else if len(d.missing) > 0 {
+	}
+	if len(d.missing) > 0 {
 		return nil, fmt.Errorf("the Avro schema has no field for %s", strings.Join(d.missing, ", "))
 	}
 	return func(record string, columns []*block.Vector, row int) error {
 		d.rest, d.err = []byte(record), nil
-		if d.record(columns, row); len(d.rest) > 0 {
+		d.record(columns, row)
+		if len(d.rest) > 0 {
 			d.fail(fmt.Errorf("%d bytes are left over", len(d.rest)))
 		}
 		if d.err != nil {
@@ -106,7 +108,8 @@ var null = &node{Type: &stored.Type{Kind: stored.Null}}
 
 // branch starts a value, and returns what it is if n is a union. b may be nil. After a fault, every value is null.
 func (d *decoder) branch(n *node, b *stored.Binding) (*node, *stored.Binding) {
-	if d.values++; d.values > maxValues {
+	d.values++
+	if d.values > maxValues {
 		d.fail(fmt.Errorf("a record has more than %d values", maxValues))
 	}
 	i := 0
@@ -151,7 +154,8 @@ func (d *decoder) nested(n *node, b *stored.Binding) {
 		if b.Parts[i] == nil {
 			d.skip(n.parts[i], 0)
 			return
-		} else if n.wire == wireRecord {
+		}
+		if n.wire == wireRecord {
 			d.builder.Field(b.Parts[i].Slot)
 		}
 		d.part(n.parts[i], b.Parts[i])
@@ -199,7 +203,8 @@ func (d *decoder) skip(n *node, depth int) {
 func (d *decoder) scalar(n *node) (v stored.Value) {
 	switch n.wire {
 	case wireBoolean:
-		if v.Int = int64(d.fixed(1)); v.Int > 1 {
+		v.Int = int64(d.fixed(1))
+		if v.Int > 1 {
 			d.fail(fmt.Errorf("a boolean is %d", v.Int))
 		}
 	case wireVarint:
@@ -221,7 +226,8 @@ func (d *decoder) scalar(n *node) (v stored.Value) {
 }
 
 func (d *decoder) fail(err error) {
-	if d.rest = nil; d.err == nil {
+	d.rest = nil
+	if d.err == nil {
 		d.err = err
 	}
 }

@@ -70,9 +70,11 @@ func (p planner) record(n *node, columns types.Schema, prefix string) (putFields
 	}
 	return func(dst []byte, vectors []*block.Vector, row int) (_ []byte, err error) {
 		for field, put := range puts {
-			if dst, err = put(dst, vectors[sources[field]], row); err != nil && prefix == "" {
+			dst, err = put(dst, vectors[sources[field]], row)
+			if err != nil && prefix == "" {
 				return dst, fmt.Errorf("column %s: %w", columns[sources[field]].Name, err)
-			} else if err != nil {
+			}
+			if err != nil {
 				return dst, fmt.Errorf("field %s: %w", columns[sources[field]].Name, err)
 			}
 		}
@@ -115,8 +117,11 @@ func (p planner) branch(n *node, t types.Type, path string) (choice []byte, valu
 		}
 		candidate, fault := p.value(part, t, path)
 		natural, _ := part.Scalar()
-		if err = cmp.Or(err, fault); fault == nil && (value == nil || natural.Kind == t.Kind) {
-			if choice, value = binary.AppendVarint(nil, int64(i)), candidate; natural.Kind == t.Kind {
+		err = cmp.Or(err, fault)
+		if fault == nil && (value == nil || natural.Kind == t.Kind) {
+			choice = binary.AppendVarint(nil, int64(i))
+			value = candidate
+			if natural.Kind == t.Kind {
 				break
 			}
 		}

@@ -46,7 +46,8 @@ func (in *input) ReadByte() (byte, error) {
 
 func (in *input) varint() int64 {
 	n, err := binary.ReadVarint(in)
-	if in.fail(err); in.err != nil {
+	in.fail(err)
+	if in.err != nil {
 		return 0
 	}
 	return n
@@ -98,7 +99,9 @@ func (in *input) header() (h header, err error) {
 			}
 		}
 	}
-	if h.sync, h.codec = in.take(syncSize), codecs[codecName]; len(schema) > format.MaxRecordBytes {
+	h.sync = in.take(syncSize)
+	h.codec = codecs[codecName]
+	if len(schema) > format.MaxRecordBytes {
 		in.fail(fmt.Errorf("its schema is larger than %d MiB", format.MaxRecordBytes>>20))
 	} else if h.codec.expand == nil {
 		in.fail(fmt.Errorf("the compression %.60q is not supported", codecName))
@@ -150,7 +153,9 @@ func (r *reader) Position() format.Position { return r.block }
 
 func (r *reader) Resume(src io.Reader, at format.Position) {
 	r.in.src.Reset(src)
-	r.in.offset, r.block, r.left = at.Offset, at, 0
+	r.in.offset = at.Offset
+	r.block = at
+	r.left = 0
 }
 
 func (r *reader) damaged(cause error) error {
@@ -176,14 +181,16 @@ func (r *reader) nextBlock(to io.Writer) error {
 }
 
 func (r *reader) endBlock() {
-	r.block, r.left = format.Position{Offset: r.in.offset, Line: r.block.Line + r.count}, 0
+	r.block = format.Position{Offset: r.in.offset, Line: r.block.Line + r.count}
+	r.left = 0
 }
 
 func (r *reader) Skip(offset int64) error {
 	for ; r.block.Offset < offset; r.endBlock() {
 		if r.left > 0 {
 			continue
-		} else if err := r.nextBlock(io.Discard); errors.Is(err, io.EOF) {
+		}
+		if err := r.nextBlock(io.Discard); errors.Is(err, io.EOF) {
 			break
 		} else if err != nil {
 			return err
@@ -198,17 +205,21 @@ func (r *reader) load(end int64) error {
 		var packed bytes.Buffer
 		if r.block.Offset >= end {
 			return io.EOF
-		} else if err := r.nextBlock(&packed); err != nil {
+		}
+		if err := r.nextBlock(&packed); err != nil {
 			return err
 		}
 		data, err := r.codec.expand(packed.Bytes())
 		if err == nil && r.count == 0 && len(data) > 0 {
 			err = errors.New("it has data, and claims no records")
 		}
-		if r.in.fail(err); err != nil {
+		r.in.fail(err)
+		if err != nil {
 			return r.damaged(errors.New(err.Error())) // it may wrap io.EOF
 		}
-		if r.decoder.rest, r.left = data, r.count; r.left == 0 {
+		r.decoder.rest = data
+		r.left = r.count
+		if r.left == 0 {
 			r.endBlock()
 		}
 	}
@@ -237,7 +248,9 @@ func (r *reader) Read(maxRows int, end int64) (*format.Rows, error) {
 		}
 		line := r.block.Line + r.count - r.left
 		d.record(rows.Columns, len(rows.Lines))
-		if r.left, values = r.left-1, values+d.values; r.left == 0 && len(d.rest) > 0 {
+		r.left--
+		values += d.values
+		if r.left == 0 && len(d.rest) > 0 {
 			d.fail(fmt.Errorf("%d bytes are left over", len(d.rest)))
 		}
 		switch {

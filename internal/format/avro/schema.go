@@ -56,7 +56,8 @@ func parseSchema(text string) (root *node, err error) {
 	})
 	if err != nil {
 		return nil, fmt.Errorf("the Avro schema is not valid: %.300v", err.Error())
-	} else if root.wire != wireRecord {
+	}
+	if root.wire != wireRecord {
 		return nil, fmt.Errorf("the Avro schema is %s, and must be a record, whose fields are the columns", root.Name)
 	}
 	return root, nil
@@ -105,7 +106,8 @@ func (defined named) node(s *library.SchemaNode, namespace string) (*node, error
 		}
 	case wireRecord:
 		for i := range s.Fields {
-			parts, n.Fields = append(parts, &s.Fields[i].Type), append(n.Fields, s.Fields[i].Name)
+			parts = append(parts, &s.Fields[i].Type)
+			n.Fields = append(n.Fields, s.Fields[i].Name)
 		}
 	default:
 		n.annotate(s)
@@ -174,7 +176,8 @@ func derive(t types.Type, records *int) any {
 		return object{"type": "map", "values": []any{"null", derive(t.Elem(), records)}}
 	case types.Row:
 		name := "Row"
-		if *records++; *records > 1 {
+		*records++
+		if *records > 1 {
 			name = fmt.Sprint(name, *records)
 		}
 		var fields []object

@@ -90,7 +90,9 @@ type fileWriter struct {
 }
 
 func (w *fileWriter) Write(record []byte) (int, error) {
-	if w.records, w.count = append(w.records, record...), w.count+1; len(w.records) < blockBytes {
+	w.records = append(w.records, record...)
+	w.count++
+	if len(w.records) < blockBytes {
 		return len(record), nil
 	}
 	return len(record), w.endBlock()

@@ -24,7 +24,8 @@ func (c *clock) offer(expression, name string, k types.Kind, values []string) {
 	case k == types.Timestamp:
 		next.rank = 3
 	case k == types.Long && timeName.MatchString(name):
-		if next.unit = epochUnit(values); next.unit != "" {
+		next.unit = epochUnit(values)
+		if next.unit != "" {
 			next.rank = 2
 		}
 	case k == types.Date:

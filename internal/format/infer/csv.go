@@ -57,7 +57,8 @@ func (d *declaration) describeCSV(s sample, separator string) error {
 	style := text.Style{Lenient: true, DecimalComma: comma, DecimalPoint: !comma, Order: d.chooseOrder(columns)}
 	for i, vs := range columns {
 		c := &d.columns[i]
-		if c.Type = d.typeFor(c.Name, vs, d.weighCodes(c.Name, vs, vs.kind(style))); len(vs) == len(rows) {
+		c.Type = d.typeFor(c.Name, vs, d.weighCodes(c.Name, vs, vs.kind(style)))
+		if len(vs) == len(rows) {
 			d.clock.offer(identifier.Quote(c.Name), c.Name, c.Type.Kind, vs)
 		}
 	}
@@ -102,7 +103,8 @@ func (t table) judge(width int) (words []string, data bool) {
 	const enoughRows = 1000
 	for i, name := range t[0][:width] {
 		below := t[1:min(len(t), enoughRows)].column(i)
-		switch name = strings.TrimSpace(name); {
+		name = strings.TrimSpace(name)
+		switch {
 		case isMissing(name):
 		case looseKind(below) != types.String && looseKind(append(below, name)) == types.String && !code.MatchString(name):
 			if !slices.Contains(words, name) {
@@ -165,7 +167,8 @@ func (d *declaration) nameColumns(header []string) (fields []int) {
 		case counts[name] > 1:
 			d.note("Field %d is left out, since the header has the name %q more than once.", i+1, name)
 		case d.admits(d.columns, name):
-			fields, d.columns = append(fields, i), append(d.columns, types.Column{Name: name})
+			fields = append(fields, i)
+			d.columns = append(d.columns, types.Column{Name: name})
 		}
 	}
 	return fields

@@ -170,7 +170,8 @@ func try(config format.Config, columns types.Schema, s sample) (read outcome, _ 
 		var rows *format.Rows
 		if rows, err = r.Read(block.Rows, math.MaxInt64); err != nil {
 			break
-		} else if bad == 0 && len(rows.Bad) > 0 {
+		}
+		if bad == 0 && len(rows.Bad) > 0 {
 			first = rows.Bad[0]
 		}
 		good, bad = good+len(rows.Lines), bad+len(rows.Bad)

@@ -33,7 +33,8 @@ func (d *declaration) describeJSON(top *shape) error {
 		return fmt.Errorf("its records have %d different keys, which are too many to be columns", len(records.keys))
 	}
 	style := text.Style{Lenient: true, Order: d.chooseOrder(records.texts(nil))}
-	if d.columns = d.fieldsOf(records, "", style, 0); len(d.columns) == 0 {
+	d.columns = d.fieldsOf(records, "", style, 0)
+	if len(d.columns) == 0 {
 		return errors.New("it has no field that a script can name")
 	}
 	d.findClock(records, d.columns, "", records.objects)
@@ -45,7 +46,8 @@ func findRecords(s *shape) (path string, records *shape) {
 	for _, key := range s.keys {
 		field := s.fields[key]
 		at, found := findRecords(field)
-		if at = key + "." + at; field.elem != nil && len(field.elem.keys) > 0 {
+		at = key + "." + at
+		if field.elem != nil && len(field.elem.keys) > 0 {
 			at, found = key, field.elem
 		}
 		if found != nil && key != "" && !strings.Contains(key, ".") && (records == nil || found.objects > records.objects) {

@@ -56,7 +56,8 @@ func readJSON(s sample) (*shape, error) {
 	var objects []byte
 	lead := 0 // of the good lines over the bad
 	for line := range bytes.Lines(s.data) {
-		if line = bytes.TrimSpace(line); bytes.HasPrefix(line, []byte("{")) && json.Valid(line) {
+		line = bytes.TrimSpace(line)
+		if bytes.HasPrefix(line, []byte("{")) && json.Valid(line) {
 			objects, lead = append(objects, line...), lead+1
 		} else if len(line) > 0 {
 			lead--
@@ -75,7 +76,8 @@ func readValues(s sample) (*shape, error) {
 		token, err := in.Token()
 		if errors.Is(err, io.EOF) {
 			return top, nil
-		} else if err == nil {
+		}
+		if err == nil {
 			err = top.add(in, token, 0)
 		}
 		switch {
@@ -101,7 +103,8 @@ func (s *shape) add(in *json.Decoder, token json.Token, depth int) error {
 	case json.Delim:
 		if depth == maxDepth {
 			return errors.New("values are nested more than " + strconv.Itoa(maxDepth) + " deep")
-		} else if token == '[' {
+		}
+		if token == '[' {
 			return s.addArray(in, depth+1)
 		}
 		return s.addObject(in, depth+1)
@@ -117,7 +120,8 @@ func (s *shape) addArray(in *json.Decoder, depth int) error {
 		token, err := in.Token()
 		if err != nil {
 			return err
-		} else if token == json.Delim(']') {
+		}
+		if token == json.Delim(']') {
 			s.arrays++
 			return nil
 		}
@@ -155,8 +159,11 @@ func (s *shape) addObject(in *json.Decoder, depth int) error {
 
 // merge takes in the values of another shape.
 func (s *shape) merge(other *shape) {
-	s.strings, s.numbers = append(s.strings, other.strings...), append(s.numbers, other.numbers...)
-	s.booleans, s.arrays, s.objects = s.booleans+other.booleans, s.arrays+other.arrays, s.objects+other.objects
+	s.strings = append(s.strings, other.strings...)
+	s.numbers = append(s.numbers, other.numbers...)
+	s.booleans += other.booleans
+	s.arrays += other.arrays
+	s.objects += other.objects
 	if other.elem != nil {
 		if s.elem == nil {
 			s.elem = &shape{}

@@ -124,10 +124,12 @@ func (d *declaration) chooseMark(columns []values) (comma bool) {
 		return own.PointMayGroup(d.config.Separator)
 	})
 	if semicolons := d.config.Separator == ";"; !style.DecimalComma && !style.DecimalPoint && number != "" && (grouped || doubtful) {
-		style.DecimalComma, style.DecimalPoint = semicolons && grouped, !semicolons || !grouped
+		style.DecimalComma = semicolons && grouped
+		style.DecimalPoint = !semicolons || !grouped
 		d.note("Numbers such as %q are ambiguous, since the mark may stand before thousands or decimals. Check the property decimal.", number)
 		grouped = true
 	}
-	d.config.DecimalComma, d.config.DecimalPoint = style.DecimalComma, style.DecimalPoint && (grouped || d.config.Separator == ";")
+	d.config.DecimalComma = style.DecimalComma
+	d.config.DecimalPoint = style.DecimalPoint && (grouped || d.config.Separator == ";")
 	return style.DecimalComma
 }

@@ -30,7 +30,8 @@ func newField(f *file, n *node, binding *stored.Binding) *field {
 	for i, part := range binding.Parts {
 		if part != nil {
 			inner := newField(f, n.parts[i], part)
-			made.parts, made.columns = append(made.parts, inner), append(made.columns, inner.columns...)
+			made.parts = append(made.parts, inner)
+			made.columns = append(made.columns, inner.columns...)
 		}
 	}
 	if len(made.columns) == 0 {
@@ -58,7 +59,9 @@ func (f *field) readScalars(v *block.Vector, bad func(row int, err error)) {
 			}
 			values = values[1:]
 		}
-		row, c.defs, c.values = row+n, c.defs[n:], values
+		row += n
+		c.defs = c.defs[n:]
+		c.values = values
 	}
 }
 
@@ -74,14 +77,16 @@ type assembler struct {
 // read returns the next value of a field of the root. Unless bad or err is then set, it is the encoded value, or null.
 func (a *assembler) read(f *field) (value string, null bool) {
 	a.size, a.bad = 0, nil
-	if null = a.absent(f, 0); !null && a.err == nil {
+	null = a.absent(f, 0)
+	if !null && a.err == nil {
 		a.present(f, 0)
 	}
 	return a.builder.Take(), null
 }
 
 func (a *assembler) fail(c *column, cause error) {
-	if c.fail(cause); a.err == nil {
+	c.fail(cause)
+	if a.err == nil {
 		a.err = c.err
 	}
 }
@@ -99,7 +104,9 @@ func (a *assembler) take(c *column, rep, least, most uint32) (v stored.Value) {
 		if c.defs[0] == c.maxDef {
 			v, c.values = c.values[0], c.values[1:]
 		}
-		c.reps, c.defs, a.size = c.reps[1:], c.defs[1:], a.size+1+len(v.Bytes)
+		c.reps = c.reps[1:]
+		c.defs = c.defs[1:]
+		a.size = a.size + 1 + len(v.Bytes)
 	}
 	return v
 }

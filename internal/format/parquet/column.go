@@ -49,7 +49,8 @@ type batchRoom struct {
 
 // extent returns where a chunk starts and ends.
 func extent(chunk *meta.ColumnMetaData) (start, end int64) {
-	if start = chunk.DataPageOffset; chunk.DictionaryPageOffset > 0 && (chunk.DictionaryPageOffset < start || start == 0) {
+	start = chunk.DataPageOffset
+	if chunk.DictionaryPageOffset > 0 && (chunk.DictionaryPageOffset < start || start == 0) {
 		start = chunk.DictionaryPageOffset
 	}
 	return start, start + chunk.TotalCompressedSize
@@ -59,13 +60,15 @@ func (c *column) start(group *meta.RowGroup) {
 	chunk := &group.Columns[c.index].MetaData
 	*c = column{leaf: c.leaf, file: c.file, room: c.room, codec: chunk.Codec, inChunk: chunk.NumValues}
 	c.next, c.end = extent(chunk)
-	if c.page = c.next; c.room == nil {
+	c.page = c.next
+	if c.room == nil {
 		c.room = new(batchRoom)
 	}
 }
 
 func (c *column) fail(cause error) {
-	if c.defs = nil; c.err == nil {
+	c.defs = nil
+	if c.err == nil {
 		c.err = damaged(c.page, fmt.Errorf("a page of column %.60q: %v", c.path, cause)) //nolint:errorlint // io.EOF must not pass for the end of the rows
 	}
 }
@@ -83,7 +86,10 @@ func (c *column) fill() bool {
 		return false
 	}
 	n := min(c.inPage, batch)
-	c.inPage, c.inChunk, c.reps, c.defs = c.inPage-n, c.inChunk-n, c.room.reps[:n], c.room.defs[:n]
+	c.inPage -= n
+	c.inChunk -= n
+	c.reps = c.room.reps[:n]
+	c.defs = c.room.defs[:n]
 	var err error
 	if c.maxRep > 0 {
 		err = c.repRuns.read(c.reps, c.maxRep)
@@ -97,7 +103,8 @@ func (c *column) fill() bool {
 			present++
 		}
 	}
-	if c.values = c.room.values[:present]; present > 0 && err == nil {
+	c.values = c.room.values[:present]
+	if present > 0 && err == nil {
 		err = c.decode(c.values)
 	}
 	if err != nil {
@@ -129,13 +136,16 @@ func (c *column) readPage() error {
 	size, expanded := int64(header.CompressedPageSize), int(header.UncompressedPageSize)
 	if size < 0 || expanded < 0 || size > c.end-c.next {
 		return fmt.Errorf("it claims %d bytes, and %d once expanded, where %d are left", size, expanded, c.end-c.next)
-	} else if max(size, int64(expanded)) > stored.MaxBytes {
+	}
+	if max(size, int64(expanded)) > stored.MaxBytes {
 		return stored.ErrTooLarge
 	}
 	data, err := c.file.read(c.next, size)
-	if c.next += size; err != nil {
+	c.next += size
+	if err != nil {
 		return errors.Unwrap(err)
-	} else if header.CRC != 0 && uint32(header.CRC) != crc32.ChecksumIEEE(data) {
+	}
+	if header.CRC != 0 && uint32(header.CRC) != crc32.ChecksumIEEE(data) {
 		return errors.New("its checksum is wrong")
 	}
 	switch {
@@ -174,7 +184,8 @@ func (c *column) startPageV1(header *meta.DataPageHeader, data []byte) error {
 	levels := func(most uint32, encoding meta.Encoding) []byte {
 		if most == 0 {
 			return nil
-		} else if encoding != meta.RLE {
+		}
+		if encoding != meta.RLE {
 			page.fail(fmt.Errorf("the encoding %s is not supported for levels", encoding))
 		}
 		return page.take(page.fixed(4))
@@ -200,7 +211,8 @@ func (c *column) startPageV2(header *meta.DataPageHeaderV2, data []byte, expande
 }
 
 func (c *column) startPage(entries int32, encoding meta.Encoding, reps, defs, values []byte) (err error) {
-	if c.inPage = int64(entries); c.inPage < 0 || c.inPage > c.inChunk {
+	c.inPage = int64(entries)
+	if c.inPage < 0 || c.inPage > c.inChunk {
 		return fmt.Errorf("it claims %d values, where %d are left", c.inPage, c.inChunk)
 	}
 	c.repRuns = hybrid{cursor: cursor{rest: reps}, width: uint(bits.Len32(c.maxRep))}

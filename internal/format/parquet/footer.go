@@ -37,7 +37,8 @@ func damaged(offset int64, cause error) error {
 
 // attach measures r. Parquet is read from its end, so a stream is first copied to a temporary file.
 func (f *file) attach(r io.Reader) (err error) {
-	if f.src, _ = r.(io.ReadSeeker); f.src != nil {
+	f.src, _ = r.(io.ReadSeeker)
+	if f.src != nil {
 		if f.size, err = f.src.Seek(0, io.SeekEnd); err == nil {
 			return nil
 		}
@@ -77,11 +78,13 @@ func (f *file) open(r io.Reader) error {
 	trailer, err := f.read(max(end, 0), min(f.size, int64(trailerSize)))
 	if err != nil {
 		return err
-	} else if end < int64(len(magic)) || string(trailer[4:]) != magic {
+	}
+	if end < int64(len(magic)) || string(trailer[4:]) != magic {
 		return damaged(f.size, errors.New("it ends without a footer, so it is cut short or still being written"))
 	}
 	length := int64(binary.LittleEndian.Uint32(trailer))
-	if f.footer = end - length; f.footer < int64(len(magic)) || length > maxFooter {
+	f.footer = end - length
+	if f.footer < int64(len(magic)) || length > maxFooter {
 		return damaged(end, fmt.Errorf("its footer claims %d bytes, which is more than the file has or than %d MiB", length, maxFooter>>20))
 	}
 	footer, err := f.read(f.footer, length)
@@ -113,7 +116,8 @@ var errShort = errors.New("it ends too soon")
 // The library allocates whatever a list claims, so the struct is first walked to see that it is all there.
 func unmarshal(data []byte, to any) (int, error) {
 	w := walker{cursor: cursor{rest: data}}
-	if w.value(thriftStruct, 0); w.err != nil {
+	w.value(thriftStruct, 0)
+	if w.err != nil {
 		return 0, w.err
 	}
 	size := len(data) - len(w.rest)
@@ -162,7 +166,8 @@ func (w *walker) value(kind byte, depth int) {
 		if size == 15 {
 			size = w.uvarint()
 		}
-		if w.elements += min(size, maxElements+1); w.elements > maxElements {
+		w.elements += min(size, maxElements+1)
+		if w.elements > maxElements {
 			w.fail(fmt.Errorf("it lists more than %d things", maxElements))
 		}
 		for ; size > 0 && w.err == nil; size-- {
@@ -189,7 +194,8 @@ type cursor struct {
 }
 
 func (c *cursor) fail(err error) {
-	if c.rest = nil; c.err == nil {
+	c.rest = nil
+	if c.err == nil {
 		c.err = err
 	}
 }

@@ -32,7 +32,8 @@ func (h *hybrid) read(dst []uint32, most uint32) error {
 	var greatest uint32
 	for len(dst) > 0 {
 		if h.left == 0 {
-			if h.startRun(); h.err != nil {
+			h.startRun()
+			if h.err != nil {
 				return h.err
 			}
 			continue
@@ -59,7 +60,10 @@ func (h *hybrid) read(dst []uint32, most uint32) error {
 
 func (h *hybrid) startRun() {
 	head, width := h.uvarint(), uint64(h.width)
-	switch h.left, h.packed, h.bit = head>>1, nil, 0; {
+	h.left = head >> 1
+	h.packed = nil
+	h.bit = 0
+	switch {
 	case width > 32 || h.left > 1<<32:
 		h.fail(errors.New("a run is too wide or too long"))
 	case head&1 == 0:
@@ -115,7 +119,9 @@ func (d *deltas) startMiniblock() {
 		d.least, d.widths = d.varint(), d.take(d.miniblocks)
 	}
 	if d.err == nil {
-		if d.width, d.widths = uint(d.widths[0]), d.widths[1:]; d.width > 64 {
+		d.width = uint(d.widths[0])
+		d.widths = d.widths[1:]
+		if d.width > 64 {
 			d.fail(errors.New("a difference has more than 64 bits"))
 		}
 		d.packed, d.at = d.take(d.perMiniblock*uint64(d.width)/8), 0
@@ -127,7 +133,8 @@ func (d *deltas) next() int64 {
 		d.fail(errShort)
 		return 0
 	}
-	if d.count--; !d.started {
+	d.count--
+	if !d.started {
 		d.started = true
 		return d.last
 	}

@@ -78,7 +78,8 @@ func open(style text.Style, declared types.Schema, used []int, src io.Reader) (_
 		return nil, damaged(f.footer, err)
 	}
 	binding, missing, err := stored.Bind(root.Type, declared, used, style)
-	if r.missing = missing; err != nil {
+	r.missing = missing
+	if err != nil {
 		return nil, err
 	}
 	fields := newField(f, root, binding).parts
@@ -106,7 +107,8 @@ func (r *reader) listGroups(f *file, leaves []*leaf) error {
 		group := &f.meta.RowGroups[i]
 		if len(group.Columns) != len(leaves) || group.NumRows < 0 || group.NumRows > math.MaxInt64-at.Line {
 			return fmt.Errorf("row group %d claims %d rows of %d columns, where the schema has %d", i+1, group.NumRows, len(group.Columns), len(leaves))
-		} else if group.NumRows == 0 {
+		}
+		if group.NumRows == 0 {
 			continue
 		}
 		for j, l := range leaves {
@@ -125,7 +127,8 @@ func (r *reader) listGroups(f *file, leaves []*leaf) error {
 		r.groups = append(r.groups, rowGroup{group, at})
 		at.Line += group.NumRows
 	}
-	if r.end = (format.Position{Offset: f.size, Line: at.Line}); f.meta.NumRows != 0 && f.meta.NumRows != at.Line-1 { // some writers leave it 0
+	r.end = (format.Position{Offset: f.size, Line: at.Line})
+	if f.meta.NumRows != 0 && f.meta.NumRows != at.Line-1 { // some writers leave it 0
 		return fmt.Errorf("it claims %d rows, and its row groups %d", f.meta.NumRows, at.Line-1)
 	}
 	return nil
@@ -207,7 +210,8 @@ func (r *reader) readNested(vectors []*block.Vector, most int, bad func(f *field
 			v := vectors[f.binding.Slot]
 			v.Resize(rows + 1)
 			v.SetNull(rows, null)
-			if v.Strings[rows], size = value, size+len(value); r.assembler.bad != nil {
+			v.Strings[rows], size = value, size+len(value)
+			if r.assembler.bad != nil {
 				bad(f, rows, r.assembler.bad)
 			}
 		}

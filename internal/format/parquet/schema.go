@@ -60,7 +60,8 @@ func nest(rest *[]meta.SchemaElement, depth int) (*element, error) {
 		return nil, errors.New("its schema is incomplete or nests too deeply")
 	}
 	e := &element{SchemaElement: &(*rest)[0]}
-	if *rest = (*rest)[1:]; depth > 0 && (e.NumChildren.V <= 0 && !e.Type.Valid || uint32(e.RepetitionType.V) > uint32(meta.Repeated)) {
+	*rest = (*rest)[1:]
+	if depth > 0 && (e.NumChildren.V <= 0 && !e.Type.Valid || uint32(e.RepetitionType.V) > uint32(meta.Repeated)) {
 		return nil, fmt.Errorf("column %.60q has no valid type", e.Name)
 	}
 	for range e.NumChildren.V {
@@ -114,7 +115,8 @@ func (b *schemaBuilder) group(e *element, prefix string, def, rep uint32) *node 
 	var parts []*node
 	var names []string
 	for _, child := range e.children {
-		parts, names = append(parts, b.field(child, prefix+child.Name, def, rep)), append(names, child.Name)
+		parts = append(parts, b.field(child, prefix+child.Name, def, rep))
+		names = append(names, child.Name)
 	}
 	n := collection(stored.Struct, "a group", def, rep, parts...)
 	n.Fields = names
@@ -171,14 +173,17 @@ func (l *leaf) annotate(logical meta.LogicalTypeValue) *stored.Type {
 	}
 	isInt, isBytes, isFixed := t.Kind == stored.Int || t.Kind == stored.Long, t.Kind == stored.Bytes, l.physical == meta.FixedLenByteArray
 	become := func(kind stored.Kind, suits bool) {
-		if t.Kind = kind; !suits {
+		t.Kind = kind
+		if !suits {
 			t.Kind = stored.Unsupported
 		}
 	}
 	switch logical := logical.(type) {
 	case nil:
 		if l.physical == meta.Int96 {
-			t.Kind, t.PerMilli, l.finish = stored.Timestamp, 1, finishInt96
+			t.Kind = stored.Timestamp
+			t.PerMilli = 1
+			l.finish = finishInt96
 		}
 	case *meta.NullType:
 		t.Kind = stored.Null
@@ -198,7 +203,8 @@ func (l *leaf) annotate(logical meta.LogicalTypeValue) *stored.Type {
 		t.PerMilli, t.Local = perMilli(logical.Unit), !logical.IsAdjustedToUTC
 		become(stored.Timestamp, isInt && t.PerMilli > 0)
 	case *meta.DecimalType:
-		if become(stored.IntDecimal, isInt); isBytes {
+		become(stored.IntDecimal, isInt)
+		if isBytes {
 			t.Kind = stored.ByteDecimal
 		}
 		return stored.Decimal(t.Kind, t.Name, int(logical.Precision), int(logical.Scale))

@@ -125,7 +125,8 @@ func fromDictionary(dictionary []stored.Value, data []byte) valueDecoder {
 	return func(dst []stored.Value) error {
 		if len(dictionary) == 0 {
 			return errors.New("it refers to a dictionary that is missing or empty")
-		} else if err := h.read(indexes[:len(dst)], uint32(len(dictionary)-1)); err != nil {
+		}
+		if err := h.read(indexes[:len(dst)], uint32(len(dictionary)-1)); err != nil {
 			return err
 		}
 		for i := range dst {
@@ -138,7 +139,8 @@ func fromDictionary(dictionary []stored.Value, data []byte) valueDecoder {
 func deltaInts(d *deltas, narrow bool) valueDecoder {
 	return func(dst []stored.Value) error {
 		for i := range dst {
-			if dst[i].Int = d.next(); narrow {
+			dst[i].Int = d.next()
+			if narrow {
 				dst[i].Int = int64(int32(dst[i].Int))
 			}
 		}
@@ -164,9 +166,12 @@ func (l *leaf) deltaBytes(c *cursor, prefixed bool) valueDecoder {
 				return errors.New("a value shares more than the one before it has")
 			}
 			last = last[:shared] + view(c.take(uint64(uint32(lengths.next()))))
-			if dst[i].Bytes, total = last, total+len(last); total > stored.MaxBytes {
+			dst[i].Bytes = last
+			total += len(last)
+			if total > stored.MaxBytes {
 				return stored.ErrTooLarge
-			} else if l.physical == meta.FixedLenByteArray && len(last) != l.size {
+			}
+			if l.physical == meta.FixedLenByteArray && len(last) != l.size {
 				return fmt.Errorf("a value has %d bytes, and not %d", len(last), l.size)
 			}
 		}
@@ -182,7 +187,8 @@ func finishInt96(v *stored.Value) {
 	const julian1970 = 2440588
 	b := []byte(v.Bytes)
 	nanos, day := int64(binary.LittleEndian.Uint64(b)), int64(int32(binary.LittleEndian.Uint32(b[8:])))
-	if v.Int = (day-julian1970)*chrono.MillisPerDay + nanos/1e6; nanos%1e6 < 0 {
+	v.Int = (day-julian1970)*chrono.MillisPerDay + nanos/1e6
+	if nanos%1e6 < 0 {
 		v.Int--
 	}
 }

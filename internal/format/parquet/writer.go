@@ -162,7 +162,8 @@ func (w *fileWriter) Write(record []byte) (int, error) {
 		w.row[0], w.values[i] = append(w.row[0], values...), values[:0]
 	}
 	_, err := w.out.WriteRows(w.row[:])
-	if w.held += len(record); w.held >= groupBytes && err == nil {
+	w.held += len(record)
+	if w.held >= groupBytes && err == nil {
 		w.held, err = 0, w.out.Flush()
 	}
 	return len(record), err
@@ -186,7 +187,8 @@ func (w *fileWriter) optional(r *block.Reader, s *shape, at levels) {
 		w.nothing(s, at)
 		return
 	}
-	if at.def++; !s.Kind.IsNested() {
+	at.def++
+	if !s.Kind.IsNested() {
 		w.add(s.first, scalar(r, s.Type), at)
 		return
 	}

@@ -35,7 +35,8 @@ func Bind(file *Type, declared types.Schema, used []int, style text.Style) (root
 func Match(wanted, names []string) []int {
 	found, taken := make([]int, len(wanted)), make([]bool, len(names))
 	for i, name := range wanted {
-		if found[i] = slices.Index(names, name); found[i] >= 0 {
+		found[i] = slices.Index(names, name)
+		if found[i] >= 0 {
 			taken[found[i]] = true
 		}
 	}
@@ -96,7 +97,8 @@ func (b *binder) bind(from *Type, to types.Type, path string) (*Binding, error) 
 		}
 		return binding, nil
 	}
-	if binding.Convert = converter(from, to, b.style); binding.Convert != nil {
+	binding.Convert = converter(from, to, b.style)
+	if binding.Convert != nil {
 		return binding, nil
 	}
 	remedy := "no CQL type suits that"

@@ -69,7 +69,8 @@ func (n numbers) cast(from *block.Vector, i int, to *block.Vector, row int) (fit
 		to.Floats[row] = f
 		return !math.IsInf(f, 0)
 	}
-	if to.Decimals[row], fits = n.exact(from, i); fits && n.to.Precision > 0 {
+	to.Decimals[row], fits = n.exact(from, i)
+	if fits && n.to.Precision > 0 {
 		to.Decimals[row], fits = to.Decimals[row].To(n.to.Precision, n.to.Scale)
 	}
 	return fits

@@ -59,7 +59,8 @@ func decoder(t *Type, zone *chrono.Zone) Convert {
 		return instants(t, zone).in(t.PerMilli)
 	case Float, Double:
 		return func(v Value, to *block.Vector, row int) error {
-			if to.Floats[row] = v.Float; v.Float-v.Float != 0 {
+			to.Floats[row] = v.Float
+			if v.Float-v.Float != 0 {
 				return fmt.Errorf("%v is not a finite number", v.Float)
 			}
 			return nil
@@ -98,7 +99,8 @@ func checkText(s string) error {
 
 func ranged(least, most int64, complaint string) Convert {
 	return func(v Value, to *block.Vector, row int) error {
-		if to.Ints[row] = v.Int; v.Int < least || v.Int > most {
+		to.Ints[row] = v.Int
+		if v.Int < least || v.Int > most {
 			return fmt.Errorf(complaint, v.Int)
 		}
 		return nil
@@ -140,11 +142,13 @@ func decimals(t *Type) Convert {
 		if t.Kind == Unsigned && v.Int < 0 {
 			d = decimal.FromDigits(strconv.FormatUint(uint64(v.Int), 10), 0)
 		} else if t.Kind == ByteDecimal {
-			if d, fits = readUnscaled(v.Bytes, t.Scale); !fits {
+			d, fits = readUnscaled(v.Bytes, t.Scale)
+			if !fits {
 				return errors.New("a decimal has no bytes, or too many")
 			}
 		}
-		if to.Decimals[row], fits = d.To(natural.Precision, natural.Scale); !fits {
+		to.Decimals[row], fits = d.To(natural.Precision, natural.Scale)
+		if !fits {
 			return fmt.Errorf("%s has more digits than its stored type, %s", d, natural)
 		}
 		return nil

@@ -102,7 +102,8 @@ func (t *Type) columns(outer []*Type, budget *int) (columns types.Schema) {
 }
 
 func (t *Type) natural(outer []*Type, budget *int) (types.Type, bool) {
-	if *budget--; *budget < 0 || len(outer) > 2*types.MaxDepth || slices.Contains(outer, t) {
+	*budget--
+	if *budget < 0 || len(outer) > 2*types.MaxDepth || slices.Contains(outer, t) {
 		return types.Type{}, false
 	}
 	switch t.Kind {
@@ -118,7 +119,8 @@ func (t *Type) natural(outer []*Type, budget *int) (types.Type, bool) {
 		natural, ok := part.natural(append(outer, t), budget)
 		if !ok {
 			return natural, false
-		} else if t.Kind != Union || part.Kind != Null {
+		}
+		if t.Kind != Union || part.Kind != Null {
 			parts = append(parts, natural)
 		}
 	}

@@ -27,7 +27,8 @@ func NewChanges(c Context, changes plan.Changes) (Map, error) {
 	prefix := oneLine.Replace(changes.Prefix)
 	return func(b *block.Block, out Output) {
 		for row := range b.Len() {
-			if lines.Bytes = append(append(lines.Bytes, prefix...), b.Kind(row).String()...); changes.Text {
+			lines.Bytes = append(append(lines.Bytes, prefix...), b.Kind(row).String()...)
+			if changes.Text {
 				lines.Bytes = append(lines.Bytes, '[')
 				for i, write := range printers {
 					lines.Bytes = write(separated(lines.Bytes, i), b.Columns[i], row)
@@ -37,7 +38,8 @@ func NewChanges(c Context, changes plan.Changes) (Map, error) {
 			lines.Cut()
 		}
 		listed := b.With([]*block.Vector{block.Of(lines.Strings()...)})
-		if listed.Kinds = nil; !changes.Text {
+		listed.Kinds = nil
+		if !changes.Text {
 			listed.Columns = append(listed.Columns, b.Columns...)
 		}
 		out.Rows(listed)
@@ -104,7 +106,8 @@ func javaFloatPrinter(kind types.Kind) printer {
 			return text.AppendFloat(dst, f, bits)
 		}
 		digits, exponent, _ := bytes.Cut(strconv.AppendFloat(nil, f, 'e', -1, bits), []byte("e"))
-		if dst = append(dst, digits...); !bytes.ContainsRune(digits, '.') {
+		dst = append(dst, digits...)
+		if !bytes.ContainsRune(digits, '.') {
 			dst = append(dst, ".0"...)
 		}
 		power, _ := strconv.Atoi(string(exponent))
@@ -114,7 +117,8 @@ func javaFloatPrinter(kind types.Kind) printer {
 
 // appendJavaTime leaves out a fraction of zero, and then seconds of zero.
 func appendJavaTime(dst []byte, ms int64) []byte {
-	switch dst = chrono.AppendTime(dst, ms-ms%1000); {
+	dst = chrono.AppendTime(dst, ms-ms%1000)
+	switch {
 	case ms%60_000 == 0:
 		return dst[:len(dst)-len(":00")]
 	case ms%1000 == 0:

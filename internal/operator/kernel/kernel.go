@@ -90,7 +90,8 @@ func (e *evaluator) run(b *block.Block, out Output) (values []*block.Vector, fai
 			if err == nil {
 				continue
 			}
-			if failed = block.Resized(failed, b.Len()); !failed[row] {
+			failed = block.Resized(failed, b.Len())
+			if !failed[row] {
 				failed[row] = true
 				out.Fault(Fault{Place: b.Place(row), Reason: func() string { return e.explain(e.exprs[i], err, b, row) }})
 			}

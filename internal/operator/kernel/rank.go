@@ -76,7 +76,8 @@ func (r *Ranker) Finish(b *block.Block, out Output) {
 	if len(r.distinct) > 0 {
 		b = b.Take(r.firsts(b, r.distinct, 1))
 	}
-	if b = r.sorted(b); r.rank.Limit >= 0 {
+	b = r.sorted(b)
+	if r.rank.Limit >= 0 {
 		b = b.Take(r.firsts(b, r.limitBy, r.rank.Limit))
 	}
 	b = b.Select(r.output)
@@ -112,7 +113,8 @@ func (r *Ranker) appendTail(dst []byte, b *block.Block, row int) []byte {
 	dst = append(dst, tail[:shared]...)
 	for i, column := range r.orderBy {
 		start := len(dst)
-		if dst = b.Columns[column].AppendKey(dst, row); r.rank.OrderBy[i].Descending {
+		dst = b.Columns[column].AppendKey(dst, row)
+		if r.rank.OrderBy[i].Descending {
 			block.Invert(dst[start:])
 		}
 	}
@@ -128,7 +130,8 @@ func (r *Ranker) firsts(b *block.Block, columns []int, n int64) []int32 {
 		if emission := r.emission(b, int(row)); emission != current {
 			current, counts = emission, map[string]int64{}
 		}
-		if key = b.AppendKeys(key[:0], columns, int(row)); counts[string(key)] >= n {
+		key = b.AppendKeys(key[:0], columns, int(row))
+		if counts[string(key)] >= n {
 			return true
 		}
 		counts[string(key)]++

@@ -24,7 +24,8 @@ func NewSettle(c Context, settle plan.Settle) Map {
 		for row := range b.Len() {
 			for i, column := range columns {
 				start := len(tails.Bytes)
-				if tails.Bytes = b.Columns[column].AppendKey(tails.Bytes, row); settle.OrderBy[i].Descending {
+				tails.Bytes = b.Columns[column].AppendKey(tails.Bytes, row)
+				if settle.OrderBy[i].Descending {
 					block.Invert(tails.Bytes[start:])
 				}
 			}

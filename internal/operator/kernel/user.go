@@ -29,7 +29,8 @@ func (u *User) Process(b *block.Block, out Output) {
 	for row := range b.Len() {
 		key = b.AppendKeys(key[:0], u.keys, row)
 		if err := u.Step(key, args, row, results); err != nil {
-			if out.Fault(Fault{Place: b.Place(row), Reason: err.Error}); out.Err() != nil {
+			out.Fault(Fault{Place: b.Place(row), Reason: err.Error})
+			if out.Err() != nil {
 				return
 			}
 		}
@@ -40,10 +41,13 @@ func (u *User) Process(b *block.Block, out Output) {
 			emitted := places.Take(causes).With(results.Columns).ExtendTails(u.id, func(dst []byte, result int) []byte {
 				return block.AppendIntKey(dst, int64(ordinals[result]))
 			})
-			if out.Rows(emitted); out.Err() != nil {
+			out.Rows(emitted)
+			if out.Err() != nil {
 				return
 			}
-			results, causes, ordinals = tablefunc.NewRows(u.output), causes[:0], ordinals[:0]
+			results = tablefunc.NewRows(u.output)
+			causes = causes[:0]
+			ordinals = ordinals[:0]
 		}
 	}
 }

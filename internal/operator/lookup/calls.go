@@ -43,7 +43,8 @@ func unnest(t types.Type, used []int) calls {
 	}
 	return func(_ context.Context, args []*block.Vector, row int, to *tablefunc.Rows) error {
 		for r := block.Read(args[0].Strings[row]); !args[0].IsNull(row) && r.More(); {
-			switch to.Resize(to.N + 1); {
+			to.Resize(to.N + 1)
+			switch {
 			case !ofRows:
 				read(&r, to)
 			case r.Null():

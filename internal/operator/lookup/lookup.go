@@ -39,7 +39,8 @@ type Matches struct {
 func (m *Matches) fail(row int, err error) {
 	if err == nil {
 		return
-	} else if m.faults == nil {
+	}
+	if m.faults == nil {
 		m.faults = map[int]error{}
 	}
 	m.faults[row] = err
@@ -103,7 +104,8 @@ func (k *Kernel) pair(b *block.Block, m Matches, out kernel.Output) {
 			if k.on != nil {
 				left, right = k.sift(b, m, left, right, out)
 			}
-			if out.Rows(k.results(k.Output, b, m, left, right)); out.Err() != nil {
+			out.Rows(k.results(k.Output, b, m, left, right))
+			if out.Err() != nil {
 				return
 			}
 			left, right = left[:0], right[:0]

@@ -100,7 +100,8 @@ func TestResultsAndPlaces(t *testing.T) {
 3 n=2 v=2 null=false found=1 7482012c|80
 3 n=2 v=1 null=false found=1 7482012c|8101
 `
-	if slices.Sort(db.asked); got.String() != want || !slices.Equal(db.asked, []int64{0, 2}) {
+	slices.Sort(db.asked)
+	if got.String() != want || !slices.Equal(db.asked, []int64{0, 2}) {
 		t.Errorf("asked %v and got\n%s", db.asked, &got)
 	}
 }

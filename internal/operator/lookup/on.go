@@ -35,7 +35,8 @@ func (k *Kernel) sift(b *block.Block, m Matches, left, right []int32, out kernel
 	var testedLeft, testedRight []int32
 	for i, match := range right {
 		if match >= 0 {
-			testedLeft, testedRight = append(testedLeft, left[i]), append(testedRight, match)
+			testedLeft = append(testedLeft, left[i])
+			testedRight = append(testedRight, match)
 		}
 	}
 	if testedLeft == nil {

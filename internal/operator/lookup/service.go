@@ -95,11 +95,13 @@ func (s *Service) match(ctx context.Context, k *Kernel, b *block.Block) (Matches
 		for _, v := range args {
 			key = v.AppendValue(key, row)
 		}
-		if ofRow[row] = byKey[string(key)]; ofRow[row] == nil {
+		ofRow[row] = byKey[string(key)]
+		if ofRow[row] == nil {
 			q := &question{key: string(key), row: row}
 			ofRow[row], byKey[q.key], distinct = q, q, append(distinct, q)
 			var cached bool
-			if q.answer, cached = s.cache.get(q.key); !cached {
+			q.answer, cached = s.cache.get(q.key)
+			if !cached {
 				open = append(open, q)
 			}
 		}
@@ -109,7 +111,8 @@ func (s *Service) match(ctx context.Context, k *Kernel, b *block.Block) (Matches
 	}
 	m := Matches{columns: k.decode(distinct), spans: make([]span, b.Len())}
 	for _, q := range open {
-		if m.fetched += int64(q.answer.Rows); q.fault == nil {
+		m.fetched += int64(q.answer.Rows)
+		if q.fault == nil {
 			s.cache.put(q.key, q.answer)
 		}
 	}
@@ -132,7 +135,8 @@ func (s *Service) answer(ctx context.Context, args []*block.Vector, open []*ques
 		group.Go(func() {
 			for i := taken.Add(1) - 1; i < int64(len(open)) && ctx.Err() == nil; i = taken.Add(1) - 1 {
 				var err error
-				if open[i].answer, err = s.ask(ctx, args, open[i].row); errors.As(err, new(badRow)) {
+				open[i].answer, err = s.ask(ctx, args, open[i].row)
+				if errors.As(err, new(badRow)) {
 					open[i].fault = err
 				} else if err != nil {
 					cancel(err)

@@ -24,7 +24,9 @@ func (p *Periodic) Assign(b *block.Block, out kernel.Output) {
 		default:
 			p.placeCopies(carried.Take(rows), batches, out)
 		}
-		if rows, batches = rows[:0], batches[:0]; out.Err() != nil {
+		rows = rows[:0]
+		batches = batches[:0]
+		if out.Err() != nil {
 			return
 		}
 	}
@@ -44,7 +46,8 @@ func (p *Periodic) placeCopies(copies *block.Block, batches []int64, out kernel.
 		p.tails.Bytes = copies.Place(row).AppendKey(p.tails.Bytes)
 		p.tails.Cut()
 	}
-	if placed.Tail = p.tails.Strings(); p.aggregate.Bounds {
+	placed.Tail = p.tails.Strings()
+	if p.aggregate.Bounds {
 		placed.Columns = append(placed.Columns, block.Of(starts...), block.Of(ends...))
 	}
 	if p.aggregate.Marks {

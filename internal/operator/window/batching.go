@@ -24,7 +24,8 @@ func (k *batching) Process(b *block.Block, out kernel.Output) {
 		}
 		pair.open = append(pair.open, slot)
 		if k.window.Measure == plan.ByRows && int64(len(pair.open)) == k.window.Size {
-			if k.releaseBatch(pair, b.Place(row), out); len(pair.released) == 0 {
+			k.releaseBatch(pair, b.Place(row), out)
+			if len(pair.released) == 0 {
 				k.partitions.drop(partition)
 			}
 		}

@@ -120,7 +120,8 @@ func (k *BatchJoin) joinBatches(sides []sortedRows, from, until, latest int64, o
 
 // cutIntoBatches gives the pairs a side's rows, and returns those of each of the batches [from, until), oldest first.
 func (k *BatchJoin) cutIntoBatches(side int, rows sortedRows, from, until int64) map[int64][]int32 {
-	if k.pairs.sides[side] = rows.all; rows.all == nil {
+	k.pairs.sides[side] = rows.all
+	if rows.all == nil {
 		k.pairs.sides[side] = block.New(k.operator.Sides[side])
 	}
 	batches := map[int64][]int32{}
@@ -146,7 +147,8 @@ func (k *BatchJoin) join(lefts, rights []int32, out kernel.Output) {
 			k.key = right.AppendKeys(k.key[:0], k.keyBy[1], int(row))
 			key, isNew := k.keys.find(k.key)
 			first := stateOf(&k.firsts, key)
-			if k.next[row], *first = *first, row; isNew {
+			k.next[row], *first = *first, row
+			if isNew {
 				k.next[row] = none
 			}
 		}
@@ -164,7 +166,8 @@ func (k *BatchJoin) join(lefts, rights []int32, out kernel.Output) {
 			k.pairs.add(&k.update, [2]int32{row, none}, plan.Shows)
 		}
 		if k.pairs.full() {
-			if k.settle(block.Rows/2, out); out.Err() != nil {
+			k.settle(block.Rows/2, out)
+			if out.Err() != nil {
 				return
 			}
 		}
@@ -178,7 +181,8 @@ func (k *BatchJoin) join(lefts, rights []int32, out kernel.Output) {
 			k.update.turnTo(1, right.Place(int(row)))
 			k.pairs.add(&k.update, [2]int32{none, row}, plan.Shows)
 		}
-		if k.pairs.matched[1][row] = false; k.pairs.full() {
+		k.pairs.matched[1][row] = false
+		if k.pairs.full() {
 			k.settle(block.Rows/2, out)
 		}
 	}

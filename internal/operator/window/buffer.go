@@ -182,7 +182,8 @@ func (b *Buffer) restore(entry []byte) error {
 		}
 		end := size + 4 + int(binary.LittleEndian.Uint32(rest[size:]))
 		rows, err := block.Decode(rest[size+4 : end])
-		switch rest = rest[end:]; {
+		rest = rest[end:]
+		switch {
 		case err != nil:
 			return err
 		case input == statePart:

@@ -51,8 +51,10 @@ func (c *calendar) batches(time int64) (first, last int64) {
 // enterPane spares the times that follow the divisions of findBatches.
 func (c *calendar) enterPane(time int64) {
 	c.pane.start, c.pane.length = time, 1
-	if c.pane.first, c.pane.last = c.findBatches(time); c.window.Measure == plan.ByTime && c.zone == nil && c.size%c.every == 0 {
-		c.pane.start, c.pane.length = chrono.FloorDiv(time-c.window.Offset, c.every)*c.every+c.window.Offset, c.every
+	c.pane.first, c.pane.last = c.findBatches(time)
+	if c.window.Measure == plan.ByTime && c.zone == nil && c.size%c.every == 0 {
+		c.pane.start = chrono.FloorDiv(time-c.window.Offset, c.every)*c.every + c.window.Offset
+		c.pane.length = c.every
 	}
 }
 
@@ -60,14 +62,17 @@ func (c *calendar) findBatches(time int64) (first, last int64) {
 	if c.window.Measure == plan.Unbounded {
 		return 0, 0
 	}
-	if time -= c.window.Offset; c.zone != nil && c.steps == 0 {
+	time -= c.window.Offset
+	if c.zone != nil && c.steps == 0 {
 		time = c.day(time)
 	}
-	switch last = chrono.FloorDiv(time, c.every); {
+	last = chrono.FloorDiv(time, c.every)
+	switch {
 	case c.steps > 0:
 		run := chrono.FloorDiv(c.day(time), c.size)
 		start, end := c.days(run)
-		first, last = run*c.steps+(time-start)/c.every, run*c.steps+(end-1-start)/c.every
+		first = run*c.steps + (time-start)/c.every
+		last = run*c.steps + (end-1-start)/c.every
 	case c.size == c.every:
 		return last, last
 	case c.window.Cumulative:
@@ -97,7 +102,9 @@ func (c *calendar) bounds(batch int64) (start, end int64) {
 		start, end = c.days(run)
 		return start + c.window.Offset, min(end, start+(batch-run*c.steps+1)*c.every) + c.window.Offset
 	}
-	if start, end = batch*c.every, batch*c.every+c.size; c.window.Cumulative {
+	start = batch * c.every
+	end = batch*c.every + c.size
+	if c.window.Cumulative {
 		start, end = chrono.FloorDiv(start, c.size)*c.size, start+c.every
 	}
 	if c.zone != nil {

@@ -22,7 +22,10 @@ func (c *changelog) add(kind block.Kind) {
 // end adds a change whose tail has been appended to tails.
 func (c *changelog) end(kind block.Kind, at block.Place) {
 	b := &c.rows
-	b.Time, b.Origin, b.Position, b.Kinds = append(b.Time, at.Time), append(b.Origin, at.Origin), append(b.Position, at.Position), append(b.Kinds, kind)
+	b.Time = append(b.Time, at.Time)
+	b.Origin = append(b.Origin, at.Origin)
+	b.Position = append(b.Position, at.Position)
+	b.Kinds = append(b.Kinds, kind)
 	c.retracts = c.retracts || kind != block.Insert
 	c.tails.Cut()
 }
@@ -32,7 +35,8 @@ func (c *changelog) len() int { return c.rows.Len() }
 // take returns the changes so far, with their columns, and starts afresh.
 func (c *changelog) take(columns []*block.Vector) *block.Block {
 	b, n := c.rows.With(columns), c.len()
-	if b.Tail = c.tails.Strings(); !c.retracts {
+	b.Tail = c.tails.Strings()
+	if !c.retracts {
 		b.Kinds = nil
 	}
 	c.rows = block.Block{Time: make([]int64, 0, n), Origin: make([]int64, 0, n), Position: make([]int64, 0, n), Kinds: make([]block.Kind, 0, n)}

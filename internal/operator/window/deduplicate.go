@@ -23,7 +23,8 @@ type deduplicating struct {
 func newDeduplicating(o Operator) *deduplicating {
 	u := o.Updating
 	d := &deduplicating{body: *u.Deduplicate, heldRows: newHeldRows(o, u.Retracts[0] && !u.Deduplicate.FromUpserts)}
-	d.folding, d.appends = newFolding(o, d, d.body.Key), d.body.KeepFirst && !u.Changelog && !u.Final
+	d.folding = newFolding(o, d, d.body.Key)
+	d.appends = d.body.KeepFirst && !u.Changelog && !u.Final
 	return d
 }
 
@@ -53,7 +54,8 @@ func (d *deduplicating) apply(b *block.Block, row int) int32 {
 
 func (d *deduplicating) remove(key, slot int32) {
 	d.members.remove(key, slot)
-	if d.unlist(slot); *stateOf(&d.shown, key) == slot+1 {
+	d.unlist(slot)
+	if *stateOf(&d.shown, key) == slot+1 {
 		*stateOf(&d.gone, slot) = true
 	} else {
 		d.letGo(slot)
@@ -82,7 +84,8 @@ func (d *deduplicating) show(key int32, _ kernel.Output) (remains bool) {
 		d.gone[before] = false
 		d.letGo(before)
 	}
-	if d.shown[key] = after + 1; d.appends {
+	d.shown[key] = after + 1
+	if d.appends {
 		d.forget(key)
 	}
 	return after != none || d.appends

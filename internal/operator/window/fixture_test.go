@@ -271,7 +271,8 @@ func (c *collector) lines(schema types.Schema) []string {
 	for _, row := range all.Order() {
 		line := fmt.Appendf(nil, "%x", all.Place(int(row)))
 		for i, v := range all.Columns {
-			if line = append(line, '|'); v.IsNull(int(row)) {
+			line = append(line, '|')
+			if v.IsNull(int(row)) {
 				line = append(line, "NULL"...)
 			} else {
 				line = text.Printer(schema[i].Type, text.Style{})(line, v, int(row))

@@ -64,7 +64,8 @@ func (f *folding) batches() bool { return f.mode.Final || f.mode.Period > 0 }
 
 // keyOf returns the number of a row's key.
 func (f *folding) keyOf(b *block.Block, row int) (key int32, isNew bool) {
-	if f.key = f.key[:0]; f.batchesApart != nil {
+	f.key = f.key[:0]
+	if f.batchesApart != nil {
 		f.key = block.AppendIntKey(f.key, f.batchesApart.batchEnd(b.Time[row]))
 	}
 	f.key = b.AppendKeys(f.key, f.keyColumns, row)
@@ -73,7 +74,8 @@ func (f *folding) keyOf(b *block.Block, row int) (key int32, isNew bool) {
 
 // find returns the number of f.key.
 func (f *folding) find() (key int32, isNew bool) {
-	if key, isNew = f.keys.find(f.key); isNew && f.mode.TTL > 0 {
+	key, isNew = f.keys.find(f.key)
+	if isNew && f.mode.TTL > 0 {
 		f.touch(key)
 	}
 	return key, isNew
@@ -88,7 +90,8 @@ func (f *folding) untouch(key int32) { f.byAge.remove(ageList(f.touched[key], f.
 
 func (f *folding) drop(key int32) {
 	f.kernel.forget(key)
-	if f.keys.drop(key); f.mode.TTL > 0 {
+	f.keys.drop(key)
+	if f.mode.TTL > 0 {
 		f.untouch(key)
 	}
 }
@@ -120,7 +123,8 @@ func (f *folding) mark(key int32, last block.Place) {
 		return
 	}
 	f.changed = append(f.changed, changedKey{key, last})
-	if f.position[key] = int32(len(f.changed)); f.mode.TTL > 0 {
+	f.position[key] = int32(len(f.changed))
+	if f.mode.TTL > 0 {
 		f.untouch(key)
 		f.touch(key)
 	}
@@ -135,7 +139,8 @@ func (f *folding) expire() {
 // settle has each key that has changed show its result.
 func (f *folding) settle(out kernel.Output) {
 	for _, c := range f.changed {
-		switch f.position[c.key] = 0; {
+		f.position[c.key] = 0
+		switch {
 		case f.unit.Time == finalTime && (f.batches() || c.last == block.Place{}):
 			f.log.begin(block.Place{Time: finalTime, Origin: block.Origin(block.Flush, f.id, 0)}, f.keys.keys[c.key])
 		case f.batches():
@@ -187,7 +192,8 @@ func (f *folding) Due() int64 {
 func (f *folding) Save() []*block.Block {
 	keys := &block.Block{Columns: []*block.Vector{block.Of[string]()}}
 	add := func(key int32, touched int64) {
-		keys.Columns[0].Strings, keys.Time = append(keys.Columns[0].Strings, f.keys.keys[key]), append(keys.Time, touched)
+		keys.Columns[0].Strings = append(keys.Columns[0].Strings, f.keys.keys[key])
+		keys.Time = append(keys.Time, touched)
 	}
 	if f.mode.TTL > 0 {
 		for _, key := range f.byAge.concat(ageless, ageing) {
@@ -204,7 +210,8 @@ func (f *folding) Save() []*block.Block {
 
 func (f *folding) Restore(state []*block.Block) {
 	for row, saved := range state[0].Columns[0].Strings {
-		f.unit, f.key = block.Place{Time: state[0].Time[row]}, append(f.key[:0], saved...)
+		f.unit = block.Place{Time: state[0].Time[row]}
+		f.key = append(f.key[:0], saved...)
 		key, _ := f.find()
 		f.mark(key, block.Place{})
 	}

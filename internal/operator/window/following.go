@@ -56,7 +56,8 @@ func (f *following) retracts() bool { return f.changes.pair != none }
 func (f *following) Process(b *block.Block, out kernel.Output) {
 	for row := range b.Len() {
 		place := b.Place(row)
-		if place.Tail = place.Tail[:b.Columns[f.changes.mark].Ints[row]]; place != f.current.place {
+		place.Tail = place.Tail[:b.Columns[f.changes.mark].Ints[row]]
+		if place != f.current.place {
 			f.complete(out)
 			f.current.place = place
 		}
@@ -134,7 +135,9 @@ func (f *following) complete(out kernel.Output) {
 	for _, slot := range f.fleeting {
 		f.release(slot)
 	}
-	f.shown, f.excluded, f.fleeting = f.shown[:0], f.excluded[:0], f.fleeting[:0]
+	f.shown = f.shown[:0]
+	f.excluded = f.excluded[:0]
+	f.fleeting = f.fleeting[:0]
 }
 
 func (f *following) Advance(_ int64, out kernel.Output) {

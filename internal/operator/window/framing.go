@@ -49,7 +49,8 @@ func (f *framing) process(b *block.Block, out kernel.Output) {
 		for row := start; row < end; row++ {
 			f.key = b.AppendKeys(f.key[:0], f.groupBy, row)
 			group := f.groups.find(f.key)
-			if f.peers = append(f.peers, group); f.size == 0 {
+			f.peers = append(f.peers, group)
+			if f.size == 0 {
 				f.groups.Add(group, row)
 			} else {
 				f.enter(group, f.store.put(b, f.store.from, row))
@@ -74,7 +75,8 @@ func (f *framing) expire(through int64) {
 	for f.slots.Len() > 0 && f.store.rows.Time[f.slots.At(0)] <= through {
 		slot := f.slots.Pop()
 		group := f.groupOf[slot]
-		if f.members[group]--; f.members[group] == 0 {
+		f.members[group]--
+		if f.members[group] == 0 {
 			f.groups.drop(group)
 		} else {
 			f.groups.Remove(group, int(slot))

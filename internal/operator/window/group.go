@@ -33,7 +33,8 @@ func newGrouping(o Operator) *grouping {
 		passes: passing(*o.Aggregate, o.Input), rows: newLedger(o.Input, true, o.Updating.Bounded),
 		results: newResults(o.Context, *o.Aggregate), shown: block.New(o.Output), logged: builder{schema: o.Output},
 	}
-	if g.folding = newFolding(o, g, o.Aggregate.GroupBy); len(g.keyColumns) == 0 {
+	g.folding = newFolding(o, g, o.Aggregate.GroupBy)
+	if len(g.keyColumns) == 0 {
 		g.mode.TTL = 0
 	}
 	if g.mode.Retracts[0] {
@@ -105,7 +106,8 @@ func (g *grouping) merge(b *block.Block, row int) int32 {
 func (g *grouping) show(key int32, out kernel.Output) (remains bool) {
 	g.set.Grow(key)
 	remains = !g.mode.Retracts[0] || len(g.keyColumns) == 0 || g.members.first(key) != none
-	if g.results.n = 0; remains {
+	g.results.n = 0
+	if remains {
 		g.results.addGroup(&emission{place: g.log.cause.place}, "", g.keys.keys[key], g.set, key, out)
 	}
 	fresh, isShown := g.results.rows, stateOf(&g.isShown, key)
@@ -122,7 +124,8 @@ func (g *grouping) show(key int32, out kernel.Output) (remains bool) {
 		g.add(block.UpdateBefore, g.shown, int(key))
 		g.add(block.UpdateAfter, fresh, 0)
 	}
-	if *isShown = g.results.n > 0 && !g.mode.Final; *isShown {
+	*isShown = g.results.n > 0 && !g.mode.Final
+	if *isShown {
 		if int(key) >= g.shown.Len() {
 			g.shown.Resize(2*int(key) + 1)
 		}
@@ -230,7 +233,8 @@ func (p *FirstPhase) Add(b *block.Block) (full bool) {
 			end, p.key = e, block.AppendIntKey(p.key[:0], e)
 			prefix = len(p.key)
 		}
-		if p.groupOfRow[row] = none; p.passes(b, row) {
+		p.groupOfRow[row] = none
+		if p.passes(b, row) {
 			p.key = b.AppendKeys(p.key[:prefix], p.groupBy, row)
 			p.groupOfRow[row] = p.groups.find(p.key)
 		}

@@ -58,8 +58,10 @@ func (h *hashing) probe(b *block.Block, out kernel.Output) {
 			continue
 		}
 		for other := h.byKey.first(key); other != none; other = h.byKey.next(other) {
-			if appendPair(&h.candidates, pair(h.probing, int32(row), other)); len(h.candidates[0]) == block.Rows {
-				if h.settle(out); out.Err() != nil {
+			appendPair(&h.candidates, pair(h.probing, int32(row), other))
+			if len(h.candidates[0]) == block.Rows {
+				h.settle(out)
+				if out.Err() != nil {
 					return
 				}
 			}
@@ -102,7 +104,8 @@ func (h *hashing) pad(side int, out kernel.Output) {
 		if h.outer[side] && !matched {
 			h.log.begin(h.sides[side].Place(row), h.suffixes[side])
 			h.log.add(block.Insert)
-			if appendPair(&h.logged, pair(side, int32(row), none)); h.log.len() == block.Rows {
+			appendPair(&h.logged, pair(side, int32(row), none))
+			if h.log.len() == block.Rows {
 				h.flush(out)
 			}
 		}

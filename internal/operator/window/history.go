@@ -74,7 +74,8 @@ func (h *history) Process(b *block.Block, out kernel.Output) {
 			h.emit(t, b, row, b.Place(row), block.NoTime)
 		}
 		if h.window.Measure == plan.ByRows && h.window.Batch {
-			if t.batch++; t.batch == h.window.Size {
+			t.batch++
+			if t.batch == h.window.Size {
 				h.drop(partition)
 			}
 		}
@@ -113,7 +114,8 @@ func (h *history) trim(t *trail, keep int64) {
 }
 
 func (h *history) file(t *trail, slot int32) {
-	if t.slots.Push(slot); h.slidesByClock() {
+	t.slots.Push(slot)
+	if h.slidesByClock() {
 		t.byClock.push(slot, &h.clock)
 	}
 }
@@ -185,7 +187,8 @@ func (h *history) Save() *block.Block {
 	for key, partition := range h.partitions.all {
 		t := &h.trails[partition]
 		for slots = appendSlots(slots, &t.slots); keys.Len() < len(slots); {
-			keys.Strings, batches.Ints = append(keys.Strings, key), append(batches.Ints, t.batch)
+			keys.Strings = append(keys.Strings, key)
+			batches.Ints = append(batches.Ints, t.batch)
 		}
 	}
 	return h.store.save(slots, keys, batches)

@@ -96,7 +96,8 @@ func (h *holder) take(b *block.Block, row int) (slot, partition int32) {
 // hold stores a row of a group.
 func (h *holder) hold(b *block.Block, columns []int, row int, group int32) (slot int32) {
 	slot = h.store.put(b, columns, row)
-	if *stateOf(&h.groupOf, slot) = group; group != noGroup {
+	*stateOf(&h.groupOf, slot) = group
+	if group != noGroup {
 		stateOf(&h.members, group).held++
 	}
 	return slot
@@ -200,8 +201,10 @@ func (h *holder) save(list func(partition int32) (entered, waiting []int32)) *bl
 			if i < len(entered) {
 				state = 1
 			}
-			slots, partitionKeys.Strings = append(slots, slot), append(partitionKeys.Strings, key)
-			groupKeys.Strings, groupKeys.Nulls = append(groupKeys.Strings, groupKey), append(groupKeys.Nulls, h.groupOf[slot] == noGroup)
+			slots = append(slots, slot)
+			partitionKeys.Strings = append(partitionKeys.Strings, key)
+			groupKeys.Strings = append(groupKeys.Strings, groupKey)
+			groupKeys.Nulls = append(groupKeys.Nulls, h.groupOf[slot] == noGroup)
 			hasEntered.Ints = append(hasEntered.Ints, state)
 		}
 	}

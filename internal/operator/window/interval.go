@@ -63,7 +63,8 @@ func newIntervalJoin(o Operator) (k *intervalJoin, err error) {
 			outer: side.Outer, keyBy: o.Sides[i].Indexes(side.Keys), rows: block.New(o.Sides[i]),
 			lower: bounds[i][0], upper: bounds[i][1], kept: side.Window.Size - 1, buckets: []int32{none},
 		}
-		k.suffixes, k.pairs.sides[i] = append(k.suffixes, ordinal(o.FirstJoin)+ordinal(side.Turn)), k.sides[i].rows
+		k.suffixes = append(k.suffixes, ordinal(o.FirstJoin)+ordinal(side.Turn))
+		k.pairs.sides[i] = k.sides[i].rows
 	}
 	return k, err
 }
@@ -191,7 +192,8 @@ func (s *intervalSide) hasKeyOf(row int, other *intervalSide, at int) bool {
 }
 
 func (k *intervalJoin) add(rows [2]int32, out kernel.Output) {
-	if k.pairs.add(&k.update, rows, plan.Shows); k.pairs.full() {
+	k.pairs.add(&k.update, rows, plan.Shows)
+	if k.pairs.full() {
 		k.pairs.settle(nil, out)
 		k.pairs.flush(block.Rows/2, out)
 	}
@@ -260,7 +262,8 @@ func (k *intervalJoin) Restore(state []*block.Block) {
 		last := len(rows.Columns) - 1
 		k.admit(side, rows.With(rows.Columns[:last]))
 		for row, matched := range rows.Columns[last].Ints {
-			if k.sides[side].link(row); matched != 0 {
+			k.sides[side].link(row)
+			if matched != 0 {
 				k.pairs.matched[side][row] = true
 			}
 		}

@@ -42,7 +42,9 @@ func newJoining(o Operator) (*joining, error) {
 		if err != nil {
 			return nil, err
 		}
-		j.sides, j.suffixes, schemas = append(j.sides, s), append(j.suffixes, s.suffix), append(schemas, s.store.schema)
+		j.sides = append(j.sides, s)
+		j.suffixes = append(j.suffixes, s.suffix)
+		schemas = append(schemas, s.store.schema)
 	}
 	var err error
 	j.pairs, err = newPairs(o, schemas)
@@ -170,7 +172,8 @@ func (j *joining) match(s *side, slot int32, change int32) {
 		j.update.turnTo(round, s.store.rows.Place(int(slot)))
 	}
 	rows, other, first := [2]int32{none, none}, 1-s.index, len(j.pairs.candidates)
-	if rows[s.index] = slot; s.slots[slot].key != none {
+	rows[s.index] = slot
+	if s.slots[slot].key != none {
 		for rows[other] = j.chains[s.slots[slot].key].first[other]; rows[other] != none; rows[other] = j.sides[other].slots[rows[other]].next {
 			j.add(rows, change)
 		}
@@ -182,7 +185,8 @@ func (j *joining) match(s *side, slot int32, change int32) {
 		j.add([2]int32{none, none}, plan.Ticks|plan.Shows)
 	}
 	if j.pairs.full() {
-		if j.settle(); !j.pairs.marked || j.pairs.changes {
+		j.settle()
+		if !j.pairs.marked || j.pairs.changes {
 			j.pairs.flush(block.Rows/2, j.out)
 		}
 	}
@@ -213,12 +217,15 @@ func (j *joining) Save() []*block.Block {
 		keys, partitions, turns := block.NewVector(block.Strings, len(slots)), block.Of[string](), block.Of[int64]()
 		for row, slot := range slots {
 			h := s.slots[slot]
-			if keys.SetNull(row, h.key == none); h.key != none {
+			keys.SetNull(row, h.key == none)
+			if h.key != none {
 				keys.Strings[row] = j.keys.keys[h.key]
 			}
-			partitions.Strings, turns.Ints = append(partitions.Strings, s.partitions.keys[h.partition]), append(turns.Ints, h.turn)
+			partitions.Strings = append(partitions.Strings, s.partitions.keys[h.partition])
+			turns.Ints = append(turns.Ints, h.turn)
 		}
-		state, batches.Columns[0].Ints[i] = append(state, s.store.save(slots, keys, partitions, turns)), s.batch
+		state = append(state, s.store.save(slots, keys, partitions, turns))
+		batches.Columns[0].Ints[i] = s.batch
 	}
 	return append(state, batches)
 }
@@ -230,13 +237,15 @@ func (j *joining) Restore(state []*block.Block) {
 		var entered []int32
 		for row := range state[i].Len() {
 			h := held{key: none, turn: more[2].Ints[row]}
-			if j.key = append(j.key[:0], more[0].Strings[row]...); !more[0].IsNull(row) {
+			j.key = append(j.key[:0], more[0].Strings[row]...)
+			if !more[0].IsNull(row) {
 				h.key = j.chainOf()
 			}
 			h.partition, _ = s.partitions.find([]byte(more[1].Strings[row]))
 			slot := s.store.put(state[i], s.store.own, row)
 			*stateOf(&s.slots, slot) = h
-			if s.keeper.file(slot); h.turn != waiting {
+			s.keeper.file(slot)
+			if h.turn != waiting {
 				entered = append(entered, slot)
 			}
 		}

@@ -72,7 +72,8 @@ func (k *batchingSide) arrive(b *block.Block, row int) {
 	if k.Window.Measure == plan.ByClock && len(pair.open) > 0 && k.clock.passed(pair.open[0], slot) {
 		k.replace(pair)
 	}
-	if pair.open = append(pair.open, slot); k.Window.Measure == plan.ByRows && int64(len(pair.open)) == k.Window.Size {
+	pair.open = append(pair.open, slot)
+	if k.Window.Measure == plan.ByRows && int64(len(pair.open)) == k.Window.Size {
 		k.replace(pair)
 	}
 }
@@ -117,7 +118,8 @@ type sessionSide struct {
 func (k *sessionSide) arrive(b *block.Block, row int) { k.file(k.take(b, row)) }
 
 func (k *sessionSide) file(slot int32) {
-	if k.batchingSide.file(slot); k.slots[slot].turn == waiting {
+	k.batchingSide.file(slot)
+	if k.slots[slot].turn == waiting {
 		k.arrivals.Push(slot)
 	}
 }
@@ -154,7 +156,8 @@ func (k *periodicSide) arrive(b *block.Block, row int) {
 		return
 	}
 	slot := k.take(b, row)
-	if k.file(slot); first <= k.batch { // an earlier query has flushed it in its batch's last millisecond
+	k.file(slot)
+	if first <= k.batch { // an earlier query has flushed it in its batch's last millisecond
 		k.join.begin(b.Place(row), k.suffix)
 		k.enter(slot)
 	}
@@ -271,7 +274,8 @@ func (k *changingSide) arrive(b *block.Block, row int) {
 		}
 	default:
 		slot := k.take(b, row)
-		if j.match(k.side, slot, change); change&plan.Adds == 0 {
+		j.match(k.side, slot, change)
+		if change&plan.Adds == 0 {
 			k.release(slot)
 			return
 		}

@@ -68,7 +68,8 @@ func newSide(j *joining, o Operator, index int) (*side, error) {
 	case w.Measure == plan.ByChanges:
 		s.keeper = &changingSide{side: s, changes: newChanges(input), slotOf: map[string]int32{}}
 	case w.Measure == plan.BySession:
-		s.keeper, s.phase = &sessionSide{batchingSide: batchingSide{side: s}}, block.Release
+		s.keeper = &sessionSide{batchingSide: batchingSide{side: s}}
+		s.phase = block.Release
 	case w.Periodic():
 		k := &periodicSide{side: s}
 		k.calendar, err = newCalendar(w, o.Settings.Zone)
@@ -100,7 +101,8 @@ func (s *side) take(b *block.Block, row int) (slot int32) {
 
 func (s *side) release(slot int32) {
 	if key := s.slots[slot].key; key != none {
-		if s.join.chains[key].held--; s.join.chains[key].held == 0 {
+		s.join.chains[key].held--
+		if s.join.chains[key].held == 0 {
 			s.join.keys.drop(key)
 		}
 	}
@@ -110,11 +112,14 @@ func (s *side) release(slot int32) {
 func (s *side) link(slot int32) {
 	h := &s.slots[slot]
 	s.turns++
-	if h.turn = s.turns; h.key == none {
+	h.turn = s.turns
+	if h.key == none {
 		return
 	}
 	c := &s.join.chains[h.key]
-	if h.previous, h.next = c.last[s.index], none; h.previous == none {
+	h.previous = c.last[s.index]
+	h.next = none
+	if h.previous == none {
 		c.first[s.index] = slot
 	} else {
 		s.slots[h.previous].next = slot
@@ -124,7 +129,8 @@ func (s *side) link(slot int32) {
 
 func (s *side) unlink(slot int32) {
 	h := &s.slots[slot]
-	if h.turn = waiting; h.key == none {
+	h.turn = waiting
+	if h.key == none {
 		return
 	}
 	c := &s.join.chains[h.key]

@@ -65,7 +65,8 @@ func (k *lastRows) Process(b *block.Block, out kernel.Output) {
 		if !k.excludeNow {
 			k.groups.Add(group, slot)
 		}
-		if k.results.set(row, k.groups.Set, group, out); k.excludeNow {
+		k.results.set(row, k.groups.Set, group, out)
+		if k.excludeNow {
 			k.groups.Add(group, slot)
 		}
 	}
@@ -105,7 +106,8 @@ func (k *lastRows) lengthen(r *ring) {
 			k.store.rows.Resize(cap(k.next))
 		}
 	}
-	if k.next = append(k.next, slot); r.length > 0 {
+	k.next = append(k.next, slot)
+	if r.length > 0 {
 		k.next[slot], k.next[r.newest] = k.next[r.newest], slot
 	}
 	r.newest, r.length = slot, r.length+1

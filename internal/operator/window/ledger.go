@@ -89,7 +89,8 @@ func (l *ledger) encode(b *block.Block, row int) []byte {
 }
 
 func (l *ledger) add(b *block.Block, row int) (slot int32) {
-	if slot = l.put(b, l.own, row); l.retracts {
+	slot = l.put(b, l.own, row)
+	if l.retracts {
 		value, _ := l.values.find(l.encode(b, row))
 		*stateOf(&l.valueOf, slot) = value
 		l.copies.push(value, slot)
@@ -110,7 +111,8 @@ func (l *ledger) find(b *block.Block, row int) int32 {
 func (l *ledger) unlist(slot int32) {
 	if l.retracts {
 		value := l.valueOf[slot]
-		if l.copies.remove(value, slot); l.copies.first(value) == none {
+		l.copies.remove(value, slot)
+		if l.copies.first(value) == none {
 			l.values.drop(value)
 		}
 	}

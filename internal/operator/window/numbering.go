@@ -41,13 +41,15 @@ func newNumbering(c kernel.Context, number plan.Number) Ordered {
 func (n *numberer) appendOrder(dst []byte, b *block.Block, row int) []byte {
 	for i, column := range n.orderBy {
 		start := len(dst)
-		if dst = b.Columns[column].AppendKey(dst, row); n.OrderBy[i].Descending {
+		dst = b.Columns[column].AppendKey(dst, row)
+		if n.OrderBy[i].Descending {
 			block.Invert(dst[start:])
 		}
 	}
 	switch start := len(dst); {
 	case n.Numbering == plan.ByRowNumber:
-		if dst = b.Place(row).AppendKey(dst); n.LastFirst {
+		dst = b.Place(row).AppendKey(dst)
+		if n.LastFirst {
 			block.Invert(dst[start:])
 		}
 	case !n.PerWindow:
@@ -61,7 +63,8 @@ type tally struct{ rows, number int64 }
 
 // next returns the number of one more row, which may tie with the one before.
 func (t *tally) next(numbering plan.Numbering, ties bool) int64 {
-	switch t.rows++; {
+	t.rows++
+	switch {
 	case numbering != plan.ByRowNumber && ties && t.rows > 1:
 	case numbering == plan.ByDenseRank:
 		t.number++
@@ -205,11 +208,14 @@ func NewLeaders(c kernel.Context, number plan.Number) *Leaders {
 func (l *Leaders) Thin(b *block.Block, out kernel.Output) {
 	const mostPartitions, mostBytes = 1 << 17, 32 << 20
 	if len(l.partitions.keys) > mostPartitions || l.heldBytes > mostBytes {
-		l.partitions, l.best, l.heldBytes = table{}, nil, 0
+		l.partitions = table{}
+		l.best = nil
+		l.heldBytes = 0
 	}
 	l.partitionOf = block.Resized(l.partitionOf, b.Len())
 	for row, time := range b.Time {
-		if l.key = b.AppendKeys(l.key[:0], l.partitionBy, row); l.PerWindow {
+		l.key = b.AppendKeys(l.key[:0], l.partitionBy, row)
+		if l.PerWindow {
 			l.key = block.AppendIntKey(l.key, time)
 		}
 		l.partitionOf[row], _ = l.partitions.find(l.key)

@@ -81,7 +81,9 @@ func (k *over) show(key int32, out kernel.Output) (remains bool) {
 		k.withdraw(block.Delete, slot)
 		k.letGo(slot)
 	}
-	if p.arrived, p.gone = p.arrived[:0], p.gone[:0]; k.body.Preceding < 0 {
+	p.arrived = p.arrived[:0]
+	p.gone = p.gone[:0]
+	if k.body.Preceding < 0 {
 		to = len(p.rows)
 	}
 	if k.body.Peers && from > 0 { // the rows before a change may tie with it
@@ -89,7 +91,8 @@ func (k *over) show(key int32, out kernel.Output) (remains bool) {
 			from--
 		}
 	}
-	if to = min(to+int(max(k.body.Preceding, 0)), len(p.rows)); from < to {
+	to = min(to+int(max(k.body.Preceding, 0)), len(p.rows))
+	if from < to {
 		k.compute(p.rows, from, to, out)
 	}
 	return len(p.rows) > 0
@@ -101,7 +104,8 @@ func (k *over) ties(a, b int32) bool { return k.order.comparePeers(k.rows, int(a
 func (k *over) rearrange(p *sequence) (from, to int) {
 	const fewChanges = 16
 	isGone := func(slot int32) bool { return k.slots[slot].gone }
-	if p.arrived = slices.DeleteFunc(p.arrived, isGone); len(p.arrived)+len(p.gone) > fewChanges+len(p.rows)/fewChanges {
+	p.arrived = slices.DeleteFunc(p.arrived, isGone)
+	if len(p.arrived)+len(p.gone) > fewChanges+len(p.rows)/fewChanges {
 		p.rows = append(slices.DeleteFunc(p.rows, isGone), p.arrived...)
 		slices.SortFunc(p.rows, k.order.compareSlots)
 		for _, slot := range p.arrived {
@@ -113,12 +117,17 @@ func (k *over) rearrange(p *sequence) (from, to int) {
 	for _, slot := range p.gone {
 		if k.slots[slot].placed {
 			i, _ := slices.BinarySearchFunc(p.rows, slot, k.order.compareSlots)
-			p.rows, from, to = slices.Delete(p.rows, i, i+1), min(from, i), max(to, i)
+			p.rows = slices.Delete(p.rows, i, i+1)
+			from = min(from, i)
+			to = max(to, i)
 		}
 	}
 	for _, slot := range p.arrived {
 		i, _ := slices.BinarySearchFunc(p.rows, slot, k.order.compareSlots)
-		p.rows, from, to, k.slots[slot].placed = slices.Insert(p.rows, i, slot), min(from, i), max(to, i)+1, true
+		p.rows = slices.Insert(p.rows, i, slot)
+		from = min(from, i)
+		to = max(to, i) + 1
+		k.slots[slot].placed = true
 	}
 	return from, to
 }
@@ -142,7 +151,8 @@ func (k *over) compute(rows []int32, from, to int, out kernel.Output) {
 	entered := 0
 	for i := from; i < len(rows); i++ {
 		for ; entered <= i || k.body.Peers && entered < len(rows) && k.ties(rows[i], rows[entered]); entered++ {
-			if k.set.Add(0, entered); preceding >= 0 && entered > preceding {
+			k.set.Add(0, entered)
+			if preceding >= 0 && entered > preceding {
 				k.set.Remove(0, entered-preceding-1)
 			}
 		}

@@ -112,7 +112,8 @@ func (p *pairs) add(u *update, rows [2]int32, change int32) {
 	p.candidates = append(p.candidates, candidate{rows, u.place.Time, u.place.Origin, u.place.Position, change, int32(u.shared)})
 	p.tails.Bytes = block.AppendIntKey(append(p.tails.Bytes, u.tail...), u.next)
 	p.tails.Cut()
-	if u.next++; p.identified {
+	u.next++
+	if p.identified {
 		p.ids.Cut()
 	}
 }
@@ -142,8 +143,11 @@ func (p *pairs) settle(bounds func(time int64) (start, end int64), out kernel.Ou
 			}
 		}
 	}
-	p.candidates, p.tested, p.pads = p.candidates[:0], p.tested[:0], p.pads[:0]
-	if b = b.With(b.Columns[:p.outputs]); dropped != nil {
+	p.candidates = p.candidates[:0]
+	p.tested = p.tested[:0]
+	p.pads = p.pads[:0]
+	b = b.With(b.Columns[:p.outputs])
+	if dropped != nil {
 		b = b.Keep(func(row int) bool { return !dropped[row] })
 	}
 	if b.Len() > 0 {
@@ -220,7 +224,8 @@ func (p *pairs) judge(b *block.Block, out kernel.Output) (dropped []bool) {
 	if len(p.tested) == 0 {
 		return nil
 	}
-	if dropped = make([]bool, b.Len()); len(p.tested) < b.Len() {
+	dropped = make([]bool, b.Len())
+	if len(p.tested) < b.Len() {
 		b = b.Take(p.tested)
 	}
 	holds := p.on(b, out)

@@ -70,7 +70,8 @@ func (k *releasingGroups) Process(b *block.Block, _ kernel.Output) {
 		}
 		return
 	}
-	if k.Add(b); b.Len() > 0 {
+	k.Add(b)
+	if b.Len() > 0 {
 		first, _ := k.calendar.batches(b.Time[0]) // if the row is in none, an Advance finds nothing to do
 		k.due = min(k.due, max(k.lastMillisecond(first), b.Time[0]))
 	}
@@ -99,7 +100,8 @@ func (k *releasingGroups) owed(first, last, through int64) owed {
 		return first + int64(sort.Search(int(last-first+1), func(i int) bool { return k.lastMillisecond(first+int64(i)) > time }))
 	}
 	o := owed{from: after(k.through), to: after(through)}
-	if o.stays = o.to <= last; o.stays {
+	o.stays = o.to <= last
+	if o.stays {
 		k.due = min(k.due, k.lastMillisecond(o.to))
 	}
 	return o

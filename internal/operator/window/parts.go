@@ -69,7 +69,8 @@ func (s Shard) steps(out kernel.Output) iter.Seq2[[]sortedRows, block.Place] {
 		for sorted := make([]sortedRows, s.Inputs); len(parts) > 0; {
 			blocks, left := make([][]*block.Block, s.Inputs), 0
 			for i, rows := range sorted {
-				if left += len(rows.order); len(rows.order) > 0 {
+				left += len(rows.order)
+				if len(rows.order) > 0 {
 					blocks[i] = []*block.Block{rows.all.Take(rows.order)}
 				}
 			}
@@ -90,7 +91,8 @@ func (s Shard) steps(out kernel.Output) iter.Seq2[[]sortedRows, block.Place] {
 				frontier = parts[0].First
 			}
 			for i := range sorted {
-				if sorted[i] = (sortedRows{}); len(blocks[i]) > 0 {
+				sorted[i] = (sortedRows{})
+				if len(blocks[i]) > 0 {
 					sorted[i] = sortedRows{&all[i], all[i].Remerge(blocks[i])}
 				}
 			}

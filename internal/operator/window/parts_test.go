@@ -52,7 +52,8 @@ func TestRunKeepsTheOrderAndLoadsLittleAhead(t *testing.T) {
 			shard.Parts = slices.Insert(shard.Parts, random.IntN(len(shard.Parts)+1), part)
 		}
 		Run(k, shard, discard{})
-		if slices.SortFunc(want, block.Place.Compare); !slices.Equal(k.places, want) {
+		slices.SortFunc(want, block.Place.Compare)
+		if !slices.Equal(k.places, want) {
 			t.Errorf("seed %d: the rows or the flush came out of order", seed)
 		}
 		if disorder < rows && mostAhead > rows/10 {

@@ -90,7 +90,8 @@ func (p *Periodic) Add(b *block.Block) (full bool) {
 			p.key = block.AppendIntKey(block.AppendIntKey(p.key[:0], first), last)
 			prefix = len(p.key)
 		}
-		if p.groupOfRow[row] = -1; first <= last && p.passes(b, row) {
+		p.groupOfRow[row] = -1
+		if first <= last && p.passes(b, row) {
 			p.key = b.AppendKeys(p.key[:prefix], p.groupBy, row)
 			p.groupOfRow[row] = p.panes.find(p.key)
 		}
@@ -111,7 +112,8 @@ func (p *Periodic) Flush() (partials map[Bucket][]byte, firstBatch int64) {
 	}
 	lingers := p.lingers()
 	// The panes of one key are merged together, in a table that stays small. So they are first linked by key.
-	p.earlierPane, p.lastPane = block.Resized(p.earlierPane, len(p.panes.keys)), p.lastPane[:0]
+	p.earlierPane = block.Resized(p.earlierPane, len(p.panes.keys))
+	p.lastPane = p.lastPane[:0]
 	for id, paneKey := range p.panes.keys {
 		first, lastAndKey := block.ReadIntKey(paneKey)
 		last, key := block.ReadIntKey(lastAndKey)
@@ -186,12 +188,14 @@ func (p *Periodic) Finish(partials []Partials, latest int64, out kernel.Output) 
 	slices.SortFunc(partials, func(a, b Partials) int { return cmp.Compare(a.FirstBatch, b.FirstBatch) })
 	r, kept := newResults(p.context, p.aggregate), 0
 	for i, part := range partials {
-		if p.batches.mergeRecords(string(part.Load())); out.Err() != nil {
+		p.batches.mergeRecords(string(part.Load()))
+		if out.Err() != nil {
 			return
 		}
 		open, more := int64(math.MaxInt64), i+1 < len(partials)
 		if more {
-			if open = partials[i+1].FirstBatch; p.batches.len() < 2*kept {
+			open = partials[i+1].FirstBatch
+			if p.batches.len() < 2*kept {
 				continue
 			}
 		}
@@ -199,7 +203,8 @@ func (p *Periodic) Finish(partials []Partials, latest int64, out kernel.Output) 
 			if batch, key := block.ReadIntKey(batchAndKey); batch < open {
 				e := p.emission(batch, latest)
 				r.addGroup(&e, key, key, p.batches.Set, id, out)
-				if r.flush(block.Rows, out); more {
+				r.flush(block.Rows, out)
+				if more {
 					p.batches.drop(id)
 				}
 			}
@@ -221,7 +226,8 @@ func (p *Periodic) Route(b *block.Block) map[Bucket][]int32 {
 		if first > last || !p.passes(b, row) {
 			continue
 		}
-		if p.key = b.AppendKeys(p.key[:0], p.groupBy, row); len(p.aggregate.Calls) == 0 {
+		p.key = b.AppendKeys(p.key[:0], p.groupBy, row)
+		if len(p.aggregate.Calls) == 0 {
 			p.key = block.AppendIntKey(p.key, b.Position[row]/block.Rows) // any shard will do
 		}
 		shard := ShardOf(p.key, p.spread.Shards)

@@ -35,7 +35,8 @@ func newPairing(o Operator) (p pairing, err error) {
 	for i, side := range o.Join.Sides {
 		p.keys[i], p.outer[i], p.suffixes = o.Sides[i].Indexes(side.Keys), side.Outer, append(p.suffixes, ordinal(o.ID)+ordinal(i))
 	}
-	if _, p.output = locate(o.Output.Names()); o.Join.On != nil {
+	_, p.output = locate(o.Output.Names())
+	if o.Join.On != nil {
 		o.Input, p.tested = locate(o.Join.On.Columns)
 		p.on, err = kernel.NewCondition(o.Context, *o.Join.On)
 	}
@@ -155,14 +156,16 @@ func (j *regularJoin) arrive(side int, b *block.Block, row int) {
 			appendPair(&j.candidates, pair(side, slot, other))
 		}
 	}
-	if j.events = append(j.events, joinEvent{side, row, len(j.candidates[0]), slot}); retracts {
+	j.events = append(j.events, joinEvent{side, row, len(j.candidates[0]), slot})
+	if retracts {
 		j.remove(side, slot)
 	}
 }
 
 func (j *regularJoin) add(side int, b *block.Block, row int) (slot int32) {
 	h, key := &j.held[side], int32(none)
-	if slot = h.add(b, row); !hasNull(b, j.keys[side], row) {
+	slot = h.add(b, row)
+	if !hasNull(b, j.keys[side], row) {
 		j.key = b.AppendKeys(j.key[:0], j.keys[side], row)
 		key, _ = j.numbers.find(j.key)
 		h.byKey.push(key, slot)
@@ -175,7 +178,8 @@ func (j *regularJoin) add(side int, b *block.Block, row int) (slot int32) {
 func (j *regularJoin) remove(side int, slot int32) {
 	h := &j.held[side]
 	if key := h.slots[slot].key; key != none {
-		if h.byKey.remove(key, slot); h.byKey.first(key) == none && j.held[1-side].byKey.first(key) == none {
+		h.byKey.remove(key, slot)
+		if h.byKey.first(key) == none && j.held[1-side].byKey.first(key) == none {
 			j.numbers.drop(key)
 		}
 	}
@@ -217,12 +221,14 @@ func (j *regularJoin) match(kind block.Kind, side int, slot, other int32) {
 	matches, padded := &j.held[1-side].slots[other].matches, j.outer[1-side]
 	if kind.Retracts() {
 		j.emit(kind, pair(side, slot, other))
-		if *matches--; padded && *matches == 0 {
+		*matches--
+		if padded && *matches == 0 {
 			j.emit(block.Insert, pair(side, none, other))
 		}
 		return
 	}
-	if *matches++; padded && *matches == 1 {
+	*matches++
+	if padded && *matches == 1 {
 		j.emit(block.Delete, pair(side, none, other))
 	}
 	j.held[side].slots[slot].matches++

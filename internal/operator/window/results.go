@@ -100,7 +100,8 @@ func (r *results) complete(e *emission, within string, set *agg.Set, group int32
 		out.Fault(kernel.Fault{Place: place, Reason: err.Error})
 		return
 	}
-	if columns = columns[len(r.aggregate.Calls):]; r.aggregate.Bounds {
+	columns = columns[len(r.aggregate.Calls):]
+	if r.aggregate.Bounds {
 		columns[0].Ints[r.n], columns[1].Ints[r.n] = e.start, e.end
 	}
 	if r.aggregate.Marks {

@@ -87,7 +87,8 @@ func asGroupKeys(v *block.Vector, scale int) *block.Vector {
 
 // readGroupKey sets a row from the start of a group's key, and returns the rest.
 func readGroupKey(v *block.Vector, row int, key string, scale int) (rest string) {
-	if rest = v.ReadKey(row, key); v.Class == block.Decimals {
+	rest = v.ReadKey(row, key)
+	if v.Class == block.Decimals {
 		v.Decimals[row] = v.Decimals[row].Pad(scale)
 	}
 	return rest

@@ -38,7 +38,8 @@ func (r *running) Process(b *block.Block, out kernel.Output) {
 		if !r.excludeNow {
 			r.groups.Add(group, row)
 		}
-		if r.results.set(row, r.groups.Set, group, out); r.excludeNow {
+		r.results.set(row, r.groups.Set, group, out)
+		if r.excludeNow {
 			r.groups.Add(group, row)
 		}
 	}

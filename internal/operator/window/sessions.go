@@ -40,7 +40,8 @@ func newSessions(c kernel.Context, aggregate plan.Aggregate) *sessions {
 // extend returns the session of s.key, which it opens if need be, with a row at the given time as its last.
 func (s *sessions) extend(time int64) (group int32, open *session) {
 	group = s.groups.find(s.key)
-	switch open = stateOf(&s.open, group); {
+	open = stateOf(&s.open, group)
+	switch {
 	case !open.isOpen:
 		open.isOpen, open.start = true, time
 	case open.last == time:
@@ -62,7 +63,8 @@ func (s *sessions) Process(b *block.Block, out kernel.Output) {
 		s.key = b.AppendKeys(s.key[:0], s.keyBy, row)
 		if group, open := s.extend(time); s.passes(b, row) {
 			open.counted = true
-			if s.groups.Add(group, row); s.results.aggregate.Shape == plan.PerRow {
+			s.groups.Add(group, row)
+			if s.results.aggregate.Shape == plan.PerRow {
 				open.slots = append(open.slots, s.store.put(b, s.store.from, row))
 			}
 		}

@@ -31,7 +31,8 @@ func TestRestoredKernelGivesTheSameRows(t *testing.T) {
 		for to := 0; to < rows.Len(); {
 			from := to
 			to = min(from+random.IntN(12), rows.Len())
-			if k.Process(rows.Slice(from, to), &out); to < rows.Len() {
+			k.Process(rows.Slice(from, to), &out)
+			if to < rows.Len() {
 				k.Advance(rows.time(to)-1-random.Int64N(2)*100, &out)
 			} else {
 				k.Advance(rows.latest(), &out)
@@ -45,7 +46,8 @@ func TestRestoredKernelGivesTheSameRows(t *testing.T) {
 			})
 			due := k.Due()
 			k = newKernel(t, o)
-			if k.Restore(state); k.Due() != due {
+			k.Restore(state)
+			if k.Due() != due {
 				t.Fatalf("after row %d the restored kernel is due at %d, want %d", to, k.Due(), due)
 			}
 		}
@@ -106,7 +108,8 @@ func TestReplayedJournalGivesTheSameRows(t *testing.T) {
 			n := min(1+random.IntN(6), len(waiting))
 			through := rows[0].Take(waiting).Earliest() - 1 - random.Int64N(10)
 			s.step(rows.Take(waiting[:n]), through)
-			if waiting = waiting[n:]; random.IntN(2) == 0 {
+			waiting = waiting[n:]
+			if random.IntN(2) == 0 {
 				random.Shuffle(len(s.bag), func(i, j int) { s.bag[i], s.bag[j] = s.bag[j], s.bag[i] })
 				s.replay(t, o)
 			}
@@ -161,7 +164,8 @@ func TestReleasedBatchesLeaveNoState(t *testing.T) {
 	for _, query := range []string{"SELECT k, sum(n) FROM input[ROWS 1 BATCH PARTITION BY k] GROUP BY k", "SELECT previous(0, n) FROM input[ROWS 1 BATCH PARTITION BY k]"} {
 		o := operator(t, query, "arrival")
 		k := newKernel(t, o)
-		if k.Process(stream(o, 1, 1000, 1), &collector{}); k.Save()[0].Len() > 0 {
+		k.Process(stream(o, 1, 1000, 1), &collector{})
+		if k.Save()[0].Len() > 0 {
 			t.Errorf("%s: %d rows are kept", query, k.Save()[0].Len())
 		}
 	}

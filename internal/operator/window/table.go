@@ -41,7 +41,9 @@ func (t *table) find(key []byte) (id int32, isNew bool) {
 	if last := len(t.free) - 1; last >= 0 {
 		id, t.free = t.free[last], t.free[:last]
 	} else {
-		id, t.keys, t.inUse = int32(len(t.keys)), append(t.keys, ""), append(t.inUse, false)
+		id = int32(len(t.keys))
+		t.keys = append(t.keys, "")
+		t.inUse = append(t.inUse, false)
 	}
 	*e, t.keys[id], t.inUse[id] = entry{d, id + 1}, string(key), true
 	t.index.used++
@@ -57,7 +59,9 @@ func (t *table) drop(id int32) {
 // clear drops every key.
 func (t *table) clear() {
 	t.index.clear()
-	t.keys, t.inUse, t.free = t.keys[:0], t.inUse[:0], nil
+	t.keys = t.keys[:0]
+	t.inUse = t.inUse[:0]
+	t.free = nil
 }
 
 // all yields the keys with their numbers. The loop may drop any.

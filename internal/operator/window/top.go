@@ -122,8 +122,10 @@ func (t *topN) remember(p *ranked) {
 }
 
 func (t *topN) enter(p *ranked, slot int32) {
-	if t.remember(p); t.sortsLast {
-		if p.top = append(p.top, slot); t.body.Limit >= 0 && int64(len(p.top))/2 >= max(t.body.Limit, int64(p.sorted)) {
+	t.remember(p)
+	if t.sortsLast {
+		p.top = append(p.top, slot)
+		if t.body.Limit >= 0 && int64(len(p.top))/2 >= max(t.body.Limit, int64(p.sorted)) {
 			t.sortTop(p)
 		}
 		return
@@ -168,7 +170,8 @@ func (t *topN) retract(p *ranked, slot int32) {
 
 // discard frees a slot, or has that wait until its retraction has been shown.
 func (t *topN) discard(slot int32) {
-	if t.unlist(slot); t.slots[slot].shown {
+	t.unlist(slot)
+	if t.slots[slot].shown {
 		t.slots[slot].gone = true
 	} else {
 		t.letGo(slot)
@@ -190,14 +193,17 @@ func (t *topN) show(key int32, _ kernel.Output) (remains bool) {
 		t.showMembers(before, p.top)
 	}
 	for _, slot := range before {
-		if t.slots[slot].shown = false; t.slots[slot].gone {
+		t.slots[slot].shown = false
+		if t.slots[slot].gone {
 			t.letGo(slot)
 		}
 	}
 	for _, slot := range p.top {
 		t.slots[slot].shown = true
 	}
-	if p.changed, t.pending = false, t.pending-1; t.pending == 0 {
+	p.changed = false
+	t.pending--
+	if t.pending == 0 {
 		t.before = t.before[:0]
 	}
 	return len(p.top) > 0
@@ -207,7 +213,8 @@ func (t *topN) show(key int32, _ kernel.Output) (remains bool) {
 func (t *topN) showPositions(before, after []int32) {
 	var was, is int64
 	for i := range max(len(before), len(after)) {
-		switch was, is = t.numberAt(before, i, was), t.numberAt(after, i, is); {
+		was, is = t.numberAt(before, i, was), t.numberAt(after, i, is)
+		switch {
 		case i >= len(before):
 			t.add(block.Insert, after[i], is)
 		case i >= len(after):

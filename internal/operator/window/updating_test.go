@@ -79,7 +79,8 @@ func changesOf(t *testing.T, o Operator, seed uint64, rebuilds bool) []string {
 			Columns: []*block.Vector{block.Of(row[0]), block.Of(row[1])}, Time: []int64{time}, Origin: []int64{0}, Position: []int64{0}, Kinds: []block.Kind{kind},
 		}
 		k.Process(inputs, out)
-		if k.Advance(time, out); rebuilds {
+		k.Advance(time, out)
+		if rebuilds {
 			state := k.Save()
 			k = newKernel()
 			k.Restore(state)
@@ -97,7 +98,9 @@ func TestStateAgesAlikeWhenItIsRestored(t *testing.T) {
 					t.Fatalf("%s, retracts %t, seed %d:\ngot  %q\nwant %q", name, retracts, seed, got, want)
 				}
 				lasting, mode := o, *o.Updating
-				if lasting.Updating, mode.TTL = &mode, 0; slices.Equal(changesOf(t, lasting, seed, false), want) {
+				lasting.Updating = &mode
+				mode.TTL = 0
+				if slices.Equal(changesOf(t, lasting, seed, false), want) {
 					t.Fatalf("%s, retracts %t, seed %d: nothing has expired", name, retracts, seed)
 				}
 			}

@@ -67,7 +67,8 @@ func contents(d *json.Decoder, bracket json.Delim, except string) ([]byte, error
 		if err != nil {
 			return nil, err
 		}
-		if members[key] = sum; bracket == '[' {
+		members[key] = sum
+		if bracket == '[' {
 			text = append(text, sum[:]...)
 		}
 	}

@@ -51,14 +51,16 @@ func (e edit) apply(to any) any {
 	removes := len(rest.path) == 0 && len(e.value) == 0
 	if list, ok := to.([]any); ok {
 		i := must(strconv.Atoi(e.path[0]))
-		if list = slices.Clone(list); removes {
+		list = slices.Clone(list)
+		if removes {
 			return slices.Delete(list, i, i+1)
 		}
 		list[i] = rest.apply(list[i])
 		return list
 	}
 	object := maps.Clone(to.(map[string]any))
-	if object[e.path[0]] = rest.apply(object[e.path[0]]); removes {
+	object[e.path[0]] = rest.apply(object[e.path[0]])
+	if removes {
 		delete(object, e.path[0])
 	}
 	return object
@@ -149,7 +151,8 @@ func mutations(values map[string]any, random *rand.Rand) (edits []edit) {
 			add(path, -1, 0, value-1, value+1, 1<<40)
 		case string:
 			others := peers[role]
-			if add(path, others[random.IntN(len(others))], others[random.IntN(len(others))], others[random.IntN(len(others))]); strings.HasSuffix(role, "cel]") {
+			add(path, others[random.IntN(len(others))], others[random.IntN(len(others))], others[random.IntN(len(others))])
+			if strings.HasSuffix(role, "cel]") {
 				add(path, celNumber.ReplaceAllString(value, "-1"), celNumber.ReplaceAllString(value, "99999999999"))
 			}
 		case map[string]any:
@@ -208,7 +211,8 @@ func TestMutants(t *testing.T) {
 			t.Errorf("%s: %.600v", e, err)
 		}
 	}
-	if t.Logf("%d of %d edited plans ran", ran, len(edits)); ran == 0 {
+	t.Logf("%d of %d edited plans ran", ran, len(edits))
+	if ran == 0 {
 		t.Error("none ran")
 	}
 }

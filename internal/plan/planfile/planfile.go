@@ -74,7 +74,9 @@ func Encode(p *plan.Plan) ([]byte, error) {
 		return nil, err
 	}
 	d := document[operator[plan.Body]]{Version: Version, Name: p.Name, Settings: p.Settings, Transitions: transitions(p)}
-	d.Functions, d.Libraries, d.Files = p.Functions, p.Libraries, p.Files
+	d.Functions = p.Functions
+	d.Libraries = p.Libraries
+	d.Files = p.Files
 	for _, op := range p.Operators {
 		d.Operators = append(d.Operators, operator[plan.Body]{op.Body.Kind(), op.Label, op.Body, op.Schema})
 	}
@@ -90,7 +92,8 @@ func Encode(p *plan.Plan) ([]byte, error) {
 	if text, err = marshal(d); err != nil {
 		return nil, err
 	}
-	if text = layOut(text); len(text) > MaxBytes {
+	text = layOut(text)
+	if len(text) > MaxBytes {
 		return nil, errTooLarge
 	}
 	return text, nil

@@ -33,7 +33,8 @@ func (l *Load) Begin(stage string) (end func(resumes bool)) {
 		l.mutex.Lock()
 		defer l.mutex.Unlock()
 		l.noteLull()
-		if l.lastEnd = time.Now(); isWork {
+		l.lastEnd = time.Now()
+		if isWork {
 			l.working, l.lastWork = l.working-1, l.lastEnd
 		}
 		if resumes && l.sources == nil {

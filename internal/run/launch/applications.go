@@ -115,7 +115,8 @@ func notRunning(all []Application, name string) error {
 		}
 	}
 	text := "no application " + name + " is running"
-	if slices.Sort(names); len(names) > 0 {
+	slices.Sort(names)
+	if len(names) > 0 {
 		text += "; " + diag.Choices(name, "those that run are", slices.Compact(names))
 	}
 	return errors.New(text)

@@ -51,7 +51,8 @@ func (b *Background) Start(ctx context.Context, name string, inputs Inputs, run 
 	ended := 0
 	for i, other := range slices.Backward(b.tasks) {
 		if other.Ended() {
-			if ended++; ended > endedListed {
+			ended++
+			if ended > endedListed {
 				b.tasks = slices.Delete(b.tasks, i, i+1)
 			}
 		}
@@ -132,7 +133,8 @@ func (t *Task) Err() error {
 
 // Failure is Err, except that to have been stopped is no failure.
 func (t *Task) Failure() error {
-	if <-t.done; t.stopped {
+	<-t.done
+	if t.stopped {
 		return nil
 	}
 	return t.err
@@ -172,7 +174,8 @@ func (b *Background) List(context.Context) ([]Application, error) {
 	apps := make([]Application, len(b.tasks))
 	for i, t := range b.tasks {
 		apps[i] = Application{Name: t.name, ID: t.id, Started: t.started, Ended: t.Ended()}
-		if apps[i].State = t.state(); apps[i].State == "failed" {
+		apps[i].State = t.state()
+		if apps[i].State == "failed" {
 			apps[i].Failure, apps[i].Failed = t.err.Error(), t.ended
 		}
 	}

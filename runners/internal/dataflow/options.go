@@ -33,7 +33,8 @@ type setter func(value string) error
 
 func text(to *string, choices ...string) setter {
 	return func(value string) error {
-		if *to = value; len(choices) > 0 && !slices.Contains(choices, value) {
+		*to = value
+		if len(choices) > 0 && !slices.Contains(choices, value) {
 			return errors.New("must be " + strings.Join(choices, " or "))
 		}
 		return nil
@@ -42,7 +43,8 @@ func text(to *string, choices ...string) setter {
 
 func count(to *int64) setter {
 	return func(value string) (err error) {
-		if *to, err = strconv.ParseInt(value, 10, 32); err != nil || *to < 1 {
+		*to, err = strconv.ParseInt(value, 10, 32)
+		if err != nil || *to < 1 {
 			return errors.New("must be a whole number above 0")
 		}
 		return nil
@@ -67,7 +69,8 @@ var bucketPath = regexp.MustCompile(`^gs://[^/]+`)
 
 func folder(to *string) setter {
 	return func(value string) error {
-		if *to = strings.TrimRight(value, "/"); !bucketPath.MatchString(*to) {
+		*to = strings.TrimRight(value, "/")
+		if !bucketPath.MatchString(*to) {
 			return errors.New("must be a folder such as gs://bucket/beamcql")
 		}
 		return nil

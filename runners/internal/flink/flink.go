@@ -65,7 +65,8 @@ func (c *Cluster) call(ctx context.Context, method, path string, result any) err
 	response, err := http.DefaultClient.Do(request)
 	if err != nil && strings.Contains(err.Error(), "malformed HTTP") {
 		return c.notFlink()
-	} else if failure, ok := errors.AsType[*url.Error](err); ok {
+	}
+	if failure, ok := errors.AsType[*url.Error](err); ok {
 		return fmt.Errorf("no Flink REST API answers at %s: %w", c, failure.Err)
 	} else if err != nil {
 		return err

@@ -34,7 +34,8 @@ var hookUse struct {
 func acquireHooks() {
 	hookUse.Lock()
 	defer hookUse.Unlock()
-	if hookUse.pools++; hookUse.pools > 1 {
+	hookUse.pools++
+	if hookUse.pools > 1 {
 		return
 	}
 	hookUse.remoteLogging, _ = hooks.IsEnabled(harness.DefaultRemoteLoggingHook)
@@ -46,7 +47,8 @@ func acquireHooks() {
 func releaseHooks() {
 	hookUse.Lock()
 	defer hookUse.Unlock()
-	if hookUse.pools--; hookUse.pools > 0 {
+	hookUse.pools--
+	if hookUse.pools > 0 {
 		return
 	}
 	if hookUse.remoteLogging {

@@ -99,11 +99,13 @@ func (s *mergingStream) of(instruction string) *heldOutput {
 // added sends what a bundle holds, if that is enough or ends one of its outputs. Each output is ended, so nothing is left behind.
 func (s *mergingStream) added(instruction string, size int, last bool) error {
 	h := s.held[instruction]
-	if h.bytes += size; h.bytes < h.most && !last {
+	h.bytes += size
+	if h.bytes < h.most && !last {
 		return nil
 	}
 	merged := h.elements
-	if *h = (heldOutput{elements: &fnpb.Elements{}, most: min(h.most+h.most/8, mostMessageBytes)}); last {
+	*h = (heldOutput{elements: &fnpb.Elements{}, most: min(h.most+h.most/8, mostMessageBytes)})
+	if last {
 		delete(s.held, instruction)
 	}
 	return s.ClientStream.SendMsg(merged)

@@ -18,7 +18,8 @@ func (s *countingStream) SendMsg(message any) error {
 	elements, _ := message.(*fnpb.Elements)
 	var bundle string
 	check := func(instruction string, content []byte) {
-		if bundle = instruction; len(content) > 0 && content[0] != byte(s.pieces[bundle]) {
+		bundle = instruction
+		if len(content) > 0 && content[0] != byte(s.pieces[bundle]) {
 			s.t.Fatalf("piece %d of %s starts with %d", s.pieces[bundle], bundle, content[0])
 		}
 		s.pieces[bundle]++

@@ -30,7 +30,10 @@ func newConnector(login rdb.Login) (driver.Connector, string, error) {
 		return nil, "", err
 	}
 	config.User, config.Passwd = cmp.Or(login.User, config.User), login.Password
-	config.ParseTime, config.MultiStatements, config.InterpolateParams, config.Logger = false, false, false, &mysql.NopLogger{}
+	config.ParseTime = false
+	config.MultiStatements = false
+	config.InterpolateParams = false
+	config.Logger = &mysql.NopLogger{}
 	config.ReadTimeout = cmp.Or(config.ReadTimeout, login.Timeout+time.Second) // COMMIT heeds no context
 	c, err := mysql.NewConnector(config)
 	zone, _ := login.SessionZone()
@@ -58,7 +61,8 @@ func parse(login rdb.Login) (*mysql.Config, error) {
 		case p.Key == "user":
 			user = p.Value
 		case p.Key == "sslMode":
-			if mode = tlsModes[value]; mode == "" {
+			mode = tlsModes[value]
+			if mode == "" {
 				return nil, fmt.Errorf("there is no sslMode %s", p.Value)
 			}
 		case p.Key == "useSSL" || p.Key == "useSsl" || p.Key == "requireSSL" && value == "true":
@@ -82,7 +86,8 @@ func parse(login rdb.Login) (*mysql.Config, error) {
 		}
 		address, tls = "tcp("+host+")/"+database, cmp.Or(tls, "preferred")
 	}
-	if tls = cmp.Or(mode, tls); tls != "" { // first, so that the URL's own tls wins
+	tls = cmp.Or(mode, tls)
+	if tls != "" { // first, so that the URL's own tls wins
 		parameters = slices.Insert(parameters, 0, rdb.Parameter{Key: "tls", Value: tls})
 	}
 	config, err := mysql.ParseDSN(rdb.URL(address, parameters))

@@ -32,7 +32,8 @@ func Apply[Row any](s beam.Scope, name string, source connector.Source) (beam.PC
 	dir, dirErr := filepath.Abs("")
 	if !s.IsValid() {
 		return beam.PCollection{}, errors.New("the scope belongs to no pipeline")
-	} else if err := errors.Join(recordErr, dirErr); err != nil {
+	}
+	if err := errors.Join(recordErr, dirErr); err != nil {
 		return beam.PCollection{}, err
 	} else if err := source.CheckFeed(); err != nil {
 		return beam.PCollection{}, fmt.Errorf("it %w", err)

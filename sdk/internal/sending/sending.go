@@ -58,7 +58,9 @@ type Batch struct {
 // Start begins a bundle, and connects unless an earlier one has. A runner need not call Teardown, so the connection
 // also ends with the worker's context.
 func (b *Batch) Start(ctx context.Context, dial func() (message.Producer, error)) error {
-	if b.pending, b.bytes = nil, 0; b.producer != nil && b.dialled.Err() == nil {
+	b.pending = nil
+	b.bytes = 0
+	if b.producer != nil && b.dialled.Err() == nil {
 		return nil
 	}
 	producer, err := dial()
@@ -67,14 +69,17 @@ func (b *Batch) Start(ctx context.Context, dial func() (message.Producer, error)
 	}
 	closeOnce := sync.OnceValue(producer.Close)
 	context.AfterFunc(ctx, func() { _ = closeOnce() }) // nobody is left to tell
-	b.producer, b.close, b.dialled = producer, closeOnce, ctx
+	b.producer = producer
+	b.close = closeOnce
+	b.dialled = ctx
 	return nil
 }
 
 // Add takes a message, and sends those so far if they are many.
 func (b *Batch) Add(ctx context.Context, m message.Message) error {
 	const mostBytes, perMessage = 2 << 20, 100
-	if b.pending, b.bytes = append(b.pending, m), b.bytes+m.Size()+perMessage; b.bytes < mostBytes {
+	b.pending, b.bytes = append(b.pending, m), b.bytes+m.Size()+perMessage
+	if b.bytes < mostBytes {
 		return nil
 	}
 	return b.FinishBundle(ctx, nil)
@@ -83,7 +88,9 @@ func (b *Batch) Add(ctx context.Context, m message.Message) error {
 // FinishBundle sends what is left.
 func (b *Batch) FinishBundle(ctx context.Context, _ Nothing) error {
 	pending := b.pending
-	if b.pending, b.bytes = nil, 0; pending == nil {
+	b.pending = nil
+	b.bytes = 0
+	if pending == nil {
 		return nil
 	}
 	return launch.Fail(b.producer.Send(ctx, pending))

@@ -21,7 +21,9 @@ func Compare(got, want []Row) error {
 			case got[g].equal(want[w]): // only past realign's reach
 				g, w = g+1, w+1
 			default:
-				lines, g, w = append(lines, changed(g+1, got[g], want[w])), g+1, w+1
+				lines = append(lines, changed(g+1, got[g], want[w]))
+				g++
+				w++
 			}
 		}
 	}

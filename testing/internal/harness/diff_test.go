@@ -37,7 +37,8 @@ func TestRowsAreAligned(t *testing.T) {
 		if err := Compare(lines(c.got), lines(c.want)); err != nil {
 			_, diff, _ = strings.Cut(err.Error(), "\n")
 		}
-		if diff = strings.Join(strings.Fields(diff), " "); diff != c.diff {
+		diff = strings.Join(strings.Fields(diff), " ")
+		if diff != c.diff {
 			t.Errorf("%.40s and %.40s: got %q, want %q", c.got, c.want, diff, c.diff)
 		}
 	}

@@ -121,7 +121,9 @@ func decode(output *plan.Output, text []byte) ([]Row, error) {
 		config.Header = format.HeaderAbsent
 	}
 	if config.Name == format.CSV { // read exactly as it is written
-		config.Separator, config.Padding, config.KeepEmptyRows = cmp.Or(config.Separator, ","), format.PaddingKept, true
+		config.Separator = cmp.Or(config.Separator, ",")
+		config.Padding = format.PaddingKept
+		config.KeepEmptyRows = true
 	}
 	for i, c := range schema {
 		if !c.Type.Kind.IsNested() {

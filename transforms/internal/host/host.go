@@ -134,7 +134,8 @@ func Warn(ctx context.Context, format string, args ...any) {
 func (s *Site) CountColumns(ctx context.Context, input *plan.Input, missing []string) {
 	count := func(what, name string) (had bool) {
 		namespace := job.ColumnLacked
-		if had = !slices.Contains(missing, name); had {
+		had = !slices.Contains(missing, name)
+		if had {
 			namespace = job.ColumnHad
 		}
 		beam.NewCounter(namespace, fmt.Sprintf("%s: no record has %s %s, so its values are NULL", s.Subject(), what, name)).Inc(ctx, 1)
@@ -203,7 +204,8 @@ func (o *Outlet) Fault(f kernel.Fault) {
 		o.reject(f, reason)
 	}
 	if f.Late {
-		if s.Count(o.ctx, job.LateRows, 1); !s.Rejecting {
+		s.Count(o.ctx, job.LateRows, 1)
+		if !s.Rejecting {
 			Warn(o.ctx, "%s (%s) has dropped rows that came after the watermark had passed their time", s.Subject(), s.Statement)
 		}
 		return

@@ -25,7 +25,8 @@ func (o *Outlet) reject(f kernel.Fault, reason string) {
 		b.Columns[i].SetNull(row, text == "")
 	}
 	b.SetPlace(row, o.placeOfReject(f.Place))
-	if o.rejectedBytes += len(reason) + len(f.Raw); b.Len() == block.Rows || o.rejectedBytes > 4<<20 {
+	o.rejectedBytes += len(reason) + len(f.Raw)
+	if b.Len() == block.Rows || o.rejectedBytes > 4<<20 {
 		o.sendRejects()
 	}
 }

@@ -98,6 +98,9 @@ func (b *valueBatch) Full() bool { return false }
 func (b *valueBatch) Finish() []*block.Vector {
 	b.resize(b.rows)
 	columns := b.columns
-	b.columns, b.last, b.rows, b.room = block.New(b.schema).Columns, b.rows, 0, 0
+	b.columns = block.New(b.schema).Columns
+	b.last = b.rows
+	b.rows = 0
+	b.room = 0
 	return columns
 }

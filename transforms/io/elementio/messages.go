@@ -62,7 +62,9 @@ func (f *readMessagesFn) ProcessElement(ctx context.Context, time beam.EventTime
 	for _, name := range slices.Sorted(maps.Keys(m.Headers)) {
 		taken.Headers = append(taken.Headers, live.Header{Key: name, Value: append([]byte{}, m.Headers[name]...)})
 	}
-	if f.pending, f.next = append(f.pending, taken), f.next+1; len(f.pending) < f.Job.BlockRows {
+	f.pending = append(f.pending, taken)
+	f.next++
+	if len(f.pending) < f.Job.BlockRows {
 		return nil
 	}
 	return f.FinishBundle(ctx, rows, notes)
@@ -70,7 +72,8 @@ func (f *readMessagesFn) ProcessElement(ctx context.Context, time beam.EventTime
 
 func (f *readMessagesFn) FinishBundle(ctx context.Context, rows host.EmitRows, notes host.EmitNote) error {
 	messages := f.pending
-	if f.pending = nil; messages == nil {
+	f.pending = nil
+	if messages == nil {
 		return nil
 	}
 	f.Count(ctx, job.RowsIn, int64(len(messages)))

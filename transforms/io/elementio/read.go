@@ -65,7 +65,8 @@ func (f *readFn) String() string {
 }
 
 func (f *readFn) Setup() (err error) {
-	if f.serial = rand.Int64(); f.Plan.Format.Name != "" {
+	f.serial = rand.Int64()
+	if f.Plan.Format.Name != "" {
 		f.batch, err = newRecordBatch(f.WithFiles(f.Plan.Format), &f.Plan)
 	} else {
 		f.batch, err = newValueBatch(f.Type, decoded(&f.Plan), f.Job.BlockRows)
@@ -100,7 +101,8 @@ func (f *readFn) ProcessElement(ctx context.Context, time beam.EventTime, elemen
 		out.Fault(fault)
 		return out.Close()
 	}
-	if f.times = append(f.times, at); len(f.times) < f.Job.BlockRows && !f.batch.Full() {
+	f.times = append(f.times, at)
+	if len(f.times) < f.Job.BlockRows && !f.batch.Full() {
 		return nil
 	}
 	return f.FinishBundle(ctx, rows, notes)

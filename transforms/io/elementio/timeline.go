@@ -46,7 +46,8 @@ type player struct {
 }
 
 func (p *player) Setup() error {
-	if p.timeline = timeline.Find(p.Timeline); p.timeline == nil {
+	p.timeline = timeline.Find(p.Timeline)
+	if p.timeline == nil {
 		return errors.New("the test's rows are not in this worker's process")
 	}
 	return nil

@@ -38,7 +38,8 @@ func (g goType) record() (*gotype.Record, error) {
 	t, ok := local.(reflect.Type)
 	if !ok {
 		var err error
-		if t, err = graphx.DecodeType(g.Encoded); g.Encoded == "" || err != nil {
+		t, err = graphx.DecodeType(g.Encoded)
+		if g.Encoded == "" || err != nil {
 			return nil, fmt.Errorf("this worker does not know the type %s; call beam.RegisterType(reflect.TypeFor[%[1]s]()) in an init function", g.Name)
 		}
 	}

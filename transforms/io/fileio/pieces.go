@@ -141,7 +141,8 @@ func (f *listFn) cut(file files.File, size int64) (pieces []piece, err error) {
 		return []piece{whole}, nil
 	}
 	for next := whole; ; next.Start = r.Position() {
-		if next.Bytes = file.Size - next.Start.Offset; next.Bytes <= size {
+		next.Bytes = file.Size - next.Start.Offset
+		if next.Bytes <= size {
 			return append(pieces, next), nil
 		}
 		if err := r.Skip(next.Start.Offset + size); err != nil {

@@ -96,7 +96,8 @@ func (f *publishFn) ProcessElement(ctx context.Context, _ int, next func(*host.N
 		if o.Sink.Name == connector.RDBOutput {
 			tables = append(tables, served{o, output})
 			continue
-		} else if o.Sink.Sends() {
+		}
+		if o.Sink.Sends() {
 			sent = append(sent, served{o, output})
 			continue
 		}
@@ -104,7 +105,9 @@ func (f *publishFn) ProcessElement(ctx context.Context, _ int, next func(*host.N
 		if err != nil {
 			return fmt.Errorf("%s: %w", o.owner(), err)
 		}
-		output.Header, output.Packer, output.Table = encoder.Header, encoder.Packer, encoder.Table
+		output.Header = encoder.Header
+		output.Packer = encoder.Packer
+		output.Table = encoder.Table
 		outputs = append(outputs, output)
 	}
 	if err := f.judge(ctx, tallies); err != nil {
@@ -147,7 +150,8 @@ func (f *publishFn) judge(ctx context.Context, tallies map[int]*host.Note) error
 	var bad int64
 	for _, operator := range slices.Sorted(maps.Keys(tallies)) {
 		tally := tallies[operator]
-		switch bad += tally.Bad; {
+		bad += tally.Bad
+		switch {
 		case tally.Bad == 0:
 		case f.Job.IsInput(operator) && tally.Good == 0 && !f.Job.Live:
 			return fmt.Errorf("every row of %s is bad; the first is\n%s", tally.Subject, tally.First)

@@ -81,7 +81,8 @@ func (d *decoder) decode(ctx context.Context, r format.FileReader, p piece, end 
 		rows, err := r.Read(d.Job.BlockRows, end)
 		if errors.Is(err, io.EOF) {
 			break
-		} else if err != nil {
+		}
+		if err != nil {
 			return d.Fail(inFile(p.File, err))
 		}
 		d.Count(ctx, job.RowsIn, int64(len(rows.Lines)+len(rows.Bad)))

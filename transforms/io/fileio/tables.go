@@ -37,7 +37,8 @@ func (f *publishFn) fill(ctx context.Context, tables []served) error {
 
 func (f *publishFn) fillDatabase(ctx context.Context, database connector.Database, tables []served) (err error) {
 	for _, t := range tables {
-		database.Timeout, database.Retries = max(database.Timeout, t.Sink.Database.Timeout), max(database.Retries, t.Sink.Database.Retries)
+		database.Timeout = max(database.Timeout, t.Sink.Database.Timeout)
+		database.Retries = max(database.Retries, t.Sink.Database.Retries)
 	}
 	pool, err := rdb.Open(database, rdb.Writing, f.Job.Dir, f.Settings.Zone)
 	if err != nil {

@@ -79,7 +79,8 @@ func (f *writeFn) FinishBundle(ctx context.Context, notes host.EmitNote) error {
 			notes(mtime.EndOfGlobalWindowTime, host.Note{Operator: f.ID, Runs: []files.Run{run}})
 		}))
 	}
-	if err = cmp.Or(f.abandoned(ctx), f.Fail(err)); err == nil && len(runs) > 0 {
+	err = cmp.Or(f.abandoned(ctx), f.Fail(err))
+	if err == nil && len(runs) > 0 {
 		notes(mtime.EndOfGlobalWindowTime, host.Note{Operator: f.ID, Runs: runs})
 	}
 	return err

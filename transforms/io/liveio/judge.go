@@ -50,7 +50,8 @@ func (f *judgeFn) ProcessElement(ctx context.Context, states state.Provider, _ i
 	if err := cmp.Or(badErr, warnedErr, exampleErr); err != nil {
 		return err
 	}
-	if bad += note.Bad; f.Most >= 0 && bad > f.Most {
+	bad += note.Bad
+	if f.Most >= 0 && bad > f.Most {
 		return launch.Fail(host.TooManyBadRows(f.Most, cmp.Or(example, note.First)))
 	}
 	if operator := int64(note.Operator); note.First != "" && !slices.Contains(warned, operator) {

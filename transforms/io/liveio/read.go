@@ -105,7 +105,8 @@ func (f *readFn) round(ctx context.Context, current restriction, rows host.EmitR
 // resume brings a session to where a restriction begins. Its token is spent, so that a round which fails is not built on.
 func (f *readFn) resume(ctx context.Context, s *session, current restriction) error {
 	matches := s.reader != nil && s.token != "" && s.token == current.Token
-	if s.token = ""; matches {
+	s.token = ""
+	if matches {
 		return nil
 	}
 	start, err := startOf(ctx, &f.Site, f.Circuit)
@@ -117,7 +118,8 @@ func (f *readFn) resume(ctx context.Context, s *session, current restriction) er
 	if f.Job.Remote {
 		rules.Job = f.Job.ID
 	}
-	if spec.Store = start.stores[f.ID]; current.Saved == nil {
+	spec.Store = start.stores[f.ID]
+	if current.Saved == nil {
 		floor := int64(block.NoTime)
 		if spec.Store != nil {
 			floor = start.floor
@@ -169,14 +171,19 @@ func (f *readFn) mark(s *session, ended bool, stop job.Stop, notes host.EmitNote
 func (f *readFn) report(ctx context.Context, s *session, ended bool, stop job.Stop) {
 	const longSilence = 10 * time.Second
 	r := s.reader.Reading()
-	r.Stream, r.Operator, r.Reader, r.Circuit = f.Stream, f.ID, f.Reader, f.Circuit.ID
+	r.Stream = f.Stream
+	r.Operator = f.ID
+	r.Reader = f.Reader
+	r.Circuit = f.Circuit.ID
 	if r.Silence >= longSilence && !s.toldOfSilence {
 		s.toldOfSilence = true
 		noticeOf(&f.Site, f.Stream)(fmt.Sprintf("windows wait for %s, which has been silent for %v; it stops holding time back after event.idle, %v",
 			r.HeldBy, longSilence, time.Duration(f.Plan.Source.EventIdle)*time.Millisecond))
 	}
 	if ended {
-		r.Idle, r.HeldBy, r.Silence = true, "", 0
+		r.Idle = true
+		r.HeldBy = ""
+		r.Silence = 0
 	}
 	r.Suspended = ended || stop == job.Suspend && s.settled(ctx)
 	f.Job.Local().Readers.Report(r)

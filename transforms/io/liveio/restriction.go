@@ -31,7 +31,8 @@ type restriction struct {
 func encodeRestriction(r restriction) ([]byte, error) { return json.Marshal(r) }
 
 func decodeRestriction(data []byte) (r restriction, err error) {
-	if err = json.Unmarshal(data, &r); err == nil && r.Version != restrictionVersion {
+	err = json.Unmarshal(data, &r)
+	if err == nil && r.Version != restrictionVersion {
 		err = fmt.Errorf("the saved reader has format version %d, and this release reads version %d", r.Version, restrictionVersion)
 	}
 	return r, err

@@ -101,7 +101,9 @@ func (t *throttle) admits(ctx context.Context, records int64) bool {
 	}
 	for start := time.Now(); ; live.Sleep(ctx, 2*time.Millisecond) {
 		if lulls := load.Lulls(); lulls != t.lulls {
-			t.lulls, t.before, t.rounds = lulls, records, 0
+			t.lulls = lulls
+			t.before = records
+			t.rounds = 0
 		}
 		if free := records-t.before < mostRecords && t.rounds < mostRounds; free || time.Since(start) >= patience || ctx.Err() != nil {
 			return free

@@ -31,7 +31,8 @@ func Pair(s beam.Scope, config job.Config, c kernel.Context, l *plan.Lookup, lan
 	switch {
 	case l.Format != nil:
 		file := fileio.ReadDataSource(s, config, c, l, lookup.Used(l, c.Output))
-		flow.Notes, options = file.Notes, []beam.Option{beam.SideInput{Input: file.Lanes[0]}}
+		flow.Notes = file.Notes
+		options = []beam.Option{beam.SideInput{Input: file.Lanes[0]}}
 		newFn = func() any { return &fileFn{p} }
 	case !l.ReadsDataSource():
 		newFn = func() any { return &computeFn{pairer: p} }

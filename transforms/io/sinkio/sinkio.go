@@ -100,7 +100,9 @@ func (f *writeFn) reset() {
 		f.text, f.records = nil, nil
 	}
 	clear(f.records)
-	f.text, f.records, f.places = f.text[:0], f.records[:0], nil
+	f.text = f.text[:0]
+	f.records = f.records[:0]
+	f.places = nil
 }
 
 func (f *writeFn) ProcessElement(ctx context.Context, time beam.EventTime, b *block.Block, notes host.EmitNote) error {
@@ -147,7 +149,9 @@ func (f *writeFn) FinishBundle(ctx context.Context, _ host.EmitNote) error {
 		for size := 0; n < len(records) && size < 2*sink.WriteBytes; n++ {
 			size += len(records[n])
 		}
-		if err, records = w.Write(ctx, records[:n]), records[n:]; err == nil {
+		err = w.Write(ctx, records[:n])
+		records = records[n:]
+		if err == nil {
 			f.Count(ctx, job.RowsOut, int64(n))
 		}
 	}

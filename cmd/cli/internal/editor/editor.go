@@ -103,7 +103,8 @@ func (e *Editor) Read(ctx context.Context) (string, error) {
 func (e *Editor) setReading(ctx context.Context) {
 	e.mutex.Lock()
 	defer e.mutex.Unlock()
-	if e.reading = ctx; len(e.waiting) > 0 {
+	e.reading = ctx
+	if len(e.waiting) > 0 {
 		_, _ = e.out.Write(e.takeWaiting()) // those who wrote it have been told that it worked
 	}
 }
@@ -187,7 +188,8 @@ func commonStart(words []string) (common []rune) {
 		for n < min(len(common), len(letters)) && unicode.ToLower(common[n]) == unicode.ToLower(letters[n]) {
 			n++
 		}
-		if common = common[:n]; i == 0 {
+		common = common[:n]
+		if i == 0 {
 			common = letters
 		}
 	}

@@ -33,7 +33,8 @@ func (h *history) load(path string) error {
 	if errors.Is(err, fs.ErrNotExist) {
 		h.path = path
 		return nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	defer file.Close()
@@ -51,7 +52,9 @@ func (h *history) load(path string) error {
 		return fmt.Errorf("%s: %w", path, lines.Err())
 	}
 	long := len(h.entries) >= 2*mostEntries
-	if h.path, h.entries = path, h.entries[max(len(h.entries)-mostEntries, 0):]; long {
+	h.path = path
+	h.entries = h.entries[max(len(h.entries)-mostEntries, 0):]
+	if long {
 		return h.rewrite()
 	}
 	return nil
@@ -83,10 +86,12 @@ func appendEntries(file *os.File, entries ...string) error {
 
 // add remembers an entry, and saves it if it is public. After an error nothing more is saved.
 func (h *history) add(entry string) error {
-	if entry = strings.TrimSpace(entry); entry == "" || len(h.entries) > 0 && h.entries[len(h.entries)-1] == entry {
+	entry = strings.TrimSpace(entry)
+	if entry == "" || len(h.entries) > 0 && h.entries[len(h.entries)-1] == entry {
 		return nil
 	}
-	if h.entries = append(h.entries, entry); h.path == "" || len(entry) > maxEntryBytes || !h.public(entry) {
+	h.entries = append(h.entries, entry)
+	if h.path == "" || len(entry) > maxEntryBytes || !h.public(entry) {
 		return nil
 	}
 	file, err := os.OpenFile(h.path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)

@@ -60,7 +60,8 @@ func (topic Topic) Read(t testing.TB, least int) (records []*kgo.Record) {
 	defer client.Close()
 	readTo := func(count int) {
 		for len(records) < count {
-			if records = append(records, client.PollFetches(ctx).Records()...); ctx.Err() != nil {
+			records = append(records, client.PollFetches(ctx).Records()...)
+			if ctx.Err() != nil {
 				t.Fatalf("the topic has %d records, want %d", len(records), count)
 			}
 		}
