@@ -84,7 +84,7 @@ func checkFiles(p *plan.Plan, config job.Config) (bytes int64, faults error) {
 			to := config.Destination(op.ID, output)
 			check := to.Check
 			if config.WritesAsItGoes() {
-				check = to.CheckRolled
+				check = func() error { return cmp.Or(to.CheckRolled(), to.CheckRolledOverwrite()) }
 			}
 			faults = errors.Join(faults, at(op, check()))
 			if user := cmp.Or(users[to.Path], follower(p, config.Dir, to.Path)); user != "" && !to.Stream {

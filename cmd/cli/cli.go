@@ -18,6 +18,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/beamcql/beamcql/cql"
+	"github.com/beamcql/beamcql/internal/diag"
 	"github.com/beamcql/beamcql/sdk"
 )
 
@@ -74,7 +75,7 @@ func execute(ctx context.Context, args []string) (status int) {
 	if strings.HasSuffix(args[0], ".cql") {
 		err = fmt.Errorf("to run a script, write: beamcql run %s", args[0])
 	}
-	fmt.Fprintf(os.Stderr, "beamcql: %s\nusage: %s\nSee '%s --help'.\n", usageMessage(err), command.UseLine(), command.CommandPath())
+	fmt.Fprintf(os.Stderr, "beamcql: %s\nusage: %s\nSee '%s --help'.\n", diag.VisibleLines(usageMessage(err)), command.UseLine(), command.CommandPath())
 	return exitUsage
 }
 
@@ -83,9 +84,9 @@ func report(to io.Writer, err error) {
 	switch {
 	case errors.Is(err, errReported):
 	case errors.As(err, &refusal):
-		fmt.Fprintln(to, refusal)
+		fmt.Fprintln(to, diag.VisibleLines(refusal.Error()))
 	default:
-		fmt.Fprintln(to, "beamcql:", err)
+		fmt.Fprintln(to, "beamcql:", diag.VisibleLines(err.Error()))
 	}
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/beamcql/beamcql/cql"
+	"github.com/beamcql/beamcql/internal/diag"
 	"github.com/beamcql/beamcql/internal/diag/secret"
 	"github.com/beamcql/beamcql/internal/plan/planfile"
 	"github.com/beamcql/beamcql/sdk"
@@ -98,7 +99,7 @@ func compile(path string, options *cql.Options) (*sdk.Script, error) {
 		return nil, fault{err}
 	}
 	for _, warning := range script.Warnings() {
-		fmt.Fprintln(os.Stderr, warning)
+		fmt.Fprintln(os.Stderr, diag.VisibleLines(warning.String()))
 	}
 	return script, nil
 }

@@ -2,9 +2,11 @@ package cli
 
 import (
 	"fmt"
+	"os"
 
 	"github.com/spf13/cobra"
 
+	"github.com/beamcql/beamcql/internal/diag"
 	"github.com/beamcql/beamcql/internal/format/infer"
 )
 
@@ -22,6 +24,9 @@ func inferCommand() *cobra.Command {
 		RunE: func(_ *cobra.Command, args []string) error {
 			statement, err := infer.Statement(args[0])
 			if err == nil {
+				if isTerminal(os.Stdout) {
+					statement = diag.VisibleLines(statement) // it has the file's name and header
+				}
 				_, err = fmt.Print(statement)
 			}
 			if err != nil {

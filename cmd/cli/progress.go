@@ -64,7 +64,7 @@ func (s *screen) showWarnings(summary sdk.Summary) {
 	for _, warning := range summary.Warnings {
 		if summary.Live != nil && !slices.Contains(s.warned, warning) {
 			s.eraseProgress()
-			fmt.Fprintln(os.Stderr, "warning:", warning)
+			fmt.Fprintln(os.Stderr, "warning:", diag.VisibleLines(warning))
 			s.warned = append(s.warned, warning)
 		}
 	}
@@ -80,7 +80,7 @@ func (s *screen) showProgress(summary sdk.Summary) {
 	}
 	defer s.mutex.Unlock()
 	if !s.midLine {
-		fmt.Fprint(os.Stderr, eraseLine+text)
+		fmt.Fprint(os.Stderr, eraseLine+diag.Visible(text))
 		s.drawn.Store(true)
 	}
 }

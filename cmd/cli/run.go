@@ -15,6 +15,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"github.com/beamcql/beamcql/internal/diag"
 	"github.com/beamcql/beamcql/internal/run/job"
 	"github.com/beamcql/beamcql/internal/run/launch"
 	"github.com/beamcql/beamcql/sdk"
@@ -92,7 +93,7 @@ func ballast(bytes int) []byte {
 func closingSummary(summary sdk.Summary, elapsed time.Duration) string {
 	var text strings.Builder
 	for _, warning := range summary.Warnings {
-		fmt.Fprintf(&text, "warning: %s\n", warning)
+		fmt.Fprintf(&text, "warning: %s\n", diag.VisibleLines(warning))
 	}
 	if len(summary.Streams) == 0 {
 		return text.String()
@@ -111,7 +112,7 @@ func closingSummary(summary sdk.Summary, elapsed time.Duration) string {
 		}
 	}
 	for _, row := range rows {
-		fmt.Fprintf(&text, "%-*s", widths[0], row[0])
+		fmt.Fprintf(&text, "%-*s", widths[0], diag.Visible(row[0]))
 		for i := 1; i < len(widths); i++ {
 			fmt.Fprintf(&text, "  %*s", widths[i], row[i])
 		}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/beamcql/beamcql/internal/diag"
 	"github.com/beamcql/beamcql/internal/run/job"
 	"github.com/beamcql/beamcql/internal/run/launch"
 	"github.com/beamcql/beamcql/sdk"
@@ -42,5 +43,5 @@ func checkRunner(o sdk.RunOptions) error {
 // notice prints a line that a running job has for its user.
 func (s *screen) notice(text string) {
 	s.eraseProgress()
-	fmt.Fprintln(os.Stderr, "beamcql:", text)
+	fmt.Fprintln(os.Stderr, "beamcql:", diag.VisibleLines(text))
 }

@@ -106,12 +106,13 @@ func (s *shell) run(ctx context.Context) (err error) {
 
 // say prints lines that are not rows. Any goroutine may call it.
 func (s *shell) say(format string, args ...any) {
+	text := diag.VisibleLines(fmt.Sprintf(format, args...))
 	if s.editor != nil {
-		fmt.Fprintf(s.editor, format+"\n", args...)
+		fmt.Fprintln(s.editor, text)
 		return
 	}
 	s.screen.eraseProgress()
-	fmt.Fprintf(os.Stderr, format+"\n", args...)
+	fmt.Fprintln(os.Stderr, text)
 }
 
 // chat is say for what only a person at the terminal needs.

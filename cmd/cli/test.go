@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/beamcql/beamcql/internal/diag"
 	"github.com/beamcql/beamcql/internal/run/launch"
 	"github.com/beamcql/beamcql/testing/cqltest"
 )
@@ -37,7 +38,7 @@ func testCommand() *cobra.Command {
 			}
 			if err != nil {
 				failed++
-				fmt.Printf("FAIL %s\n  %s\n", path, strings.ReplaceAll(err.Error(), "\n", "\n  "))
+				fmt.Printf("FAIL %s\n  %s\n", diag.Visible(path), strings.ReplaceAll(diag.VisibleLines(err.Error()), "\n", "\n  "))
 			}
 		}
 		fmt.Printf("%d passed, %d failed\n", len(cases)-failed, failed)

@@ -49,6 +49,9 @@ func (s Sink) Check(columns types.Schema) error {
 	if s.Name == ConsoleOutput {
 		blank = Console
 	}
+	if s.Name == FileOutput && slices.Contains([]Insert{InsertInto, CreateTableAs, InsertOverwrite}, s.Insert) {
+		blank.Insert, blank.Keyed = s.Insert, s.Keyed
+	}
 	given := values{"path": s.Path, "ordered": !s.Unordered, "shards": s.Shards, "printFrequence": s.PrintEvery, "table": s.Table}
 	if s.Key != "" {
 		given["key"] = s.Key

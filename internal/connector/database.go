@@ -65,7 +65,7 @@ func databaseProperties(prefix string) []Property[Database] {
 			Set: func(d *Database, value string) error { return setPositiveDuration(&d.Timeout, value) },
 		},
 		{
-			Name: "retries", Default: "3", Doc: "How often to try again after a [fault that may pass](databases.md#faults).",
+			Name: "retries", Default: "3", Doc: "How often to try again after a [fault that may pass](databases.md#faults). A live job tries until it has passed, unless this is 0.",
 			Set: func(d *Database, value string) error { return property.SetInt(&d.Retries, value, 0, 100) },
 		},
 	}

@@ -22,6 +22,16 @@ const (
 // The limits of a live job's file, unless its sink has others.
 const RollMillis, RollBytes = 60_000, 128 << 20
 
+// Insert is the statement that fills a filesystem table. It is empty for a stream, whose file is replaced.
+type Insert string
+
+// The statements.
+const (
+	InsertInto      Insert = "into"
+	CreateTableAs   Insert = "create"
+	InsertOverwrite Insert = "overwrite" // or CREATE OR REPLACE TABLE ... AS
+)
+
 // Sink is a configured sink.
 type Sink struct {
 	Name       string `json:"name"`
@@ -31,6 +41,10 @@ type Sink struct {
 	PrintEvery int64  `json:"print_every,omitzero"` // 1 writes every row
 	RollMillis int64  `json:"roll_ms,omitzero"`     // 0 is the constant of that name
 	RollBytes  int64  `json:"roll_bytes,omitzero"`  // likewise
+
+	// Insert and Keyed say what becomes of the rows that a filesystem table has. No property sets them.
+	Insert Insert `json:"insert,omitzero"`
+	Keyed  bool   `json:"keyed,omitzero"` // the table has a PRIMARY KEY
 
 	Database Database `json:"database,omitzero"`
 	Table    string   `json:"table,omitzero"`
@@ -79,7 +93,8 @@ var Sinks = Registry[Sink]{
 				orderedProperty,
 				{
 					Name: "shards", Default: "1",
-					Doc: "Cuts the rows into this many files of equal length, named like `out-00000-of-00003.csv`.",
+					Doc: "Cuts the rows into this many files of equal length, named like `out-00000-of-00003.csv`. " +
+						"The files that another number has left are deleted, unless the job reads them.",
 					Set: func(s *Sink, value string) error { return property.SetInt(&s.Shards, value, 1, 10_000) },
 				},
 				{

@@ -149,7 +149,8 @@ func BenchmarkJob(b *testing.B) {
 			for _, work.job = range s.jobs {
 				b.Run(work.name, func(b *testing.B) {
 					b.ReportAllocs()
-					for out := filepath.Join(b.TempDir(), "out"); b.Loop(); {
+					for out := filepath.Join(b.TempDir(), "result.out"); b.Loop(); {
+						_ = os.Remove(out) // INSERT INTO refuses a file that has rows
 						if err := runHere(b.Context(), work, out); err != nil {
 							b.Fatal(err)
 						}

@@ -193,7 +193,7 @@ func (r *round) checkChangelog(changes []string) []string {
 
 // checkKeyedFile counts the copies of each row. The compiler may not know the key to be unique, and another sink may want every change.
 func (r *round) checkKeyedFile(live bool) {
-	statements := fmt.Sprintf("INSERT INTO counted SELECT %s, n, m, s, count(*) FROM result GROUP BY k, n, m, s;", pick(r.generator, "k", "k + 0"))
+	statements := fmt.Sprintf("INSERT OVERWRITE counted SELECT %s, n, m, s, count(*) FROM result GROUP BY k, n, m, s;", pick(r.generator, "k", "k + 0"))
 	if r.oneIn(2) {
 		r.checkChangelog(r.run(statements+"INSERT INTO changes SELECT * FROM result;", live))
 	} else {

@@ -88,7 +88,7 @@ func (a *analyzer) createTableAs(t *table) {
 		t.broken = true
 		return
 	}
-	merged, insert := *s, &syntax.Insert{Node: s.Node, Target: s.Name}
+	merged, insert := *s, &syntax.Insert{Node: s.Node, Target: s.Name, Overwrite: s.Replace}
 	merged.Columns = slices.Clone(s.Columns)
 	var fromQuery []syntax.TableColumn
 	for i, c := range selected.columns() {

@@ -10,7 +10,8 @@ import (
 
 // This file lets a statement read what those before it have written. A job's outputs appear when it ends, so that takes a job of its own.
 
-// awaitWrites makes a job of the INSERTs into tables and the SELECTs so far, if s reads a file or a database's table that they write.
+// awaitWrites makes a job of the INSERTs into tables and the SELECTs so far, if s reads or overwrites a file or a
+// database's table that they write.
 func (a *analyzer) awaitWrites(s syntax.Statement) {
 	written := map[string]bool{}
 	for t, w := range a.writers {
@@ -21,7 +22,8 @@ func (a *analyzer) awaitWrites(s syntax.Statement) {
 		return
 	}
 	reads := tableSearch{analyzer: a, seen: map[*view]bool{}, wanted: func(t *table) bool { return written[a.storage(t)] }}
-	if !slices.ContainsFunc(queriesOf(s), func(q syntax.Query) bool { return reads.inQuery(q, nil) }) {
+	if !slices.ContainsFunc(queriesOf(s), func(q syntax.Query) bool { return reads.inQuery(q, nil) }) &&
+		!slices.ContainsFunc(a.overwritten(s), reads.wanted) {
 		return
 	}
 	all, streams := a.nodes, a.streamOrder
@@ -43,6 +45,19 @@ func (a *analyzer) awaitWrites(s syntax.Statement) {
 		}
 	}
 	clear(a.writers)
+}
+
+// overwritten returns the tables whose rows a statement replaces.
+func (a *analyzer) overwritten(s syntax.Statement) (tables []*table) {
+	if create, ok := s.(*syntax.CreateTable); ok && create.Replace {
+		return []*table{{definition: create, connector: filesystem}}
+	}
+	for _, insert := range insertsOf(s) {
+		if e := a.entryNamed(insert.Target); insert.Overwrite && e != nil && e.table != nil {
+			tables = append(tables, e.table)
+		}
+	}
+	return tables
 }
 
 // storage names the file or the database's table that holds a table's rows. It is empty for other connectors.

@@ -52,6 +52,8 @@ func (a *analyzer) findSecrets(statements []syntax.Statement) {
 			properties = append(properties, s.Source.Properties...)
 		case *syntax.CreateTable:
 			properties = append(properties, s.Options...)
+		case *syntax.CreateNamespace:
+			properties = append(properties, s.Options...)
 		case *syntax.CreateOperator:
 			properties = append(properties, s.Class.Properties...)
 		case *syntax.CreateFunction:
@@ -88,10 +90,26 @@ func (a *analyzer) findSecrets(statements []syntax.Statement) {
 	for _, p := range properties {
 		if level := secrecyOfKey(p.Key.Text); level != public {
 			mark(p.Value, level)
-		} else if diag.DidYouMean(p.Key.Text, []string{"password", "datasource.rdb.password"}) != "" && !connector.DataSources.HasLong(p.Key.Text) {
+		} else if mayBeSecret(p.Key.Text) && !secret.IsReference(p.Value.Text) {
 			a.Conceal(p.Value.At)
+		} else if secret.Suggests(p.Key.Text) {
+			follow(p.Value.Text, isPassword)
 		}
 	}
+}
+
+// harmlessKafkaProperty matches the settings of Java's Kafka client that are known to hold no credential.
+var harmlessKafkaProperty = regexp.MustCompile(`(?i)(\.(servers|id|ms|bytes|size|records|type|protocol|protocols|mechanism|location|` +
+	`level|reset|commit|class|algorithm|acks|retries|idempotence|source|topics|strategy)|serializer)$`)
+
+// mayBeSecret reports whether a key that nothing uses as a password could yet hold one.
+// Kafka's plug-ins take credentials under names of their own, so any setting of its client may.
+func mayBeSecret(key string) bool {
+	if strings.HasPrefix(strings.ToLower(key), "properties.") && !harmlessKafkaProperty.MatchString(key) {
+		return true
+	}
+	misspelt := diag.DidYouMean(key, []string{"password", "datasource.rdb.password"}) != "" && !connector.DataSources.HasLong(key)
+	return misspelt || secret.Suggests(key)
 }
 
 // mayHoldPassword also suspects any login in a URL of an unknown form.

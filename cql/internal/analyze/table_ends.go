@@ -101,8 +101,14 @@ func (a *analyzer) insertIntoTable(t *table, insert *syntax.Insert, s *selection
 	if t.broken {
 		return
 	}
-	if insert.Overwrite && t.connector != "filesystem" {
+	creates := insert.At == t.definition.At
+	switch {
+	case !insert.Overwrite || t.connector == filesystem:
+	case !creates:
 		a.Report(diag.NotYet, insert.Target.At, "write INSERT INTO", "INSERT OVERWRITE with the connector '%s' is not supported yet", t.connector)
+	case t.connector != printConnector && t.kind.Sink != connector.Blackhole:
+		a.Report(diag.NotYet, insert.Target.At, "write CREATE TABLE, which adds to the rows that are there",
+			"CREATE OR REPLACE TABLE with the connector '%s' is not supported yet", t.connector)
 	}
 	w, errorsBefore := a.writers[t], a.Errors()
 	if w == nil {
@@ -124,6 +130,18 @@ func (a *analyzer) insertIntoTable(t *table, insert *syntax.Insert, s *selection
 	w.inserts = append(w.inserts, a.requireValues(t, rows))
 	if len(w.inserts) == 1 {
 		w.node = a.add(&plan.Output{}, nil)
+	}
+	if sink := &w.configured.Sink; t.connector == filesystem && sink.Name == connector.FileOutput {
+		sink.Keyed = t.key != nil
+		switch {
+		case insert.Overwrite:
+			sink.Insert = connector.InsertOverwrite
+		case sink.Insert != "": // an earlier statement of the job has decided
+		case creates:
+			sink.Insert = connector.CreateTableAs
+		default:
+			sink.Insert = connector.InsertInto
+		}
 	}
 	output := w.configured
 	w.node.op.Body, w.node.inputs = &output, []*node{a.sinkInput(t, &output, w.inserts, insert.Target.At)}
@@ -157,7 +175,7 @@ func (a *analyzer) withOptions(t *table, hinted []syntax.Property) *table {
 	}
 	changed, definition, errorsBefore := *t, *t.definition, a.Errors()
 	for _, o := range hinted {
-		if secrecyOfKey(o.Key.Text) != public {
+		if secrecyOfKey(o.Key.Text) != public || mayBeSecret(o.Key.Text) {
 			a.Conceal(o.Value.At)
 		}
 	}

@@ -28,7 +28,13 @@ type table struct {
 }
 
 func (a *analyzer) createTable(s *syntax.CreateTable) {
-	d := a.vacancy(s.Name, s.IfNotExists)
+	var d *database
+	if earlier := a.catalogs.peek(s.Name); s.Replace && earlier != nil && earlier.table != nil {
+		d = a.findDatabase(s.Name.Qualifiers...)
+		defer clear(a.expansions) // a view finds its tables anew
+	} else {
+		d = a.vacancy(s.Name, s.IfNotExists)
+	}
 	if d == nil {
 		return
 	}

@@ -112,18 +112,18 @@ func (p *parser) statement() Statement {
 //	| CREATE DATASOURCE name SOURCE class
 //	| CREATE OPERATOR name AS dotted INPUT columns OUTPUT columns [properties]
 //	| CREATE [TEMPORARY [SYSTEM]] FUNCTION [IF NOT EXISTS] name AS class
-//	| CREATE [TEMPORARY] TABLE ... | CREATE [OR REPLACE] [TEMPORARY] VIEW ... | CREATE (DATABASE | CATALOG) ...
+//	| CREATE [OR REPLACE] [TEMPORARY] (TABLE | VIEW) ... | CREATE (DATABASE | CATALOG) ...
 func (p *parser) create(first token) Statement {
 	kinds := []string{"INPUT", "OUTPUT", "STREAM", "DATASOURCE", "OPERATOR", "FUNCTION", "TABLE", "VIEW", "DATABASE", "CATALOG"}
 	replace, temporary := p.got("OR", "REPLACE"), p.temporary()
 	if replace {
-		kinds = []string{"VIEW"}
+		kinds = []string{"TABLE", "VIEW"}
 	} else if temporary {
 		kinds = []string{"TABLE", "VIEW", "FUNCTION"}
 	}
 	switch kind := p.want(kinds...); kind {
 	case "TABLE":
-		return p.createTable(first, temporary)
+		return p.createTable(first, temporary, replace)
 	case "VIEW":
 		return p.createView(first, temporary, replace)
 	case "DATABASE", "CATALOG":

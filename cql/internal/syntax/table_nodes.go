@@ -16,6 +16,7 @@ type (
 		Name          Path
 		Temporary     bool
 		IfNotExists   bool
+		Replace       bool // CREATE OR REPLACE, which needs AS
 		Columns       []TableColumn
 		Watermark     *Watermark
 		PrimaryKey    []Name // also when it is written after a column's type

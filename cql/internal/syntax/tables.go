@@ -59,8 +59,8 @@ func (p *parser) hintedOptions() []Property {
 }
 
 // createTable := [IF NOT EXISTS] path [( element {, element} )] [comment] [PARTITIONED BY names] options [like | AS query]
-func (p *parser) createTable(first token, temporary bool) *CreateTable {
-	s := &CreateTable{Temporary: temporary, IfNotExists: p.got("IF", "NOT", "EXISTS"), Name: p.path("a table name")}
+func (p *parser) createTable(first token, temporary, replace bool) *CreateTable {
+	s := &CreateTable{Temporary: temporary, Replace: replace, IfNotExists: p.got("IF", "NOT", "EXISTS"), Name: p.path("a table name")}
 	p.rejectPunctuatedName()
 	if !p.atAny("WITH", "LIKE", "AS", "COMMENT") {
 		opened := p.open("(")
@@ -78,6 +78,9 @@ func (p *parser) createTable(first token, temporary bool) *CreateTable {
 		s.PartitionedBy = p.names()
 	}
 	s.Options = p.options()
+	if replace && !p.at("AS") {
+		p.expected("AS", "CREATE OR REPLACE TABLE fills a table from a query; to change only its definition, DROP it and create it again")
+	}
 	if p.got("LIKE") {
 		s.Like = p.likeTable()
 	} else if p.got("AS") {

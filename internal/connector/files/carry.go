@@ -5,7 +5,6 @@ import (
 	"crypto/rand"
 	"errors"
 	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
 
@@ -61,7 +60,7 @@ func (d Destination) land(data []byte) (offset int64, err error) {
 	if err != nil {
 		return 0, err
 	}
-	if err := os.Mkdir(d.Work, 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
+	if err := d.makeWork(); err != nil {
 		return 0, err
 	}
 	file, err := os.OpenFile(filepath.Join(d.Work, landed), os.O_WRONLY|os.O_CREATE, 0o600)

@@ -7,12 +7,12 @@ import (
 	"errors"
 	"io"
 	"os"
-	"strings"
 	"sync"
 
 	"github.com/rivo/uniseg"
 
 	"github.com/beamcql/beamcql/internal/data/types"
+	"github.com/beamcql/beamcql/internal/diag"
 )
 
 // Screen is a stream of bytes that several Printers may share.
@@ -94,7 +94,7 @@ func (p *Printer) tabulate(rows [][]string) {
 	first := t.widths == nil
 	if first {
 		for _, c := range t.columns {
-			t.widths = append(t.widths, max(narrowest, uniseg.StringWidth(strings.Map(visible, c.Name))))
+			t.widths = append(t.widths, max(narrowest, uniseg.StringWidth(diag.Visible(c.Name))))
 		}
 	}
 	for i, width := range t.widths {

@@ -6,8 +6,11 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/beamcql/beamcql/internal/connector"
+	"github.com/beamcql/beamcql/internal/data/types"
+	"github.com/beamcql/beamcql/internal/format"
 )
 
 // Destination is where an output's rows end up.
@@ -17,8 +20,16 @@ type Destination struct {
 	Path string
 	// Stream is set for standard output, servers, devices and pipes, which are written in place.
 	Stream bool
+	// Folder is set for a table whose Path is a folder of part files.
+	Folder bool
 	// Work is the folder that holds the rows until they are published. It is beside a local file, so that a rename can move them.
 	Work string
+	// SingleProcess means that no other process uses Work, so that it is of no use once this one has died.
+	SingleProcess bool
+
+	// Format and Columns are those of the records. They tell whether an existing file has rows.
+	Format  *format.Config
+	Columns types.Schema
 }
 
 // NewDestination returns the destination of a sink. id is unique to the job and the sink.
@@ -29,6 +40,7 @@ func NewDestination(dir string, sink connector.Sink, id string) Destination {
 	}
 	if IsRemote(sink.Path) {
 		d.Path, d.Stream = sink.Path, false
+		d.Folder = sink.Insert != "" && strings.HasSuffix(d.Path, "/")
 		return d
 	}
 	d.Path = resolve(dir, sink.Path)
@@ -37,8 +49,23 @@ func NewDestination(dir string, sink connector.Sink, id string) Destination {
 	}
 	d.Path = RealPath(d.Path)
 	d.Stream, d.Work = false, filepath.Join(filepath.Dir(d.Path), ".beamcql-"+id)
+	d.Folder = sink.Insert != "" && namesFolder(sink.Path, d.Path)
+	if d.Folder {
+		d.Work = filepath.Join(d.Path, ".beamcql-"+id)
+	}
 	return d
 }
+
+// namesFolder reports whether a table's path, as written and as resolved, stands for a folder.
+// A path that does not exist yet is a folder unless it has an extension.
+func namesFolder(written, path string) bool {
+	if info, err := os.Stat(path); err == nil {
+		return info.IsDir()
+	}
+	return endsInSeparator(written) || filepath.Ext(path) == ""
+}
+
+func endsInSeparator(path string) bool { return os.IsPathSeparator(path[len(path)-1]) }
 
 // RealPath follows the links in a path, as far as it exists.
 func RealPath(path string) string {
@@ -54,20 +81,42 @@ func RealPath(path string) string {
 	return path
 }
 
-// Check says why the destination cannot be written, and leaves nothing behind.
+// Check says why the destination cannot be written. It creates nothing, and removes what killed jobs have left beside it.
 func (d Destination) Check() error {
+	if err := d.checkPath(); err != nil {
+		return d.fault(err)
+	}
+	if err := d.checkWork(); err != nil {
+		return err
+	}
+	if d.Stream || d.Sink.Insert == "" {
+		return nil
+	}
+	if _, _, err := d.replaced(); err != nil {
+		return d.fault(err)
+	}
+	return nil
+}
+
+func (d Destination) checkPath() error {
+	if d.Stream {
+		return nil
+	}
+	info, err := os.Stat(d.Path)
+	if !d.Folder && (err == nil && info.IsDir() || endsInSeparator(d.Sink.Path)) {
+		return errors.New("it is a folder, and path must name a file")
+	}
 	if IsRemote(d.Path) {
-		if err := checkRemote(d.Path); err != nil {
-			return d.fault(err)
-		}
+		return checkRemote(d.Path)
 	}
-	if info, err := os.Stat(d.Path); !d.Stream && (err == nil && info.IsDir() || os.IsPathSeparator(d.Sink.Path[len(d.Sink.Path)-1])) {
-		return fmt.Errorf("cannot write %s: it is a folder, and path must name a file", d.Sink.Path)
-	}
-	return d.checkWork()
+	return nil
 }
 
 func (d Destination) checkWork() error {
+	if _, err := os.Stat(d.Path); d.Folder && !IsRemote(d.Path) && err != nil { // the folder is yet to be made
+		d.Work = filepath.Join(filepath.Dir(d.Path), filepath.Base(d.Work))
+	}
+	removeAbandoned(filepath.Dir(d.Work))
 	err := os.Mkdir(d.Work, 0o700)
 	switch {
 	case err == nil:
@@ -89,15 +138,4 @@ func (d Destination) fault(err error) error {
 		name = "standard output"
 	}
 	return fmt.Errorf("cannot write %s: %w", name, cause(err))
-}
-
-// Discard removes whatever has not been published.
-func (d Destination) Discard() error { return os.RemoveAll(d.Work) }
-
-// create makes a new file in the work folder.
-func (d Destination) create(name string) (*os.File, error) {
-	if err := os.Mkdir(d.Work, 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
-		return nil, err
-	}
-	return os.OpenFile(filepath.Join(d.Work, name), os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o666)
 }

@@ -9,6 +9,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -94,7 +95,7 @@ func List(dir, pattern string) ([]File, error) {
 			name = relative
 		}
 		if info, err := os.Stat(path); err != nil {
-			return nil, fmt.Errorf("cannot read %s: %w", name, cause(err))
+			return nil, fmt.Errorf("cannot read %s: %w", diag.Visible(name), cause(err))
 		} else if !info.IsDir() {
 			found = append(found, describe(name, path, info))
 		}
@@ -108,7 +109,8 @@ func List(dir, pattern string) ([]File, error) {
 // Covers reports whether an input's path, folder or glob stands for the file with this real path, or will once it exists.
 func Covers(dir, pattern, file string) bool {
 	if pattern == Standard || IsRemote(pattern) {
-		return pattern == file
+		matches, _ := path.Match(pattern, file)
+		return matches || pattern == file || strings.HasPrefix(file, strings.TrimSuffix(pattern, "/")+"/")
 	}
 	path := RealPath(resolve(dir, pattern))
 	matches, _ := filepath.Match(path, file) // a malformed glob is reported when it is read
@@ -119,7 +121,7 @@ func Covers(dir, pattern, file string) bool {
 var globEscaper = strings.NewReplacer("*", "[*]", "?", "[?]", "[", "[[]")
 
 func describe(name, path string, info fs.FileInfo) File {
-	return File{Name: name, Path: path, Size: info.Size(), Seekable: info.Mode().IsRegular() && compression(path) == ""}
+	return File{Name: diag.Visible(name), Path: path, Size: info.Size(), Seekable: info.Mode().IsRegular() && compression(path) == ""}
 }
 
 func isHidden(name string) bool { return name[0] == '.' || name[0] == '_' }
@@ -157,7 +159,7 @@ func similarFile(path string) string {
 	}
 	neighbours, _ := listFolder(filepath.Dir(path))
 	for i := range neighbours {
-		neighbours[i] = filepath.Base(neighbours[i])
+		neighbours[i] = diag.Visible(filepath.Base(neighbours[i]))
 	}
 	if hint := diag.DidYouMean(filepath.Base(path), neighbours); hint != "" {
 		return "\n  hint: " + hint
@@ -166,7 +168,7 @@ func similarFile(path string) string {
 }
 
 func compression(path string) string {
-	if ext := strings.ToLower(filepath.Ext(path)); ext == ".gz" || ext == ".zst" {
+	if ext := strings.ToLower(filepath.Ext(filepath.Base(path))); ext == ".gz" || ext == ".zst" {
 		return ext
 	}
 	return ""

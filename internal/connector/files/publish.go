@@ -4,13 +4,11 @@ import (
 	"bufio"
 	"cmp"
 	"context"
-	"fmt"
 	"io"
 	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
@@ -28,6 +26,10 @@ type Output struct {
 	Packer format.Packer
 	// Table is set if the records are those of a TableEncoder, for these columns.
 	Table types.Schema
+	// Extension is that of a part file, if the folder's name has none.
+	Extension string
+	// IsInput reports whether the job reads a file. It may be nil.
+	IsInput func(path string) bool
 }
 
 // Publish assembles every file and calls commit, if there is one, before it moves any into place, and then writes the streams.
@@ -43,6 +45,13 @@ func Publish(ctx context.Context, outputs []Output, stdout io.Writer, commit fun
 	if err := each(func(o Output) error { return o.assemble(ctx) }); err != nil {
 		return err
 	}
+	placements := map[string]placement{}
+	if err := each(func(o Output) (err error) {
+		placements[o.Work], err = o.plan()
+		return err
+	}); err != nil {
+		return err
+	}
 	if commit != nil {
 		if err := commit(); err != nil {
 			return err
@@ -54,7 +63,7 @@ func Publish(ctx context.Context, outputs []Output, stdout io.Writer, commit fun
 			if IsRemote(o.Path) != remote {
 				return nil
 			}
-			return o.move()
+			return o.place(placements[o.Work])
 		}); err != nil {
 			return err
 		}
@@ -102,16 +111,24 @@ func (o Output) assemble(ctx context.Context) (err error) {
 			return err
 		}
 		rows := o.rows()*(shard+1)/o.Sink.Shards - o.rows()*shard/o.Sink.Shards
-		if err := cmp.Or(o.keepMode(file, shard), o.write(ctx, file, m, rows), file.Close()); err != nil {
+		if err := cmp.Or(o.keepMode(file, shard), o.write(ctx, file, m, rows), o.sync(file), file.Close()); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
+// sync puts a file on the disk before it is renamed, so that a loss of power cannot leave an empty file in place of the old one.
+func (o Output) sync(file *os.File) error {
+	if IsRemote(o.Path) {
+		return nil
+	}
+	return file.Sync()
+}
+
 // keepMode gives a shard's file the permissions of the one that it will replace.
 func (o Output) keepMode(file *os.File, shard int64) error {
-	if existing, err := os.Stat(ShardPath(o.Path, shard, o.Sink.Shards)); err == nil {
+	if existing, err := os.Stat(ShardPath(o.Path, shard, o.Sink.Shards)); err == nil && !o.Folder {
 		return file.Chmod(existing.Mode().Perm())
 	}
 	return nil
@@ -132,7 +149,7 @@ func (o Output) joinBare(ctx context.Context) error {
 			err = o.copyRun(file, run)
 		}
 	}
-	if err = cmp.Or(err, o.keepMode(file, 0), file.Close()); err != nil {
+	if err = cmp.Or(err, o.keepMode(file, 0), o.sync(file), file.Close()); err != nil {
 		return err
 	}
 	return os.Rename(path, filepath.Join(o.Work, "0"))
@@ -147,29 +164,6 @@ func (o Output) copyRun(to *os.File, run Run) error {
 		_, err = io.CopyN(to, from, run.Size) // within the kernel, where the system can
 	}
 	return cmp.Or(err, from.Close())
-}
-
-// ShardPath numbers a path before its extension, if there are several shards.
-func ShardPath(path string, shard, shards int64) string {
-	if shards == 1 {
-		return path
-	}
-	stem := path[:len(path)-len(compression(path))]
-	stem = strings.TrimSuffix(stem, filepath.Ext(stem))
-	return fmt.Sprintf("%s-%05d-of-%05d%s", stem, shard, shards, path[len(stem):])
-}
-
-func (o Output) move() error {
-	place := os.Rename
-	if IsRemote(o.Path) {
-		place = upload
-	}
-	for shard := int64(0); shard < o.Sink.Shards && !o.Stream; shard++ {
-		if err := place(filepath.Join(o.Work, strconv.FormatInt(shard, 10)), ShardPath(o.Path, shard, o.Sink.Shards)); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 func (o Output) stream(ctx context.Context, to io.Writer) (err error) {

@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/beamcql/beamcql/internal/diag"
 )
 
 // FileSystem holds the files of a URL's scheme. Beam's file systems are such.
@@ -90,7 +92,7 @@ func listRemote(pattern string) (found []File, err error) {
 		names = slices.DeleteFunc(names, func(name string) bool { return isHidden(path.Base(name)) })
 	}
 	for _, name := range slices.Sorted(slices.Values(names)) {
-		file := File{Name: name, Path: name}
+		file := File{Name: diag.Visible(name), Path: name}
 		if err == nil {
 			err = s.request(func() (err error) {
 				file.Size, err = s.Size(s.ctx, name)
@@ -100,7 +102,7 @@ func listRemote(pattern string) (found []File, err error) {
 		found = append(found, file)
 	}
 	if err == nil && found == nil {
-		err = errors.New("it stands for no files")
+		err = ErrNoFiles
 	}
 	return found, err
 }
@@ -135,11 +137,35 @@ func (d *download) Read(p []byte) (n int, err error) {
 
 func (d *download) Close() error { return cmp.Or(d.body.Close(), d.session.end()) }
 
+// globRemote returns the URLs that match a glob.
+func globRemote(glob string) (urls []string, err error) {
+	s, err := connect(glob)
+	if err != nil {
+		return nil, err
+	}
+	err = s.request(func() (err error) {
+		urls, err = s.List(s.ctx, glob)
+		return err
+	})
+	return urls, cmp.Or(err, s.end())
+}
+
+func removeRemote(url string) error {
+	s, err := connect(url)
+	if err != nil {
+		return err
+	}
+	err = errors.New("its file system cannot delete")
+	if remover, ok := s.FileSystem.(interface {
+		Remove(ctx context.Context, name string) error
+	}); ok {
+		err = s.request(func() error { return remover.Remove(s.ctx, url) })
+	}
+	return cmp.Or(err, s.end())
+}
+
 // checkRemote says why the file system of an output cannot be used. Whether it takes the file shows only at the end.
 func checkRemote(url string) error {
-	if strings.HasSuffix(url, "/") {
-		return errors.New("it is a folder, and path must name a file")
-	}
 	s, err := connect(url)
 	if err != nil {
 		return err

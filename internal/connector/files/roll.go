@@ -3,13 +3,13 @@ package files
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -76,7 +76,7 @@ func (r *Roller) adoptAll(deadline time.Time) error {
 		return Destination{Sink: r.sink}.fault(err)
 	}
 	for _, entry := range entries {
-		if name := entry.Name(); strings.HasPrefix(name, ".part-") && strings.HasSuffix(name, spoolSuffix) {
+		if name := entry.Name(); strings.HasPrefix(name, "."+partPrefix) && strings.HasSuffix(name, spoolSuffix) {
 			if err := r.adopt(filepath.Join(r.folder, name), deadline); err != nil {
 				return fmt.Errorf("cannot complete %s, which an earlier job has left: %w\n  hint: move it out of the folder to go on without its rows",
 					filepath.Join(r.sink.Path, name), cause(err))
@@ -102,6 +102,18 @@ func (d Destination) CheckRolled() error {
 		d.Work = filepath.Join(d.Path, filepath.Base(d.Work))
 	}
 	return d.checkWork()
+}
+
+// CheckRolledOverwrite refuses, before a live job starts, to overwrite a folder that has rows. Such a job only adds files.
+func (d Destination) CheckRolledOverwrite() error {
+	if d.Stream || d.Sink.Insert != connector.InsertOverwrite {
+		return nil
+	}
+	if existing, _, _ := d.existing(); slices.ContainsFunc(existing, d.hasRows) {
+		return d.fault(errors.New("it has rows, and a live job cannot overwrite them, since its result is never complete\n" +
+			"  hint: write INSERT INTO to add to them, or empty the folder"))
+	}
+	return nil
 }
 
 func (r *Roller) adopt(path string, deadline time.Time) error {
@@ -164,8 +176,7 @@ func (r *Roller) append(records [][]byte) error {
 // start makes a spool. Names sort in the order of writing.
 func (r *Roller) start() error {
 	r.started = time.UnixMilli(max(time.Now().UnixMilli(), r.started.UnixMilli()+1)).UTC()
-	stamp := strings.Replace(r.started.Format("20060102T150405.000Z"), ".", "", 1)
-	path := filepath.Join(r.folder, ".part-"+stamp+"-"+strings.ToLower(rand.Text()[:8])+r.extension()+spoolSuffix)
+	path := filepath.Join(r.folder, "."+partName(r.started, r.sink.Path, r.layout.Extension)+spoolSuffix)
 	spool, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o666)
 	if err != nil {
 		return err
@@ -185,16 +196,6 @@ func (r *Roller) start() error {
 		}
 	})
 	return nil
-}
-
-// extension is that of the path, if it names a format, with the path's compression.
-func (r *Roller) extension() string {
-	name := filepath.Base(r.sink.Path)
-	compressed := compression(name)
-	if named, _ := connector.FormatOfPath(name); named != "" {
-		return filepath.Ext(name[:len(name)-len(compressed)]) + compressed
-	}
-	return r.layout.Extension + compressed
 }
 
 // roll completes the spool in the background, after those before it.

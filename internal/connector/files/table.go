@@ -2,9 +2,7 @@ package files
 
 import (
 	"bufio"
-	"bytes"
 	"strings"
-	"unicode"
 
 	"github.com/rivo/uniseg"
 
@@ -12,6 +10,7 @@ import (
 	"github.com/beamcql/beamcql/internal/data/chrono"
 	"github.com/beamcql/beamcql/internal/data/text"
 	"github.com/beamcql/beamcql/internal/data/types"
+	"github.com/beamcql/beamcql/internal/diag"
 )
 
 // cellEnd follows each cell of a table's record. No cell holds it, since control characters are replaced.
@@ -28,24 +27,12 @@ func TableEncoder(columns types.Schema, zone *chrono.Zone) func(dst []byte, valu
 			if v.IsNull(row) {
 				dst = append(dst, "NULL"...)
 			} else {
-				dst = append(dst, bytes.Map(visible, printers[i](nil, v, row))...)
+				dst = append(dst, diag.Visible(string(printers[i](nil, v, row)))...)
 			}
 			dst = append(dst, cellEnd...)
 		}
 		return dst, nil
 	}
-}
-
-// visible keeps data from breaking the table or driving the terminal.
-func visible(c rune) rune {
-	const controlPictures = '␀'
-	switch {
-	case c < ' ':
-		return controlPictures + c
-	case unicode.IsControl(c):
-		return unicode.ReplacementChar
-	}
-	return c
 }
 
 // table aligns records, each given to one Write. The first rows decide the widths.
@@ -76,7 +63,7 @@ func (t *table) cells(record []byte) []string {
 func (t *table) start() (err error) {
 	t.widths = make([]int, len(t.columns))
 	for i, c := range t.columns {
-		t.widths[i] = uniseg.StringWidth(strings.Map(visible, c.Name))
+		t.widths[i] = uniseg.StringWidth(diag.Visible(c.Name))
 		for _, cells := range t.held {
 			t.widths[i] = max(t.widths[i], uniseg.StringWidth(cells[i]))
 		}
@@ -91,7 +78,7 @@ func (t *table) start() (err error) {
 func (t *table) head() [][]string {
 	names, rules := make([]string, len(t.columns)), make([]string, len(t.columns))
 	for i, c := range t.columns {
-		names[i], rules[i] = strings.Map(visible, c.Name), strings.Repeat("─", t.widths[i])
+		names[i], rules[i] = diag.Visible(c.Name), strings.Repeat("─", t.widths[i])
 	}
 	return [][]string{names, rules}
 }

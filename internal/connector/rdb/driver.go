@@ -34,6 +34,10 @@ type Login struct {
 	ReadOnly       bool
 	Zone           *chrono.Zone
 	Timeout        time.Duration // of one statement
+	// ServerHasZone means that Zone is not the script's, but what the URL says the server's clock times are in.
+	ServerHasZone bool
+	// ZeroDatesAreNull means that MySQL's 0000-00-00 is read as NULL.
+	ZeroDatesAreNull bool
 }
 
 // Parameter is one key=value of a URL.
@@ -50,7 +54,8 @@ func URL(address string, parameters []Parameter) string {
 
 // Verdict is what a driver knows about an error.
 type Verdict struct {
-	Transient bool   // the same statement may succeed later
+	Transient bool   // the server or the connection is down, and may come back
+	Contended bool   // another client's lock or transaction was in the way, so nothing was committed
 	SameRow   bool   // one upsert would have changed a row twice
 	Detail    string // that the error's text leaves out
 	Cause     string // why a connection failed, if the error's text says it badly
@@ -106,6 +111,27 @@ func resolve(database connector.Database, dir string) (Login, error) {
 	return login, nil
 }
 
+// readValueParameters applies the parameters of MySQL's JDBC driver that change the meaning of values.
+func (l *Login) readValueParameters() (err error) {
+	for _, p := range l.Parameters {
+		value, _ := url.PathUnescape(p.Value)
+		switch {
+		case l.Dialect != connector.MySQL:
+		case p.Key == "zeroDateTimeBehavior":
+			l.ZeroDatesAreNull = strings.EqualFold(strings.ReplaceAll(value, "_", ""), "convertToNull")
+		case p.Key != "serverTimezone" && p.Key != "connectionTimeZone", strings.EqualFold(value, "LOCAL"):
+		case strings.EqualFold(value, "SERVER"):
+			return fmt.Errorf("%s must name the server's time zone, such as Asia/Shanghai", p.Key)
+		default:
+			l.ServerHasZone = true
+			if l.Zone, err = chrono.LoadZone(value); err != nil {
+				return fmt.Errorf("%s: %w", p.Key, err)
+			}
+		}
+	}
+	return nil
+}
+
 func sqliteFile(address, dir string) string {
 	path, isURI := strings.CutPrefix(strings.TrimPrefix(address, "sqlite:"), "file:")
 	if unescaped, err := url.PathUnescape(path); isURI && err == nil {
@@ -130,5 +156,5 @@ func (l Login) SessionZone() (zone string, isOffset bool) {
 	if !l.Zone.Fixed() {
 		return l.Zone.Name(), false
 	}
-	return time.Unix(0, 0).In(time.FixedZone("", int(l.Zone.Local(0)/1000))).Format("-07:00"), true
+	return formatOffset(l.Zone, 0), true
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"database/sql"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -87,8 +88,13 @@ func (p *Pool) fill(outer context.Context, loads []Load, values int) error {
 	overdue.Reset(p.login.Timeout)
 	defer overdue.Stop()
 	if err := tx.Commit(); err != nil {
-		// The cause is not wrapped, so that this is never retried: the rows may be there although the answer was lost.
-		return fmt.Errorf("%s: %s", loads[0].Owner, p.failed("the commit failed", p.orTimeout(ctx, outer, err)).Error())
+		err = fmt.Errorf("%s: %w", loads[0].Owner, p.failed("the commit failed", p.orTimeout(ctx, outer, err)))
+		if p.outages != nil || p.inspect(err).Contended {
+			return err
+		}
+		// The rows may be there although the answer was lost. Only a live job, which writes at least once, may repeat them,
+		// so hide the cause from retry.
+		return errors.New(err.Error())
 	}
 	return nil
 }
@@ -127,6 +133,9 @@ func (b *batch) add(ctx context.Context, record string) error {
 	for i, v := range b.cells.Columns {
 		record = v.ReadValue(0, record)
 		row[i] = b.binders[i](v, 0)
+	}
+	if err := b.checkClockKeys(b.cells); err != nil {
+		return err
 	}
 	if len(b.key) > 0 {
 		key := string(b.cells.AppendKeys(nil, b.key, 0))

@@ -8,11 +8,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"slices"
 	"syscall"
 	"time"
 
 	"github.com/beamcql/beamcql/internal/connector"
+	"github.com/beamcql/beamcql/internal/connector/outage"
 	"github.com/beamcql/beamcql/internal/data/chrono"
 	"github.com/beamcql/beamcql/internal/data/types"
 )
@@ -21,8 +23,6 @@ const (
 	connectTimeout = 5 * time.Second
 	// idleTimeout frees the connections of a worker that is never told of its job's end.
 	idleTimeout = time.Minute
-	// The pause before a retry doubles from the first to the longest.
-	firstPause, longestPause = 200 * time.Millisecond, 5 * time.Second
 )
 
 // Pool is the connections to one database. It is safe for concurrent use.
@@ -31,6 +31,8 @@ type Pool struct {
 	login   Login
 	inspect func(error) Verdict
 	retries int64
+	target  string           // names the database in messages
+	outages *outage.Reporter // nil unless the pool waits out outages
 	// slots has an element for each query under way, so that waiting for a connection does not count against a timeout.
 	slots chan struct{}
 }
@@ -57,6 +59,9 @@ func Open(database connector.Database, access Access, dir, zone string) (*Pool, 
 	if login.Zone, err = chrono.LoadZone(zone); err != nil {
 		return nil, err
 	}
+	if err := login.readValueParameters(); err != nil {
+		return nil, fmt.Errorf("cannot use the url for %s: %w", login.Dialect, err)
+	}
 	adapter := drivers[login.Dialect]
 	c, server, err := adapter.Connector(login)
 	if err != nil {
@@ -71,7 +76,15 @@ func Open(database connector.Database, access Access, dir, zone string) (*Pool, 
 	db.SetMaxOpenConns(size)
 	db.SetMaxIdleConns(size)
 	db.SetConnMaxIdleTime(idleTimeout)
-	return &Pool{db: db, login: login, inspect: adapter.Inspect, retries: database.Retries, slots: make(chan struct{}, size)}, nil
+	return &Pool{db: db, login: login, inspect: adapter.Inspect, retries: database.Retries, target: target, slots: make(chan struct{}, size)}, nil
+}
+
+// WaitOutOutages makes the pool retry for as long as the database is away or locked, as a live job must, unless it is
+// to make no retries at all. notice is told when an outage starts and ends. It must be called before concurrent use.
+func (p *Pool) WaitOutOutages(notice func(string)) {
+	if p.retries > 0 {
+		p.outages = outage.NewReporter(notice)
+	}
 }
 
 // Size returns how many queries can run at once.
@@ -92,13 +105,18 @@ func (d dialer) Connect(outer context.Context) (driver.Conn, error) {
 	defer cancel()
 	conn, err := d.Connector.Connect(ctx)
 	if err != nil && ctx.Err() != nil && outer.Err() == nil {
-		err = fmt.Errorf("no answer within %v; check the host and the port", connectTimeout)
+		err = timeoutError(fmt.Sprintf("no answer within %v; check the host and the port", connectTimeout))
 	}
 	if err != nil {
 		return nil, connectError{fmt.Sprintf("cannot connect to %s: %s", d.target, cmp.Or(d.inspect(err).Cause, err.Error())), err}
 	}
 	return conn, nil
 }
+
+// timeoutError is a connection or a statement that got no answer in time.
+type timeoutError string
+
+func (e timeoutError) Error() string { return string(e) }
 
 type connectError struct {
 	text  string
@@ -129,37 +147,50 @@ func (p *Pool) timed(outer context.Context, statement func(context.Context) erro
 // orTimeout words the error of a statement whose context has ended before the outer one. Each driver has its own words for that.
 func (p *Pool) orTimeout(ctx, outer context.Context, err error) error {
 	if err != nil && ctx.Err() != nil && outer.Err() == nil {
-		return fmt.Errorf("no answer within the timeout of %v", p.login.Timeout)
+		return timeoutError(fmt.Sprintf("no answer within the timeout of %v", p.login.Timeout))
 	}
 	return err
 }
 
-// retry repeats an attempt that fails for a transient reason. A timeout is none: it has had its wait.
+// retry repeats an attempt that fails for a transient reason.
 func (p *Pool) retry(ctx context.Context, attempt func() error) error {
-	for tries, pause := int64(1), firstPause; ; tries, pause = tries+1, min(2*pause, longestPause) {
+	for tries := 1; ; tries++ {
 		err := attempt()
 		switch {
 		case err == nil:
+			if p.outages != nil {
+				p.outages.Back(p.target)
+			}
 			return nil
 		case ctx.Err() != nil:
 			return ctx.Err()
 		case !p.transient(err) || p.retries == 0:
 			return err
-		case tries > p.retries:
+		case p.outages != nil:
+			p.outages.Away(p.target, err)
+		case int64(tries) > p.retries:
 			return fmt.Errorf("%w (tried %d times)", err, tries)
 		}
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
-			return ctx.Err()
+		if err := outage.Wait(ctx, tries+1); err != nil {
+			return err
 		}
 	}
 }
 
 var lostConnection = []error{driver.ErrBadConn, io.EOF, io.ErrUnexpectedEOF, syscall.ECONNREFUSED, syscall.ECONNRESET, syscall.EPIPE}
 
+// transient reports whether an attempt is worth repeating. Only a pool that waits out outages repeats one that timed out
+// or found no route: for any other, that is more likely a wrong address, and has had its wait.
 func (p *Pool) transient(err error) bool {
-	return p.inspect(err).Transient || slices.ContainsFunc(lostConnection, func(lost error) bool { return errors.Is(err, lost) })
+	if verdict := p.inspect(err); verdict.Transient || verdict.Contended {
+		return true
+	}
+	if slices.ContainsFunc(lostConnection, func(lost error) bool { return errors.Is(err, lost) }) {
+		return true
+	}
+	_, timedOut := errors.AsType[timeoutError](err)
+	_, unreachable := errors.AsType[net.Error](err)
+	return p.outages != nil && (timedOut || unreachable)
 }
 
 // do runs one statement in its turn, with the timeout and the retries.
@@ -176,7 +207,7 @@ func (p *Pool) do(ctx context.Context, statement func(context.Context) error) er
 // checkZone refuses TIMESTAMP values if MySQL lacks the script's zone, since it would take them in its own.
 func (p *Pool) checkZone(ctx context.Context, columns types.Schema) error {
 	zone, isOffset := p.login.SessionZone()
-	if p.login.Dialect != connector.MySQL || !slices.ContainsFunc(columns, func(c types.Column) bool { return c.Type.Kind == types.Timestamp }) {
+	if p.login.Dialect != connector.MySQL || p.login.ServerHasZone || !slices.ContainsFunc(columns, func(c types.Column) bool { return c.Type.Kind == types.Timestamp }) {
 		return nil
 	}
 	var session string

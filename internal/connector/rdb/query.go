@@ -45,7 +45,7 @@ func (p *Pool) Prepare(ctx context.Context, question Question) (*Query, error) {
 	q := &Query{Question: question, pool: p, binders: p.login.binders(question.Args)}
 	withZone := append(types.Schema{}, q.Args...)
 	for _, column := range q.Used {
-		q.converters = append(q.converters, newConverter(q.Declared[column].Type, p.login.Zone))
+		q.converters = append(q.converters, newConverter(q.Declared[column].Type, p.login))
 		withZone = append(withZone, q.Declared[column])
 	}
 	text, err := q.inDialect()

@@ -3,12 +3,15 @@ package rdb
 import (
 	"cmp"
 	"context"
+	"database/sql"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/beamcql/beamcql/internal/connector"
+	"github.com/beamcql/beamcql/internal/data/block"
+	"github.com/beamcql/beamcql/internal/data/chrono"
 	"github.com/beamcql/beamcql/internal/data/types"
 	"github.com/beamcql/beamcql/internal/diag"
 )
@@ -17,9 +20,10 @@ import (
 type Table struct {
 	pool     *Pool
 	declared types.Schema
-	name     string   // as the database spells it, without quotes
-	columns  []string // likewise, for each of declared
-	key      []int    // of declared
+	name     string            // as the database spells it, without quotes
+	columns  []string          // likewise, for each of declared
+	key      []int             // of declared
+	sqlTypes map[string]string // of the table's columns, by name
 }
 
 // Table connects, and finds the table of a sink and its columns.
@@ -103,7 +107,13 @@ func (t *Table) readColumns(ctx context.Context) (names []string, err error) {
 	err = t.pool.do(ctx, func(ctx context.Context) error {
 		rows, err := t.pool.db.QueryContext(ctx, "SELECT * FROM "+t.quotedName()+" WHERE 1 = 0")
 		if err == nil {
-			names, err = rows.Columns()
+			var columns []*sql.ColumnType
+			columns, err = rows.ColumnTypes()
+			names, t.sqlTypes = nil, map[string]string{}
+			for _, c := range columns {
+				names = append(names, c.Name())
+				t.sqlTypes[c.Name()] = c.DatabaseTypeName()
+			}
 			err = cmp.Or(err, rows.Err(), rows.Close())
 		}
 		return t.pool.failed("cannot find the columns of table "+t.name, err)
@@ -131,6 +141,26 @@ func (t *Table) checkKey(ctx context.Context) error {
 		}
 		return t.pool.failed(what, err)
 	})
+}
+
+// checkClockKeys refuses a row whose key the table cannot tell from that of an hour earlier, and which would replace that row.
+func (t *Table) checkClockKeys(row *block.Block) error {
+	login := &t.pool.login
+	for _, column := range t.key {
+		if t.declared[column].Type.Kind != types.Timestamp || !repeatsClockTime(login.Zone, row.Columns[column].Ints[0]) {
+			continue
+		}
+		hint := "add serverTimezone=UTC to the url, so that the table holds times in UTC"
+		switch {
+		case login.Dialect == connector.SQLite, login.Dialect == connector.PostgreSQL && t.sqlTypes[t.columns[column]] != "TIMESTAMP":
+			continue // the value has its offset
+		case login.Dialect == connector.PostgreSQL:
+			hint = "make the column a timestamptz"
+		}
+		return fmt.Errorf("the key %s is %s, a clock time that %s has twice, and the row would replace that of the first\n  hint: %s",
+			t.columns[column], chrono.AppendTimestamp(nil, row.Columns[column].Ints[0], login.Zone), login.Zone.Name(), hint)
+	}
+	return nil
 }
 
 func (t *Table) findUniqueIndex(ctx context.Context, key []string) error {

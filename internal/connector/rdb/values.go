@@ -1,6 +1,7 @@
 package rdb
 
 import (
+	"bytes"
 	"fmt"
 	"math"
 	"strconv"
@@ -47,9 +48,27 @@ func (l Login) binder(t types.Type) binder {
 	case t.Kind.Wide() == types.Double:
 		return func(v *block.Vector, row int) any { return v.Floats[row] }
 	case t.Kind == types.Timestamp:
-		return func(v *block.Vector, row int) any { return wallClock(l.Zone.Local(v.Ints[row])) }
+		return func(v *block.Vector, row int) any {
+			instant := v.Ints[row]
+			clock := wallClock(l.Zone.Local(instant))
+			if l.Dialect == connector.SQLite && repeatsClockTime(l.Zone, instant) {
+				clock += formatOffset(l.Zone, instant)
+			}
+			return clock
+		}
 	}
 	return func(v *block.Vector, row int) any { return string(printer(nil, v, row)) }
+}
+
+// repeatsClockTime reports whether the clocks have been set back and show, at an instant, a time that they showed before.
+func repeatsClockTime(zone *chrono.Zone, instant int64) bool {
+	return zone.Instant(zone.Local(instant)) != instant
+}
+
+// formatOffset writes a zone's offset at an instant, such as +01:00.
+func formatOffset(zone *chrono.Zone, instant int64) string {
+	seconds := int((zone.Local(instant) - instant) / 1000)
+	return time.Unix(0, 0).In(time.FixedZone("", seconds)).Format("-07:00")
 }
 
 // wallClock writes a local time as SQLite's functions do, so that it equals such text.
@@ -67,19 +86,24 @@ var postgresTypes = map[types.Kind]string{
 
 // converter makes values of one CQL type from those that a driver gives.
 type converter struct {
-	t     types.Type
-	zone  *chrono.Zone
-	parse func(s string, v *block.Vector, row int) bool
+	t                types.Type
+	zone             *chrono.Zone
+	zeroDatesAreNull bool
+	parse            func(s string, v *block.Vector, row int) bool
 }
 
-func newConverter(t types.Type, zone *chrono.Zone) converter {
-	return converter{t, zone, text.Parser(t, text.Style{Zone: zone})}
+func newConverter(t types.Type, l Login) converter {
+	return converter{t, l.Zone, l.ZeroDatesAreNull, text.Parser(t, text.Style{Zone: l.Zone})}
 }
 
 // convert sets the first row of v, and reports whether the type can hold the value. sqlType is that of the value's column.
 func (c converter) convert(value any, sqlType string, v *block.Vector) bool {
 	v.SetNull(0, value == nil)
 	if value == nil {
+		return true
+	}
+	if c.zeroDatesAreNull && isZeroDate(value, sqlType) {
+		v.SetNull(0, true)
 		return true
 	}
 	if c.t.Kind == types.Bytes {
@@ -112,6 +136,11 @@ func (c converter) convert(value any, sqlType string, v *block.Vector) bool {
 		return ok && c.zone.Midnight(v.Ints[0]) == instant
 	}
 	return false
+}
+
+func isZeroDate(value any, sqlType string) bool {
+	raw, _ := value.([]byte)
+	return (sqlType == "DATE" || sqlType == "DATETIME" || sqlType == "TIMESTAMP") && bytes.HasPrefix(raw, []byte("0000-00-00"))
 }
 
 func (c converter) text(value any, sqlType string) string {

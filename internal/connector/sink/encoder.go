@@ -11,6 +11,7 @@ import (
 	"github.com/beamcql/beamcql/internal/data/block"
 	"github.com/beamcql/beamcql/internal/data/chrono"
 	"github.com/beamcql/beamcql/internal/data/types"
+	"github.com/beamcql/beamcql/internal/diag"
 	"github.com/beamcql/beamcql/internal/extension"
 	"github.com/beamcql/beamcql/internal/format"
 	"github.com/beamcql/beamcql/internal/plan"
@@ -61,6 +62,9 @@ func NewEncoder(config job.Config, settings plan.Settings, output plan.Output, a
 	if size := output.Sink.TCP.RecordBytes; size > 0 {
 		return Encoder{AppendRow: ofLength(w, int(size))}, nil
 	}
+	if config.Table && output.Sink.Path == files.Standard && w.Packer() == nil {
+		return forTerminal(w), nil
+	}
 	layout := files.Layout{Header: w.Header(), Packer: w.Packer(), Extension: cmp.Or(extensions[serde.Name], ".txt")}
 	if layout.Packer != nil {
 		var packing []byte
@@ -68,4 +72,16 @@ func NewEncoder(config job.Config, settings plan.Settings, output plan.Output, a
 		layout.Packing = string(packing)
 	}
 	return Encoder{Layout: layout, AppendRow: ofColumns(w.AppendRow)}, err
+}
+
+// forTerminal returns the encoder of a format's records for a terminal, which their control characters must not drive.
+func forTerminal(w *format.Writer) Encoder {
+	encode := func(dst []byte, b *block.Block, row int) ([]byte, error) {
+		longer, err := w.AppendRow(dst, b.Columns, row)
+		if err != nil {
+			return dst, err
+		}
+		return append(longer[:len(dst)], diag.VisibleLines(string(longer[len(dst):]))...), nil
+	}
+	return Encoder{Layout: files.Layout{Header: []byte(diag.VisibleLines(string(w.Header())))}, AppendRow: encode}
 }

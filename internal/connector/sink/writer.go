@@ -56,7 +56,7 @@ func Open(ctx context.Context, config job.Config, operator int, settings plan.Se
 			sender, err := tcp.NewSender(ctx, sink.TCP, local.Notice)
 			return socket{sender}, err
 		case sink.Name == connector.RDBOutput:
-			return openTable(ctx, config.Dir, settings.Zone, output)
+			return openTable(ctx, config.Dir, settings.Zone, output, local.Notice)
 		case to.Stream:
 			stdout, _ := local.Cache.LoadOrStore(screenKey{}, files.NewScreen(local.Stdout))
 			return files.NewPrinter(to, stdout.(*files.Screen), e.Layout, e.Table)
@@ -103,7 +103,7 @@ type table struct {
 	turn  sync.Mutex // transactions that replace rows in different orders would deadlock
 }
 
-func openTable(ctx context.Context, dir, zone string, output plan.Output) (Writer, error) {
+func openTable(ctx context.Context, dir, zone string, output plan.Output, notice func(string)) (Writer, error) {
 	pool, err := rdb.Open(output.Sink.Database, rdb.Writing, dir, zone)
 	if err != nil {
 		return nil, err
@@ -112,6 +112,7 @@ func openTable(ctx context.Context, dir, zone string, output plan.Output) (Write
 	if err != nil {
 		return nil, cmp.Or(err, pool.Close())
 	}
+	pool.WaitOutOutages(notice)
 	return &table{Pool: pool, table: found}, nil
 }
 

@@ -29,7 +29,7 @@ var (
 	beforeHost = regexp.MustCompile(`(?s)^(?:\$\{[^}]*\}|[^:/$])*:(.*)@`)
 	oracle     = regexp.MustCompile(`(?s)^jdbc:oracle:\w+:[^/@]*/(.*)@`)
 	// ?password=PASSWORD&
-	parameter = regexp.MustCompile(`(?i)[?&;](\w*password\w*|passwd|pass|pwd)=([^&]*)`)
+	parameter = regexp.MustCompile(`(?i)[?&;](\w*password\w*|passwd|pass|pwd|[\w-]*(?:token|secret|signature|credential|(?:api|access)[_-]?key)|sig)=([^&]*)`)
 	// host=h password='PASSWORD'
 	keyword  = regexp.MustCompile(`(?is)(?:^|\s)(\w*password)\s*=\s*(?:'((?:\\.|[^'\\])*)'?|((?:\\.|[^\s\\])*))`)
 	keywords = regexp.MustCompile(`^\s*\w+\s*=`)

@@ -12,17 +12,22 @@ func Names(key string) bool { return strings.Contains(strings.ToLower(key), "pas
 var (
 	wordBreak    = regexp.MustCompile(`([a-z])([A-Z])`)
 	passwordWord = regexp.MustCompile(`(?i)pass?w(?:or)?d|passphrase|(?:pwd|(?:^|[^a-z])(?:db|pg|sql|user)?(?:pass|pw|secret|token|credentials?))(?:$|[^a-z])`)
+	// otherCredential matches the keys of logins, keys and signed addresses, such as basic.auth.user.info or s3.access-key.
+	otherCredential = regexp.MustCompile(`(?i)user[._-]?info|jaas|authorization|bearer|connection[._-]?string|` +
+		`(?:api|access|secret|private|account|shared|signing|encryption|license|master|client|keystore|auth)[._-]?keys?(?:$|[^a-z])|` +
+		`(?:access|auth|api|client|session|refresh)(?:token|secret)|(?:^|[^a-z])(?:auth|sas|signature|cookie|secrets)$`)
 )
 
 // Suggests reports whether a key, such as pwd or db.pass, is enough like a password's that its value should not be shown.
 func Suggests(key string) bool {
-	return Names(key) || passwordWord.MatchString(wordBreak.ReplaceAllString(key, "$1.$2"))
+	words := wordBreak.ReplaceAllString(key, "$1.$2")
+	return Names(key) || passwordWord.MatchString(words) || otherCredential.MatchString(words)
 }
 
 var (
 	// A lexeme is quoted text, a comment, or a word with any = that makes it a key.
 	lexeme    = regexp.MustCompile(`'[^'\n]*'|"[^"\n]*"|--.*|[\w.]+(?:\s*=)?`)
-	anyKey    = regexp.MustCompile(`\$\{[^}\n]*\}|[\w.]+`)
+	anyKey    = regexp.MustCompile(`\$\{[^}\n]*\}|[\w.]+(?:-[\w.]+)*`)
 	urlKey    = regexp.MustCompile(`(?i)(url|uri|dsn)$`)
 	separator = regexp.MustCompile(`^(?:['"` + "`" + `]?\s*[=:][=>]?\s*|['"` + "`" + `]?[ \t]+)?`)
 	anyValue  = regexp.MustCompile(`^(?:'((?:\\.|''|[^'\n])*)|"((?:\\.|""|[^"\n])*)|([^\s'"]*))`)

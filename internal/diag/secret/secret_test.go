@@ -76,8 +76,10 @@ func TestReferences(t *testing.T) {
 
 func TestKeysThatSuggestAPassword(t *testing.T) {
 	for keys, want := range map[string]bool{
-		"pwd PWD dbpwd db.pass DB_PASS dbPass pgpass passwd pasword passWord pw2 client.secret apiToken": true,
-		"passenger passed bypass compass passes tokens secretary upward":                                 false,
+		"pwd PWD dbpwd db.pass DB_PASS dbPass pgpass passwd pasword passWord pw2 client.secret apiToken":                   true,
+		"basic.auth.user.info basic-auth.user-info s3.access-key apiKey apikey ssl.keystore.key http.header.Authorization": true,
+		"key key.format partition.key sort_keys author user.name monkey":                                                   false,
+		"passenger passed bypass compass passes tokens secretary upward":                                                   false,
 	} {
 		for key := range strings.FieldsSeq(keys) {
 			if Suggests(key) != want {

@@ -10,6 +10,7 @@ import (
 	"github.com/beamcql/beamcql/internal/data/chrono"
 	"github.com/beamcql/beamcql/internal/data/text"
 	"github.com/beamcql/beamcql/internal/data/types"
+	"github.com/beamcql/beamcql/internal/diag"
 	"github.com/beamcql/beamcql/internal/plan"
 )
 
@@ -24,7 +25,7 @@ func NewChanges(c Context, changes plan.Changes) (Map, error) {
 		printers = append(printers, flinkPrinter(column.Type, zone))
 	}
 	var lines block.Texts
-	prefix := oneLine.Replace(changes.Prefix)
+	prefix := oneLine(changes.Prefix)
 	return func(b *block.Block, out Output) {
 		for row := range b.Len() {
 			lines.Bytes = append(append(lines.Bytes, prefix...), b.Kind(row).String()...)
@@ -46,8 +47,10 @@ func NewChanges(c Context, changes plan.Changes) (Map, error) {
 	}, nil
 }
 
-// oneLine keeps a change on its line, so that no text can pass for another change.
-var oneLine = strings.NewReplacer("\n", `\n`, "\r", `\r`, "\x00", `\0`)
+var lineEscapes = strings.NewReplacer("\n", `\n`, "\r", `\r`, "\x00", `\0`)
+
+// oneLine keeps a change on its line, so that no text can pass for another change or drive a terminal.
+func oneLine(s string) string { return diag.VisibleLines(lineEscapes.Replace(s)) }
 
 type printer = func(dst []byte, v *block.Vector, row int) []byte
 
@@ -64,7 +67,7 @@ func flinkPrinter(t types.Type, zone *chrono.Zone) printer {
 	switch t.Kind {
 	case types.String:
 		write = func(dst []byte, v *block.Vector, row int) []byte {
-			return append(dst, oneLine.Replace(v.Strings[row])...)
+			return append(dst, oneLine(v.Strings[row])...)
 		}
 	case types.Float, types.Double:
 		write = javaFloatPrinter(t.Kind)

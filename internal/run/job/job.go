@@ -118,7 +118,9 @@ func DataSourceName(name string) string { return "data source " + name }
 
 // Destination returns where an output operator writes.
 func (c *Config) Destination(operator int, output *plan.Output) files.Destination {
-	return files.NewDestination(c.Dir, output.Sink, c.ID+"-"+strconv.Itoa(operator))
+	d := files.NewDestination(c.Dir, output.Sink, c.ID+"-"+strconv.Itoa(operator))
+	d.SingleProcess, d.Format, d.Columns = !c.Remote, output.Format, output.Declared
+	return d
 }
 
 // The namespaces of a job's Beam counters. A counter's name is a stream's, except that a warning's is its text.

@@ -40,10 +40,13 @@ func newConnector(login rdb.Login) (driver.Connector, string, error) {
 	return session{c, zone, login.ReadOnly}, config.Addr, err
 }
 
-// javaOnly are the parameters of JDBC that only tune its driver. The Go driver would send them to the server as variables.
+// javaOnly are the parameters of JDBC that only tune its driver, or that package rdb has read.
+// The Go driver would send them to the server as variables.
 var javaOnly = []string{
 	"useUnicode", "characterEncoding", "serverTimezone", "connectionTimeZone", "autoReconnect", "rewriteBatchedStatements", "useServerPrepStmts",
 	"cachePrepStmts", "allowPublicKeyRetrieval", "zeroDateTimeBehavior", "connectTimeout", "socketTimeout", "allowMultiQueries",
+	"useLegacyDatetimeCode", "useJDBCCompliantTimezoneShift", "forceConnectionTimeZoneToSession", "enabledTLSProtocols", "tlsVersions", "tinyInt1isBit",
+	"characterSetResults", "prepStmtCacheSize", "prepStmtCacheSqlLimit", "useCursorFetch", "defaultFetchSize", "failOverReadOnly", "maxReconnects", "tcpKeepAlive",
 }
 
 // tlsModes has the Go driver's value of tls for each sslMode of MySQL's and MariaDB's JDBC drivers.
@@ -148,6 +151,7 @@ func inspect(err error) rdb.Verdict {
 	}
 	return rdb.Verdict{
 		Row:       row,
-		Transient: errors.Is(err, mysql.ErrInvalidConn) || isAnyOf(err, tooManyConnections, shuttingDown, lockTimeout, deadlock, connectionKilled),
+		Transient: errors.Is(err, mysql.ErrInvalidConn) || isAnyOf(err, tooManyConnections, shuttingDown, connectionKilled),
+		Contended: isAnyOf(err, lockTimeout, deadlock),
 	}
 }

@@ -29,11 +29,21 @@ func init() {
 var jdbcParameters = map[string]string{
 	"currentSchema": "search_path", "ApplicationName": "application_name", "connectTimeout": "connect_timeout",
 	"loginTimeout": "", "socketTimeout": "", "tcpKeepAlive": "", "stringtype": "", "prepareThreshold": "", "reWriteBatchedInserts": "",
+	"channelBinding": "channel_binding", "targetServerType": "target_session_attrs", "defaultRowFetchSize": "", "loadBalanceHosts": "",
+	"readOnly": "default_transaction_read_only",
+}
+
+// serverTypes has libpq's word for each targetServerType that differs.
+var serverTypes = map[string]string{
+	"master": "primary", "secondary": "standby", "slave": "standby", "preferSecondary": "prefer-standby", "preferSlave": "prefer-standby", "preferPrimary": "any",
 }
 
 func newConnector(login rdb.Login) (driver.Connector, string, error) {
 	var parameters []rdb.Parameter
 	for _, p := range login.Parameters {
+		if p.Key == "targetServerType" {
+			p.Value = cmp.Or(serverTypes[p.Value], p.Value)
+		}
 		if name, known := jdbcParameters[p.Key]; known {
 			p.Key = name
 		}
@@ -65,8 +75,12 @@ func newConnector(login rdb.Login) (driver.Connector, string, error) {
 	return stdlib.GetConnector(*config), strings.Join(slices.Compact(servers), ", "), nil
 }
 
-// transientStates are a serialization failure, a deadlock, too many connections, and a server that stops or starts.
-var transientStates = []string{"40001", "40P01", "53300", "57P01", "57P02", "57P03"}
+var (
+	// transientStates are a lost connection, too many connections, a server that stops or starts, and an idle session's end.
+	transientStates = []string{"08000", "08001", "08003", "08006", "53300", "57P01", "57P02", "57P03", "57P05"}
+	// contendedStates are a serialization failure, a deadlock and a lock timeout.
+	contendedStates = []string{"40001", "40P01", "55P03"}
+)
 
 var atParameter = regexp.MustCompile(`^[^\n$]*portal[^\n$]* parameter \$(\d+)`)
 
@@ -75,7 +89,10 @@ func inspect(err error) rdb.Verdict {
 	if !ok {
 		return rdb.Verdict{Transient: errors.Is(err, pgconn.ErrConnClosed), Cause: cause(err)}
 	}
-	verdict := rdb.Verdict{Transient: slices.Contains(transientStates, refusal.Code), SameRow: refusal.Code == "21000", Detail: refusal.Detail, Cause: cause(err)}
+	verdict := rdb.Verdict{
+		Transient: slices.Contains(transientStates, refusal.Code), Contended: slices.Contains(contendedStates, refusal.Code),
+		SameRow: refusal.Code == "21000", Detail: refusal.Detail, Cause: cause(err),
+	}
 	if m := atParameter.FindStringSubmatch(refusal.Where); m != nil {
 		verdict.Parameter, _ = strconv.Atoi(m[1]) // the pattern has only digits
 	}

@@ -47,5 +47,5 @@ func newConnector(login rdb.Login) (driver.Connector, string, error) {
 func inspect(err error) rdb.Verdict {
 	refusal, ok := errors.AsType[*sqlite.Error](err)
 	const primary = 0xFF // the part of an extended code
-	return rdb.Verdict{Transient: ok && refusal.Code()&primary == sqlite3.SQLITE_BUSY}
+	return rdb.Verdict{Contended: ok && refusal.Code()&primary == sqlite3.SQLITE_BUSY}
 }

@@ -108,6 +108,8 @@ func (f *publishFn) ProcessElement(ctx context.Context, _ int, next func(*host.N
 		output.Header = encoder.Header
 		output.Packer = encoder.Packer
 		output.Table = encoder.Table
+		output.Extension = encoder.Extension
+		output.IsInput = f.isInput
 		outputs = append(outputs, output)
 	}
 	if err := f.judge(ctx, tallies); err != nil {
@@ -120,6 +122,16 @@ func (f *publishFn) ProcessElement(ctx context.Context, _ int, next func(*host.N
 		return err
 	}
 	return files.Publish(ctx, outputs, f.Job.Local().Stdout, func() error { return f.fill(ctx, tables) })
+}
+
+// isInput reports whether the job reads the file with this real path.
+func (f *publishFn) isInput(path string) bool {
+	for _, pattern := range f.Job.Paths {
+		if pattern != "" && files.Covers(f.Job.Dir, pattern, path) {
+			return true
+		}
+	}
+	return false
 }
 
 // land puts the runs that a note carries into their output's work folder.

@@ -133,7 +133,11 @@ func (f *serviceFn) connect(ctx context.Context) (*lookup.Service, error) {
 	}
 	database := f.Lookup.Source.Database
 	pool, err := job.Shared(f.Job.Local(), database, func() (*rdb.Pool, error) {
-		return rdb.Open(database, rdb.Reading, f.Job.Dir, f.Settings.Zone)
+		pool, err := rdb.Open(database, rdb.Reading, f.Job.Dir, f.Settings.Zone)
+		if err == nil && f.Job.WritesAsItGoes() {
+			pool.WaitOutOutages(f.Job.Local().Notice)
+		}
+		return pool, err
 	})
 	if err != nil {
 		return nil, err

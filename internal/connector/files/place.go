@@ -1,0 +1,123 @@
+package files
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/beamcql/beamcql/internal/connector"
+)
+
+// placement is how an output's assembled files are published.
+type placement struct {
+	paths []string // for each shard
+	old   []File   // replaced by a new file, or else deleted
+}
+
+// plan decides where the output's files go, given what is there now.
+func (o Output) plan() (p placement, err error) {
+	if o.Stream {
+		return p, nil
+	}
+	old, folder, err := o.replaced()
+	if err != nil {
+		return p, err
+	}
+	path := o.Path
+	if folder {
+		if o.rows() == 0 && old == nil {
+			if existing, _, _ := o.existing(); existing != nil {
+				return p, nil // an empty part is only needed to make a folder readable
+			}
+		}
+		path = strings.TrimSuffix(path, "/") + "/" + partName(time.Now(), o.Sink.Path, o.Extension)
+	}
+	for shard := range o.Sink.Shards {
+		p.paths = append(p.paths, ShardPath(path, shard, o.Sink.Shards))
+	}
+	// A job may merge the shards of an earlier one into one file, and those stay.
+	p.old = slices.DeleteFunc(old, func(file File) bool { return !folder && o.IsInput != nil && o.IsInput(file.Path) })
+	return p, nil
+}
+
+// place publishes the new files, and only then deletes the old ones, so that no failure loses both.
+func (o Output) place(p placement) error {
+	stale := map[string]bool{}
+	for _, file := range p.old {
+		stale[file.Path] = true
+	}
+	for shard, path := range p.paths {
+		if err := o.move(filepath.Join(o.Work, strconv.Itoa(shard)), path, stale[path]); err != nil {
+			return err
+		}
+		delete(stale, path)
+	}
+	remove := removeRemote
+	if len(p.paths) > 0 && !IsRemote(o.Path) {
+		remove = os.Remove
+		syncFolder(filepath.Dir(p.paths[0]))
+		if o.Folder {
+			syncFolder(filepath.Dir(o.Path))
+		}
+		if len(stale) > 0 {
+			defer syncFolder(filepath.Dir(p.paths[0]))
+		}
+	}
+	for path := range stale {
+		if err := remove(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return fmt.Errorf("the new rows are in place, but the old file %s cannot be deleted: %s", path, cause(err).Error())
+		}
+	}
+	return nil
+}
+
+// move puts one file in its place, where replaces says that a file is expected.
+func (o Output) move(from, to string, replaces bool) error {
+	if IsRemote(to) {
+		return upload(from, to)
+	}
+	if !replaces && (o.Sink.Insert == connector.InsertInto || o.Sink.Insert == connector.CreateTableAs) {
+		// Unlike a rename, a link fails if another job has just made the file. Not every file system has links.
+		if err := os.Link(from, to); err == nil {
+			return nil
+		} else if errors.Is(err, fs.ErrExist) {
+			return o.refusal(false)
+		}
+	}
+	return os.Rename(from, to)
+}
+
+const partPrefix = "part-"
+
+// partName names a new file of a folder. Names sort by the time, and end as the folder's does if that names a format.
+func partName(at time.Time, folder, extension string) string {
+	stamp := strings.Replace(at.UTC().Format("20060102T150405.000Z"), ".", "", 1)
+	extension += compression(folder)
+	if named, _ := connector.FormatOfPath(filepath.Base(folder)); named != "" {
+		_, extension = splitExtension(filepath.Base(folder))
+	}
+	return partPrefix + stamp + "-" + strings.ToLower(rand.Text()[:8]) + extension
+}
+
+// splitExtension cuts a path before its extension, which includes that of its compression.
+func splitExtension(path string) (stem, extension string) {
+	stem = path[:len(path)-len(compression(path))]
+	stem = strings.TrimSuffix(stem, filepath.Ext(stem))
+	return stem, path[len(stem):]
+}
+
+// ShardPath numbers a path before its extension, if there are several shards.
+func ShardPath(path string, shard, shards int64) string {
+	if shards == 1 {
+		return path
+	}
+	stem, extension := splitExtension(path)
+	return fmt.Sprintf("%s-%05d-of-%05d%s", stem, shard, shards, extension)
+}
