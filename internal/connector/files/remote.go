@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path"
 	"slices"
 	"strings"
 	"time"
@@ -71,6 +70,9 @@ func (s *session) end() error {
 	return s.Close()
 }
 
+// maxRemoteDepth is how many levels of a remote folder are read.
+const maxRemoteDepth = 8
+
 // listRemote is List for a URL. A name that is no file's stands for a folder.
 func listRemote(pattern string) (found []File, err error) {
 	s, err := connect(pattern)
@@ -88,8 +90,17 @@ func listRemote(pattern string) (found []File, err error) {
 	}
 	err = list(pattern)
 	if err == nil && len(names) == 0 && !strings.ContainsAny(pattern, "*?[") {
-		err = list(strings.TrimSuffix(pattern, "/") + "/*")
-		names = slices.DeleteFunc(names, func(name string) bool { return isHidden(path.Base(name)) })
+		// The glob of Beam's S3 file system matches one level of folders at a time.
+		folder := strings.TrimSuffix(pattern, "/")
+		var all []string
+		for depth := 1; depth <= maxRemoteDepth && err == nil; depth++ {
+			err = list(folder + strings.Repeat("/*", depth))
+			all = append(all, names...)
+		}
+		names = slices.DeleteFunc(all, func(name string) bool {
+			below := strings.TrimPrefix(name, folder)
+			return strings.Contains(below, "/.") || strings.Contains(below, "/_")
+		})
 	}
 	for _, name := range slices.Sorted(slices.Values(names)) {
 		file := File{Name: diag.Visible(name), Path: name}
