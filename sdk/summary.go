@@ -1,11 +1,13 @@
 package sdk
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"time"
 
 	"github.com/beamcql/beamcql/internal/data/block"
+	"github.com/beamcql/beamcql/internal/diag"
 	"github.com/beamcql/beamcql/internal/plan"
 	"github.com/beamcql/beamcql/internal/run/job"
 	"github.com/beamcql/beamcql/internal/run/launch"
@@ -17,7 +19,7 @@ type Summary struct {
 	// and of a pipeline in the order of their names.
 	// A data source is among them under a name such as "data source users", with the rows that it gave.
 	Streams []StreamCounts
-	// Warnings are about the data: skipped rows, and columns that no record had.
+	// Warnings are about the data: skipped rows, guarded formulas, and columns that no record had.
 	Warnings []string
 	// BytesRead of BytesTotal have been read. They leave out input whose length is not known beforehand.
 	BytesRead, BytesTotal int64
@@ -74,6 +76,7 @@ type StreamCounts struct {
 // summarize returns what counters say, with the streams in the order of their names.
 func summarize(counters []launch.Counter) (s Summary) {
 	counts, had := map[string]StreamCounts{}, map[string]bool{}
+	guarded := map[string]int64{}
 	for _, c := range counters {
 		stream := counts[c.Name]
 		stream.Name = c.Name
@@ -86,6 +89,8 @@ func summarize(counters []launch.Counter) (s Summary) {
 			stream.Bad += c.Value
 		case job.LateRows:
 			stream.Late += c.Value
+		case job.GuardedCells:
+			guarded[c.Name] += c.Value
 		case job.ColumnLacked, job.ColumnHad:
 			had[c.Name] = had[c.Name] || c.Namespace == job.ColumnHad
 			continue
@@ -97,6 +102,10 @@ func summarize(counters []launch.Counter) (s Summary) {
 	}
 	for _, name := range slices.Sorted(maps.Keys(counts)) {
 		s.Streams = append(s.Streams, counts[name])
+	}
+	for _, name := range slices.Sorted(maps.Keys(guarded)) {
+		s.Warnings = append(s.Warnings, fmt.Sprintf("stream %s: guarded %s that a spreadsheet would run, with a leading apostrophe; "+
+			"formula.guard = false writes such cells as they are", name, diag.Plural(int(guarded[name]), "cell")))
 	}
 	for _, warning := range slices.Sorted(maps.Keys(had)) {
 		if !had[warning] {

@@ -75,7 +75,7 @@ func Build(s beam.Scope, p *plan.Plan, config job.Config, ends ...*End) (err err
 	for _, op := range feedersFirst(p, feeds) {
 		st := step{
 			scope: s.Scope(fmt.Sprintf("%d %s", op.ID, op.Body.Kind())), plan: p, config: config, ends: ends, events: events, notes: notes, circuits: circuits,
-			context: kernel.Context{Label: op.Label, Settings: p.Settings, Output: op.Schema, Extensions: p.Extensions(op, config.Added)},
+			context: kernel.Context{Label: op.Label, Settings: p.SettingsOf(op), Output: op.Schema, Extensions: p.Extensions(op, config.Added)},
 		}
 		st.context.Rejecting, st.changelogs = feeds[op.ID], changelogs
 		for _, from := range p.Inputs(op) {

@@ -24,15 +24,16 @@ var Formats = Registry[format.Config]{
 				{
 					Name: "header",
 					Doc: "Whether the first line names the columns. If left out, a header is recognised by the declared names " +
-						"when reading, and none is written.",
+						"when reading, and none is written. `complete` recognises only a line that has all the names.",
 					Set: func(c *format.Config, value string) error {
-						i, err := property.OneOf(value, "true", "false")
-						c.Header = []format.Header{format.HeaderPresent, format.HeaderAbsent}[i]
+						i, err := property.OneOf(value, "true", "false", "complete")
+						c.Header = []format.Header{format.HeaderPresent, format.HeaderAbsent, format.HeaderComplete}[i]
 						return err
 					},
 				},
 				nullProperty,
-				decimalProperty, dateOrderProperty, trimProperty, emptyRowsProperty, formulaGuardProperty,
+				decimalProperty, dateOrderProperty, trimProperty, emptyRowsProperty, emptyStringsProperty,
+				formulaGuardProperty, ignoreErrorsProperty,
 			}, textProperties...),
 		},
 		{
@@ -41,6 +42,7 @@ var Formats = Registry[format.Config]{
 				"A value that holds the separator or a line break cannot be written, and is a bad row.",
 			Properties: append([]Property[format.Config]{
 				separator("serde.simpleserde.separator", "Any string that stands between fields. By default a comma."),
+				nullProperty, emptyStringsProperty, formulaGuardProperty, ignoreErrorsProperty,
 			}, textProperties...),
 		},
 		withSpellings(jsonSpec), keyValueSpec, withSpellings(regexSpec), binarySpec,

@@ -20,7 +20,7 @@ var jsonSpec = &Spec[format.Config]{
 			c.Root = value
 			return invalid(format.CheckRoot(value))
 		},
-	}, readNullProperty}, textProperties...),
+	}, readNullProperty, ignoreErrorsProperty}, textProperties...),
 }
 
 var keyValueSpec = &Spec[format.Config]{

@@ -38,10 +38,12 @@ var (
 		},
 	}
 	emptyRowsProperty = Property[format.Config]{
-		Name: "empty.rows", Default: "skip", Doc: "`keep` reads a line of separators only as a row of NULLs, which is how such a row is written.",
+		Name: "empty.rows", Default: "skip",
+		Doc: "`keep` reads a line of separators only as a row of NULLs, which is how such a row is written. " +
+			"`by-header` does so in a file without a header, and is a table's default.",
 		Set: func(c *format.Config, value string) error {
-			i, err := property.OneOf(value, "skip", "keep")
-			c.KeepEmptyRows = i == 1
+			i, err := property.OneOf(value, "skip", "keep", "by-header")
+			c.KeepEmptyRows, c.KeepNullRows = i == 1, i == 2
 			return err
 		},
 	}
@@ -54,8 +56,26 @@ func withSpellings(spec *Spec[format.Config]) *Spec[format.Config] {
 }
 
 var formulaGuardProperty = Property[format.Config]{
-	Name: "formula.guard", Default: "false",
-	Doc: "`true` writes an apostrophe before a name or value that starts with `=`, `+`, `-`, `@`, a tab or a CR, " +
-		"so that a spreadsheet shows it and does not compute it. Numeric columns are left alone. Reading does not remove it.",
-	Set: func(c *format.Config, value string) error { return property.SetBool(&c.GuardFormulas, value) },
+	Name: "formula.guard",
+	Doc: "If left out, a file's [formulas are guarded](#formulas) against spreadsheets. `false` writes and reads cells as they are. " +
+		"`true` also guards any other text that starts with `+`, `-`, `@`, a tab or a CR.",
+	Set: func(c *format.Config, value string) error {
+		c.GuardFormulas = false
+		return property.SetBool(&c.GuardSigns, value)
+	},
+}
+
+var emptyStringsProperty = Property[format.Config]{
+	Name: "empty.strings", Default: "null", Doc: "`keep` reads an empty field of a STRING as the empty string, and not as NULL.",
+	Set: func(c *format.Config, value string) error {
+		i, err := property.OneOf(value, "null", "keep")
+		c.EmptyStrings = i == 1
+		return err
+	},
+}
+
+var ignoreErrorsProperty = Property[format.Config]{
+	Name: "ignore.errors", Default: "false",
+	Doc: "`true` reads a field that does not parse as NULL, with a warning, and skips this input's bad rows whatever `on.error` says.",
+	Set: func(c *format.Config, value string) error { return property.SetBool(&c.IgnoreErrors, value) },
 }

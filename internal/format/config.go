@@ -36,9 +36,10 @@ const (
 	HeaderAuto Header = iota // recognised by the declared names when reading; not written
 	HeaderPresent
 	HeaderAbsent
+	HeaderComplete // like HeaderAuto, but only a line that has all the declared names is a header
 )
 
-var headerNames = enum.Names[Header]{"auto", "present", "absent"}
+var headerNames = enum.Names[Header]{"auto", "present", "absent", "complete"}
 
 // MarshalText writes the choice by name.
 func (h Header) MarshalText() ([]byte, error) { return headerNames.Marshal(h) }
@@ -82,7 +83,14 @@ type Config struct {
 	DateOrder     chrono.Order `json:"date_order,omitzero"`
 	Padding       Padding      `json:"padding,omitzero"`
 	KeepEmptyRows bool         `json:"keep_empty_rows,omitzero"` // a record of separators only is a row of NULLs
-	GuardFormulas bool         `json:"guard_formulas,omitzero"`
+	// KeepNullRows is KeepEmptyRows for a file without a header, and only for records of the right width.
+	KeepNullRows bool `json:"keep_null_rows,omitzero"`
+	EmptyStrings bool `json:"empty_strings,omitzero"` // an empty field of a STRING is not NULL
+	// IgnoreErrors reads a field that does not parse as NULL. The input also skips its bad rows, whatever on.error says.
+	IgnoreErrors bool `json:"ignore_errors,omitzero"`
+
+	GuardFormulas bool `json:"guard,omitzero"`
+	GuardSigns    bool `json:"guard_formulas,omitzero"`
 
 	Compression string `json:"compression,omitzero"` // of Avro or Parquet
 	Schema      string `json:"schema,omitzero"`      // of Avro
@@ -133,6 +141,9 @@ type dialect struct {
 	nulls   []string
 	style   text.Style
 	charset charset
+	guard   guard
+
+	emptyStrings, ignoreErrors bool
 }
 
 func (c Config) compile() (builder, *dialect, error) {
@@ -147,7 +158,11 @@ func (c Config) compile() (builder, *dialect, error) {
 		syntax: syntax{separator: c.separator(), quoting: c.Name == CSV},
 		header: c.Header,
 		nulls:  c.Nulls,
-		style:  text.Style{DecimalComma: c.DecimalComma, DecimalPoint: c.DecimalPoint, Order: c.DateOrder},
+		guard:  c.guard(),
+
+		emptyStrings: c.EmptyStrings, ignoreErrors: c.IgnoreErrors,
+
+		style: text.Style{DecimalComma: c.DecimalComma, DecimalPoint: c.DecimalPoint, Order: c.DateOrder},
 	}
 	d.style.Lenient = c.Name == CSV || c.Name == JSON || c.Name == Regex // the others read as they do in StreamCQL
 	var faults [4]error

@@ -20,6 +20,8 @@ type column struct {
 	parse  func(s string, v *block.Vector, row int) bool // nil for STRING
 	vector *block.Vector
 	spans  []span // for STRING: where each row is in the arena
+
+	hadErrors bool // some value did not parse, and was read as NULL
 }
 
 type span struct{ start, end int32 }
@@ -94,6 +96,11 @@ func (d *decoder) decode(f *fields, row int) *column {
 			}
 		}
 		if quoted := f.isQuoted(raw); !d.decodeField(c, raw, quoted, row) && !d.decodeRepaired(c, raw, quoted, row) {
+			if d.ignoreErrors && c.parse != nil {
+				c.vector.SetNull(row, true)
+				c.hadErrors = true
+				continue
+			}
 			for _, earlier := range d.columns[:i] {
 				earlier.vector.SetNull(row, false)
 			}
@@ -111,6 +118,7 @@ func (d *decoder) decodeField(c *column, raw string, quoted bool, row int) bool 
 		d.unquoted = appendUnquoted(d.unquoted[:0], raw)
 		raw = view(d.unquoted)
 	}
+	raw = d.guard.undo(raw)
 	if d.isNull(raw) || isPadded(raw) && d.isNull(trim(raw)) {
 		c.vector.SetNull(row, true)
 		return true
@@ -139,10 +147,14 @@ func (d *decoder) decodeString(c *column, raw string, quoted bool, row int) bool
 		return false
 	case quoted:
 		d.arena = appendUnquoted(d.arena, raw)
+	case raw == "" && d.emptyStrings:
 	case d.isNull(raw):
 		c.vector.SetNull(row, true)
 	default:
 		d.arena = append(d.arena, raw...)
+	}
+	if start < len(d.arena) && d.arena[start] == '\'' && d.guard.covers(view(d.arena[start:])) {
+		start++
 	}
 	c.spans[row] = span{int32(start), int32(len(d.arena))}
 	return true

@@ -32,6 +32,7 @@ func (delimitedFormat) newDecoder(c Config, d *dialect, declared types.Schema, u
 	r.separator = c.Separator
 	r.padding = c.Padding
 	r.keepEmptyRows = c.KeepEmptyRows
+	r.keepNullRows = c.KeepNullRows
 	r.fields.padded = c.Padding == PaddingDropped && d.separator != " "
 	for i := range declared {
 		r.layout.fieldOf = append(r.layout.fieldOf, i)
@@ -57,11 +58,13 @@ type delimited struct {
 	// markUnseen means that no number of the head has shown the decimal mark of a file that is likely to have a comma.
 	markUnseen bool
 	totals     bool // some row has looked like one of sums
+	shortRows  bool // some row has been filled up with NULLs
 
 	// The properties, as they were set.
 	separator     string
 	padding       Padding
 	keepEmptyRows bool
+	keepNullRows  bool
 }
 
 func (r *delimited) begin(s *scanner) (layout, error) {
@@ -95,6 +98,13 @@ func (r *delimited) decode(rec record, line int64, row int) (reason string) {
 	case plain && r.isWide(r.fields.splitPlain(rec.text, r.scanner.bytes[rec.start:], r.decoder.needed)):
 	case !r.fields.split(rec.text):
 		return r.quoteReason()
+	case r.dialect.ignoreErrors && r.fields.count() < r.layout.width: // the missing fields are NULL, as in Flink
+		null := r.fields.separator
+		if len(r.dialect.nulls) > 0 {
+			null += r.dialect.nulls[0]
+		}
+		r.fields.split(rec.text + strings.Repeat(null, r.layout.width-r.fields.count()))
+		r.shortRows = true
 	case !r.isWide(r.fields.count()):
 		return r.widthReason(line)
 	case line == r.layout.strayHeader:

@@ -21,6 +21,7 @@ type layout struct {
 	fieldOf    []int  // for each declared column, its field or missing
 	named      bool   // the file has a header
 	blanks     string // the characters of which an empty row may consist
+	nullRow    string // an empty row that is read all the same, as NULLs; or ""
 
 	// Without a header: the line of the first record, and that line again if it looks like one all the same.
 	firstLine, strayHeader int64
@@ -32,6 +33,9 @@ func (r *delimited) findHeader(head []sample) int {
 		return -1
 	}
 	at := r.namesAt(head)
+	if r.dialect.header == HeaderComplete && (at < 0 || countFound(r.matchHeader(head[at].cells)) < len(r.declared)) {
+		return -1
+	}
 	switch {
 	case at > 0 && !slices.ContainsFunc(head[:at], func(above sample) bool { return r.mayBeData(above, head[at]) }):
 		return at
@@ -71,7 +75,9 @@ func (r *delimited) noteFirstRow(head []sample) {
 	if _, wordy := r.judge(head[0].cells); wordy {
 		r.layout.strayHeader = head[0].line
 	}
-	if at := r.namesAt(head); at > 0 {
+	if at := r.namesAt(head); at == 0 && r.dialect.header == HeaderComplete {
+		r.doubt("line %d has some of the declared names, but not all, so it was read as a row; set header to true or false", head[0].line)
+	} else if at > 0 {
 		r.doubt("line %d looks like a header, but was read as a row, since a line above it could be one; remove those lines, or set header = false", head[at].line)
 	}
 }
@@ -107,6 +113,8 @@ func (r *delimited) useHeader(header sample) error {
 		return fmt.Errorf("line %d: the header has none of the declared columns (%s), and %s, not %d: %s%s",
 			header.line, strings.Join(r.declared.Names(), ", "), diag.Plural(len(names), "field"), len(r.declared),
 			list(names), remedy(r.separatorHint(true)))
+	case r.dialect.header == HeaderComplete && len(names) == 1:
+		r.doubt("line %d is the column's name, so it was skipped as a header; set header to true or false", header.line)
 	case countFound(matches) > 0:
 		r.layout.fieldOf = firstMatches(matches)
 	default:
@@ -125,7 +133,7 @@ func (r *delimited) useHeader(header sample) error {
 func (r *delimited) matchHeader(cells []string) [][]int {
 	names := make([]string, len(cells))
 	for i, cell := range cells {
-		names[i] = r.dialect.charset.repaired(cell)
+		names[i] = r.dialect.guard.undo(r.dialect.charset.repaired(cell))
 	}
 	return matchNames(r.declared, names)
 }
@@ -237,4 +245,12 @@ func isTyped(c types.Column) bool { return block.ClassOf(c.Type.Kind) != block.S
 
 func parses(value string, t types.Type, style text.Style) bool {
 	return text.Parser(t, style)(value, block.NewVector(block.ClassOf(t.Kind), 1), 0)
+}
+
+// skips reports whether a line is empty, and so no record.
+func (l *layout) skips(line string) bool {
+	if l.width == 0 {
+		return trim(line) == ""
+	}
+	return l.width > 1 && onlyHolds(line, l.blanks) && (line == "" || line != l.nullRow)
 }

@@ -17,17 +17,16 @@ type joiner struct {
 	schema   types.Schema
 	printers []func(dst []byte, v *block.Vector, row int) []byte
 	harmless []bool // by column: no value needs quoting
-	guarded  []bool // by column: a value must not start as a formula does
-	guard    bool   // nor must a name
 	null     string
 	scratch  []byte
+
+	guardedCells int64
 }
 
-func (delimitedFormat) newEncoder(c Config, d *dialect, schema types.Schema) (recordEncoder, error) {
-	w := &joiner{dialect: d, schema: schema, guard: c.GuardFormulas}
+func (delimitedFormat) newEncoder(_ Config, d *dialect, schema types.Schema) (recordEncoder, error) {
+	w := &joiner{dialect: d, schema: schema}
 	for _, column := range schema {
 		w.printers = append(w.printers, text.Printer(column.Type, d.style))
-		w.guarded = append(w.guarded, c.GuardFormulas && !column.Type.Kind.IsNumeric())
 		alphabet := alphabetOf(column.Type.Kind, d.style)
 		w.harmless = append(w.harmless, alphabet != "" && len(d.nulls) == 0 && !strings.ContainsAny(d.separator, alphabet))
 	}
@@ -67,8 +66,8 @@ func (w *joiner) appendHeader(dst []byte) []byte {
 		}
 		start := len(dst)
 		dst = append(dst, column.Name...)
-		if w.guard && isFormula(column.Name) {
-			dst = w.defuse(dst, start)
+		if w.dialect.guard.covers(column.Name) {
+			dst = w.quote(slices.Insert(dst, start, '\''), start)
 		} else if w.fault(column.Name, false) != "" {
 			dst = w.quote(dst, start)
 		}
@@ -98,7 +97,7 @@ func (w *joiner) appendRecord(dst []byte, columns []*block.Vector, row int) ([]b
 		default:
 			s := v.Strings[row]
 			dst = append(dst, s...)
-			if s != "" && len(w.dialect.nulls) == 0 && !w.guard && !isPadded(s) && isPlain(s, separator[0]) {
+			if s != "" && len(w.dialect.nulls) == 0 && !mayBeGuarded[s[0]] && !isPadded(s) && isPlain(s, separator[0]) {
 				continue
 			}
 		}
@@ -106,15 +105,17 @@ func (w *joiner) appendRecord(dst []byte, columns []*block.Vector, row int) ([]b
 			continue
 		}
 		value := view(dst[start:])
-		if w.guarded[i] && isFormula(value) {
-			dst = w.defuse(dst, start)
-			continue
+		guarded := w.dialect.guard.covers(value) && !w.schema[i].Type.Kind.IsNumeric()
+		if guarded {
+			dst = slices.Insert(dst, start, '\'')
+			value = view(dst[start:])
+			w.guardedCells++
 		}
 		fault := w.fault(value, i == len(columns)-1)
 		if value != "" && w.dialect.isNull(value) {
 			fault = "is a spelling of NULL"
 		}
-		if w.dialect.quoting && (fault != "" || value == "" || isPadded(value)) {
+		if w.dialect.quoting && (guarded || fault != "" || value == "" || isPadded(value)) {
 			dst = w.quote(dst, start)
 		} else if fault != "" {
 			return dst, fmt.Errorf("column %s: %s %s, and %s cannot quote it; use %s",
@@ -171,14 +172,6 @@ func runsInto(value, separator string) bool {
 		}
 	}
 	return false
-}
-
-// isFormula reports whether a spreadsheet might evaluate a cell.
-func isFormula(cell string) bool { return cell != "" && strings.IndexByte("=+-@\t\r", cell[0]) >= 0 }
-
-// defuse puts before dst[start:] the apostrophe that marks a cell as text, and quotes the two.
-func (w *joiner) defuse(dst []byte, start int) []byte {
-	return w.quote(slices.Insert(dst, start, '\''), start)
 }
 
 // quote puts dst[start:] in quotes.

@@ -81,7 +81,11 @@ func (r *jsonDecoder) decode(rec record, _ int64, row int) (reason string) {
 			continue
 		}
 		c.seen = true
-		if reason := r.store(c, r.values[i], r.fields.values[c.index], row); reason != "" {
+		reason := r.store(c, r.values[i], r.fields.values[c.index], row)
+		if reason != "" && r.dialect.ignoreErrors {
+			r.warn(r.values[i].ignoredErrors)
+			r.setNull(c, row)
+		} else if reason != "" {
 			return "column " + c.Name + reason
 		}
 	}

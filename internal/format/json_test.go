@@ -65,6 +65,11 @@ func TestJSONFiles(t *testing.T) {
 func TestJSONValues(t *testing.T) {
 	runFileCases(t, JSON, []fileCase{
 		{name: "names", columns: "user_id INT", input: `{"user_id":1,"USER_ID":2}` + "\n" + `{"User Id":3,"User_id":4,"userId":5}` + "\n" + `{"user\u0049d":6}`, want: "1: 1\n2: 4\n3: 6"},
+		{name: "underscores at the ends", input: `{"_id":1,"id_":2,"na_me":"a"}`, want: "1: NULL|a\nmissing id"},
+		{
+			name: "ignored errors", config: Config{IgnoreErrors: true}, columns: "i INT, a ARRAY<INT>", input: `{"i":"x","a":[1,"y"]}` + "\n{",
+			want: "1: NULL|[1, NULL]\n2: bad: *\ncolumn i has values that do not parse*\ncolumn a has*",
+		},
 		{name: "never seen", input: "{\"id\":1}\n{\"id\":null}", want: "1: 1|NULL\n2: NULL|NULL\nmissing name"},
 		{name: "digits", columns: "l LONG, d DECIMAL", input: `{"l":9223372036854775807,"d":0.12345678901234567890123450}`, want: "1: 9223372036854775807|0.12345678901234567890123450"},
 		{name: "integers", columns: "i INT", input: "{\"i\":2.0}\n{\"i\":\"3\"}\n{\"i\":\"\"}\n{\"i\":2.5}\n{\"i\":3e9}\n{\"i\":[]}", want: "1: 2\n2: 3\n3: NULL\n4: bad: column i: *\n5: bad: column i: *\n6: bad: *is an array*"},

@@ -21,6 +21,7 @@ type jsonValue struct {
 	styled, plain func(s string, v *block.Vector, row int) bool
 	patterned     bool   // a date pattern applies
 	inSeconds     string // the warning for a TIMESTAMP that looks like epoch seconds
+	ignoredErrors string // the warning for a value that does not parse, and is read as NULL
 
 	parts  []*jsonValue // as in Type.Part
 	fields *keyedFields // of a ROW
@@ -30,6 +31,7 @@ type jsonValue struct {
 func (r *jsonDecoder) newValue(column string, t types.Type) *jsonValue {
 	style := r.dialect.style
 	v := &jsonValue{Type: t, styled: text.Parser(t, style), plain: text.Parser(t, text.Style{Zone: style.Zone})}
+	v.ignoredErrors = ignoredErrorsDoubt(column)
 	switch t.Kind {
 	case types.Date:
 		v.patterned = style.Date != nil
@@ -186,7 +188,7 @@ func (r *jsonDecoder) build(v *jsonValue, s string) (reason string) {
 	case !v.Kind.IsNested():
 		to := r.cell.For(v.Kind)
 		if !r.scalar(v, s, to, 0) {
-			return r.refuse(v, s)
+			return r.buildMisfit(v, s)
 		}
 		r.builder.Value(v.Kind, to, 0)
 	case v.Kind == types.Array && s[0] == '[', v.Kind == types.Map && s[0] == '{':
@@ -194,9 +196,19 @@ func (r *jsonDecoder) build(v *jsonValue, s string) (reason string) {
 	case v.Kind == types.Row && s[0] == '{':
 		return r.buildRow(v, s)
 	default:
-		return r.refuse(v, s)
+		return r.buildMisfit(v, s)
 	}
 	return reason
+}
+
+// buildMisfit handles a part that is no value of its type.
+func (r *jsonDecoder) buildMisfit(v *jsonValue, s string) (reason string) {
+	if !r.dialect.ignoreErrors {
+		return r.refuse(v, s)
+	}
+	r.warn(v.ignoredErrors)
+	r.builder.Null()
+	return ""
 }
 
 func (r *jsonDecoder) buildMembers(v *jsonValue, s string) (reason string) {

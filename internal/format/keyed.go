@@ -46,7 +46,10 @@ func (l likeness) form(name string) string {
 	case otherSpacing:
 		return looseName(name)
 	}
-	return bareName(name)
+	// Underscores at the ends are no spacing between words: _id is another field than id.
+	words := strings.Trim(name, "_")
+	before, after, _ := strings.Cut(name, words)
+	return before + bareName(words) + after
 }
 
 func newKeyedFields(columns types.Schema) *keyedFields {

@@ -151,7 +151,7 @@ func (d *decoder) decodeColumn(c *column, t *stretch, lines, row int) (filled in
 				integers[line] = n
 				continue
 			}
-		} else if plainText && raw != "" {
+		} else if plainText && raw != "" && raw[0] != '\'' {
 			c.spans[row+line] = span{int32(len(d.arena)), int32(len(d.arena) + len(raw))}
 			d.arena = append(d.arena, raw...)
 			continue

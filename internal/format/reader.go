@@ -170,7 +170,7 @@ func (r *Reader) Read(maxRows int, end int64) (*Rows, error) {
 		}
 		if s.framer != nil {
 			line = rec.position
-		} else if r.layout.width != 1 && onlyHolds(rec.text, r.layout.blanks) || r.layout.width == 0 && trim(rec.text) == "" {
+		} else if r.layout.skips(rec.text) {
 			r.skippedEmpty = r.skippedEmpty || strings.TrimSpace(rec.text) != "" || strings.Contains(rec.text, "\t")
 			continue
 		}

@@ -35,6 +35,10 @@ var readCases = []readCase{
 	},
 	{name: "text after a quote", input: "1,\"a\"b\"\n2,c", want: []string{`1: bad: column name: *after its closing quote*doubled`, `2: 2 "c"`}},
 	{name: "unclosed quote", input: "1,a\n2,\"b\n3,c\n", want: []string{`1: 1 "a"`, "error: line 2: a quoted field is never closed*"}},
+	{
+		name: "unclosed quote before another", input: "1,\"a\n2,b\n3,\"c\"\n",
+		want: []string{"1: bad: *has no closing quote", `2: 2 "b"`, `3: 3 "c"`},
+	},
 	{name: "unclosed first quote", input: "\"1,a\n", want: []string{"error: line 1: a quoted field is never closed*"}},
 	{
 		name: "null spellings", config: Config{Nulls: []string{"NA", "-999"}}, input: "NA,NA\n\"NA\",\"NA\"\n-999, NA\n NA ,x",

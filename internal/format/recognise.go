@@ -60,6 +60,9 @@ func (r *delimited) recognise() error {
 	if !r.keepEmptyRows {
 		r.layout.blanks = d.blanks()
 	}
+	if r.keepNullRows && chosen.header == nil {
+		r.layout.nullRow = strings.Repeat(d.separator, r.layout.width-1)
+	}
 	r.settleStyles(chosen.rows)
 	return nil
 }
@@ -183,6 +186,14 @@ func (r *delimited) doubts() []string {
 	if r.decoder.repaired {
 		doubts = append(doubts, repairedDoubt)
 	}
+	for _, c := range r.decoder.columns {
+		if c.hadErrors {
+			doubts = append(doubts, ignoredErrorsDoubt(c.Name))
+		}
+	}
+	if r.shortRows {
+		doubts = append(doubts, "some records have too few fields; the missing ones were read as NULL")
+	}
 	if r.totals {
 		doubts = append(doubts, `a record that starts with "Total" was read as a row; if it sums the others, remove it or filter it out`)
 	}
@@ -197,6 +208,10 @@ func (s *syntax) isTotal(text string) bool {
 	}
 	text = strings.TrimPrefix(text, `"`)
 	return strings.EqualFold(text[:len(word)], word) && s.leads(strings.TrimLeft(text[len(word):], `sS:" `))
+}
+
+func ignoredErrorsDoubt(column string) string {
+	return "column " + column + " has values that do not parse, which were read as NULL"
 }
 
 const repairedDoubt = "text that is not UTF-8 was read as windows-1252; set encoding to confirm or correct that"

@@ -1,6 +1,7 @@
 package format
 
 import (
+	"bytes"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -9,6 +10,7 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
+	"github.com/beamcql/beamcql/internal/data/block"
 	"github.com/beamcql/beamcql/internal/data/chrono"
 )
 
@@ -129,7 +131,7 @@ var recognitionCases = []readCase{
 	{name: "another script", input: "1,\xb1\xb1\xbe\xa9\n2,a\xe9", want: []string{"1: bad: *set encoding*", "2: bad: *set encoding*"}},
 }
 
-func TestFormulaGuard(t *testing.T) {
+func TestSignGuard(t *testing.T) {
 	const columns = "=n INT, x DOUBLE, s STRING"
 	input := "-1,-1.5,=1+1\n,,\"@a\"\"b\"\n,,+1\n,,-\n,,\"\tx\"\n,,\"\rx\"\n,,a=b\n"
 	rows, err := open(t, Config{Name: CSV}, columns, strings.NewReader(input)).Read(10, math.MaxInt64)
@@ -140,7 +142,7 @@ func TestFormulaGuard(t *testing.T) {
 		false: "=n,x,s\n" + input,
 		true:  "\"'=n\",x,s\n-1,-1.5,\"'=1+1\"\n,,\"'@a\"\"b\"\n,,\"'+1\"\n,,\"'-\"\n,,\"'\tx\"\n,,\"'\rx\"\n,,a=b\n",
 	} {
-		w := create(t, Config{Name: CSV, Header: HeaderPresent, GuardFormulas: guard}, columns)
+		w := create(t, Config{Name: CSV, Header: HeaderPresent, GuardSigns: guard}, columns)
 		got := w.Header()
 		for row := range rows.Lines {
 			if got, err = w.AppendRow(got, rows.Columns, row); err != nil {
@@ -149,6 +151,43 @@ func TestFormulaGuard(t *testing.T) {
 		}
 		if string(got) != want {
 			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
+
+func TestFormulaGuard(t *testing.T) {
+	w := create(t, Config{Name: CSV, GuardFormulas: true}, "s STRING")
+	for value, guarded := range map[string]bool{
+		"=1+1": true, " =A1": true, "\t=A1": true, "@SUM(1)": true, "-2+3+cmd|' /C calc'!A0": true, "+LOG10 (A1)": true,
+		"-СУММ(1)": true, "'=1": true, "''@f(x)": true,
+		"-5": false, "+31 (20) 123": false, "@ann": false, "-": false, "a=b": false, "'tis": false, "f(x)": false, "'": false,
+	} {
+		cell, err := w.AppendRow(nil, []*block.Vector{block.Of(value)}, 0)
+		if err != nil || strings.Contains(string(cell), "'"+value) != guarded || (w.Guarded() == 1) != guarded {
+			t.Errorf("%q is written as %q, %v", value, cell, err)
+		}
+	}
+}
+
+func TestGuardedValuesRoundTrip(t *testing.T) {
+	const columns, rows = "=a STRING, '=b STRING", 2000
+	random := rand.New(rand.NewPCG(5, 5))
+	parts := []string{"'", "'", "=", "+", "@", "f(", "|", " ", "\t", "x"}
+	for _, c := range []Config{
+		{Name: CSV, Header: HeaderPresent, GuardFormulas: true}, {Name: CSV, Header: HeaderPresent, GuardSigns: true},
+		{Name: Simple, GuardFormulas: true},
+	} {
+		values := block.NewVector(block.Strings, rows)
+		w := create(t, c, columns)
+		file := w.Header()
+		for row := range rows {
+			values.Strings[row] = anyText(random, parts, 4) + "x"
+			file, _ = w.AppendRow(file, []*block.Vector{values, values}, row)
+		}
+		r := open(t, c, columns, bytes.NewReader(file))
+		back, err := r.Read(rows, math.MaxInt64)
+		if err != nil || len(r.Missing()) > 0 || !slices.Equal(back.Columns[1].Strings, values.Strings) {
+			t.Errorf("%+v: the values differ, or %v, or %q is missing", c, err, r.Missing())
 		}
 	}
 }

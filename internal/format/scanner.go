@@ -40,6 +40,10 @@ type scanner struct {
 	// past the record costs a file without quotes or CRs one pass for each in all, not a call for each line.
 	lf, cr, quote int
 
+	// open means that the last record that was searched ends inside a quoted field, whose first line ends at openLineEnd.
+	open        bool
+	openLineEnd int
+
 	// framer finds the records of a format in which they are not lines. fault is the error that has stopped it.
 	framer  func() (record, error)
 	fault   error
@@ -113,15 +117,16 @@ func (s *scanner) next() (record, error) {
 		return s.framed()
 	}
 	for {
-		end, breaks, open := s.lineEnd(s.pos), 0, false
+		end, breaks := s.lineEnd(s.pos), 0
+		s.open = false
 		quoted := s.nextQuote(s.pos) < end
 		if quoted {
-			end, breaks, open = s.quotedEnd()
+			end, breaks, s.open = s.quotedEnd()
 		}
 		after := end + 1
 		switch {
 		case end-s.pos > MaxRecordBytes:
-			return record{}, s.fail(tooLong(s.line, open || breaks > 0))
+			return record{}, s.fail(s.tooLong())
 		case after < len(s.text):
 			if s.text[end] == '\r' && s.text[after] == '\n' {
 				after++
@@ -132,8 +137,8 @@ func (s *scanner) next() (record, error) {
 			continue
 		case !errors.Is(s.err, io.EOF) || s.pos == len(s.text):
 			return record{}, s.fail(s.err)
-		case open:
-			return record{}, s.fail(fmt.Errorf("line %d: a quoted field is never closed; %s", s.line, quoteRemedy))
+		case s.open:
+			return record{}, s.fail(fmt.Errorf("line %d: a quoted field is never closed; %w", s.line, ErrOpenQuote))
 		default:
 			after = len(s.text)
 		}
@@ -151,12 +156,12 @@ func (s *scanner) fail(err error) error {
 
 const quoteRemedy = "close the quote, or use " + Simple + " if quotes are plain text in this file"
 
-func tooLong(line int64, inQuotes bool) error {
-	remedy := "check that this is a text file with line ends"
-	if inQuotes {
-		remedy = "a quoted field seems not to be closed; " + quoteRemedy
+func (s *scanner) tooLong() error {
+	fault := fmt.Sprintf("line %d: the record is longer than %d MiB", s.line, MaxRecordBytes>>20)
+	if s.open && s.openLineEnd < len(s.text) {
+		return fmt.Errorf("%s; a quoted field seems not to be closed; %w", fault, ErrOpenQuote)
 	}
-	return fmt.Errorf("line %d: the record is longer than %d MiB; %s", line, MaxRecordBytes>>20, remedy)
+	return errors.New(fault + "; check that this is a text file with line ends")
 }
 
 // quotedEnd returns the end of a record that has a quote, and the number of line breaks inside it. If the text ends
@@ -181,13 +186,25 @@ func (s *scanner) quotedEnd() (end, breaks int, open bool) {
 			continue
 		}
 		from = closeQuote(s.text, quote)
-		if from < 0 {
+		if from < 0 || from-s.pos > MaxRecordBytes {
+			s.openLineEnd = end
 			return len(s.text), breaks, true
 		}
-		if end < from {
-			breaks += countLines(s.text[end:from])
+		if end >= from {
+			continue
 		}
+		// A quote on a later line that does not end a field most likely starts one. The record then lacks its closing
+		// quote, and ends with its line, so that it does not swallow the rows in between.
+		if !s.endsField(s.text[s.skipPadding(s.text, from):]) {
+			return end, breaks, false
+		}
+		breaks += countLines(s.text[end:from])
 	}
+}
+
+// endsField reports whether a text starts with a separator or a line end, or is too short to tell.
+func (s *syntax) endsField(rest string) bool {
+	return strings.HasPrefix(s.separator, rest) || rest[0] == '\n' || rest[0] == '\r' || s.leads(rest)
 }
 
 // countLines counts line breaks. The text must not end inside a CRLF.

@@ -155,6 +155,26 @@ func TestRolledFoldersCanBeRead(t *testing.T) {
 	}
 }
 
+func TestRolledFilesGuardFormulas(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	j := startLive(t, dir, "CREATE OUTPUT STREAM o (shop STRING) SINK FileOutput PROPERTIES (path = 'o.csv');"+
+		"INSERT INTO o SELECT shop FROM orders; SELECT shop FROM orders")
+	const guarded = "\"'=A1\"\n"
+	j.send("0,=A1,1\n")
+	await(t, guarded, j.stdout.String)
+	if err := j.stop(); err != nil {
+		t.Fatal(err)
+	}
+	parts, _ := filepath.Glob(filepath.Join(dir, "o.csv", "part-*"))
+	if len(parts) != 1 {
+		t.Fatalf("the files are %q", parts)
+	}
+	if got, err := os.ReadFile(parts[0]); string(got) != guarded {
+		t.Errorf("got %q, %v", got, err)
+	}
+}
+
 func TestServerThatIsAwayHoldsRowsBack(t *testing.T) {
 	t.Parallel()
 	first := newServer(t, "127.0.0.1:0")

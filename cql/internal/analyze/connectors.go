@@ -104,13 +104,15 @@ func (a *analyzer) impliedFormat(of *syntax.Class, path string) *syntax.Class {
 }
 
 func (a *analyzer) configureFormat(class *syntax.Class, path string) format.Config {
-	_, separator := connector.FormatOfPath(path)
+	byExtension, separator := connector.FormatOfPath(path)
 	config := format.Config{Separator: separator, Zone: a.settings.Zone}
 	if spec := lookupSpec(a, connector.Formats, class.Name); spec != nil {
 		config.Name = spec.Name
 		if spec.User != nil || spec.Name == format.CSV && separator == "," {
 			config.Separator = ""
 		}
+		// A spreadsheet opens files, and no messages. It opens SimpleSerDe's only if they are named like CSV.
+		config.GuardFormulas = path != "" && spec.Name == format.CSV || byExtension == format.CSV && spec.Name == format.Simple
 		configure(a, spec, class, &config)
 	}
 	return config

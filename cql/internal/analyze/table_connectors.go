@@ -102,6 +102,7 @@ var (
 		},
 		own("key.format value.fields-include properties.security.protocol properties.sasl.jaas.config"),
 		absent(reading, "topic-pattern", "declare a table for each topic, and read them with UNION ALL"),
+		absent(reading, "properties.isolation.level", "only committed records are read", "read_committed"),
 		absent(0, "key.fields-prefix", "a key's fields have the names of their columns"),
 		absent(0, "properties.ssl.truststore.type properties.ssl.keystore.type", pemHint, "PEM"),
 		absent(writing, "sink.delivery-guarantee sink.semantic", "after a failure, records may be written again", "at-least-once", "none"),
@@ -195,17 +196,19 @@ const (
 	ignoreParseErrors = "ignore-parse-errors"
 )
 
+var ignoreErrors = Option{Key: ignoreParseErrors, Property: "ignore.errors", only: scanning}
+
 // TableFormats are the formats under Flink's names.
 var TableFormats = []*TableFormat{
 	{Name: "csv", Format: format.CSV, Options: slices.Concat(
-		[]Option{{Key: "field-delimiter", Property: "separator", convert: unescaped}, {Key: "null-literal", Property: "null"}},
-		own("disable-quote-character "+ignoreParseErrors),
+		[]Option{{Key: "field-delimiter", Property: "separator", convert: unescaped}, {Key: "null-literal", Property: "null"}, ignoreErrors},
+		own("disable-quote-character"),
 		absent(0, "quote-character", "", `"`), absent(reading|lookingUp, "allow-comments", "", "false"),
 		absent(0, "escape-character", "a quote inside a field is doubled"), absent(0, "array-element-delimiter", "declare the column STRING, and use split()"),
 		tuning("write-bigdecimal-in-scientific-notation"),
 	)},
 	{Name: "json", Format: format.JSON, Options: slices.Concat(
-		own("timestamp-format.standard "+ignoreParseErrors),
+		own("timestamp-format.standard"), []Option{ignoreErrors},
 		absent(reading|lookingUp, "fail-on-missing-field", "a missing field is NULL", "false"),
 		absent(writing, "encode.ignore-null-fields", "", "false"),
 		tuning("map-null-key.# encode.decimal-as-plain-number decode.json-parser.enabled"),

@@ -38,10 +38,22 @@ func (x *translation) kafkaStart() {
 	if x.table.connector != upsertKafka {
 		start = x.oneOf(mode, "group-offsets", "earliest-offset", "latest-offset", "timestamp", "specific-offsets")
 	}
+	bounded, _ := x.table.option("scan.bounded.mode")
+	startsLate := start == "group-offsets" || start == "latest-offset"
+	if value, given := x.table.option(mode); given && startsLate && strings.EqualFold(bounded.Text, "latest-offset") {
+		x.Report(diag.NotYet, value.At, "a bounded topic is read from 'earliest-offset' or from a 'timestamp'",
+			"'%s' = '%s' with 'scan.bounded.mode' is not supported yet", mode, start)
+	}
 	switch start {
 	case "group-offsets":
-		earliest := x.oneOf("properties.auto.offset.reset", "latest", "earliest", "none") == "earliest"
-		x.imply("fromBeginning", "properties.auto.offset.reset", strconv.FormatBool(earliest))
+		const resetKey = "properties.auto.offset.reset"
+		reset := x.oneOf(resetKey, "latest", "earliest", "none")
+		if reset == "none" {
+			value, _ := x.table.option(resetKey)
+			x.Report(diag.NotYet, value.At, "say where a group without positions starts: 'earliest' or 'latest'",
+				"'%s' = 'none' is not supported yet", resetKey)
+		}
+		x.imply("fromBeginning", resetKey, strconv.FormatBool(reset == "earliest"))
 		return
 	case "earliest-offset":
 		x.imply("fromBeginning", mode, "true")
@@ -107,6 +119,23 @@ func (x *translation) kafkaKey() {
 			x.imply("key.format", "key.format", f.Format)
 		}
 		x.imply("key.inValue", "value.fields-include", strconv.FormatBool(x.keyInValue()))
+		x.refuseKeyOptions("key." + strings.ToLower(name.Text) + ".")
+	}
+}
+
+// refuseKeyOptions reports the options of a key's format, which would change how keys are read or written.
+// A key has none of its own, and ignores errors if the value does.
+func (x *translation) refuseKeyOptions(prefix string) {
+	for _, o := range x.table.definition.Options {
+		key, ok := strings.CutPrefix(strings.ToLower(o.Key.Text), prefix)
+		switch {
+		case !ok:
+		case key != ignoreParseErrors:
+			x.Report(diag.NotYet, o.Key.At, "a key's format takes no options", "the option '%s' is not supported yet", o.Key.Text)
+		case x.use == reading && x.isTrue(o.Key.Text) && !x.isTrue(x.table.format.prefix+key):
+			x.Report(diag.NotYet, o.Key.At, "set '"+x.table.format.prefix+key+"' too",
+				"the option '%s' for the key alone is not supported yet", o.Key.Text)
+		}
 	}
 }
 

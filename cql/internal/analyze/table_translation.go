@@ -171,13 +171,13 @@ func (x *translation) format() {
 	x.words = append(x.words, class.Name.Text, "format '"+f.Name+"'")
 	x.options(class, f.prefix, f.Options, propertyNames(connector.Formats, f.Format))
 	constant := func(text string) syntax.Name { return syntax.Name{Node: class.Name.Node, Text: text} }
-	switch path, _ := t.option("path"); f.Name {
+	switch f.Name {
 	case "csv":
-		_, separator := connector.FormatOfPath(path.Text)
-		x.set(class, "separator", f.prefix+"field-delimiter", constant(separator))
-		// Flink has no headers, and where every line is a valid row, to take one for a header could lose it.
-		if class.Name.Text == format.CSV && x.use != writing && !slices.ContainsFunc(t.physical, func(c types.Column) bool { return c.Type.Kind != types.String }) {
-			x.set(class, "header", f.prefix+"header", constant("false"))
+		if literal, given := t.option(f.prefix + "null-literal"); given && literal.Text != "" {
+			x.set(class, "empty.strings", f.prefix+"null-literal", constant("keep"))
+		}
+		if class.Name.Text == format.CSV && x.use != writing {
+			x.csvLines(class, constant)
 		}
 	case "json":
 		if key := f.prefix + "timestamp-format.standard"; x.oneOf(key, "ISO-8601", "SQL") == "SQL" && x.use == writing {
@@ -186,8 +186,15 @@ func (x *translation) format() {
 	case rawFormat:
 		x.raw(constant)
 	}
-	if _, chosen := x.variables["on.error"]; x.use != writing && x.isTrue(f.prefix+ignoreParseErrors) && !chosen {
-		x.settings.SkipBadRows = true
+}
+
+// csvLines keeps a table from skipping lines that are rows in Flink, which knows neither headers nor empty rows.
+func (x *translation) csvLines(class *syntax.Class, constant func(string) syntax.Name) {
+	prefix := x.table.format.prefix
+	x.set(class, "empty.rows", prefix+"empty.rows", constant("by-header"))
+	isTyped := func(c types.Column) bool { return c.Type.Kind != types.String }
+	if !slices.ContainsFunc(x.table.physical, isTyped) { // any line would be a valid row
+		x.set(class, "header", prefix+"header", constant("complete"))
 	}
 }
 

@@ -1,7 +1,6 @@
 package live
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -16,150 +15,230 @@ import (
 )
 
 const (
+	// chunkBytes is the most that is read from one file before the next gets its turn.
 	chunkBytes = 256 << 10
-	// headBytes of a file tell it from another that has taken its place or its inode.
-	headBytes = 256
-	// Up to mostOpen files all stay open, so that their last lines are read even if they are moved away. Of more, only
-	// those do that have grown lately.
-	mostOpen = 256
-	// lingering is how long that is, and how long the writer of a file that has been moved away gets to finish.
-	lingering = 5 * time.Second
+	// movedPatience is how long the writer of a file that has been moved away gets to finish it.
+	movedPatience = 5 * time.Second
+	// lineEndPatience is how long a file that looks finished must be silent before a last line without an end is read.
+	lineEndPatience = 10 * time.Second
 )
 
-// followed is one file of a follower. Text is read as it grows, and anything else once, as a whole.
+// followed is one file of a follower. Text is read as it grows, and any other file once, as a whole.
 type followed struct {
 	files.File
 	tail
-	info fs.FileInfo
+	info fs.FileInfo // from the last listing
 
-	listed, changed, staysOpen bool
-	lastListed                 time.Time
-	// replaced means that the file now holds another text, which the next listing takes as a new file.
-	replaced, complete bool
+	listed     bool // the last listing had it
+	lastListed time.Time
+	changed    bool // it may have bytes that are not read yet
+	// replaced means that the file has been overwritten. The next listing takes it for a new one.
+	replaced bool
+	complete bool // it will give no more records
 
-	open   *os.File
-	grew   time.Time
-	offset int64
-	head   []byte
+	handle   *os.File // nil while the file is closed
+	consumed fingerprint
+	verified fs.FileInfo // how the file was when it last matched the fingerprint
+	lastRead time.Time   // when it last gave bytes
+	// mayLackLineEnd means that the file has not been seen to grow, so it may have been saved without a last line end.
+	mayLackLineEnd bool
 
 	whole      format.FileReader
 	closeWhole func() error
 }
 
+// see notes what a listing has found of the file.
 func (f *followed) see(file files.File, info fs.FileInfo) {
-	f.changed = f.changed || info.Size() != f.info.Size() || !info.ModTime().Equal(f.info.ModTime())
+	if !sameVersion(info, f.info) {
+		f.changed = true
+		f.mayLackLineEnd = false
+	}
 	f.File = file
 	f.info = info
 	f.listed = true
 	f.lastListed = time.Now()
 }
 
-// read returns the next records, if there are any.
-func (f *followed) read() ([]Batch, error) {
+func sameVersion(a, b fs.FileInfo) bool {
+	return b != nil && a.Size() == b.Size() && a.ModTime().Equal(b.ModTime())
+}
+
+// isDue reports whether read has anything to do.
+func (f *followed) isDue() bool {
+	if f.complete {
+		return f.changed && !f.replaced
+	}
+	return f.changed || !f.listed || f.quoteIsDue() || f.awaitsLineEnd() && time.Since(f.info.ModTime()) >= lineEndPatience
+}
+
+// isCaughtUp reports whether the file is known to hold no rows that are still to come.
+func (f *followed) isCaughtUp() bool {
+	return !f.changed && f.straySince.IsZero() && !f.awaitsLineEnd()
+}
+
+// awaitsLineEnd reports whether the file's last line has no end, and is likely to be complete all the same. A size
+// that is a multiple of 512 is the sign of a writer that has only flushed a full buffer.
+func (f *followed) awaitsLineEnd() bool {
+	return f.mayLackLineEnd && f.info.Size()%512 != 0 && f.hasPartialRecord()
+}
+
+// read returns the file's next records, if it has any. buffer is scratch space of chunkBytes.
+func (f *followed) read(buffer []byte) ([]Batch, error) {
 	switch {
-	case f.complete && f.changed && !f.replaced:
-		f.changed = false
-		if f.info.Size() != f.offset {
-			return nil, fmt.Errorf("it has changed since it was read, and %w; write such files elsewhere, and move them into place", errNotText)
-		}
-		return nil, nil
 	case f.complete:
-		return nil, nil
+		return nil, f.checkWhole()
 	case f.whole != nil || !f.Seekable || format.IsContainer(f.Format.Name):
 		return f.readWhole()
-	case !f.changed && f.listed:
-		if !f.staysOpen && time.Since(f.grew) > lingering {
-			return nil, f.release()
-		}
-		return nil, nil
+	case !f.changed && f.listed && !f.quoteIsDue():
+		f.mayLackLineEnd = false
+		return f.readUnterminated(), nil
 	}
-	data, err := f.readChunk()
+	data, err := f.readChunk(buffer)
 	if err != nil {
 		return nil, err
 	}
-	f.complete = f.replaced || !f.listed && len(data) == 0 && min(time.Since(f.grew), time.Since(f.lastListed)) > lingering
-	batches, err := f.add(nil, data, f.complete)
+	gone := !f.listed && len(data) == 0 && min(time.Since(f.lastRead), time.Since(f.lastListed)) > movedPatience
+	f.complete = f.replaced || gone
+	if len(data) == 0 && !f.hasPartialRecord() {
+		return nil, nil
+	}
+	batches, err := f.add(data, f.complete)
 	if errors.Is(err, errNotText) {
 		return f.readWhole()
-	}
-	if f.complete {
-		err = errors.Join(err, f.release())
 	}
 	return batches, err
 }
 
-func (f *followed) readChunk() (_ []byte, err error) {
-	if f.open == nil {
-		f.open, err = os.Open(f.Path)
-		if errors.Is(err, fs.ErrNotExist) {
-			f.changed = false
-			return nil, nil
-		}
-		if err != nil {
-			return nil, err
-		}
-	}
-	info, err := f.open.Stat()
-	if err != nil {
+// readChunk returns the next bytes of the file, unless it has been overwritten.
+func (f *followed) readChunk(buffer []byte) ([]byte, error) {
+	f.changed = false
+	if found, err := f.openHandle(); !found {
 		return nil, err
 	}
-	if !os.SameFile(info, f.info) { // it was rotated while it was closed, and the next listing finds it if anything does
-		f.changed = false
-		return nil, f.release()
-	}
-	head := make([]byte, len(f.head))
-	if _, err := f.open.ReadAt(head, 0); err != nil || info.Size() < f.offset || !bytes.Equal(head, f.head) {
-		f.Notice(f.Name + " has been cut or replaced, and is read from its start")
-		f.replaced, f.changed = true, false
-		return nil, nil //nolint:nilerr // a file that is too short for its head has been cut
-	}
-	data := make([]byte, min(info.Size()-f.offset, chunkBytes))
-	n, err := f.open.ReadAt(data, f.offset)
+	n, err := f.handle.ReadAt(buffer, f.consumed.size)
 	if err != nil && !errors.Is(err, io.EOF) {
 		return nil, err
 	}
-	if n > 0 {
-		f.head = append(f.head, data[:min(n, headBytes-len(f.head))]...)
-		f.grew = time.Now()
-	}
-	f.offset += int64(n)
-	f.changed = f.offset < info.Size()
-	if time.Since(info.ModTime()) > lingering && f.listed && !f.staysOpen {
-		return data[:n], f.release() // so that a folder of old files does not use up the descriptors
-	}
-	return data[:n], nil
-}
-
-func (f *followed) readWhole() ([]Batch, error) {
-	if f.whole == nil {
-		opened, err := f.Open()
-		if err != nil {
-			return nil, err
-		}
-		f.closeWhole, f.offset, f.pending = opened.Close, f.info.Size(), nil
-		if f.whole, err = format.Open(f.Format, f.Declared, f.Decoded, opened.Reader); err != nil {
-			return nil, err
-		}
-	}
-	f.changed = true
-	rows, err := f.whole.Read(block.Rows, math.MaxInt64)
-	if errors.Is(err, io.EOF) {
-		f.complete, f.whole = true, nil
-		return nil, f.release()
-	}
-	if err != nil {
+	// This comes after the read, so that no byte of another text can pass for the rest of this one.
+	if err := f.verify(); err != nil || f.replaced {
 		return nil, err
 	}
+	if n > 0 {
+		f.lastRead = time.Now()
+		f.changed = f.consumed.size+int64(n) < f.verified.Size()
+		_, _ = f.consumed.Write(buffer[:n])
+	}
+	return buffer[:n], f.wake(f.handle)
+}
+
+// openHandle opens the file if it is closed. It is not found if its path has since been removed or given to another.
+func (f *followed) openHandle() (found bool, _ error) {
+	if f.handle != nil {
+		return true, nil
+	}
+	handle, err := os.Open(f.Path)
+	if errors.Is(err, fs.ErrNotExist) {
+		f.changed = f.listed // the next listing may find it under another name
+		return false, nil
+	} else if err != nil {
+		return false, err
+	}
+	info, err := handle.Stat()
+	if err != nil || !os.SameFile(info, f.info) {
+		f.changed = f.listed
+		return false, errors.Join(err, handle.Close())
+	}
+	f.handle = handle
+	return true, nil
+}
+
+// verify sets replaced if the file does not start with the bytes that have been read from it.
+func (f *followed) verify() error {
+	info, err := f.handle.Stat()
+	if err != nil || sameVersion(info, f.verified) {
+		return err
+	}
+	same, err := f.consumed.matches(f.handle)
+	if err != nil {
+		return err
+	}
+	f.verified = info
+	if !same {
+		f.replaced = true
+		f.Notice(f.Name + " has been cut or replaced, and is read from its start")
+	}
+	return nil
+}
+
+// readWhole returns the next batch of a file that cannot be read as it grows.
+func (f *followed) readWhole() ([]Batch, error) {
+	if f.whole == nil {
+		if found, err := f.openWhole(); !found {
+			f.complete = !f.listed
+			return nil, err
+		}
+	}
+	rows, err := f.whole.Read(block.Rows, math.MaxInt64)
+	if errors.Is(err, io.EOF) {
+		f.complete = true
+		f.changed = !sameVersion(f.info, f.verified)
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	f.changed = true
 	return []Batch{batchOf(f.Spec, f.id, rows, nil)}, nil
 }
 
-// release closes the file until it is needed again.
-func (f *followed) release() (err error) {
-	if f.open != nil {
-		err, f.open = f.open.Close(), nil
+func (f *followed) openWhole() (found bool, err error) {
+	if found, err := f.openHandle(); !found {
+		return false, err
+	}
+	f.tail = tail{Spec: f.Spec, id: f.id}
+	f.consumed = fingerprint{}
+	f.verified = f.info
+	if _, err := io.Copy(&f.consumed, io.NewSectionReader(f.handle, 0, math.MaxInt64)); err != nil {
+		return false, err
+	}
+	opened, err := f.Open()
+	if err != nil {
+		return false, err
+	}
+	f.closeWhole = opened.Close
+	f.whole, err = format.Open(f.Format, f.Declared, f.Decoded, opened.Reader)
+	return err == nil, err
+}
+
+// checkWhole looks at a file that has been read whole and has changed since. If it is a new file, that is read in turn.
+func (f *followed) checkWhole() error {
+	f.changed = false
+	if found, err := f.openHandle(); !found {
+		return err
+	}
+	if err := f.verify(); err != nil || f.replaced || f.verified.Size() == f.consumed.size {
+		return err
+	}
+	return fmt.Errorf("it has grown since it was read, and %w; write such files elsewhere, and move them into place", errNotText)
+}
+
+// missing returns the columns that the file lacks so far. It must have given rows since it was last closed.
+func (f *followed) missing() []string {
+	if f.whole != nil {
+		return f.whole.Missing()
+	}
+	return f.reader.Missing()
+}
+
+// close frees the file's descriptors and buffers. Text can be read on afterwards.
+func (f *followed) close() (err error) {
+	if f.handle != nil {
+		err = f.handle.Close()
+		f.handle = nil
 	}
 	if f.closeWhole != nil {
-		err, f.closeWhole = errors.Join(err, f.closeWhole()), nil
+		err = errors.Join(err, f.closeWhole())
+		f.whole, f.closeWhole = nil, nil
 	}
+	f.sleep()
 	return err
 }

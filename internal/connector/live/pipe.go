@@ -17,7 +17,7 @@ type pipe struct {
 	tail
 	name   string
 	chunks chan []byte
-	err    error // that ended it; set before chunks is closed
+	err    error // what ended the input; set before chunks is closed
 	stop   context.CancelFunc
 }
 
@@ -25,8 +25,8 @@ func openPipe(ctx context.Context, s Spec, file files.File) (Source, error) {
 	if format.IsContainer(s.Format.Name) {
 		return nil, fmt.Errorf("%s: %w", file.Name, errNotText)
 	}
-	s.From = nil // what a restored reader has had is gone
-	p := &pipe{tail: tail{Spec: s}, name: file.Name, chunks: make(chan []byte, 16)}
+	s.From = nil // a pipe does not repeat what an earlier reader has taken from it
+	p := &pipe{tail: tail{Spec: &s}, name: file.Name, chunks: make(chan []byte, 16)}
 	s.Found(file.Name)
 	ctx, p.stop = context.WithCancel(context.WithoutCancel(ctx))
 	go func() {
@@ -61,15 +61,15 @@ func (p *pipe) receive(ctx context.Context, file files.File) (err error) {
 }
 
 func (p *pipe) Partitions() ([]Partition, error) {
-	return []Partition{{Name: p.name, CaughtUp: len(p.chunks) == 0}}, nil
+	return []Partition{{Name: p.name, CaughtUp: len(p.chunks) == 0 && p.straySince.IsZero()}}, nil
 }
 
 func (p *pipe) Poll(ctx context.Context, wait time.Duration, _ map[int]bool) ([]Batch, error) {
 	chunks, open := Receive(ctx, p.chunks, wait, cap(p.chunks))
-	if open && len(chunks) == 0 {
+	if open && len(chunks) == 0 && !p.quoteIsDue() {
 		return nil, nil
 	}
-	batches, err := p.add(nil, bytes.Join(chunks, nil), !open && p.err == nil)
+	batches, err := p.add(bytes.Join(chunks, nil), !open && p.err == nil)
 	if !open {
 		err = errors.Join(err, p.err)
 	}
@@ -84,11 +84,13 @@ func (p *pipe) Poll(ctx context.Context, wait time.Duration, _ map[int]bool) ([]
 
 func (p *pipe) Rest() ([]Batch, error) {
 	batches, err := p.Poll(context.Background(), 0, nil)
-	p.abandon(p.name)
 	if errors.Is(err, io.EOF) {
-		err = nil
+		return batches, nil
+	} else if err != nil {
+		return nil, err
 	}
-	return batches, err
+	rest, err := p.finish(p.name)
+	return append(batches, rest...), err
 }
 
 func (p *pipe) Missing() []string {
@@ -98,12 +100,8 @@ func (p *pipe) Missing() []string {
 	return p.reader.Missing()
 }
 
-func (p *pipe) Doubts() []string {
-	if p.reader == nil {
-		return nil
-	}
-	return p.reader.Doubts()
-}
+// Doubts has nothing to add, since the tail warns of its own.
+func (p *pipe) Doubts() []string { return nil }
 
 func (p *pipe) Close() error {
 	p.stop()

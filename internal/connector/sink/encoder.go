@@ -24,6 +24,16 @@ type Encoder struct {
 	// Table is set if the records are the rows of a table on a terminal, with these columns.
 	Table     types.Schema
 	AppendRow rowEncoder
+
+	writer *format.Writer // nil unless the records are those of a file
+}
+
+// Guarded returns how many cells have been guarded against spreadsheets since the last call.
+func (e Encoder) Guarded() int64 {
+	if e.writer == nil {
+		return 0
+	}
+	return e.writer.Guarded()
 }
 
 // rowEncoder appends a row's record. On an error, which makes the row a bad one, it returns dst as it was.
@@ -49,7 +59,7 @@ func NewEncoder(config job.Config, settings plan.Settings, output plan.Output, a
 		zone, err := chrono.LoadZone(settings.Zone)
 		return Encoder{Table: output.Declared, AppendRow: ofColumns(files.TableEncoder(output.Declared, zone))}, err
 	}
-	serde := *cmp.Or(output.Format, &format.Config{Name: format.CSV, Zone: settings.Zone})
+	serde := *cmp.Or(output.Format, &format.Config{Name: format.CSV, Zone: settings.Zone, GuardFormulas: true})
 	serde.Files = added
 	if output.Sink.HasTopic() {
 		encode, err := newMessageEncoder(output.Sink, serde, output.Declared)
@@ -71,7 +81,7 @@ func NewEncoder(config job.Config, settings plan.Settings, output plan.Output, a
 		packing, err = json.Marshal([]any{serde.Name, serde.Schema, output.Declared})
 		layout.Packing = string(packing)
 	}
-	return Encoder{Layout: layout, AppendRow: ofColumns(w.AppendRow)}, err
+	return Encoder{Layout: layout, AppendRow: ofColumns(w.AppendRow), writer: w}, err
 }
 
 // forTerminal returns the encoder of a format's records for a terminal, which their control characters must not drive.
@@ -83,5 +93,5 @@ func forTerminal(w *format.Writer) Encoder {
 		}
 		return append(longer[:len(dst)], diag.VisibleLines(string(longer[len(dst):]))...), nil
 	}
-	return Encoder{Layout: files.Layout{Header: []byte(diag.VisibleLines(string(w.Header())))}, AppendRow: encode}
+	return Encoder{Layout: files.Layout{Header: []byte(diag.VisibleLines(string(w.Header())))}, AppendRow: encode, writer: w}
 }

@@ -133,6 +133,8 @@ const (
 	BytesRead  = "beamcql.bytes.read"
 	BytesTotal = "beamcql.bytes.total"
 	Warnings   = "beamcql.warning"
+	// GuardedCells counts the cells that were written after an apostrophe, so that no spreadsheet runs them.
+	GuardedCells = "beamcql.guarded"
 	// A column's counters are named by the warning that is due if some readers lacked it and none had it.
 	ColumnLacked = "beamcql.column.lacked"
 	ColumnHad    = "beamcql.column.had"

@@ -35,6 +35,7 @@ func ReadDataSource(s beam.Scope, config job.Config, c kernel.Context, lookup *p
 	config = config.WithInput(c.ID, lookup.Source.Path)
 	config.Live, config.Lanes = false, 1
 	c.Stream, c.Output = job.DataSourceName(lookup.Name), nil
+	c.Settings.SkipBadRows = c.Settings.SkipBadRows || lookup.Format.IgnoreErrors
 	for _, column := range used {
 		c.Output = append(c.Output, lookup.Declared[column])
 	}

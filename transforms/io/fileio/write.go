@@ -69,6 +69,9 @@ func (f *writeFn) ProcessElement(ctx context.Context, time beam.EventTime, b *bl
 		return dst, err == nil
 	})
 	f.Count(ctx, job.RowsOut, written)
+	if cells := f.encoder.Guarded(); cells > 0 {
+		f.Count(ctx, job.GuardedCells, cells)
+	}
 	return cmp.Or(f.abandoned(ctx), f.Fail(err), out.Close())
 }
 

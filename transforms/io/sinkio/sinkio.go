@@ -120,6 +120,9 @@ func (f *writeFn) ProcessElement(ctx context.Context, time beam.EventTime, b *bl
 		f.records = append(f.records, f.text[start:]) // if text moves, the records so far keep the old array
 		return true
 	})
+	if cells := f.encoder.Guarded(); cells > 0 {
+		f.Count(ctx, job.GuardedCells, cells)
+	}
 	switch err := out.Close(); {
 	case err != nil:
 		return err
