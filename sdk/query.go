@@ -1,6 +1,7 @@
 package sdk
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,6 +9,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/graph/window"
@@ -25,7 +27,8 @@ import (
 // [Bounded] and [Live] name its inputs. Other statements, such as SET and INSERT, may come before the SELECT.
 //
 // Each field of the struct T takes the select item of its name. For a single item, T may be a plain value such as int64.
-// The result is in the global window, and each element has its row's time as its timestamp.
+// Each element has its row's time as its timestamp. A query without a window of its own keeps the Beam windows of its
+// inputs, and aggregates and joins within them. The result of any other is in the global window.
 //
 // A fault in the query, or a field that does not suit its column, is a *[cql.Error]. Nothing is then added to the pipeline.
 func Query[T any](s beam.Scope, query string, with ...Option) (beam.PCollection, error) {
@@ -49,8 +52,8 @@ func Apply(s beam.Scope, file, script string, with ...Option) error {
 	if !s.IsValid() {
 		a.fault = errors.Join(a.fault, errors.New("the scope belongs to no pipeline"))
 	}
-	if a.fault != nil {
-		return a.fault
+	if err := cmp.Or(a.fault, a.assignDelays()); err != nil {
+		return err
 	}
 	p, err := a.compile(file, script)
 	if err != nil {
@@ -76,6 +79,7 @@ type application struct {
 	configured bool
 	parameters map[string]any
 	ends       []*translate.End
+	delays     map[string]time.Duration // by lower-case stream
 	outputs    map[*translate.End]*beam.PCollection
 	warnings   *[]cql.Diagnostic
 	fault      error
@@ -119,13 +123,14 @@ func (a *application) compile(file, script string) (*plan.Plan, error) {
 type Option struct{ apply func(*application) error }
 
 // Bounded makes a finite PCollection the stream of this name. If the script declares the stream, each column takes the field
-// of its name and the connector is ignored. Otherwise the fields are the columns.
+// of its name and the connector is ignored; elements of type []byte or string are decoded with its SERDE, if it has one.
+// Otherwise the fields are the columns.
 //
 // A row's time is the declared event.time, or else the field tagged `cql:",eventtime"`, or else the element's timestamp.
 // No row is late, whatever the order of the elements.
 func Bounded(stream string, rows beam.PCollection) Option { return bindInput(stream, rows, false) }
 
-// Live is [Bounded] for a PCollection that may never end. Windows emit as its watermark passes them.
+// Live is [Bounded] for a PCollection that may never end. Windows emit once its watermark has passed them by the stream's [Delay].
 // A row that comes too late for one is counted, and goes to the stream rejects if the script reads that.
 func Live(stream string, rows beam.PCollection) Option { return bindInput(stream, rows, true) }
 
@@ -138,11 +143,62 @@ func bindInput(stream string, rows beam.PCollection, live bool) Option {
 			return fmt.Errorf("stream %s: the PCollection belongs to no pipeline", stream)
 		case rows.Type().Class() == typex.Composite:
 			return fmt.Errorf("stream %s: the elements are %v; put their parts in a struct", stream, rows.Type())
-		case rows.WindowingStrategy().Fn.Kind == window.SlidingWindows:
-			return fmt.Errorf("stream %s: its sliding windows hold each element several times; bind it before beam.WindowInto, and use RANGE t BATCH EVERY p", stream)
 		}
-		return a.bind(&translate.End{Binding: plan.Binding{Stream: stream}, Elements: rows, Live: live}, rows.Type().Type())
+		binding := plan.Binding{Stream: stream, Window: inheritedWindow(rows.WindowingStrategy().Fn)}
+		return a.bind(&translate.End{Binding: binding, Elements: rows, Live: live}, rows.Type().Type())
 	}}
+}
+
+// inheritedWindow returns Beam's windows as a plan's, or the zero Window for the global one.
+func inheritedWindow(fn *window.Fn) plan.Window {
+	w := plan.Window{Inherited: true, Batch: true}
+	switch fn.Kind {
+	case window.FixedWindows:
+		w.Text = fmt.Sprintf("Beam's fixed windows of %v", fn.Size)
+		w.Measure, w.Size, w.Every, w.Once = plan.ByTime, fn.Size.Milliseconds(), fn.Size.Milliseconds(), true
+	case window.SlidingWindows:
+		w.Text = fmt.Sprintf("Beam's sliding windows of %v, every %v", fn.Size, fn.Period)
+		w.Measure, w.Size, w.Every, w.Once = plan.ByTime, fn.Size.Milliseconds(), fn.Period.Milliseconds(), true
+		w.Assigned = true // the PCollection already has a copy of the element in each
+	case window.Sessions:
+		w.Text = fmt.Sprintf("Beam's sessions with a gap of %v", fn.Gap)
+		w.Measure, w.Size, w.Every = plan.BySession, fn.Gap.Milliseconds(), fn.Gap.Milliseconds()
+	default:
+		return plan.Window{}
+	}
+	return w
+}
+
+// Delay says how far the times of a [Live] input's rows may be behind its watermark. It takes the place of the stream's
+// event.delay or the table's WATERMARK delay; without any of them the delay is five seconds.
+// Windows wait that much longer, and the watermark of the results is held back by as much.
+func Delay(stream string, delay time.Duration) Option {
+	return Option{func(a *application) error {
+		key := strings.ToLower(stream)
+		if _, given := a.delays[key]; given {
+			return fmt.Errorf("the delay of stream %s is given twice", stream)
+		}
+		if delay < 0 {
+			return fmt.Errorf("the delay of stream %s is negative", stream)
+		}
+		if a.delays == nil {
+			a.delays = map[string]time.Duration{}
+		}
+		a.delays[key] = delay
+		return nil
+	}}
+}
+
+// assignDelays gives each Delay to its input.
+func (a *application) assignDelays() error {
+	for stream, delay := range a.delays {
+		i := slices.IndexFunc(a.ends, func(e *translate.End) bool { return !e.Output && strings.EqualFold(e.Stream, stream) })
+		if i < 0 {
+			return fmt.Errorf("stream %s has a delay, and is not bound as an input", stream)
+		}
+		a.ends[i].Delay = &delay
+	}
+	return nil
 }
 
 // Output sets *rows to the rows of a stream, as a PCollection of T like that of [Query]. It takes the place of an output
@@ -171,6 +227,7 @@ func (a *application) bind(end *translate.End, t reflect.Type) (err error) {
 	}) {
 		return fmt.Errorf("stream %s is bound twice", end.Stream)
 	}
+	end.Encoded = t == reflect.TypeFor[[]byte]() || t == reflect.TypeFor[string]()
 	end.Record, err = gotype.RecordOf(t)
 	if err != nil && end.Stream != "" {
 		return fmt.Errorf("stream %s: %w", end.Stream, err)

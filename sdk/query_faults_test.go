@@ -50,7 +50,7 @@ func TestFaultsAtConstruction(t *testing.T) {
 		"0:0 unknown-stream there is no stream \"big\"":                                            sdk.Apply(s, "f", "SELECT shop FROM sales", in, sdk.Output[total]("big", &rows)),
 		"parameter X is given twice":                                                               query("", sdk.Param(":x", 1), sdk.Param("X", 2)),
 		"CompileWith is given twice":                                                               query("", sdk.CompileWith(cql.Options{}), sdk.CompileWith(cql.Options{})),
-		"stream hops: its sliding windows":                                                         query("", sdk.Bounded("hops", beam.WindowInto(s, window.NewSlidingWindows(time.Second, time.Minute), stampedSales(s)))),
+		"query: stream hops: its sliding windows":                                                  query("SELECT at AS opens, shop, count(*) AS sales, 1 AS total_cents FROM hops[ROWS 2]", sdk.Bounded("hops", beam.WindowInto(s, window.NewSlidingWindows(time.Second, time.Minute), stampedSales(s)))),
 		"stream sales is bound twice":                                                              query("", in),
 		"stream kv: the elements are KV<int,sdk_test.sale>":                                        query("", sdk.Bounded("kv", beam.AddFixedKey(s, stampedSales(s)))),
 		"stream none: the PCollection belongs to no pipeline":                                      query("", sdk.Live("none", beam.PCollection{}), sdk.Option{}),

@@ -71,11 +71,13 @@ func (s step) readFiles(input *plan.Input) (transforms.Flow, error) {
 type End = transforms.End
 
 // end returns the binding of the step's stream. That of a SELECT which stands alone has no name.
-func (s step) end(output bool) *End {
+func (s step) end(output bool) *End { return s.endOf(s.context.Stream, output) }
+
+func (s step) endOf(stream string, output bool) *End {
 	named := func(name string) int {
 		return slices.IndexFunc(s.ends, func(e *End) bool { return e.Output == output && strings.EqualFold(e.Stream, name) })
 	}
-	if i := named(s.context.Stream); i >= 0 {
+	if i := named(stream); i >= 0 {
 		return s.ends[i]
 	}
 	return s.ends[named("")]
@@ -86,7 +88,18 @@ func (s step) readBound(input *plan.Input) (transforms.Flow, error) {
 		return elementio.Feed(s.scope, s.config, s.context, input, s.events), nil
 	}
 	end := s.end(false)
-	return elementio.Read(s.scope, s.config, s.context, input, end.Elements, end.Live), nil
+	if end.Delay != nil {
+		delayed := *input
+		delayed.Source.EventDelay = end.Delay.Milliseconds()
+		input = &delayed
+	}
+	source := elementio.Source{Elements: end.Elements, Live: end.Live}
+	if s.staysInBeamWindows() {
+		source.Within = end.Window
+	} else if end.Window.Assigned {
+		return transforms.Flow{}, errSlidingInput
+	}
+	return elementio.Read(s.scope, s.config, s.context, input, source), nil
 }
 
 func (s step) writeBound(output *plan.Output) (flow transforms.Flow, _ error) {
@@ -95,6 +108,9 @@ func (s step) writeBound(output *plan.Output) (flow transforms.Flow, _ error) {
 	}
 	end := s.end(true)
 	end.Elements, flow = elementio.Write(s.scope, s.config, s.context, output, end.Record.Go, s.inputs[0].shuffled, s.lanes())
+	if strategy := s.keptStrategy(); strategy != nil {
+		end.Elements = elementio.RestoreWindows(s.scope, strategy, end.Elements)
+	}
 	return flow, nil
 }
 

@@ -37,7 +37,7 @@ func AddSource(name string, user *connector.User, read func(beam.Scope, reflect.
 		if err != nil {
 			return transforms.Flow{}, err
 		}
-		return elementio.Read(s.scope, s.config, s.context, input, elements, user.Live), nil
+		return elementio.Read(s.scope, s.config, s.context, input, elementio.Source{Elements: elements, Live: user.Live}), nil
 	}, nil)
 }
 
@@ -48,6 +48,9 @@ func AddSink(name string, user *connector.User, write func(beam.Scope, reflect.V
 	}
 	return sinks.Add(name, func(s step, output *plan.Output) (transforms.Flow, error) {
 		elements, flow := elementio.Write(s.scope, s.config, s.context, output, user.Row, s.inputs[0].shuffled, s.lanes())
+		if s.config.WritesAsItGoes() {
+			elements = elementio.GroupAsTheyCome(s.scope, elements)
+		}
 		return flow, s.configured(user, output.Sink.Properties, func(config reflect.Value) error {
 			return sinks.Call(name, func() error { return write(s.scope.Scope(name), config, elements) })
 		})

@@ -47,6 +47,8 @@ type Window struct {
 	// Peers makes a sliding window a RANGE frame: all the rows of one time enter before any of them is emitted.
 	Peers bool `json:"peers,omitzero"`
 	Once  bool `json:"once,omitzero"` // a group shows only in the batches that hold its rows, whatever emit.on says
+	// Inherited means that the window is not the script's, but the Beam windows of a bound PCollection. Its days are UTC's.
+	Inherited bool `json:"inherited,omitzero"`
 }
 
 // ShowsLeaving reports whether the window's groups are also emitted where rows have only left.

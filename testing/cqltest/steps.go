@@ -206,7 +206,7 @@ const standalone = "select"
 
 func (t *test) bind(stream string, output bool, of reflect.Type) (*gotype.Record, error) {
 	record, err := gotype.RecordOf(of)
-	binding := plan.Binding{Stream: stream, Output: output, Record: record}
+	binding := plan.Binding{Stream: stream, Output: output, Record: record, Encoded: !output && of == reflect.TypeFor[[]byte]()}
 	switch {
 	case stream == "":
 		return nil, fmt.Errorf("the stream needs a name; that of a SELECT which stands alone is %q", standalone)

@@ -9,17 +9,28 @@ import (
 	"github.com/beamcql/beamcql/internal/data/gotype"
 	"github.com/beamcql/beamcql/internal/data/types"
 	"github.com/beamcql/beamcql/internal/diag"
+	"github.com/beamcql/beamcql/internal/format"
 	"github.com/beamcql/beamcql/internal/plan"
 )
 
 // boundTo returns the Go type that a stream's rows come from or, for an output, go to; nil if it has no such binding.
 func (a *analyzer) boundTo(stream string, output bool) *gotype.Record {
+	return a.bindingOf(stream, output).Record
+}
+
+// bindingOf returns a stream's binding, or the zero Binding.
+func (a *analyzer) bindingOf(stream string, output bool) plan.Binding {
+	return plan.BindingOf(a.options.Bindings, stream, output)
+}
+
+// boundResults returns the Go types of the bound outputs.
+func (a *analyzer) boundResults() (results []*gotype.Record) {
 	for _, b := range a.options.Bindings {
-		if b.Output == output && strings.EqualFold(b.Stream, stream) {
-			return b.Record
+		if b.Output {
+			results = append(results, b.Record)
 		}
 	}
-	return nil
+	return results
 }
 
 // declareBound declares the bound inputs that the script does not, with the columns of their Go types.
@@ -34,7 +45,7 @@ func (a *analyzer) declareBound(statements []syntax.Statement) {
 		})
 		if !b.Output && !declared {
 			a.statement, a.label = diag.Outside, plan.Label{Statement: a.options.File}
-			s := a.declare(syntax.Name{Node: syntax.Node{At: diag.Outside}, Text: b.Stream}, syntax.InputStream, b.Record.Schema())
+			s := a.declare(syntax.Name{Node: syntax.Node{At: diag.Outside}, Text: b.Stream}, syntax.InputStream, b.Record.SchemaInto(a.boundResults()))
 			s.record = b.Record
 			s.node.op.Body = a.boundInput(s, b.Record, nil)
 		}
@@ -46,19 +57,39 @@ func (a *analyzer) bindDeclared(c *syntax.CreateStream, s *stream) bool {
 	record := a.boundTo(c.Name.Text, false)
 	switch {
 	case record == nil:
-		return c.Kind == syntax.OutputStream && a.boundTo(c.Name.Text, true) != nil
+		result := a.bindingOf(c.Name.Text, true)
+		if c.Kind == syntax.OutputStream && result.Encoded && !s.broken {
+			s.boundFormat = a.boundFormat(c, s, result)
+		}
+		return c.Kind == syntax.OutputStream && result.Record != nil
 	case c.Kind == syntax.OutputStream:
 		a.Report(diag.WrongDirection, c.Name.At, "bind it with sdk.Output", "output stream %s is bound to a PCollection as an input", c.Name.Text)
 	case s.broken:
 	default:
-		if m := record.Check(s.columns, false); m != nil {
+		config := a.boundFormat(c, s, a.bindingOf(c.Name.Text, false))
+		if m := record.Check(s.columns, false); m != nil && config == nil {
 			a.Report(diag.GoMismatch, c.Columns[m.Column].Name.At, m.Hint, "%s", m.Message)
 			s.broken = true
 			return true
 		}
-		s.kind, s.node.op.Body = syntax.InputStream, a.boundInput(s, record, c.Connector)
+		input := a.boundInput(s, record, c.Connector)
+		if config != nil {
+			input.Format = *config
+			if user := connector.Formats.User(config.Name); user.Typed() && user.Mismatch(s.columns, false) == nil {
+				a.taggedTime(input, user.Record, c.Name.At, s)
+			}
+		}
+		s.kind, s.node.op.Body = syntax.InputStream, input
 	}
 	return true
+}
+
+// boundFormat returns the format of a declared stream whose elements are the records of its SERDE, or nil if they are values.
+func (a *analyzer) boundFormat(c *syntax.CreateStream, s *stream, b plan.Binding) *format.Config {
+	if !b.Encoded || c.SerDe == nil {
+		return nil
+	}
+	return new(a.messageFormat(c, s, "the PCollection of stream "+c.Name.Text+" has a record in each element"))
 }
 
 // boundInput takes the rows' time from the replaced source's event.time, or else from a tagged field, or else from Beam.
@@ -121,11 +152,13 @@ func (a *analyzer) boundOutputs() {
 		if s == nil || s.delivered {
 			continue
 		}
-		if m := b.Record.Check(s.columns, true); m != nil {
+		if m := b.Record.Check(s.columns, true); m != nil && s.boundFormat == nil {
 			a.Report(diag.GoMismatch, s.name.At, m.Hint, "stream %s: %s", s.name.Text, m.Message)
 		}
 		s.read, s.delivered = true, true
-		a.add(boundOutput(s.columns), nil, s.node).op.Label = s.node.op.Label
+		output := boundOutput(s.columns)
+		output.Format = s.boundFormat
+		a.add(output, nil, s.node).op.Label = s.node.op.Label
 	}
 }
 

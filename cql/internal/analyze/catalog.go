@@ -10,6 +10,7 @@ import (
 	"github.com/beamcql/beamcql/internal/data/gotype"
 	"github.com/beamcql/beamcql/internal/data/types"
 	"github.com/beamcql/beamcql/internal/diag"
+	"github.com/beamcql/beamcql/internal/format"
 	"github.com/beamcql/beamcql/internal/plan"
 )
 
@@ -19,12 +20,14 @@ type stream struct {
 	kind    syntax.StreamKind
 	columns types.Schema // under their declared names
 	// node gives the stream's rows: an input, or the pipe that the INSERTs feed.
-	node      *node
-	output    *plan.Output
-	read      bool
-	record    *gotype.Record // that has given it its columns
-	inferred  bool           // its first INSERT has given it its columns
-	delivered bool           // to its bound output
+	node   *node
+	output *plan.Output
+	read   bool
+	record *gotype.Record // that has given it its columns
+	// boundFormat encodes the rows of an output stream that is bound to a PCollection of records.
+	boundFormat *format.Config
+	inferred    bool // its first INSERT has given it its columns
+	delivered   bool // to its bound output
 	// broken streams have had an error, so nothing more is said about what uses them.
 	broken bool
 }

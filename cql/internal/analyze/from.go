@@ -47,7 +47,7 @@ func (a *analyzer) streamQuery(s *syntax.Select, shards int) *selection {
 	case from.Combine != nil:
 		return a.selectFrom(s, a.combine(from, shards), nil, shards)
 	case len(from.Joins) > 0:
-		return a.selectFromJoin(s, shards)
+		return a.selectFromJoin(s, a.sources(writtenSources(from), a.source), shards)
 	case len(from.Lookups) > 0:
 		return a.selectFromLookup(s, shards)
 	}

@@ -19,11 +19,10 @@ type joined struct {
 	rest   *term     // of ON
 }
 
-// selectFromJoin analyzes a select over a join. It returns nil after an error.
-func (a *analyzer) selectFromJoin(s *syntax.Select, shards int) *selection {
+// selectFromJoin analyzes a select over a join of some sources, which are nil after an error. So is the result.
+func (a *analyzer) selectFromJoin(s *syntax.Select, parts []*relation, shards int) *selection {
 	errorsBefore := a.Errors()
 	written := writtenSources(s.From)
-	parts := a.sources(written, a.source)
 	if parts == nil || a.exhausted() {
 		return nil
 	}
@@ -36,6 +35,7 @@ func (a *analyzer) selectFromJoin(s *syntax.Select, shards int) *selection {
 			a.bindOn(source, s.From.Joins[i-1], parts[:i+1])
 		}
 	}
+	a.joinInBeamWindows(q)
 	a.checkSources(q.joins)
 	first := q.joins[0].window
 	q.window = (window{Window: plan.Window{Measure: plan.ByChanges, ExcludeNow: first.ExcludeNow}})

@@ -88,6 +88,7 @@ func (a *analyzer) bindClauses(q *query, errorsBefore int) (shape plan.Shape, ok
 	if where != nil && q.source.node != nil {
 		q.source, where = a.limitNumbers(q.source, where)
 	}
+	a.offerBeamWindow(q)
 	if groupsTable {
 		a.bindGroupWindow(q)
 	}
@@ -124,6 +125,7 @@ func (a *analyzer) bindClauses(q *query, errorsBefore int) (shape plan.Shape, ok
 		a.groupByWindows(q)
 	}
 	shape = a.shape(q)
+	a.settleBeamWindow(q, shape)
 	return shape, a.Errors() == errorsBefore
 }
 

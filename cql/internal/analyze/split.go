@@ -34,7 +34,7 @@ func (a *analyzer) split(q *query, shape plan.Shape) *selection {
 	if q.lookups != nil {
 		c.lookups(q, shape)
 	}
-	if (w.Touching || q.table && !w.written()) && q.where != nil { // in SQL, only the rows that pass WHERE make a session
+	if (w.Touching || w.Inherited || q.table && !w.written()) && q.where != nil { // in SQL, only the rows that pass WHERE make a session
 		c.keep(*q.where)
 		q.where = nil
 	}

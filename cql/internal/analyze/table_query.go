@@ -24,6 +24,9 @@ func (a *analyzer) tableQuery(s *syntax.Select, shards int) *selection {
 	if parts == nil {
 		return nil
 	}
+	if a.meetInBeamWindows(s.From, parts) {
+		return a.selectFromJoin(s, parts, shards)
+	}
 	all := together(parts)
 	all.node = parts[0].node
 	for i, join := range s.From.Joins {
@@ -124,6 +127,15 @@ func (c *chain) distinctItems(q *query) bool {
 
 // distinct returns each different value of some of n's columns once.
 func (a *analyzer) distinct(n *node, columns []string, shards int) *node {
+	if w := a.windowingOf(n); w.Kept() {
+		groups := &plan.Aggregate{Window: w.Window, GroupBy: columns, Carry: columns, Distribution: unsharded(shards)}
+		if w.Window.Measure == plan.BySession {
+			groups.Window.PartitionBy = columns
+		}
+		n = a.add(groups, groups.Output(n.op.Schema), n)
+		n.needsClock = &n.at
+		return n
+	}
 	return a.add(&plan.Deduplicate{Key: columns, KeepFirst: true, Distribution: unsharded(shards)}, n.op.Schema.Pick(columns), n)
 }
 

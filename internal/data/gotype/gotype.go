@@ -5,6 +5,7 @@ import (
 	"encoding"
 	"fmt"
 	"reflect"
+	"slices"
 	"time"
 
 	"github.com/beamcql/beamcql/internal/data/types"
@@ -26,6 +27,7 @@ const (
 	slice
 	mapping
 	structure
+	optional // a value or NULL, as in sql.Null[T]
 )
 
 var (
@@ -35,9 +37,12 @@ var (
 
 func shapeOf(t reflect.Type) shape {
 	pointer := reflect.PointerTo(t)
+	_, isOptional := optionalOf(t)
 	switch kind := t.Kind(); {
 	case t == timeType:
 		return instant
+	case isOptional:
+		return optional
 	case kind == reflect.Struct && t.NumField() > 1 && embedsText(t):
 		return structure // the methods are the embedded field's, and know nothing of the others
 	case pointer.Implements(reflect.TypeFor[encoding.TextMarshaler]()) && pointer.Implements(reflect.TypeFor[encoding.TextUnmarshaler]()):
@@ -81,17 +86,32 @@ func pointee(t reflect.Type) reflect.Type {
 	return t
 }
 
-// Nullable reports whether a Go type can hold NULL, as nil.
-func Nullable(t reflect.Type) bool {
+// Nullable reports whether a Go type can hold NULL, which its zero value then stands for.
+func Nullable(t reflect.Type) bool { return canBeNil(t) || shapeOf(t) == optional }
+
+func canBeNil(t reflect.Type) bool {
 	shape := shapeOf(t)
 	return t.Kind() == reflect.Pointer || shape == bytes || shape == slice || shape == mapping
 }
 
 // TypeOf returns the CQL type that holds every value of a Go type. A pointer has the type of what it points to.
-func TypeOf(t reflect.Type) (types.Type, error) { return typeWithin(t, nil) }
+func TypeOf(t reflect.Type) (types.Type, error) { return typeWithin(t, descent{}) }
+
+// descent is the state of a walk from a Go type down into its parts.
+type descent struct {
+	outer []reflect.Type // the types that contain the current one
+	// keepsSkipped gives a ROW the fields that are tagged `json:"-"` too.
+	keepsSkipped bool
+}
+
+// into returns the descent for the parts of t.
+func (d descent) into(t reflect.Type) descent {
+	d.outer = append(slices.Clip(d.outer), t)
+	return d
+}
 
 // typeWithin is TypeOf for a type that is part of some others.
-func typeWithin(t reflect.Type, outer []reflect.Type) (types.Type, error) {
+func typeWithin(t reflect.Type, d descent) (types.Type, error) {
 	switch value := pointee(t); shapeOf(value) {
 	case boolean:
 		return types.Boolean.Type(), nil
@@ -105,14 +125,19 @@ func typeWithin(t reflect.Type, outer []reflect.Type) (types.Type, error) {
 			return types.Float.Type(), nil
 		}
 		return types.Double.Type(), nil
-	case plainText, marshaled:
+	case plainText:
+		return types.String.Type(), nil
+	case marshaled:
+		if isDecimal(value) {
+			return types.Decimal.Type(), nil
+		}
 		return types.String.Type(), nil
 	case instant:
 		return types.Timestamp.Type(), nil
 	case bytes:
 		return types.Bytes.Type(), nil
-	case slice, mapping, structure:
-		return nestedType(value, outer)
+	case slice, mapping, structure, optional:
+		return nestedType(value, d)
 	}
 	return types.Type{}, fmt.Errorf("CQL has no type for %s", t)
 }
@@ -128,7 +153,12 @@ func Suits(t reflect.Type, to types.Type, intoGo bool) bool {
 		return kind.IsInteger() || !intoGo && kind.IsNumeric() || t == durationType && kind == types.Time
 	case floating:
 		return kind.Wide() == types.Double || intoGo && kind.IsNumeric()
+	case optional:
+		return Suits(optionalValue(t), to, intoGo)
 	case plainText, marshaled:
+		if intoGo && kind.IsInteger() {
+			return shapeOf(t) == marshaled && isDecimal(t)
+		}
 		return kind == types.String || kind == types.Decimal || kind == types.Date || kind == types.Time
 	case instant:
 		return kind == types.Timestamp || kind == types.Date
@@ -139,7 +169,7 @@ func Suits(t reflect.Type, to types.Type, intoGo bool) bool {
 	case mapping:
 		return kind == types.Map && Suits(t.Key(), to.Key(), intoGo) && Suits(t.Elem(), to.Elem(), intoGo)
 	case structure:
-		r, err := structRecord(t, nil)
+		r, err := structRecord(t, descent{})
 		return kind == types.Row && err == nil && r.Check(to.Fields(), intoGo) == nil
 	}
 	return false

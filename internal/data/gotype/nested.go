@@ -10,22 +10,24 @@ import (
 	"github.com/beamcql/beamcql/internal/data/types"
 )
 
-// nestedType is typeWithin for a slice, map or struct.
-func nestedType(t reflect.Type, outer []reflect.Type) (nested types.Type, err error) {
-	if slices.Contains(outer, t) {
+// nestedType is typeWithin for a type that contains others.
+func nestedType(t reflect.Type, d descent) (nested types.Type, err error) {
+	if slices.Contains(d.outer, t) {
 		return nested, fmt.Errorf("CQL has no type for %s, which contains itself", t)
 	}
-	within := append(slices.Clip(outer), t)
-	switch t.Kind() {
-	case reflect.Slice:
+	within := d.into(t)
+	switch shapeOf(t) {
+	case optional:
+		return typeWithin(optionalValue(t), within)
+	case slice:
 		nested, err = typeWithin(t.Elem(), within)
 		nested = types.ArrayOf(nested)
-	case reflect.Map:
+	case mapping:
 		key, keyErr := typeWithin(t.Key(), within)
 		value, valueErr := typeWithin(t.Elem(), within)
 		nested, err = types.MapOf(key, value), cmp.Or(keyErr, valueErr)
 	default:
-		nested, err = rowType(t, outer)
+		nested, err = rowType(t, d)
 	}
 	if err != nil {
 		return types.Type{}, err
@@ -36,8 +38,8 @@ func nestedType(t reflect.Type, outer []reflect.Type) (nested types.Type, err er
 	return nested, nil
 }
 
-func rowType(t reflect.Type, outer []reflect.Type) (types.Type, error) {
-	r, err := structRecord(t, outer)
+func rowType(t reflect.Type, d descent) (types.Type, error) {
+	r, err := structRecord(t, d)
 	if err != nil {
 		return types.Type{}, err
 	}
@@ -45,6 +47,9 @@ func rowType(t reflect.Type, outer []reflect.Type) (types.Type, error) {
 		if f.Err != nil {
 			return types.Type{}, fmt.Errorf("%s: %w", f.Label, f.Err)
 		}
+	}
+	if d.keepsSkipped {
+		r.Fields = r.withSkipped()
 	}
 	return types.RowOf(r.Schema()), nil
 }
@@ -56,7 +61,7 @@ func innerMismatch(t reflect.Type, to types.Type, intoGo bool) string {
 	case shapeOf(t) == slice && to.Kind == types.Array, shapeOf(t) == mapping && to.Kind == types.Map:
 		return innerMismatch(t.Elem(), to.Elem(), intoGo)
 	case shapeOf(t) == structure && to.Kind == types.Row:
-		if r, err := structRecord(t, nil); err == nil {
+		if r, err := structRecord(t, descent{}); err == nil {
 			if mismatch := r.Check(to.Fields(), intoGo); mismatch != nil {
 				return mismatch.Error()
 			}
@@ -73,7 +78,7 @@ func partsOf(t reflect.Type, nested types.Type) (parts []*Field) {
 	case types.Map:
 		return []*Field{{Go: t.Key()}, {Go: t.Elem()}}
 	}
-	r, _ := structRecord(t, nil)
+	r, _ := structRecord(t, descent{})
 	for _, f := range nested.Fields() {
 		parts = append(parts, r.Field(f.Name))
 	}

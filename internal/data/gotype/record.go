@@ -18,6 +18,8 @@ type Record struct {
 	Go     reflect.Type
 	Fields []Field
 	single bool
+	// skipped are the fields tagged `json:"-"`. A column of its name reads or fills one, but none needs a column.
+	skipped []Field
 }
 
 // Field is a column of a Record.
@@ -31,13 +33,14 @@ type Field struct {
 	// Err says why the field has no Type. Such a field does no harm until something needs it.
 	Err error
 
-	index []int
+	index   []int
+	skipped bool
 }
 
 // RecordOf reads a type's exported fields and their tags. Those of an embedded struct count as its own.
 func RecordOf(t reflect.Type) (*Record, error) {
 	if shapeOf(pointee(t)) == structure {
-		return structRecord(t, nil)
+		return structRecord(t, descent{})
 	}
 	single, err := TypeOf(t)
 	if err != nil {
@@ -47,39 +50,49 @@ func RecordOf(t reflect.Type) (*Record, error) {
 }
 
 // structRecord is RecordOf for a struct, or a pointer to one, that is part of some other types.
-func structRecord(t reflect.Type, outer []reflect.Type) (*Record, error) {
+func structRecord(t reflect.Type, d descent) (*Record, error) {
 	r := &Record{Go: t}
-	if err := r.addFields(pointee(t), nil, append(slices.Clip(outer), pointee(t))); err != nil {
+	if err := r.addFields(pointee(t), nil, d.into(pointee(t))); err != nil {
 		return nil, err
 	}
 	if len(r.Fields) == 0 {
 		return nil, fmt.Errorf("%s has no exported field", t)
 	}
+	r.skipped = slices.DeleteFunc(r.skipped, func(f Field) bool { return fieldNamed(r.Fields, f.Name) != nil })
 	return r, nil
 }
 
-func (r *Record) addFields(t reflect.Type, index []int, outer []reflect.Type) error {
+func (r *Record) addFields(t reflect.Type, index []int, d descent) error {
 	for member := range t.Fields() {
 		name, options := tagOf(member)
 		at := append(slices.Clone(index), member.Index...)
 		if member.Anonymous && name == "" && shapeOf(member.Type) == structure {
-			if err := r.addFields(member.Type, at, outer); err != nil {
+			if err := r.addFields(member.Type, at, d); err != nil {
 				return err
 			}
 			continue
 		}
+		skipped := skipsEncoding(member)
+		if skipped {
+			name = ""
+		}
 		if !member.IsExported() || name == "-" {
 			continue
 		}
-		f := Field{Column: types.Column{Name: cmp.Or(name, member.Name)}, Go: member.Type, index: at}
+		f := Field{Column: types.Column{Name: cmp.Or(name, member.Name)}, Go: member.Type, index: at, skipped: skipped}
 		f.Label = fmt.Sprintf("field %s of %s", member.Name, pointee(r.Go))
-		f.Type, f.Err = typeWithin(member.Type, outer)
+		f.Type, f.Err = typeWithin(member.Type, d)
 		if err := f.apply(options); err != nil {
 			return fmt.Errorf("%s: %w", f.Label, err)
 		}
 		if name == "eventtime" && len(options) == 0 && !strings.EqualFold(member.Name, name) {
 			return fmt.Errorf("%s: an option follows a comma, as in `cql:\",eventtime\"`", f.Label)
 		}
+		if skipped && !f.EventTime {
+			r.skipped = append(r.skipped, f)
+			continue
+		}
+		f.skipped = false // the row's time is always a column
 		if err := r.add(f); err != nil {
 			return fmt.Errorf("%s: %w", f.Label, err)
 		}
@@ -114,7 +127,7 @@ func tagOf(member reflect.StructField) (name string, options []string) {
 	return cmp.Or(parts[0], beamName, jsonName), parts[1:]
 }
 
-var tagKinds = map[string]types.Kind{"decimal": types.Decimal, "date": types.Date, "time": types.Time}
+var tagKinds = map[string]types.Kind{"string": types.String, "decimal": types.Decimal, "date": types.Date, "time": types.Time}
 
 func (f *Field) apply(options []string) error {
 	for _, option := range options {
@@ -127,7 +140,7 @@ func (f *Field) apply(options []string) error {
 		case option == "eventtime":
 			f.EventTime = true
 		default:
-			return fmt.Errorf("the tag has no option %q; the options are eventtime, decimal, date and time", option)
+			return fmt.Errorf("the tag has no option %q; the options are eventtime, string, decimal, date and time", option)
 		}
 	}
 	if f.EventTime && f.Type.Kind != types.Timestamp && f.Type.Kind != types.Long {
@@ -151,10 +164,14 @@ func (r *Record) Field(column string) *Field {
 	if r.single {
 		return &r.Fields[0]
 	}
+	return cmp.Or(fieldNamed(r.Fields, column), fieldNamed(r.skipped, column))
+}
+
+func fieldNamed(fields []Field, column string) *Field {
 	for _, dropped := range []string{"", "_"} {
-		for i, f := range r.Fields {
+		for i, f := range fields {
 			if strings.EqualFold(strings.ReplaceAll(f.Name, dropped, ""), strings.ReplaceAll(column, dropped, "")) {
-				return &r.Fields[i]
+				return &fields[i]
 			}
 		}
 	}

@@ -28,7 +28,7 @@ var ErrNull = errors.New("the value is NULL, which only a pointer can hold")
 
 // NewStore returns the Store for types that Suits allows.
 func NewStore(t reflect.Type, to types.Type) Store {
-	store, pointer, nullable := storeValue(pointee(t), to), t.Kind() == reflect.Pointer, Nullable(t)
+	store, pointer, nullable := storeValue(pointee(t), to), t.Kind() == reflect.Pointer, canBeNil(t)
 	return func(v reflect.Value, to *block.Vector, row int) error {
 		null := nullable && v.IsNil()
 		to.SetNull(row, null)
@@ -80,7 +80,12 @@ func storeValue(t reflect.Type, to types.Type) Store {
 	case plainText:
 		parse := parser(to)
 		return func(v reflect.Value, to *block.Vector, row int) error { return parse(v.String(), to, row) }
+	case optional:
+		return storeOptional(t, to)
 	case marshaled:
+		if t == ratType && to.Kind == types.Decimal {
+			return storeRat(to)
+		}
 		return storeMarshaled(t, parser(to))
 	case instant:
 		return storeInstant(to)
@@ -223,6 +228,8 @@ func loadValue(t reflect.Type, from types.Type) Load {
 			}
 			return nil
 		}
+	case optional:
+		return loadOptional(t, from)
 	case marshaled:
 		return func(v *block.Vector, row int, to reflect.Value) error {
 			to.SetZero()

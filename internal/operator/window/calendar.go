@@ -25,7 +25,7 @@ type calendar struct {
 func newCalendar(w plan.Window, zoneName string) (calendar, error) {
 	c := calendar{window: w, size: w.Size, every: w.Every}
 	switch {
-	case w.Measure != plan.ByTime || c.size%chrono.MillisPerDay != 0:
+	case w.Measure != plan.ByTime || c.size%chrono.MillisPerDay != 0 || w.Inherited:
 		return c, nil
 	case c.every%chrono.MillisPerDay == 0:
 		c.every /= chrono.MillisPerDay

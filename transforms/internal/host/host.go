@@ -8,6 +8,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/runtime"
@@ -299,4 +300,6 @@ type End struct {
 	plan.Binding
 	Elements beam.PCollection
 	Live     bool
+	// Delay, unless nil, replaces the event.delay of a live input.
+	Delay *time.Duration
 }

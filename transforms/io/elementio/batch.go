@@ -9,6 +9,7 @@ import (
 	"github.com/beamcql/beamcql/internal/data/types"
 	"github.com/beamcql/beamcql/internal/format"
 	"github.com/beamcql/beamcql/internal/plan"
+	"github.com/beamcql/beamcql/transforms/internal/host"
 )
 
 // batch gathers elements into columns.
@@ -29,13 +30,24 @@ func decoded(input *plan.Input) (columns types.Schema) {
 	return columns
 }
 
+// newBatch returns the batch for an input. elementType is called only if the elements have columns of their own.
+func newBatch(site *host.Site, input *plan.Input, elementType func() (*gotype.Record, error)) (batch, error) {
+	if input.Format.Name != "" {
+		reader, err := format.NewMessageReader(site.WithFiles(input.Format), input.Declared, input.Decoded)
+		return recordBatch{reader}, err
+	}
+	record, err := elementType()
+	if err != nil {
+		return nil, err
+	}
+	schema := decoded(input)
+	return &valueBatch{
+		element: record.Go, encode: record.NewEncoder(schema), schema: schema, most: site.Job.BlockRows, columns: block.New(schema).Columns,
+	}, nil
+}
+
 // recordBatch takes the records of a format.
 type recordBatch struct{ *format.MessageReader }
-
-func newRecordBatch(c format.Config, input *plan.Input) (batch, error) {
-	reader, err := format.NewMessageReader(c, input.Declared, input.Decoded)
-	return recordBatch{reader}, err
-}
 
 func (b recordBatch) add(element any) error {
 	if text, ok := element.(string); ok {
@@ -55,14 +67,6 @@ type valueBatch struct {
 	columns    []*block.Vector // of length room
 	rows, room int
 	last       int // the rows of the batch before
-}
-
-func newValueBatch(t goType, schema types.Schema, most int) (batch, error) {
-	record, err := t.record()
-	if err != nil {
-		return nil, err
-	}
-	return &valueBatch{element: record.Go, encode: record.NewEncoder(schema), schema: schema, most: most, columns: block.New(schema).Columns}, nil
 }
 
 func (b *valueBatch) add(element any) error {

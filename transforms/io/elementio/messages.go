@@ -23,13 +23,15 @@ import (
 
 func init() {
 	beam.RegisterType(reflect.TypeFor[message.Message]())
-	register.DoFn5x1[context.Context, beam.EventTime, message.Message, host.EmitRows, host.EmitNote, error](&readMessagesFn{})
+	register.DoFn5x1[context.Context, beam.EventTime, message.Message, emitArrival, host.EmitNote, error](&readMessagesFn{})
 	host.Register(&writeMessagesFn{})
 }
 
-// ReadMessages decodes a PCollection of message.Message that a runner reads for an input, under the runner's own watermark.
+// ReadMessages decodes a PCollection of message.Message that a runner reads for an input, and delays the runner's watermark.
 func ReadMessages(s beam.Scope, config job.Config, c kernel.Context, input *plan.Input, messages beam.PCollection) host.Flow {
-	rows, notes := beam.ParDo2(s, &readMessagesFn{Site: host.Site{Job: config, Context: c}, Plan: *input}, messages)
+	site := host.Site{Job: config, Context: c}
+	arrivals, notes := beam.ParDo2(s, &readMessagesFn{Site: site, Plan: *input}, messages)
+	rows := delayWatermark(s, site, input.Source.EventDelay, arrivals)
 	return host.Flow{Lanes: []beam.PCollection{rows}, Notes: []beam.PCollection{notes}}
 }
 
@@ -40,6 +42,7 @@ type readMessagesFn struct {
 	decoder *live.Decoder
 	clock   kernel.Map
 	pending []live.Message
+	stamps  stampRange
 	// next numbers the messages from a random start, since they have no order and other workers number theirs too.
 	next int64
 }
@@ -57,7 +60,8 @@ func (f *readMessagesFn) Setup() (err error) {
 	return f.Fail(err)
 }
 
-func (f *readMessagesFn) ProcessElement(ctx context.Context, time beam.EventTime, m message.Message, rows host.EmitRows, notes host.EmitNote) error {
+func (f *readMessagesFn) ProcessElement(ctx context.Context, time beam.EventTime, m message.Message, emit emitArrival, notes host.EmitNote) error {
+	f.stamps.add(time)
 	taken := live.Message{Position: f.next, Time: time.Milliseconds(), ID: m.ID, Value: append([]byte{}, m.Value...)} // nil would be a tombstone
 	for _, name := range slices.Sorted(maps.Keys(m.Headers)) {
 		taken.Headers = append(taken.Headers, live.Header{Key: name, Value: append([]byte{}, m.Headers[name]...)})
@@ -67,17 +71,18 @@ func (f *readMessagesFn) ProcessElement(ctx context.Context, time beam.EventTime
 	if len(f.pending) < f.Job.BlockRows {
 		return nil
 	}
-	return f.FinishBundle(ctx, rows, notes)
+	return f.FinishBundle(ctx, emit, notes)
 }
 
-func (f *readMessagesFn) FinishBundle(ctx context.Context, rows host.EmitRows, notes host.EmitNote) error {
+func (f *readMessagesFn) FinishBundle(ctx context.Context, emit emitArrival, notes host.EmitNote) error {
 	messages := f.pending
 	f.pending = nil
 	if messages == nil {
 		return nil
 	}
 	f.Count(ctx, job.RowsIn, int64(len(messages)))
-	out, origin := f.Open(ctx, beam.EventTime(messages[0].Time), rows, notes), block.Origin(block.Arrival, f.ID, 0)
+	out := f.Open(ctx, beam.EventTime(messages[0].Time), f.stamps.take(true, emit), notes)
+	origin := block.Origin(block.Arrival, f.ID, 0)
 	for _, batch := range f.decoder.Decode(nil, 0, messages, f.next) {
 		for _, bad := range batch.Bad {
 			at := messages[bad.Line-messages[0].Position].Time

@@ -28,19 +28,37 @@ import (
 
 func init() {
 	// It is called for each row, so it is worth Beam's generated shims.
-	register.DoFn5x1[context.Context, beam.EventTime, beam.T, host.EmitRows, host.EmitNote, error](&readFn{})
+	register.DoFn5x1[context.Context, beam.EventTime, beam.T, emitArrival, host.EmitNote, error](&readFn{})
+}
+
+// Source is a Go program's PCollection as an input.
+type Source struct {
+	Elements beam.PCollection
+	// Live means that the elements may never end.
+	Live bool
+	// Within, unless zero, is the elements' Beam windows. Each row's time is then kept inside its element's window.
+	Within plan.Window
 }
 
 // Read gathers the elements of a PCollection into blocks. If the input has a format, they are its records, as []byte or string.
-// live says that they may never end.
-func Read(s beam.Scope, config job.Config, c kernel.Context, input *plan.Input, elements beam.PCollection, live bool) host.Flow {
-	if elements.WindowingStrategy().Fn.Kind != window.GlobalWindows {
+func Read(s beam.Scope, config job.Config, c kernel.Context, input *plan.Input, source Source) host.Flow {
+	site, elements := host.Site{Job: config, Context: c}, source.Elements
+	fn := &readFn{Site: site, Type: nameType(elements.Type().Type()), Plan: *input}
+	if source.Within.Inherited {
+		elements, fn.Within = stampInWindows(s, source.Within, elements), source.Within
+	}
+	if !IsDefault(elements.WindowingStrategy()) {
 		elements = beam.WindowInto(s, window.NewGlobalWindows(), elements)
 	}
-	fn := &readFn{Site: host.Site{Job: config, Context: c}, Type: nameType(elements.Type().Type()), Plan: *input}
-	rows, notes := beam.ParDo2(s, fn, elements)
-	if config.Live && !live {
-		rows = host.BehindWatermark(s, rows)
+	arrivals, notes := beam.ParDo2(s, fn, elements)
+	var rows beam.PCollection
+	switch {
+	case source.Live:
+		rows = delayWatermark(s, site, input.Source.EventDelay, arrivals)
+	case config.Live:
+		rows = host.BehindWatermark(s, beam.ParDo(s, rowsOf, arrivals))
+	default:
+		rows = beam.ParDo(s, rowsOf, arrivals)
 	}
 	return host.Flow{Lanes: []beam.PCollection{rows}, Notes: []beam.PCollection{notes}}
 }
@@ -49,10 +67,13 @@ type readFn struct {
 	host.Site
 	Type goType
 	Plan plan.Input
+	// Within, unless zero, is the windows that the rows must stay in.
+	Within plan.Window `json:",omitzero"`
 
 	batch  batch
 	clock  kernel.Map
 	times  []int64 // of the batch's rows
+	stamps stampRange
 	serial int64
 }
 
@@ -66,11 +87,7 @@ func (f *readFn) String() string {
 
 func (f *readFn) Setup() (err error) {
 	f.serial = rand.Int64()
-	if f.Plan.Format.Name != "" {
-		f.batch, err = newRecordBatch(f.WithFiles(f.Plan.Format), &f.Plan)
-	} else {
-		f.batch, err = newValueBatch(f.Type, decoded(&f.Plan), f.Job.BlockRows)
-	}
+	f.batch, err = newBatch(&f.Site, &f.Plan, f.Type.record)
 	if err == nil {
 		f.clock, err = newClock(f.Context, &f.Plan)
 	}
@@ -86,14 +103,14 @@ func newClock(c kernel.Context, input *plan.Input) (kernel.Map, error) {
 	return kernel.NewClock(c, *input.Time)
 }
 
-func (f *readFn) ProcessElement(ctx context.Context, time beam.EventTime, element beam.T, rows host.EmitRows, notes host.EmitNote) error {
+func (f *readFn) ProcessElement(ctx context.Context, time beam.EventTime, element beam.T, emit emitArrival, notes host.EmitNote) error {
 	at, err := f.timeOf(time)
 	if err == nil {
 		err = f.batch.add(element)
 	}
 	if err != nil {
 		f.Count(ctx, job.RowsIn, 1)
-		out := f.Open(ctx, time, rows, notes)
+		out := f.Open(ctx, time, nil, notes)
 		fault := kernel.Fault{Place: block.Place{Time: at, Origin: block.Origin(block.Arrival, f.ID, 0)}, Reason: err.Error}
 		if f.Plan.Format.Name != "" {
 			fault.Raw = fmt.Sprintf("%s", element) // a string or bytes
@@ -102,10 +119,11 @@ func (f *readFn) ProcessElement(ctx context.Context, time beam.EventTime, elemen
 		return out.Close()
 	}
 	f.times = append(f.times, at)
+	f.stamps.add(time)
 	if len(f.times) < f.Job.BlockRows && !f.batch.Full() {
 		return nil
 	}
-	return f.FinishBundle(ctx, rows, notes)
+	return f.FinishBundle(ctx, emit, notes)
 }
 
 // timeOf returns a timestamp as a row's time. Beam gives elements that have none the first or last instant that it knows.
@@ -122,7 +140,7 @@ func (f *readFn) timeOf(time beam.EventTime) (int64, error) {
 	return 0, fmt.Errorf(untimed+"tag a field of %s `cql:\",eventtime\"`", f.Type.Name)
 }
 
-func (f *readFn) FinishBundle(ctx context.Context, rows host.EmitRows, notes host.EmitNote) error {
+func (f *readFn) FinishBundle(ctx context.Context, emit emitArrival, notes host.EmitNote) error {
 	n := len(f.times)
 	if n == 0 {
 		return nil
@@ -137,8 +155,12 @@ func (f *readFn) FinishBundle(ctx context.Context, rows host.EmitRows, notes hos
 			host.Warn(ctx, "%s: %s", f.Subject(), doubt)
 		}
 	}
-	out := f.Open(ctx, mtime.MinTimestamp, rows, notes)
-	f.clock(b, out)
+	out := f.Open(ctx, mtime.MinTimestamp, f.stamps.take(f.Job.Live, emit), notes)
+	if f.Within.Inherited && f.Plan.Time != nil {
+		f.clock(b, newWindowKeeper(out, f.Within, b))
+	} else {
+		f.clock(b, out)
+	}
 	return out.Close()
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/testing/teststream"
 
 	"github.com/beamcql/beamcql/internal/data/block"
+	"github.com/beamcql/beamcql/internal/data/gotype"
 	"github.com/beamcql/beamcql/internal/operator/kernel"
 	"github.com/beamcql/beamcql/internal/plan"
 	"github.com/beamcql/beamcql/internal/run/job"
@@ -85,21 +86,31 @@ func (f *feedFn) ProcessElement(ctx context.Context, time beam.EventTime, number
 	if !event.Rows.IsValid() || event.Input != f.ID {
 		return nil
 	}
-	out, columns := f.Open(ctx, time, rows, notes), decoded(&f.Plan)
-	b, encode := block.New(columns), event.Record.NewEncoder(columns)
-	b.Resize(event.Rows.Len())
-	b = b.Keep(func(row int) bool {
-		b.SetPlace(row, block.Place{Time: event.Time, Origin: block.Origin(block.Arrival, f.ID, int(number)), Position: int64(row)})
-		err := encode(event.Rows.Index(row), b.Columns, row)
-		if err != nil && out.Err() == nil {
-			out.Fault(kernel.Fault{Place: b.Place(row), Reason: fmt.Errorf("row %d of step %d: %w", row+1, number+1, err).Error})
-		}
-		return err == nil
-	})
-	f.Count(ctx, job.RowsIn, int64(event.Rows.Len()))
-	if b.Len() > 0 {
-		f.clock(b, punctual{out, event.Watermark})
+	batch, err := newBatch(&f.Site, &f.Plan, func() (*gotype.Record, error) { return event.Record, nil })
+	if err != nil {
+		return f.Fail(err)
 	}
+	out, b := f.Open(ctx, time, rows, notes), &block.Block{}
+	flush := func() {
+		if len(b.Time) > 0 {
+			b.Columns = batch.Finish()
+			f.clock(b, punctual{out, event.Watermark})
+			b = &block.Block{}
+		}
+	}
+	for row := 0; row < event.Rows.Len() && out.Err() == nil; row++ {
+		place := block.Place{Time: event.Time, Origin: block.Origin(block.Arrival, f.ID, int(number)), Position: int64(row)}
+		if err := batch.add(event.Rows.Index(row).Interface()); err != nil {
+			out.Fault(kernel.Fault{Place: place, Reason: fmt.Errorf("row %d of step %d: %w", row+1, number+1, err).Error})
+			continue
+		}
+		b.Time, b.Origin, b.Position = append(b.Time, place.Time), append(b.Origin, place.Origin), append(b.Position, place.Position)
+		if len(b.Time) == f.Job.BlockRows || batch.Full() {
+			flush()
+		}
+	}
+	flush()
+	f.Count(ctx, job.RowsIn, int64(event.Rows.Len()))
 	return out.Close()
 }
 

@@ -5,6 +5,8 @@ import (
 	"reflect"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/graph/window"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/graph/window/trigger"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
 
 	"github.com/beamcql/beamcql/internal/data/block"
@@ -39,6 +41,13 @@ func Write(
 	fn.Text = element.Kind() == reflect.String
 	elements, notes := beam.ParDo2(s, fn, rows, beam.TypeDefinition{Var: beam.TType, T: element})
 	return elements, host.Flow{Notes: []beam.PCollection{notes}}
+}
+
+// GroupAsTheyCome makes each GroupByKey after a live PCollection fire as soon as it has an element, with only those that
+// are new. Otherwise it would wait for the end of the global window, which never comes.
+func GroupAsTheyCome(s beam.Scope, elements beam.PCollection) beam.PCollection {
+	everyElement := beam.Trigger(trigger.Repeat(trigger.AfterCount(1)))
+	return beam.WindowInto(s, window.NewGlobalWindows(), elements, everyElement, beam.PanesDiscard())
 }
 
 func noBlocks([]byte, func(*block.Block)) {}

@@ -1,0 +1,57 @@
+package translate
+
+import (
+	"errors"
+
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/graph/window"
+
+	"github.com/beamcql/beamcql/internal/connector"
+	"github.com/beamcql/beamcql/internal/plan"
+	"github.com/beamcql/beamcql/transforms/io/elementio"
+)
+
+var errSlidingInput = errors.New("its sliding windows hold each element several times, so the script cannot give it a window or " +
+	"a WATERMARK of its own; bind it before beam.WindowInto, and use RANGE t BATCH EVERY p")
+
+// staysInBeamWindows reports whether all that follows the step's input is in the input's fixed or sliding Beam windows.
+func (s step) staysInBeamWindows() bool {
+	windowings := s.windowings()
+	for id, follows := range s.downstreamOf(s.context.ID) {
+		if follows && !windowings[id].Kept() {
+			return false
+		}
+	}
+	return windowings[s.context.ID].Window.Measure == plan.ByTime
+}
+
+func (s step) windowings() []plan.Windowing {
+	var bindings []plan.Binding
+	for _, end := range s.ends {
+		bindings = append(bindings, end.Binding)
+	}
+	return s.plan.Windowings(bindings)
+}
+
+// keptStrategy returns the windows and triggers that the step's rows keep from a bound input, or nil if there are none.
+func (s step) keptStrategy() *window.WindowingStrategy {
+	result := s.windowings()[s.context.ID]
+	if result.Own || result.Mixed {
+		return nil
+	}
+	for _, op := range s.plan.Operators {
+		input, ok := op.Body.(*plan.Input)
+		if !ok || input.Source.Name != connector.PCollection || !s.downstreamOf(op.ID)[s.context.ID] {
+			continue
+		}
+		end := s.endOf(op.Stream, false)
+		strategy := end.Elements.WindowingStrategy()
+		if end.Window.Inherited == result.Kept() && !elementio.IsDefault(strategy) {
+			return strategy
+		}
+	}
+	return nil
+}
+
+func (s step) downstreamOf(id int) []bool {
+	return s.plan.Downstream(func(op *plan.Operator) bool { return op.ID == id })
+}
