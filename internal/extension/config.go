@@ -142,6 +142,10 @@ func Properties[C any](c *Config, values func(*C) *Values) []property.Of[C] {
 			(*to)[f.key()] = text
 			return c.try(f, text)
 		}}
+		properties[i].Get = func(config *C) (string, bool) {
+			text, given := (*values(config))[f.key()]
+			return text, given
+		}
 	}
 	return properties
 }

@@ -74,8 +74,8 @@ func Guard(code func() error) (err error) {
 }
 
 func parseDuration(text string, to reflect.Value) error {
-	d, err := time.ParseDuration(strings.TrimSpace(text))
-	if err != nil {
+	d, ok := property.ParseDuration(text)
+	if !ok {
 		return errors.New("must be a duration, such as 500ms, 30s or 1h30m")
 	}
 	to.SetInt(int64(d))

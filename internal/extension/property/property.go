@@ -1,4 +1,7 @@
 // Package property describes the keys of PROPERTIES and SET, for what is built in and for users' extensions alike.
+//
+// A connector or format declares each key once, as an [Of]. It declares Flink's names for those keys as [Option]s,
+// and reads in code, from a table's [Options], whatever no single option says.
 package property
 
 import (
@@ -18,12 +21,20 @@ type Of[C any] struct {
 	Secret   bool // its value is or may hold a password, so Set gets it with ${env:NAME} unexpanded
 	Doc      string
 	Set      func(config *C, value string) error // the error completes "property X ..."
+	// Get is the inverse of Set, for checking a configuration that comes from a plan file. given is false if the property
+	// was left out. Get is nil for a property that a plan does not hold, or that is checked in another way.
+	Get func(config *C) (value string, given bool)
 }
 
 // Matches reports whether key names p.
 func (p Of[C]) Matches(key string) bool {
 	return strings.EqualFold(key, p.Name) || p.Alias != "" && strings.EqualFold(key, p.Alias) || p.Long != "" && strings.EqualFold(key, p.Long)
 }
+
+// Needs is the error of a property that means nothing without the one that it names.
+type Needs string
+
+func (n Needs) Error() string { return "needs a " + string(n) }
 
 // OneOf returns the index of value among the choices, in any case.
 func OneOf(value string, choices ...string) (int, error) {
