@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/beamcql/beamcql/cql/internal/analyze"
+	"github.com/beamcql/beamcql/cql/internal/lower"
 	"github.com/beamcql/beamcql/cql/internal/optimize"
 	"github.com/beamcql/beamcql/cql/internal/syntax"
 	"github.com/beamcql/beamcql/internal/diag"
@@ -71,7 +72,10 @@ func compile(file, script string, options Options, bindings ...plan.Binding) ([]
 	if err != nil {
 		return nil, nil, err
 	}
-	options.optimize(steps)
+	err = options.finish(steps)
+	if err != nil {
+		return nil, nil, err
+	}
 	return steps, warnings, nil
 }
 
@@ -92,7 +96,9 @@ func (o Options) judge(diagnostics []Diagnostic) ([]Diagnostic, error) {
 	return diagnostics, nil
 }
 
-func (o Options) optimize(steps []plan.Step) {
+// finish turns the logical plans of the analyzer into plans that can run: it applies the rules, and prints the
+// expressions as CEL.
+func (o Options) finish(steps []plan.Step) error {
 	var plans []*plan.Plan
 	for _, step := range steps {
 		if step.Plan != nil {
@@ -100,8 +106,14 @@ func (o Options) optimize(steps []plan.Step) {
 		}
 	}
 	if o.NoOptimize {
-		optimize.Prune(plans...)
+		optimize.Implement(plans...)
 	} else {
 		optimize.Optimize(plans...)
 	}
+	err := lower.Finish(plans...)
+	if err != nil {
+		bug := Diagnostic{Code: diag.BadCEL.Name, Message: err.Error(), Hint: "this is a bug in beamcql; please report it"}
+		return &Error{Diagnostics: []Diagnostic{bug}}
+	}
+	return nil
 }

@@ -49,7 +49,10 @@ func (c *sessionCompiler) Compile(text diag.Part, rows session.RowForm) (session
 	if err != nil {
 		return session.Statement{}, err
 	}
-	c.options.optimize(outcome.Steps)
+	err = c.options.finish(outcome.Steps)
+	if err != nil {
+		return session.Statement{}, err
+	}
 	outcome.Warnings, outcome.Commit = warnings, func() {
 		if outcome.Kept || next == nil {
 			c.warned, c.names = all, outcome.Names

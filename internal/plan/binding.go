@@ -66,7 +66,7 @@ func (w Windowing) After(op *Operator, bindings []Binding) Windowing {
 		own = body.Window.isOwn()
 	case *Join:
 		own = body.Interval != nil || slices.ContainsFunc(body.Sides, func(s Side) bool { return s.Window.isOwn() })
-	case *Over, *Number, *TopN, *Deduplicate, *Combine, *Retime: // these span Beam's windows
+	case *Analytic, *Over, *Number, *TopN, *Deduplicate, *Combine, *Retime: // these span Beam's windows
 		own = true
 	}
 	return w.With(Windowing{Own: own})

@@ -14,27 +14,6 @@ import (
 	"github.com/beamcql/beamcql/internal/format"
 )
 
-// exprs returns the expressions that op computes.
-func (op *Operator) exprs() []Expr {
-	var optional *Expr
-	switch body := op.Body.(type) {
-	case *Filter:
-		return []Expr{body.Condition}
-	case *Functor:
-		return body.Exprs
-	case *Input:
-		optional = body.Time
-	case *Join:
-		optional = body.On
-	case *Lookup:
-		optional = body.On
-	}
-	if optional == nil {
-		return nil
-	}
-	return []Expr{*optional}
-}
-
 // format returns the format that op reads or writes, or nil.
 func (op *Operator) format() *format.Config {
 	switch body := op.Body.(type) {
@@ -48,27 +27,18 @@ func (op *Operator) format() *format.Config {
 	return nil
 }
 
-// calledBy returns those of the extensions that some operators' expressions may call.
-func calledBy(all eval.Extensions, operators ...*Operator) (called eval.Extensions) {
-	var exprs []Expr
-	for _, op := range operators {
-		exprs = append(exprs, op.exprs()...)
-	}
-	for _, use := range all.Functions {
+// calledBy returns the extensions of a finished plan that an operator's CEL may call.
+func (p *Plan) calledBy(op *Operator) (called eval.Extensions) {
+	exprs := op.Exprs()
+	for _, use := range p.Functions {
 		if slices.ContainsFunc(exprs, func(e Expr) bool { return eval.Calls(e.CEL, use) }) {
 			called.Functions = append(called.Functions, use)
 		}
 	}
-	if len(all.Libraries) > 0 && slices.ContainsFunc(exprs, func(e Expr) bool { return eval.Interprets(e.CEL) }) {
-		called.Libraries = all.Libraries
+	if len(p.Libraries) > 0 && slices.ContainsFunc(exprs, func(e Expr) bool { return eval.Interprets(e.CEL) }) {
+		called.Libraries = p.Libraries
 	}
 	return called
-}
-
-// Adopt sets the plan's Functions and Libraries to those of a script's that it calls.
-func (p *Plan) Adopt(all eval.Extensions) {
-	called := calledBy(all, p.Operators...)
-	p.Functions, p.Libraries = called.Functions, called.Libraries
 }
 
 func (p *Plan) extensions() eval.Extensions {
@@ -77,7 +47,7 @@ func (p *Plan) extensions() eval.Extensions {
 
 // Extensions returns what the workers of one operator need. That has the files of ADD FILE only if the operator reads them.
 func (p *Plan) Extensions(op *Operator, files extension.Files) eval.Extensions {
-	called := calledBy(p.extensions(), op)
+	called := p.calledBy(op)
 	for _, use := range called.Functions {
 		if user, _, _ := function.Users.Find(use.Name); user != nil && user.Config.ReadsFiles() {
 			called.Files = files

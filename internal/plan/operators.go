@@ -11,13 +11,6 @@ import (
 // Body is what an operator does: a pointer to one of the structs below. They name their input's columns.
 type Body interface{ Kind() string }
 
-// Expr is a checked expression.
-type Expr struct {
-	CEL     string   `json:"cel"`
-	Columns []string `json:"columns,omitempty"` // that it reads
-	CQL     string   `json:"cql,omitzero"`      // as the script has it, for messages
-}
-
 // Input reads a source.
 type Input struct {
 	Source   connector.Source `json:"source"`
@@ -140,6 +133,14 @@ func (r *Rank) Thins() bool { return r.Limit >= 0 || len(r.Distinct) > 0 }
 type SortKey struct {
 	Column     string `json:"column"`
 	Descending bool   `json:"descending,omitzero"`
+}
+
+// Ascending returns the sort keys that order rows by some columns.
+func Ascending(columns []string) (keys []SortKey) {
+	for _, name := range columns {
+		keys = append(keys, SortKey{Column: name})
+	}
+	return keys
 }
 
 // Kind names the operator.

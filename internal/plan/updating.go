@@ -67,6 +67,8 @@ func Updates(body Body, inputUpdates bool) bool {
 		return body.Updates
 	case *Join:
 		return body.Regular && (inputUpdates || slices.ContainsFunc(body.Sides, func(s Side) bool { return s.Outer }))
+	case *Analytic:
+		return !body.IsFinal() && (inputUpdates || body.Number == "" || len(body.OrderBy) > 0 || body.Newest)
 	case *Over:
 		return true
 	case *TopN:
@@ -86,6 +88,8 @@ func HoldsTable(body Body) bool {
 		return body.Updates
 	case *Join:
 		return body.Regular
+	case *Analytic:
+		return !body.IsFinal()
 	case *Over, *TopN, *Deduplicate:
 		return true
 	}

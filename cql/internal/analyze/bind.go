@@ -11,6 +11,7 @@ import (
 	"github.com/beamcql/beamcql/internal/data/types"
 	"github.com/beamcql/beamcql/internal/diag"
 	"github.com/beamcql/beamcql/internal/expr/function"
+	"github.com/beamcql/beamcql/internal/expr/tree"
 )
 
 // ability is something that only some clauses may use.
@@ -23,6 +24,7 @@ const (
 	useOver
 	useAliases
 	preferAliases // an alias hides a column
+	suggestHaving // the clause is WHERE, so a hint can point to HAVING
 )
 
 // rowTimeAccess is what rowtime() means in a clause.
@@ -54,7 +56,7 @@ func (b *binder) within(clause string, allowed ability) *binder {
 	return &inner
 }
 
-func (b *binder) bind(s syntax.Expr) *lower.Expr {
+func (b *binder) bind(s syntax.Expr) *tree.Expr {
 	if b.exhausted() {
 		return nil
 	}
@@ -63,7 +65,7 @@ func (b *binder) bind(s syntax.Expr) *lower.Expr {
 }
 
 // charge holds e to the limits. Its parts have spent what has gone of MaxScriptSize since before.
-func (b *binder) charge(e *lower.Expr, at diag.Span, before int) *lower.Expr {
+func (b *binder) charge(e *tree.Expr, at diag.Span, before int) *tree.Expr {
 	switch {
 	case e == nil:
 	case e.Size > MaxExpressionSize:
@@ -74,12 +76,12 @@ func (b *binder) charge(e *lower.Expr, at diag.Span, before int) *lower.Expr {
 	return e
 }
 
-func (b *binder) tooLarge(at diag.Span) *lower.Expr {
+func (b *binder) tooLarge(at diag.Span) *tree.Expr {
 	b.Report(diag.TooLarge, at, "compute some of it in a subquery", "the expression has more than %d parts", MaxExpressionSize)
 	return nil
 }
 
-func (b *binder) bindUnchecked(s syntax.Expr) *lower.Expr {
+func (b *binder) bindUnchecked(s syntax.Expr) *tree.Expr {
 	switch s := s.(type) {
 	case *syntax.Literal:
 		return b.literal(s)
@@ -128,8 +130,8 @@ func (b *binder) bindUnchecked(s syntax.Expr) *lower.Expr {
 }
 
 // all binds each expression, and returns nil if any has an error.
-func (b *binder) all(list ...syntax.Expr) []*lower.Expr {
-	exprs, size := make([]*lower.Expr, len(list)), 0
+func (b *binder) all(list ...syntax.Expr) []*tree.Expr {
+	exprs, size := make([]*tree.Expr, len(list)), 0
 	for i, s := range list {
 		exprs[i] = b.bind(s)
 		if exprs[i] != nil && exprs[i].Size > 1 {
@@ -154,7 +156,7 @@ func (b *binder) condition(s syntax.Expr) (term, bool) {
 	return term{e, s.Span()}, e != nil
 }
 
-func (b *binder) boolean(e *lower.Expr, at diag.Span, what string) *lower.Expr {
+func (b *binder) boolean(e *tree.Expr, at diag.Span, what string) *tree.Expr {
 	e = lower.Typed(e, types.Boolean)
 	if e.Type.Kind != types.Boolean {
 		b.Report(diag.TypeMismatch, at, "compare it with something", "%s needs a BOOLEAN, and this is %s", what, e.Type)
@@ -163,14 +165,16 @@ func (b *binder) boolean(e *lower.Expr, at diag.Span, what string) *lower.Expr {
 	return e
 }
 
-func (b *binder) optionalCondition(s syntax.Expr) *term {
+// optionalCondition is condition for a clause that may be left out, which gives nil.
+func (b *binder) optionalCondition(s syntax.Expr) (t *term, ok bool) {
 	if s == nil {
-		return nil
+		return nil, true
 	}
-	if t, ok := b.condition(s); ok {
-		return &t
+	condition, ok := b.condition(s)
+	if !ok {
+		return nil, false
 	}
-	return nil
+	return &condition, true
 }
 
 // aliased returns the select items that have this alias.
@@ -186,7 +190,7 @@ func (b *binder) knows(name string) bool {
 	return len(b.source.matches(name)) > 0 || b.may(useAliases) && len(b.aliased(name)) > 0
 }
 
-func (b *binder) name(name syntax.Name) *lower.Expr {
+func (b *binder) name(name syntax.Name) *tree.Expr {
 	items := b.aliased(name.Text)
 	if !b.may(useAliases) || len(items) == 0 || !b.may(preferAliases) && len(b.source.matches(name.Text)) > 0 {
 		return b.column(name)
@@ -199,7 +203,7 @@ func (b *binder) name(name syntax.Name) *lower.Expr {
 }
 
 // selected returns a select item for use in another clause.
-func (b *binder) selected(it item, at diag.Span) *lower.Expr {
+func (b *binder) selected(it item, at diag.Span) *tree.Expr {
 	if it.Expr == nil {
 		return nil
 	}
@@ -213,7 +217,7 @@ func (b *binder) selected(it item, at diag.Span) *lower.Expr {
 	return it.Expr
 }
 
-func (b *binder) column(name syntax.Name) *lower.Expr {
+func (b *binder) column(name syntax.Name) *tree.Expr {
 	switch found := b.source.matches(name.Text); len(found) {
 	case 1:
 		return lower.Column(b.source.columns[found[0]])
@@ -243,7 +247,7 @@ func (b *binder) ambiguityHint(column string) string {
 func (b *binder) columnHint(name string) string {
 	switch {
 	case len(b.aliased(name)) == 0 || b.may(useAliases):
-	case b.clause == "WHERE":
+	case b.may(suggestHaving):
 		return "WHERE cannot see select aliases: repeat the expression, or use HAVING"
 	default:
 		return b.clause + " cannot see select aliases: repeat the expression, or compute it in a subquery"
@@ -294,7 +298,7 @@ func (b *binder) qualified(name syntax.Name) *relation {
 	return nil
 }
 
-func (b *binder) cast(s *syntax.Cast) *lower.Expr {
+func (b *binder) cast(s *syntax.Cast) *tree.Expr {
 	e := b.bind(s.X)
 	to, ok := b.typeOf(s.Type)
 	if e == nil || !ok {

@@ -10,6 +10,7 @@ import (
 	"github.com/beamcql/beamcql/internal/data/types"
 	"github.com/beamcql/beamcql/internal/diag"
 	"github.com/beamcql/beamcql/internal/expr/agg"
+	"github.com/beamcql/beamcql/internal/expr/tree"
 )
 
 // aggregateCall is an agg.Call whose arguments have no columns yet.
@@ -22,12 +23,12 @@ type aggregateCall struct {
 func (c aggregateCall) key() string {
 	key := fmt.Sprintf("%s %t %t %v %q %s", c.Func, c.User, c.Distinct, c.Fraction, c.Separator, c.Output.Type)
 	for _, arg := range c.args {
-		key += "\n" + arg.CEL
+		key += "\n" + arg.Key().String()
 	}
 	return key
 }
 
-func (b *binder) aggregate(s *syntax.Call, f *agg.Function) *lower.Expr {
+func (b *binder) aggregate(s *syntax.Call, f *agg.Function) *tree.Expr {
 	var window *over
 	inside := usePrevious | useAliases
 	if s.Over != nil {
@@ -37,19 +38,19 @@ func (b *binder) aggregate(s *syntax.Call, f *agg.Function) *lower.Expr {
 			return nil
 		}
 	} else if !b.may(useAggregates) {
-		if b.clause == "WHERE" {
+		if b.may(suggestHaving) {
 			return b.misplaced(s, "WHERE sees single rows; HAVING sees aggregates")
 		}
 		return b.misplaced(s, "compute it in a subquery")
 	}
-	errorsBefore := b.Errors()
 	inner := b.within("the argument of "+f.Name+"()", inside)
 	call := aggregateCall{Call: agg.Call{Func: f.Name, User: f.User != nil, Distinct: s.Distinct}}
-	rest := inner.operands(s, f, &call)
+	rest, ok := inner.operands(s, f, &call)
 	if len(rest) > 1 {
 		b.wrongArity(s, f.Usage)
+		return nil
 	}
-	if b.Errors() > errorsBefore || slices.ContainsFunc(call.args, func(arg term) bool { return arg.Expr == nil }) {
+	if !ok || slices.ContainsFunc(call.args, func(arg term) bool { return arg.Expr == nil }) {
 		return nil
 	}
 	var operand types.Type
@@ -100,7 +101,7 @@ func (b *binder) aggregate(s *syntax.Call, f *agg.Function) *lower.Expr {
 }
 
 // aggregateFilter binds the condition of an aggregate, which may stand as its last argument.
-func (b *binder) aggregateFilter(s *syntax.Call, f *agg.Function, filter syntax.Expr) *lower.Expr {
+func (b *binder) aggregateFilter(s *syntax.Call, f *agg.Function, filter syntax.Expr) *tree.Expr {
 	inner := b.within("the filter of "+f.Name+"()", b.allowed)
 	e := inner.bind(filter)
 	if e == nil {
@@ -123,16 +124,18 @@ func (b *binder) aggregateFilter(s *syntax.Call, f *agg.Function, filter syntax.
 	return nil
 }
 
-// operands fills in a call from its arguments and returns those that are left, of which there may be one: a filter.
-func (b *binder) operands(s *syntax.Call, f *agg.Function, call *aggregateCall) (rest []syntax.Expr) {
+// operands fills in a call from its arguments. It returns those that are left, of which there may be one: a filter.
+// An argument that has an error is left nil in the call.
+func (b *binder) operands(s *syntax.Call, f *agg.Function, call *aggregateCall) (rest []syntax.Expr, ok bool) {
 	if call.User {
 		return b.userOperands(s, f, call)
 	}
 	if len(s.Args) == 0 || len(s.Args) == 1 && (f.Extra == agg.OrderedBy || f.Extra == agg.Fraction) {
 		b.wrongArity(s, f.Usage)
-		return nil
+		return nil, false
 	}
-	if _, star := s.Args[0].(*syntax.Star); !star || f.Name != "count" || s.Distinct {
+	_, isStar := s.Args[0].(*syntax.Star)
+	if !isStar || f.Name != "count" || s.Distinct {
 		call.args = []term{{b.operand(s.Args[0], f.Name, f.Operand), s.Args[0].Span()}}
 	}
 	rest = s.Args[1:]
@@ -150,20 +153,21 @@ func (b *binder) operands(s *syntax.Call, f *agg.Function, call *aggregateCall) 
 		}
 		if err != nil || call.Fraction < 0 || call.Fraction > 1 {
 			b.Report(diag.BadLiteral, rest[0].Span(), "the 95th percentile is 0.95", "%s needs a literal from 0 to 1", f.Name)
+			return rest[1:], false
 		}
 	case agg.Separator:
 		call.Separator = ","
 		if literal == nil || literal.Kind != syntax.StringLit {
-			return rest
+			return rest, true
 		}
 		call.Separator = literal.Text
 	default:
-		return rest
+		return rest, true
 	}
-	return rest[1:]
+	return rest[1:], true
 }
 
-func (b *binder) operand(s syntax.Expr, name string, want agg.Operand) *lower.Expr {
+func (b *binder) operand(s syntax.Expr, name string, want agg.Operand) *tree.Expr {
 	e := b.bind(s)
 	if e == nil {
 		return nil
@@ -179,10 +183,11 @@ func (b *binder) operand(s syntax.Expr, name string, want agg.Operand) *lower.Ex
 		b.Report(diag.TypeMismatch, s.Span(), "convert it with CAST", "%s needs a number, not %s", name, e.Type)
 	case kind.IsNested() && want == agg.Scalar:
 		b.Report(diag.TypeMismatch, s.Span(), "use one of its parts, or tostring()", "%s cannot order %s", name, brief(e.Type))
-	case want == agg.Groupable:
-		b.groupable(e.Type, s.Span(), name)
+	case want == agg.Groupable && !b.groupable(e.Type, s.Span(), name):
 	case want == agg.AsDouble:
 		return lower.Must("todouble", e)
+	default:
+		return e
 	}
-	return e
+	return nil
 }

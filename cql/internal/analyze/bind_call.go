@@ -16,10 +16,11 @@ import (
 	"github.com/beamcql/beamcql/internal/expr/agg"
 	"github.com/beamcql/beamcql/internal/expr/eval"
 	"github.com/beamcql/beamcql/internal/expr/function"
+	"github.com/beamcql/beamcql/internal/expr/tree"
 	"github.com/beamcql/beamcql/internal/plan"
 )
 
-func (b *binder) call(s *syntax.Call) *lower.Expr {
+func (b *binder) call(s *syntax.Call) *tree.Expr {
 	user := b.userFunction(s.Name)
 	if user != nil && (s.Over == nil || user.scalar == nil) {
 		return b.callUser(s, user)
@@ -119,7 +120,7 @@ func signatures(f *function.Function, arity int) string {
 }
 
 // special binds the functions that read the query.
-func (b *binder) special(s *syntax.Call, f *function.Function) *lower.Expr {
+func (b *binder) special(s *syntax.Call, f *function.Function) *tree.Expr {
 	if e, is := b.composed(s, f); is {
 		return e
 	}
@@ -152,21 +153,21 @@ func (b *binder) special(s *syntax.Call, f *function.Function) *lower.Expr {
 	return b.misplaced(s, "")
 }
 
-func rowTimeColumn(name string) *lower.Expr {
+func rowTimeColumn(name string) *tree.Expr {
 	return lower.Column(types.Column{Name: name, Type: types.Timestamp.Type()})
 }
 
-func (b *binder) misplaced(s *syntax.Call, hint string) *lower.Expr {
+func (b *binder) misplaced(s *syntax.Call, hint string) *tree.Expr {
 	b.Report(diag.Misplaced, s.At, hint, "%s() cannot be used in %s", strings.ToLower(s.Name.Text), b.clause)
 	return nil
 }
 
-func (b *binder) misplacedInPairs(s *syntax.Call, hint string) *lower.Expr {
+func (b *binder) misplacedInPairs(s *syntax.Call, hint string) *tree.Expr {
 	b.Report(diag.Misplaced, s.At, hint, "%s() cannot be used in this join", strings.ToLower(s.Name.Text))
 	return nil
 }
 
-func (b *binder) bound(s *syntax.Call, column string) *lower.Expr {
+func (b *binder) bound(s *syntax.Call, column string) *tree.Expr {
 	if !b.may(useBounds) {
 		return b.misplaced(s, "it is known once the window closes: use it in the select list, HAVING or ORDER BY")
 	}
@@ -188,7 +189,7 @@ type lag struct {
 	back   int64
 }
 
-func (b *binder) previous(s *syntax.Call) *lower.Expr {
+func (b *binder) previous(s *syntax.Call) *tree.Expr {
 	if !b.may(usePrevious) {
 		return b.misplaced(s, "")
 	}
@@ -222,7 +223,7 @@ func (b *binder) previous(s *syntax.Call) *lower.Expr {
 		b.Report(diag.NoEffect, s.At, fmt.Sprintf("the window counts the current row too, so it needs ROWS %d", back+1),
 			"previous(%d, ...) is always NULL in a window of %s", back, diag.Plural(int(q.window.Size), "row"))
 	}
-	key := fmt.Sprintf("%d %s %s", back, value.Type, value.CEL)
+	key := fmt.Sprintf("%d %s %s", back, value.Type, value.Key())
 	return b.compute(s, usePrevious, key, types.Column{Name: "previous", Type: value.Type}, func(output types.Column) {
 		q.lags = append(q.lags, lag{output, term{value, s.Args[1].Span()}, back})
 	})
@@ -231,7 +232,7 @@ func (b *binder) previous(s *syntax.Call) *lower.Expr {
 // celSize is what a call of cel() counts against MaxScriptSize, besides its text.
 const celSize = 50
 
-func (b *binder) cel(arg syntax.Expr) *lower.Expr {
+func (b *binder) cel(arg syntax.Expr) *tree.Expr {
 	literal, ok := arg.(*syntax.Literal)
 	if !ok || literal.Kind != syntax.StringLit {
 		b.Report(diag.BadCEL, arg.Span(), "write it like cel('price > 100')", "cel() needs a string literal")
@@ -254,7 +255,7 @@ func (b *binder) cel(arg syntax.Expr) *lower.Expr {
 		faulty = faulty || f.broken()
 		return f.use.CEL
 	}
-	known.Column = func(name string) *lower.Expr {
+	known.Column = func(name string) *tree.Expr {
 		if b.knows(name) {
 			e := b.name(syntax.Name{Node: literal.Node, Text: name})
 			faulty = faulty || e == nil

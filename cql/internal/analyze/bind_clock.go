@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/beamcql/beamcql/cql/internal/lower"
+	"github.com/beamcql/beamcql/internal/expr/tree"
 )
 
 // clockConversions has what each function that reads the clock makes of its TIMESTAMP.
@@ -14,12 +15,12 @@ var bareClocks = map[string]string{
 	"current_timestamp": "now", "localtimestamp": "now", "current_date": "current_date", "current_time": "current_time", "localtime": "current_time",
 }
 
-func readClock(function string) *lower.Expr {
+func readClock(function string) *tree.Expr {
 	return lower.Must(clockConversions[function], lower.Must("totimestamp", lower.Must("currenttimemillis")))
 }
 
 // bareClock returns nil unless the name is one of bareClocks.
-func (b *binder) bareClock(name string) *lower.Expr {
+func (b *binder) bareClock(name string) *tree.Expr {
 	if function := bareClocks[strings.ToLower(name)]; function != "" && !b.knows(name) {
 		return readClock(function)
 	}

@@ -9,10 +9,11 @@ import (
 	"github.com/beamcql/beamcql/internal/data/types"
 	"github.com/beamcql/beamcql/internal/diag"
 	"github.com/beamcql/beamcql/internal/expr/function"
+	"github.com/beamcql/beamcql/internal/expr/tree"
 )
 
 // composed binds the functions that are made of others, and reports whether f is one.
-func (b *binder) composed(s *syntax.Call, f *function.Function) (_ *lower.Expr, is bool) {
+func (b *binder) composed(s *syntax.Call, f *function.Function) (_ *tree.Expr, is bool) {
 	switch f.Name {
 	case "concat_ws":
 		return b.concatWS(s, f), true
@@ -28,7 +29,7 @@ func (b *binder) composed(s *syntax.Call, f *function.Function) (_ *lower.Expr, 
 	return nil, false
 }
 
-func (b *binder) concatWS(s *syntax.Call, f *function.Function) *lower.Expr {
+func (b *binder) concatWS(s *syntax.Call, f *function.Function) *tree.Expr {
 	if len(s.Args) < 2 {
 		b.wrongArity(s, f.Usage)
 		return nil
@@ -47,7 +48,7 @@ func (b *binder) concatWS(s *syntax.Call, f *function.Function) *lower.Expr {
 	return joinedBy(args[0], args[1:])
 }
 
-func (b *binder) extendedArray(s *syntax.Call, f *function.Function) *lower.Expr {
+func (b *binder) extendedArray(s *syntax.Call, f *function.Function) *tree.Expr {
 	if len(s.Args) != 2 {
 		b.wrongArity(s, f.Usage)
 		return nil
@@ -74,12 +75,12 @@ func (b *binder) extendedArray(s *syntax.Call, f *function.Function) *lower.Expr
 }
 
 // joinedBy leaves out the strings that are NULL.
-func joinedBy(separator *lower.Expr, texts []*lower.Expr) *lower.Expr {
+func joinedBy(separator *tree.Expr, texts []*tree.Expr) *tree.Expr {
 	array, _ := lower.Construct(types.Array, nil, texts)
 	return lower.Must("array_join", array, separator)
 }
 
-func (b *binder) timestampAdd(s *syntax.Call, f *function.Function) *lower.Expr {
+func (b *binder) timestampAdd(s *syntax.Call, f *function.Function) *tree.Expr {
 	if len(s.Args) != 3 {
 		b.wrongArity(s, f.Usage)
 		return nil
@@ -95,13 +96,13 @@ func (b *binder) timestampAdd(s *syntax.Call, f *function.Function) *lower.Expr 
 }
 
 // shiftTimes applies a function such as add_days to x, with a size that it multiplies by n.
-func (b *binder) shiftTimes(at diag.Span, shift string, size int64, n, x syntax.Expr) *lower.Expr {
+func (b *binder) shiftTimes(at diag.Span, shift string, size int64, n, x syntax.Expr) *tree.Expr {
 	args := b.all(n, x)
 	if args == nil {
 		return nil
 	}
 	count, err := lower.Call("*", args[0], lower.Integer(size, types.Long))
-	var shifted *lower.Expr
+	var shifted *tree.Expr
 	if err == nil {
 		shifted, err = lower.Call(shift, args[1], count)
 	}
@@ -123,7 +124,7 @@ func unitShift(unit function.Unit) (name string, size int64) {
 }
 
 // jsonText returns a value as JSON, or NULL. What the JSON functions have built is JSON already.
-func (b *binder) jsonText(s syntax.Expr) *lower.Expr {
+func (b *binder) jsonText(s syntax.Expr) *tree.Expr {
 	e := b.bind(s)
 	if call, ok := s.(*syntax.Call); e == nil || ok && slices.Contains([]string{"json_object", "json_array"}, strings.ToLower(call.Name.Text)) {
 		return e
@@ -135,12 +136,12 @@ func (b *binder) jsonText(s syntax.Expr) *lower.Expr {
 	return text
 }
 
-func enclosed(open string, members []*lower.Expr, closer string) *lower.Expr {
+func enclosed(open string, members []*tree.Expr, closer string) *tree.Expr {
 	return lower.Must("concat", lower.Must("concat", lower.String(open), joinedBy(lower.String(","), members)), lower.String(closer))
 }
 
-func (b *binder) jsonArray(s *syntax.Call) *lower.Expr {
-	var elements []*lower.Expr
+func (b *binder) jsonArray(s *syntax.Call) *tree.Expr {
+	var elements []*tree.Expr
 	for _, arg := range s.Args {
 		elements = append(elements, b.jsonText(arg))
 	}
@@ -150,12 +151,12 @@ func (b *binder) jsonArray(s *syntax.Call) *lower.Expr {
 	return enclosed("[", elements, "]")
 }
 
-func (b *binder) jsonObject(s *syntax.Call, f *function.Function) *lower.Expr {
+func (b *binder) jsonObject(s *syntax.Call, f *function.Function) *tree.Expr {
 	if len(s.Args)%2 != 0 {
 		b.wrongArity(s, f.Usage)
 		return nil
 	}
-	values := map[string]*lower.Expr{}
+	values := map[string]*tree.Expr{}
 	var keys []string
 	for pair := range slices.Chunk(s.Args, 2) {
 		key, ok := stringLiteral(pair[0])
@@ -169,7 +170,7 @@ func (b *binder) jsonObject(s *syntax.Call, f *function.Function) *lower.Expr {
 		}
 	}
 	slices.Sort(keys)
-	var members []*lower.Expr
+	var members []*tree.Expr
 	for _, key := range keys {
 		members = append(members, lower.Must("concat", lower.String(function.JSONString(key)+":"), lower.Must("coalesce", values[key], lower.String("null"))))
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/beamcql/beamcql/internal/data/decimal"
 	"github.com/beamcql/beamcql/internal/data/types"
 	"github.com/beamcql/beamcql/internal/diag"
+	"github.com/beamcql/beamcql/internal/expr/tree"
 )
 
 // timeForms shows how each type is written.
@@ -16,7 +17,7 @@ var timeForms = map[types.Kind]string{
 	types.Date: "'2024-12-31'", types.Time: "'23:59:59'", types.Timestamp: "'2024-12-31 23:59:59'",
 }
 
-func (b *binder) literal(s *syntax.Literal) *lower.Expr {
+func (b *binder) literal(s *syntax.Literal) *tree.Expr {
 	switch s.Kind {
 	case syntax.NullLit:
 		return lower.Null()
@@ -56,7 +57,7 @@ func (b *binder) literal(s *syntax.Literal) *lower.Expr {
 	return e
 }
 
-func (b *binder) timeLiteral(s *syntax.Literal, kind types.Kind) *lower.Expr {
+func (b *binder) timeLiteral(s *syntax.Literal, kind types.Kind) *tree.Expr {
 	if !lower.Spells(s.Text, kind) {
 		b.Report(diag.BadLiteral, s.At, "write it like "+timeForms[kind], "%q is not a valid %s", diag.Shorten(s.Text, 40), kind)
 		return nil
@@ -65,7 +66,7 @@ func (b *binder) timeLiteral(s *syntax.Literal, kind types.Kind) *lower.Expr {
 }
 
 // number returns a numeric literal, or else the type that it does not fit.
-func number(s *syntax.Literal) (*lower.Expr, types.Kind) {
+func number(s *syntax.Literal) (*tree.Expr, types.Kind) {
 	switch s.Kind {
 	case syntax.IntLit, syntax.LongLit:
 		n, err := strconv.ParseInt(s.Text, 10, 64)
@@ -91,7 +92,7 @@ func number(s *syntax.Literal) (*lower.Expr, types.Kind) {
 	case err != nil:
 		return nil, kind
 	case s.Kind == syntax.FractionLit:
-		return lower.Fraction(f, s.Text), kind
+		return tree.NewFraction(f, s.Text), kind
 	}
 	return lower.Floating(f, kind), kind
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/beamcql/beamcql/cql/internal/syntax"
 	"github.com/beamcql/beamcql/internal/data/types"
 	"github.com/beamcql/beamcql/internal/diag"
+	"github.com/beamcql/beamcql/internal/expr/tree"
 )
 
 // brief spells a type for a message.
@@ -28,7 +29,7 @@ func partHint(value string, err error) string {
 // isSource reports whether a name before a dot is meant as a source. A source's name wins over a column's or an alias.
 func (b *binder) isSource(name string) bool { return b.source.named(name) != nil || !b.knows(name) }
 
-func (b *binder) field(s *syntax.Field) *lower.Expr {
+func (b *binder) field(s *syntax.Field) *tree.Expr {
 	if of, ok := s.Of.(*syntax.Ident); ok && b.isSource(of.Text) {
 		inner := *b
 		inner.source = b.qualified(of.Name)
@@ -42,7 +43,7 @@ func (b *binder) field(s *syntax.Field) *lower.Expr {
 		return nil
 	}
 	fields := row.Type.Fields()
-	i := slices.IndexFunc(fields, func(f types.Column) bool { return strings.EqualFold(f.Name, s.Name.Text) })
+	i := fieldIndex(row.Type, s.Name.Text)
 	if i < 0 {
 		b.Report(diag.UnknownColumn, s.Name.At, diag.Choices(s.Name.Text, "its fields are", fields.Names()),
 			"%s has no field %q", diag.Shorten(b.Text(s.Of.Span()), 60), s.Name.Text)
@@ -51,12 +52,17 @@ func (b *binder) field(s *syntax.Field) *lower.Expr {
 	return lower.Field(row, i)
 }
 
+// fieldIndex returns the position of a ROW's field, whose name is in any case, or -1.
+func fieldIndex(row types.Type, name string) int {
+	return slices.IndexFunc(row.Fields(), func(f types.Column) bool { return strings.EqualFold(f.Name, name) })
+}
+
 var fieldHints = map[types.Kind]string{
 	types.Array: "take an element, as in a[1], or give each a row with UNNEST", types.Map: "write m['key']",
 }
 
 // row returns e if it has fields.
-func (b *binder) row(e *lower.Expr, at diag.Span) *lower.Expr {
+func (b *binder) row(e *tree.Expr, at diag.Span) *tree.Expr {
 	if e != nil && e.Type.Kind != types.Row {
 		b.Report(diag.TypeMismatch, at, cmp.Or(fieldHints[e.Type.Kind], "json_value() reads a field of JSON text"), "%s has no fields", brief(e.Type))
 		return nil
@@ -76,7 +82,7 @@ func (b *binder) fieldItems(star *syntax.Star) (items []item) {
 	return items
 }
 
-func (b *binder) constructor(s *syntax.Constructor) *lower.Expr {
+func (b *binder) constructor(s *syntax.Constructor) *tree.Expr {
 	kind := kindsByName[s.Word]
 	if kind == types.Map && len(s.Parts)%2 == 1 {
 		b.Report(diag.BadCall, s.At, "write it like MAP['a', 1, 'b', 2]; a column named map needs back quotes here", "MAP needs a value after each key")
@@ -130,15 +136,16 @@ func (a *analyzer) groupable(t types.Type, at diag.Span, clause string) bool {
 	return t.Groupable()
 }
 
-// scalars refuses the nested keys of a clause that sorts, or hands them to a database.
-func (b *binder) scalars(keys []term, verb string) []term {
+// scalarKeys is keys for a clause that cannot take nested values. verb says what it does with them, such as "sort".
+func (b *binder) scalarKeys(list []syntax.Expr, ordinals bool, verb string) (keys []term, ok bool) {
+	keys, ok = b.keys(list, ordinals)
 	for _, key := range keys {
 		if key.Type.Kind.IsNested() {
 			b.Report(diag.TypeMismatch, key.at, "use one of its parts, or tostring()", "%s cannot %s %s", b.clause, verb, brief(key.Type))
-			return nil
+			return nil, false
 		}
 	}
-	return keys
+	return keys, ok
 }
 
 var undefinedField = regexp.MustCompile(`undefined field '(\w+)'`)

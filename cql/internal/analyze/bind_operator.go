@@ -12,22 +12,23 @@ import (
 	"github.com/beamcql/beamcql/internal/data/types"
 	"github.com/beamcql/beamcql/internal/diag"
 	"github.com/beamcql/beamcql/internal/expr/function"
+	"github.com/beamcql/beamcql/internal/expr/tree"
 )
 
-func negateIf(not bool, e *lower.Expr) *lower.Expr {
+func negateIf(not bool, e *tree.Expr) *tree.Expr {
 	if not && e != nil {
 		return lower.Must("not", e)
 	}
 	return e
 }
 
-func isUntypedNull(e *lower.Expr) bool { return e.Type.Kind == types.Null }
+func isUntypedNull(e *tree.Expr) bool { return e.Type.Kind == types.Null }
 
 func isComparison(op string) bool {
 	return slices.Contains([]string{"=", "<>", "<", "<=", ">", ">=", "<=>"}, op)
 }
 
-func (b *binder) unary(s *syntax.Unary) *lower.Expr {
+func (b *binder) unary(s *syntax.Unary) *tree.Expr {
 	switch s.Op {
 	case "-":
 		return b.operator("negate", s.Op, s.At, s.X)
@@ -41,7 +42,7 @@ func (b *binder) unary(s *syntax.Unary) *lower.Expr {
 	return b.operator(strings.ToLower(s.Op), s.Op, s.At, s.X)
 }
 
-func (b *binder) binary(s *syntax.Binary) *lower.Expr {
+func (b *binder) binary(s *syntax.Binary) *tree.Expr {
 	if interval, times := multipleOfInterval(s.Y); interval != nil && (s.Op == "+" || s.Op == "-") {
 		return b.shift(s, s.X, interval, times)
 	}
@@ -64,7 +65,7 @@ func multipleOfInterval(s syntax.Expr) (interval *syntax.Interval, times syntax.
 }
 
 // operator binds operands and applies the registry's function of this name, which the script shows as symbol.
-func (b *binder) operator(name, symbol string, at diag.Span, operands ...syntax.Expr) *lower.Expr {
+func (b *binder) operator(name, symbol string, at diag.Span, operands ...syntax.Expr) *tree.Expr {
 	args := b.all(operands...)
 	if args == nil {
 		return nil
@@ -72,7 +73,7 @@ func (b *binder) operator(name, symbol string, at diag.Span, operands ...syntax.
 	return b.apply(name, symbol, at, operands, args...)
 }
 
-func (b *binder) apply(name, symbol string, at diag.Span, operands []syntax.Expr, args ...*lower.Expr) *lower.Expr {
+func (b *binder) apply(name, symbol string, at diag.Span, operands []syntax.Expr, args ...*tree.Expr) *tree.Expr {
 	e, err := lower.Call(name, args...)
 	if literal := (*lower.LiteralError)(nil); errors.As(err, &literal) {
 		b.Report(diag.BadLiteral, operands[literal.Arg].Span(), "", "%v", err)
@@ -84,9 +85,9 @@ func (b *binder) apply(name, symbol string, at diag.Span, operands []syntax.Expr
 	return e
 }
 
-func (b *binder) reportOperands(name, symbol string, at diag.Span, operands []syntax.Expr, args []*lower.Expr) {
+func (b *binder) reportOperands(name, symbol string, at diag.Span, operands []syntax.Expr, args []*tree.Expr) {
 	has := func(kinds ...types.Kind) bool {
-		return slices.ContainsFunc(args, func(e *lower.Expr) bool { return slices.Contains(kinds, e.Type.Kind) })
+		return slices.ContainsFunc(args, func(e *tree.Expr) bool { return slices.Contains(kinds, e.Type.Kind) })
 	}
 	if isComparison(name) {
 		b.reportIncomparable(at, operands[0], args[0], operands[1], args[1])
@@ -117,7 +118,7 @@ func (b *binder) reportOperands(name, symbol string, at diag.Span, operands []sy
 	b.Report(diag.TypeMismatch, at, hint, "%s needs %s, not %s", symbol, needs, typeList(args, " and "))
 }
 
-func (b *binder) reportIncomparable(at diag.Span, x syntax.Expr, boundX *lower.Expr, y syntax.Expr, boundY *lower.Expr) {
+func (b *binder) reportIncomparable(at diag.Span, x syntax.Expr, boundX *tree.Expr, y syntax.Expr, boundY *tree.Expr) {
 	for operand, other := range map[syntax.Expr]types.Kind{x: boundY.Type.Kind, y: boundX.Type.Kind} {
 		if literal, ok := operand.(*syntax.Literal); ok && literal.Kind == syntax.StringLit && timeForms[other] != "" {
 			b.timeLiteral(literal, other)
@@ -133,7 +134,7 @@ func (b *binder) reportIncomparable(at diag.Span, x syntax.Expr, boundX *lower.E
 	b.Report(diag.TypeMismatch, at, hint, "cannot compare %s with %s", brief(boundX.Type), brief(boundY.Type))
 }
 
-func typeList(args []*lower.Expr, separator string) string {
+func typeList(args []*tree.Expr, separator string) string {
 	names := make([]string, len(args))
 	for i, arg := range args {
 		names[i] = arg.Type.String()
@@ -161,7 +162,7 @@ func (a *analyzer) intervalCount(interval *syntax.Interval) (unit function.Unit,
 }
 
 // shift binds x ± interval, or x ± times * interval.
-func (b *binder) shift(s *syntax.Binary, x syntax.Expr, interval *syntax.Interval, times syntax.Expr) *lower.Expr {
+func (b *binder) shift(s *syntax.Binary, x syntax.Expr, interval *syntax.Interval, times syntax.Expr) *tree.Expr {
 	unit, count, ok := b.intervalCount(interval)
 	name, _ := unitShift(unit)
 	if s.Op == "-" {
@@ -181,7 +182,7 @@ func (b *binder) shift(s *syntax.Binary, x syntax.Expr, interval *syntax.Interva
 	return shifted
 }
 
-func (b *binder) between(s *syntax.Between) *lower.Expr {
+func (b *binder) between(s *syntax.Between) *tree.Expr {
 	args := b.all(s.X, s.Low, s.High)
 	if args == nil {
 		return nil
@@ -198,7 +199,7 @@ func (b *binder) between(s *syntax.Between) *lower.Expr {
 	return lower.Must("and", above, below)
 }
 
-func (b *binder) in(s *syntax.In) *lower.Expr {
+func (b *binder) in(s *syntax.In) *tree.Expr {
 	x := b.bind(s.X)
 	items, written, ok := b.inList(s.List)
 	if x == nil || !ok {
@@ -220,7 +221,7 @@ func (b *binder) in(s *syntax.In) *lower.Expr {
 	return e
 }
 
-func (b *binder) caseOf(s *syntax.Case) *lower.Expr {
+func (b *binder) caseOf(s *syntax.Case) *tree.Expr {
 	var tests, results []syntax.Expr
 	for _, when := range s.Whens {
 		tests, results = append(tests, when.If), append(results, when.Then)
@@ -228,7 +229,7 @@ func (b *binder) caseOf(s *syntax.Case) *lower.Expr {
 	if s.Else != nil {
 		results = append(results, s.Else)
 	}
-	var operand *lower.Expr
+	var operand *tree.Expr
 	if s.Operand != nil {
 		operand = b.bind(s.Operand)
 		if operand == nil {

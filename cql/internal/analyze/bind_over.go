@@ -10,6 +10,7 @@ import (
 	"github.com/beamcql/beamcql/cql/internal/syntax"
 	"github.com/beamcql/beamcql/internal/data/types"
 	"github.com/beamcql/beamcql/internal/diag"
+	"github.com/beamcql/beamcql/internal/expr/tree"
 	"github.com/beamcql/beamcql/internal/plan"
 )
 
@@ -19,19 +20,12 @@ type over struct {
 	partitionBy []term
 	orderBy     []term
 	descending  []bool
-	frame       frame
+	frame       plan.Frame
 
 	// One of these is set.
 	calls  []aggregateCall
 	lags   []lag
 	number *numberCall
-}
-
-// frame is the rows of its partition that an aggregate covers.
-type frame struct {
-	text      string
-	rows      bool  // or else a RANGE
-	preceding int64 // rows or milliseconds; negative for all
 }
 
 type numberCall struct {
@@ -41,9 +35,9 @@ type numberCall struct {
 
 // key is equal for equal windows.
 func (o *over) key() string {
-	key := fmt.Sprint(o.frame.rows, o.frame.preceding, o.descending, len(o.partitionBy))
+	key := fmt.Sprint(o.frame.Rows, o.frame.Preceding, o.descending, len(o.partitionBy))
 	for _, t := range slices.Concat(o.partitionBy, o.orderBy) {
-		key += "\n" + t.CEL
+		key += "\n" + t.Key().String()
 	}
 	return key
 }
@@ -68,7 +62,7 @@ func (o *over) terms() (terms []*term) {
 // insideOver is what the arguments and keys of OVER may use. It comes after GROUP BY.
 const insideOver = useAggregates | useBounds
 
-// overWindow binds what follows a call, or returns nil after an error.
+// overWindow binds the OVER of a call, or returns nil after an error.
 func (b *binder) overWindow(s *syntax.Call) *over {
 	switch q := b.query; {
 	case !b.may(useOver):
@@ -78,19 +72,21 @@ func (b *binder) overWindow(s *syntax.Call) *over {
 		b.Report(diag.Misplaced, s.At, "select from a subquery that has the window or the join", "OVER cannot be used with a [window] or a join of streams")
 		return nil
 	}
-	written, errorsBefore := b.namedOver(s.Over, len(b.query.syntax.Windows)), b.Errors()
+	written := b.namedOver(s.Over, len(b.query.syntax.Windows))
 	if written == nil {
 		return nil
 	}
-	o := &over{at: s.Over.At, partitionBy: b.within("PARTITION BY", insideOver).keys(written.PartitionBy, false), frame: b.frame(written)}
+	o := &over{at: s.Over.At}
+	var partitionOK, frameOK, orderOK bool
+	o.partitionBy, partitionOK = b.within("PARTITION BY", insideOver).keys(written.PartitionBy, false)
+	o.frame, frameOK = b.frame(written)
 	var orderBy []syntax.Expr
 	for _, key := range written.OrderBy {
 		orderBy = append(orderBy, key.Expr)
 		o.descending = append(o.descending, key.Descending)
 	}
-	sorting := b.within("the ORDER BY of OVER", insideOver)
-	o.orderBy = sorting.scalars(sorting.keys(orderBy, false), "sort")
-	if b.Errors() > errorsBefore || len(o.orderBy) < len(orderBy) {
+	o.orderBy, orderOK = b.within("the ORDER BY of OVER", insideOver).scalarKeys(orderBy, false, "sort")
+	if !partitionOK || !frameOK || !orderOK {
 		return nil
 	}
 	return o
@@ -141,38 +137,42 @@ func (b *binder) namedOver(s *syntax.Over, visible int) *syntax.Over {
 	return nil
 }
 
-func (b *binder) frame(over *syntax.Over) frame {
+func (b *binder) frame(over *syntax.Over) (f plan.Frame, ok bool) {
 	s := over.Frame
 	if s == nil {
-		return frame{text: "RANGE UNBOUNDED PRECEDING", preceding: -1}
+		return plan.Frame{Text: "RANGE UNBOUNDED PRECEDING", Preceding: -1}, true
 	}
-	f := frame{text: b.Text(s.At), rows: s.Rows}
+	f = plan.Frame{Text: b.Text(s.At), Rows: s.Rows}
 	switch {
 	case over.OrderBy == nil && (s.Rows || !s.Unbounded):
 		b.Report(diag.BadWindow, s.At, "order it by the rows' time, as in ORDER BY ts", "a frame needs ORDER BY")
+		return f, false
 	case s.Unbounded:
-		f.preceding = -1
+		f.Preceding = -1
+		return f, true
 	case s.Preceding == nil:
+		return f, true
 	case s.Rows:
-		f.preceding = b.rowCount(s.Preceding, "ROWS")
-	default:
-		f.preceding, _ = b.milliseconds(s.Preceding, "a RANGE frame")
-		if f.preceding < 0 {
-			b.Report(diag.BadWindow, s.Preceding.Span(), "", "a frame cannot start after its row")
-		}
+		f.Preceding, ok = b.rowCount(s.Preceding, "ROWS")
+		return f, ok
 	}
-	return f
+	f.Preceding, ok = b.milliseconds(s.Preceding, "a RANGE frame")
+	if f.Preceding < 0 {
+		b.Report(diag.BadWindow, s.Preceding.Span(), "", "a frame cannot start after its row")
+		return f, false
+	}
+	return f, ok
 }
 
 // rowCount returns how many rows a frame or LAG looks back.
-func (b *binder) rowCount(s syntax.Expr, what string) int64 {
+func (b *binder) rowCount(s syntax.Expr, what string) (rows int64, ok bool) {
 	if literal, ok := s.(*syntax.Literal); ok && (literal.Kind == syntax.IntLit || literal.Kind == syntax.LongLit) {
 		if n, err := strconv.ParseInt(literal.Text, 10, 64); err == nil && 0 <= n && n < MaxWindowRows {
-			return n
+			return n, true
 		}
 	}
 	b.Report(diag.BadLiteral, s.Span(), "", "%s needs a literal number of rows, from 0 to %d", what, MaxWindowRows-1)
-	return 0
+	return 0, false
 }
 
 // sharedOver returns the query's window that equals o and whose calls pass a test, which is o itself if there is none.
@@ -195,7 +195,7 @@ func isOverFunction(name string) bool {
 }
 
 // overFunction binds a call that is no aggregate, and that has OVER or needs it.
-func (b *binder) overFunction(s *syntax.Call) *lower.Expr {
+func (b *binder) overFunction(s *syntax.Call) *tree.Expr {
 	name := strings.ToLower(s.Name.Text)
 	numbering, numbers := numberings[name]
 	switch {
@@ -215,7 +215,7 @@ func (b *binder) overFunction(s *syntax.Call) *lower.Expr {
 		if o == nil {
 			return nil
 		}
-		o.frame = (frame{})
+		o.frame = plan.Frame{}
 		if o.orderBy == nil {
 			b.Report(diag.BadWindow, s.Over.At, "for the order of arrival, write ORDER BY PROCTIME()", "%s needs ORDER BY in its OVER", strings.ToUpper(name))
 			return nil
@@ -230,17 +230,17 @@ func (b *binder) overFunction(s *syntax.Call) *lower.Expr {
 	return nil
 }
 
-func (b *binder) overLag(s *syntax.Call, o *over) *lower.Expr {
-	back, errorsBefore := int64(1), b.Errors()
+func (b *binder) overLag(s *syntax.Call, o *over) *tree.Expr {
+	back, backOK := int64(1), true
 	if len(s.Args) > 1 {
-		back = b.rowCount(s.Args[1], "LAG")
+		back, backOK = b.rowCount(s.Args[1], "LAG")
 	}
 	args := b.within("the argument of LAG()", insideOver).all(slices.Delete(slices.Clone(s.Args), 1, min(2, len(s.Args)))...)
-	if args == nil || b.Errors() > errorsBefore {
+	if args == nil || !backOK {
 		return nil
 	}
-	earlier := func(value *lower.Expr) *lower.Expr {
-		key := fmt.Sprintf("lag %d %s %s\nOVER %s", back, value.Type, value.CEL, o.key())
+	earlier := func(value *tree.Expr) *tree.Expr {
+		key := fmt.Sprintf("lag %d %s %s\nOVER %s", back, value.Type, value.Key(), o.key())
 		return b.compute(s, useOver, key, types.Column{Name: "lag", Type: value.Type}, func(output types.Column) {
 			shared := b.query.sharedOver(o, func(other *over) bool { return other.lags != nil })
 			shared.lags = append(shared.lags, lag{output, term{value, s.Args[0].Span()}, back})

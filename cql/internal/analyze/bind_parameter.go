@@ -9,10 +9,11 @@ import (
 	"github.com/beamcql/beamcql/cql/internal/lower"
 	"github.com/beamcql/beamcql/cql/internal/syntax"
 	"github.com/beamcql/beamcql/internal/diag"
+	"github.com/beamcql/beamcql/internal/expr/tree"
 )
 
 // parameter returns the value of :name as a constant, or its elements if it is a slice and those are wanted.
-func (b *binder) parameter(s *syntax.Parameter, elements bool) (constants []*lower.Expr, ok bool) {
+func (b *binder) parameter(s *syntax.Parameter, elements bool) (constants []*tree.Expr, ok bool) {
 	names := slices.Sorted(maps.Keys(b.options.Parameters))
 	i := slices.IndexFunc(names, func(name string) bool { return strings.EqualFold(name, s.Name) })
 	if i < 0 {
@@ -42,7 +43,7 @@ func (a *analyzer) warnOfUnusedParameters() {
 }
 
 // inList binds the items of IN, where a parameter that is a slice stands for its elements. It returns each item's text too.
-func (b *binder) inList(list []syntax.Expr) (items []*lower.Expr, written []syntax.Expr, ok bool) {
+func (b *binder) inList(list []syntax.Expr) (items []*tree.Expr, written []syntax.Expr, ok bool) {
 	var plain []syntax.Expr
 	for _, item := range list {
 		parameter, isParameter := item.(*syntax.Parameter)

@@ -55,9 +55,9 @@ func (a *analyzer) createStream(c *syntax.CreateStream) {
 		a.reportTaken(c.Name, earlier)
 		return
 	}
-	errorsBefore := a.Errors()
-	s := a.declare(c.Name, c.Kind, a.columns(c.Columns))
-	s.broken = a.Errors() > errorsBefore
+	columns, ok := a.columns(c.Columns)
+	s := a.declare(c.Name, c.Kind, columns)
+	s.broken = !ok
 	a.shards(c.Parallel)
 	if a.bindDeclared(c, s) {
 		return
@@ -70,22 +70,25 @@ func (a *analyzer) createStream(c *syntax.CreateStream) {
 	}
 }
 
-func (a *analyzer) columns(definitions []syntax.ColumnDef) types.Schema {
+// columns resolves a list of column definitions. After an error, a column of unknown type is a STRING.
+func (a *analyzer) columns(definitions []syntax.ColumnDef) (schema types.Schema, ok bool) {
 	if len(definitions) > MaxColumns {
 		a.Report(diag.TooLarge, definitions[MaxColumns].Name.At, "", "a stream has at most %d columns", MaxColumns)
-		return nil
+		return nil, false
 	}
-	var schema types.Schema
+	ok = true
 	seen := map[string]bool{}
 	for _, d := range definitions {
 		if seen[strings.ToLower(d.Name.Text)] {
 			a.Report(diag.Duplicate, d.Name.At, "names ignore case", "column %s is declared twice", d.Name.Text)
+			ok = false
 		}
 		seen[strings.ToLower(d.Name.Text)] = true
-		t, _ := a.typeOf(d.Type)
+		t, known := a.typeOf(d.Type)
+		ok = ok && known
 		schema = append(schema, types.Column{Name: d.Name.Text, Type: t})
 	}
-	return schema
+	return schema, ok
 }
 
 // claim gives a stream the sole use of a file or of standard input.

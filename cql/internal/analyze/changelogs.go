@@ -33,8 +33,12 @@ func (a *analyzer) whyUpdates(n *node) string {
 	switch body := n.updater.op.Body.(type) {
 	case *plan.Aggregate:
 		what = "aggregate without a window"
-	case *plan.Over:
-		what = "OVER that does not follow the rows' time"
+	case *plan.Analytic:
+		if body.Number == "" {
+			what = "OVER that does not follow the rows' time"
+		} else if len(body.OrderBy) == 0 {
+			what = "deduplication"
+		}
 	case *plan.Join:
 		what = "outer join"
 	case *plan.Deduplicate:
@@ -74,7 +78,7 @@ func liveSource(n *node) *node {
 
 // isUnsteady reports whether an expression may give something else for a row when that is retracted.
 func isUnsteady(t term) bool {
-	return t.Volatile() || slices.ContainsFunc(t.Columns(), func(c types.Column) bool { return c.Name == eval.RowTime })
+	return t.Volatile || slices.ContainsFunc(t.Columns(), func(c types.Column) bool { return c.Name == eval.RowTime })
 }
 
 // noteUnsteady marks an operator that computes an unsteady term of a changelog.
@@ -145,39 +149,6 @@ func matchesRetractions(n *node, order []*node) bool {
 func (a *analyzer) refuseUnsteady(at diag.Span, user string) {
 	a.Report(diag.Updating, at, "compute it before the rows are updated, or in the last select list",
 		"this may have another value when its row is retracted, so %s on an updating result cannot use it", user)
-}
-
-// uniqueBy reports whether no two of the rows that n has at any time are equal in some columns.
-func uniqueBy(n *node, columns []string) bool {
-	covers := func(key []string) bool {
-		return !slices.ContainsFunc(key, func(name string) bool { return !slices.Contains(columns, name) })
-	}
-	var sources []string
-	switch body := n.op.Body.(type) {
-	case *plan.Aggregate:
-		return body.Updates && covers(body.GroupBy)
-	case *plan.Deduplicate:
-		return covers(body.Key)
-	case *plan.TopN:
-		if body.Numbering == plan.ByRowNumber && covers(body.PartitionBy) && (body.Limit == 1 || slices.Contains(columns, body.Number)) {
-			return true
-		}
-		sources = columns
-	case *plan.Filter, *plan.Over, *plan.Settle:
-		sources = columns
-	case *plan.Functor:
-		if n.unsteady != nil { // a Deduplicate then finds by its key the row to retract
-			return false
-		}
-		for i, e := range body.Exprs {
-			if slices.Contains(columns, n.op.Schema[i].Name) {
-				sources = append(sources, e.CEL)
-			}
-		}
-	default:
-		return false
-	}
-	return uniqueBy(n.inputs[0], sources)
 }
 
 // listChanges returns a result's changes as plain rows, whose first column has their kinds.

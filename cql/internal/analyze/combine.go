@@ -58,7 +58,7 @@ func (a *analyzer) finish(name string, explain, explicit bool) {
 			p.Transitions = append(p.Transitions, plan.Transition{From: ids[input], To: op.ID, Stream: input.stream})
 		}
 	}
-	p.Adopt(a.functions.extensions)
+	a.adoptExtensions(p)
 	a.steps = append(a.steps, plan.Step{Plan: p, Explain: explain})
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/beamcql/beamcql/internal/connector"
 	"github.com/beamcql/beamcql/internal/data/types"
 	"github.com/beamcql/beamcql/internal/diag"
+	"github.com/beamcql/beamcql/internal/expr/tree"
 	"github.com/beamcql/beamcql/internal/format"
 	"github.com/beamcql/beamcql/internal/plan"
 )
@@ -257,7 +258,7 @@ func (a *analyzer) eventTime(source connector.Source, at diag.Span, s *stream) *
 	outer := a.Reporter
 	a.Reporter = diag.NewReporter("", source.EventTime)
 	b := &binder{analyzer: a, source: s.relation(), clause: connector.EventTimeProperty}
-	var e *lower.Expr
+	var e *tree.Expr
 	e = b.source.lookup(source.EventTime)
 	if e == nil { // a name such as "Order Date" needs no back quotes here
 		if parsed := syntax.ParseExpr(source.EventTime, a.Reporter); parsed != nil {
@@ -281,12 +282,12 @@ func (a *analyzer) eventTime(source connector.Source, at diag.Span, s *stream) *
 			"event.time must be a TIMESTAMP, a DATE or an integer, not %s", e.Type)
 		return nil
 	}
-	checked := a.check(s.node.op.Schema, term{required(e, "the row's time"), at})
-	checked[0].CQL = "event.time " + diag.Shorten(source.EventTime, 80)
-	return &checked[0]
+	planned := a.planned(term{required(e, "the row's time"), at})
+	planned.CQL = "event.time " + diag.Shorten(source.EventTime, 80)
+	return &planned
 }
 
-func required(e *lower.Expr, what string) *lower.Expr {
+func required(e *tree.Expr, what string) *tree.Expr {
 	return lower.Must("required", e, lower.String(what))
 }
 

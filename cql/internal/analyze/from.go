@@ -7,6 +7,7 @@ import (
 	"github.com/beamcql/beamcql/cql/internal/syntax"
 	"github.com/beamcql/beamcql/internal/data/types"
 	"github.com/beamcql/beamcql/internal/diag"
+	"github.com/beamcql/beamcql/internal/expr/tree"
 	"github.com/beamcql/beamcql/internal/plan"
 )
 
@@ -112,11 +113,11 @@ func (a *analyzer) combineKeys(all *relation, written []syntax.Expr) []term {
 		return nil
 	}
 	b := &binder{analyzer: a, source: all, clause: "COMBINE"}
-	bound := b.keys(written, false)
-	if len(bound) < len(written) {
+	bound, ok := b.keys(written, false)
+	if !ok {
 		return nil
 	}
-	keys, exprs := make([]term, len(bound)), make([]*lower.Expr, len(bound))
+	keys, exprs := make([]term, len(bound)), make([]*tree.Expr, len(bound))
 	for _, key := range bound {
 		switch i := slices.IndexFunc(all.parts, func(part *relation) bool { return part.owns(key.Expr) }); {
 		case i < 0:

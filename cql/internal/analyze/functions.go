@@ -17,7 +17,9 @@ import (
 	"github.com/beamcql/beamcql/internal/expr/eval"
 	"github.com/beamcql/beamcql/internal/expr/function"
 	"github.com/beamcql/beamcql/internal/expr/tablefunc"
+	"github.com/beamcql/beamcql/internal/expr/tree"
 	"github.com/beamcql/beamcql/internal/extension"
+	"github.com/beamcql/beamcql/internal/plan"
 )
 
 // userFunction is a scalar function, an aggregate or a table function that is written in Go. One that is none has had an error.
@@ -78,6 +80,36 @@ func (a *analyzer) admit(f *userFunction) {
 	}
 	*uses = append(*uses, f.use)
 	a.spend(1 + len(*uses)/bytesPerPart)
+}
+
+// adoptExtensions gives a plan the users' functions that it calls, and the CEL libraries if it calls cel().
+func (a *analyzer) adoptExtensions(p *plan.Plan) {
+	called := map[string]bool{}
+	note := func(part *tree.Expr) {
+		if part.Form == tree.UserCall {
+			called[part.Name] = true
+		}
+		if part.Form == tree.Interpreted {
+			p.Libraries = a.functions.extensions.Libraries
+			for _, name := range part.Source.Functions {
+				called[name] = true
+			}
+		}
+	}
+	for _, op := range p.Operators {
+		for _, e := range op.Exprs() {
+			if e.Tree().Impure {
+				for part := range e.Tree().Parts() {
+					note(part)
+				}
+			}
+		}
+	}
+	for _, use := range a.functions.extensions.Functions {
+		if called[use.CEL] {
+			p.Functions = append(p.Functions, use)
+		}
+	}
 }
 
 func (a *analyzer) createFunction(s *syntax.CreateFunction) {
@@ -151,7 +183,7 @@ func (a *analyzer) userNames() []string {
 	return names
 }
 
-func (b *binder) callUser(s *syntax.Call, f *userFunction) *lower.Expr {
+func (b *binder) callUser(s *syntax.Call, f *userFunction) *tree.Expr {
 	switch {
 	case f.aggregate != nil:
 		return b.aggregate(s, &agg.Function{Name: f.use.Name, Usage: f.aggregate.Usage(s.Name.Text), User: f.aggregate})
@@ -172,30 +204,30 @@ func (b *binder) callUser(s *syntax.Call, f *userFunction) *lower.Expr {
 	return e
 }
 
-func (b *binder) wrongTypes(s *syntax.Call, usage string, args []*lower.Expr) {
+func (b *binder) wrongTypes(s *syntax.Call, usage string, args []*tree.Expr) {
 	b.Report(diag.TypeMismatch, s.At, "write "+usage+"; CAST converts between types", "%s does not take (%s)", s.Name.Text, typeList(args, ", "))
 }
 
 // userOperands is operands for a user's aggregate.
-func (b *binder) userOperands(s *syntax.Call, f *agg.Function, call *aggregateCall) (rest []syntax.Expr) {
+func (b *binder) userOperands(s *syntax.Call, f *agg.Function, call *aggregateCall) (rest []syntax.Expr, ok bool) {
 	arity := len(f.User.Params)
 	if len(s.Args) < arity {
 		b.wrongArity(s, f.Usage)
-		return nil
+		return nil, false
 	}
 	args := b.all(s.Args[:arity]...)
 	call.args = make([]term, arity)
 	if args == nil {
-		return nil
+		return nil, false
 	}
 	for i, arg := range args {
 		call.args[i] = (term{lower.Argument(arg, f.User.Params[i]), s.Args[i].Span()})
 		if call.args[i].Expr == nil {
 			b.wrongTypes(s, f.Usage, args)
-			return nil
+			return nil, false
 		}
 	}
-	return s.Args[arity:]
+	return s.Args[arity:], true
 }
 
 // describeUser returns what SHOW FUNCTIONS says of a user's function.

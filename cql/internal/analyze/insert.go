@@ -32,6 +32,11 @@ type item struct {
 	average string // the column of the avg call that the item is, if it is one
 }
 
+// anyFailed reports whether binding one of the items has had an error.
+func anyFailed(items []item) bool {
+	return slices.ContainsFunc(items, func(it item) bool { return it.Expr == nil })
+}
+
 // matches reports whether a column has the item's name and kind.
 func (i item) matches(c types.Column) bool {
 	return strings.EqualFold(c.Name, i.name) && c.Type.Kind == i.Type.Kind
@@ -47,7 +52,6 @@ func (s *selection) columns() types.Schema {
 
 // project computes a select list as the given columns. It returns nil after an error.
 func (a *analyzer) project(s *selection, columns types.Schema, declared bool) *node {
-	errorsBefore := a.Errors()
 	terms := make([]term, len(s.items))
 	for i, item := range s.items {
 		to := columns[i]
@@ -68,7 +72,7 @@ func (a *analyzer) project(s *selection, columns types.Schema, declared bool) *n
 			delete(s.averages, item.average)
 		}
 	}
-	if a.Errors() > errorsBefore {
+	if slices.ContainsFunc(terms, func(t term) bool { return t.Expr == nil }) {
 		return nil
 	}
 	for _, at := range s.averages {

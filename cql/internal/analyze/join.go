@@ -3,7 +3,6 @@ package analyze
 import (
 	"slices"
 
-	"github.com/beamcql/beamcql/cql/internal/lower"
 	"github.com/beamcql/beamcql/cql/internal/syntax"
 	"github.com/beamcql/beamcql/internal/diag"
 	"github.com/beamcql/beamcql/internal/plan"
@@ -15,13 +14,12 @@ type joined struct {
 	window window
 	active bool // it has UNIDIRECTION
 	kind   syntax.JoinKind
-	keys   [2][]term // of the sources before it, and its own
-	rest   *term     // of ON
+	keys   joinKeys
+	rest   *term // of ON
 }
 
 // selectFromJoin analyzes a select over a join of some sources, which are nil after an error. So is the result.
 func (a *analyzer) selectFromJoin(s *syntax.Select, parts []*relation, shards int) *selection {
-	errorsBefore := a.Errors()
 	written := writtenSources(s.From)
 	if parts == nil || a.exhausted() {
 		return nil
@@ -29,24 +27,26 @@ func (a *analyzer) selectFromJoin(s *syntax.Select, parts []*relation, shards in
 	q := newQuery(s, together(parts), shards)
 	for i, part := range parts {
 		b := &binder{analyzer: a, source: part, clause: "a window", rowTime: directRowTime}
-		source := &joined{relation: part, window: b.window(written[i].Window), active: written[i].Unidirection}
+		w, ok := b.window(written[i].Window)
+		source := &joined{relation: part, window: w, active: written[i].Unidirection}
 		q.joins = append(q.joins, source)
 		if i > 0 {
-			a.bindOn(source, s.From.Joins[i-1], parts[:i+1])
+			ok = a.bindJoin(source, s.From.Joins[i-1], parts[:i+1]) && ok
 		}
+		q.broken = q.broken || !ok
 	}
 	a.joinInBeamWindows(q)
-	a.checkSources(q.joins)
+	q.broken = !a.checkSources(q.joins) || q.broken
 	first := q.joins[0].window
 	q.window = (window{Window: plan.Window{Measure: plan.ByChanges, ExcludeNow: first.ExcludeNow}})
 	if batchesJoined(q.joins) == len(q.joins) {
 		q.window = window{Window: first.Window, at: first.at}
 	}
-	shape, ok := a.bindClauses(q, errorsBefore)
+	shape, ok := a.bindClauses(q)
 	if !ok {
 		return nil
 	}
-	a.keysFromWhere(q)
+	q.keysFromWhere()
 	a.warnOfSources(q, shape, written)
 	return a.split(q, shape)
 }
@@ -60,85 +60,37 @@ func batchesJoined(sources []*joined) int {
 	return n
 }
 
-// conjuncts returns the conditions that AND joins.
-func conjuncts(e syntax.Expr) []syntax.Expr {
-	if and, ok := e.(*syntax.Binary); ok && and.Op == "AND" {
-		return append(conjuncts(and.X), conjuncts(and.Y)...)
-	}
-	return []syntax.Expr{e}
-}
-
-// bindOn binds how the last of some sources joins the others.
-func (a *analyzer) bindOn(source *joined, s syntax.Join, parts []*relation) {
+// bindJoin binds how source, which is the last of parts, joins the others.
+func (a *analyzer) bindJoin(source *joined, s syntax.Join, parts []*relation) (ok bool) {
 	source.kind = s.Kind
-	if s.On == nil {
-		if s.Kind != syntax.CrossJoin {
-			a.Report(diag.BadJoin, s.At, "add ON a.key = b.key; to pair every row with every other, write CROSS JOIN", "the join has no ON")
-		}
-		return
-	}
-	b := &binder{analyzer: a, source: together(parts), clause: "ON"}
-	var rest []*lower.Expr
-	for _, written := range conjuncts(s.On) {
-		if condition, ok := b.condition(written); ok && !source.addKey(written, condition, parts) {
-			rest = append(rest, condition.Expr)
-		}
-	}
-	if rest != nil {
-		source.rest = &term{lower.All(rest), s.On.Span()}
-	}
+	source.rest, ok = a.bindOn(s, conjuncts(s.On), parts, func(e equality) bool { return source.keys.add(e, parts) })
+	return a.requireOn(s) && ok
 }
 
-// addKey makes a key of a condition that equates the source, the last of parts, with those before it.
-func (j *joined) addKey(written syntax.Expr, condition term, parts []*relation) bool {
-	equality, ok := written.(*syntax.Binary)
-	if !ok || equality.Op != "=" {
-		return false
-	}
-	operands := condition.Operands()
-	x, y := term{operands[0], equality.X.Span()}, term{operands[1], equality.Y.Span()}
-	if j.owns(x.Expr) {
-		x, y = y, x
-	}
-	if !x.Type.Groupable() || !j.owns(y.Expr) || !together(parts[:len(parts)-1]).owns(x.Expr) {
-		return false
-	}
-	j.keys[0], j.keys[1] = append(j.keys[0], x), append(j.keys[1], y)
-	return true
-}
-
-// keysFromWhere gives FROM a, b WHERE a.k = b.k the keys of a JOIN. It takes only plain columns, which cannot fail,
-// and only for joins after which nothing is padded.
-func (a *analyzer) keysFromWhere(q *query) {
-	isColumn := func(e syntax.Expr) bool {
-		_, bare := e.(*syntax.Ident)
-		_, qualified := e.(*syntax.Field)
-		return bare || qualified
-	}
-	if q.syntax.Where == nil {
-		return
-	}
-	b := &binder{analyzer: a, source: q.source, clause: "WHERE"}
-	for _, written := range conjuncts(q.syntax.Where) {
-		if equality, ok := written.(*syntax.Binary); !ok || !isColumn(equality.X) || !isColumn(equality.Y) {
-			continue
-		}
-		condition, ok := b.condition(written)
-		for i := len(q.joins) - 1; ok && i > 0 && q.joins[i].kind <= syntax.InnerJoin; i-- {
-			ok = !q.joins[i].addKey(written, condition, q.source.parts[:i+1])
+// keysFromWhere gives FROM a, b WHERE a.k = b.k the keys of a JOIN, but only in joins after which nothing is padded.
+func (q *query) keysFromWhere() {
+	for _, e := range q.source.plainEqualities(conjuncts(q.syntax.Where)) {
+		for i := len(q.joins) - 1; i > 0 && q.joins[i].kind <= syntax.InnerJoin; i-- {
+			if q.joins[i].keys.add(e, q.source.parts[:i+1]) {
+				break
+			}
 		}
 	}
 }
 
-func (a *analyzer) checkSources(sources []*joined) {
+func (a *analyzer) checkSources(sources []*joined) (ok bool) {
+	ok = true
 	for i, source := range sources {
 		if source.active && slices.ContainsFunc(sources[:i], func(other *joined) bool { return other.active }) {
 			a.Report(diag.BadJoin, source.at, "without UNIDIRECTION, every source emits", "only one source of a join can have UNIDIRECTION")
+			ok = false
 		}
 		if source.window.ExcludeNow != sources[0].window.ExcludeNow {
 			a.Report(diag.BadJoin, source.at, "", "EXCLUDE NOW must be on every window of a join, or on none")
+			ok = false
 		}
 	}
+	return ok
 }
 
 func (a *analyzer) warnOfSources(q *query, shape plan.Shape, written []*syntax.Source) {

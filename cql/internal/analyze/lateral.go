@@ -103,6 +103,7 @@ func (a *analyzer) lateralColumns(l *lookup, s syntax.Lookup) types.Schema {
 	for i, column := range s.Columns {
 		if slices.ContainsFunc(s.Columns[:i], func(other syntax.Name) bool { return strings.EqualFold(other.Text, column.Text) }) {
 			a.Report(diag.Duplicate, column.At, "names ignore case", "column %s is named twice", column.Text)
+			return nil
 		}
 		columns[i].Name = column.Text
 	}
@@ -111,19 +112,19 @@ func (a *analyzer) lateralColumns(l *lookup, s syntax.Lookup) types.Schema {
 }
 
 // unnest binds the argument of UNNEST, and gives its rows, and so the query's source, their columns.
-func (b *binder) unnest(l *lookup, s syntax.Lookup, rows *relation) {
+func (b *binder) unnest(l *lookup, s syntax.Lookup, rows *relation) (ok bool) {
 	if len(s.Function.Args) != 1 {
 		b.wrongArity(s.Function, "UNNEST(array or map)")
-		return
+		return false
 	}
 	value, at := b.bind(s.Function.Args[0]), s.Function.Args[0].Span()
 	if value == nil {
-		return
+		return false
 	}
 	l.Declared = value.Type.Unnested()
 	if l.Declared == nil {
 		b.Report(diag.TypeMismatch, at, "split() makes an array of text", "UNNEST needs an ARRAY or a MAP, and this is %s", brief(value.Type))
-		return
+		return false
 	}
 	columns, all := b.lateralColumns(l, s), b.query.source
 	if len(all.columns)+len(columns) > MaxColumns {
@@ -132,15 +133,16 @@ func (b *binder) unnest(l *lookup, s syntax.Lookup, rows *relation) {
 		rows.names, rows.columns, rows.indexes = columns.Names(), identified(slices.Concat(all.columns, columns))[len(all.columns):], nil
 		l.args, b.query.source = []term{{value, at}}, together(all.parts)
 	}
+	return l.args != nil
 }
 
 // userArguments binds the values for a table function or a user's data source. name is how the script gives them.
-func (b *binder) userArguments(l *lookup, name string, written []syntax.Expr, at diag.Span) {
+func (b *binder) userArguments(l *lookup, name string, written []syntax.Expr, at diag.Span) bool {
 	hint := "write " + l.user.Usage(name)
 	params, ok := l.user.Params(len(written))
 	if !ok {
 		b.Report(diag.BadCall, at, hint, "%s does not take %s", l.Name, diag.Plural(len(written), "argument"))
-		return
+		return false
 	}
 	for i, value := range b.all(written...) {
 		arg := term{lower.Argument(value, params[i]), written[i].Span()}
@@ -149,4 +151,5 @@ func (b *binder) userArguments(l *lookup, name string, written []syntax.Expr, at
 			b.Report(diag.TypeMismatch, arg.at, hint+"; CAST converts between types", "argument %d of %s is %s, and this is %s", i+1, l.Name, params[i], value.Type)
 		}
 	}
+	return len(l.args) == len(written) && !slices.ContainsFunc(l.args, func(arg term) bool { return arg.Expr == nil })
 }

@@ -25,28 +25,28 @@ type lookup struct {
 
 // selectFromLookup analyzes a select over a source and its lookups. It returns nil after an error.
 func (a *analyzer) selectFromLookup(s *syntax.Select, shards int) *selection {
-	errorsBefore := a.Errors()
 	parts := []*relation{a.unjoined(s.From.Source)}
 	var lookups []*lookup
 	for _, written := range s.From.Lookups {
 		l, rows := a.declareLookup(written)
 		lookups, parts = append(lookups, l), append(parts, rows)
 	}
-	if slices.Contains(parts, nil) || a.Errors() > errorsBefore || !a.tellApart(parts) || a.exhausted() {
+	if slices.Contains(parts, nil) || !a.tellApart(parts) || a.exhausted() {
 		return nil
 	}
 	q := newQuery(s, together(parts), shards)
 	q.lookups, q.steady = lookups, parts[0].columns
-	q.window = q.binder(a, parts[0], "a window", 0).window(s.From.Source.Window)
+	a.bindWindow(q, parts[0], s.From.Source.Window)
 	for i, l := range lookups {
-		q.binder(a, together(parts[:i+1]), "QUERY", 0).lookupArguments(l, s.From.Lookups[i], parts[i+1])
+		ok := q.binder(a, together(parts[:i+1]), "QUERY", 0).lookupArguments(l, s.From.Lookups[i], parts[i+1])
+		q.broken = q.broken || !ok
 		l.added, l.Columns = parts[i+1].columns, parts[i+1].columns.Names()
 		if l.Unnest && l.args == nil {
 			return nil // its columns are not known
 		}
 	}
 	q.source.node = parts[0].node
-	shape, ok := a.bindClauses(q, errorsBefore)
+	shape, ok := a.bindClauses(q)
 	if !ok {
 		return nil
 	}
@@ -54,20 +54,20 @@ func (a *analyzer) selectFromLookup(s *syntax.Select, shards int) *selection {
 }
 
 // lookupArguments binds the values of a lookup that gives these rows.
-func (b *binder) lookupArguments(l *lookup, s syntax.Lookup, rows *relation) {
+func (b *binder) lookupArguments(l *lookup, s syntax.Lookup, rows *relation) (ok bool) {
 	switch {
 	case l.Unnest:
 		b.clause = "UNNEST"
-		b.unnest(l, s, rows)
+		return b.unnest(l, s, rows)
 	case l.Function != nil:
 		b.clause = "LATERAL TABLE"
-		b.userArguments(l, l.Name, s.Function.Args, s.Function.At)
+		return b.userArguments(l, l.Name, s.Function.Args, s.Function.At)
 	case l.user != nil:
-		b.userArguments(l, "QUERY ", s.Query, s.Query[0].Span().To(s.Query[len(s.Query)-1].Span()))
+		return b.userArguments(l, "QUERY ", s.Query, s.Query[0].Span().To(s.Query[len(s.Query)-1].Span()))
 	case l.Source.Name == connector.FileDataSource:
-		b.fileQuery(l, s.Query)
+		return b.fileQuery(l, s.Query)
 	default:
-		b.databaseQuery(l, s.Query)
+		return b.databaseQuery(l, s.Query)
 	}
 }
 
@@ -86,15 +86,9 @@ func (a *analyzer) declareLookup(s syntax.Lookup) (*lookup, *relation) {
 		if d.broken {
 			return nil, nil
 		}
-		errorsBefore := a.Errors()
-		declared := a.columns(s.Schema)
-		if d.user != nil && a.Errors() == errorsBefore {
-			a.matchColumns(d.user.Row, declared, s.Schema, false)
-		}
-		for _, column := range s.Schema {
-			if d.user == nil && (d.format == nil || !connector.HoldsArrays(d.format.Name)) {
-				a.refuseNested(column.Type, "a data source cannot give")
-			}
+		declared, ok := a.lookupColumns(d, s.Schema)
+		if !ok {
+			return nil, nil
 		}
 		body := plan.Lookup{Name: d.name.Text, Source: d.config, Format: d.format, Declared: declared}
 		return &lookup{Lookup: body, user: d.user, outer: s.Left}, lookedUp(s, "data source", d.name.Text, declared)
@@ -105,6 +99,21 @@ func (a *analyzer) declareLookup(s syntax.Lookup) (*lookup, *relation) {
 	}
 	a.Report(diag.UnknownStream, s.DataSource.At, hint, "there is no data source %q", s.DataSource.Text)
 	return nil, nil
+}
+
+// lookupColumns returns the columns of a lookup's SCHEMA, if its data source can give them.
+func (a *analyzer) lookupColumns(d *dataSource, written []syntax.ColumnDef) (declared types.Schema, ok bool) {
+	declared, ok = a.columns(written)
+	if d.user != nil {
+		return declared, ok && a.matchColumns(d.user.Row, declared, written, false)
+	}
+	if d.format != nil && connector.HoldsArrays(d.format.Name) {
+		return declared, ok
+	}
+	for _, column := range written {
+		a.refuseNested(column.Type, "a data source cannot give")
+	}
+	return declared, ok && !slices.ContainsFunc(declared, func(c types.Column) bool { return c.Type.Kind.IsNested() })
 }
 
 // lookedUp returns the rows of a lookup in something that has a role and a name.
@@ -124,28 +133,32 @@ func stringLiteral(e syntax.Expr) (string, bool) {
 }
 
 // databaseQuery binds QUERY (sql, value, ...).
-func (b *binder) databaseQuery(l *lookup, written []syntax.Expr) {
+func (b *binder) databaseQuery(l *lookup, written []syntax.Expr) (ok bool) {
 	sql, ok := stringLiteral(written[0])
 	if !ok || strings.TrimSpace(sql) == "" {
 		b.Report(diag.BadJoin, written[0].Span(), `put a ? for each value, as in QUERY ("select name from t where id = ?", s.id)`,
 			"the QUERY of a database starts with its SQL, as one string literal")
-		return
+		return false
 	}
-	if n, known := l.Source.Placeholders(sql); known && n != len(written)-1 {
+	l.Query = sql
+	l.args, ok = b.scalarKeys(written[1:], false, "send a database")
+	n, known := l.Source.Placeholders(sql)
+	if known && n != len(written)-1 {
 		b.Report(diag.BadJoin, written[0].Span(), "each ? outside quotes takes one value",
 			"the SQL has %s, and QUERY gives %s", diag.Plural(n, "placeholder"), diag.Plural(len(written)-1, "value"))
+		return false
 	}
-	l.Query, l.args = sql, b.scalars(b.keys(written[1:], false), "send a database")
+	return ok
 }
 
 // fileQuery binds QUERY (column, value, ...).
-func (b *binder) fileQuery(l *lookup, written []syntax.Expr) {
+func (b *binder) fileQuery(l *lookup, written []syntax.Expr) (ok bool) {
 	const hint = `write it like QUERY ("code", s.origin)`
 	for pair := range slices.Chunk(written, 2) {
 		name, ok := stringLiteral(pair[0])
 		if !ok || len(pair) == 1 || strings.HasPrefix(strings.ToLower(name), "select ") {
 			b.Report(diag.BadJoin, pair[0].Span(), hint, "the QUERY of a file is pairs of a column's name, in quotes, and the value that it must have")
-			return
+			return false
 		}
 		column := slices.IndexFunc(l.Declared, func(c types.Column) bool { return strings.EqualFold(c.Name, name) })
 		if column < 0 {
@@ -159,13 +172,14 @@ func (b *binder) fileQuery(l *lookup, written []syntax.Expr) {
 		}
 		declared := l.Declared[column]
 		equality, err := lower.Call("=", lower.Column(declared), value)
-		if err != nil || !equality.Operands()[0].IsColumn() || !equality.Operands()[0].Type.Groupable() || block.ClassOf(equality.Operands()[1].Type.Kind) != block.ClassOf(declared.Type.Kind) {
+		if err != nil || !equality.Args[0].IsColumn() || !equality.Args[0].Type.Groupable() || block.ClassOf(equality.Args[1].Type.Kind) != block.ClassOf(declared.Type.Kind) {
 			b.Report(diag.TypeMismatch, pair[1].Span(), "convert it with CAST, or change the SCHEMA",
 				"column %s of data source %s is %s, and this is %s", declared.Name, l.Name, declared.Type, value.Type)
 			continue
 		}
-		l.Match, l.args = append(l.Match, column), append(l.args, term{equality.Operands()[1], pair[1].Span()})
+		l.Match, l.args = append(l.Match, column), append(l.args, term{equality.Args[1], pair[1].Span()})
 	}
+	return 2*len(l.args) == len(written)
 }
 
 // lookups adds the query's lookups, and leaves it the window that the rest of it sees.
@@ -207,7 +221,7 @@ func (c *chain) windowBeforeLookups(q *query, shape plan.Shape) (gate *term) {
 	if q.table || w.Periodic() || w.Measure == plan.BySession {
 		return nil
 	}
-	switch planned := c.planned(w); {
+	switch planned := c.plannedWindow(w); {
 	case w.Measure == plan.Unbounded: // no row leaves, so there is nothing to apply
 	case q.aggregates(shape):
 		c.extend()

@@ -54,59 +54,41 @@ func (a *analyzer) asOfSource(s *syntax.Source) *relation {
 
 // lookupJoin is timeJoin for a table after FOR SYSTEM_TIME AS OF.
 func (a *analyzer) lookupJoin(left *node, parts []*relation, s syntax.Join) *node {
-	errorsBefore, rows, before := a.Errors(), parts[len(parts)-1], together(parts[:len(parts)-1])
-	a.checkAsOf(left, before, s)
+	rows, before := parts[len(parts)-1], together(parts[:len(parts)-1])
 	t, body := rows.lookedUp.table, rows.lookedUp.body
-	var stored types.Schema
-	for i, c := range t.definition.Columns {
-		if isPhysical(c) {
-			stored = append(stored, rows.columns[i])
-		} else if c.Metadata != nil {
-			a.Report(diag.BadJoin, s.Source.At, "", "table %s has the metadata column %s, so it cannot be looked up", t.name.Text, c.Name.Text)
+	asOfOK := a.checkAsOf(left, before, s)
+	stored, storedOK := a.lookedUpColumns(rows, s)
+	c := a.chainFrom(left)
+	rest, onOK := a.bindOn(s, conjuncts(s.On), parts, func(e equality) bool {
+		column, value := lookupKey(e, stored, rows)
+		if column >= 0 {
+			body.Match = append(body.Match, column)
+			body.Args = append(body.Args, c.column(value))
 		}
+		return column >= 0
+	})
+	if !asOfOK || !storedOK || !onOK || !a.checkLookupOn(s, parts, stored) {
+		return nil
 	}
-	c, b := a.chainFrom(left), &binder{analyzer: a, source: together(parts), clause: "ON"}
-	var rest []*lower.Expr
-	for _, written := range allConjuncts(s.On) {
-		condition, ok := b.condition(written)
-		if !ok {
-			continue
-		}
-		if i := slices.IndexFunc(condition.Columns(), func(c types.Column) bool { return rows.columns.Index(c.Name) >= 0 && stored.Index(c.Name) < 0 }); i >= 0 {
-			a.Report(diag.BadJoin, written.Span(), "repeat its expression, or test it in WHERE", "the ON of a lookup join cannot read a computed column of table %s", t.name.Text)
-		} else if column, value := lookupKey(written, condition, stored, rows); column >= 0 {
-			body.Match, body.Args = append(body.Match, column), append(body.Args, c.column(term{value, written.Span()}))
-		} else {
-			rest = append(rest, condition.Expr)
-		}
-	}
-	if a.Errors() == errorsBefore && body.Match == nil {
+	if body.Match == nil {
 		a.Report(diag.BadJoin, s.At, "write it like ON "+rows.name+"."+rows.names[0]+" = ..., with a value of the column's type",
 			"a lookup join needs an equality between a column of table %s and a value of the row", t.name.Text)
-	}
-	if a.Errors() > errorsBefore {
 		return nil
 	}
 	c.extend()
 	found := types.Column{Name: a.generate("found"), Type: types.Boolean.Type()}
-	schema := slices.Concat(c.last.op.Schema, stored, types.Schema{found})
 	body.Columns = stored.Names()
 	body.Found = found.Name
 	if rest != nil {
-		body.On = &a.check(schema, term{lower.All(rest), s.On.Span()})[0]
+		body.On = new(a.planned(*rest))
 	}
-	c.last = a.add(&body, schema, c.last)
+	c.last = a.add(&body, slices.Concat(c.last.op.Schema, stored, types.Schema{found}), c.last)
 	if s.Kind != syntax.LeftJoin {
 		c.keep(term{Expr: lower.Column(found)})
 	}
 	terms, storedNames := columnTerms(before.columns), identified(t.stored())
 	for _, column := range a.columnTerms(t) {
-		column.Expr = column.Replace(func(part *lower.Expr) (string, bool) {
-			if !part.IsColumn() {
-				return "", false
-			}
-			return stored[storedNames.Index(part.CEL)].Name, true
-		})
+		column.Expr = column.Rename(func(name string) string { return stored[storedNames.Index(name)].Name })
 		if !column.IsColumn() {
 			column.Expr = lower.Guard(lower.Column(found), column.Expr)
 		}
@@ -115,38 +97,77 @@ func (a *analyzer) lookupJoin(left *node, parts []*relation, s syntax.Join) *nod
 	return a.functor(c.last, together(parts).columns.Names(), terms)
 }
 
-func (a *analyzer) checkAsOf(left *node, before *relation, s syntax.Join) {
-	if s.Kind == syntax.RightJoin || s.Kind == syntax.FullJoin {
+// lookedUpColumns returns the columns of a looked-up table that its records hold.
+func (a *analyzer) lookedUpColumns(rows *relation, s syntax.Join) (stored types.Schema, ok bool) {
+	t := rows.lookedUp.table
+	ok = true
+	for i, c := range t.definition.Columns {
+		if isPhysical(c) {
+			stored = append(stored, rows.columns[i])
+		} else if c.Metadata != nil {
+			a.Report(diag.BadJoin, s.Source.At, "", "table %s has the metadata column %s, so it cannot be looked up", t.name.Text, c.Name.Text)
+			ok = false
+		}
+	}
+	return stored, ok
+}
+
+// checkLookupOn reports whether an ON, which has been bound without errors, reads only stored columns of the table.
+func (a *analyzer) checkLookupOn(s syntax.Join, parts []*relation, stored types.Schema) (ok bool) {
+	rows := parts[len(parts)-1]
+	isComputed := func(c types.Column) bool { return rows.columns.Index(c.Name) >= 0 && stored.Index(c.Name) < 0 }
+	b := &binder{analyzer: a, source: together(parts), clause: "ON"}
+	ok = true
+	for _, written := range conjuncts(s.On) {
+		condition := b.bind(written)
+		if condition != nil && slices.ContainsFunc(condition.Columns(), isComputed) {
+			a.Report(diag.BadJoin, written.Span(), "repeat its expression, or test it in WHERE",
+				"the ON of a lookup join cannot read a computed column of table %s", rows.lookedUp.name.Text)
+			ok = false
+		}
+	}
+	return ok
+}
+
+// checkAsOf reports whether a join can look its table up.
+func (a *analyzer) checkAsOf(left *node, before *relation, s syntax.Join) bool {
+	padsTable := s.Kind == syntax.RightJoin || s.Kind == syntax.FullJoin
+	if padsTable {
 		a.Report(diag.BadJoin, s.At, "write JOIN or LEFT JOIN", "a lookup join cannot pad the rows of its table, since it does not read them all")
 	}
 	if a.updates(left) {
 		a.Report(diag.BadJoin, s.At, "look the rows up before the aggregate, join or Top-N that updates them, or use a regular join",
 			"a lookup join needs rows that are only added, since it may find something else for one that is retracted")
-		return
+		return false
 	}
 	at := s.Source.AsOf.Span()
-	switch time := (&binder{analyzer: a, source: before, clause: "FOR SYSTEM_TIME AS OF"}).bind(s.Source.AsOf); {
-	case time == nil || a.timingOf(left, time).kind == atClock:
+	b := &binder{analyzer: a, source: before, clause: "FOR SYSTEM_TIME AS OF"}
+	switch time := b.bind(s.Source.AsOf); {
+	case time == nil:
+	case a.timingOf(left, time).kind == atClock:
+		return !padsTable
 	case a.timingOf(left, time).kind == atRow:
 		a.Report(diag.NotYet, at, "to look up what the table holds now, write FOR SYSTEM_TIME AS OF PROCTIME()", "a temporal join on event time is not supported yet")
 	default:
 		a.Report(diag.BadJoin, at, "write FOR SYSTEM_TIME AS OF PROCTIME(), or name a column that is declared AS PROCTIME()",
 			"a table can only be looked up as it is now, and %s is not the processing time", a.Text(at))
 	}
+	return false
 }
 
-// lookupKey returns the stored column that a condition equates with a value of the row, and that value; or -1.
-func lookupKey(written syntax.Expr, condition term, stored types.Schema, rows *relation) (column int, value *lower.Expr) {
-	if equality, ok := written.(*syntax.Binary); !ok || equality.Op != "=" {
-		return -1, nil
-	}
-	operands := condition.Operands()
-	for i, own := range operands {
-		column, value = stored.Index(own.CEL), operands[1-i]
-		if column >= 0 && own.Type.Kind < types.Array && block.ClassOf(value.Type.Kind) == block.ClassOf(stored[column].Type.Kind) &&
-			!slices.ContainsFunc(value.Columns(), func(c types.Column) bool { return rows.columns.Index(c.Name) >= 0 }) {
+// lookupKey returns the index of the stored column that an equality matches with a value of the row, and that value.
+// The index is -1 if the equality is of another form.
+func lookupKey(e equality, stored types.Schema, rows *relation) (column int, value term) {
+	readsTable := func(c types.Column) bool { return rows.columns.Index(c.Name) >= 0 }
+	for _, sides := range []equality{e, {e.y, e.x}} {
+		own, value := sides.x, sides.y
+		column := stored.Index(own.Name)
+		if !own.IsColumn() || column < 0 || own.Type.Kind.IsNested() || slices.ContainsFunc(value.Columns(), readsTable) {
+			continue
+		}
+		if block.ClassOf(value.Type.Kind) == block.ClassOf(stored[column].Type.Kind) {
 			return column, value
 		}
 	}
-	return -1, nil
+	return -1, term{}
 }

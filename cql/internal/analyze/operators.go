@@ -2,12 +2,11 @@ package analyze
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/beamcql/beamcql/cql/internal/lower"
 	"github.com/beamcql/beamcql/internal/data/types"
 	"github.com/beamcql/beamcql/internal/diag"
-	"github.com/beamcql/beamcql/internal/expr/eval"
+	"github.com/beamcql/beamcql/internal/expr/tree"
 	"github.com/beamcql/beamcql/internal/plan"
 )
 
@@ -20,7 +19,6 @@ type node struct {
 	table  *table    // whose input it is, if any
 	// needsClock is the window that needs the inputs upstream to have event.time.
 	needsClock *diag.Span
-	numbered   *numbered
 	// updater is the first operator that makes a changelog of its rows; nil if they are only added.
 	updater   *node
 	unsteady  *diag.Span // what it computes of a changelog that may differ for a retraction
@@ -29,7 +27,7 @@ type node struct {
 
 // term is a bound expression and the text that it came from.
 type term struct {
-	*lower.Expr
+	*tree.Expr
 	at diag.Span
 }
 
@@ -47,86 +45,70 @@ func (a *analyzer) add(body plan.Body, schema types.Schema, inputs ...*node) *no
 	return n
 }
 
-// check returns lowered expressions as the plan holds them, and has cel-go check them over a schema in due course.
-func (a *analyzer) check(schema types.Schema, terms ...term) []plan.Expr {
-	exprs := make([]plan.Expr, len(terms))
-	var computed []term
-	for i, t := range terms {
-		exprs[i] = plan.Expr{CEL: t.CEL, Columns: t.Columns().Names()}
-		if !t.IsColumn() {
-			exprs[i].CQL, computed = a.Text(t.at), append(computed, t)
-			a.spend(checkingCost(t))
-		}
+// planned returns a term as a plan holds it.
+func (a *analyzer) planned(t term) plan.Expr {
+	e := plan.ExprOf(t.Expr)
+	if !t.IsColumn() {
+		e.CQL = a.Text(t.at)
+		a.spend(checkingCost(t.Expr))
 	}
-	if zone := a.settings.Zone; computed != nil {
-		a.checks = append(a.checks, func() { a.checkCEL(schema, zone, computed) })
-	}
-	return exprs
+	return e
 }
 
-// checkingCost is what cel-go's work on t counts against MaxScriptSize. It parses in linear time, but checks its own
+// checkingCost is what cel-go's work on e counts against MaxScriptSize. It parses in linear time, but checks its own
 // generic operators, which an expression with cel() has, in quadratic time.
-func checkingCost(t term) int {
-	cost := len(t.CEL)/8 + strings.Count(t.CEL, ", ") // Size leaves out most items of a list
-	if eval.Interprets(t.CEL) {
-		cost += t.Size * t.Size / 200
+func checkingCost(e *tree.Expr) int {
+	cost := e.Length / 8
+	for part := range e.Parts() {
+		cost += len(part.List) // Size counts only some of the items
+		if len(part.Args) > 2 {
+			cost += len(part.Args) - 1
+		}
+	}
+	if e.Contains(tree.Interpreted) {
+		cost += e.Size * e.Size / 200
 	}
 	return cost
 }
 
-func (a *analyzer) checkCEL(schema types.Schema, zone string, terms []term) {
-	extensions := a.functions.extensions
-	if !slices.ContainsFunc(terms, func(t term) bool { return eval.Interprets(t.CEL) }) {
-		extensions.Libraries = nil // one that failed to register is no fault of these terms
-	}
-	scope, err := eval.NewScope(schema, zone, extensions)
-	for _, t := range terms {
-		if err == nil {
-			_, err = scope.Check(t.CEL)
-		}
-		if err != nil {
-			a.Report(diag.BadCEL, t.at, "this is a bug in beamcql; please report it", "the expression lowers to CEL that does not check: %v", err)
-			return
-		}
-	}
-}
-
 func (a *analyzer) filter(input *node, condition term) *node {
-	return a.noteUnsteady(a.add(&plan.Filter{Condition: a.check(input.op.Schema, condition)[0]}, input.op.Schema, input), condition)
+	return a.noteUnsteady(a.add(&plan.Filter{Condition: a.planned(condition)}, input.op.Schema, input), condition)
 }
 
-// functor computes a term for each name.
+// functor adds an operator that computes a term for each name.
 func (a *analyzer) functor(input *node, names []string, terms []term) *node {
 	schema := make(types.Schema, len(terms))
+	exprs := make([]plan.Expr, len(terms))
 	for i, t := range terms {
 		schema[i] = types.Column{Name: names[i], Type: t.Type}
+		exprs[i] = a.planned(t)
 	}
-	return a.noteUnsteady(a.add(&plan.Functor{Exprs: a.check(input.op.Schema, terms...)}, schema, input), terms...)
+	return a.noteUnsteady(a.add(&plan.Functor{Exprs: exprs}, schema, input), terms...)
 }
 
 // chain is the operators of one query so far, with the columns that the next one needs added.
 type chain struct {
 	*analyzer
 	last    *node
-	columns map[string]string // for the CEL of each expression that has a column, its name
-	names   []string          // of the columns to add
+	columns map[tree.Key]string // the column of each expression that has one
+	names   []string            // of the columns to add
 	terms   []term
 }
 
 func (a *analyzer) chainFrom(start *node) *chain {
-	return &chain{analyzer: a, last: start, columns: map[string]string{}}
+	return &chain{analyzer: a, last: start, columns: map[tree.Key]string{}}
 }
 
 // column returns the name of a column that holds t, which exists after the next extend.
 func (c *chain) column(t term) string {
 	if t.IsColumn() {
-		return t.CEL
+		return t.Name
 	}
-	if name, ok := c.columns[t.CEL]; ok {
+	if name, ok := c.columns[t.Key()]; ok {
 		return name
 	}
 	name := c.generate("e")
-	c.columns[t.CEL] = name
+	c.columns[t.Key()] = name
 	c.compute(name, t)
 	return name
 }
@@ -140,6 +122,9 @@ func (c *chain) columnsOf(terms []term) []string {
 	}
 	return names
 }
+
+// forgetColumns is for after an operator that drops the columns computed so far.
+func (c *chain) forgetColumns() { c.columns = map[tree.Key]string{} }
 
 func (c *chain) compute(name string, t term) {
 	c.names, c.terms = append(c.names, name), append(c.terms, t)
@@ -161,3 +146,6 @@ func columnTerms(columns types.Schema) (terms []term) {
 }
 
 func (c *chain) keep(condition term) { c.last = c.filter(c.last, condition) }
+
+// check is planned for the time of a table's rows.
+func (a *analyzer) check(_ types.Schema, t term) []plan.Expr { return []plan.Expr{a.planned(t)} }

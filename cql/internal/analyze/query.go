@@ -10,6 +10,7 @@ import (
 	"github.com/beamcql/beamcql/cql/internal/syntax"
 	"github.com/beamcql/beamcql/internal/data/types"
 	"github.com/beamcql/beamcql/internal/diag"
+	"github.com/beamcql/beamcql/internal/expr/tree"
 	"github.com/beamcql/beamcql/internal/plan"
 )
 
@@ -20,6 +21,8 @@ type query struct {
 	source *relation
 	shards int
 	table  bool // it has SQL's meaning
+	// broken means that FROM has had an error. The other clauses are still bound, to report their own.
+	broken bool
 
 	joins   []*joined
 	lookups []*lookup
@@ -40,7 +43,7 @@ type query struct {
 	limitBy []term
 
 	aliases map[string][]item // by lower-case name
-	grouped map[string]bool   // the CEL of the group keys
+	grouped map[tree.Key]bool // the group keys
 
 	calls    []aggregateCall
 	lags     []lag
@@ -52,7 +55,7 @@ type query struct {
 
 func newQuery(s *syntax.Select, source *relation, shards int) *query {
 	return &query{
-		syntax: s, source: source, shards: shards, aliases: map[string][]item{}, grouped: map[string]bool{},
+		syntax: s, source: source, shards: shards, aliases: map[string][]item{}, grouped: map[tree.Key]bool{},
 		made: map[string]types.Column{}, origins: map[string]ability{}, averages: map[string]diag.Span{},
 	}
 }
@@ -69,45 +72,32 @@ func (a *analyzer) selectFrom(s *syntax.Select, source *relation, w *syntax.Wind
 	if source == nil || a.exhausted() {
 		return nil
 	}
-	errorsBefore := a.Errors()
 	q := newQuery(s, source, shards)
-	q.window = q.binder(a, source, "a window", 0).window(w)
-	shape, ok := a.bindClauses(q, errorsBefore)
+	a.bindWindow(q, source, w)
+	shape, ok := a.bindClauses(q)
 	if !ok {
 		return nil
 	}
 	return a.split(q, shape)
 }
 
-// bindClauses binds all but FROM, and reports whether the script has no more errors than before.
-func (a *analyzer) bindClauses(q *query, errorsBefore int) (shape plan.Shape, ok bool) {
+// bindWindow binds the window in brackets, which may be nil, of a query's only stream.
+func (a *analyzer) bindWindow(q *query, stream *relation, s *syntax.Window) {
+	w, ok := q.binder(a, stream, "a window", 0).window(s)
+	q.window = w
+	q.broken = q.broken || !ok
+}
+
+// bindClauses binds every clause but FROM, and returns what the query emits.
+func (a *analyzer) bindClauses(q *query) (shape plan.Shape, ok bool) {
 	s := q.syntax
-	in := func(clause string, allowed ability) *binder { return q.binder(a, q.source, clause, allowed) }
 	q.table = s.From != nil && a.givesTable(s, a.scope)
-	groupsTable, where := s.GroupBy != nil && q.table, s.Where
-	if where != nil && q.source.node != nil {
-		q.source, where = a.limitNumbers(q.source, where)
-	}
+	groupsTable := s.GroupBy != nil && q.table
 	a.offerBeamWindow(q)
 	if groupsTable {
 		a.bindGroupWindow(q)
 	}
-	q.items = in("the select list", useAggregates|usePrevious|useBounds|useOver).items(s.Items)
-	q.where = in("WHERE", usePrevious).optionalCondition(where)
-	if len(q.items) == 0 || slices.ContainsFunc(q.items, func(i item) bool { return i.Expr == nil && i.at == diag.Span{} }) {
-		return 0, false // an ordinal would count the wrong items
-	}
-	q.groupBy = in("GROUP BY", usePrevious|useBounds|useAliases).keys(s.GroupBy, true)
-	const afterSelect = useAggregates | usePrevious | useBounds | useAliases | preferAliases
-	q.having = in("HAVING", afterSelect).optionalCondition(s.Having)
-	var orderBy []syntax.Expr
-	for _, key := range s.OrderBy {
-		orderBy = append(orderBy, key.Expr)
-	}
-	sorting := in("ORDER BY", afterSelect|useOver)
-	q.orderBy = sorting.scalars(sorting.keys(orderBy, true), "sort")
-	q.limitBy = in("LIMIT BY", afterSelect).keys(s.LimitBy, true)
-	if a.Errors() > errorsBefore || slices.ContainsFunc(q.items, func(i item) bool { return i.Expr == nil }) {
+	if !a.bindExprs(q) || q.broken {
 		return 0, false
 	}
 	if s.Distinct && slices.ContainsFunc(q.items, func(i item) bool { return !a.groupable(i.Type, i.at, "DISTINCT") }) {
@@ -117,27 +107,53 @@ func (a *analyzer) bindClauses(q *query, errorsBefore int) (shape plan.Shape, ok
 	q.groupBy = slices.DeleteFunc(q.groupBy, func(key term) bool {
 		return len(key.Columns()) > 0 && !slices.ContainsFunc(key.Columns(), q.isRowColumn)
 	})
+	keysOK := true
 	for _, key := range q.groupBy {
-		q.grouped[key.CEL] = true
-		a.checkGroupKey(q, key)
+		q.grouped[key.Key()] = true
+		keysOK = a.checkGroupKey(q, key) && keysOK
 	}
 	if groupsTable {
 		a.groupByWindows(q)
 	}
-	shape = a.shape(q)
+	shape, ok = a.shape(q)
 	a.settleBeamWindow(q, shape)
-	return shape, a.Errors() == errorsBefore
+	return shape, ok && keysOK
+}
+
+// bindExprs binds the expressions of the select list and of the clauses after FROM.
+func (a *analyzer) bindExprs(q *query) (ok bool) {
+	s := q.syntax
+	in := func(clause string, allowed ability) *binder { return q.binder(a, q.source, clause, allowed) }
+	var whereOK, groupOK, havingOK, orderOK, limitOK bool
+	q.items = in("the select list", useAggregates|usePrevious|useBounds|useOver).items(s.Items)
+	q.where, whereOK = in("WHERE", usePrevious|suggestHaving).optionalCondition(s.Where)
+	if len(q.items) == 0 || slices.ContainsFunc(q.items, func(i item) bool { return i.Expr == nil && i.at == diag.Span{} }) {
+		return false // a * could not be expanded, so an ordinal would count the wrong items
+	}
+	q.groupBy, groupOK = in("GROUP BY", usePrevious|useBounds|useAliases).keys(s.GroupBy, true)
+	const afterSelect = useAggregates | usePrevious | useBounds | useAliases | preferAliases
+	q.having, havingOK = in("HAVING", afterSelect).optionalCondition(s.Having)
+	var orderBy []syntax.Expr
+	for _, key := range s.OrderBy {
+		orderBy = append(orderBy, key.Expr)
+	}
+	q.orderBy, orderOK = in("ORDER BY", afterSelect|useOver).scalarKeys(orderBy, true, "sort")
+	q.limitBy, limitOK = in("LIMIT BY", afterSelect).keys(s.LimitBy, true)
+	return !anyFailed(q.items) && whereOK && groupOK && havingOK && orderOK && limitOK
 }
 
 // checkGroupKey refuses a key that cannot be computed before its row enters the window.
-func (a *analyzer) checkGroupKey(q *query, key term) {
+func (a *analyzer) checkGroupKey(q *query, key term) (ok bool) {
 	switch columns := key.Columns(); {
 	case slices.ContainsFunc(columns, isBound):
 		a.Report(diag.Misplaced, key.at, "the bounds are known once the window closes; group by them and by the columns separately",
 			"a key of GROUP BY cannot mix a window's bounds with columns")
 	case q.window.Measure == plan.BySession && slices.ContainsFunc(columns, q.isLag):
 		a.Report(diag.Misplaced, key.at, "compute it in a subquery", "a session cannot be grouped by previous(), which itself depends on the session")
+	default:
+		return true
 	}
+	return false
 }
 
 func (b *binder) items(list []syntax.Item) []item {
@@ -164,8 +180,8 @@ func (b *binder) items(list []syntax.Item) []item {
 			it.name, it.named = "x_col_"+strconv.Itoa(unnamed), false
 			unnamed++
 		}
-		if it.Expr != nil {
-			it.average = it.CEL
+		if it.Expr != nil && it.IsColumn() {
+			it.average = it.Name
 		}
 		items = append(items, it)
 		if it.aliased {
@@ -205,14 +221,13 @@ func (b *binder) star(star *syntax.Star) []item {
 }
 
 // keys binds the expressions by which a clause groups or sorts. With ordinals, 2 is the second select item.
-func (b *binder) keys(list []syntax.Expr, ordinals bool) []term {
+func (b *binder) keys(list []syntax.Expr, ordinals bool) (keys []term, ok bool) {
 	if len(list) > MaxColumns {
 		b.Report(diag.TooLarge, list[MaxColumns].Span(), "", "%s has at most %d keys", b.clause, MaxColumns)
-		return nil
+		return nil, false
 	}
-	var keys []term
 	for _, key := range list {
-		var e *lower.Expr
+		var e *tree.Expr
 		if literal, ok := key.(*syntax.Literal); ok && ordinals && literal.Kind == syntax.IntLit {
 			e = b.charge(b.ordinal(literal), literal.At, b.size)
 		} else {
@@ -222,10 +237,10 @@ func (b *binder) keys(list []syntax.Expr, ordinals bool) []term {
 			keys = append(keys, term{lower.Typed(e, types.String), key.Span()})
 		}
 	}
-	return keys
+	return keys, len(keys) == len(list)
 }
 
-func (b *binder) ordinal(literal *syntax.Literal) *lower.Expr {
+func (b *binder) ordinal(literal *syntax.Literal) *tree.Expr {
 	n, err := strconv.Atoi(literal.Text)
 	if err != nil || n < 1 || n > len(b.query.items) {
 		b.Report(diag.UnknownColumn, literal.At, "a number here counts select items from 1",
@@ -243,7 +258,7 @@ func (q *query) isOver(c types.Column) bool      { return q.origins[c.Name] == u
 
 // compute returns the column of an aggregate or of previous(), given text that is equal for equal calls.
 // If the column is new, add gets it first.
-func (b *binder) compute(s *syntax.Call, origin ability, text string, column types.Column, add func(types.Column)) *lower.Expr {
+func (b *binder) compute(s *syntax.Call, origin ability, text string, column types.Column, add func(types.Column)) *tree.Expr {
 	q := b.query
 	if _, ok := q.made[text]; !ok {
 		if len(q.made) == MaxColumns {
@@ -264,18 +279,23 @@ func (q *query) isRowColumn(c types.Column) bool {
 }
 
 // ungrouped returns a column that e reads outside its aggregates and group keys, if there is one.
-func (q *query) ungrouped(e *lower.Expr) (column string, ok bool) {
-	const key = "_key"
-	for _, c := range e.Replace(func(part *lower.Expr) (string, bool) { return key, q.grouped[part.CEL] }).Columns() {
-		if c.Name != key && q.isRowColumn(c) {
+func (q *query) ungrouped(e *tree.Expr) (column string, ok bool) {
+	outsideKeys := e.Replace(func(part *tree.Expr) *tree.Expr {
+		if q.grouped[part.Key()] {
+			return lower.Null()
+		}
+		return nil
+	})
+	for _, c := range outsideKeys.Columns() {
+		if q.isRowColumn(c) {
 			return q.describe(c.Name), true
 		}
 	}
 	return "", false
 }
 
-func hasTerm(terms []term, e *lower.Expr) bool {
-	return slices.ContainsFunc(terms, func(t term) bool { return t.CEL == e.CEL })
+func hasTerm(terms []term, e *tree.Expr) bool {
+	return slices.ContainsFunc(terms, func(t term) bool { return t.Equal(e) })
 }
 
 // describe names a row's column as the script would.
@@ -290,39 +310,45 @@ func (q *query) describe(column string) string {
 }
 
 // shape decides from the select list what the query emits, and checks that the other clauses agree.
-func (a *analyzer) shape(q *query) plan.Shape {
+func (a *analyzer) shape(q *query) (shape plan.Shape, ok bool) {
 	if q.table && (q.syntax.GroupBy != nil || q.calls != nil) {
-		for _, t := range q.results() {
-			a.requireGrouped(q, *t)
-		}
-		return plan.PerGroup
+		return plan.PerGroup, a.requireGrouped(q, q.results(), "add it to GROUP BY, or aggregate it, as in max(%s)")
 	}
 	selectsAggregate := false
 	for _, item := range q.items {
-		if column, ok := q.ungrouped(item.Expr); ok {
-			a.checkPerRow(q, item.at, column)
-			return plan.PerRow
+		column, isUngrouped := q.ungrouped(item.Expr)
+		if isUngrouped {
+			return plan.PerRow, a.checkPerRow(q, item.at, column)
 		}
 		selectsAggregate = selectsAggregate || slices.ContainsFunc(item.Columns(), q.isAggregate)
 	}
 	if len(q.syntax.GroupBy) == 0 && !selectsAggregate && (q.overs == nil || q.calls == nil) {
-		a.checkPerRow(q, q.items[0].at, "this")
-		return plan.PerRow
+		return plan.PerRow, a.checkPerRow(q, q.items[0].at, "this")
 	}
-	for _, t := range q.afterSelect() {
-		if column, ok := q.ungrouped(t.Expr); ok {
-			a.Report(diag.Misplaced, t.at, fmt.Sprintf("aggregate it, as in max(%s); to filter rows, use WHERE", column),
-				"%s is neither in GROUP BY nor inside an aggregate, so it has no one value for a group", column)
-		}
-	}
-	return plan.PerGroup
+	return plan.PerGroup, a.requireGrouped(q, q.afterSelect(), "aggregate it, as in max(%s); to filter rows, use WHERE")
 }
 
-func (a *analyzer) checkPerRow(q *query, at diag.Span, column string) {
+// requireGrouped refuses each term that reads a column which has no one value for a group. hint has a %s for the column.
+func (a *analyzer) requireGrouped(q *query, terms []*term, hint string) (ok bool) {
+	ok = true
+	for _, t := range terms {
+		column, isUngrouped := q.ungrouped(t.Expr)
+		if isUngrouped {
+			a.Report(diag.Misplaced, t.at, fmt.Sprintf(hint, column),
+				"%s is neither in GROUP BY nor inside an aggregate, so it has no one value for a group", column)
+			ok = false
+		}
+	}
+	return ok
+}
+
+// checkPerRow checks a query that emits each row because it selects a column outside its groups.
+func (a *analyzer) checkPerRow(q *query, at diag.Span, column string) (ok bool) {
 	switch {
 	case q.window.ExcludeNow:
 		a.Report(diag.Misplaced, at, "the arriving row is not part of the result",
 			"with EXCLUDE NOW only aggregates and group keys can be selected, and %s is neither", column)
+		return false
 	case len(q.groupBy) > 0 && q.window.Batch:
 		a.Report(diag.RowPerArrival, at, fmt.Sprintf("for a row for each group, add %s to GROUP BY or aggregate it", column),
 			"%s is not in GROUP BY, so every row of the batch is emitted, with its group's aggregates", column)
@@ -330,6 +356,7 @@ func (a *analyzer) checkPerRow(q *query, at diag.Span, column string) {
 		a.Report(diag.RowPerArrival, at, "for a row for each value, add GROUP BY "+column,
 			"%s is outside any aggregate, so every row of the batch is emitted, with the aggregates of the whole batch", column)
 	}
+	return true
 }
 
 // afterSelect returns the terms of HAVING, ORDER BY, LIMIT BY and OVER.

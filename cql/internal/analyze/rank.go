@@ -9,8 +9,17 @@ import (
 	"github.com/beamcql/beamcql/internal/plan"
 )
 
-// emissions is what a plan.Rank must know of its input.
+// This file applies DISTINCT, ORDER BY and LIMIT. In CQL they act inside each emission, and in SQL on all rows.
+
+// emissions is what a plan.Rank must know of its input. See the fields Scattered and Final there.
 type emissions struct{ scattered, final bool }
+
+// sorting is an ORDER BY over tables. As in SQL, it orders only the rows of the outermost query.
+type sorting struct {
+	keys    []plan.SortKey
+	at      diag.Span
+	limited bool
+}
 
 func (q *query) ranks() bool { return q.syntax.Distinct || len(q.orderBy) > 0 || q.syntax.Limit != nil }
 
@@ -24,43 +33,113 @@ func (c *chain) emitsSeveral(aggregate *plan.Aggregate) bool {
 		(w.Batch || w.Measure == plan.ByChanges || c.settings.EmitUpdates && w.Measure != plan.Unbounded)
 }
 
-// rank applies DISTINCT, ORDER BY and LIMIT, and leaves the select items as plain columns.
-func (c *chain) rank(q *query) {
-	limit := q.syntax.Limit
-	switch {
+// rank applies DISTINCT, ORDER BY and LIMIT. It returns the ORDER BY that is left to the outermost query, or nil.
+func (c *chain) rank(q *query) *sorting {
+	c.forgetColumns() // those from before the window are gone
+	switch limit := q.syntax.Limit; {
 	case !q.ranks():
-		return
 	case limit != nil && limit.Value == 0:
 		c.keep(term{lower.Bool(false), limit.At})
-		return
+	case q.table:
+		return c.rankTable(q)
 	case q.emissions == nil:
 		c.warnOfSingleRows(q)
-		return
+	default:
+		c.rankEmissions(q)
 	}
-	c.columns = map[string]string{} // the columns from before the window are gone
-	rank := &plan.Rank{Limit: -1, Scattered: q.emissions.scattered, Final: q.emissions.final}
-	var selected []string
+	return nil
+}
+
+// selectColumns makes a plain column of each select item that has a type, and returns those columns, each once.
+func (c *chain) selectColumns(q *query) (selected []string) {
 	for i := range q.items {
 		item := &q.items[i]
-		if item.Type.Kind != types.Null {
-			name := c.column(item.term)
-			item.Expr = lower.Column(types.Column{Name: name, Type: item.Type})
-			if !slices.Contains(selected, name) {
-				selected = append(selected, name)
-			}
+		if item.Type.Kind == types.Null {
+			continue
+		}
+		name := c.column(item.term)
+		item.Expr = lower.Column(types.Column{Name: name, Type: item.Type})
+		if !slices.Contains(selected, name) {
+			selected = append(selected, name)
 		}
 	}
+	return selected
+}
+
+// rankKeys computes the keys of ORDER BY and of LIMIT BY as columns.
+func (c *chain) rankKeys(q *query) (orderBy []plan.SortKey, limitBy []string) {
+	for i, key := range q.orderBy {
+		orderBy = append(orderBy, plan.SortKey{Column: c.column(key), Descending: q.syntax.OrderBy[i].Descending})
+	}
+	limitBy = c.columnsOf(q.limitBy)
+	c.extend()
+	return orderBy, limitBy
+}
+
+func (c *chain) rankEmissions(q *query) {
+	rank := &plan.Rank{Limit: -1, Scattered: q.emissions.scattered, Final: q.emissions.final}
+	selected := c.selectColumns(q)
 	if q.syntax.Distinct {
 		rank.Distinct = append(slices.Clone(selected), plan.Emission)
 	}
-	for i, key := range q.orderBy {
-		rank.OrderBy = append(rank.OrderBy, plan.SortKey{Column: c.column(key), Descending: q.syntax.OrderBy[i].Descending})
+	if q.syntax.Limit != nil {
+		rank.Limit = q.syntax.Limit.Value
 	}
-	if limit != nil {
-		rank.Limit, rank.LimitBy = limit.Value, c.columnsOf(q.limitBy)
-	}
-	c.extend()
+	rank.OrderBy, rank.LimitBy = c.rankKeys(q)
 	c.last = c.add(rank, c.last.op.Schema.Pick(selected), c.last)
+}
+
+func (c *chain) rankTable(q *query) *sorting {
+	if q.syntax.Distinct && !c.distinctItems(q) {
+		return nil
+	}
+	orderBy, limitBy := c.rankKeys(q)
+	limit := q.syntax.Limit
+	if limit != nil {
+		top := &plan.TopN{
+			PartitionBy: limitBy, OrderBy: orderBy, Limit: limit.Value, Number: c.generate("number"), Distribution: q.unsharded(),
+		}
+		c.last = c.add(top, c.unmarked(), c.last)
+	}
+	if orderBy == nil {
+		return nil
+	}
+	return &sorting{orderBy, q.orderBy[0].at, limit != nil}
+}
+
+// distinctItems keeps one of each set of equal rows. It reports whether the keys of ORDER BY and LIMIT BY can still be
+// computed from the select items, which is all that is left of a row.
+func (c *chain) distinctItems(q *query) bool {
+	selected := c.selectColumns(q)
+	c.extend()
+	c.last = c.distinct(c.last, selected, q.shards)
+	isDropped := func(column types.Column) bool { return !slices.Contains(selected, column.Name) }
+	for _, keys := range [][]term{q.orderBy, q.limitBy} {
+		for i := range keys {
+			key := &keys[i]
+			key.Expr = key.ReadFrom(c.columns)
+			if slices.ContainsFunc(key.Columns(), isDropped) {
+				c.Report(diag.Misplaced, key.at, "add it to the select list",
+					"%s is not selected, so it has no one value for a row of SELECT DISTINCT", c.Text(key.at))
+				return false
+			}
+		}
+	}
+	return true
+}
+
+// distinct returns each different value of some of n's columns once.
+func (a *analyzer) distinct(n *node, columns []string, shards int) *node {
+	if w := a.windowingOf(n); w.Kept() {
+		groups := &plan.Aggregate{Window: w.Window, GroupBy: columns, Carry: columns, Distribution: unsharded(shards)}
+		if w.Window.Measure == plan.BySession {
+			groups.Window.PartitionBy = columns
+		}
+		n = a.add(groups, groups.Output(n.op.Schema), n)
+		n.needsClock = &n.at
+		return n
+	}
+	return a.add(&plan.Deduplicate{Key: columns, KeepFirst: true, Distribution: unsharded(shards)}, n.op.Schema.Pick(columns), n)
 }
 
 func (c *chain) warnOfSingleRows(q *query) {

@@ -9,6 +9,7 @@ import (
 	"github.com/beamcql/beamcql/internal/data/gotype"
 	"github.com/beamcql/beamcql/internal/data/types"
 	"github.com/beamcql/beamcql/internal/diag"
+	"github.com/beamcql/beamcql/internal/expr/tree"
 )
 
 // relation is the columns that a FROM clause, or one of its sources, offers.
@@ -43,7 +44,7 @@ func (r *relation) matches(name string) []int {
 }
 
 // lookup returns the one column with this name, or nil.
-func (r *relation) lookup(name string) *lower.Expr {
+func (r *relation) lookup(name string) *tree.Expr {
 	if found := r.matches(name); len(found) == 1 {
 		return lower.Column(r.columns[found[0]])
 	}
@@ -83,7 +84,7 @@ func (r *relation) named(qualifier string) (found []*relation) {
 }
 
 // owns reports whether e reads some column, and only those of r.
-func (r *relation) owns(e *lower.Expr) bool {
+func (r *relation) owns(e *tree.Expr) bool {
 	columns := e.Columns()
 	return len(columns) > 0 && !slices.ContainsFunc(columns, func(c types.Column) bool { return r.columns.Index(c.Name) < 0 })
 }

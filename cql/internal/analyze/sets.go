@@ -7,6 +7,7 @@ import (
 	"github.com/beamcql/beamcql/cql/internal/syntax"
 	"github.com/beamcql/beamcql/internal/data/types"
 	"github.com/beamcql/beamcql/internal/diag"
+	"github.com/beamcql/beamcql/internal/expr/tree"
 	"github.com/beamcql/beamcql/internal/plan"
 )
 
@@ -66,13 +67,13 @@ func (a *analyzer) commonColumns(lists [][]item, part, whole string) types.Schem
 	}
 	columns := make(types.Schema, len(lists[0]))
 	for i := range columns {
-		exprs := make([]*lower.Expr, len(lists))
+		exprs := make([]*tree.Expr, len(lists))
 		for j, items := range lists {
 			exprs[j] = items[i].Expr
 		}
 		unified, misfit := lower.Unify(exprs)
 		if misfit >= 0 {
-			other := exprs[slices.IndexFunc(exprs, func(e *lower.Expr) bool { return e != exprs[misfit] && e.Type.Kind != types.Null })]
+			other := exprs[slices.IndexFunc(exprs, func(e *tree.Expr) bool { return e != exprs[misfit] && e.Type.Kind != types.Null })]
 			a.Report(diag.TypeMismatch, lists[misfit][i].at, whole+" matches columns by position; convert one with CAST",
 				"column %d of %s is %s in another %s, and this is %s", i+1, whole, brief(other.Type), part, brief(exprs[misfit].Type))
 			return nil

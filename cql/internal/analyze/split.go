@@ -8,6 +8,7 @@ import (
 	"github.com/beamcql/beamcql/internal/diag"
 	"github.com/beamcql/beamcql/internal/expr/agg"
 	"github.com/beamcql/beamcql/internal/expr/eval"
+	"github.com/beamcql/beamcql/internal/expr/tree"
 	"github.com/beamcql/beamcql/internal/plan"
 )
 
@@ -47,12 +48,7 @@ func (a *analyzer) split(q *query, shape plan.Shape) *selection {
 		c.keep(*q.having)
 	}
 	c.overs(q)
-	var order *sorting
-	if q.table {
-		order = c.rankTable(q)
-	} else {
-		c.rank(q)
-	}
+	order := c.rank(q)
 	return &selection{input: c.last, items: q.items, averages: q.averages, sorting: order}
 }
 
@@ -74,8 +70,8 @@ func (a *analyzer) warnOfPartitions(q *query) {
 	}
 }
 
-// planned returns the query's window with its expressions as columns.
-func (c *chain) planned(w window) plan.Window {
+// plannedWindow returns the query's window with its expressions as columns.
+func (c *chain) plannedWindow(w window) plan.Window {
 	planned := w.Window
 	planned.PartitionBy = c.columnsOf(w.partitionBy)
 	if w.clock != nil {
@@ -96,7 +92,7 @@ func (c *chain) addWindowed(q *query, body plan.Body, schema types.Schema) {
 }
 
 func (c *chain) previous(q *query) {
-	previous := &plan.Previous{Window: c.planned(q.window), Distribution: q.unsharded()}
+	previous := &plan.Previous{Window: c.plannedWindow(q.window), Distribution: q.unsharded()}
 	var added types.Schema
 	for _, l := range q.lags {
 		previous.Lags = append(previous.Lags, plan.Lag{Column: c.column(l.value), Back: l.back})
@@ -122,12 +118,12 @@ func (c *chain) aggregate(q *query, shape plan.Shape) {
 			return term{lower.Guard(passes, t.Expr), t.at}
 		}
 	}
-	aggregate.Window = c.planned(w)
-	keys := map[string]string{}
+	aggregate.Window = c.plannedWindow(w)
+	keys := map[tree.Key]string{}
 	for _, key := range q.groupBy {
-		if keys[key.CEL] == "" {
-			keys[key.CEL] = c.column(guard(key))
-			aggregate.GroupBy = append(aggregate.GroupBy, keys[key.CEL])
+		if keys[key.Key()] == "" {
+			keys[key.Key()] = c.column(guard(key))
+			aggregate.GroupBy = append(aggregate.GroupBy, keys[key.Key()])
 		}
 	}
 	for _, call := range q.calls {
@@ -139,7 +135,7 @@ func (c *chain) aggregate(q *query, shape plan.Shape) {
 	c.extend()
 	if shape == plan.PerGroup {
 		for _, t := range q.results() {
-			t.Expr = t.Replace(func(part *lower.Expr) (string, bool) { return keys[part.CEL], keys[part.CEL] != "" })
+			t.Expr = t.ReadFrom(keys)
 		}
 	}
 	for _, t := range q.results() {
@@ -162,9 +158,6 @@ func (c *chain) aggregate(q *query, shape plan.Shape) {
 	aggregate.Distribution = q.unsharded()
 	scaled := c.keepScales(aggregate)
 	c.addWindowed(q, aggregate, aggregate.Output(c.last.op.Schema))
-	if w.Assigned {
-		c.last = c.fuseWindows(c.last, aggregate)
-	}
 	c.restoreScales(scaled)
 }
 

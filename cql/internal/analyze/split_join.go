@@ -44,7 +44,7 @@ func (c *chain) joins(q *query, shape plan.Shape) {
 		join.Sides = []plan.Side{left.Side, right.Side}
 		schema := together(q.source.parts[:i+1]).columns
 		if source.rest != nil {
-			join.On = &c.check(schema, *source.rest)[0]
+			join.On = new(c.planned(*source.rest))
 		}
 		followed := aggregates || i+1 < len(q.joins)
 		c.last = c.add(join, slices.Concat(schema, joinColumns(join, followed)), left.last, right.last)
@@ -102,7 +102,7 @@ func (c *chain) side(q *query, shape plan.Shape, index int) *joinSide {
 	case !w.written():
 		s.Window = plan.Window{Text: "[ROWS 1 SLIDE]", Measure: plan.ByRows, Size: 1, Every: 1}
 	default:
-		s.Window = s.planned(w)
+		s.Window = s.plannedWindow(w)
 	}
 	if w.onRowTime() {
 		s.needsClock = &w

@@ -20,7 +20,7 @@ type awaitsEnd struct {
 
 // settle returns n's final rows.
 func (a *analyzer) settle(n *node, orderBy []plan.SortKey, why awaitsEnd) *node {
-	settled := a.add(&plan.Settle{OrderBy: orderBy}, a.chainFrom(n).handedOn(), n)
+	settled := a.add(&plan.Settle{OrderBy: orderBy}, a.chainFrom(n).unmarked(), n)
 	settled.awaitsEnd = &why
 	return settled
 }
@@ -35,7 +35,7 @@ func (a *analyzer) outermost(s *selection) *selection {
 		if a.batchMode && a.updates(s.input) {
 			s.input = a.settle(s.input, nil, awaitsEnd{a.statement, "in batch mode a result waits for the end of its input", "remove SET 'execution.runtime-mode'"})
 		}
-	case !a.updates(s.input) && !order.keys[0].Descending && a.timingOfCEL(s.input, order.keys[0].Column).isAttribute():
+	case !a.updates(s.input) && !order.keys[0].Descending && a.timingOfColumn(s.input, order.keys[0].Column).isAttribute():
 		s.input = a.inTimeOrder(s.input, order.keys)
 	default:
 		s.input = a.settle(s.input, order.keys, awaitsEnd{order.at, "ORDER BY waits for the end of its input",
@@ -46,15 +46,14 @@ func (a *analyzer) outermost(s *selection) *selection {
 
 // inTimeOrder sorts rows by keys of which the first is a time attribute.
 func (a *analyzer) inTimeOrder(n *node, keys []plan.SortKey) *node {
-	if a.timingOfCEL(n, keys[0].Column).kind == atClock {
+	if a.timingOfColumn(n, keys[0].Column).kind == atClock {
 		return n
 	}
 	n = a.dated(n, keys[0].Column)
 	if len(keys) == 1 && liveSource(n) == nil {
 		return n
 	}
-	ties := &plan.Number{Column: a.generate("tie"), PerWindow: true, OrderBy: keys[1:], Limit: -1, Distribution: unsharded(0)}
-	return a.add(ties, a.chainFrom(n).handedOn(), n)
+	return a.sortTies(n, nil, keys[1:], unsharded(0))
 }
 
 // printable returns what a SELECT that stands alone prints: the final rows of a bounded result, and the changes of a live one.
@@ -93,9 +92,6 @@ func (a *analyzer) sinkInput(t *table, output *plan.Output, inserts []*node, at 
 		return a.upserts(rows, key)
 	}
 	why := awaitsEnd{at, "a file with a PRIMARY KEY gets the final rows of an updating result", "insert into a table whose connector is 'upsert-kafka', 'jdbc' or 'print'"}
-	if len(inserts) == 1 && uniqueBy(inserts[0], key) {
-		return a.settle(rows, ascending(key), why)
-	}
 	rows = a.upserts(rows, key) // whose final rows are in the order of their keys
 	rows.awaitsEnd = &why
 	return rows

@@ -74,7 +74,7 @@ func (a *analyzer) defineTable(t *table) {
 func isPhysical(c syntax.TableColumn) bool { return c.Computed == nil && c.Metadata == nil }
 
 func (a *analyzer) tableColumns(t *table) {
-	written, errorsBefore := t.definition.Columns, a.Errors()
+	written := t.definition.Columns
 	definitions := make([]syntax.ColumnDef, len(written))
 	for i, c := range written {
 		definitions[i] = c.ColumnDef
@@ -82,8 +82,9 @@ func (a *analyzer) tableColumns(t *table) {
 			definitions[i].Type.Name.Text = "STRING" // until its expression is bound
 		}
 	}
-	t.columns = a.columns(definitions)
-	if a.Errors() > errorsBefore {
+	columns, ok := a.columns(definitions)
+	t.columns = columns
+	if !ok {
 		return
 	}
 	for i, c := range written {

@@ -4,7 +4,6 @@ import (
 	"math"
 	"slices"
 
-	"github.com/beamcql/beamcql/cql/internal/lower"
 	"github.com/beamcql/beamcql/cql/internal/syntax"
 	"github.com/beamcql/beamcql/internal/data/chrono"
 	"github.com/beamcql/beamcql/internal/diag"
@@ -47,78 +46,47 @@ func (a *analyzer) timeJoin(left *node, parts []*relation, s syntax.Join, where 
 func (a *analyzer) newTimedJoin(left *node, parts []*relation, s syntax.Join, where syntax.Expr) *timedJoin {
 	return &timedJoin{
 		analyzer: a, all: together(parts), parts: parts, sides: [2]*node{left, parts[len(parts)-1].node},
-		conditions: slices.Concat(allConjuncts(s.On), allConjuncts(where)), implied: map[syntax.Expr]bool{},
+		conditions: slices.Concat(conjuncts(s.On), conjuncts(where)), implied: map[syntax.Expr]bool{},
 	}
 }
 
 // build gives a join its keys and the rest of ON, and adds it. It returns nil after an error.
 func (j *timedJoin) build(join *plan.Join, s syntax.Join, shards int) *node {
-	a, parts, on := j.analyzer, j.parts, allConjuncts(s.On)
-	errorsBefore, source := a.Errors(), &joined{relation: parts[len(parts)-1]}
-	b := &binder{analyzer: a, source: j.all, clause: "ON"}
-	var rest []*lower.Expr
-	for i, written := range j.conditions {
-		if j.implied[written] {
-			continue
-		}
-		if i >= len(on) {
-			if equality := j.all.plainEquality(written); equality != nil {
-				source.addKey(written, term{equality, written.Span()}, parts)
-			}
-		} else if condition, ok := b.condition(written); ok && !source.addKey(written, condition, parts) {
-			rest = append(rest, condition.Expr)
-		}
+	toTest := func(conditions []syntax.Expr) []syntax.Expr {
+		return slices.DeleteFunc(slices.Clone(conditions), func(e syntax.Expr) bool { return j.implied[e] })
 	}
-	if a.Errors() > errorsBefore {
+	fromOn := len(conjuncts(s.On))
+	var keys joinKeys
+	rest, ok := j.bindOn(s, toTest(j.conditions[:fromOn]), j.parts, func(e equality) bool { return keys.add(e, j.parts) })
+	if !ok {
 		return nil
 	}
+	for _, e := range j.all.plainEqualities(toTest(j.conditions[fromOn:])) {
+		keys.add(e, j.parts)
+	}
+	join.Sides[0].Outer = s.Kind == syntax.LeftJoin || s.Kind == syntax.FullJoin
+	join.Sides[1].Outer = s.Kind == syntax.RightJoin || s.Kind == syntax.FullJoin
+	return j.addJoin(join, j.sides, keys, rest, shards)
+}
+
+// addJoin completes a join of two tables with its keys and what else a pair must meet, which may be nil, and adds it.
+// The columns of the two sides must have different names.
+func (a *analyzer) addJoin(join *plan.Join, sides [2]*node, keys joinKeys, rest *term, shards int) *node {
+	schema := slices.Concat(sides[0].op.Schema, sides[1].op.Schema)
 	var tested []term
 	if rest != nil {
-		tested = []term{{lower.All(rest), s.On.Span()}}
-		join.On = &a.check(j.all.columns, tested...)[0]
+		tested = append(tested, *rest)
+		join.On = new(a.planned(*rest))
 	}
-	for i, padded := range [2]syntax.JoinKind{syntax.LeftJoin, syntax.RightJoin} {
-		side := &joinSide{chain: a.chainFrom(j.sides[i]), Side: join.Sides[i]}
-		side.Outer, side.Turn, side.Distribution = s.Kind == padded || s.Kind == syntax.FullJoin, i, unsharded(shards)
-		side.addKeys(source.keys[i])
-		join.Sides[i], j.sides[i] = side.Side, side.last
+	for i := range sides {
+		side := &joinSide{chain: a.chainFrom(sides[i]), Side: join.Sides[i]}
+		side.Turn = i
+		side.Distribution = unsharded(shards)
+		side.addKeys(keys[i])
+		join.Sides[i] = side.Side
+		sides[i] = side.last
 	}
-	return a.noteUnsteady(a.add(join, j.all.columns, j.sides[0], j.sides[1]), tested...)
-}
-
-// allConjuncts is conjuncts for a condition that may be left out.
-func allConjuncts(e syntax.Expr) []syntax.Expr {
-	if e == nil {
-		return nil
-	}
-	return conjuncts(e)
-}
-
-// plainColumn returns the column that an expression names, or nil. It reports nothing.
-func (r *relation) plainColumn(e syntax.Expr) *lower.Expr {
-	switch e := e.(type) {
-	case *syntax.Ident:
-		return r.lookup(e.Text)
-	case *syntax.Field:
-		if of, ok := e.Of.(*syntax.Ident); ok && len(r.named(of.Text)) == 1 {
-			return r.named(of.Text)[0].lookup(e.Name.Text)
-		}
-	}
-	return nil
-}
-
-// plainEquality binds a condition if it says that two columns are equal, and else returns nil.
-func (r *relation) plainEquality(e syntax.Expr) *lower.Expr {
-	s, ok := e.(*syntax.Binary)
-	if !ok || s.Op != "=" {
-		return nil
-	}
-	x, y := r.plainColumn(s.X), r.plainColumn(s.Y)
-	if x == nil || y == nil {
-		return nil
-	}
-	equality, _ := lower.Call("=", x, y)
-	return equality
+	return a.noteUnsteady(a.add(join, schema, sides[0], sides[1]), tested...)
 }
 
 // timeOperand is a column that says something of its row's time, with any intervals added to it.
@@ -148,11 +116,11 @@ func (j *timedJoin) operand(e syntax.Expr) (o timeOperand, ok bool) {
 			return j.shifted(s.Y, interval, s.Op)
 		}
 	}
-	column := j.all.plainColumn(e)
-	if column == nil {
+	column := j.all.plainValue(e)
+	if column == nil || !column.IsColumn() {
 		return o, false
 	}
-	o.column = column.CEL
+	o.column = column.Name
 	if j.sides[0].op.Schema.Index(o.column) < 0 {
 		o.side = 1
 	}

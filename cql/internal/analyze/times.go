@@ -7,6 +7,7 @@ import (
 	"github.com/beamcql/beamcql/internal/data/types"
 	"github.com/beamcql/beamcql/internal/diag"
 	"github.com/beamcql/beamcql/internal/expr/eval"
+	"github.com/beamcql/beamcql/internal/expr/tree"
 	"github.com/beamcql/beamcql/internal/plan"
 )
 
@@ -63,32 +64,36 @@ type nodeColumn struct {
 }
 
 // timingOf returns what an expression over a node's columns says of time.
-func (a *analyzer) timingOf(n *node, e *lower.Expr) timing {
-	return a.timingOfCEL(n, e.CEL)
-}
-
-func (a *analyzer) timingOfCEL(n *node, cel string) timing {
-	switch cel {
-	case eval.RowTime:
-		return timing{kind: atRow}
-	case clockTime.CEL:
+func (a *analyzer) timingOf(n *node, e *tree.Expr) timing {
+	switch {
+	case e.IsColumn():
+		return a.timingOfColumn(n, e.Name)
+	case e.Equal(clockTime):
 		return timing{kind: atClock}
-	case windowStart.CEL:
-		cel = plan.WindowStart
-	case windowEnd.CEL:
-		cel = plan.WindowEnd
-	case windowTime.CEL:
-		t := a.timingOfCEL(n, plan.WindowEnd)
+	case e.Equal(windowStart):
+		return a.timingOfColumn(n, plan.WindowStart)
+	case e.Equal(windowEnd):
+		return a.timingOfColumn(n, plan.WindowEnd)
+	case e.Equal(windowTime):
+		t := a.timingOfColumn(n, plan.WindowEnd)
 		t.shift = 0
 		return t
 	}
-	t, known := a.timings[nodeColumn{n, cel}]
-	if !known && n.op.Schema.Index(cel) >= 0 {
+	return timing{}
+}
+
+// timingOfColumn is timingOf for a column. The answers are cached, since a union can reach one node by many paths.
+func (a *analyzer) timingOfColumn(n *node, column string) timing {
+	if column == eval.RowTime {
+		return timing{kind: atRow}
+	}
+	t, known := a.timings[nodeColumn{n, column}]
+	if !known && n.op.Schema.Index(column) >= 0 {
 		if a.timings == nil {
 			a.timings = map[nodeColumn]timing{}
 		}
-		t = a.trace(n, cel)
-		a.timings[nodeColumn{n, cel}] = t
+		t = a.trace(n, column)
+		a.timings[nodeColumn{n, column}] = t
 	}
 	return t
 }
@@ -101,27 +106,29 @@ func (a *analyzer) trace(n *node, column string) timing {
 	switch body := n.op.Body.(type) {
 	case *plan.Input:
 		own := lower.Column(n.op.Schema[n.op.Schema.Index(column)])
-		if own.Type.Kind == types.Timestamp && body.Time != nil && body.Time.CEL == required(lower.Must("totimestamp", own), "the row's time").CEL {
+		if own.Type.Kind == types.Timestamp && body.Time != nil && body.Time.Tree().Equal(required(lower.Must("totimestamp", own), "the row's time")) {
 			return timing{kind: atRow}
 		}
 		return timing{}
 	case *plan.Functor:
-		return a.timingOfCEL(n.inputs[0], body.Exprs[n.op.Schema.Index(column)].CEL)
+		return a.timingOf(n.inputs[0], body.Exprs[n.op.Schema.Index(column)].Tree())
 	case *plan.Pipe:
 		return a.traceUnion(n, n.op.Schema.Index(column))
 	case *plan.Filter, *plan.Split, *plan.Lookup:
-		return a.timingOfCEL(n.inputs[0], column)
+		return a.timingOfColumn(n.inputs[0], column)
 	case *plan.Number:
-		return a.timingOfCEL(n.inputs[0], column).after(true)
+		return a.timingOfColumn(n.inputs[0], column).after(true)
+	case *plan.Analytic:
+		return a.timingOfColumn(n.inputs[0], column).after(body.IsFinal())
 	case *plan.Previous:
-		return a.timingOfCEL(n.inputs[0], column).after(!body.Window.Batch)
+		return a.timingOfColumn(n.inputs[0], column).after(!body.Window.Batch)
 	case *plan.Aggregate:
 		return a.traceAggregate(n, body, column)
 	case *plan.Join:
 		return a.traceJoin(n, body, column)
 	}
 	for _, input := range n.inputs {
-		if t := a.timingOfCEL(input, column); t.kind == atClock {
+		if t := a.timingOfColumn(input, column); t.kind == atClock {
 			return t
 		}
 	}
@@ -144,7 +151,7 @@ func (t timing) after(keepsTimes bool) timing {
 
 func (a *analyzer) traceUnion(n *node, column int) (all timing) {
 	for i, input := range n.inputs {
-		t := a.timingOfCEL(input, input.op.Schema[column].Name)
+		t := a.timingOfColumn(input, input.op.Schema[column].Name)
 		switch {
 		case i == 0:
 			all = t
@@ -169,7 +176,7 @@ func (a *analyzer) traceAggregate(n *node, aggregate *plan.Aggregate, column str
 	case column == plan.WindowEnd && onTime:
 		return timing{kind: atRow, shift: 1, window: &w}
 	}
-	t, perRow := a.timingOfCEL(n.inputs[0], column), aggregate.Shape == plan.PerRow
+	t, perRow := a.timingOfColumn(n.inputs[0], column), aggregate.Shape == plan.PerRow
 	if perRow && w.Batch && !w.Assigned && t.kind == atRow && !t.pending {
 		return timing{kind: atFormer}
 	}
@@ -186,7 +193,7 @@ func (a *analyzer) traceJoin(n *node, join *plan.Join, column string) timing {
 	if side < 0 {
 		return timing{}
 	}
-	t := a.timingOfCEL(n.inputs[side], column)
+	t := a.timingOfColumn(n.inputs[side], column)
 	switch {
 	case len(join.Sides) < 2 || join.Sides[1-side].Outer: // a padded row has a time, and NULL in the column
 		return t.after(false)
@@ -199,24 +206,25 @@ func (a *analyzer) traceJoin(n *node, join *plan.Join, column string) timing {
 	return t
 }
 
-// dated returns n's rows such that the timing of an expression over them is not pending.
-func (a *analyzer) dated(n *node, cel string) *node {
-	if !a.timingOfCEL(n, cel).pending || a.exhausted() {
+// dated returns n's rows such that a column's timing is not pending. It copies the operators back to the interval join
+// that gives the column, and has that join date its results by the column's side.
+func (a *analyzer) dated(n *node, column string) *node {
+	if !a.timingOfColumn(n, column).pending || a.exhausted() {
 		return n
 	}
-	changed, index := a.copyNode(n), n.op.Schema.Index(cel)
+	changed, index := a.copyNode(n), n.op.Schema.Index(column)
 	switch body := n.op.Body.(type) {
 	case *plan.Join:
 		join, interval := *body, *body.Interval
-		changed.op.Body, join.Interval, interval.Dating = &join, &interval, plan.DatingBy(sideOf(n, body, cel))
+		changed.op.Body, join.Interval, interval.Dating = &join, &interval, plan.DatingBy(sideOf(n, body, column))
 	case *plan.Functor:
-		changed.inputs[0] = a.dated(n.inputs[0], body.Exprs[index].CEL)
+		changed.inputs[0] = a.dated(n.inputs[0], body.Exprs[index].Tree().Name)
 	case *plan.Pipe:
 		for i, input := range n.inputs {
 			changed.inputs[i] = a.dated(input, input.op.Schema[index].Name)
 		}
 	default:
-		changed.inputs[0] = a.dated(n.inputs[0], cel)
+		changed.inputs[0] = a.dated(n.inputs[0], column)
 	}
 	return changed
 }
@@ -240,7 +248,7 @@ func (a *analyzer) onTime(n *node, time term, user string) *node {
 	case t.kind == atClock:
 		return a.onClock(n)
 	default:
-		return a.dated(n, time.CEL)
+		return a.dated(n, time.Name)
 	}
 	return nil
 }

@@ -27,57 +27,60 @@ var otherDialects = map[string]string{
 }
 
 // typeOf resolves a type. After an error it gives STRING and false.
-func (a *analyzer) typeOf(t syntax.TypeName) (types.Type, bool) {
-	errorsBefore := a.Errors()
+func (a *analyzer) typeOf(t syntax.TypeName) (resolved types.Type, ok bool) {
 	name := strings.ToUpper(t.Name.Text)
 	kind, known := kindsByName[name]
-	resolved := kind.Type()
 	switch {
 	case !known:
 		hint := diag.Choices(name, "the types are", plainTypeNames)
-		if ours, ok := otherDialects[name]; ok {
-			hint = "write " + ours
+		if otherDialects[name] != "" {
+			hint = "write " + otherDialects[name]
 		}
 		a.Report(diag.UnknownType, t.Name.At, hint, "there is no type %q", t.Name.Text)
 	case kind.IsNested():
-		resolved = a.nestedType(kind, t)
+		resolved, ok = a.nestedType(kind, t)
 	case len(t.Params) > 0 || len(t.Sizes) > mostSizes(kind):
 		a.Report(diag.UnknownType, t.At, "write "+kind.String(), "%s does not take these parameters", name)
 	case kind == types.Decimal && len(t.Sizes) > 0:
-		resolved = a.decimalType(t)
+		resolved, ok = a.decimalType(t)
+	default:
+		return kind.Type(), true
 	}
-	if a.Errors() > errorsBefore {
+	if !ok {
 		return types.String.Type(), false
 	}
 	return resolved, true
 }
 
-func (a *analyzer) nestedType(kind types.Kind, t syntax.TypeName) (resolved types.Type) {
-	errorsBefore := a.Errors()
-	parts, names := make(types.Schema, len(t.Params)), make([]syntax.Name, len(t.Params))
-	for i, param := range t.Params {
-		parts[i].Name, names[i] = param.Name.Text, param.Name
-		parts[i].Type, _ = a.typeOf(param.Type)
+func (a *analyzer) nestedType(kind types.Kind, t syntax.TypeName) (resolved types.Type, ok bool) {
+	ok = true
+	var parts types.Schema
+	var names []syntax.Name
+	for _, param := range t.Params {
+		part, partOK := a.typeOf(param.Type)
+		ok = ok && partOK
+		parts = append(parts, types.Column{Name: param.Name.Text, Type: part})
+		names = append(names, param.Name)
 	}
 	switch {
 	case kind == types.Array && len(parts) == 1:
 		resolved = types.ArrayOf(parts[0].Type)
 	case kind == types.Array:
 		a.Report(diag.UnknownType, t.At, "write it like ARRAY<STRING>", "ARRAY needs one element type")
+		return resolved, false
 	case kind == types.Map && len(parts) == 2:
 		resolved = types.MapOf(parts[0].Type, parts[1].Type)
 	case kind == types.Map:
 		a.Report(diag.UnknownType, t.At, "write it like MAP<STRING, INT>", "MAP needs a type for its keys and one for its values")
+		return resolved, false
 	case len(parts) == 0:
 		a.Report(diag.UnknownType, t.At, "write it like ROW<name STRING, age INT>", "ROW needs its fields")
+		return resolved, false
 	default:
-		a.distinctFields(names)
+		ok = a.distinctFields(names) && ok
 		resolved = types.RowOf(parts)
 	}
-	if a.Errors() == errorsBefore {
-		a.checkType(resolved, t.At)
-	}
-	return resolved
+	return resolved, ok && a.checkType(resolved, t.At)
 }
 
 // distinctFields reports whether the names of a ROW's fields differ.
@@ -123,7 +126,7 @@ func mostSizes(kind types.Kind) int {
 	return 0
 }
 
-func (a *analyzer) decimalType(t syntax.TypeName) types.Type {
+func (a *analyzer) decimalType(t syntax.TypeName) (resolved types.Type, ok bool) {
 	precision, scale := t.Sizes[0].Value, int64(0)
 	if len(t.Sizes) == 2 {
 		scale = t.Sizes[1].Value
@@ -131,6 +134,7 @@ func (a *analyzer) decimalType(t syntax.TypeName) types.Type {
 	if precision < 1 || precision > decimal.MaxDigits || scale > precision {
 		a.Report(diag.UnknownType, t.At, "the precision counts all digits, and the scale those after the point",
 			"DECIMAL needs a precision from 1 to %d, and a scale no larger", decimal.MaxDigits)
+		return resolved, false
 	}
-	return types.Type{Kind: types.Decimal, Precision: int(precision), Scale: int(scale)}
+	return types.Type{Kind: types.Decimal, Precision: int(precision), Scale: int(scale)}, true
 }

@@ -37,7 +37,9 @@ func (a *analyzer) createOperator(s *syntax.CreateOperator) {
 		return
 	}
 	errorsBefore, class := a.Errors(), s.Class.Name
-	o := &userOperator{name: s.Name, body: plan.UserOperator{Name: s.Name.Text, Input: a.columns(s.Input), Declared: a.columns(s.Output)}}
+	input, inputOK := a.columns(s.Input)
+	output, outputOK := a.columns(s.Output)
+	o := &userOperator{name: s.Name, body: plan.UserOperator{Name: s.Name.Text, Input: input, Declared: output}}
 	switch user, found, fault := tablefunc.Operators.Find(class.Text); {
 	case fault != nil:
 		a.Report(diag.UnknownConnector, class.At, "", "%v", fault)
@@ -46,7 +48,7 @@ func (a *analyzer) createOperator(s *syntax.CreateOperator) {
 		a.Report(diag.UnknownConnector, class.At, cmp.Or(hint, "this program has none; a Go program adds them with sdk.RegisterOperator"),
 			"no operator is registered as %q", class.Text)
 	default:
-		if a.Errors() == errorsBefore {
+		if inputOK && outputOK {
 			a.matchColumns(user.In, o.body.Input, s.Input, true)
 			a.matchColumns(user.Out, o.body.Declared, s.Output, false)
 		}
@@ -61,16 +63,17 @@ func (a *analyzer) createOperator(s *syntax.CreateOperator) {
 }
 
 // matchColumns reports the first of some declared columns that does not go with an extension's Go type.
-func (a *analyzer) matchColumns(record *gotype.Record, columns types.Schema, written []syntax.ColumnDef, intoGo bool) {
+func (a *analyzer) matchColumns(record *gotype.Record, columns types.Schema, written []syntax.ColumnDef, intoGo bool) (ok bool) {
 	mismatch := record.Check(columns, intoGo)
 	if mismatch == nil {
-		return
+		return true
 	}
 	first, last := written[0], written[len(written)-1]
 	if mismatch.Column >= 0 {
 		first, last = written[mismatch.Column], written[mismatch.Column]
 	}
 	a.Report(diag.TypeMismatch, first.Name.At.To(last.Type.At), "its columns are "+diag.Shorten(columnsOf(record), 300), "%s", mismatch.Message)
+	return false
 }
 
 // columnsOf returns a Go type's columns as a script would declare them.
@@ -96,13 +99,14 @@ func (a *analyzer) applyOperator(s *syntax.InsertOperator) *selection {
 	if o == nil || o.broken || source == nil {
 		return nil
 	}
-	errorsBefore, body, output := a.Errors(), o.body, identified(o.body.Declared)
+	body, output := o.body, identified(o.body.Declared)
 	body.Args, body.Columns = identified(body.Input).Names(), output.Names()
-	terms := a.operatorInput(o, source, s.Source.At)
-	if a.Errors() == errorsBefore {
-		body.Distribution = a.operatorDistribution(s, o, source, shards)
+	terms, ok := a.operatorInput(o, source, s.Source.At)
+	if !ok {
+		return nil
 	}
-	if a.Errors() > errorsBefore {
+	body.Distribution, ok = a.operatorDistribution(s, o, source, shards)
+	if !ok {
 		return nil
 	}
 	emitted := &selection{input: a.add(&body, output, a.functor(source.node, body.Args, terms))}
@@ -113,11 +117,11 @@ func (a *analyzer) applyOperator(s *syntax.InsertOperator) *selection {
 }
 
 // operatorInput converts a stream's columns to those of INPUT, as an INSERT would.
-func (a *analyzer) operatorInput(o *userOperator, source *relation, at diag.Span) (terms []term) {
+func (a *analyzer) operatorInput(o *userOperator, source *relation, at diag.Span) (terms []term, ok bool) {
 	if len(source.columns) != len(o.body.Input) {
 		a.Report(diag.ColumnCount, at, "INPUT takes a stream's columns by position; select them into another stream first",
 			"operator %s takes %s, and %s has %d", o.name.Text, diag.Plural(len(o.body.Input), "column"), source, len(source.columns))
-		return nil
+		return nil, false
 	}
 	for i, to := range o.body.Input {
 		converted, err := lower.Assign(lower.Column(source.columns[i]), to.Type)
@@ -127,19 +131,26 @@ func (a *analyzer) operatorInput(o *userOperator, source *relation, at diag.Span
 				"column %s of operator %s is %s, and column %s of %s is %s", to.Name, o.name.Text, to.Type, source.names[i], source, source.columns[i].Type)
 		}
 	}
-	return terms
+	return terms, !slices.ContainsFunc(terms, func(t term) bool { return t.Expr == nil })
 }
 
 // operatorDistribution keys an operator's state by the column of INPUT that the column of DISTRIBUTE BY fills.
-func (a *analyzer) operatorDistribution(s *syntax.InsertOperator, o *userOperator, source *relation, shards int) plan.Distribution {
-	d := plan.Distribution{Keyed: true, Shards: shards, Reason: "all rows share one state; DISTRIBUTE BY would spread them"}
-	if b := (&binder{analyzer: a, source: source, clause: "DISTRIBUTE BY"}); s.DistributeBy != nil && b.column(*s.DistributeBy) != nil {
+func (a *analyzer) operatorDistribution(s *syntax.InsertOperator, o *userOperator, source *relation, shards int) (d plan.Distribution, ok bool) {
+	d = plan.Distribution{Keyed: true, Shards: shards, Reason: "all rows share one state; DISTRIBUTE BY would spread them"}
+	if s.DistributeBy != nil {
+		b := &binder{analyzer: a, source: source, clause: "DISTRIBUTE BY"}
+		if b.column(*s.DistributeBy) == nil {
+			return d, false
+		}
 		key := identified(o.body.Input)[source.matches(s.DistributeBy.Text)[0]]
-		b.groupable(key.Type, s.DistributeBy.At, b.clause)
-		d.Fields, d.Reason = []string{key.Name}, ""
+		if !b.groupable(key.Type, s.DistributeBy.At, b.clause) {
+			return d, false
+		}
+		d.Fields = []string{key.Name}
+		d.Reason = ""
 	}
 	if !o.stateful {
-		return plan.Distribution{}
+		return plan.Distribution{}, true
 	}
-	return d
+	return d, true
 }

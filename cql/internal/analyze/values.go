@@ -9,6 +9,7 @@ import (
 	"github.com/beamcql/beamcql/cql/internal/syntax"
 	"github.com/beamcql/beamcql/internal/data/types"
 	"github.com/beamcql/beamcql/internal/diag"
+	"github.com/beamcql/beamcql/internal/expr/tree"
 	"github.com/beamcql/beamcql/internal/plan"
 )
 
@@ -41,10 +42,10 @@ func (a *analyzer) values(v *syntax.Values) *selection {
 		return nil
 	}
 	var parts []*node
-	var elements []*lower.Expr
+	var elements []*tree.Expr
 	size := 0
 	for i, row := range rows {
-		fields := make([]*lower.Expr, len(row))
+		fields := make([]*tree.Expr, len(row))
 		for j, it := range row {
 			fields[j], _ = lower.Cast(it.Expr, columns[j].Type) // the type suits every row
 		}
@@ -68,7 +69,6 @@ func (a *analyzer) values(v *syntax.Values) *selection {
 
 func (a *analyzer) bindValues(v *syntax.Values) (rows [][]item) {
 	b := &binder{analyzer: a, source: &relation{noun: "a row", name: "of VALUES"}, clause: "VALUES"}
-	errorsBefore := a.Errors()
 	for _, written := range v.Rows {
 		if len(written.Exprs) > MaxColumns {
 			a.Report(diag.TooLarge, written.Exprs[MaxColumns].Span(), "", "a row of VALUES has at most %d columns", MaxColumns)
@@ -83,7 +83,7 @@ func (a *analyzer) bindValues(v *syntax.Values) (rows [][]item) {
 			return nil
 		}
 	}
-	if a.Errors() > errorsBefore {
+	if slices.ContainsFunc(rows, anyFailed) {
 		return nil
 	}
 	return rows
@@ -101,7 +101,7 @@ func exactly(e syntax.Expr) syntax.Expr {
 }
 
 // unnestConstants returns a row for each of some ROWs of one type.
-func (a *analyzer) unnestConstants(rows []*lower.Expr, at diag.Span) *node {
+func (a *analyzer) unnestConstants(rows []*tree.Expr, at diag.Span) *node {
 	array, _ := lower.Construct(types.Array, nil, rows)
 	columns, name := array.Type.Unnested(), a.generate("values")
 	holder := a.functor(a.oneRow(), []string{name}, []term{{array, at}})

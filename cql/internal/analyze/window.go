@@ -35,37 +35,50 @@ var measures = map[syntax.WindowKind]plan.Measure{
 	syntax.Today: plan.ByClock, syntax.Session: plan.BySession,
 }
 
-func (b *binder) window(s *syntax.Window) window {
+// window binds a window in brackets, which may be nil.
+func (b *binder) window(s *syntax.Window) (w window, ok bool) {
 	if s == nil {
-		return window{}
+		return window{}, true
 	}
-	b.checkSizes(s)
-	b.checkClauses(s)
-	w := window{at: s.At, partitionBy: b.keys(s.PartitionBy, false), Window: plan.Window{
+	sizesOK, clausesOK := b.checkSizes(s), b.checkClauses(s)
+	w = window{at: s.At, Window: plan.Window{
 		Text: b.Text(s.At), Measure: measures[s.Kind], Batch: s.Batch || s.Kind == syntax.Session,
 		Size: s.Size.Value, Every: s.Size.Value, ExcludeNow: s.ExcludeNow != nil,
 	}}
 	if s.Every != nil {
 		w.Every = s.Every.Value
 	}
+	w.partitionBy, ok = b.keys(s.PartitionBy, false)
+	orderOK := b.windowOrder(s, &w)
+	return w, ok && sizesOK && clausesOK && orderOK
+}
+
+// windowOrder binds the clock or the sort key of a window, and reports whether that went well.
+func (b *binder) windowOrder(s *syntax.Window, w *window) bool {
 	switch {
 	case s.Today != nil:
-		// A row leaves once a later local day arrives, so the clock is the day and the window is one long.
-		w.clock = b.clock(s.Today, "RANGE TODAY")
+		// A row leaves once a later local day arrives, so the clock counts days and the window's size is one.
 		w.Size = 1
-		if w.clock != nil {
-			w.clock.Expr = lower.Must("tolong", lower.Must("todate", lower.Must("totimestamp", w.clock.Expr)))
+		w.clock = b.clock(s.Today, "RANGE TODAY")
+		if w.clock == nil {
+			return false
 		}
+		w.clock.Expr = lower.Must("tolong", lower.Must("todate", lower.Must("totimestamp", w.clock.Expr)))
 	case s.TriggerBy != nil:
-		w.Measure, w.clock = plan.ByClock, b.clock(s.TriggerBy, "TRIGGER BY")
+		w.Measure = plan.ByClock
+		w.clock = b.clock(s.TriggerBy, "TRIGGER BY")
+		return w.clock != nil
 	case s.SortBy != nil && s.Kind == syntax.Range:
 		w.sortBy = b.clock(s.SortBy, "SORT BY")
+		return w.sortBy != nil
 	case s.SortBy != nil:
-		if keys := b.scalars(b.keys([]syntax.Expr{s.SortBy}, false), "sort"); keys != nil {
-			w.sortBy = &keys[0]
+		keys, ok := b.scalarKeys([]syntax.Expr{s.SortBy}, false, "sort")
+		if !ok {
+			return false
 		}
+		w.sortBy = &keys[0]
 	}
-	return w
+	return true
 }
 
 // clock binds an expression that a window reads as milliseconds, and that may not be NULL.
@@ -81,10 +94,11 @@ func (b *binder) clock(s syntax.Expr, clause string) *term {
 	return &term{required(lower.Must("tolong", e), "the value of "+clause), s.Span()}
 }
 
-func (b *binder) checkSizes(s *syntax.Window) {
+func (b *binder) checkSizes(s *syntax.Window) (ok bool) {
 	const longest = MaxWindowDays * chrono.MillisPerDay
 	switch size := s.Size.Value; {
 	case s.Kind == syntax.Unbounded || s.Kind == syntax.Today:
+		return true
 	case size == 0 && s.Kind == syntax.Rows:
 		b.Report(diag.BadWindow, s.Size.At, "", "a window must hold at least one row")
 	case size > MaxWindowRows && s.Kind == syntax.Rows:
@@ -94,15 +108,19 @@ func (b *binder) checkSizes(s *syntax.Window) {
 	case size > longest:
 		b.Report(diag.BadWindow, s.Size.At, "RANGE UNBOUNDED keeps every row", "a window is at most %d days long", MaxWindowDays)
 	case s.Every == nil:
+		return true
 	case s.Every.Value == 0 || s.Every.Value > longest:
 		b.Report(diag.BadWindow, s.Every.At, "", "EVERY must be longer than zero and at most %d days", MaxWindowDays)
 	case (size-1)/s.Every.Value >= MaxOverlap:
 		b.Report(diag.BadWindow, s.Every.At, "lengthen EVERY, or use SLIDE for a result at each row",
 			"each row would be in %d batches, and the limit is %d", (size-1)/s.Every.Value+1, MaxOverlap)
+	default:
+		return true
 	}
+	return false
 }
 
-func (b *binder) checkClauses(s *syntax.Window) {
+func (b *binder) checkClauses(s *syntax.Window) (ok bool) {
 	conflict := func(at diag.Span, clause, other, hint string) {
 		b.Report(diag.BadWindow, at, hint, "%s cannot be used with %s", clause, other)
 	}
@@ -126,5 +144,8 @@ func (b *binder) checkClauses(s *syntax.Window) {
 		conflict(s.ExcludeNow.At, "EXCLUDE NOW", kind, "it leaves the arriving row out of a sliding window")
 	case s.ExcludeNow != nil && s.SortBy != nil:
 		conflict(s.ExcludeNow.At, "EXCLUDE NOW", "SORT BY", "")
+	default:
+		return true
 	}
+	return false
 }

@@ -14,23 +14,25 @@ import (
 var windowColumns = []string{"window_start", "window_end", "window_time"}
 
 // windowTable returns the rows of TUMBLE, HOP, CUMULATE or SESSION, or nil after an error: a copy of each row for each of its
-// windows. An aggregate over them takes the window upon itself, so that the copies are never made: see fuseWindows.
+// windows. The rule fuseWindows saves making the copies where an aggregate follows.
 func (a *analyzer) windowTable(s *syntax.WindowTable) *relation {
-	errorsBefore := a.Errors()
 	input := a.source(s.Input)
-	w := a.sqlWindow(s.Function, s.Size, s.Slide, s.Offset)
+	w, ok := a.sqlWindow(s.Function, s.Size, s.Slide, s.Offset)
 	if input == nil {
 		return nil
 	}
 	b := &binder{analyzer: a, source: input, clause: "PARTITION BY"}
-	time, partitionBy := b.column(s.Time), b.keys(s.PartitionBy, false)
+	time := b.column(s.Time)
+	partitionBy, keysOK := b.keys(s.PartitionBy, false)
 	if i := slices.IndexFunc(windowColumns, func(name string) bool { return len(input.matches(name)) > 0 }); i >= 0 {
 		a.Report(diag.Duplicate, s.Input.At, "rename it in a view or a subquery", "%s adds the column %s, which %s has already", s.Function, windowColumns[i], input)
+		ok = false
 	}
 	if len(input.columns)+len(windowColumns) > MaxColumns {
 		a.Report(diag.TooLarge, s.At, "select fewer in a subquery", "%s would give more than %d columns", s.Function, MaxColumns)
+		ok = false
 	}
-	if a.Errors() > errorsBefore || time == nil {
+	if !ok || !keysOK || time == nil {
 		return nil
 	}
 	rows := a.onTime(input.node, term{time, s.Time.At}, s.Function)
@@ -44,7 +46,7 @@ func (a *analyzer) windowTable(s *syntax.WindowTable) *relation {
 	}
 	assign := &plan.Aggregate{
 		Window: w, Shape: plan.PerRow, Carry: input.columns.Names(), Bounds: true, Prompt: w.Periodic(),
-		Distribution: (&query{}).unsharded(),
+		Distribution: unsharded(0),
 	}
 	terms := append(columnTerms(input.columns), term{windowStart, s.At}, term{windowEnd, s.At}, term{windowTime, s.At})
 	identifiers := lower.Identifiers(slices.Concat(input.columns.Names(), windowColumns))
@@ -52,44 +54,52 @@ func (a *analyzer) windowTable(s *syntax.WindowTable) *relation {
 	return &relation{name: input.name, noun: "windowed table", names: slices.Concat(input.names, windowColumns), columns: rows.op.Schema, node: rows}
 }
 
-// sqlWindow returns the window of one of SQL's functions, whose slide and offset may be nil. It means nothing after an error.
-func (a *analyzer) sqlWindow(function string, size, slide, offset syntax.Expr) plan.Window {
+// sqlWindow returns the window of TUMBLE, HOP, CUMULATE or SESSION. slide and offset may be nil.
+func (a *analyzer) sqlWindow(function string, size, slide, offset syntax.Expr) (w plan.Window, ok bool) {
 	var texts []string
 	for _, arg := range []syntax.Expr{slide, size, offset} {
 		if arg != nil {
 			texts = append(texts, a.Text(arg.Span()))
 		}
 	}
-	errorsBefore := a.Errors()
-	w := plan.Window{Text: function + "(" + strings.Join(texts, ", ") + ")", Measure: plan.ByTime, Batch: true, Once: true, Cumulative: function == "CUMULATE"}
-	w.Size = a.length(size, "a window")
+	w = plan.Window{
+		Text: function + "(" + strings.Join(texts, ", ") + ")", Measure: plan.ByTime, Batch: true, Once: true,
+		Cumulative: function == "CUMULATE",
+	}
+	w.Size, ok = a.length(size, "a window")
 	w.Every = w.Size
+	slideOK, offsetOK := true, true
 	if slide != nil {
-		w.Every = a.length(slide, "the step from one window to the next")
+		w.Every, slideOK = a.length(slide, "the step from one window to the next")
 	}
 	if offset != nil {
-		w.Offset, _ = a.milliseconds(offset, "a window's offset")
+		w.Offset, offsetOK = a.milliseconds(offset, "a window's offset")
 	}
 	switch {
-	case a.Errors() > errorsBefore:
+	case !ok || !slideOK || !offsetOK:
+		return w, false
 	case function == "SESSION":
-		w.Measure, w.Touching = plan.BySession, true
+		w.Measure = plan.BySession
+		w.Touching = true
 	case w.Cumulative && w.Size%w.Every != 0:
 		a.Report(diag.BadWindow, size.Span(), "the step comes first, then the size", "the size of CUMULATE must be a whole number of its steps")
+		return w, false
 	case (w.Size-1)/w.Every >= MaxOverlap:
 		a.Report(diag.BadWindow, slide.Span(), "lengthen this, or use OVER for a result at each row",
 			"each row would be in %d windows, and the limit is %d", (w.Size-1)/w.Every+1, MaxOverlap)
+		return w, false
 	}
-	return w
+	return w, true
 }
 
-// length is milliseconds for what must be longer than zero.
-func (a *analyzer) length(s syntax.Expr, what string) int64 {
-	millis, ok := a.milliseconds(s, what)
+// length is milliseconds for an INTERVAL that must be longer than zero.
+func (a *analyzer) length(s syntax.Expr, what string) (millis int64, ok bool) {
+	millis, ok = a.milliseconds(s, what)
 	if ok && millis <= 0 {
 		a.Report(diag.BadWindow, s.Span(), "", "%s must be longer than zero", what)
+		return millis, false
 	}
-	return millis
+	return millis, ok
 }
 
 // milliseconds returns the length of an INTERVAL, in which a day has 24 hours.

@@ -4,10 +4,10 @@ import (
 	"errors"
 	"math"
 	"slices"
-	"strings"
 
 	"github.com/beamcql/beamcql/internal/data/types"
 	"github.com/beamcql/beamcql/internal/expr/function"
+	"github.com/beamcql/beamcql/internal/expr/tree"
 )
 
 // Why a call or conversion cannot be lowered.
@@ -25,7 +25,7 @@ type LiteralError struct {
 func (e *LiteralError) Error() string { return e.Err.Error() }
 
 // Call returns the call of the registry's function or operator with this name.
-func Call(name string, args ...*Expr) (*Expr, error) {
+func Call(name string, args ...*tree.Expr) (*tree.Expr, error) {
 	f := function.Get(name)
 	if !f.Variadic {
 		return call(f, args)
@@ -37,35 +37,38 @@ func Call(name string, args ...*Expr) (*Expr, error) {
 	if misfit >= 0 {
 		return nil, ErrTypes
 	}
-	if _, err := call(f, []*Expr{args[0], args[0]}); err != nil {
+	if _, err := call(f, []*tree.Expr{args[0], args[0]}); err != nil {
 		return nil, err
 	}
 	return fold(f.Name, args), nil
 }
 
 // CallUser returns the call of a user's function by its CEL name.
-func CallUser(name string, user *function.User, args []*Expr) (*Expr, error) {
+func CallUser(name string, user *function.User, args []*tree.Expr) (*tree.Expr, error) {
 	params, ok := user.Params(len(args))
 	if !ok {
 		return nil, ErrArity
 	}
-	e, err := call(&function.Function{Name: name, Overloads: []function.Overload{{Params: params, Result: user.Result}}}, args)
-	if err == nil {
-		e.impure = true
+	converted := make([]*tree.Expr, len(args))
+	for i, arg := range args {
+		converted[i] = Argument(arg, params[i])
+		if converted[i] == nil {
+			return nil, ErrTypes
+		}
 	}
-	return e, err
+	return tree.NewUserCall(name, user.Result, converted...), nil
 }
 
-// Reused returns e for an expression that names it several times, and needs the same value each time.
-func Reused(e *Expr) *Expr {
-	if !e.impure {
+// Reused prepares e to occur several times in one expression, with the same value each time.
+func Reused(e *tree.Expr) *tree.Expr {
+	if !e.Impure {
 		return e
 	}
-	return Must(function.Once, e).as(e.Type)
+	return Must(function.Once, e).As(e.Type)
 }
 
-// Must is Call for arguments that are known to suit.
-func Must(name string, args ...*Expr) *Expr {
+// Must is Call for arguments that are known to fit. It panics if they do not.
+func Must(name string, args ...*tree.Expr) *tree.Expr {
 	e, err := call(function.Get(name), args)
 	if err != nil {
 		panic("lowering " + name + ": " + err.Error())
@@ -74,7 +77,7 @@ func Must(name string, args ...*Expr) *Expr {
 }
 
 // fold joins operands with an associative function, as a balanced tree so that thousands of them stay shallow.
-func fold(name string, operands []*Expr) *Expr {
+func fold(name string, operands []*tree.Expr) *tree.Expr {
 	if len(operands) == 1 {
 		return operands[0]
 	}
@@ -82,21 +85,22 @@ func fold(name string, operands []*Expr) *Expr {
 	return Must(name, fold(name, operands[:middle]), fold(name, operands[middle:]))
 }
 
-func call(f *function.Function, args []*Expr) (*Expr, error) {
+func call(f *function.Function, args []*tree.Expr) (*tree.Expr, error) {
 	o, err := resolve(f, args)
 	if err != nil {
 		return nil, err
 	}
 	for i, arg := range args {
-		if check := f.Literals[i]; check != nil && arg.form == text {
-			if err := check(arg.text); err != nil {
+		text, isText := arg.Text()
+		if check := f.Literals[i]; check != nil && isText {
+			if err := check(text); err != nil {
 				return nil, &LiteralError{Arg: i, Err: err}
 			}
 		}
 	}
 	result := o.Result
 	if f.Narrowing != function.Never {
-		var operands []*Expr
+		var operands []*tree.Expr
 		for i, arg := range args {
 			if o.Params[i] == o.Result {
 				operands = append(operands, arg)
@@ -104,7 +108,7 @@ func call(f *function.Function, args []*Expr) (*Expr, error) {
 		}
 		result = narrowest(o.Result, operands)
 	}
-	converted := make([]*Expr, len(args))
+	converted := make([]*tree.Expr, len(args))
 	for i, arg := range args {
 		if o.Params[i] == o.Result {
 			converted[i] = implicit(arg, result)
@@ -116,27 +120,23 @@ func call(f *function.Function, args []*Expr) (*Expr, error) {
 		return spelled("text_of", result, o.Params, converted...), nil
 	}
 	if o.Identity {
-		return converted[0].as(result), nil
+		return converted[0].As(result), nil
 	}
-	e := apply(f.CELName(o), o, converted)
-	e.impure, e.volatile = e.impure || o.Volatile, e.volatile || o.Volatile
+	e := tree.NewCall(f, o, converted...)
 	switch {
 	case result != o.Result && f.Narrowing == function.Checked:
 		return Must(conversionTo(result.Kind), e), nil
 	case o.Unbounded:
-		return checkFinite(e), nil
+		return Must(finite, e), nil
 	}
-	return e.as(result), nil
+	return e.As(result), nil
 }
 
-func checkFinite(e *Expr) *Expr {
-	e = Must("finite", e)
-	e.form = finite
-	return e
-}
+// finite names the function that makes a bad row of an infinite or NaN result.
+const finite = "finite"
 
 // resolve returns the overload that needs the least conversion; the first, if several tie.
-func resolve(f *function.Function, args []*Expr) (*function.Overload, error) {
+func resolve(f *function.Function, args []*tree.Expr) (*function.Overload, error) {
 	var best *function.Overload
 	bestCost, err := math.MaxInt, ErrArity
 	overloads := overloadsFor(f, args)
@@ -163,61 +163,16 @@ func resolve(f *function.Function, args []*Expr) (*function.Overload, error) {
 	return best, nil
 }
 
-var binaryLevels = map[string]precedence{
-	"||": orLevel, "&&": andLevel, "+": sumLevel, "-": sumLevel, "*": productLevel,
-	"==": relationLevel, "!=": relationLevel, "<": relationLevel, "<=": relationLevel, ">": relationLevel, ">=": relationLevel,
-}
-
-// apply writes a call. CEL names its operators _+_, -_ and so on.
-func apply(name string, o *function.Overload, args []*Expr) *Expr {
-	operator := strings.Trim(name, "_")
-	switch {
-	case strings.HasPrefix(name, "_"):
-		level := binaryLevels[operator]
-		return compose(o.Result, level, args, func(args []*Expr) string {
-			x, y := args[0], args[1]
-			if o.Unbounded { // an infinity survives + - and *, so the outermost check is enough
-				x, y = x.unchecked(), y.unchecked()
-			}
-			if level == relationLevel {
-				return x.operand(level+1) + " " + operator + " " + y.operand(level+1)
-			}
-			return x.operand(level) + " " + operator + " " + y.operand(level+1)
-		})
-	case strings.HasSuffix(name, "_"):
-		return compose(o.Result, unaryLevel, args, func(args []*Expr) string { return operator + args[0].operand(primaryLevel) })
-	}
-	return compose(o.Result, primaryLevel, args, func(args []*Expr) string { return name + "(" + joinCEL(args) + ")" })
-}
-
-func (e *Expr) unchecked() *Expr {
-	if e.form == finite {
-		return e.args[0]
-	}
-	return e
-}
-
-func joinCEL(exprs []*Expr) string {
-	texts := make([]string, len(exprs))
-	for i, e := range exprs {
-		texts[i] = e.CEL
-	}
-	return strings.Join(texts, ", ")
-}
-
-// literalsPerNode is how many literals of an IN list count as one node.
-const literalsPerNode = 10
-
 // In returns x IN (list), or else the index in list of an item that cannot be compared with x.
 // It gives up, with neither, once the result is larger than maxSize.
-func In(x *Expr, list []*Expr, maxSize int) (e *Expr, misfit int) {
-	var tests, literals []*Expr
+func In(x *tree.Expr, list []*tree.Expr, maxSize int) (e *tree.Expr, misfit int) {
+	var tests, literals []*tree.Expr
 	common := x.Type.Wide()
-	if slices.ContainsFunc(list, func(item *Expr) bool { return !joinsSet(x, item) }) {
+	if slices.ContainsFunc(list, func(item *tree.Expr) bool { return !joinsSet(x, item) }) {
 		x = Reused(x)
 	}
 	for i, item := range list {
-		if _, err := resolve(function.Get("="), []*Expr{x, item}); err != nil {
+		if _, err := resolve(function.Get("="), []*tree.Expr{x, item}); err != nil {
 			return nil, i
 		}
 		if joinsSet(x, item) {
@@ -231,25 +186,27 @@ func In(x *Expr, list []*Expr, maxSize int) (e *Expr, misfit int) {
 		tests = append(tests, Must("=", x, item))
 	}
 	if len(literals) > 0 {
-		set := " in [" + joinCEL(literals) + "]"
-		member := compose(types.Boolean.Type(), relationLevel, []*Expr{x}, func(args []*Expr) string { return args[0].operand(sumLevel) + set })
-		member.Size += max(len(literals)/literalsPerNode, len(set)/bytesPerNode)
-		tests = slices.Insert(tests, 0, member)
+		tests = slices.Insert(tests, 0, tree.NewMembership(x, literals))
 	}
 	return fold("or", tests), -1
 }
 
-// joinsSet reports whether an item of x's IN list is a literal, even in x's type.
-func joinsSet(x, item *Expr) bool {
+// joinsSet reports whether an item of x's IN list is still a literal once it has x's type, so that it can be
+// looked up in a set.
+func joinsSet(x, item *tree.Expr) bool {
 	common := x.Type.Wide()
-	return item.isLiteral() && cost(item, common) < lossy && (x.Type.Kind != types.Float || item.form != integer) && implicit(item, common).isLiteral()
+	_, isInteger := item.Integer()
+	if !item.IsLiteral() || cost(item, common) >= lossy || x.Type.Kind == types.Float && isInteger {
+		return false
+	}
+	return implicit(item, common).IsLiteral()
 }
 
 // Guard returns e where condition is true and NULL elsewhere, so that e cannot fail there.
-func Guard(condition, e *Expr) *Expr { return Must("if", condition, e, Null()).as(e.Type) }
+func Guard(condition, e *tree.Expr) *tree.Expr { return Must("if", condition, e, Null()).As(e.Type) }
 
 // All returns the AND of one or more conditions.
-func All(conditions []*Expr) *Expr { return fold("and", conditions) }
+func All(conditions []*tree.Expr) *tree.Expr { return fold("and", conditions) }
 
-// Attempt returns a scalar that is computed from x, but NULL where that fails though x does not.
-func Attempt(e, x *Expr) *Expr { return Must("attempt", e, Must("isNull", x)).as(e.Type) }
+// Attempt returns e, a scalar computed from x, but NULL where e fails. A failure of x itself is kept.
+func Attempt(e, x *tree.Expr) *tree.Expr { return Must("attempt", e, Must("isNull", x)).As(e.Type) }

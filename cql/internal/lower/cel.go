@@ -14,12 +14,13 @@ import (
 	"github.com/beamcql/beamcql/internal/data/types"
 	"github.com/beamcql/beamcql/internal/expr/eval"
 	"github.com/beamcql/beamcql/internal/expr/function"
+	"github.com/beamcql/beamcql/internal/expr/tree"
 )
 
 // Names resolves the free names of a cel() call.
 type Names struct {
 	// Column returns the expression that a name stands for, or nil.
-	Column func(name string) *Expr
+	Column func(name string) *tree.Expr
 	// Function returns the CEL name of the user's function that a name calls, or "".
 	Function func(name string) string
 	// Extensions returns all that the columns' expressions and those functions may call.
@@ -27,7 +28,7 @@ type Names struct {
 }
 
 // CEL returns cel('source'). unknown is the first free name that is not a column, which may explain an error.
-func CEL(source, zone string, known Names) (e *Expr, unknown string, err error) {
+func CEL(source, zone string, known Names) (e *tree.Expr, unknown string, err error) {
 	scope, err := eval.NewScope(nil, zone, known.Extensions())
 	if err != nil {
 		return nil, "", err
@@ -37,16 +38,15 @@ func CEL(source, zone string, known Names) (e *Expr, unknown string, err error) 
 		return nil, "", err
 	}
 	// The source is cut at each column, so that the columns can be renamed and replaced like any other argument.
-	var pieces []string
-	var args []*Expr
+	text := &tree.Source{Libraries: len(known.Extensions().Libraries) > 0}
+	var args []*tree.Expr
 	characters, cut, piece := []rune(source), 0, ""
-	impure := len(known.Extensions().Libraries) > 0
 	for _, name := range names {
 		if name.called {
 			if renamed := known.Function(name.text); renamed != "" {
 				piece = piece + string(characters[cut:name.offset]) + renamed
 				cut = name.offset + len(name.text)
-				impure = true
+				text.Functions = append(text.Functions, renamed)
 			}
 		} else if arg := known.Column(name.text); arg != nil {
 			for _, c := range arg.Columns() {
@@ -54,7 +54,7 @@ func CEL(source, zone string, known Names) (e *Expr, unknown string, err error) 
 					return nil, "", fmt.Errorf("%s reads the column %s, which a macro's variable hides; rename the variable", name.text, c.Name)
 				}
 			}
-			pieces, args = append(pieces, piece+string(characters[cut:name.offset])), append(args, Typed(arg, types.String))
+			text.Pieces, args = append(text.Pieces, piece+string(characters[cut:name.offset])), append(args, Typed(arg, types.String))
 			piece, cut = "", name.offset+len(name.text)
 		} else if name.text == eval.RowTime {
 			return nil, name.text, errors.New("the name is the compiler's own")
@@ -62,20 +62,17 @@ func CEL(source, zone string, known Names) (e *Expr, unknown string, err error) 
 			unknown = cmp.Or(unknown, name.text)
 		}
 	}
-	e = compose(types.Type{}, primaryLevel, args, func(args []*Expr) string {
-		var cel strings.Builder
-		for i, arg := range args {
-			cel.WriteString(pieces[i] + arg.operand(primaryLevel))
-		}
-		return eval.Interpreted + "(" + cel.String() + piece + string(characters[cut:]) + ")"
-	})
-	e.Size, e.impure = e.Size+len(source)/4, e.impure || impure
-	if scope, err = eval.NewScope(e.Columns(), zone, known.Extensions()); err == nil {
-		e.Type, err = scope.Check(e.CEL)
-	}
+	text.Pieces = append(text.Pieces, piece+string(characters[cut:]))
+	e = tree.NewInterpreted(text, args)
+	scope, err = eval.NewScope(e.Columns(), zone, known.Extensions())
 	if err != nil {
 		return nil, unknown, err
 	}
+	result, err := scope.Check(Print(e))
+	if err != nil {
+		return nil, unknown, err
+	}
+	e = e.As(result)
 	if e.Type.Kind.IsNested() && !slices.Contains(function.ScalarArrays, e.Type) {
 		e = spelled("typed", e.Type, []types.Type{e.Type}, e)
 	}

@@ -9,12 +9,13 @@ import (
 	"github.com/beamcql/beamcql/internal/data/gotype"
 	printed "github.com/beamcql/beamcql/internal/data/text"
 	"github.com/beamcql/beamcql/internal/data/types"
+	"github.com/beamcql/beamcql/internal/expr/tree"
 )
 
 // Constants returns a Go value as a literal, or a slice as one for each element.
-func Constants(value any) (constants []*Expr, isList bool, err error) {
+func Constants(value any) (constants []*tree.Expr, isList bool, err error) {
 	if value == nil {
-		return []*Expr{Null()}, false, nil
+		return []*tree.Expr{Null()}, false, nil
 	}
 	if _, ok := value.(time.Duration); ok {
 		return nil, false, errors.New("CQL has no type for a time.Duration; give its Milliseconds()")
@@ -38,7 +39,7 @@ func Constants(value any) (constants []*Expr, isList bool, err error) {
 	return constants, isList, nil
 }
 
-func constant(t types.Type, v *block.Vector, row int) *Expr {
+func constant(t types.Type, v *block.Vector, row int) *tree.Expr {
 	switch {
 	case v.IsNull(row):
 		return implicit(Null(), t)
@@ -54,7 +55,7 @@ func constant(t types.Type, v *block.Vector, row int) *Expr {
 		return Bytes(v.Strings[row])
 	case t.Kind.IsNested():
 		var cell block.Cell
-		var parts []*Expr
+		var parts []*tree.Expr
 		for r := block.Read(v.Strings[row]); r.More(); {
 			part := t.Part(len(parts))
 			parts = append(parts, constant(part, cell.Read(&r, part.Kind), 0))

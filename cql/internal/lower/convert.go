@@ -8,16 +8,18 @@ import (
 	"github.com/beamcql/beamcql/internal/data/decimal"
 	"github.com/beamcql/beamcql/internal/data/types"
 	"github.com/beamcql/beamcql/internal/expr/function"
+	"github.com/beamcql/beamcql/internal/expr/tree"
 )
 
-// Costs of implicit conversions that no sum of ordinary ones reaches.
+// Two costs of implicit conversions, each far above any sum of ordinary costs.
 const (
 	lossy      = 1 << 24
 	impossible = 1 << 44
 )
 
-// cost ranks the implicit conversion of e to a type.
-func cost(e *Expr, to types.Type) int {
+// cost ranks the implicit conversion of e to a type. A call takes the overload with the lowest total.
+func cost(e *tree.Expr, to types.Type) int {
+	text, isText := e.Text()
 	switch from := e.Type.Kind; {
 	case from.IsNested():
 		return nestedCost(e, to)
@@ -31,7 +33,7 @@ func cost(e *Expr, to types.Type) int {
 		return lossy
 	case from == types.Date && to.Kind == types.Timestamp:
 		return 3
-	case e.form == text && Spells(e.text, to.Kind):
+	case isText && Spells(text, to.Kind):
 		return 5
 	}
 	return impossible
@@ -52,7 +54,9 @@ func Spells(s string, kind types.Kind) (ok bool) {
 }
 
 // implicit makes a conversion that cost allows.
-func implicit(e *Expr, to types.Type) *Expr {
+func implicit(e *tree.Expr, to types.Type) *tree.Expr {
+	text, isText := e.Text()
+	n, isInteger := e.Integer()
 	switch from := e.Type.Kind; {
 	case from.IsNested():
 		return implicitNested(e, to)
@@ -61,24 +65,23 @@ func implicit(e *Expr, to types.Type) *Expr {
 	case from == types.Null:
 		return nullOf(to)
 	case from.Wide() == to.Kind:
-		return e.as(to)
-	case e.form == text:
-		return Parsed(e.text, to.Kind)
-	case e.form == integer && to.Kind == types.Double:
-		f, _ := strconv.ParseFloat(e.CEL, 64)
-		return Floating(f, types.Double)
-	case e.form == integer && to.Kind == types.Decimal:
-		return Parsed(e.CEL, to.Kind)
-	case e.form == fraction && to.Kind == types.Decimal:
-		if _, ok := decimal.Parse(e.text); ok {
-			return Parsed(e.text, to.Kind)
+		return e.As(to)
+	case isText:
+		return Parsed(text, to.Kind)
+	case isInteger && to.Kind == types.Double:
+		return Floating(float64(n), types.Double)
+	case isInteger && to.Kind == types.Decimal:
+		return Parsed(strconv.FormatInt(n, 10), to.Kind)
+	case e.Digits != "" && to.Kind == types.Decimal:
+		if _, ok := decimal.Parse(e.Digits); ok {
+			return Parsed(e.Digits, to.Kind)
 		}
 	}
 	return Must(conversionTo(to.Kind), e)
 }
 
 // Argument converts e for a parameter, as a call does. It returns nil if e does not suit.
-func Argument(e *Expr, param types.Type) *Expr {
+func Argument(e *tree.Expr, param types.Type) *tree.Expr {
 	if cost(e, param) == impossible {
 		return nil
 	}
@@ -86,15 +89,17 @@ func Argument(e *Expr, param types.Type) *Expr {
 }
 
 // nullOf returns the NULL of a type.
-func nullOf(t types.Type) *Expr {
+func nullOf(t types.Type) *tree.Expr {
 	if t.Kind.IsNested() && !slices.Contains(function.ScalarArrays, t.Wide()) {
 		return spelled("null_of", t, []types.Type{t.Wide()})
 	}
-	return leaf(t.Kind, computed, "null_"+function.TypeWord(t.Wide())+"()").as(t)
+	null := function.Get("null")
+	i := slices.IndexFunc(null.Overloads, func(o function.Overload) bool { return o.Result == t.Wide() })
+	return tree.NewCall(null, &null.Overloads[i]).As(t)
 }
 
 // narrowest returns INT for LONG, or FLOAT for DOUBLE, if that is the widest type of the operands.
-func narrowest(t types.Type, operands []*Expr) types.Type {
+func narrowest(t types.Type, operands []*tree.Expr) types.Type {
 	widest := types.Null
 	for _, e := range operands {
 		widest = max(widest, e.Type.Kind)
@@ -107,7 +112,7 @@ func narrowest(t types.Type, operands []*Expr) types.Type {
 
 // Unify converts expressions to the one type that suits them all. If there is none,
 // misfit is the index of the first that does not suit those before it; otherwise it is -1.
-func Unify(exprs []*Expr) (unified []*Expr, misfit int) {
+func Unify(exprs []*tree.Expr) (unified []*tree.Expr, misfit int) {
 	common, misfit := commonType(exprs)
 	if misfit >= 0 {
 		return nil, misfit
@@ -122,8 +127,8 @@ func Unify(exprs []*Expr) (unified []*Expr, misfit int) {
 }
 
 // commonType is the type that Unify converts to, which is Null if all the expressions are.
-func commonType(exprs []*Expr) (common types.Type, misfit int) {
-	first := slices.IndexFunc(exprs, func(e *Expr) bool { return e.Type.Kind != types.Null })
+func commonType(exprs []*tree.Expr) (common types.Type, misfit int) {
+	first := slices.IndexFunc(exprs, func(e *tree.Expr) bool { return e.Type.Kind != types.Null })
 	if first < 0 {
 		return common, -1
 	}
@@ -153,7 +158,7 @@ func commonType(exprs []*Expr) (common types.Type, misfit int) {
 }
 
 // Typed returns e, or for a NULL that nothing has given a type, the NULL of a kind.
-func Typed(e *Expr, kind types.Kind) *Expr {
+func Typed(e *tree.Expr, kind types.Kind) *tree.Expr {
 	if e.Type.Kind == types.Null {
 		return implicit(e, kind.Type())
 	}
@@ -161,7 +166,7 @@ func Typed(e *Expr, kind types.Kind) *Expr {
 }
 
 // Cast returns CAST(e AS to), or ErrTypes.
-func Cast(e *Expr, to types.Type) (*Expr, error) {
+func Cast(e *tree.Expr, to types.Type) (*tree.Expr, error) {
 	switch {
 	case e.Type == to:
 		return e, nil
@@ -171,7 +176,7 @@ func Cast(e *Expr, to types.Type) (*Expr, error) {
 		return convertNested(e, to, "cast", Cast)
 	}
 	fromText := e.Type.Kind == types.String
-	if e.form == fraction && to.Kind == types.Decimal {
+	if e.Digits != "" && to.Kind == types.Decimal {
 		e = implicit(e, to)
 	}
 	e, err := Call(conversionTo(to.Kind), e)
@@ -182,11 +187,11 @@ func Cast(e *Expr, to types.Type) (*Expr, error) {
 	if fromText {
 		rescale = "try_rescale"
 	}
-	return Must(rescale, e, Integer(int64(to.Precision), types.Int), Integer(int64(to.Scale), types.Int)).as(to), nil
+	return Must(rescale, e, Integer(int64(to.Precision), types.Int), Integer(int64(to.Scale), types.Int)).As(to), nil
 }
 
 // Assign converts e as INSERT does: like Cast, but between fewer types, and text that does not parse fails.
-func Assign(e *Expr, to types.Type) (*Expr, error) {
+func Assign(e *tree.Expr, to types.Type) (*tree.Expr, error) {
 	from := e.Type.Kind
 	switch {
 	case from.IsNested() && to.Kind.IsNested():
@@ -208,5 +213,5 @@ func Assign(e *Expr, to types.Type) (*Expr, error) {
 	if err != nil {
 		return nil, err
 	}
-	return Must("parsed", converted, e, String(to.String())).as(to), nil
+	return Must("parsed", converted, e, String(to.String())).As(to), nil
 }

@@ -11,19 +11,17 @@ import (
 	"github.com/beamcql/beamcql/internal/diag"
 	"github.com/beamcql/beamcql/internal/expr/eval"
 	"github.com/beamcql/beamcql/internal/expr/function"
+	"github.com/beamcql/beamcql/internal/expr/tree"
 )
 
 // Field returns field i of a ROW.
-func Field(row *Expr, i int) *Expr {
-	selector := eval.Selector(row.Type, i)
-	return compose(row.Type.Part(i), primaryLevel, []*Expr{row}, func(args []*Expr) string {
-		return args[0].operand(primaryLevel) + "." + selector
-	})
+func Field(row *tree.Expr, i int) *tree.Expr {
+	return tree.NewField(row, i, eval.Selector(row.Type, i))
 }
 
 // Construct returns ARRAY[parts], MAP[parts], or ROW(parts) with fields of these names. Its type may fail Check.
 // If elements, keys or values have no common type, misfit is the index of the first that does not suit; otherwise it is -1.
-func Construct(kind types.Kind, names []string, parts []*Expr) (e *Expr, misfit int) {
+func Construct(kind types.Kind, names []string, parts []*tree.Expr) (e *tree.Expr, misfit int) {
 	arity := map[types.Kind]int{types.Array: 1, types.Map: 2, types.Row: len(parts)}[kind]
 	fields := make(types.Schema, arity)
 	for i := range fields {
@@ -48,8 +46,8 @@ func Construct(kind types.Kind, names []string, parts []*Expr) (e *Expr, misfit 
 	return constructImplicitly(t, parts), -1
 }
 
-// every returns the parts from first on, a step apart.
-func every(parts []*Expr, first, step int) (picked []*Expr) {
+// every returns parts[first], parts[first+step] and so on.
+func every(parts []*tree.Expr, first, step int) (picked []*tree.Expr) {
 	for i := first; i < len(parts); i += step {
 		picked = append(picked, parts[i])
 	}
@@ -57,38 +55,44 @@ func every(parts []*Expr, first, step int) (picked []*Expr) {
 }
 
 // constructImplicitly keeps the parts as they were given, so that ARRAY[NULL] and ARRAY[1.5] can still take the type that their context wants.
-func constructImplicitly(t types.Type, given []*Expr) *Expr {
-	parts := make([]*Expr, len(given))
+func constructImplicitly(t types.Type, given []*tree.Expr) *tree.Expr {
+	parts := make([]*tree.Expr, len(given))
 	for i, part := range given {
 		parts[i] = implicit(part, t.Part(i))
 	}
-	e := construct(t, parts)
-	e.given = append([]*Expr{}, given...)
-	return e
+	return construct(t, parts).WithGiven(given)
 }
 
-func construct(t types.Type, parts []*Expr) *Expr {
+func construct(t types.Type, parts []*tree.Expr) *tree.Expr {
 	return spelled("make", t, []types.Type{t.Wide()}, parts...)
 }
 
-// spelled returns the call of a function whose first arguments spell types.
-func spelled(name string, result types.Type, spellings []types.Type, args ...*Expr) *Expr {
-	var literals []*Expr
+// spelled returns the call of a function whose arguments do not imply its types. String literals before args name them,
+// as in make("ARRAY<LONG>", 1, 2).
+func spelled(name string, result types.Type, spellings []types.Type, args ...*tree.Expr) *tree.Expr {
+	var texts []string
+	var literals []*tree.Expr
 	for _, t := range spellings {
+		texts = append(texts, t.String())
 		literals = append(literals, String(t.String()))
 	}
-	return apply(name, &function.Overload{Result: result}, append(literals, args...))
+	f := function.Get(name)
+	o := f.Spell(texts, len(texts)+len(args))
+	if o == nil { // no column can have the type, which the analyzer goes on to report
+		o = &function.Overload{}
+	}
+	return tree.NewCall(f, o, append(literals, args...)...).As(result)
 }
 
-// standIn has a type and no value. It shows how a part of a nested value would convert.
-func standIn(t types.Type) *Expr { return Column(types.Column{Name: "part", Type: t}) }
+// standIn returns a placeholder of a type, with which to test how a part of a nested value would convert.
+func standIn(t types.Type) *tree.Expr { return Column(types.Column{Name: "part", Type: t}) }
 
-// partsAt returns what a nested value has for its type's Part i.
-func (e *Expr) partsAt(i int) []*Expr {
-	if e.given != nil {
-		return every(e.given, i, e.Type.Arity())
+// partsAt returns the expressions that a nested value has for Part i of its type.
+func partsAt(e *tree.Expr, i int) []*tree.Expr {
+	if e.Given != nil {
+		return every(e.Given, i, e.Type.Arity())
 	}
-	return []*Expr{standIn(e.Type.Part(i))}
+	return []*tree.Expr{standIn(e.Type.Part(i))}
 }
 
 func sameShape(a, b types.Type) bool { return a.Kind == b.Kind && a.Arity() == b.Arity() }
@@ -111,7 +115,7 @@ func moved(a, b types.Type) string {
 	return ""
 }
 
-func nestedCost(e *Expr, to types.Type) (total int) {
+func nestedCost(e *tree.Expr, to types.Type) (total int) {
 	if e.Type == to {
 		return 0
 	}
@@ -119,42 +123,42 @@ func nestedCost(e *Expr, to types.Type) (total int) {
 		return impossible
 	}
 	for i := range to.Arity() {
-		for _, part := range e.partsAt(i) {
+		for _, part := range partsAt(e, i) {
 			total = max(total, cost(part, to.Part(i)))
 		}
 	}
 	return total
 }
 
-func implicitNested(e *Expr, to types.Type) *Expr {
-	if e.given != nil && e.Type != to {
-		return constructImplicitly(to, e.given)
+func implicitNested(e *tree.Expr, to types.Type) *tree.Expr {
+	if e.Given != nil && e.Type != to {
+		return constructImplicitly(to, e.Given)
 	}
 	return converted(e, to, "cast")
 }
 
 // converted returns the conversion of a nested value whose parts are known to convert.
-func converted(e *Expr, to types.Type, name string) *Expr {
+func converted(e *tree.Expr, to types.Type, name string) *tree.Expr {
 	if e.Type.Wide() == to.Wide() && function.Widens(e.Type, to) {
-		return e.as(to)
+		return e.As(to)
 	}
 	return spelled(name, to, []types.Type{e.Type, to}, e)
 }
 
-// commonNested is commonType for expressions of which the first that has a type has this one.
-func commonNested(exprs []*Expr, first types.Type) (common types.Type, misfit int) {
-	misfit = slices.IndexFunc(exprs, func(e *Expr) bool {
+// commonNested is commonType for nested values. first is the type of the first expression that is not NULL.
+func commonNested(exprs []*tree.Expr, first types.Type) (common types.Type, misfit int) {
+	misfit = slices.IndexFunc(exprs, func(e *tree.Expr) bool {
 		return e.Type.Kind != types.Null && (!sameShape(e.Type, first) || moved(e.Type, first) != "")
 	})
 	if misfit >= 0 {
 		exprs = exprs[:misfit]
 	}
 	common = first.WithParts(func(i int, _ types.Type) types.Type {
-		var parts []*Expr
+		var parts []*tree.Expr
 		var owners []int
 		for owner, e := range exprs {
 			if e.Type.Kind != types.Null {
-				own := e.partsAt(i)
+				own := partsAt(e, i)
 				parts, owners = append(parts, own...), append(owners, slices.Repeat([]int{owner}, len(own))...)
 			}
 		}
@@ -168,9 +172,9 @@ func commonNested(exprs []*Expr, first types.Type) (common types.Type, misfit in
 }
 
 // overloadsFor returns the overloads of f that may take some arguments.
-func overloadsFor(f *function.Function, args []*Expr) (overloads []function.Overload) {
+func overloadsFor(f *function.Function, args []*tree.Expr) (overloads []function.Overload) {
 	candidates := function.ScalarArrays // for an argument that is NULL, or wrong
-	if i := slices.IndexFunc(args, func(e *Expr) bool { return e.Type.Kind.IsNested() }); i >= 0 && f.Generic != nil {
+	if i := slices.IndexFunc(args, func(e *tree.Expr) bool { return e.Type.Kind.IsNested() }); i >= 0 && f.Generic != nil {
 		candidates = []types.Type{sharedType(f, args, args[i].Type)}
 	} else if f.Overloads != nil {
 		return f.Overloads
@@ -183,13 +187,14 @@ func overloadsFor(f *function.Function, args []*Expr) (overloads []function.Over
 	return overloads
 }
 
-// sharedType returns the common type of the arguments that f needs to have one type, given that of the first.
-func sharedType(f *function.Function, args []*Expr, first types.Type) types.Type {
+// sharedType returns the type for which to instantiate a generic function: the common type of the arguments that must
+// have one type. first is the type of the first nested argument.
+func sharedType(f *function.Function, args []*tree.Expr, first types.Type) types.Type {
 	o := f.Instance(first)
 	if o == nil || len(o.Params) != len(args) {
 		return first
 	}
-	var sharing []*Expr
+	var sharing []*tree.Expr
 	for i, arg := range args {
 		if o.Params[i] == first {
 			sharing = append(sharing, arg)
@@ -210,16 +215,17 @@ type PartError struct {
 func (e *PartError) Error() string { return e.Path + " " + e.Reason }
 func (e *PartError) Unwrap() error { return ErrTypes }
 
-// convertNested converts each part of e with convert, which is what the function of this name does to the parts of a value.
-func convertNested(e *Expr, to types.Type, name string, convert func(*Expr, types.Type) (*Expr, error)) (*Expr, error) {
+// convertNested converts a nested value part by part. convert lowers the conversion of one part, and the function
+// of the given name does the same to a whole value at run time.
+func convertNested(e *tree.Expr, to types.Type, name string, convert func(*tree.Expr, types.Type) (*tree.Expr, error)) (*tree.Expr, error) {
 	if e.Type.Kind != to.Kind {
 		return nil, ErrTypes
 	}
 	if e.Type.Arity() != to.Arity() {
 		return nil, &PartError{Reason: fmt.Sprintf("has %s, and needs %d", diag.Plural(e.Type.Arity(), "field"), to.Arity())}
 	}
-	parts := slices.Clone(e.given)
-	for i := 0; e.given == nil && i < to.Arity(); i++ {
+	parts := slices.Clone(e.Given)
+	for i := 0; e.Given == nil && i < to.Arity(); i++ {
 		parts = append(parts, standIn(e.Type.Part(i)))
 	}
 	for i, part := range parts {
@@ -230,7 +236,7 @@ func convertNested(e *Expr, to types.Type, name string, convert func(*Expr, type
 			return nil, &PartError{step(to, i) + inner.Path, inner.Reason}
 		}
 	}
-	if e.given != nil {
+	if e.Given != nil {
 		return construct(to, parts), nil
 	}
 	return converted(e, to, name), nil

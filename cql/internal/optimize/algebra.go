@@ -1,37 +1,58 @@
 package optimize
 
 import (
+	"cmp"
 	"math"
 	"slices"
-	"strconv"
 	"unicode/utf8"
 
 	"github.com/beamcql/beamcql/cql/internal/lower"
 	"github.com/beamcql/beamcql/internal/data/block"
 	"github.com/beamcql/beamcql/internal/data/chrono"
 	"github.com/beamcql/beamcql/internal/data/types"
-	"github.com/beamcql/beamcql/internal/expr/eval"
 	"github.com/beamcql/beamcql/internal/expr/function"
+	"github.com/beamcql/beamcql/internal/expr/tree"
 )
 
 const (
-	// maxConstant is the length of the longest string that is computed with.
+	// maxConstant is the length of the longest string that the optimizer computes with.
 	maxConstant = 256
-	// maxRewritten is how far merging may grow an expression, so that a long chain of statements takes linear time.
+	// maxRewritten is the Length to which merging may grow an expression, so that a long chain of statements takes
+	// linear time.
 	maxRewritten = 1000
-	// scriptBudget is where the budget of an algebra starts.
+	// scriptBudget is the starting value of algebra.budget.
 	scriptBudget = 64 << 20
 )
 
-// algebra builds and rewrites the terms of one script.
+// algebra analyzes and rewrites the expressions of one script.
 type algebra struct {
-	// zone is that of the plan in hand, in which known has computed its constants.
-	zone     *chrono.Zone
+	zone     *chrono.Zone // of the plan being optimized
 	zoneName string
-	known    map[spelling]*term
-	// budget is how many more bytes of CEL and of constants may be handled. Once it is spent,
-	// expressions are no longer read, and the rules that need them stop firing.
+	known    map[*tree.Expr]facts // in that zone
+	// budget is how many more bytes of expressions and constants the rules may work through. Once it is spent,
+	// the rules that look inside expressions stop firing. It keeps a huge generated script quick to compile.
 	budget int
+}
+
+// facts is what the rules need to know about an expression.
+type facts struct {
+	value *function.Result // one row, if the expression is a constant that does not fail
+	traits
+}
+
+// traits hold for an expression if they hold for any part of it.
+type traits struct {
+	fails    bool // it may make a bad row
+	volatile bool // it may give another value each time
+	costly   bool // it matches a pattern, or runs users' code
+	opaque   bool // it runs users' code or cel(), so its columns must keep their names
+}
+
+// unknown is what must be assumed of users' code and of cel().
+var unknown = traits{fails: true, volatile: true, costly: true, opaque: true}
+
+func (t traits) or(u traits) traits {
+	return traits{t.fails || u.fails, t.volatile || u.volatile, t.costly || u.costly, t.opaque || u.opaque}
 }
 
 func newAlgebra() *algebra { return &algebra{budget: scriptBudget} }
@@ -41,24 +62,74 @@ func (a *algebra) setZone(name string) {
 		return
 	}
 	zone, err := chrono.LoadZone(name)
-	a.zone, a.zoneName, a.known = zone, name, map[spelling]*term{}
 	if err != nil {
-		a.budget = 0 // nothing can be computed, and running the plan will say why
+		a.budget = 0 // no constant can be computed, and running the plan will report the zone
 	}
+	a.zone = zone
+	a.zoneName = name
+	a.known = map[*tree.Expr]facts{}
 }
 
+// spend takes some bytes from the budget, and reports whether any of it is left.
 func (a *algebra) spend(bytes int) (affordable bool) {
 	const overhead = 16
 	a.budget = max(a.budget-bytes-overhead, 0)
 	return a.budget > 0
 }
 
-func constant(cel string, kind types.Kind, value *block.Vector) *term {
-	t := newTerm(literal, cel, kind.Type())
-	if textLength(value) <= maxConstant {
-		t.value = &function.Result{Vector: value}
+// about returns the facts of an expression.
+func (a *algebra) about(e *tree.Expr) facts {
+	f, ok := a.known[e]
+	if !ok {
+		f = a.derive(e)
+		a.known[e] = f
 	}
-	return t
+	return f
+}
+
+func (a *algebra) derive(e *tree.Expr) facts {
+	switch e.Form {
+	case tree.Column:
+		return facts{}
+	case tree.Literal:
+		if e.Value == nil || textLength(e.Value) > maxConstant {
+			return facts{}
+		}
+		return facts{value: &function.Result{Vector: e.Value}}
+	case tree.Membership:
+		return facts{traits: a.about(e.Args[0]).traits}
+	case tree.Call, tree.Field:
+		return a.deriveCall(e)
+	case tree.UserCall, tree.Interpreted:
+	}
+	return facts{traits: unknown}
+}
+
+// deriveCall returns the facts of a built-in's call. If all its arguments are constants, it runs the kernel.
+func (a *algebra) deriveCall(e *tree.Expr) facts {
+	t := traits{fails: !e.Overload.Total, volatile: e.Overload.Volatile}
+	var values []function.Result
+	for i, arg := range e.Args {
+		f := a.about(arg)
+		t = t.or(f.traits)
+		if f.value != nil {
+			values = append(values, *f.value)
+		}
+		if e.Function != nil && e.Function.Literals[i] != nil { // a pattern, which fails if it is malformed
+			text, isText := f.text()
+			t.costly = true
+			t.fails = t.fails || !isText || e.Function.Literals[i](text) != nil
+		}
+	}
+	if len(values) < len(e.Args) || e.Overload.Volatile || !a.spend(0) {
+		return facts{traits: t}
+	}
+	value := e.Overload.NewKernel(a.zone)(1, values)
+	a.spend(textLength(value.Vector))
+	if value.Err(0) != nil || textLength(value.Vector) > maxConstant {
+		return facts{traits: t}
+	}
+	return facts{value: &value}
 }
 
 func textLength(v *block.Vector) int {
@@ -68,135 +139,94 @@ func textLength(v *block.Vector) int {
 	return len(v.Strings[0])
 }
 
-func boolean(b bool) *term {
-	value := block.Of[int64](0)
-	if b {
-		value.Ints[0] = 1
+// text returns the value of a constant STRING.
+func (f facts) text() (text string, ok bool) {
+	if f.value == nil || f.value.Class != block.Strings || f.value.IsNull(0) {
+		return "", false
 	}
-	return constant(strconv.FormatBool(b), types.Boolean, value)
+	return f.value.Strings[0], true
 }
 
-func (a *algebra) null(kind types.Kind) *term {
-	return a.call("null_" + function.TypeWord(kind.Wide().Type()))
+// always reports whether a BOOLEAN expression has the given value in every row.
+func (a *algebra) always(e *tree.Expr, truth bool) bool {
+	value := a.about(e).value
+	return value != nil && !value.IsNull(0) && value.IsTrue(0) == truth
 }
 
-// call returns the call of a function by its CEL name. If the arguments are constants, it also computes the value.
-func (a *algebra) call(name string, args ...*term) *term {
-	t := newTerm(call, name, types.Type{}, args...)
-	params, values := make([]types.Type, len(args)), make([]function.Result, 0, len(args))
-	for i, arg := range args {
-		params[i] = arg.typ
-		if arg.value != nil {
-			values = append(values, *arg.value)
+func (a *algebra) fails(e *tree.Expr) bool { return a.about(e).fails }
+
+func isLeaf(e *tree.Expr) bool { return e.Form == tree.Column || e.Form == tree.Literal }
+
+// countUses adds to counts how often e names each column, and returns counts.
+func countUses(e *tree.Expr, counts map[string]int) map[string]int {
+	for part := range e.Parts() {
+		if part.IsColumn() {
+			counts[part.Name]++
 		}
 	}
-	var f *function.Function
-	var o *function.Overload
-	if !slices.Contains(params, types.Type{}) {
-		f, o = eval.Resolve(name, params, leadingTexts(args))
-	}
-	if o == nil {
-		t.traits = unknown
-		return t
-	}
-	t.typ, t.traits = o.Result, t.or(traits{fails: !o.Total, volatile: o.Volatile})
-	for i, check := range f.Literals {
-		if i < len(args) {
-			t.costly, t.fails = true, t.fails || !isText(args[i]) || check(args[i].value.Strings[0]) != nil
-		}
-	}
-	if len(values) == len(args) && !o.Volatile && a.spend(0) {
-		value := o.NewKernel(a.zone)(1, values)
-		a.spend(textLength(value.Vector))
-		if value.Err(0) == nil && textLength(value.Vector) <= maxConstant {
-			t.value, t.traits = &value, traits{}
-		}
-	}
-	return t
+	return counts
 }
 
-// leadingTexts returns the values of the string literals that some arguments start with.
-func leadingTexts(args []*term) (texts []string) {
-	for _, arg := range args {
-		text, err := strconv.Unquote(arg.text)
-		if arg.form != literal || err != nil {
-			break
-		}
-		texts = append(texts, text)
-	}
-	return texts
-}
+// columnsOf returns the columns that e names, sorted.
+func columnsOf(e *tree.Expr) []string { return slices.Sorted(slices.Values(e.Columns().Names())) }
 
-func isText(t *term) bool { return t.value != nil && t.typ.Kind == types.String && !t.value.IsNull(0) }
-
-func (a *algebra) conjunction(parts []*term) *term {
+// conjunction returns the AND of some conditions, which is TRUE if there are none.
+func conjunction(parts []*tree.Expr) *tree.Expr {
 	if len(parts) == 0 {
-		return boolean(true)
+		return lower.Bool(true)
 	}
-	t := parts[0]
+	all := parts[0]
 	for _, part := range parts[1:] {
-		t = a.call(and, t, part)
+		all = lower.Must("and", all, part)
 	}
-	return t
+	return all
 }
 
-// rewrite applies visit to each part of t, innermost first. It returns t itself if nothing changes.
-func (a *algebra) rewrite(t *term, visit func(part *term) *term) *term {
-	if t.form != call && t.form != membership {
-		return visit(t)
+// transform applies visit to each part of e, innermost first, but not inside cel(). It returns e itself if nothing changes.
+func transform(e *tree.Expr, visit func(part *tree.Expr) *tree.Expr) *tree.Expr {
+	if e.Form == tree.Interpreted {
+		return e
 	}
-	args := make([]*term, len(t.args))
-	for i, arg := range t.args {
-		args[i] = a.rewrite(arg, visit)
-	}
-	switch {
-	case slices.Equal(args, t.args):
-	case t.form == call:
-		t = a.call(t.text, args...)
-	default:
-		t = newTerm(membership, t.text, t.typ, args...)
-	}
-	return visit(t)
+	return visit(e.MapArgs(func(arg *tree.Expr) *tree.Expr { return transform(arg, visit) }))
 }
 
-// substitute replaces the columns for which replacement gives a term, outside t's opaque parts.
-func (a *algebra) substitute(t *term, replacement func(name string) *term) *term {
-	return a.rewrite(t, func(part *term) *term {
-		if part.form == column {
-			if replaced := replacement(part.text); replaced != nil {
-				return replaced
-			}
+// substitute replaces the columns that have a replacement, but not inside cel().
+func substitute(e *tree.Expr, replacement func(name string) *tree.Expr) *tree.Expr {
+	return transform(e, func(part *tree.Expr) *tree.Expr {
+		if !part.IsColumn() {
+			return part
 		}
-		return part
+		return cmp.Or(replacement(part.Name), part)
 	})
 }
 
-// assume returns t for the rows in which a column has a value.
-func (a *algebra) assume(t *term, name string, value *term) *term {
-	return a.fold(a.substitute(t, func(other string) *term { return map[string]*term{name: value}[other] }))
+// assume simplifies e for the rows in which a column has the given value.
+func (a *algebra) assume(e *tree.Expr, column string, value *tree.Expr) *tree.Expr {
+	values := map[string]*tree.Expr{column: value}
+	return a.fold(substitute(e, func(name string) *tree.Expr { return values[name] }))
 }
 
-// fold writes constants as literals and drops what a constant makes irrelevant. A constant that fails stays as it is,
-// since it only fails in the rows that reach it.
-func (a *algebra) fold(t *term) *term {
-	return a.rewrite(t, func(part *term) *term {
-		switch {
-		case part.form != call || len(part.args) == 0:
-		case part.value != nil:
-			return a.spelled(part)
-		case part.text == when && len(part.args) == 3 && part.args[0].value != nil:
-			if part.args[0].is(true) {
-				return part.args[1]
+// fold replaces constants with literals, and drops the operands that a constant makes irrelevant.
+// A constant that fails stays as it is, since it must fail only in the rows that reach it.
+func (a *algebra) fold(e *tree.Expr) *tree.Expr {
+	return transform(e, func(part *tree.Expr) *tree.Expr {
+		switch value := a.about(part).value; {
+		case len(part.Args) == 0:
+		case value != nil:
+			return cmp.Or(literal(value.Vector, part.Type), part)
+		case part.Calls("if") && a.about(part.Args[0]).value != nil:
+			if a.always(part.Args[0], true) {
+				return part.Args[1]
 			}
-			return part.args[2]
-		case part.text == and || part.text == or:
-			deciding := part.text == or // it wins from either side, even over a failure
-			for i, arg := range part.args {
-				if arg.is(deciding) {
+			return part.Args[2]
+		case part.Calls("and") || part.Calls("or"):
+			deciding := part.Calls("or") // this value decides the result from either side, even beside a failure
+			for i, arg := range part.Args {
+				if a.always(arg, deciding) {
 					return arg
 				}
-				if arg.is(!deciding) {
-					return part.args[1-i]
+				if a.always(arg, !deciding) {
+					return part.Args[1-i]
 				}
 			}
 		}
@@ -204,20 +234,20 @@ func (a *algebra) fold(t *term) *term {
 	})
 }
 
-// spelled returns the literal of a constant, or the constant itself if CEL has none.
-func (a *algebra) spelled(t *term) *term {
-	switch v, kind := t.value.Vector, t.typ.Kind.Wide(); {
+// literal returns a constant as a literal, or nil if CEL has no literal for it.
+func literal(v *block.Vector, t types.Type) *tree.Expr {
+	switch kind := t.Kind.Wide(); {
 	case kind.IsNested():
 	case v.IsNull(0):
-		return a.null(kind)
+		return lower.Typed(lower.Null(), t.Kind)
 	case kind == types.Boolean:
-		return boolean(v.IsTrue(0))
+		return lower.Bool(v.IsTrue(0))
 	case kind == types.Long:
-		return constant(lower.Integer(v.Ints[0], kind).CEL, kind, v)
+		return lower.Integer(v.Ints[0], t.Kind)
 	case kind == types.Double && !math.IsInf(v.Floats[0], 0) && !math.IsNaN(v.Floats[0]):
-		return constant(lower.Floating(v.Floats[0], kind).CEL, kind, v)
+		return lower.Floating(v.Floats[0], t.Kind)
 	case kind == types.String && utf8.ValidString(v.Strings[0]):
-		return constant(lower.String(v.Strings[0]).CEL, kind, v)
+		return lower.String(v.Strings[0])
 	}
-	return t
+	return nil
 }

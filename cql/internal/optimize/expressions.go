@@ -6,50 +6,42 @@ import (
 	"github.com/beamcql/beamcql/internal/plan"
 )
 
-// rewriteExprs replaces each expression of a filter or functor for which rewrite, given its tree, reports a change.
-func (g *graph) rewriteExprs(n *node, rewrite func(e plan.Expr, t *term) (plan.Expr, bool)) (changed bool) {
-	apply := func(exprs ...plan.Expr) []plan.Expr {
-		exprs = slices.Clone(exprs)
-		for i, t := range g.scope(n.input().Schema).readAll(exprs) {
-			if e, ok := rewrite(exprs[i], t); ok {
-				exprs[i], changed = e, true
-			}
-		}
-		return exprs
+// rewriteExprs applies rewrite to each expression of a filter or functor, and reports whether it changed any.
+func rewriteExprs(n *node, rewrite func(e plan.Expr) plan.Expr) (changed bool) {
+	if !is[*plan.Filter](n) && !is[*plan.Functor](n) {
+		return false
 	}
-	switch body := n.Body.(type) {
-	case *plan.Filter:
-		n.Body = &plan.Filter{Condition: apply(body.Condition)[0]}
-	case *plan.Functor:
-		n.Body = &plan.Functor{Exprs: apply(body.Exprs...)}
-	}
+	n.MapExprs(func(e plan.Expr) plan.Expr {
+		rewritten := rewrite(e)
+		changed = changed || rewritten.Tree() != e.Tree() || len(rewritten.Columns) != len(e.Columns)
+		return rewritten
+	})
 	return changed
 }
 
 func foldConstants(g *graph, n *node, _ plan.Body) bool {
-	return g.rewriteExprs(n, func(e plan.Expr, t *term) (plan.Expr, bool) {
-		folded := g.fold(t)
-		if folded != t {
-			e.CEL = folded.String()
-		}
-		return e, folded != t
+	return rewriteExprs(n, func(e plan.Expr) plan.Expr {
+		return e.WithTree(g.fold(e.Tree()))
 	})
 }
 
-// dropNeedlessReads takes out of an expression's Columns those that its CEL does not name, where no bad row depends on them.
+// dropNeedlessReads removes from an expression's Columns those that its tree does not name, unless a bad row depends on
+// their being read.
 func dropNeedlessReads(g *graph, n *node, _ plan.Body) bool {
-	return g.rewriteExprs(n, func(e plan.Expr, t *term) (plan.Expr, bool) {
+	return rewriteExprs(n, func(e plan.Expr) plan.Expr {
 		if isReference(e) {
-			return e, false
+			return e
 		}
-		uses, before := t.uses(map[string]int{}), len(e.Columns)
-		e.Columns = slices.DeleteFunc(slices.Clone(e.Columns), func(name string) bool { return uses[name] == 0 && g.isSettled(n.input(), name) })
-		return e, len(e.Columns) < before
+		uses := countUses(e.Tree(), map[string]int{})
+		e.Columns = slices.DeleteFunc(slices.Clone(e.Columns), func(name string) bool {
+			return uses[name] == 0 && g.isCheckedAnyway(n.input(), name)
+		})
+		return e
 	})
 }
 
-// isSettled reports whether a column of n makes the same bad rows whether or not anything after n reads it.
-func (g *graph) isSettled(n *node, name string) bool {
+// isCheckedAnyway reports whether a column of n makes the same bad rows whether or not anything after n reads it.
+func (g *graph) isCheckedAnyway(n *node, name string) bool {
 	for ; g.spend(len(n.Schema)); n = n.input() {
 		switch body := n.Body.(type) {
 		case *plan.Input:
@@ -65,9 +57,9 @@ func (g *graph) isSettled(n *node, name string) bool {
 			}
 			e := body.Exprs[i]
 			if !isReference(e) {
-				return len(e.Columns) == 0 && !g.scope(nil).read(e).fails
+				return len(e.Columns) == 0 && !g.fails(e.Tree())
 			}
-			name = e.CEL
+			name = e.Tree().Name
 		default:
 			return false
 		}

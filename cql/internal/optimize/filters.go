@@ -1,34 +1,36 @@
 package optimize
 
 import (
-	"maps"
 	"slices"
 
+	"github.com/beamcql/beamcql/cql/internal/lower"
 	"github.com/beamcql/beamcql/internal/data/types"
+	"github.com/beamcql/beamcql/internal/expr/tree"
 	"github.com/beamcql/beamcql/internal/plan"
 )
 
+// alwaysTrue returns the condition that keeps every row and reads nothing.
+func alwaysTrue() plan.Expr { return plan.ExprOf(lower.Bool(true)) }
+
 func pruneFilters(_ *graph, n *node, f *plan.Filter) bool {
-	return f.Condition.CEL == boolean(true).text && len(f.Condition.Columns) == 0 && n.bypass()
+	return f.Condition.Tree().Equal(alwaysTrue().Tree()) && len(f.Condition.Columns) == 0 && n.bypass()
 }
 
-// mergeFilters fuses adjacent filters. The outer one cannot fail in a row that the inner one drops, since FALSE and NULL
-// win over a failure in AND. For the same reason, it would hide a failure of the inner one.
+// mergeFilters fuses adjacent filters. In AND, FALSE and NULL win over a failure. So the outer condition still cannot
+// fail in a row that the inner one drops; but it could hide a failure of the inner one, which must therefore not fail.
 func mergeFilters(g *graph, n *node, outer *plan.Filter) bool {
 	inner, ok := private[*plan.Filter](n)
 	if !ok || n.input().startsBranch() {
 		return false
 	}
-	s := g.scope(n.Schema)
-	first, second := s.read(inner.Condition), s.read(outer.Condition)
-	if first.fails || second.costly || first.size+second.size > maxRewritten { // AND computes both sides for every row
+	first, second := inner.Condition.Tree(), outer.Condition.Tree()
+	// AND computes both sides for every row, so a costly outer condition is better left where it sees fewer.
+	if g.fails(first) || g.about(second).costly || first.Length+second.Length > maxRewritten {
 		return false
 	}
-	n.Body = &plan.Filter{Condition: plan.Expr{
-		CEL:     g.conjunction(append(first.conjuncts(), second.conjuncts()...)).String(),
-		Columns: names{}.without(slices.Concat(outer.Condition.Columns, inner.Condition.Columns)),
-		CQL:     outer.Condition.CQL,
-	}}
+	merged := outer.Condition.WithTree(conjunction(append(first.Conjuncts(), second.Conjuncts()...)))
+	merged.Columns = unique(outer.Condition.Columns, inner.Condition.Columns)
+	n.Body = &plan.Filter{Condition: merged}
 	n.absorb()
 	return true
 }
@@ -36,14 +38,16 @@ func mergeFilters(g *graph, n *node, outer *plan.Filter) bool {
 func pushFiltersBelowFunctors(g *graph, n *node, _ *plan.Filter) bool {
 	const mostSwaps = 4 // in one pass; otherwise each filter of a long chain would pass every earlier functor
 	swaps := 0
-	for ; swaps < mostSwaps && g.swapWithFunctor(n); swaps++ {
+	for swaps < mostSwaps && g.swapWithFunctor(n) {
 		n = n.input()
+		swaps++
 	}
 	return swaps > 0
 }
 
-// swapWithFunctor exchanges the filter n with the functor that it reads. The condition may be one of the functor's
-// columns, which is then TRUE; otherwise it reads only what the functor hands on, so that nothing is computed twice.
+// swapWithFunctor exchanges the filter n with the functor that it reads, unless something would be computed twice.
+// So the condition must read only columns that the functor copies, or be one of the functor's columns as a whole.
+// That column is then TRUE in every row that reaches the functor.
 func (g *graph) swapWithFunctor(n *node) bool {
 	filter, _ := n.Body.(*plan.Filter)
 	functor, ok := private[*plan.Functor](n)
@@ -51,115 +55,134 @@ func (g *graph) swapWithFunctor(n *node) bool {
 		return false
 	}
 	inner := n.input()
-	definitions, outer := g.definitions(inner, functor), g.scope(inner.Schema).read(filter.Condition)
-	for name := range outer.uses(map[string]int{}) {
-		if d, ok := definitions[name]; ok && outer.form != column && !d.isLeaf() {
+	defined := definitionsOf(inner.Schema, functor)
+	outer := filter.Condition.Tree()
+	for _, c := range outer.Columns() {
+		d, ok := defined[c.Name]
+		if ok && !outer.IsColumn() && !isLeaf(d.Tree()) {
 			return false
 		}
 	}
-	condition, test, ok := g.inline(filter.Condition, outer, definitions)
+	condition, ok := g.inline(filter.Condition, defined)
 	if !ok {
 		return false
 	}
-	exprs, label, read := slices.Clone(functor.Exprs), n.Label, names{}.add(filter.Condition.Columns)
+	test := condition.Tree()
+	exprs := slices.Clone(functor.Exprs)
+	label := n.Label
+	read := names{}.add(filter.Condition.Columns)
 	for i, c := range inner.Schema {
-		switch d := definitions[c.Name]; {
-		case outer.form == column && outer.text == c.Name && !d.isLeaf():
-			exprs[i], label = plan.Expr{CEL: boolean(true).text}, inner.Label
-		case d.fails && (read[c.Name] || test.form != column || g.failsUnless(d.term, test.text)):
+		switch d := exprs[i].Tree(); {
+		case outer.IsColumn() && outer.Name == c.Name && !isLeaf(d):
+			exprs[i] = alwaysTrue()
+			label = inner.Label
+		case g.fails(d) && (read[c.Name] || !test.IsColumn() || g.failsUnless(d, test.Name)):
 			return false
-		case test.form == column && !d.isLeaf():
-			exprs[i].CEL = g.assume(d.term, test.text, boolean(true)).String()
+		case test.IsColumn() && !isLeaf(d):
+			exprs[i] = exprs[i].WithTree(g.assume(d, test.Name, lower.Bool(true)))
 		}
 	}
 	n.Body = &plan.Functor{Exprs: exprs}
 	n.Label = inner.Label
 	n.inputs[0].stream = ""
-	inner.Body, inner.Label, inner.Schema = &plan.Filter{Condition: condition}, label, inner.input().Schema
+	inner.Body = &plan.Filter{Condition: condition}
+	inner.Label = label
+	inner.Schema = inner.input().Schema
 	return true
 }
 
-// failsUnless reports whether t may fail in a row in which a column is not true.
-func (g *graph) failsUnless(t *term, guard string) bool {
-	return g.assume(t, guard, boolean(false)).fails || g.assume(t, guard, g.null(types.Boolean)).fails
+// failsUnless reports whether e may fail in a row in which the column guard is not TRUE.
+func (g *graph) failsUnless(e *tree.Expr, guard string) bool {
+	null := lower.Typed(lower.Null(), types.Boolean)
+	return g.fails(g.assume(e, guard, lower.Bool(false))) || g.fails(g.assume(e, guard, null))
 }
 
-// pushFiltersBelowJoins filters a side before its rows are paired. What is left of the condition loses no failure:
-// the part that moves was FALSE or NULL in the pairs that are gone, which wins over a failure in AND.
+// pushFiltersBelowJoins filters a side before its rows are paired. No failure of the remaining condition is lost:
+// in the pairs that are gone, the part that moved was FALSE or NULL, which wins over a failure in AND.
 func pushFiltersBelowJoins(g *graph, n *node, f *plan.Filter) bool {
 	body, ok := private[*plan.Join](n)
-	if !ok || !g.showsOnlyPairs(n.input(), body) {
+	if !ok || !g.emitsOnlyPairs(n.input(), body) {
 		return false
 	}
 	join := n.input()
-	rest, pushed := g.scope(n.Schema).read(f.Condition).conjuncts(), names{}
-	for i := range body.Sides {
-		if !g.takesFilter(body, i) {
+	rest := f.Condition.Tree().Conjuncts()
+	pushed := names{}
+	for side := range body.Sides {
+		if !g.takesFilter(body, side) {
 			continue
 		}
-		var parts []*term
-		own := names{}.add(join.inputs[i].from.Schema.Names())
+		own := names{}.add(join.inputs[side].from.Schema.Names())
 		delete(own, plan.Emission) // the join makes its own
-		rest = slices.DeleteFunc(rest, func(part *term) bool {
-			columns := columnsOf(part)
-			if part.fails || part.volatile || len(columns) == 0 || len(own.without(columns)) > 0 {
-				return false
+		var moved, kept []*tree.Expr
+		for _, part := range rest {
+			columns, facts := columnsOf(part), g.about(part)
+			if facts.fails || facts.volatile || len(columns) == 0 || len(own.without(columns)) > 0 {
+				kept = append(kept, part)
+			} else {
+				moved = append(moved, part)
 			}
-			parts = append(parts, part)
-			return true
-		})
-		if len(parts) > 0 {
-			condition := g.conjunction(parts)
-			pushed.add(columnsOf(condition))
-			g.insertFilter(join, i, plan.Expr{CEL: condition.String(), Columns: columnsOf(condition), CQL: f.Condition.CQL})
+		}
+		rest = kept
+		if len(moved) > 0 {
+			condition := f.Condition.WithTree(conjunction(moved))
+			condition.Columns = columnsOf(condition.Tree())
+			pushed.add(condition.Columns)
+			g.insertFilter(join, side, condition)
 		}
 	}
 	if len(pushed) == 0 {
 		return false
 	}
-	left := g.conjunction(rest)
-	for _, name := range columnsOf(left) {
+	left := f.Condition.WithTree(conjunction(rest))
+	for _, name := range columnsOf(left.Tree()) {
 		delete(pushed, name)
 	}
-	n.Body = &plan.Filter{Condition: plan.Expr{CEL: left.String(), Columns: pushed.without(f.Condition.Columns), CQL: f.Condition.CQL}}
+	left.Columns = pushed.without(left.Columns)
+	n.Body = &plan.Filter{Condition: left}
 	return true
 }
 
-// pushFiltersIntoJoins leaves an outer join alone, which would pad the rows whose pairs ON drops.
+// pushFiltersIntoJoins makes a filter part of the ON of a regular inner join. An outer join would instead pad the rows
+// whose pairs ON drops.
 func pushFiltersIntoJoins(g *graph, n *node, f *plan.Filter) bool {
 	body, ok := private[*plan.Join](n)
-	if !ok || !body.Regular || body.Sides[0].Outer || body.Sides[1].Outer || readsTime(f.Condition) {
+	if !ok || !body.Regular || body.Sides[0].Outer || body.Sides[1].Outer {
 		return false
 	}
-	join, on := n.input(), f.Condition
-	s := g.scope(slices.Concat(join.inputs[0].from.Schema, join.inputs[1].from.Schema))
-	parts := s.read(on).conjuncts()
-	if body.On != nil {
-		parts, on.Columns = append(s.read(*body.On).conjuncts(), parts...), names{}.without(slices.Concat(body.On.Columns, on.Columns))
+	on := f.Condition
+	if readsTime(on) || len(on.Tree().Columns()) == 0 {
+		return false
 	}
-	condition := g.conjunction(parts)
-	if condition.fails || condition.volatile || condition.costly || condition.size > maxRewritten || len(columnsOf(s.read(f.Condition))) == 0 {
+	parts := on.Tree().Conjuncts()
+	if body.On != nil {
+		parts = append(body.On.Tree().Conjuncts(), parts...)
+		on.Columns = unique(body.On.Columns, on.Columns)
+	}
+	on = on.WithTree(conjunction(parts))
+	if facts := g.about(on.Tree()); facts.fails || facts.volatile || facts.costly || on.Tree().Length > maxRewritten {
 		return false
 	}
 	tested := *body
-	on.CEL, tested.On = condition.String(), &on
-	join.Body, n.Body = &tested, &plan.Filter{Condition: plan.Expr{CEL: boolean(true).text}}
+	tested.On = &on
+	n.input().Body = &tested
+	n.Body = &plan.Filter{Condition: alwaysTrue()}
 	return true
 }
 
-// showsOnlyPairs reports whether a pair that a filter drops leaves no trace: no tick, no change and no bad row.
-func (g *graph) showsOnlyPairs(n *node, j *plan.Join) bool {
+// emitsOnlyPairs reports whether a pair that a later filter drops has no other effect: no tick, no change to an
+// aggregate and no bad row.
+func (g *graph) emitsOnlyPairs(n *node, j *plan.Join) bool {
 	if len(j.Sides) != 2 || j.Ticks || n.Schema.Index(plan.Change) >= 0 {
 		return false
 	}
-	return j.On == nil || !g.scope(slices.Concat(n.inputs[0].from.Schema, n.inputs[1].from.Schema)).read(*j.On).fails
+	return j.On == nil || !g.fails(j.On.Tree())
 }
 
-// takesFilter reports whether a row of a side matters to nothing but its own pairs. It does if it decides whether
-// a row of the other side is padded, replaces a released batch, or may date what the end of the input flushes.
+// takesFilter reports whether a row of a side affects nothing but its own pairs. A row affects more if it takes a slot
+// in its window, decides whether a row of the other side is padded, replaces a released batch, or may give its time
+// to the rows that the end of the input flushes.
 func (g *graph) takesFilter(j *plan.Join, side int) bool {
 	w := j.Sides[side].Window
-	return holdsRowsApart(w) && (!w.Batch || j.Batches()) && !j.Sides[1-side].Outer && (j.Undated || !j.Flushes(g.plan.Settings))
+	return rowsAreIndependent(w) && (!w.Batch || j.Batches()) && !j.Sides[1-side].Outer &&
+		(j.Undated || !j.Flushes(g.plan.Settings))
 }
-
-func columnsOf(t *term) []string { return slices.Sorted(maps.Keys(t.uses(map[string]int{}))) }

@@ -1,7 +1,11 @@
-// Package optimize rewrites plans into cheaper ones that give the same rows in the same order, and the same bad rows.
+// Package optimize rewrites the analyzer's logical plans, by rules, into plans that can run.
 //
-// A column that nothing reads is never computed or decoded, and so cannot make a bad row. A rule that takes a column
-// out of an expression's CEL therefore leaves it in the expression's Columns, where it still counts as read.
+// The required rules come first, and always run. They recognize a Top-N, fuse windows with their aggregates, and replace
+// each logical operator with one that has a kernel. The optional rules then make the plan cheaper. They keep the same
+// rows in the same order, and the same bad rows.
+//
+// A column that nothing reads is never computed or decoded, and so cannot make a bad row. An optional rule that takes
+// a column out of an expression's tree therefore leaves it in the expression's Columns, where it still counts as read.
 package optimize
 
 import (
@@ -10,41 +14,58 @@ import (
 	"github.com/beamcql/beamcql/internal/plan"
 )
 
-// rule is one rewrite. apply makes it wherever it can, and reports whether it did anywhere.
+// rule is one rewrite. apply makes it wherever it can, and reports whether the plan has changed.
 type rule struct {
 	name  string
 	apply func(g *graph) bool
 	doc   string // its line in the manual
 }
 
-var rules = []rule{
+// requiredRules are applied once each, in this order, before any column is pruned.
+var requiredRules = []rule{
+	{"limitNumbers", each(limitNumbers),
+		"Makes a Top-N of `ROW_NUMBER`, `RANK` or `DENSE_RANK`, where a later condition keeps only the first numbers."},
+	{"fuseWindows", each(fuseWindows),
+		"Makes an aggregate over a window table function apply the window itself, so that no row is copied."},
+	{"chooseFinalOver", each(chooseFinalOver),
+		"Runs an OVER that follows the rows' time, or stays within their windows, with a kernel that never retracts."},
+	{"chooseDeduplicate", each(chooseDeduplicate),
+		"Runs a Top-1 in the order of arrival as a deduplication."},
+	{"chooseUpdatingOver", each(chooseUpdatingOver),
+		"Runs any other OVER with a kernel that holds its partitions and updates its results."},
+	{"settleUniqueRows", each(settleUniqueRows),
+		"Only sorts the final rows for a file with a PRIMARY KEY, if the query already makes the key unique."},
+}
+
+// optionalRules are applied in turn until none fires.
+var optionalRules = []rule{
 	{"prunePipes", each(prunePipes),
 		"Removes a stream that one statement fills. The transitions into and out of it become one, which keeps its name."},
 	{"dropIdleWindows", each(dropIdleWindows),
 		"Turns a sliding window with nothing to aggregate into a filter and a functor."},
 	{"pushWhereBelowWindows", each(pushWhereBelowWindows),
 		"Applies WHERE before a window in which a row that fails it takes no slot and moves no clock."},
-	{"foldConstants", each(foldConstants),
+	{"foldConstants", metered(each(foldConstants)),
 		"Computes constants that do not fail, and drops the operands of AND, OR and CASE that a constant makes irrelevant."},
-	{"pushFiltersBelowJoins", each(pushFiltersBelowJoins),
+	{"pushFiltersBelowJoins", metered(each(pushFiltersBelowJoins)),
 		"Moves each part of WHERE that reads one side and cannot fail to that side, if its rows take no slot and move no clock."},
-	{"pushFiltersIntoJoins", each(pushFiltersIntoJoins),
+	{"pushFiltersIntoJoins", metered(each(pushFiltersIntoJoins)),
 		"Makes the rest of WHERE part of a regular inner join's ON, if neither can fail, so that the pairs which it drops are never built."},
-	{"pushFiltersBelowFunctors", each(pushFiltersBelowFunctors),
+	{"pushFiltersBelowFunctors", metered(each(pushFiltersBelowFunctors)),
 		"Filters before computing, if nothing could fail in the rows that are dropped."},
-	{"dropNeedlessReads", each(dropNeedlessReads),
+	{"dropNeedlessReads", metered(each(dropNeedlessReads)),
 		"Stops reading a column that was kept only for its bad rows, if an earlier operator reads it anyway."},
 	{"pruneFilters", each(pruneFilters),
 		"Removes a filter that keeps every row."},
-	{"mergeFilters", each(mergeFilters),
+	{"mergeFilters", metered(each(mergeFilters)),
 		"Joins two filters with AND, unless the first can fail or the second matches a pattern or calls `cel()`."},
-	{"mergeFunctors", each(mergeFunctors),
+	{"mergeFunctors", metered(each(mergeFunctors)),
 		"Makes one functor of two, unless something would be computed twice or a failure would be lost or reworded."},
 	{"pruneFunctors", each(pruneFunctors),
-		"Removes a functor that hands on its input as it is."},
-	{"dropRepeatedInputs", each(dropRepeatedInputs),
+		"Removes a functor that emits its input as it is."},
+	{"dropRepeatedInputs", metered(each(dropRepeatedInputs)),
 		"Drops a transition that only tells a join the time of rows that it gets anyway."},
-	{"shareEqualOperators", shareEqualOperators,
+	{"shareEqualOperators", metered(shareEqualOperators),
 		"Computes equal filters, functors, windows and joins of the same rows once."},
 	{"chooseShardKeys", each(chooseShardKeys),
 		"Spreads each window and join by the most columns that leave its meaning alone, or says why it has one shard."},
@@ -62,31 +83,59 @@ func each[B plan.Body](rewrite func(g *graph, n *node, body B) bool) func(g *gra
 	}
 }
 
-// maxPasses bounds how often the list of rules is applied. The plan is right after any rule, so stopping early is safe.
-const maxPasses = 12
-
-// Prune drops the columns and times that nothing reads. That is part of the language, and no rule.
-func Prune(plans ...*plan.Plan) {
-	for _, p := range plans {
-		newGraph(p, nil).prune()
+// metered makes a rule that looks inside expressions pay for that from the script's budget.
+func metered(apply func(g *graph) bool) func(g *graph) bool {
+	return func(g *graph) bool {
+		for _, n := range g.nodes {
+			for _, e := range n.Exprs() {
+				if !g.spend(e.Tree().Length) {
+					return false
+				}
+			}
+		}
+		return apply(g)
 	}
 }
 
-// Optimize prunes the plans of one script, and applies the rules to each until none fires.
+// maxPasses bounds how often the optional rules are applied. The plan is right after any rule, so stopping early is safe.
+const maxPasses = 12
+
+// Implement applies only the required rules to some plans, and drops the columns that nothing reads.
+// That pruning is part of the language, and so is no rule.
+func Implement(plans ...*plan.Plan) {
+	for _, p := range plans {
+		implement(p, func(rule) {})
+	}
+}
+
+// implement calls fired after each rule that has changed the plan.
+func implement(p *plan.Plan, fired func(rule)) {
+	g := newGraph(p, nil)
+	for _, r := range requiredRules {
+		if r.apply(g) {
+			g.store()
+			fired(r)
+		}
+	}
+	g.prune()
+}
+
+// Optimize applies all the rules to the plans of one script.
 func Optimize(plans ...*plan.Plan) {
+	Implement(plans...)
 	a := newAlgebra()
 	for _, p := range plans {
 		optimize(p, a, func(rule) {})
 	}
 }
 
-// optimize calls fired after each rule that has changed the plan.
+// optimize applies the optional rules to an implemented plan. It calls fired after each that has changed it.
 func optimize(p *plan.Plan, a *algebra, fired func(rule)) {
 	a.setZone(p.Settings.Zone)
 	g := newGraph(p, a)
-	g.prune()
-	for i, idle := 0, 0; idle < len(rules) && i < maxPasses*len(rules); i++ {
-		r := rules[i%len(rules)]
+	idle := 0 // rules tried since the last change
+	for i := 0; idle < len(optionalRules) && i < maxPasses*len(optionalRules); i++ {
+		r := optionalRules[i%len(optionalRules)]
 		idle++
 		if r.apply(g) {
 			idle = 0

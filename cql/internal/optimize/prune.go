@@ -32,6 +32,9 @@ func (s names) without(list []string) []string {
 	return rest
 }
 
+// unique returns the names of some lists, each once.
+func unique(lists ...[]string) []string { return names{}.without(slices.Concat(lists...)) }
+
 // pruneColumns drops every column that nothing reads, all the way into the decoders.
 func (g *graph) pruneColumns() {
 	wanted := make([]names, len(g.nodes))

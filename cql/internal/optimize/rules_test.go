@@ -12,6 +12,7 @@ import (
 	"golang.org/x/tools/txtar"
 
 	"github.com/beamcql/beamcql/cql/internal/analyze"
+	"github.com/beamcql/beamcql/cql/internal/lower"
 	"github.com/beamcql/beamcql/cql/internal/syntax"
 	"github.com/beamcql/beamcql/internal/diag"
 	"github.com/beamcql/beamcql/internal/plan"
@@ -28,7 +29,7 @@ const separator = "----\n"
 // TestRules runs testdata/RULE.txtar for each rule. The name of a case starts with "fires" or with "holds", for one
 // in which the rule must not fire. Its text is a script and, after a line of dashes, the plan that all the rules make of it.
 func TestRules(t *testing.T) {
-	for _, r := range rules {
+	for _, r := range slices.Concat(requiredRules, optionalRules) {
 		t.Run(r.name, func(t *testing.T) {
 			path := "testdata/" + r.name + ".txtar"
 			archive, err := txtar.ParseFile(path)
@@ -62,22 +63,28 @@ func TestRules(t *testing.T) {
 }
 
 func TestManualListsTheRules(t *testing.T) {
-	const path, heading = "../../../docs/optimizer.md", "| Rule | What it does |\n|---|---|\n"
+	const path = "../../../docs/optimizer.md"
 	page, err := os.ReadFile(path)
 	if err != nil {
 		t.Fatal(err)
 	}
-	before, rest, _ := strings.Cut(string(page), heading)
-	_, after, _ := strings.Cut(rest, "\n\n")
-	current := before + heading
-	for _, r := range rules {
-		current += fmt.Sprintf("| `%s` | %s |\n", r.name, r.doc)
-	}
-	current += "\n" + after
+	current := withTable(string(page), "Required rule", requiredRules)
+	current = withTable(current, "Rule", optionalRules)
 	if current != string(page) && !*update {
 		t.Error("docs/optimizer.md is stale: run go test ./cql/internal/optimize -update")
 	}
 	rewrite(t, path, []byte(current))
+}
+
+// withTable returns a page with the rows of one of its tables written anew.
+func withTable(page, title string, rules []rule) string {
+	table := "| " + title + " | What it does |\n|---|---|\n"
+	before, rest, _ := strings.Cut(page, table)
+	_, after, _ := strings.Cut(rest, "\n\n")
+	for _, r := range rules {
+		table += fmt.Sprintf("| `%s` | %s |\n", r.name, r.doc)
+	}
+	return before + table + "\n" + after
 }
 
 func rewrite(t *testing.T, path string, data []byte) {
@@ -107,31 +114,50 @@ func analyzed(script string) (plans []*plan.Plan, faults []diag.Diagnostic) {
 // schemas untouched, its inputs must decode the same columns as without the rules, and a second run must find nothing to do.
 func optimizeChecked(t *testing.T, p *plan.Plan) (fired names) {
 	t.Helper()
-	Prune(p)
-	var originals []plan.Operator
-	for _, op := range p.Operators {
-		originals = append(originals, *op)
-	}
-	before, decodedBefore := encoded(t, originals), decoded(p)
 	fired = names{}
+	implement(p, func(r rule) { fired[r.name] = true })
+	if err := finished(t, p).Validate(); err != nil {
+		t.Fatalf("after the required rules: %v\n%s", err, outline(p))
+	}
+	originals := shallowCopy(p)
+	before, decodedBefore := encoded(t, finished(t, originals)), decoded(p)
 	optimize(p, newAlgebra(), func(r rule) {
 		fired[r.name] = true
-		if err := p.Validate(); err != nil {
+		if err := finished(t, p).Validate(); err != nil {
 			t.Fatalf("after %s: %v\n%s", r.name, err, outline(p))
 		}
 		if !slices.EqualFunc(decoded(p), decodedBefore, slices.Equal) {
 			t.Fatalf("after %s the inputs decode %v, and not %v\n%s", r.name, decoded(p), decodedBefore, outline(p))
 		}
 	})
-	if encoded(t, originals) != before {
+	if encoded(t, finished(t, originals)) != before {
 		t.Errorf("a body or a schema has been changed in place\n%s", outline(p))
 	}
-	once := encoded(t, p)
+	once := encoded(t, finished(t, p))
 	optimize(p, newAlgebra(), func(r rule) { t.Errorf("%s fires on an optimized plan\n%s", r.name, outline(p)) })
-	if encoded(t, p) != once {
+	if encoded(t, finished(t, p)) != once {
 		t.Errorf("a second run changes the plan\n%s", outline(p))
 	}
 	return fired
+}
+
+// shallowCopy returns a plan whose operators share their bodies and schemas with those of p.
+func shallowCopy(p *plan.Plan) *plan.Plan {
+	copied := *p
+	copied.Operators = nil
+	for _, op := range p.Operators {
+		copied.Operators = append(copied.Operators, new(*op))
+	}
+	return &copied
+}
+
+// finished returns a copy of a plan with its trees printed as CEL.
+func finished(t *testing.T, p *plan.Plan) *plan.Plan {
+	copied := shallowCopy(p)
+	if err := lower.Finish(copied); err != nil {
+		t.Fatal(err)
+	}
+	return copied
 }
 
 func encoded(t *testing.T, value any) string {
@@ -201,9 +227,9 @@ func describe(op *plan.Operator) string {
 
 // describeExpr adds to the CEL the columns that count as read though it does not name them.
 func describeExpr(e plan.Expr) string {
-	words := strings.FieldsFunc(e.CEL, func(c rune) bool { return c > 127 || !isWordPart(byte(c)) })
-	if unnamed := (names{}).add(words).without(e.Columns); len(unnamed) > 0 {
-		return e.CEL + " {reads " + plan.List(unnamed) + "}"
+	unnamed := names{}.add(columnsOf(e.Tree())).without(e.Columns)
+	if len(unnamed) > 0 {
+		return lower.Print(e.Tree()) + " {reads " + plan.List(unnamed) + "}"
 	}
-	return e.CEL
+	return lower.Print(e.Tree())
 }

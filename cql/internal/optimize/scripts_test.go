@@ -8,7 +8,6 @@ import (
 
 	"golang.org/x/tools/txtar"
 
-	"github.com/beamcql/beamcql/internal/data/types"
 	"github.com/beamcql/beamcql/internal/plan"
 )
 
@@ -35,7 +34,6 @@ func TestConformanceScripts(t *testing.T) {
 			for _, p := range plans {
 				compiled++
 				t.Run(filepath.Base(path), func(t *testing.T) {
-					checkReading(t, p)
 					optimizeChecked(t, p)
 				})
 			}
@@ -46,64 +44,29 @@ func TestConformanceScripts(t *testing.T) {
 	}
 }
 
-// checkReading requires each expression that the analyzer has written to be understood, and to be written back the same.
-func checkReading(t *testing.T, p *plan.Plan) {
-	for _, n := range newGraph(p, nil).nodes {
-		g := &graph{algebra: inUTC()}
-		g.rewriteExprs(n, func(e plan.Expr, read *term) (plan.Expr, bool) {
-			if read.String() != e.CEL || read.form == unread || read.opaque && !strings.Contains(e.CEL, "cel(") {
-				t.Errorf("%s is read as %s, with %+v", e.CEL, read, read.traits)
-			}
-			return e, false
-		})
-	}
-}
-
-var readSchema = types.Schema{{Name: "n", Type: types.Long.Type()}, {Name: "s", Type: types.String.Type()}, {Name: "b", Type: types.Boolean.Type()}}
-
-var readCases = []struct {
-	cel    string
-	traits traits
-}{
-	{`!(n > -1 || b) && (n == 2) == b`, traits{}},
-	{`s in ["a]", "\"b"] && tostring(n) < "x"`, traits{}},
-	{`n - (n - 1) * -(-n)`, traits{fails: true}},
-	{`todecimal("1.5") * todecimal("2") > todecimal(n)`, traits{}},
-	{`9223372036854775807 + 1 > n`, traits{fails: true}},
-	{`finite(1e+300 * 1e+300) > 0.5`, traits{fails: true}},
-	{`like(s, "a%")`, traits{costly: true}},
-	{`like(s, "[" + "a")`, traits{costly: true, fails: true}},
-	{`like(s, s)`, traits{costly: true, fails: true}},
-	{`currenttimemillis() > tolong(_time)`, traits{volatile: true}},
-	{`b && cel([1].exists(x, x == n) && s != ")")`, unknown},
-	{`b ? 1 : 2`, unknown},
-	{`s.size()`, unknown},
-	{`missing > 1`, unknown},
-	{`upper(n)`, unknown},
-	{`upper(s`, unknown},
-}
-
-func TestRead(t *testing.T) {
-	for _, c := range readCases {
-		got := inUTC().scope(readSchema).read(plan.Expr{CEL: c.cel, Columns: readSchema.Names()})
-		if got.String() != c.cel || got.traits != c.traits {
-			t.Errorf("%s is read as %s with %+v; want %+v", c.cel, got, got.traits, c.traits)
+func TestTraits(t *testing.T) {
+	for cql, want := range map[string]traits{
+		`NOT (id > -1 OR ok) AND (id = 2) = ok`:       {},
+		`name IN ('a]', '"b') AND tostring(id) < 'x'`: {},
+		`id - (id - 1) * -(-id)`:                      {fails: true},
+		`1.5BD * 2BD > todecimal(id)`:                 {},
+		`9223372036854775807 + 1 > id`:                {fails: true},
+		`1e300 * 1e300 > 0.5`:                         {fails: true},
+		`name LIKE 'a%'`:                              {costly: true},
+		`name LIKE '[' || 'a'`:                        {costly: true, fails: true},
+		`name LIKE name`:                              {costly: true, fails: true},
+		`currenttimemillis() > id`:                    {volatile: true},
+		`ok AND cel('[1].exists(x, x == id)')`:        unknown,
+	} {
+		plans, faults := analyzed(prelude + "SELECT " + cql + " FROM s")
+		if len(plans) != 1 {
+			t.Fatal(cql, faults)
+		}
+		e := plans[0].Operators[1].Exprs()[0].Tree()
+		if got := inUTC().about(e).traits; got != want {
+			t.Errorf("%s has the traits %+v; want %+v", cql, got, want)
 		}
 	}
-}
-
-// FuzzRead requires what is written back to be read as the same again.
-func FuzzRead(f *testing.F) {
-	for _, c := range readCases {
-		f.Add(c.cel)
-	}
-	f.Fuzz(func(t *testing.T, cel string) {
-		s := inUTC().scope(readSchema)
-		once := s.fold(s.read(plan.Expr{CEL: cel})).String()
-		if twice := s.read(plan.Expr{CEL: once}).String(); twice != once {
-			t.Errorf("%s is written as %s, and then as %s", cel, once, twice)
-		}
-	})
 }
 
 // chain returns statements that each fill stream p# from p@, the one before, and a query over the last.
@@ -134,6 +97,7 @@ func TestLongChainsDoNotGrow(t *testing.T) {
 		if len(plans) != 1 {
 			t.Fatal(name, faults)
 		}
+		Implement(plans...)
 		before, a := length(plans[0]), newAlgebra()
 		optimize(plans[0], a, func(rule) {})
 		if after := length(plans[0]); after > before || a.budget < scriptBudget/2 {
@@ -144,9 +108,10 @@ func TestLongChainsDoNotGrow(t *testing.T) {
 
 func TestSpentBudgetLeavesExpressionsAlone(t *testing.T) {
 	plans, _ := analyzed(prelude + "SELECT name, sum(id + (1 + 1)) FROM s[RANGE 1 HOUR] WHERE id > 0 GROUP BY name")
+	Implement(plans...)
 	optimize(plans[0], &algebra{}, func(rule) {})
 	got := outline(plans[0])
-	if err := plans[0].Validate(); err != nil || !strings.Contains(got, "1 + 1") || !strings.Contains(got, " by name") {
+	if err := finished(t, plans[0]).Validate(); err != nil || !strings.Contains(got, "1 + 1") || !strings.Contains(got, " by name") {
 		t.Errorf("want a valid plan, sharded and not folded: %v\n%s", err, got)
 	}
 }

@@ -85,7 +85,7 @@ func shardedSides(sides []plan.Side) []plan.Side {
 	}
 	refused, reason := make([]bool, len(sides[0].Keys)), "no equality ties the two sides; one in ON would spread their rows"
 	for _, side := range sides {
-		if !holdsRowsApart(side.Window) && slices.Contains(refused, false) {
+		if !rowsAreIndependent(side.Window) && slices.Contains(refused, false) {
 			allowed, why := allowedKeys(side.Window)
 			for i, key := range side.Keys {
 				refused[i], reason = refused[i] || !allowed[key], why

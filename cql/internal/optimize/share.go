@@ -31,10 +31,10 @@ func shareEqualOperators(g *graph) (changed bool) {
 	}
 	for _, n := range slices.Backward(g.nodes) {
 		if n.isDead() {
-			n.read()
+			n.setInputs()
 		} else if original := originals[n.ID]; original != n && !onlyRenames(n) {
 			n.Body, changed = projection(original.Schema), true
-			n.read(edge{from: original})
+			n.setInputs(edge{from: original})
 		}
 	}
 	return changed
@@ -52,7 +52,7 @@ func onlyRenames(n *node) bool {
 
 // signer describes an operator without the names of columns.
 type signer struct {
-	scope
+	*algebra
 	text      strings.Builder
 	positions map[string]int
 	traits
@@ -61,7 +61,7 @@ type signer struct {
 // signature returns a text that equal operators share, unless n must run by itself: if it is volatile or reads from outside,
 // or if bad rows are counted and it may have some. Any window may, since it refuses late rows.
 func (g *graph) signature(n *node, originals []*node) (string, bool) {
-	s := &signer{scope: g.scope(nil), positions: map[string]int{}, traits: traits{fails: stampsPlaces(n)}}
+	s := &signer{algebra: g.algebra, positions: map[string]int{}, traits: traits{fails: stampsPlaces(n)}}
 	s.add(n.Body.Kind())
 	var columns types.Schema
 	for _, e := range n.inputs {
@@ -69,7 +69,7 @@ func (g *graph) signature(n *node, originals []*node) (string, bool) {
 		columns = append(columns, e.from.Schema...)
 	}
 	for i, c := range slices.Backward(columns) { // the inputs past a join's sides may repeat their names
-		s.types[c.Name], s.positions[c.Name] = c.Type, i
+		s.positions[c.Name] = i
 	}
 	if !s.body(n) {
 		return "", false
@@ -77,7 +77,7 @@ func (g *graph) signature(n *node, originals []*node) (string, bool) {
 	for _, c := range n.Schema {
 		s.add(c.Type)
 	}
-	return s.text.String(), !s.volatile && (!s.fails || !g.plan.Settings.SkipBadRows && !slices.ContainsFunc(g.nodes, is[*plan.Rejects]))
+	return s.text.String(), !s.volatile && (!s.traits.fails || !g.plan.Settings.SkipBadRows && !slices.ContainsFunc(g.nodes, is[*plan.Rejects]))
 }
 
 func (s *signer) body(n *node) (shareable bool) {
@@ -161,22 +161,9 @@ func (s *signer) window(w plan.Window, d plan.Distribution) {
 }
 
 func (s *signer) exprs(exprs ...plan.Expr) {
-	for i, t := range s.readAll(exprs) {
-		s.traits = s.or(t.traits)
-		s.add(s.columns(exprs[i].Columns...))
-		s.term(t)
+	for _, e := range exprs {
+		s.traits = s.or(s.about(e.Tree()).traits)
+		byPosition := e.Tree().Rename(func(name string) string { return s.columns(name)[0] })
+		s.add(s.columns(e.Columns...), byPosition.Key().String())
 	}
-}
-
-func (s *signer) term(t *term) {
-	if t.form == column {
-		s.text.WriteString(s.columns(t.text)[0])
-	} else {
-		s.text.WriteString(t.text)
-	}
-	s.text.WriteByte('(')
-	for _, arg := range t.args {
-		s.term(arg)
-	}
-	s.text.WriteByte(')')
 }

@@ -24,7 +24,7 @@ func dropRepeatedInputs(g *graph, n *node, j *plan.Join) bool {
 	if len(kept) == len(n.inputs) {
 		return false
 	}
-	n.read(kept...)
+	n.setInputs(kept...)
 	return true
 }
 
@@ -32,7 +32,7 @@ func dropRepeatedInputs(g *graph, n *node, j *plan.Join) bool {
 func (g *graph) rowSource(n *node) *node {
 	for ; ; n = n.input() {
 		f, ok := n.Body.(*plan.Functor)
-		if !ok || slices.ContainsFunc(g.scope(n.input().Schema).readAll(f.Exprs), func(t *term) bool { return t.fails }) {
+		if !ok || slices.ContainsFunc(f.Exprs, func(e plan.Expr) bool { return g.fails(e.Tree()) }) {
 			return n
 		}
 	}

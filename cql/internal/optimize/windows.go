@@ -3,6 +3,7 @@ package optimize
 import (
 	"slices"
 
+	"github.com/beamcql/beamcql/internal/data/types"
 	"github.com/beamcql/beamcql/internal/plan"
 )
 
@@ -16,15 +17,19 @@ func dropIdleWindows(g *graph, n *node, a *plan.Aggregate) bool {
 	if g.plan.Settings.EmitUpdates && leadsToExpiries(n, map[*node]bool{}) {
 		return false
 	}
-	condition := plan.Expr{CEL: boolean(true).text}
+	condition := alwaysTrue()
 	if a.Where != "" {
-		condition = reference(a.Where)
+		condition = whereOf(a)
 	}
 	unread := names{}.add(a.Carry, condition.Columns).without(slices.Concat(w.Columns(), a.GroupBy))
 	condition.Columns = append(condition.Columns, unread...)
 	g.insert(n, 0, &plan.Filter{Condition: condition}, n.input().Schema)
 	n.Body = projection(n.Schema)
 	return true
+}
+
+func whereOf(a *plan.Aggregate) plan.Expr {
+	return reference(types.Column{Name: a.Where, Type: types.Boolean.Type()})
 }
 
 // leadsToExpiries reports whether a window after n slides on row time. What the expiries of such windows emit in one
@@ -53,16 +58,16 @@ func leadsToExpiries(n *node, visited map[*node]bool) bool {
 // pushWhereBelowWindows drops the rows that fail WHERE before the window. Under ROWS 2 it must not:
 // such a row pushes an older one out.
 func pushWhereBelowWindows(g *graph, n *node, a *plan.Aggregate) bool {
-	if a.Where == "" || !holdsRowsApart(a.Window) || isFinal(a.Window) { // the last row dates the final batch
+	if a.Where == "" || !rowsAreIndependent(a.Window) || isFinal(a.Window) { // the last row dates the final batch
 		return false
 	}
-	g.insertFilter(n, 0, reference(a.Where))
+	g.insertFilter(n, 0, whereOf(a))
 	unfiltered := *a
 	n.Body, unfiltered.Where = &unfiltered, ""
 	return true
 }
 
-// holdsRowsApart reports whether no row has a say in when another enters or leaves.
-func holdsRowsApart(w plan.Window) bool {
+// rowsAreIndependent reports whether no row has a say in when another enters or leaves.
+func rowsAreIndependent(w plan.Window) bool {
 	return w.SortBy == "" && (w.Measure == plan.Unbounded || w.Measure == plan.ByTime || w.Measure == plan.ByRows && w.Size == 0)
 }

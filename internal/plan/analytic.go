@@ -1,0 +1,40 @@
+package plan
+
+import "github.com/beamcql/beamcql/internal/expr/agg"
+
+// Analytic is SQL's OVER, as a logical operator: it says what to compute for each row, and not how.
+// Rules replace it with a Number, Previous, Aggregate, TopN, Deduplicate or Over, so no finished plan has one.
+//
+// It has either Calls, Lags or a Number. Its schema is its input's without Emission, and then the columns of those.
+type Analytic struct {
+	PartitionBy []string
+	OrderBy     []SortKey
+	Newest      bool // of the rows that tie, the last to arrive comes first
+
+	// If one of these is set, no later row can change a result, so the results are never retracted.
+	Within      *Window // each partition lies within one of these windows
+	InTimeOrder bool    // the order is that in which the rows arrive, and OrderBy is empty
+
+	Frame Frame
+	Calls []agg.Call
+	Lags  []OverLag
+
+	Number    string // the LONG column that has each row's number
+	Numbering Numbering
+	Limit     int64 // the greatest number that is kept; negative for no limit
+
+	Distribution Distribution
+}
+
+// Frame is the rows of a partition that the aggregates of an Analytic cover.
+type Frame struct {
+	Text      string // as the script has it
+	Rows      bool   // ROWS, and not RANGE, which also covers the rows that tie with the current one
+	Preceding int64  // rows or milliseconds; negative for all
+}
+
+// Kind names the operator.
+func (*Analytic) Kind() string { return "analytic" }
+
+// IsFinal reports whether a result, once given, is never retracted because of a later row.
+func (a *Analytic) IsFinal() bool { return a.Within != nil || a.InTimeOrder }
