@@ -47,7 +47,7 @@ func castOf(p *beam.Pipeline) (*cast, error) {
 			c.foreign = true
 		}
 	}
-	return c, nil
+	return c, deferWholeFiles(edges, c.feeds)
 }
 
 func (c *cast) add(config job.Config) {

@@ -27,8 +27,8 @@ func RegisterSource[Row, Config any](name string, read func(beam.Scope, Config) 
 	return registerSource[Row](name, read, false)
 }
 
-// RegisterLiveSource is [RegisterSource] for a PCollection that may never end. It makes the job live: windows emit as the
-// PCollection's watermark passes them, so a row's time must not be behind that watermark. Every sink gets its rows as they come.
+// RegisterLiveSource is [RegisterSource] for a PCollection that may never end. It makes the job live: windows emit once the
+// PCollection's watermark has passed them by event.delay. Every sink gets its rows as they come.
 func RegisterLiveSource[Row, Config any](name string, read func(beam.Scope, Config) (beam.PCollection, error)) error {
 	return registerSource[Row](name, read, true)
 }
@@ -43,6 +43,7 @@ func registerSource[Row, Config any](name string, read func(beam.Scope, Config) 
 
 // RegisterSink lets scripts write SINK name for the transforms that write adds to the pipeline. It gets a PCollection of Row,
 // in the global window and in no order, where each element has its row's time as its timestamp.
+// In a live job the window has a trigger, so that a GroupByKey gives the sink its new rows as they come.
 //
 // If Row is []byte or string, each element is a record without a line end, which the stream's SERDE has encoded. Otherwise
 // each field takes the column of its name, as with [Output]. All else is as for [RegisterSource].

@@ -66,6 +66,20 @@ func TestSelectStarIntoAnotherTypeLeavesOutASkippedField(t *testing.T) {
 	}
 }
 
+func TestRatsCompareAsNumbers(t *testing.T) {
+	got, _, err := results(t, "prism", func(s beam.Scope) (beam.PCollection, error) {
+		prices := beam.Reshuffle(s, beam.ParDo(s, parsePrice, beam.Create(s, "9.50", "100.25")))
+		most, err := sdk.Query[price](s, "SELECT max(amount) AS amount FROM p[RANGE UNBOUNDED BATCH]", sdk.Bounded("p", prices))
+		if err != nil {
+			return most, err
+		}
+		return beam.ParDo(s, showPrice, beam.Reshuffle(s, most)), nil
+	})
+	if want := "0 100.25"; err != nil || got != want {
+		t.Errorf("got %s, %v; want %s", got, err, want)
+	}
+}
+
 func TestTheSerDeOfABoundStream(t *testing.T) {
 	const script = `
 		CREATE INPUT STREAM i (%s) SERDE JsonSerDe SOURCE KafkaInput PROPERTIES (topic = 'i');

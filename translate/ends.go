@@ -116,7 +116,7 @@ func (s step) writeBound(output *plan.Output) (flow transforms.Flow, _ error) {
 
 // finish adds what takes the notes of a whole job.
 func finish(s beam.Scope, p *plan.Plan, config job.Config, c circuits, notes []beam.PCollection) {
-	goesOn := p.Settings.SkipBadRows || slices.Contains(p.FeedsRejects(), true)
+	goesOn := p.SkipsBadRows() || slices.Contains(p.FeedsRejects(), true)
 	c.commit(s, p, config)
 	switch {
 	case config.WritesAsItGoes() && goesOn && notes != nil:
@@ -128,7 +128,7 @@ func finish(s beam.Scope, p *plan.Plan, config job.Config, c circuits, notes []b
 
 // publishes reports whether a job has something to do once all its rows have passed.
 func publishes(p *plan.Plan) bool {
-	return p.Settings.SkipBadRows || slices.ContainsFunc(p.Operators, func(op *plan.Operator) bool {
+	return p.SkipsBadRows() || slices.ContainsFunc(p.Operators, func(op *plan.Operator) bool {
 		output, isOutput := op.Body.(*plan.Output)
 		_, isLookup := op.Body.(*plan.Lookup)
 		_, isRejects := op.Body.(*plan.Rejects)

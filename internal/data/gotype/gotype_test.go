@@ -1,7 +1,10 @@
 package gotype
 
 import (
+	"database/sql"
+	"fmt"
 	"math"
+	"math/big"
 	"net/netip"
 	"reflect"
 	"strings"
@@ -93,6 +96,7 @@ func TestValuesThatDoNotFit(t *testing.T) {
 		{1e300, types.Float, "1e+300 does not fit FLOAT"},
 		{"a\xff", types.String, "\"a\uFFFD\" is not valid UTF-8"},
 		{"1,5", types.Decimal, `"1,5" is not a DECIMAL`},
+		{big.NewRat(1, 3), types.Decimal, "1/3 has no exact decimal form; round it first"},
 		{25 * time.Hour, types.Time, "25h0m0s does not fit TIME"},
 		{time.Date(12000, 1, 1, 0, 0, 0, 0, time.UTC), types.Timestamp, "12000-01-01 00:00:00 +0000 UTC does not fit TIMESTAMP"},
 		{time.Date(12000, 1, 1, 0, 0, 0, 0, time.UTC), types.Date, "12000-01-01 00:00:00 +0000 UTC does not fit DATE"},
@@ -182,6 +186,93 @@ func TestColumnsOfStructsThatEmbed(t *testing.T) {
 	} {
 		if r, err := RecordOf(reflect.TypeOf(value)); err != nil || strings.Join(r.Schema().Names(), " ") != want {
 			t.Errorf("%T: got %+v, %v; want %s", value, r, err, want)
+		}
+	}
+}
+
+// cents is a decimal type of a user's own.
+type cents struct{ n int64 }
+
+func (c cents) MarshalText() ([]byte, error) { return []byte(big.NewRat(c.n, 100).FloatString(2)), nil }
+
+func (c *cents) UnmarshalText(text []byte) error {
+	r, ok := new(big.Rat).SetString(string(text))
+	if !ok {
+		return fmt.Errorf("%q is no amount", text)
+	}
+	c.n = r.Mul(r, big.NewRat(100, 1)).Num().Int64()
+	return nil
+}
+
+// label accepts any text, numbers too.
+type label struct{ text string }
+
+func (l label) MarshalText() ([]byte, error) { return []byte(l.text), nil }
+
+func (l *label) UnmarshalText(text []byte) error {
+	l.text = string(text)
+	return nil
+}
+
+func TestNullableAndDecimalTypes(t *testing.T) {
+	type wrapped struct{ sql.NullInt32 }
+	type check struct {
+		Name  string
+		Valid bool
+	}
+	for _, c := range []struct {
+		value any
+		want  string
+	}{
+		{sql.NullString{}, "STRING NULL"},
+		{sql.NullTime{Time: time.Unix(1, 0).UTC(), Valid: true}, "TIMESTAMP 1970-01-01 00:00:01.000 +0000"},
+		{sql.Null[cents]{V: cents{950}, Valid: true}, "DECIMAL 9.50"},
+		{[]sql.Null[int64]{{}, {V: 0, Valid: true}}, "ARRAY<LONG> [NULL, 0]"},
+		{wrapped{sql.NullInt32{Int32: 3, Valid: true}}, "INT 3"},
+		{check{"a", false}, "ROW<Name STRING, Valid BOOLEAN> {Name: a, Valid: false}"},
+		{big.NewRat(-19, 2), "DECIMAL -9.5"},
+		{big.NewInt(12), "DECIMAL 12"},
+		{label{"1.5"}, "STRING 1.5"},
+	} {
+		v := reflect.ValueOf(c.value)
+		cqlType, err := TypeOf(v.Type())
+		if err != nil {
+			t.Fatal(err)
+		}
+		vector, back := block.NewVector(block.ClassOf(cqlType.Kind), 1), reflect.New(v.Type()).Elem()
+		if err := NewStore(v.Type(), cqlType)(v, vector, 0); err != nil {
+			t.Fatal(err)
+		}
+		got := cqlType.String() + " NULL"
+		if !vector.IsNull(0) {
+			got = cqlType.String() + " " + string(text.Printer(cqlType, text.Style{})(nil, vector, 0))
+		}
+		err = NewLoad(v.Type(), cqlType)(vector, 0, back)
+		if got != c.want || err != nil || fmt.Sprint(back) != fmt.Sprint(v) {
+			t.Errorf("%T: got %s, and back %v, %v; want %s", c.value, got, back, err, c.want)
+		}
+	}
+}
+
+func TestSkippedFieldsGoOnlyToATypeThatHasThem(t *testing.T) {
+	type login struct {
+		Token  string `json:"-"`
+		Device string
+		Before *login `json:"-"`
+	}
+	type user struct {
+		Hash   string `json:"-"`
+		Logins []login
+	}
+	users, _ := RecordOf(reflect.TypeFor[user]())
+	others, _ := RecordOf(reflect.TypeFor[struct{ Logins []struct{ Device string } }]())
+	for want, result := range map[string]*Record{
+		"ROW<Hash STRING, Logins ARRAY<ROW<Token STRING, Device STRING>>>": users,
+		"ROW<Logins ARRAY<ROW<Device STRING>>>":                            others,
+	} {
+		schema := users.SchemaInto([]*Record{result})
+		if got := types.RowOf(schema).String(); got != want || result.Check(schema, true) != nil {
+			t.Errorf("got %s, %v; want %s", got, result.Check(schema, true), want)
 		}
 	}
 }

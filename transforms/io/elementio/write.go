@@ -46,8 +46,14 @@ func Write(
 // GroupAsTheyCome makes each GroupByKey after a live PCollection fire as soon as it has an element, with only those that
 // are new. Otherwise it would wait for the end of the global window, which never comes.
 func GroupAsTheyCome(s beam.Scope, elements beam.PCollection) beam.PCollection {
-	everyElement := beam.Trigger(trigger.Repeat(trigger.AfterCount(1)))
-	return beam.WindowInto(s, window.NewGlobalWindows(), elements, everyElement, beam.PanesDiscard())
+	return beam.WindowInto(s, window.NewGlobalWindows(), elements, beam.Trigger(everyElement), beam.PanesDiscard())
+}
+
+var everyElement = trigger.Repeat(trigger.AfterCount(1))
+
+// GroupsAsTheyCome reports whether a strategy is one that GroupAsTheyCome has set.
+func GroupsAsTheyCome(strategy *window.WindowingStrategy) bool {
+	return strategy.Trigger == everyElement
 }
 
 func noBlocks([]byte, func(*block.Block)) {}
