@@ -9,6 +9,7 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/graph"
 
 	"github.com/beamcql/beamcql/internal/run/job"
+	"github.com/beamcql/beamcql/translate"
 )
 
 // cast is what a pipeline's DoFns say of the scripts in it.
@@ -47,7 +48,7 @@ func castOf(p *beam.Pipeline) (*cast, error) {
 			c.foreign = true
 		}
 	}
-	return c, deferWholeFiles(edges, c.feeds)
+	return c, translate.DeferWholeFiles(edges, c.feeds)
 }
 
 func (c *cast) add(config job.Config) {

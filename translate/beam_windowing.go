@@ -3,11 +3,8 @@ package translate
 import (
 	"errors"
 
-	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/graph/window"
-
 	"github.com/beamcql/beamcql/internal/connector"
 	"github.com/beamcql/beamcql/internal/plan"
-	"github.com/beamcql/beamcql/transforms/io/elementio"
 )
 
 var errSlidingInput = errors.New("its sliding windows hold each element several times, so the script cannot give it a window or " +
@@ -32,8 +29,8 @@ func (s step) windowings() []plan.Windowing {
 	return s.plan.Windowings(bindings)
 }
 
-// keptStrategy returns the windows and triggers that the step's rows keep from a bound input, or nil if there are none.
-func (s step) keptStrategy() *window.WindowingStrategy {
+// windowGivers returns the bound inputs whose Beam windows and triggers the step's rows keep.
+func (s step) windowGivers() (givers []*End) {
 	result := s.windowings()[s.context.ID]
 	if result.Own || result.Mixed {
 		return nil
@@ -44,12 +41,11 @@ func (s step) keptStrategy() *window.WindowingStrategy {
 			continue
 		}
 		end := s.endOf(op.Stream, false)
-		strategy := end.Elements.WindowingStrategy()
-		if end.Window.Inherited == result.Kept() && !elementio.IsDefault(strategy) {
-			return strategy
+		if end.Window.Inherited == result.Kept() {
+			givers = append(givers, end)
 		}
 	}
-	return nil
+	return givers
 }
 
 func (s step) downstreamOf(id int) []bool {

@@ -93,11 +93,12 @@ func (s step) readBound(input *plan.Input) (transforms.Flow, error) {
 		delayed.Source.EventDelay = end.Delay.Milliseconds()
 		input = &delayed
 	}
-	source := elementio.Source{Elements: end.Elements, Live: end.Live}
-	if s.staysInBeamWindows() {
-		source.Within = end.Window
-	} else if end.Window.Assigned {
-		return transforms.Flow{}, errSlidingInput
+	source := *end
+	if !s.staysInBeamWindows() {
+		if end.Window.Assigned {
+			return transforms.Flow{}, errSlidingInput
+		}
+		source.Window = plan.Window{}
 	}
 	return elementio.Read(s.scope, s.config, s.context, input, source), nil
 }
@@ -108,9 +109,7 @@ func (s step) writeBound(output *plan.Output) (flow transforms.Flow, _ error) {
 	}
 	end := s.end(true)
 	end.Elements, flow = elementio.Write(s.scope, s.config, s.context, output, end.Record.Go, s.inputs[0].shuffled, s.lanes())
-	if strategy := s.keptStrategy(); strategy != nil {
-		end.Elements = elementio.RestoreWindows(s.scope, strategy, end.Elements)
-	}
+	end.Elements = elementio.RestoreWindows(s.scope, s.windowGivers(), end.Elements)
 	return flow, nil
 }
 

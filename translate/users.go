@@ -6,10 +6,12 @@ import (
 	"reflect"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/graph"
 
 	"github.com/beamcql/beamcql/internal/connector"
 	"github.com/beamcql/beamcql/internal/extension"
 	"github.com/beamcql/beamcql/internal/plan"
+	"github.com/beamcql/beamcql/internal/run/job"
 	"github.com/beamcql/beamcql/transforms"
 	"github.com/beamcql/beamcql/transforms/io/elementio"
 )
@@ -37,7 +39,7 @@ func AddSource(name string, user *connector.User, read func(beam.Scope, reflect.
 		if err != nil {
 			return transforms.Flow{}, err
 		}
-		return elementio.Read(s.scope, s.config, s.context, input, elementio.Source{Elements: elements, Live: user.Live}), nil
+		return elementio.Read(s.scope, s.config, s.context, input, End{Elements: elements, Live: user.Live}), nil
 	}, nil)
 }
 
@@ -48,13 +50,15 @@ func AddSink(name string, user *connector.User, write func(beam.Scope, reflect.V
 	}
 	return sinks.Add(name, func(s step, output *plan.Output) (transforms.Flow, error) {
 		elements, flow := elementio.Write(s.scope, s.config, s.context, output, user.Row, s.inputs[0].shuffled, s.lanes())
-		if s.config.WritesAsItGoes() {
-			elements = elementio.GroupAsTheyCome(s.scope, elements)
-		}
 		return flow, s.configured(user, output.Sink.Properties, func(config reflect.Value) error {
 			return sinks.Call(name, func() error { return write(s.scope.Scope(name), config, elements) })
 		})
 	}, nil)
+}
+
+// DeferWholeFiles makes those sinks of a live job wait for its end that replace their file with each group of rows.
+func DeferWholeFiles(edges []*graph.MultiEdge, feeds []job.Feed) error {
+	return elementio.DeferWholeFiles(edges, feeds)
 }
 
 // configured gives code a user's Config, and keeps its secrets out of the error.

@@ -31,23 +31,15 @@ func init() {
 	register.DoFn5x1[context.Context, beam.EventTime, beam.T, emitArrival, host.EmitNote, error](&readFn{})
 }
 
-// Source is a Go program's PCollection as an input.
-type Source struct {
-	Elements beam.PCollection
-	// Live means that the elements may never end.
-	Live bool
-	// Within, unless zero, is the elements' Beam windows. Each row's time is then kept inside its element's window.
-	Within plan.Window
-}
-
 // Read gathers the elements of a PCollection into blocks. If the input has a format, they are its records, as []byte or string.
-func Read(s beam.Scope, config job.Config, c kernel.Context, input *plan.Input, source Source) host.Flow {
+// If the source has a Window, each row's time is kept inside its element's Beam window.
+func Read(s beam.Scope, config job.Config, c kernel.Context, input *plan.Input, source host.End) host.Flow {
 	site, elements := host.Site{Job: config, Context: c}, source.Elements
 	fn := &readFn{Site: site, Type: nameType(elements.Type().Type()), Plan: *input}
-	if source.Within.Inherited {
-		elements, fn.Within = stampInWindows(s, source.Within, elements), source.Within
+	if source.Window.Inherited {
+		elements, fn.Within = stampInWindows(s, source.Window, elements), source.Window
 	}
-	if !IsDefault(elements.WindowingStrategy()) {
+	if !isDefault(elements.WindowingStrategy()) {
 		elements = beam.WindowInto(s, window.NewGlobalWindows(), elements)
 	}
 	arrivals, notes := beam.ParDo2(s, fn, elements)

@@ -18,6 +18,7 @@ import (
 	"github.com/beamcql/beamcql/internal/data/chrono"
 	"github.com/beamcql/beamcql/internal/operator/kernel"
 	"github.com/beamcql/beamcql/internal/plan"
+	"github.com/beamcql/beamcql/transforms/internal/host"
 )
 
 func init() {
@@ -26,8 +27,8 @@ func init() {
 	register.Emitter1[beam.T]()
 }
 
-// IsDefault reports whether a strategy is the global window without a trigger.
-func IsDefault(strategy *window.WindowingStrategy) bool {
+// isDefault reports whether a strategy is the global window without a trigger.
+func isDefault(strategy *window.WindowingStrategy) bool {
 	return strategy.Fn.Kind == window.GlobalWindows && !hasTrigger(strategy)
 }
 
@@ -93,8 +94,14 @@ func (k windowKeeper) Rows(b *block.Block) {
 	k.Output.Rows(&kept)
 }
 
-// RestoreWindows puts results, whose timestamps stand for their windows, back into those windows.
-func RestoreWindows(s beam.Scope, strategy *window.WindowingStrategy, elements beam.PCollection) beam.PCollection {
+// RestoreWindows puts results, whose timestamps stand for their windows, back into the windows of their inputs.
+// It takes the first of those that has windows or a trigger.
+func RestoreWindows(s beam.Scope, inputs []*host.End, elements beam.PCollection) beam.PCollection {
+	i := slices.IndexFunc(inputs, func(input *host.End) bool { return !isDefault(input.Elements.WindowingStrategy()) })
+	if i < 0 {
+		return elements
+	}
+	strategy := inputs[i].Elements.WindowingStrategy()
 	options := []beam.WindowIntoOption{beam.AllowedLateness(time.Duration(strategy.AllowedLateness) * time.Millisecond)}
 	if hasTrigger(strategy) {
 		options = append(options, beam.Trigger(strategy.Trigger))

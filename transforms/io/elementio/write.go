@@ -5,8 +5,6 @@ import (
 	"reflect"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
-	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/graph/window"
-	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/graph/window/trigger"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
 
 	"github.com/beamcql/beamcql/internal/data/block"
@@ -40,20 +38,10 @@ func Write(
 	fn := &writeFn{Site: host.Site{Job: config, Context: c}, Type: nameType(element), Columns: output.Declared, Format: output.Format}
 	fn.Text = element.Kind() == reflect.String
 	elements, notes := beam.ParDo2(s, fn, rows, beam.TypeDefinition{Var: beam.TType, T: element})
+	if output.Sink.User() != nil && config.WritesAsItGoes() {
+		elements = groupAsTheyCome(s, elements)
+	}
 	return elements, host.Flow{Notes: []beam.PCollection{notes}}
-}
-
-// GroupAsTheyCome makes each GroupByKey after a live PCollection fire as soon as it has an element, with only those that
-// are new. Otherwise it would wait for the end of the global window, which never comes.
-func GroupAsTheyCome(s beam.Scope, elements beam.PCollection) beam.PCollection {
-	return beam.WindowInto(s, window.NewGlobalWindows(), elements, beam.Trigger(everyElement), beam.PanesDiscard())
-}
-
-var everyElement = trigger.Repeat(trigger.AfterCount(1))
-
-// GroupsAsTheyCome reports whether a strategy is one that GroupAsTheyCome has set.
-func GroupsAsTheyCome(strategy *window.WindowingStrategy) bool {
-	return strategy.Trigger == everyElement
 }
 
 func noBlocks([]byte, func(*block.Block)) {}

@@ -1,4 +1,4 @@
-package sdk
+package elementio
 
 import (
 	"errors"
@@ -6,12 +6,21 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/graph"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/graph/window"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/graph/window/trigger"
 
 	"github.com/beamcql/beamcql/internal/run/job"
-	"github.com/beamcql/beamcql/transforms/io/elementio"
 )
+
+var everyElement = trigger.Repeat(trigger.AfterCount(1))
+
+// groupAsTheyCome makes each GroupByKey after a live PCollection fire as soon as it has an element, with only those that
+// are new. Otherwise it would wait for the end of the global window, which never comes.
+func groupAsTheyCome(s beam.Scope, elements beam.PCollection) beam.PCollection {
+	return beam.WindowInto(s, window.NewGlobalWindows(), elements, beam.Trigger(everyElement), beam.PanesDiscard())
+}
 
 // wholeFileWriters are Beam's packages whose Write replaces its file with each group that it gets.
 var wholeFileWriters = []string{"textio", "avroio", "parquetio"}
@@ -24,15 +33,15 @@ func writesWholeFile(edge *graph.MultiEdge) bool {
 	return folder == "github.com/apache/beam/sdks/v2/go/pkg/beam/io/" && slices.Contains(wholeFileWriters, name)
 }
 
-// deferWholeFiles makes a live job's sink that replaces its file wait for the end of the job. If it got its rows as they
+// DeferWholeFiles makes a live job's sink that replaces its file wait for the end of the job. If it got its rows as they
 // come, as other sinks do, the file would keep only the last few.
-func deferWholeFiles(edges []*graph.MultiEdge, feeds []job.Feed) error {
+func DeferWholeFiles(edges []*graph.MultiEdge, feeds []job.Feed) error {
 	for _, edge := range edges {
 		if !writesWholeFile(edge) {
 			continue
 		}
 		strategy := edge.Input[0].From.WindowingStrategy() // shared by all the PCollections after one WindowInto
-		if !elementio.GroupsAsTheyCome(strategy) {
+		if strategy.Trigger != everyElement {
 			continue
 		}
 		if slices.ContainsFunc(feeds, job.Feed.Commits) {
