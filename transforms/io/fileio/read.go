@@ -23,7 +23,7 @@ import (
 	"github.com/beamcql/beamcql/transforms/internal/host"
 )
 
-func init() { host.Register(&readFn{}) }
+func init() { host.Register(&readFileFn{}) }
 
 // Read returns the rows of an input's files, in as many lanes as the job has.
 func Read(s beam.Scope, config job.Config, c kernel.Context, input *plan.Input) host.Flow {
@@ -55,7 +55,7 @@ func read(s beam.Scope, src source) host.Flow {
 	}
 	var flow host.Flow
 	for _, pieces := range lanes {
-		rows, notes := beam.ParDo2(s, &readFn{decoder{source: src}}, pieces)
+		rows, notes := beam.ParDo2(s, &readFileFn{decoder{source: src}}, pieces)
 		flow.Lanes, flow.Notes = append(flow.Lanes, rows), append(flow.Notes, notes)
 	}
 	return flow
@@ -137,28 +137,29 @@ func (u unitCheck) Rows(b *block.Block) {
 	u.Outlet.Rows(b)
 }
 
-// readFn is a splittable DoFn. Its restriction counts the segments of a piece, each the records that start in so many bytes.
-type readFn struct{ decoder }
+// readFileFn is a splittable DoFn. Its restriction counts the segments of a piece, each the records that start in so many bytes.
+// Its name must differ from those in Beam's own package fileio, since Beam finds a DoFn's methods by package name and type name.
+type readFileFn struct{ decoder }
 
-func (f *readFn) String() string {
+func (f *readFileFn) String() string {
 	return fmt.Sprintf("decode (%s) as %s", plan.List(f.Output.Names()), f.Plan.Format.Name)
 }
 
-func (f *readFn) CreateInitialRestriction(p piece) offsetrange.Restriction {
+func (f *readFileFn) CreateInitialRestriction(p piece) offsetrange.Restriction {
 	return offsetrange.Restriction{End: p.Bytes/f.Job.PieceBytes + 1}
 }
 
-func (f *readFn) SplitRestriction(_ piece, r offsetrange.Restriction) []offsetrange.Restriction {
+func (f *readFileFn) SplitRestriction(_ piece, r offsetrange.Restriction) []offsetrange.Restriction {
 	return []offsetrange.Restriction{r}
 }
 
-func (f *readFn) RestrictionSize(_ piece, r offsetrange.Restriction) float64 { return r.Size() }
+func (f *readFileFn) RestrictionSize(_ piece, r offsetrange.Restriction) float64 { return r.Size() }
 
-func (f *readFn) CreateTracker(r offsetrange.Restriction) *sdf.LockRTracker {
+func (f *readFileFn) CreateTracker(r offsetrange.Restriction) *sdf.LockRTracker {
 	return sdf.NewLockRTracker(offsetrange.NewTracker(r))
 }
 
-func (f *readFn) ProcessElement(
+func (f *readFileFn) ProcessElement(
 	ctx context.Context, time beam.EventTime, tracker *sdf.LockRTracker, p piece, rows host.EmitRows, notes host.EmitNote,
 ) error {
 	r, closeFile, err := f.open(p.File, p.Start)
