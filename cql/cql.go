@@ -41,7 +41,7 @@ type Options struct {
 	Parameters map[string]any
 	// Strict makes every warning an error.
 	Strict bool
-	// NoOptimize leaves out the optimizer's rules. The rows are the same.
+	// NoOptimize leaves out the optimizer's optional rules. The rows are the same.
 	NoOptimize bool
 }
 
@@ -83,7 +83,7 @@ func (o Options) analyzing(file string, bindings ...plan.Binding) analyze.Option
 	return analyze.Options{File: file, Overrides: o.Settings, LookupEnv: os.LookupEnv, Bindings: bindings, Parameters: o.Parameters, Strict: o.Strict}
 }
 
-// judge returns diagnostics as warnings, or else as an *Error.
+// judge returns an *Error if any diagnostic is an error, and otherwise the warnings.
 func (o Options) judge(diagnostics []Diagnostic) ([]Diagnostic, error) {
 	if o.Strict {
 		for i := range diagnostics {

@@ -72,7 +72,7 @@ func (*sessionCompiler) Cut(text string) int { return syntax.Cut(text) }
 
 func (*sessionCompiler) Blank(text string) bool { return len(syntax.Scan(text)) == 0 }
 
-// Public distrusts text that does not parse.
+// Public reports whether text is certain to hold no password. Text that does not parse might.
 func (*sessionCompiler) Public(text string) bool {
 	r := diag.NewReporter("", text)
 	statements := syntax.Parse(text, r)

@@ -10,7 +10,7 @@ import (
 	"github.com/beamcql/beamcql/internal/plan"
 )
 
-// loadedPlan is a plan file that stands in for the statements of an application.
+// loadedPlan is a plan file that LOAD has put in place of an application's statements.
 type loadedPlan struct {
 	file *plan.File
 	used bool // by EXPLAIN or SUBMIT
@@ -62,7 +62,7 @@ func (a *analyzer) showApplications(pattern *syntax.Name) {
 	a.steps = append(a.steps, plan.Step{Control: c})
 }
 
-// conclude adds the step that runs or explains the application in hand.
+// conclude adds the step that runs or explains the current application.
 func (a *analyzer) conclude(name string, explain bool) {
 	if a.loaded == nil {
 		a.finish(name, explain, true)
@@ -119,7 +119,7 @@ func (a *analyzer) refuseAdditions() {
 	}
 }
 
-// warnOfIdleSettings speaks if the script compiles no plan of its own, which the settings could be meant for.
+// warnOfIdleSettings warns of settings in a script that only loads plans, where they have no effect.
 func (a *analyzer) warnOfIdleSettings() {
 	if slices.ContainsFunc(a.steps, func(step plan.Step) bool { return step.Plan != nil }) {
 		return

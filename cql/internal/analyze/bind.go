@@ -32,7 +32,7 @@ type rowTimeAccess uint8
 
 const (
 	noRowTime       rowTimeAccess = iota
-	directRowTime                 // the time of the row in hand
+	directRowTime                 // the time of the current row
 	capturedRowTime               // a column made before the window, whose results have times of their own
 )
 

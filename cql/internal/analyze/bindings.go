@@ -13,7 +13,8 @@ import (
 	"github.com/beamcql/beamcql/internal/plan"
 )
 
-// boundTo returns the Go type that a stream's rows come from or, for an output, go to; nil if it has no such binding.
+// boundTo returns the Go type of the PCollection that a stream is bound to, as an input or as an output. It returns nil
+// if there is no such binding.
 func (a *analyzer) boundTo(stream string, output bool) *gotype.Record {
 	return a.bindingOf(stream, output).Record
 }
@@ -166,7 +167,7 @@ func boundOutput(columns types.Schema) *plan.Output {
 	return &plan.Output{Sink: connector.Sink{Name: connector.PCollection}, Declared: columns}
 }
 
-// suitsTable reports whether a Go type can stand for a table's records.
+// suitsTable reports whether a Go type can hold a table's records.
 func (a *analyzer) suitsTable(t *table, record *gotype.Record, columns types.Schema, output bool) bool {
 	m := record.Check(columns, output)
 	if m != nil {
@@ -228,7 +229,7 @@ func (a *analyzer) deliver(q syntax.Query, s *selection, record *gotype.Record) 
 	a.add(boundOutput(columns), nil, a.project(s, columns, true))
 }
 
-// unusableField reports a name that is a Go field which has no column, and whether it is one.
+// unusableField reports an error if name is a Go field whose type no column can have, and returns whether it is.
 func (b *binder) unusableField(name syntax.Name) bool {
 	for _, source := range b.source.sources() {
 		if source.record == nil {

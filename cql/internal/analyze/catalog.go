@@ -14,7 +14,7 @@ import (
 	"github.com/beamcql/beamcql/internal/plan"
 )
 
-// stream is an entry of the catalog.
+// stream is a named stream of the current application.
 type stream struct {
 	name    syntax.Name
 	kind    syntax.StreamKind
@@ -28,7 +28,7 @@ type stream struct {
 	boundFormat *format.Config
 	inferred    bool // its first INSERT has given it its columns
 	delivered   bool // to its bound output
-	// broken streams have had an error, so nothing more is said about what uses them.
+	// broken means that the declaration had an error. Uses of the stream then report nothing more.
 	broken bool
 }
 
@@ -91,7 +91,7 @@ func (a *analyzer) columns(definitions []syntax.ColumnDef) (schema types.Schema,
 	return schema, ok
 }
 
-// claim gives a stream the sole use of a file or of standard input.
+// claim reserves a file, or standard input, for one stream.
 func (a *analyzer) claim(s *stream, resource string, at diag.Span) {
 	if other, taken := a.claims[resource]; taken {
 		a.Report(diag.Duplicate, at, "one stream can have several INSERTs and several readers", "stream %s already uses %s", other, resource)
@@ -138,7 +138,8 @@ func (a *analyzer) entryNamed(path syntax.Path) *entry {
 	return a.catalogs.peek(path)
 }
 
-// read returns the relation of a stream, table or view in FROM, or nil after an error. hinted are options for a table.
+// read returns the relation of a stream, table or view in FROM, or nil after an error. hinted holds the options of an
+// OPTIONS hint.
 func (a *analyzer) read(path syntax.Path, hinted ...syntax.Property) *relation {
 	v, e := a.scope.find(path), a.entryNamed(path)
 	if v == nil && e != nil && e.table != nil {

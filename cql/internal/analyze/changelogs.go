@@ -10,12 +10,12 @@ import (
 	"github.com/beamcql/beamcql/internal/plan"
 )
 
-// This file follows changelogs through the operators, and refuses them where only added rows will do.
+// This file tracks which operators emit changelogs, and refuses a changelog where only added rows can be handled.
 
-// updates reports whether an operator hands on a changelog.
+// updates reports whether an operator emits a changelog.
 func (a *analyzer) updates(n *node) bool { return n.updater != nil }
 
-// noteUpdates sets the updater of a new operator.
+// noteUpdates records whether a new operator emits a changelog, and which operator is the first to do so.
 func (n *node) noteUpdates() {
 	i := slices.IndexFunc(n.inputs, func(input *node) bool { return input != nil && input.updater != nil })
 	switch {
@@ -27,7 +27,7 @@ func (n *node) noteUpdates() {
 	}
 }
 
-// whyUpdates names what makes a changelog of n's rows.
+// whyUpdates names, for a message, the operator that makes n's rows a changelog.
 func (a *analyzer) whyUpdates(n *node) string {
 	what := "Top-N"
 	switch body := n.updater.op.Body.(type) {
@@ -53,7 +53,8 @@ func (a *analyzer) whyUpdates(n *node) string {
 	return "the " + what + " at " + n.updater.op.Statement
 }
 
-// refuseUpdates reports whether n's rows are a changelog, which user cannot take.
+// refuseUpdates reports an error if n's rows are a changelog, and returns whether they are. user names what cannot take
+// one.
 func (a *analyzer) refuseUpdates(n *node, at diag.Span, user, hint string) bool {
 	if a.updates(n) {
 		a.Report(diag.Updating, at, hint, "%s takes only added rows, and this result updates: %s retracts rows", user, a.whyUpdates(n))
@@ -63,7 +64,7 @@ func (a *analyzer) refuseUpdates(n *node, at diag.Span, user, hint string) bool 
 
 const beforeUpdatesHint = "apply it before the aggregate, join or Top-N that updates the rows"
 
-// liveSource returns an input of n's rows that may never end, or nil.
+// liveSource returns an input upstream of n that may never end, or nil.
 func liveSource(n *node) *node {
 	for next, seen := []*node{n}, map[*node]bool{}; len(next) > 0; {
 		n, next = next[len(next)-1], next[:len(next)-1]
@@ -76,12 +77,12 @@ func liveSource(n *node) *node {
 	return nil
 }
 
-// isUnsteady reports whether an expression may give something else for a row when that is retracted.
+// isUnsteady reports whether an expression may give another value for a row's retraction than it gave for the row.
 func isUnsteady(t term) bool {
 	return t.Volatile || slices.ContainsFunc(t.Columns(), func(c types.Column) bool { return c.Name == eval.RowTime })
 }
 
-// noteUnsteady marks an operator that computes an unsteady term of a changelog.
+// noteUnsteady records on n the first of its terms that is unsteady, if n's rows are a changelog. It returns n.
 func (a *analyzer) noteUnsteady(n *node, terms ...term) *node {
 	if !a.updates(n) {
 		return n
@@ -95,7 +96,8 @@ func (a *analyzer) noteUnsteady(n *node, terms ...term) *node {
 	return n
 }
 
-// checkChangelogs refuses what only the whole application shows.
+// checkChangelogs makes the checks on changelogs that need the whole application. A stream can get more rows from a
+// later statement.
 func (a *analyzer) checkChangelogs(order []*node) {
 	unsteady := map[*node]*diag.Span{}
 	for _, n := range order {
@@ -127,7 +129,8 @@ func (a *analyzer) checkChangelogs(order []*node) {
 	}
 }
 
-// matchesRetractions reports whether an operator must find the very row that a retraction takes back.
+// matchesRetractions reports whether an operator matches each retraction with its row by value, so that the two must be
+// equal.
 func matchesRetractions(n *node, order []*node) bool {
 	switch body := n.op.Body.(type) {
 	case *plan.Pipe, *plan.Split, *plan.Functor, *plan.Changes, *plan.Output:

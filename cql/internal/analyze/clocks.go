@@ -7,8 +7,8 @@ import (
 	"github.com/beamcql/beamcql/internal/plan"
 )
 
-// checkClocks follows the inputs without event.time to the windows that need their rows' times. That is an error for a file.
-// The elements of a PCollection may have timestamps, which they then must.
+// checkClocks finds the windows on row time that read an input without event.time. For a file, that is an error. For a
+// PCollection, it means that the elements must have timestamps.
 func (a *analyzer) checkClocks(order []*node) {
 	untimed := map[*node][]*node{}
 	for _, n := range order {
@@ -47,7 +47,8 @@ func (a *analyzer) checkClocks(order []*node) {
 	}
 }
 
-// warnOfLateTable speaks if the only side that emits has passed before the other begins, as files without times do.
+// warnOfLateTable warns of a join with UNIDIRECTION whose emitting side ends before the other begins. Files without
+// times are read one after another, so that can happen.
 func (a *analyzer) warnOfLateTable(n *node, join *plan.Join, untimed map[*node][]*node, order []*node) {
 	for active, side := range join.Sides {
 		rows, table := untimed[n.inputs[active]], untimed[n.inputs[1-active]]

@@ -10,7 +10,8 @@ import (
 	"github.com/beamcql/beamcql/internal/plan"
 )
 
-// finish combines the operators so far into a plan, which the script runs or explains.
+// finish combines the operators so far into a plan, and adds the step that runs or explains it. explicit means that a
+// statement asked for that, so a plan without an output is an error.
 func (a *analyzer) finish(name string, explain, explicit bool) {
 	a.boundOutputs()
 	if explain { // a script may explain the same operators many times
@@ -81,7 +82,8 @@ func (a *analyzer) sorted() []*node {
 	return order
 }
 
-// reportCycle walks upstream from an operator that cannot be placed until it comes round.
+// reportCycle reports a stream that feeds itself. It finds the cycle by walking upstream from an operator that could
+// not be sorted.
 func (a *analyzer) reportCycle(n *node, placed map[*node]bool) {
 	var path []*node
 	for !slices.Contains(path, n) {
@@ -113,7 +115,8 @@ func reachingOutputs(order []*node) map[*node]bool {
 	return wanted
 }
 
-// refuseMissingTables reports each INSERT that has declared a stream, from tables alone, which nothing reads. Its target was meant to be a table.
+// refuseMissingTables catches a misspelt table after INSERT INTO, which would otherwise silently declare a stream. It
+// reports each such stream that nothing reads, if the script declares only tables.
 func (a *analyzer) refuseMissingTables() {
 	if len(a.catalogs.current.entries) == 0 || a.options.Bindings != nil ||
 		slices.ContainsFunc(a.streamOrder, func(s *stream) bool { return !s.inferred && s != a.rejects }) {
@@ -127,7 +130,8 @@ func (a *analyzer) refuseMissingTables() {
 	}
 }
 
-// warnOfUnusedStreams may be told to speak only if some stream is unfilled, which a misspelt INSERT would explain.
+// warnOfUnusedStreams warns of streams that nothing fills or reads. With onlyIfUnfilled, it is silent unless some
+// stream is unfilled, which suggests a misspelt INSERT.
 func (a *analyzer) warnOfUnusedStreams(onlyIfUnfilled bool) {
 	var unfilled []string
 	for _, s := range a.streamOrder {

@@ -18,7 +18,7 @@ type dataSource struct {
 	format *format.Config      // of a file
 	user   *tablefunc.Function // nil for a built-in
 	read   bool
-	broken bool // it has had an error, so nothing more is said about what uses it
+	broken bool // it has had an error, so its uses report nothing more
 }
 
 func (a *analyzer) createDataSource(s *syntax.CreateDataSource) {
@@ -43,7 +43,7 @@ func (a *analyzer) createDataSource(s *syntax.CreateDataSource) {
 	a.dataSources = append(a.dataSources, d)
 }
 
-// configureFile shares out one list of properties between a FileDataSource and the format that its path implies.
+// configureFile divides one list of properties between a FileDataSource and the format that its path implies.
 func (a *analyzer) configureFile(spec *connector.Spec[connector.DataSource], class *syntax.Class, d *dataSource) {
 	own := *class
 	own.Properties = nil

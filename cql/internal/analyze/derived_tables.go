@@ -17,7 +17,8 @@ const (
 	overwriting = "OVERWRITING"
 )
 
-// likeVerb returns what LIKE does with one part of its table. What names the part wins over ALL.
+// likeVerb returns what LIKE does with one part of the base table, such as its OPTIONS. A clause that names the part
+// wins over one that says ALL.
 func likeVerb(like *syntax.LikeTable, part string) string {
 	verb := including
 	if part == "OPTIONS" {
@@ -43,7 +44,8 @@ func (a *analyzer) withLike(s *syntax.CreateTable) *syntax.CreateTable {
 		return nil
 	}
 	base, merged := e.table.definition, *s
-	// inherits reports whether the new table takes something from its base, given whether it has one of its own.
+	// inherits reports whether the new table takes something from its base. hasOwn says whether it declares that
+	// itself.
 	inherits := func(part, what string, hasOwn bool) bool {
 		verb := likeVerb(s.Like, part)
 		if verb == including && hasOwn {
@@ -107,7 +109,7 @@ func (a *analyzer) createTableAs(t *table) {
 	a.insertIntoTable(t, insert, selected)
 }
 
-// typeName returns a type as if it had been written at a place.
+// typeName returns the syntax of a type, at the given position.
 func typeName(t types.Type, at syntax.Node) syntax.TypeName {
 	name := syntax.TypeName{Node: at, Name: syntax.Name{Node: at, Text: cmp.Or(t.Kind, types.String).String()}}
 	if t.Precision > 0 {

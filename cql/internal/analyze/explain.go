@@ -8,7 +8,8 @@ import (
 	"github.com/beamcql/beamcql/internal/diag"
 )
 
-// explain adds the step that prints the plan of one statement. The application in hand stays as it was.
+// explain adds the step that prints the plan of one statement. It works on a copy of the current application, which
+// stays as it was.
 func (a *analyzer) explain(s *syntax.Explain) {
 	for _, insert := range insertsOf(s.Statement) {
 		if insert.Target.Qualifiers == nil && a.entryNamed(insert.Target) == nil {

@@ -8,7 +8,7 @@ import (
 	"github.com/beamcql/beamcql/internal/plan"
 )
 
-// addFile notes a file for the application in hand and those after it.
+// addFile notes a file for the current application and those after it.
 func (a *analyzer) addFile(s *syntax.Add) {
 	path, ok := a.expand(s.Path, false)
 	if !ok {

@@ -26,7 +26,7 @@ func (a *analyzer) query(q syntax.Query) *selection {
 	return nil
 }
 
-// selectQuery gives a select one of its two meanings: SQL's if it reads tables and has no [window], and otherwise CQL's.
+// selectQuery analyzes a SELECT with SQL's meaning if it reads tables and has no [window], and otherwise with CQL's.
 func (a *analyzer) selectQuery(s *syntax.Select) *selection {
 	if s.From == nil {
 		return a.selectConstants(s)
@@ -64,7 +64,7 @@ func writtenSources(from *syntax.From) []*syntax.Source {
 	return sources
 }
 
-// sources returns the relations of several sources with their columns told apart, or nil after an error.
+// sources reads several sources, and gives their columns distinct names. It returns nil after an error.
 func (a *analyzer) sources(written []*syntax.Source, read func(*syntax.Source) *relation) []*relation {
 	var parts []*relation
 	for _, source := range written {
@@ -147,7 +147,7 @@ func (a *analyzer) combineKeys(all *relation, written []syntax.Expr) []term {
 	return keys
 }
 
-// unjoined is source outside a join.
+// unjoined is source for a FROM without a join.
 func (a *analyzer) unjoined(s *syntax.Source) *relation {
 	if s.Unidirection {
 		a.Report(diag.NoEffect, s.At, "", "UNIDIRECTION does nothing outside a join")
@@ -190,7 +190,8 @@ func (a *analyzer) source(s *syntax.Source) *relation {
 	return r
 }
 
-// renamed gives a source's columns the names after its alias, if there are any. r is nil after an error, and so is the result.
+// renamed applies the column names that follow a source's alias, if there are any. It returns nil after an error, or if
+// r is nil.
 func (a *analyzer) renamed(r *relation, names []syntax.Name) *relation {
 	if r == nil || !a.checkColumnNames(names, r.names) {
 		return nil

@@ -22,7 +22,8 @@ import (
 	"github.com/beamcql/beamcql/internal/plan"
 )
 
-// userFunction is a scalar function, an aggregate or a table function that is written in Go. One that is none has had an error.
+// userFunction is a scalar function, an aggregate or a table function that is written in Go. After an error in its
+// declaration, it is none of them.
 type userFunction struct {
 	name      syntax.Name
 	use       function.Use // an aggregate's has only a Name
@@ -31,7 +32,7 @@ type userFunction struct {
 	table     *tablefunc.Function
 }
 
-// userFunctions is what a script knows of them. It lasts across SUBMITs.
+// userFunctions are the users' functions that a script has named. They last across SUBMITs.
 type userFunctions struct {
 	created    map[string]*userFunction // by CREATE FUNCTION, under their lower-case names
 	implied    map[string]*userFunction // by a call of a registered name
@@ -68,7 +69,7 @@ func (f *userFunction) properties() []connector.Property[function.Use] {
 
 func (f *userFunction) broken() bool { return f.scalar == nil && f.aggregate == nil && f.table == nil }
 
-// admit gives a scalar function a CEL name that no other has.
+// admit gives a scalar function a unique CEL name, and lets expressions call it.
 func (a *analyzer) admit(f *userFunction) {
 	if f.scalar == nil {
 		return
@@ -142,7 +143,8 @@ func (a *analyzer) dropFunction(s *syntax.DropFunction) {
 	delete(a.functions.created, key)
 }
 
-// userFunction returns what a call means if that is not a built-in, or nil. Users' names win, since a later release may add any.
+// userFunction returns the user's function that a name calls, or nil. A user's name wins over a built-in's, since a
+// later release may add a built-in of any name.
 func (a *analyzer) userFunction(name syntax.Name) *userFunction {
 	key := strings.ToLower(name.Text)
 	for _, f := range []*userFunction{a.functions.created[key], a.functions.implied[key]} {
@@ -162,7 +164,8 @@ func (a *analyzer) userFunction(name syntax.Name) *userFunction {
 	return f
 }
 
-// lacksProperties reports a function that is called by its registered name, and so without the properties that it needs.
+// lacksProperties reports an error, and returns true, if a function that is called by its registered name needs
+// properties.
 func (a *analyzer) lacksProperties(f *userFunction) bool {
 	for _, p := range f.properties() {
 		if p.Required {

@@ -14,7 +14,8 @@ import (
 	"github.com/beamcql/beamcql/internal/plan"
 )
 
-// selection is a query whose select list has yet to be computed, so that an INSERT can convert it in the same step.
+// selection is an analyzed query whose select list has not been computed yet. An INSERT can then compute the list and
+// convert it to its target's types in one operator.
 type selection struct {
 	input *node
 	items []item
@@ -81,7 +82,7 @@ func (a *analyzer) project(s *selection, columns types.Schema, declared bool) *n
 	return a.functor(s.input, identified(columns).Names(), terms)
 }
 
-// fill labels the operators that follow with the stream that they fill, as it was declared.
+// fill labels the operators that follow with the name of the stream or table that they fill.
 func (a *analyzer) fill(target syntax.Path) {
 	a.label.Stream = target.Text
 	if e := a.entryNamed(target); e != nil {
@@ -110,8 +111,8 @@ func (a *analyzer) insert(insert *syntax.Insert, s *selection) {
 	}
 }
 
-// arrange puts the items in the order of the target's columns, with NULL for those that a list of names leaves out.
-// It reports whether there is an item for each.
+// arrange puts the select items in the order of the target's columns. A column that the INSERT's list of names leaves
+// out gets NULL. It reports whether the items fit.
 func (a *analyzer) arrange(s *selection, names []syntax.Name, target string, columns types.Schema) bool {
 	at, hint := s.items[0].at.To(s.items[len(s.items)-1].at), "its columns are "+diag.Shorten(strings.Join(columns.Names(), ", "), 300)
 	switch {
@@ -140,7 +141,7 @@ func (a *analyzer) arrange(s *selection, names []syntax.Name, target string, col
 	return true
 }
 
-// insertIntoStream declares the stream if need be.
+// insertIntoStream feeds a stream, which it declares if the name is new.
 func (a *analyzer) insertIntoStream(target syntax.Name, names []syntax.Name, s *selection) {
 	stream := a.streams[strings.ToLower(target.Text)]
 	switch {

@@ -8,7 +8,8 @@ import (
 	"github.com/beamcql/beamcql/internal/plan"
 )
 
-// This file lets a statement read what those before it have written. A job's outputs appear when it ends, so that takes a job of its own.
+// This file lets a statement read what earlier statements have written. A job's outputs appear only when it ends, so
+// the earlier statements become a job of their own.
 
 // awaitWrites makes a job of the INSERTs into tables and the SELECTs so far, if s reads or overwrites a file or a
 // database's table that they write.
@@ -60,7 +61,7 @@ func (a *analyzer) overwritten(s syntax.Statement) (tables []*table) {
 	return tables
 }
 
-// storage names the file or the database's table that holds a table's rows. It is empty for other connectors.
+// storage identifies the file or database table that holds a table's rows. It is empty for other connectors.
 func (a *analyzer) storage(t *table) string {
 	value := func(key string) string {
 		written, _ := t.option(key)

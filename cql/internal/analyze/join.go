@@ -51,7 +51,7 @@ func (a *analyzer) selectFromJoin(s *syntax.Select, parts []*relation, shards in
 	return a.split(q, shape)
 }
 
-// batchesJoined returns how many of the first sources have equal periodic windows.
+// batchesJoined returns the number of leading sources that have the same periodic batches.
 func batchesJoined(sources []*joined) int {
 	n := 1
 	for n < len(sources) && (&plan.Join{Sides: []plan.Side{{Window: sources[0].window.Window}, {Window: sources[n].window.Window}}}).Batches() {
@@ -113,7 +113,7 @@ func (a *analyzer) warnOfSources(q *query, shape plan.Shape, written []*syntax.S
 	}
 }
 
-// warnOfKeywordAlias spots a misspelt keyword in an alias that nothing uses.
+// warnOfKeywordAlias warns of an unused alias that looks like a misspelt keyword.
 func (a *analyzer) warnOfKeywordAlias(alias syntax.Name, beforeJoin bool) {
 	if hint := diag.DidYouMean(alias.Text, []string{"UNIDIRECTION"}); hint != "" {
 		a.Report(diag.NoEffect, alias.At, hint, "%s is taken as an alias, so every source emits", alias.Text)
@@ -122,7 +122,8 @@ func (a *analyzer) warnOfKeywordAlias(alias syntax.Name, beforeJoin bool) {
 	}
 }
 
-// fleeting reports whether the source's rows need not be kept: only their own arrival emits, and nothing counts their pairs.
+// fleeting reports whether the source's rows need not be kept: it has UNIDIRECTION, so a row is matched only as it
+// arrives, and no aggregate needs to hear when it leaves.
 func (j *joined) fleeting(q *query, shape plan.Shape) bool {
 	w := j.window
 	return j.active && !q.aggregates(shape) && !w.Batch && w.sortBy == nil && w.clock == nil

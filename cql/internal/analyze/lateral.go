@@ -16,7 +16,7 @@ import (
 	"github.com/beamcql/beamcql/internal/plan"
 )
 
-// spelling returns a name as a registry has it.
+// spelling returns a name in the case in which it was registered.
 func spelling[T any](registry *extension.Registry[T], name string) string {
 	names := registry.Names()
 	return names[slices.IndexFunc(names, func(registered string) bool { return strings.EqualFold(registered, name) })]
@@ -73,7 +73,8 @@ func (a *analyzer) tableFunction(name syntax.Name) *userFunction {
 	return f
 }
 
-// declareLateral is declareLookup for LATERAL TABLE and UNNEST. The columns of UNNEST wait for its argument.
+// declareLateral is declareLookup for LATERAL TABLE and UNNEST. The columns of UNNEST are known only once its argument
+// is bound.
 func (a *analyzer) declareLateral(s syntax.Lookup) (*lookup, *relation) {
 	name := s.Function.Name
 	l := &lookup{Lookup: plan.Lookup{Name: name.Text, Unnest: s.Unnest}, outer: s.Left}
@@ -111,7 +112,7 @@ func (a *analyzer) lateralColumns(l *lookup, s syntax.Lookup) types.Schema {
 	return columns
 }
 
-// unnest binds the argument of UNNEST, and gives its rows, and so the query's source, their columns.
+// unnest binds the argument of UNNEST. Its type gives the columns of rows, which are added to the query's source.
 func (b *binder) unnest(l *lookup, s syntax.Lookup, rows *relation) (ok bool) {
 	if len(s.Function.Args) != 1 {
 		b.wrongArity(s.Function, "UNNEST(array or map)")

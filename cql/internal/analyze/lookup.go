@@ -116,7 +116,7 @@ func (a *analyzer) lookupColumns(d *dataSource, written []syntax.ColumnDef) (dec
 	return declared, ok && !slices.ContainsFunc(declared, func(c types.Column) bool { return c.Type.Kind.IsNested() })
 }
 
-// lookedUp returns the rows of a lookup in something that has a role and a name.
+// lookedUp returns the relation of a lookup's results. role and name say, for messages, what is looked up.
 func lookedUp(s syntax.Lookup, role, name string, columns types.Schema) *relation {
 	rows := &relation{name: name, stream: name, names: columns.Names(), columns: identified(columns), at: s.At, external: role}
 	if s.Alias != nil {
@@ -182,8 +182,8 @@ func (b *binder) fileQuery(l *lookup, written []syntax.Expr) (ok bool) {
 	return 2*len(l.args) == len(written)
 }
 
-// lookups adds the query's lookups, and leaves it the window that the rest of it sees.
-// A row that finds nothing then acts as one that fails WHERE.
+// lookups adds the query's lookups, and sets q.window to the window that the rest of the query sees. A row that finds
+// nothing is then treated as one that fails WHERE.
 func (c *chain) lookups(q *query, shape plan.Shape) {
 	gate := c.windowBeforeLookups(q, shape)
 	for _, l := range q.lookups {
@@ -214,8 +214,8 @@ func (c *chain) lookups(q *query, shape plan.Shape) {
 	}
 }
 
-// windowBeforeLookups applies a window in which the results of one row must count as one row. If not every row that it
-// hands on is one to look up, it returns the test for those.
+// windowBeforeLookups applies the query's window before its lookups, where all the results of one row must take one
+// slot. If the window also emits rows that must not be looked up, it returns the condition that selects the others.
 func (c *chain) windowBeforeLookups(q *query, shape plan.Shape) (gate *term) {
 	w := q.window.withoutIdlePartitions()
 	if q.table || w.Periodic() || w.Measure == plan.BySession {

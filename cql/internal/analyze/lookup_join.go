@@ -11,7 +11,7 @@ import (
 	"github.com/beamcql/beamcql/internal/plan"
 )
 
-// lookedUpTable is a table after FOR SYSTEM_TIME AS OF, with a plan.Lookup that lacks what ON gives.
+// lookedUpTable is a table after FOR SYSTEM_TIME AS OF. Its body still lacks the keys and the condition of ON.
 type lookedUpTable struct {
 	*table
 	body plan.Lookup

@@ -10,16 +10,17 @@ import (
 	"github.com/beamcql/beamcql/internal/plan"
 )
 
-// node is an operator whose place in the plan is not yet known.
+// node is an operator of the application being analyzed. It gets its ID when the plan is finished.
 type node struct {
 	op     plan.Operator
 	inputs []*node
 	stream string    // the stream that it gives, if any
 	at     diag.Span // its statement
 	table  *table    // whose input it is, if any
-	// needsClock is the window that needs the inputs upstream to have event.time.
+	// needsClock is the position of the window, if any, that needs the inputs upstream to have event.time.
 	needsClock *diag.Span
-	// updater is the first operator that makes a changelog of its rows; nil if they are only added.
+	// updater is the operator, at or before this one, that first makes the rows a changelog. It is nil if rows are only
+	// added.
 	updater   *node
 	unsteady  *diag.Span // what it computes of a changelog that may differ for a retraction
 	awaitsEnd *awaitsEnd
@@ -86,7 +87,8 @@ func (a *analyzer) functor(input *node, names []string, terms []term) *node {
 	return a.noteUnsteady(a.add(&plan.Functor{Exprs: exprs}, schema, input), terms...)
 }
 
-// chain is the operators of one query so far, with the columns that the next one needs added.
+// chain builds the operators of one query, one after another. It collects the expressions that the next operator needs
+// as columns, until extend computes them.
 type chain struct {
 	*analyzer
 	last    *node
@@ -130,14 +132,14 @@ func (c *chain) compute(name string, t term) {
 	c.names, c.terms = append(c.names, name), append(c.terms, t)
 }
 
-// extend adds a functor that hands on every column and the new ones. Pruning later drops those that nothing reads,
-// so a shuffle after it carries no more than it must.
+// extend adds a functor that keeps every column and computes the new ones. Pruning later drops those that nothing
+// reads, so a shuffle after it carries no more than it must.
 func (c *chain) extend() {
 	c.last = c.functor(c.last, append(c.last.op.Schema.Names(), c.names...), append(columnTerms(c.last.op.Schema), c.terms...))
 	c.names, c.terms = nil, nil
 }
 
-// columnTerms returns each of some columns as it is.
+// columnTerms returns a reference to each of some columns.
 func columnTerms(columns types.Schema) (terms []term) {
 	for _, column := range columns {
 		terms = append(terms, term{Expr: lower.Column(column)})

@@ -41,7 +41,7 @@ func (c *chain) over(o *over, q *query) {
 	case spansTime(a):
 		c.refuseRange(o)
 	}
-	c.last = c.add(a, slices.Concat(c.unmarked(), added), c.last)
+	c.last = c.add(a, slices.Concat(c.withoutEmission(), added), c.last)
 }
 
 // analytic computes the expressions of an OVER as columns, and returns its operator with the columns that it adds.
@@ -70,8 +70,8 @@ func (c *chain) analytic(o *over, q *query) (a *plan.Analytic, added types.Schem
 	return a, added
 }
 
-// unmarked returns the columns of the last operator without Emission, which no operator that reorders rows can keep.
-func (c *chain) unmarked() types.Schema {
+// withoutEmission returns the columns of the last operator without Emission, which no operator that reorders rows can keep.
+func (c *chain) withoutEmission() types.Schema {
 	return slices.DeleteFunc(slices.Clone(c.last.op.Schema), func(column types.Column) bool { return column.Name == plan.Emission })
 }
 
@@ -142,7 +142,7 @@ func (a *analyzer) sortTies(n *node, partitionBy []string, orderBy []plan.SortKe
 	ties := &plan.Number{
 		Column: a.generate("tie"), PartitionBy: partitionBy, PerWindow: true, OrderBy: orderBy, Limit: -1, Distribution: d,
 	}
-	return a.add(ties, a.chainFrom(n).unmarked(), n)
+	return a.add(ties, a.chainFrom(n).withoutEmission(), n)
 }
 
 // refuseRange reports why a RANGE frame of some length does not follow the rows' time.

@@ -14,8 +14,8 @@ import (
 	"github.com/beamcql/beamcql/internal/plan"
 )
 
-// query is a select with its clauses bound, before it is split into operators.
-// Aggregates, previous(), rowtime() and the window's bounds stand in its terms as columns that operators will add.
+// query is a SELECT whose clauses are bound, before it is split into operators. In its terms, each aggregate,
+// previous(), rowtime() and window bound appears as a column that some operator will add.
 type query struct {
 	syntax *syntax.Select
 	source *relation
@@ -26,9 +26,9 @@ type query struct {
 
 	joins   []*joined
 	lookups []*lookup
-	// steady are the columns that a pair still has when a join removes it.
+	// steady are the columns that a join still gives in the row that removes a pair.
 	steady types.Schema
-	// emissions is set once some operator marks emissions that can have several rows.
+	// emissions is set once some operator adds the column Emission, because one emission can have several rows.
 	emissions *emissions
 
 	groupWindow *groupWindow
@@ -64,10 +64,11 @@ func (q *query) binder(a *analyzer, source *relation, clause string, allowed abi
 	return &binder{analyzer: a, source: source, query: q, clause: clause, allowed: allowed, rowTime: capturedRowTime}
 }
 
-// aggregates reports whether the query's results depend on more rows than those that enter.
+// aggregates reports whether the query's results depend on the rows that its window holds, and not only on the arriving
+// one.
 func (q *query) aggregates(shape plan.Shape) bool { return len(q.calls) > 0 || shape == plan.PerGroup }
 
-// selectFrom analyzes a select over a source, which is nil after an error. So is the result.
+// selectFrom analyzes a SELECT over one source. It returns nil after an error, or if source is nil.
 func (a *analyzer) selectFrom(s *syntax.Select, source *relation, w *syntax.Window, shards int) *selection {
 	if source == nil || a.exhausted() {
 		return nil
@@ -256,8 +257,8 @@ func (q *query) isAggregate(c types.Column) bool { return q.origins[c.Name] == u
 func (q *query) isLag(c types.Column) bool       { return q.origins[c.Name] == usePrevious }
 func (q *query) isOver(c types.Column) bool      { return q.origins[c.Name] == useOver }
 
-// compute returns the column of an aggregate or of previous(), given text that is equal for equal calls.
-// If the column is new, add gets it first.
+// compute returns the column that holds the result of an aggregate, previous() or OVER. Calls with the same text share
+// a column. For a new one, it first calls add.
 func (b *binder) compute(s *syntax.Call, origin ability, text string, column types.Column, add func(types.Column)) *tree.Expr {
 	q := b.query
 	if _, ok := q.made[text]; !ok {

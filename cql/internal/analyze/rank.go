@@ -99,7 +99,7 @@ func (c *chain) rankTable(q *query) *sorting {
 		top := &plan.TopN{
 			PartitionBy: limitBy, OrderBy: orderBy, Limit: limit.Value, Number: c.generate("number"), Distribution: q.unsharded(),
 		}
-		c.last = c.add(top, c.unmarked(), c.last)
+		c.last = c.add(top, c.withoutEmission(), c.last)
 	}
 	if orderBy == nil {
 		return nil

@@ -18,8 +18,8 @@ func (a *analyzer) declareRejects(name syntax.Name) *stream {
 	return a.rejects
 }
 
-// watchUnread gives rejects the inputs that reach no output, so that a script can check a file without using its rows.
-// It reports whether there are any.
+// watchUnread connects to the stream rejects the inputs that reach no output, so that a script can check a file without
+// using its rows. It reports whether there are any.
 func (a *analyzer) watchUnread(wanted map[*node]bool) bool {
 	if a.rejects == nil || !wanted[a.rejects.node] {
 		return false

@@ -22,9 +22,10 @@ type relation struct {
 	node    *node
 	at      diag.Span
 	record  *gotype.Record // that has given it its columns, if any
-	// parts are the sources of a relation that has several. It has their columns, and neither name nor node.
+	// parts are the sources of a relation that joins several. Such a relation has all their columns, and no name.
 	parts []*relation
-	// external says what gives the rows of a lookup, such as "data source". They have no node.
+	// external is set for the results of a lookup, which have no node. It says what is looked up, such as "data
+	// source".
 	external string
 	lookedUp *lookedUpTable // if they are those of a table
 	// qualifies is set once the script has put the name before a column.
@@ -70,7 +71,8 @@ func (r *relation) sources() []*relation {
 	return r.parts
 }
 
-// named returns the sources that a qualifier can mean: the one of that name, or else those whose alias has replaced it.
+// named returns the sources that a qualifier can mean: the one with that name or alias, or else those that had the name
+// before an alias.
 func (r *relation) named(qualifier string) (found []*relation) {
 	for _, source := range r.sources() {
 		if qualifier != "" && strings.EqualFold(qualifier, source.name) {
@@ -89,7 +91,7 @@ func (r *relation) owns(e *tree.Expr) bool {
 	return len(columns) > 0 && !slices.ContainsFunc(columns, func(c types.Column) bool { return r.columns.Index(c.Name) < 0 })
 }
 
-// together returns the relation of several sources, whose columns have been told apart.
+// together returns the relation of several sources, whose columns must have distinct names.
 func together(parts []*relation) *relation {
 	if len(parts) == 1 {
 		return parts[0]
@@ -102,7 +104,8 @@ func together(parts []*relation) *relation {
 	return all
 }
 
-// tellApart renames the columns that several sources share, and reports whether the sources' own names differ.
+// tellApart gives the columns of several sources distinct names. It reports false if two sources have one name, or if
+// there are too many columns.
 func (a *analyzer) tellApart(parts []*relation) bool {
 	uses := map[string]int{}
 	for i, part := range parts {
@@ -151,7 +154,7 @@ func (a *analyzer) rename(r *relation, identifiers []string) {
 	}
 }
 
-// identified returns a schema under the names that the plan uses.
+// identified returns a schema with each name turned into the CEL identifier that plans use.
 func identified(columns types.Schema) types.Schema {
 	schema := slices.Clone(columns)
 	for i, identifier := range lower.Identifiers(columns.Names()) {

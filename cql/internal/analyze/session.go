@@ -14,7 +14,7 @@ import (
 // Outcome is what one statement of a session does.
 type Outcome struct {
 	session.Statement
-	// Kept means that the statement changes the catalog, and so must come before the next.
+	// Kept means that the statement changes the catalog, so the session must replay it before each later one.
 	Kept bool
 	// Names are those in the catalog afterwards.
 	Names Names
@@ -96,7 +96,7 @@ func (a *analyzer) streamInserts() (n int) {
 	return n
 }
 
-// finishAlone makes a plan of the outputs that are not among some older nodes.
+// finishAlone makes a plan of only the new outputs: those that are not among older.
 func (a *analyzer) finishAlone(older []*node) {
 	all := a.nodes
 	a.nodes = slices.DeleteFunc(slices.Clone(all), func(n *node) bool { return isOutput(n) && slices.Contains(older, n) })
@@ -104,7 +104,8 @@ func (a *analyzer) finishAlone(older []*node) {
 	a.nodes = all
 }
 
-// forgetWriters takes away the outputs of tables, whose jobs have started, and puts back the claims from before them.
+// forgetWriters removes the outputs of tables, whose jobs have already started, and restores the claims on files from
+// before them.
 func (a *analyzer) forgetWriters(claims map[string]string) {
 	for _, w := range a.writers {
 		w.node.op.Body, a.claims = &plan.Pipe{}, claims
@@ -112,7 +113,8 @@ func (a *analyzer) forgetWriters(claims map[string]string) {
 	clear(a.writers)
 }
 
-// checkKept reports now what would otherwise fail every later job. loaded is the plan file from before the statement.
+// checkKept reports the errors of a statement that the session will keep, which would otherwise fail every later job.
+// loaded is the plan file from before the statement.
 func (a *analyzer) checkKept(s syntax.Statement, loaded *loadedPlan) {
 	a.checkClocks(a.sorted())
 	if a.loaded != loaded {

@@ -47,7 +47,7 @@ func (a *analyzer) union(u *syntax.Union) *selection {
 	return selectionOf(all, rows[0])
 }
 
-// selectionOf selects the columns of a node as they are, under the names and positions of some items.
+// selectionOf returns the selection of a node's columns, with the names and positions of some items.
 func selectionOf(n *node, like []item) *selection {
 	s := &selection{input: n}
 	for i, it := range like {
@@ -56,7 +56,8 @@ func selectionOf(n *node, like []item) *selection {
 	return s
 }
 
-// commonColumns returns the columns that can hold each of several lists of items, or nil after an error.
+// commonColumns returns the columns whose types suit every one of several lists of items, or nil after an error. part
+// and whole name a list and the construct in messages, as in "branch" and "UNION".
 func (a *analyzer) commonColumns(lists [][]item, part, whole string) types.Schema {
 	for _, items := range lists[1:] {
 		if len(items) != len(lists[0]) {

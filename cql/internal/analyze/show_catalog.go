@@ -53,7 +53,7 @@ func namePattern(like string) *regexp.Regexp {
 	return regexp.MustCompile("(?is)^" + wildcards.Replace(regexp.QuoteMeta(strings.ToValidUTF8(diag.Shorten(like, 1000), "?"))) + "$")
 }
 
-// columnLines describes each column of a stream, table or view, in cells with tabs between them.
+// columnLines returns a line for each column of a stream, table or view, with tabs between its cells.
 func (a *analyzer) columnLines(path syntax.Path) (lines []string) {
 	switch e := a.entryNamed(path); {
 	case e == nil && path.Qualifiers != nil:

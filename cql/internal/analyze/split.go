@@ -70,7 +70,7 @@ func (a *analyzer) warnOfPartitions(q *query) {
 	}
 }
 
-// plannedWindow returns the query's window with its expressions as columns.
+// plannedWindow returns a window with its expressions computed as columns.
 func (c *chain) plannedWindow(w window) plan.Window {
 	planned := w.Window
 	planned.PartitionBy = c.columnsOf(w.partitionBy)
@@ -161,8 +161,8 @@ func (c *chain) aggregate(q *query, shape plan.Shape) {
 	c.restoreScales(scaled)
 }
 
-// keepScales adds an aggregate for each selected key that is a plain DECIMAL. Such keys group by value,
-// and a group shows the scale of its first row. It returns the aggregates' columns by key.
+// keepScales handles group keys that are DECIMALs without a fixed scale. They group by value, so 1.0 meets 1.00, and a
+// group shows the scale of its first row. It adds a first_value for each, and returns those columns by key.
 func (c *chain) keepScales(aggregate *plan.Aggregate) map[string]types.Column {
 	firsts := map[string]types.Column{}
 	for _, key := range c.last.op.Schema.Pick(aggregate.Carry) {
@@ -189,7 +189,8 @@ func (c *chain) restoreScales(firsts map[string]types.Column) {
 	c.last = c.functor(c.last, c.last.op.Schema.Names(), terms)
 }
 
-// unsharded is the distribution that suits any operator. The optimizer chooses a key.
+// unsharded returns the distribution with one shard, which is right for any operator. The rule chooseShardKeys picks
+// better.
 func unsharded(shards int) plan.Distribution {
 	return plan.Distribution{Keyed: true, Shards: shards, Reason: "the optimizer is off"}
 }

@@ -16,13 +16,13 @@ var (
 	boundColumns   = types.Schema{{Name: plan.WindowStart, Type: types.Long.Type()}, {Name: plan.WindowEnd, Type: types.Long.Type()}}
 )
 
-// entering is true in the rows of a join that stand for an entering pair. Only there may an expression be computed:
-// a pair that is removed need never have passed ON or WHERE.
+// entering returns the condition that a row of a join is an entering pair. Expressions may be computed only in such
+// rows, since a pair that is removed may never have passed ON or WHERE.
 func entering() term {
 	return term{Expr: lower.Must("<", lower.Column(changeColumn), lower.Integer(plan.Removes, types.Long))}
 }
 
-// onlyWhere returns t, or for a nil t the gate itself, computed only in the rows in which gate is true.
+// onlyWhere returns t, computed only in the rows in which gate is true. If t is nil, it returns gate.
 func onlyWhere(gate term, t *term) *term {
 	if t == nil {
 		return &gate
@@ -30,7 +30,7 @@ func onlyWhere(gate term, t *term) *term {
 	return &term{lower.Guard(gate.Expr, t.Expr), t.at}
 }
 
-// joins adds the query's joins, left to right, and leaves it the window that the rest of it sees.
+// joins adds the query's joins from left to right, and sets q.window to the window that the rest of the query sees.
 func (c *chain) joins(q *query, shape plan.Shape) {
 	aggregates, batches := q.aggregates(shape), batchesJoined(q.joins)
 	left := c.side(q, shape, 0)
@@ -68,7 +68,8 @@ func (c *chain) joins(q *query, shape plan.Shape) {
 	}
 }
 
-// joinColumns returns what a join adds to its pairs. If an aggregate or another join follows it, that must hear of every change.
+// joinColumns returns the columns that a join adds to its pairs. followed means that an aggregate or another join reads
+// it, and so must learn of every pair that enters or leaves.
 func joinColumns(join *plan.Join, followed bool) types.Schema {
 	leaves := slices.ContainsFunc(join.Sides, func(s plan.Side) bool { return s.Window.Measure != plan.Unbounded })
 	switch {
@@ -110,8 +111,9 @@ func (c *chain) side(q *query, shape plan.Shape, index int) *joinSide {
 	return s
 }
 
-// turn ranks a source among those that one input row may reach. What earlier windows make of that row comes first,
-// in the script's order. The row itself then enters from left to right, and the source with UNIDIRECTION last.
+// turn returns the Turn of a source, which decides the order when one input row reaches several sources, as in a self
+// join. Sources with an earlier window come first, in the script's order. The others follow from left to right, and the
+// one with UNIDIRECTION is last.
 func (a *analyzer) turn(sources []*joined, source *joined) int {
 	rank := func(j *joined) int {
 		made := j.node
@@ -132,7 +134,7 @@ func (a *analyzer) turn(sources []*joined, source *joined) int {
 	return slices.Index(inOrder, source)
 }
 
-// keepsRows reports whether an operator with one input hands on that input's own rows.
+// keepsRows reports whether an operator emits its input's own rows, and not results made from several of them.
 func keepsRows(body plan.Body) bool {
 	switch body.(type) {
 	case *plan.Pipe, *plan.Split, *plan.Filter, *plan.Functor:

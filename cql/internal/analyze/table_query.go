@@ -37,7 +37,7 @@ func (a *analyzer) tableQuery(s *syntax.Select, shards int) *selection {
 	return a.selectFrom(s, all, nil, shards)
 }
 
-// regularJoin is timeJoin for a join that keeps all its rows.
+// regularJoin adds SQL's ordinary join, which keeps all its rows. Its parameters are those of timeJoin.
 func (a *analyzer) regularJoin(left *node, parts []*relation, s syntax.Join, where syntax.Expr, shards int) *node {
 	if !a.requireOn(s) {
 		return nil

@@ -10,9 +10,10 @@ import (
 	"github.com/beamcql/beamcql/internal/plan"
 )
 
-// This file gives each kind of sink the form of a result that it can take.
+// This file turns a result into the form that its sink can take: added rows, final rows, upserts or changes.
 
-// awaitsEnd is set on an operator that hands on nothing until its input ends, for the error if that is live.
+// awaitsEnd is set on an operator that emits nothing until its input ends. It holds the error to report if that input
+// is live.
 type awaitsEnd struct {
 	at         diag.Span
 	what, hint string
@@ -20,12 +21,13 @@ type awaitsEnd struct {
 
 // settle returns n's final rows.
 func (a *analyzer) settle(n *node, orderBy []plan.SortKey, why awaitsEnd) *node {
-	settled := a.add(&plan.Settle{OrderBy: orderBy}, a.chainFrom(n).unmarked(), n)
+	settled := a.add(&plan.Settle{OrderBy: orderBy}, a.chainFrom(n).withoutEmission(), n)
 	settled.awaitsEnd = &why
 	return settled
 }
 
-// outermost finishes the query of a statement: it applies ORDER BY, and in batch mode leaves only the final rows. s may be nil.
+// outermost finishes the outermost query of a statement. It applies ORDER BY and, in batch mode, keeps only the final
+// rows. s may be nil.
 func (a *analyzer) outermost(s *selection) *selection {
 	if s == nil {
 		return nil

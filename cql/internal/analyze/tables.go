@@ -24,7 +24,7 @@ type table struct {
 	time     int          // the index in columns of the WATERMARK's column, or -1
 	delay    int64        // of the watermark, in milliseconds
 
-	broken bool // it has had an error, so nothing more is said about what uses it
+	broken bool // it has had an error, so its uses report nothing more
 }
 
 func (a *analyzer) createTable(s *syntax.CreateTable) {
@@ -132,7 +132,8 @@ func (a *analyzer) columnTerms(t *table) []term {
 	return terms
 }
 
-// readsComputed reports a computed column's use of another, and whether it has one.
+// readsComputed reports an error, and returns true, if the expression of a computed column reads another computed
+// column.
 func (a *analyzer) readsComputed(t *table, e syntax.Expr) (reads bool) {
 	syntax.Walk(e, func(part syntax.Expr) bool {
 		if name, ok := part.(*syntax.Ident); ok {

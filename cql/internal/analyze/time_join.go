@@ -10,20 +10,20 @@ import (
 	"github.com/beamcql/beamcql/internal/plan"
 )
 
-// timedJoin is a join of tables while its conditions are searched for those on time.
+// timedJoin is a join of tables whose conditions are being searched for equal windows or an interval.
 type timedJoin struct {
 	*analyzer
 	all   *relation
 	parts []*relation
 	sides [2]*node
-	// conditions are those of ON, and then those of WHERE. The ones borrowed from WHERE are never true beside a NULL,
-	// so whatever they make a join pad, WHERE drops.
+	// conditions are those of ON, followed by those of WHERE. Using the latter is safe in an outer join too: they are
+	// never true for a NULL, so WHERE drops any row that they cause to be padded.
 	conditions []syntax.Expr
 	implied    map[syntax.Expr]bool // by the join's windows or interval
 }
 
-// timeJoin joins left, which has the columns of all parts but the last, with the last, if that is a lookup join, a window join
-// or an interval join. The rows have the columns of all parts, and are nil after an error. where may be nil.
+// timeJoin adds a lookup join, a window join or an interval join, if s is one, and reports in taken whether it is. left
+// has the columns of all parts but the last, which is the right side. rows is nil after an error. where may be nil.
 func (a *analyzer) timeJoin(left *node, parts []*relation, s syntax.Join, where syntax.Expr, shards int) (rows *node, taken bool) {
 	right := parts[len(parts)-1]
 	if right.lookedUp != nil {
@@ -89,7 +89,7 @@ func (a *analyzer) addJoin(join *plan.Join, sides [2]*node, keys joinKeys, rest 
 	return a.noteUnsteady(a.add(join, schema, sides[0], sides[1]), tested...)
 }
 
-// timeOperand is a column that says something of its row's time, with any intervals added to it.
+// timeOperand is a column that follows its row's time, plus or minus some intervals.
 type timeOperand struct {
 	timing
 	column      string
@@ -192,7 +192,7 @@ func (j *timedJoin) comparisons(e syntax.Expr) (found []comparison, whole bool) 
 	return found, whole && found != nil
 }
 
-// date makes the operands of a comparison follow their rows' times.
+// date makes each side's row time that of its operand in the comparison.
 func (j *timedJoin) date(c comparison) {
 	for _, o := range []timeOperand{c.low, c.high} {
 		if rows := j.sides[o.side]; o.kind == atClock {
@@ -203,7 +203,7 @@ func (j *timedJoin) date(c comparison) {
 	}
 }
 
-// sameBound returns how a condition equates one bound of the same batches on both sides, if it does.
+// sameBound recognizes a condition that equates the same bound of the same batches on both sides.
 func (j *timedJoin) sameBound(e syntax.Expr) (c comparison, ok bool) {
 	found, _ := j.comparisons(e)
 	if s, isBinary := e.(*syntax.Binary); !isBinary || s.Op != "=" || found == nil {
@@ -213,7 +213,7 @@ func (j *timedJoin) sameBound(e syntax.Expr) (c comparison, ok bool) {
 	return found[0], x.window != nil && y.window != nil && x.window.SameBatches(*y.window) && x.kind == y.kind && x.shift == y.shift && !x.shifted && !y.shifted
 }
 
-// windows returns the join of each window with itself, if the conditions call for that, and else nil.
+// windows returns a window join, if the conditions equate the windows of the two sides, and otherwise nil.
 func (j *timedJoin) windows() *plan.Join {
 	for _, e := range j.conditions {
 		c, ok := j.sameBound(e)
@@ -230,7 +230,8 @@ func (j *timedJoin) windows() *plan.Join {
 	return nil
 }
 
-// interval returns the join of the rows whose times are close, if the conditions bound that both ways, and else nil.
+// interval returns an interval join, if the conditions bound the difference of the two sides' times both ways, and
+// otherwise nil.
 func (j *timedJoin) interval() *plan.Join {
 	const longest = MaxWindowDays*chrono.MillisPerDay - 1
 	var first *comparison

@@ -11,14 +11,15 @@ import (
 	"github.com/beamcql/beamcql/internal/plan"
 )
 
-// timing is what a column says of its row's time. It is found by following the column back through the operators,
-// so it outlives aliases, subqueries and views.
+// timing describes how a column relates to its row's time, which Flink calls a time attribute. It is found by following
+// the column back through the operators, so it survives aliases, subqueries and views.
 type timing struct {
 	kind  timeKind
 	shift int64 // of atRow: the column less the row's time, which is 1 for window_end
 	// window is set if the column is a bound of the row's window, whose last millisecond is then the row's time.
 	window *plan.Window
-	// pending means that it holds only once an interval join before it dates its results by the column's side: see dated.
+	// pending means that the timing holds only if an earlier interval join takes its results' time from this column's
+	// side. The method dated arranges that.
 	pending bool
 }
 
@@ -35,12 +36,13 @@ const (
 // isAttribute reports whether the column is a time attribute, as Flink calls one that can order or cut a stream.
 func (t timing) isAttribute() bool { return t.kind == atRow && t.shift == 0 || t.kind == atClock }
 
-// namesWindow reports whether rows that are equal in the column have the same window's end.
+// namesWindow reports whether the column identifies its row's window, so that rows with equal values have the same
+// window_end.
 func (t timing) namesWindow() bool {
 	return t.window != nil && (t.kind == atRow || t.window.Periodic() && !t.window.Cumulative)
 }
 
-// batches returns the window that gathers the rows of each window again.
+// batches returns a window that groups rows again by the windows that they have already been assigned to.
 func (t timing) batches() plan.Window {
 	w := *t.window
 	if !w.Periodic() {
@@ -141,7 +143,8 @@ func (n *node) mayGrow() bool {
 	return isPipe && n.stream != ""
 }
 
-// after returns t past an operator that depends on time, and that may keep the times of rows.
+// after returns the timing that t has after an operator that waits for time. keepsTimes says whether the operator
+// leaves each row's time as it is.
 func (t timing) after(keepsTimes bool) timing {
 	if t.kind == atClock || keepsTimes && !t.pending {
 		return t
@@ -229,7 +232,7 @@ func (a *analyzer) dated(n *node, column string) *node {
 	return changed
 }
 
-// copyNode adds an operator like n, to be changed where other statements may still read n itself.
+// copyNode adds a copy of n, which the caller can change without affecting the other readers of n.
 func (a *analyzer) copyNode(n *node) *node {
 	copied := a.add(n.op.Body, n.op.Schema)
 	*copied = *n
@@ -237,7 +240,8 @@ func (a *analyzer) copyNode(n *node) *node {
 	return copied
 }
 
-// onTime returns n's rows with a time attribute as their time, or nil after an error. user is what needs that.
+// onTime returns n's rows with a time attribute as their time, or nil after an error. user names what needs that, for
+// messages.
 func (a *analyzer) onTime(n *node, time term, user string) *node {
 	t, name := a.timingOf(n, time.Expr), a.Text(time.at)
 	switch {
@@ -253,8 +257,8 @@ func (a *analyzer) onTime(n *node, time term, user string) *node {
 	return nil
 }
 
-// onClock returns n's rows with the clock's time. Those that have the time of their arrival keep it, so that a restart
-// can tell which of them an open window needs.
+// onClock returns n's rows with the clock's time. Rows that already have their time of arrival keep it, so that a
+// restarted job can tell which of them an open window needs.
 func (a *analyzer) onClock(n *node) *node {
 	for source := n; ; source = source.inputs[0] {
 		switch body := source.op.Body.(type) {
@@ -269,7 +273,7 @@ func (a *analyzer) onClock(n *node) *node {
 	}
 }
 
-// hint says what to use in place of a column that is no time attribute.
+// hint says what to write in place of a column that is not a time attribute.
 func (t timing) hint(name string, kind types.Kind) string {
 	if t.window != nil || t.kind == atFormer {
 		return "after a window, the time of a row is window_time"

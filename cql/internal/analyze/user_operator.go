@@ -21,7 +21,7 @@ type userOperator struct {
 	name     syntax.Name
 	body     plan.UserOperator // without its input's columns and its distribution
 	stateful bool
-	broken   bool // it has had an error, so nothing more is said about what uses it
+	broken   bool // it has had an error, so its uses report nothing more
 }
 
 func (a *analyzer) findOperator(name syntax.Name) *userOperator {
@@ -62,7 +62,7 @@ func (a *analyzer) createOperator(s *syntax.CreateOperator) {
 	a.operators = append(a.operators, o)
 }
 
-// matchColumns reports the first of some declared columns that does not go with an extension's Go type.
+// matchColumns reports an error, and returns false, if some declared columns do not fit an extension's Go type.
 func (a *analyzer) matchColumns(record *gotype.Record, columns types.Schema, written []syntax.ColumnDef, intoGo bool) (ok bool) {
 	mismatch := record.Check(columns, intoGo)
 	if mismatch == nil {

@@ -13,7 +13,7 @@ import (
 	"github.com/beamcql/beamcql/internal/plan"
 )
 
-// oneRow adds the row without columns from which constants and whole tables of a database are selected.
+// oneRow adds the single row without columns, from which constants and whole database tables are selected.
 func (a *analyzer) oneRow() *node { return a.add(&plan.OneRow{}, nil) }
 
 // selectConstants analyzes a SELECT without FROM. It returns nil after an error.
@@ -89,7 +89,7 @@ func (a *analyzer) bindValues(v *syntax.Values) (rows [][]item) {
 	return rows
 }
 
-// exactly makes a DECIMAL of a fraction that has more digits than a DOUBLE keeps.
+// exactly turns a literal with more digits than a DOUBLE keeps into a DECIMAL literal.
 func exactly(e syntax.Expr) syntax.Expr {
 	const doubleDigits = 15
 	literal, ok := e.(*syntax.Literal)

@@ -22,7 +22,7 @@ type view struct {
 	expanding, broken bool
 }
 
-// withScope is the innermost query that WITH has named, and through it the others.
+// withScope is a list of the queries that WITH has named, innermost first.
 type withScope struct {
 	*view
 	outer *withScope
@@ -131,7 +131,7 @@ func (a *analyzer) subquery(q syntax.Query, names []syntax.Name) *relation {
 	return &relation{names: columns.Names(), columns: rows.op.Schema, node: rows}
 }
 
-// checkColumnNames reports whether a list, which may be left out, has a name of its own for each column.
+// checkColumnNames reports whether a list of names, if there is one, gives each column a distinct name.
 func (a *analyzer) checkColumnNames(names []syntax.Name, columns []string) bool {
 	if names != nil && len(names) != len(columns) {
 		a.Report(diag.ColumnCount, names[0].At.To(names[len(names)-1].At), "they are "+diag.Shorten(strings.Join(columns, ", "), 300),
@@ -153,7 +153,7 @@ func (a *analyzer) distinctColumns(names []syntax.Name) bool {
 	return true
 }
 
-// givesTable reports whether a query has SQL's meaning, as does whatever reads it without a [window].
+// givesTable reports whether a query has SQL's meaning. A query that reads such a one without a [window] has it too.
 func (a *analyzer) givesTable(q syntax.Query, scope *withScope) bool {
 	switch q := q.(type) {
 	case *syntax.With:

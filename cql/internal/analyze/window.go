@@ -22,7 +22,7 @@ func (w window) written() bool { return w.Text != "" }
 // onRowTime reports whether the window reads the rows' times.
 func (w window) onRowTime() bool { return w.Measure == plan.ByTime || w.Measure == plan.BySession }
 
-// withoutIdlePartitions drops PARTITION BY where no row's stay depends on another's.
+// withoutIdlePartitions drops PARTITION BY where it has no effect, because no row evicts another.
 func (w window) withoutIdlePartitions() window {
 	if w.Measure == plan.Unbounded || w.Measure == plan.ByTime {
 		w.partitionBy = nil

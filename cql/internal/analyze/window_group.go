@@ -23,7 +23,7 @@ var groupWindowUsages = map[string]string{
 
 var groupWindowBounds = map[string]*tree.Expr{"": windowEnd, "_START": windowStart, "_END": windowEnd, "_ROWTIME": windowTime, "_PROCTIME": windowTime}
 
-// groupWindowNamed takes a name such as HOP_START apart.
+// groupWindowNamed splits a name such as HOP_START into its function and its suffix.
 func groupWindowNamed(name string) (function, suffix string, ok bool) {
 	name = strings.ToUpper(name)
 	function, _, _ = strings.Cut(name, "_")
@@ -31,7 +31,7 @@ func groupWindowNamed(name string) (function, suffix string, ok bool) {
 	return function, suffix, groupWindowUsages[function] != "" && groupWindowBounds[suffix] != nil
 }
 
-// groupWindowArguments binds those of TUMBLE, TUMBLE_START and their kin.
+// groupWindowArguments binds the arguments of TUMBLE, HOP or SESSION, or of a function such as TUMBLE_START.
 func (b *binder) groupWindowArguments(s *syntax.Call, function string) (time term, w plan.Window, ok bool) {
 	usage := groupWindowUsages[function]
 	if len(s.Args) != strings.Count(usage, ",")+1 {
@@ -111,7 +111,8 @@ func (b *binder) groupWindowCall(s *syntax.Call, function, suffix string) *tree.
 	return nil
 }
 
-// groupByWindows gives a query over tables the window of its rows, if a bound key of GROUP BY names that.
+// groupByWindows handles a GROUP BY over tables whose keys include window_start or window_end. The query then
+// aggregates within the windows that its rows are already in.
 func (a *analyzer) groupByWindows(q *query) {
 	if q.window.written() {
 		return

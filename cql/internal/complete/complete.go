@@ -11,14 +11,15 @@ import (
 	"github.com/beamcql/beamcql/internal/data/identifier"
 )
 
-// The keywords that the parser recognises without asking for them.
+// These keywords can come next, though the parser does not list them among what it expects.
 var (
 	statementWords = strings.Fields("SELECT WITH VALUES")
 	operandWords   = strings.Fields("ARRAY CASE CAST DATE FALSE INTERVAL MAP NOT NULL ROW TIMESTAMP TRUE")
 	predicateWords = strings.Fields("IN IS")
 )
 
-// Word returns the start of a word at the end of before, and in order all that it could become. after follows the cursor.
+// Word returns the partial word at the end of before, and its possible completions in order. before and after are the
+// text on either side of the cursor.
 func Word(before, after string, names analyze.Names) (word string, candidates []string) {
 	for n := syntax.Cut(before); n > 0; n = syntax.Cut(before) {
 		before = before[n:]
@@ -66,7 +67,7 @@ func Word(before, after string, names analyze.Names) (word string, candidates []
 	return word, slices.CompactFunc(candidates, strings.EqualFold)
 }
 
-// isLookup reports whether the names after a token of CREATE are of what exists already.
+// isLookup reports whether a token of CREATE is followed by existing names, and not by a new one.
 func isLookup(t syntax.Token) bool { return t.Key == "FROM" || t.Key == "LIKE" }
 
 func relations(names analyze.Names) (list []string) {
@@ -91,8 +92,8 @@ func classes(before string) []string {
 	return nil
 }
 
-// named returns the relations that a statement reads; given a qualifier, the one that has it as its name or alias.
-// A statement that reads none yet may come to read any.
+// named returns the relations that a statement reads or, given a qualifier, the one with that name or alias. For a
+// statement that reads none yet, it returns them all.
 func named(statement, qualifier string, names analyze.Names) (found []string) {
 	byKey := map[string]string{}
 	for name := range names.Relations {

@@ -49,7 +49,7 @@ func (g *graph) pruneColumns() {
 			}
 		}
 	}
-	// What these operators hand on follows from what reaches them.
+	// What these operators emit follows from what reaches them.
 	for _, n := range g.nodes {
 		switch body := n.Body.(type) {
 		case *plan.Filter, *plan.Split, *plan.Retime:

@@ -37,7 +37,8 @@ func chooseShardKeys(_ *graph, n *node, body plan.Body) bool {
 	return !reflect.DeepEqual(n.Body, body)
 }
 
-// keyed returns the distribution by some fields, or for a reason by none, that has as many shards as old.
+// keyed returns a distribution by some fields, with as many shards as old. If there are no fields, it records the
+// reason.
 func keyed(old plan.Distribution, fields []string, reason string) plan.Distribution {
 	if len(fields) == 0 {
 		return plan.Distribution{Keyed: true, Shards: old.Shards, Reason: reason}
@@ -104,7 +105,8 @@ func shardedSides(sides []plan.Side) []plan.Side {
 	return sides
 }
 
-// allowedKeys returns the columns by which a side may be spread whose rows push each other out, and why no others.
+// allowedKeys is for a side whose rows evict each other. It returns the columns by which the side may be sharded, and
+// the reason to show if there are none.
 func allowedKeys(w plan.Window) (allowed names, reason string) {
 	switch w.Measure {
 	case plan.ByTime:

@@ -40,7 +40,7 @@ func shareEqualOperators(g *graph) (changed bool) {
 	return changed
 }
 
-// stampsPlaces reports whether n may put its ID into the places of rows.
+// stampsPlaces reports whether n may put its ID into the places of rows, and so into their order.
 func stampsPlaces(n *node) bool {
 	return !is[*plan.Filter](n) && !is[*plan.Functor](n) && !is[*plan.Rank](n)
 }
@@ -50,7 +50,7 @@ func onlyRenames(n *node) bool {
 	return ok && !slices.ContainsFunc(f.Exprs, func(e plan.Expr) bool { return !isReference(e) })
 }
 
-// signer describes an operator without the names of columns.
+// signer writes an operator's signature, in which columns appear by position and not by name.
 type signer struct {
 	*algebra
 	text      strings.Builder
@@ -58,8 +58,9 @@ type signer struct {
 	traits
 }
 
-// signature returns a text that equal operators share, unless n must run by itself: if it is volatile or reads from outside,
-// or if bad rows are counted and it may have some. Any window may, since it refuses late rows.
+// signature returns a text that is the same for equal operators. It reports false if n must not be shared: if it is
+// volatile, if it reads from outside, or if it may have bad rows and those are counted for each stream. Any window may
+// have bad rows, since it refuses late ones.
 func (g *graph) signature(n *node, originals []*node) (string, bool) {
 	s := &signer{algebra: g.algebra, positions: map[string]int{}, traits: traits{fails: stampsPlaces(n)}}
 	s.add(n.Body.Kind())
@@ -123,7 +124,7 @@ func (s *signer) body(n *node) (shareable bool) {
 		}
 	case *plan.Deduplicate:
 		s.add(s.columns(n.Schema.Names()...), s.columns(body.Key...), body.KeepFirst, body.FromUpserts, body.Distribution.Shards)
-		return !body.ToUpserts // its sink decides whether it hands on changes
+		return !body.ToUpserts // its sink decides whether it emits changes
 	case *plan.Number:
 		s.positions[body.Column] = -1
 		s.add(s.columns(n.Schema.Names()...), s.columns(body.PartitionBy...), body.Numbering, body.PerWindow, body.LastFirst, body.Limit, body.Distribution.Shards)

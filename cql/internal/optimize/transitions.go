@@ -8,8 +8,8 @@ import (
 
 func prunePipes(_ *graph, n *node, _ *plan.Pipe) bool { return len(n.inputs) == 1 && n.bypass() }
 
-// dropRepeatedInputs drops each input that a join reads only for its times, if another input has the same rows.
-// A union has no such rule: what it reads twice, it hands on twice.
+// dropRepeatedInputs drops each input that a join reads only for its times, if another input has the same rows. A union
+// has no such rule, since it emits twice what it reads twice.
 func dropRepeatedInputs(g *graph, n *node, j *plan.Join) bool {
 	if len(n.inputs) == len(j.Sides) {
 		return false
@@ -28,7 +28,7 @@ func dropRepeatedInputs(g *graph, n *node, j *plan.Join) bool {
 	return true
 }
 
-// rowSource returns the operator whose rows n hands on one for one: n itself, unless it is a functor that cannot fail.
+// rowSource skips back from n over the functors that cannot fail, and returns the operator that has the same rows.
 func (g *graph) rowSource(n *node) *node {
 	for ; ; n = n.input() {
 		f, ok := n.Body.(*plan.Functor)

@@ -7,8 +7,8 @@ import (
 	"github.com/beamcql/beamcql/internal/plan"
 )
 
-// dropIdleWindows removes a window that emits each row as it comes and aggregates nothing.
-// The filter still reads the window's columns, so that a NULL clock stays a bad row.
+// dropIdleWindows removes a window that emits each row as it arrives and aggregates nothing. A filter in its place
+// still reads the window's columns, so that a NULL clock stays a bad row.
 func dropIdleWindows(g *graph, n *node, a *plan.Aggregate) bool {
 	w := a.Window
 	if len(a.Calls) > 0 || a.Shape != plan.PerRow || w.Batch || w.SortBy != "" || w.Measure == plan.ByChanges || a.Bounds || a.Marks {
@@ -32,8 +32,9 @@ func whereOf(a *plan.Aggregate) plan.Expr {
 	return reference(types.Column{Name: a.Where, Type: types.Boolean.Type()})
 }
 
-// leadsToExpiries reports whether a window after n slides on row time. What the expiries of such windows emit in one
-// millisecond is ordered by how many windows come before each, so there an idle one still counts.
+// leadsToExpiries reports whether a window after n slides on row time. When such windows expire rows in the same
+// millisecond, their results are ordered by the number of windows before each. Removing an idle window would change
+// that order.
 func leadsToExpiries(n *node, visited map[*node]bool) bool {
 	expires := func(w plan.Window) bool { return w.Measure == plan.ByTime && !w.Batch }
 	return slices.ContainsFunc(n.readers, func(reader *node) bool {
@@ -67,7 +68,7 @@ func pushWhereBelowWindows(g *graph, n *node, a *plan.Aggregate) bool {
 	return true
 }
 
-// rowsAreIndependent reports whether no row has a say in when another enters or leaves.
+// rowsAreIndependent reports whether the time that a row spends in a window does not depend on any other row.
 func rowsAreIndependent(w plan.Window) bool {
 	return w.SortBy == "" && (w.Measure == plan.Unbounded || w.Measure == plan.ByTime || w.Measure == plan.ByRows && w.Size == 0)
 }

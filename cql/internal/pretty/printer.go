@@ -6,10 +6,11 @@ import (
 	"github.com/rivo/uniseg"
 )
 
-// printer writes runs of tokens, each given as from and to, the positions of its first token and of the one after its last.
+// printer writes runs of tokens. A run is given as from, the position of its first token, and to, the position after
+// its last.
 //
-// A run stands on one line if it fits and none of its tokens breaks. No other choice looks at where the author broke
-// lines, which is why a second pass changes nothing.
+// A run stays on one line if it fits and no token in it forces a break. Nothing else depends on where the author broke
+// lines, so formatting twice gives the same text.
 type printer struct {
 	tokens  []token
 	lineEnd string
@@ -110,10 +111,11 @@ func (p *printer) fits(from, to int) bool { return p.column+p.width(from, to) <=
 
 func (p *printer) unbroken(from, to int) bool { return p.breaks[to] == p.breaks[from+1] }
 
-// after returns the position after a token, or after all that it opens.
+// after returns the position after a token or, if it opens a bracket or a CASE, after the matching end.
 func (p *printer) after(i int) int { return max(i, p.tokens[i].closer) + 1 }
 
-// cuts returns the lowest kind of cut in a run, outside its brackets, and the ends of the parts that those cuts make.
+// cuts finds the best places to break a run, outside its brackets. It returns their kind, and the ends of the parts
+// between them.
 func (p *printer) cuts(from, to int) (lowest cut, ends []int) {
 	for i := p.after(from); i < to; i = p.after(i) {
 		switch c := p.tokens[i].cut; {
@@ -203,7 +205,8 @@ func (p *printer) allLiterals(from, to int) bool {
 	return true
 }
 
-// fill starts a line for a part only if it does not fit on this one, and would on that.
+// fill writes parts one after another. It starts a new line only for a part that would fit there and does not fit on
+// the current one.
 func (p *printer) fill(from int, ends []int, hang int) {
 	for n, end := range ends {
 		if n > 0 && !p.fits(from, end) && (hang+p.width(from, end) <= width+1 || !p.fits(from, p.opener(from, end))) {

@@ -9,7 +9,7 @@ import (
 	"github.com/beamcql/beamcql/internal/diag"
 )
 
-// role is what the tree says of a token.
+// role is the function of a token according to the syntax tree, such as a name or a sign.
 type role struct {
 	name     bool // its spelling is the user's
 	typeName bool

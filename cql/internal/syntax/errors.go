@@ -26,7 +26,8 @@ func (p *parser) try(production func()) (finished bool) {
 	return true
 }
 
-// failAs reports an error and abandons the production. Like all the methods that call it, it does not return.
+// failAs reports an error and abandons the production by panicking with a bailout. The methods that call it do not
+// return either.
 func (p *parser) failAs(code diag.Code, at diag.Span, hint, format string, args ...any) {
 	p.r.Report(code, at, hint, format, args...)
 	p.errors++
@@ -43,7 +44,7 @@ func (p *parser) tooLarge(at diag.Span, hint, format string, args ...any) {
 	p.failAs(diag.TooLarge, at, hint, format, args...)
 }
 
-// notYet rejects one of Flink SQL's forms.
+// notYet rejects a form that Flink SQL has and beamcql does not support yet.
 func (p *parser) notYet(at diag.Span, form, hint string) {
 	p.failAs(diag.NotYet, at, hint, "%s is not supported yet", form)
 }

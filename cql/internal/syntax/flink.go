@@ -59,7 +59,7 @@ func (p *parser) rejectAbsentStatement() {
 	}
 }
 
-// rejectAbsentDescription looks at what follows DESCRIBE.
+// rejectAbsentDescription rejects the forms of DESCRIBE that only Flink has.
 func (p *parser) rejectAbsentDescription() {
 	hints := map[string]string{"CATALOG": "", "DATABASE": "", "MODEL": "", "JOB": "write SHOW APPLICATIONS", "FUNCTION": "write SHOW FUNCTIONS name"}
 	if hint, absent := hints[p.tok.key]; absent && (p.peek(1).isName() || p.peek(1).kind == stringToken) && !p.peek(1).startsLine {
@@ -67,7 +67,7 @@ func (p *parser) rejectAbsentDescription() {
 	}
 }
 
-// rejectAbsentPredicate looks at what follows an expression.
+// rejectAbsentPredicate rejects the operators that only Flink has, after an expression.
 func (p *parser) rejectAbsentPredicate() {
 	switch {
 	case p.at("SIMILAR", "TO"), p.at("NOT", "SIMILAR", "TO"):
@@ -77,7 +77,7 @@ func (p *parser) rejectAbsentPredicate() {
 	}
 }
 
-// rejectAbsentType looks at the start of a type, and at what follows one.
+// rejectAbsentType rejects the types that only Flink has. It is called before and after a type.
 func (p *parser) rejectAbsentType() {
 	hints := map[string]string{
 		"INTERVAL": "keep a length of time as a number", "MULTISET": "write MAP<type, INT>", "RAW": "write BYTES",
@@ -88,7 +88,7 @@ func (p *parser) rejectAbsentType() {
 	}
 }
 
-// rejectAbsentSource looks at the start of a source. A stream named table may still have a filter.
+// rejectAbsentSource rejects the sources that only Flink has. It allows a stream named table, followed by a filter.
 func (p *parser) rejectAbsentSource() {
 	switch {
 	case p.at("TABLE", "(") && p.peek(3).key == "(" && (p.peek(4).key == "TABLE" && p.peek(5).isName() || p.peek(5).key == "=>"):
@@ -108,7 +108,7 @@ func (p *parser) rejectAbsentSource() {
 
 var joinWords = setOf("JOIN INNER LEFT RIGHT FULL CROSS")
 
-// rejectAbsentSuffix looks at what follows the name of a source, or its alias.
+// rejectAbsentSuffix rejects the clauses that only Flink has after a source's name or alias.
 func (p *parser) rejectAbsentSuffix() {
 	switch {
 	case p.at("MATCH_RECOGNIZE", "("):
@@ -150,7 +150,7 @@ func (p *parser) rejectSubquery() {
 	p.notYet(p.tok.span, "a subquery in an expression", "a subquery can only stand in FROM: join it, or compare a row with an aggregate as in HAVING x > avg(x)")
 }
 
-// rejectTableElement looks at the start of a column's definition outside CREATE TABLE.
+// rejectTableElement rejects, in a stream's list of columns, what only CREATE TABLE can declare.
 func (p *parser) rejectTableElement() {
 	switch both := p.tok.span.To(p.peek(1).span); {
 	case p.at("WATERMARK", "FOR"):

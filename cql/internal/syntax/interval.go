@@ -15,7 +15,7 @@ func isIntervalUnit(t token) bool {
 	return slices.Contains(intervalUnits, strings.TrimSuffix(t.key, "S"))
 }
 
-// atInterval tells an interval from a column named interval, as in interval - 1.
+// atInterval reports whether an interval starts here, and not a column named interval, as in interval - 1.
 func (p *parser) atInterval() bool {
 	if p.at("INTERVAL", "-") {
 		return (p.peek(2).kind == numberToken || p.peek(2).kind == stringToken) && isIntervalUnit(p.peek(3))
@@ -56,7 +56,8 @@ func (p *parser) intervalUnit() string {
 	return unit
 }
 
-// intervalField is a unit in an interval of several: what stands before it, and how many make the unit before.
+// intervalField is one unit of an interval such as DAY TO MINUTE: the separator before it, and how many of it make the
+// next larger unit.
 type intervalField struct {
 	unit, separator string
 	per             int64

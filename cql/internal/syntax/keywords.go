@@ -17,7 +17,8 @@ var reserved = setOf(identifier.Reserved)
 var clauseWords = setOf(`COMBINE CROSS EXCEPT FETCH FOR FULL GROUP INNER INSERT INTERSECT LEFT LIMIT NATURAL OFFSET ON
 	ORDER OUTER PARALLEL QUALIFY RIGHT UNIDIRECTION UNION USING`)
 
-// secondWords has the words after which a statement's first word is surely not a name, as it is in "active BOOLEAN".
+// secondWords has, for each word that starts a statement, the words that can come next. Before any other, the first
+// word may be a name, as in the column "active BOOLEAN".
 var secondWords = map[string]map[string]bool{
 	"CREATE":    setOf("INPUT OUTPUT STREAM DATASOURCE OPERATOR FUNCTION TABLE VIEW TEMPORARY DATABASE CATALOG"),
 	"DROP":      setOf("FUNCTION APPLICATION STREAM TABLE VIEW TEMPORARY DATABASE CATALOG"),

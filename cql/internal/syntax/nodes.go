@@ -199,7 +199,8 @@ type Item struct {
 	Alias *Name
 }
 
-// OrderKey is: expression [ASC|DESC]. NULL is smallest; NULLS FIRST or LAST that says otherwise becomes a key x IS NULL before it.
+// OrderKey is: expression [ASC|DESC]. NULL is the smallest value. The parser turns a NULLS FIRST or NULLS LAST that
+// asks for another order into an extra key, x IS NULL, before this one.
 type OrderKey struct {
 	Expr       Expr
 	Descending bool
@@ -276,7 +277,8 @@ const (
 	Session                     // SESSION t
 )
 
-// Window is the text between square brackets. The analyzer judges which clauses may stand together, and zero sizes.
+// Window is the text between square brackets. The analyzer, not the parser, checks its sizes and which clauses may be
+// combined.
 type Window struct {
 	Node
 	Kind        WindowKind

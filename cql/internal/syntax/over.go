@@ -15,7 +15,8 @@ var windowParameters = map[string][]string{
 	"SESSION":  {"DATA", "TIMECOL", "GAP"},
 }
 
-// atWindowTable tells the call of a window table function, n tokens ahead, from a stream of that name with a filter.
+// atWindowTable reports whether a call of a window table function starts n tokens ahead, and not a stream of that name
+// followed by a filter.
 func (p *parser) atWindowTable(n int) bool {
 	argument, next := p.peek(n+2), p.peek(n+3)
 	return windowParameters[p.peek(n).key] != nil && p.peek(n+1).key == "(" &&
@@ -100,7 +101,8 @@ func (p *parser) tableArgument() *Source {
 	return s
 }
 
-// partitionArgument also takes several keys without parentheses, as DESCRIPTOR or a parameter's name shows their end.
+// partitionArgument parses the PARTITION BY of a window table function. Several keys need no parentheses, since the
+// DESCRIPTOR or parameter name after them shows where they end.
 func (p *parser) partitionArgument() []Expr {
 	if p.at("(") {
 		return p.exprsInParens()
@@ -183,7 +185,7 @@ func (p *parser) frameBound() (unbounded bool, distance Expr) {
 	return unbounded, distance
 }
 
-// atWindowClause tells WINDOW w AS (...) from an alias named window.
+// atWindowClause reports whether WINDOW w AS (...) starts here, and not an alias named window.
 func (p *parser) atWindowClause() bool {
 	return p.at("WINDOW") && p.peek(1).isName() && p.peek(2).key == "AS"
 }

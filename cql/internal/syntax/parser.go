@@ -97,7 +97,7 @@ type parser struct {
 	triedAtEnd []string
 
 	nesting int
-	height  int // of the tallest finished part of the expression in hand
+	height  int // of the tallest finished part of the current expression
 	errors  int
 	stopped bool // by a limit
 }

@@ -6,7 +6,7 @@ import (
 	"github.com/beamcql/beamcql/internal/diag"
 )
 
-// queryForm tells a query with its own FROM from a branch of a multi-insert.
+// queryForm says whether a query has its own FROM, or is a branch of a multi-insert.
 type queryForm uint8
 
 const (

@@ -83,7 +83,8 @@ func (p *parser) skipStatement(start int) {
 	}
 }
 
-// skipStatementSet moves to the end of the statement set that starts here, if one does: its END is no statement.
+// skipStatementSet moves past the statement set that starts here, if one does, so that its END is not taken for a
+// statement.
 func (p *parser) skipStatementSet() bool {
 	if !p.atAny("BEGIN", "EXECUTE", "EXPLAIN") || p.peek(1).key != "STATEMENT" {
 		return false

@@ -315,7 +315,7 @@ func (p *parser) insert(first token) Statement {
 	return s
 }
 
-// insertQuery completes what target has begun.
+// insertQuery parses the rest of an INSERT, after its target.
 func (p *parser) insertQuery(first token, s *Insert) *Insert {
 	s.Query = p.query()
 	s.Node = p.from(first)

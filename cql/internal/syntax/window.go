@@ -42,7 +42,7 @@ func (p *parser) window() *Window {
 
 const modeHint = "one of SLIDE and BATCH may come right after ROWS n, RANGE t or RANGE UNBOUNDED"
 
-// windowHints is for words that stray into a window.
+// windowHints has a hint for each word that people wrongly write inside a window.
 var windowHints = map[string]string{
 	"SLIDE": modeHint,
 	"BATCH": modeHint,

@@ -18,7 +18,7 @@ type Program func(b *block.Block) function.Result
 
 // node is a compiled part of an expression.
 type node struct {
-	// run gives any value in the rows that are not wanted. nil wants all.
+	// run evaluates the node. In the rows that are not wanted, the result is unspecified. A nil mask wants all rows.
 	run      func(b *block.Block, wanted []bool) function.Result
 	constant bool // it has the same value in every row
 	impure   bool // it calls users' code, and so must not run for rows that are not wanted
@@ -118,7 +118,7 @@ func (c *compiler) call(call ast.CallExpr) (n node, err error) {
 	return c.apply(overload, n, operands), nil
 }
 
-// apply returns the call of an overload. n says whether its operands are constant or impure.
+// apply returns the call of an overload. The flags of n say whether its operands are constant, or call users' code.
 func (c *compiler) apply(overload *function.Overload, n node, operands func(*block.Block, []bool) []function.Result) node {
 	kernel := overload.NewKernel(c.zone)
 	n.run = func(b *block.Block, wanted []bool) function.Result { return kernel(b.Len(), operands(b, wanted)) }
@@ -129,7 +129,7 @@ func (c *compiler) apply(overload *function.Overload, n node, operands func(*blo
 	return n
 }
 
-// oneRow is what constants are evaluated over.
+// oneRow is the block over which constants are evaluated.
 var oneRow = &block.Block{Time: []int64{0}}
 
 // repeated returns a node that gives the one row of value for every row.

@@ -15,7 +15,8 @@ import (
 	"github.com/beamcql/beamcql/internal/expr/function"
 )
 
-// dialect is CEL for one zone and some libraries. Its environments are costly to build, so scopes share it.
+// dialect holds the CEL environments for one time zone and one set of libraries. They are costly to build, so scopes
+// share them.
 type dialect struct {
 	zone                            *chrono.Zone
 	libraries                       []*Library
@@ -57,7 +58,7 @@ func newDialect(zone *chrono.Zone, libraries []*Library) *dialect {
 	}
 }
 
-// commonOptions lift cel-go's limits: the analyzer has its own, and names the place that passes one.
+// commonOptions turn off cel-go's size limits. The analyzer has its own, and its errors name the place in the script.
 func commonOptions() []cel.EnvOption {
 	return []cel.EnvOption{
 		cel.Variable(RowTime, cel.TimestampType), cel.EagerlyValidateDeclarations(true),
@@ -76,8 +77,8 @@ func fullEnv(zone *chrono.Zone, libraries []*Library) (*cel.Env, error) {
 	)...)
 }
 
-// loweredEnv is the part of CEL that has kernels. Nothing in it is generic, as CEL's own == is:
-// cel-go's checker takes time quadratic in the number of generic calls.
+// loweredEnv declares only the functions that have vector kernels. It has no generic function, not even CEL's own ==,
+// because cel-go's checker takes time quadratic in the number of generic calls.
 var loweredEnv = sync.OnceValues(func() (*cel.Env, error) {
 	var functions functionSet
 	eachOverload(func(name string, o *function.Overload) {
@@ -113,7 +114,8 @@ func (s *functionSet) options() []cel.EnvOption {
 	return options
 }
 
-// signature identifies an overload as CEL sees it. It is never the bare name, which CEL keeps for the function itself.
+// signature returns the ID of an overload in CEL. It always differs from the bare name, which CEL reserves for the
+// function itself.
 func signature(name string, params []*cel.Type) string {
 	words := make([]string, len(params))
 	for i, p := range params {

@@ -35,7 +35,7 @@ const (
 // Scope is the columns and extensions that expressions may name, and the zone in which they work.
 type Scope struct {
 	*dialect
-	// full is all of CEL, for expressions that call cel(). The others need only lowered.
+	// full is the whole of CEL, for expressions that call cel(). The others need only the smaller lowered.
 	full, lowered lazyEnv
 	schema        types.Schema
 	extensions    Extensions
@@ -139,7 +139,7 @@ func firstIssue(issues *cel.Issues) error {
 	return errors.New(plainWords.Replace(siteName.ReplaceAllString(message, "$1")))
 }
 
-// plainWords rewords those of cel-go's messages that speak of its own workings.
+// plainWords rewrites the messages of cel-go that mention its internals.
 var plainWords = strings.NewReplacer(
 	" (in container '')", "", "Syntax error: ", "", "mismatched input '<EOF>'", "the expression ends too soon",
 	"mismatched input", "unexpected", "extraneous input", "unexpected", "token recognition error at:", "unexpected",

@@ -16,13 +16,13 @@ import (
 	"github.com/beamcql/beamcql/internal/expr/function"
 )
 
-// There is no end to nested types, so the overloads that take them are declared for each expression:
-// those of the functions that it calls, for the types that it can reach.
+// Nested types cannot all be listed, so their overloads are declared separately for each expression: only for the
+// functions that it calls, and only for the types that can occur in it.
 
-// maxReached bounds the work of checking, which is quadratic in a function's overloads.
+// maxReached limits the nested types of one expression, since checking is quadratic in a function's overloads.
 const maxReached = 1000
 
-// instantiable holds the functions that have overloads for nested types, by the CEL name of those.
+// instantiable has the functions with overloads for nested types, by the CEL name of those overloads.
 var instantiable = sync.OnceValue(func() map[string]*function.Function {
 	byName := map[string]*function.Function{}
 	for _, section := range function.Sections {
@@ -44,8 +44,8 @@ type instances struct {
 	reached   []types.Type
 }
 
-// declareInstances returns the declarations that an expression needs. Since the overloads of a function with spellings
-// may differ only in their results, it renames those calls.
+// declareInstances returns the declarations that an expression needs. It renames each call that spells its types, as
+// make("ARRAY<LONG>") does, since such overloads may differ only in their result.
 func (c *compiler) declareInstances(parsed ast.Expr, interprets bool) ([]cel.EnvOption, error) {
 	in := instances{compiler: c}
 	var sources []types.Type
@@ -69,7 +69,7 @@ func (c *compiler) declareInstances(parsed ast.Expr, interprets bool) ([]cel.Env
 	return in.declared.options(), nil
 }
 
-// visit notes what a node needs, and returns its type if that is known before checking.
+// visit records the functions and types that a node uses. It returns the node's type if that is known before checking.
 func (in *instances) visit(e ast.Expr) (t types.Type) {
 	switch e.Kind() {
 	case ast.IdentKind:
@@ -151,7 +151,8 @@ func (in *instances) declare(name string, o *function.Overload) {
 	}
 }
 
-// instanceBindings lets the interpreter call the instances. A declaration's own binding would refuse a list that starts with NULL.
+// instanceBindings lets the interpreter call the overloads for nested types. They are bound here, and not in their
+// declarations, because cel-go's own type guard would refuse a list that starts with NULL.
 func (c *compiler) instanceBindings() cel.ProgramOption {
 	var bindings []*functions.Overload
 	for id, o := range c.instances {

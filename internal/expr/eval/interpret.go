@@ -70,7 +70,8 @@ func (c *compiler) interpret(e ast.Expr) (node, error) {
 	}}, nil
 }
 
-// calledBy returns the names of the libraries whose functions e calls, and reaches its sites.
+// calledBy returns the names of the libraries whose functions e calls. It also marks e's calls of users' functions as
+// reached.
 func (c *compiler) calledBy(e ast.Expr) (libraries []string, reachesSite bool) {
 	ast.PreOrderVisit(e, ast.NewExprVisitor(func(e ast.Expr) {
 		if e.Kind() != ast.CallKind {
@@ -87,7 +88,7 @@ func (c *compiler) calledBy(e ast.Expr) (libraries []string, reachesSite bool) {
 	return libraries, reachesSite
 }
 
-// activation shows one row to the interpreter.
+// activation gives the interpreter the columns of one row.
 type activation struct {
 	schema types.Schema
 	block  *block.Block

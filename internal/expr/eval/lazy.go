@@ -11,7 +11,8 @@ import (
 	"github.com/beamcql/beamcql/internal/expr/function"
 )
 
-// needs says, for each function whose first argument can make a later one irrelevant, in which rows it does not.
+// needs has the functions that may skip an argument, such as AND. For each, it says in which rows a later argument is
+// needed, given the first.
 var needs = map[string]func(first function.Result, row, arg int) bool{
 	operators.LogicalAnd: func(first function.Result, row, _ int) bool { return first.IsNull(row) || first.IsTrue(row) },
 	operators.LogicalOr:  func(first function.Result, row, _ int) bool { return !first.IsTrue(row) },
@@ -21,7 +22,8 @@ var needs = map[string]func(first function.Result, row, arg int) bool{
 	},
 }
 
-// operandsOf returns the evaluation of a call's arguments. Pure ones are computed for every row, which is faster than choosing.
+// operandsOf returns a function that evaluates a call's arguments. Those that call no user's code are computed for
+// every row, which is faster than selecting the rows that need them.
 func operandsOf(name string, args []node) func(b *block.Block, wanted []bool) []function.Result {
 	needed := needs[name]
 	return func(b *block.Block, wanted []bool) []function.Result {
@@ -45,7 +47,7 @@ func narrowed(b *block.Block, wanted []bool, keep func(row int) bool) []bool {
 	return rows
 }
 
-// memo is what the calls of function.Once with one argument share, while a block is evaluated.
+// memo holds the result that all calls of function.Once with the same argument share, for the current block.
 type memo struct {
 	arg    node
 	values function.Result

@@ -24,7 +24,7 @@ type Library struct {
 	functions []string // that it adds, or adds overloads to
 }
 
-// RegisterLibrary adds a library, unless it is at odds with CQL's functions or with the libraries before it.
+// RegisterLibrary adds a library, unless it conflicts with CQL's functions or with an earlier library.
 func RegisterLibrary(name string, options []cel.EnvOption) error {
 	l := &Library{name: name, options: slices.Clone(options)}
 	return Libraries.Add(name, l, extension.Guard(l.check))
@@ -77,7 +77,8 @@ func optionsOf(libraries []*Library) (options []cel.EnvOption) {
 	return options
 }
 
-// blame adds to the failure of an expression the libraries that it calls, since cel-go does not say which call failed.
+// blame adds to an expression's error the names of the libraries that it calls, since cel-go does not say which call
+// failed.
 func blame(err error, libraries []string) error {
 	if len(libraries) == 0 {
 		return err

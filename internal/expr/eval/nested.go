@@ -14,7 +14,7 @@ import (
 	"github.com/beamcql/beamcql/internal/expr/function"
 )
 
-// encoded is a nested value as a vector holds it. Its type is Wide.
+// encoded is a nested value in the encoding of a vector. Its type is always the Wide one.
 type encoded struct {
 	typ   types.Type
 	value string
@@ -22,7 +22,8 @@ type encoded struct {
 
 func (e encoded) stored() encoded { return e }
 
-// equal is SQL's equality, under which NULL parts equal each other and nothing else. CEL's own would take them for anything.
+// equal is SQL's equality, under which a NULL part equals only another NULL part. CEL's own would let it match any
+// value.
 func (e encoded) equal(other ref.Val) ref.Val {
 	args := oneRowOf([]types.Type{e.typ}, []ref.Val{other})
 	args = append(args, function.Result{Vector: block.Of(e.value)})

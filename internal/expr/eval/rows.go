@@ -13,7 +13,7 @@ import (
 	"github.com/beamcql/beamcql/internal/data/types"
 )
 
-// To CEL, a ROW is an object whose type is named by the spelling of its Wide type.
+// In CEL, a ROW is an object. The name of its type is the text of the ROW's Wide type.
 
 var rowTypes sync.Map // by name
 
@@ -55,7 +55,7 @@ func selected(row types.Type, selector string) int {
 // rowProvider tells the checker of the fields of every ROW.
 type rowProvider struct{ celtypes.Provider }
 
-// withRows must follow the options of libraries, which may need the provider that they know.
+// withRows must come after the options of libraries, since those may expect cel-go's standard type provider.
 func withRows(env *cel.Env) (*cel.Env, error) {
 	return cel.CustomTypeProvider(rowProvider{env.CELTypeProvider()})(env)
 }

@@ -36,11 +36,11 @@ type site struct {
 	reached bool // by the compiler, which skips the repeats of function.Once
 }
 
-// A site's name is its function's, then # and a number. No text can spell one.
+// A site is named by its function, a # and a number. No CEL source can contain such a name.
 var siteName = regexp.MustCompile(function.UserPrefix + `(\w+)#\d+`)
 
-// declareSites gives each call of a user's function a name and a declaration of its own. So it can have its own instance,
-// and any number of arguments, though CEL has no variadic functions.
+// declareSites gives each call of a user's function its own name and declaration. Each call can then have its own
+// instance of the function, and any number of arguments, although CEL has no variadic functions.
 func (c *compiler) declareSites(parsed ast.Expr) (declarations []cel.EnvOption, err error) {
 	ast.PostOrderVisit(parsed, ast.NewExprVisitor(func(e ast.Expr) {
 		if err != nil || e.Kind() != ast.CallKind || e.AsCall().IsMemberFunction() {
@@ -68,7 +68,7 @@ func (c *compiler) declareSites(parsed ast.Expr) (declarations []cel.EnvOption, 
 }
 
 func (s *site) declaration(name string, params []types.Type) cel.EnvOption {
-	// The guards would refuse a list that starts with NULL, and oneRowOf checks the types too.
+	// cel-go's type guards are off, since they would refuse a list that starts with NULL. oneRowOf checks the types.
 	unguarded := decls.DisableTypeGuards(slices.ContainsFunc(params, func(p types.Type) bool { return p.Kind.IsNested() }))
 	return cel.Function(name, unguarded, cel.Overload(name+"()", celTypes(params), celType(s.user.Result), cel.OverloadIsNonStrict(),
 		cel.FunctionBinding(func(values ...ref.Val) ref.Val {
@@ -76,7 +76,7 @@ func (s *site) declaration(name string, params []types.Type) cel.EnvOption {
 		})))
 }
 
-// reach returns the site that has a name, or nil, and notes that it is to be started.
+// reach returns the site with this name, or nil, and marks it as one that must be started.
 func (c *compiler) reach(name string) *site {
 	s := c.sites[name]
 	if s != nil {

@@ -141,7 +141,7 @@ func fromCEL(t types.Type, value ref.Val, r *function.Result, row int) {
 	}
 }
 
-// opaque is a DECIMAL, DATE or TIME in the interpreter.
+// opaque is how the interpreter holds a DECIMAL, DATE or TIME, for which CEL has no type.
 type opaque struct {
 	kind   types.Kind
 	count  int64

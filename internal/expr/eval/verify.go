@@ -12,11 +12,11 @@ import (
 	"github.com/beamcql/beamcql/internal/expr/function"
 )
 
-// maxVerifiedDepth is beyond any expression that the analyzer makes, and far from the end of the stack.
+// maxVerifiedDepth is deeper than any expression that the analyzer makes, and too shallow to overflow the stack.
 const maxVerifiedDepth = 12_000
 
-// Verify is Check for an expression that may not have come from the analyzer. If it succeeds, only a factory can fail Compile.
-// It takes the work of checking from a budget, and fails without doing it if that is too small.
+// Verify is Check for an expression from a plan file, which someone may have edited. If it succeeds, Compile can fail
+// only in a user's factory. It charges the work of checking to a budget, and fails at once if that is too small.
 func (s *Scope) Verify(text string, budget *int) (types.Type, error) {
 	tooLarge := errors.New("the expressions are too large to check")
 	*budget -= 1 + len(text)/8
@@ -56,7 +56,8 @@ func (s *Scope) Verify(text string, budget *int) (types.Type, error) {
 	return c.resultOf(c.checked.Expr())
 }
 
-// lowered says whether an expression has, outside cel(), only the forms that compile expects, and whether it reads no row.
+// lowered reports whether an expression has, outside cel(), only the forms that the compiler writes, and whether it is
+// a constant.
 func lowered(e ast.Expr) (constant bool, err error) {
 	if e.Kind() == ast.IdentKind || e.Kind() == ast.LiteralKind {
 		return e.Kind() == ast.LiteralKind, nil

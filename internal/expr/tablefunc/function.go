@@ -15,7 +15,7 @@ import (
 	"github.com/beamcql/beamcql/internal/extension"
 )
 
-// Function is a Go function that returns a slice of rows: a table function, or a data source's.
+// Function is a user's Go function that returns a slice of rows. It serves as a table function or as a data source.
 type Function struct {
 	*function.Func
 	Row *gotype.Record
@@ -26,7 +26,8 @@ type Function struct {
 // NewFunction checks the signature of a table function or of its factory.
 func NewFunction(fn any) (*Function, error) { return newFunction(Functions, fn, wholeRecord) }
 
-// RegisterDataSource checks what opens a data source, and makes it known both to scripts and to workers.
+// RegisterDataSource checks the function that opens a data source, and registers it for both the compiler and the
+// workers.
 func RegisterDataSource(name string, open any) error {
 	var described connector.User
 	f, fault := newFunction(DataSources, open, gotype.RecordOf)
@@ -54,7 +55,7 @@ func newFunction(registry *extension.Registry[*Function], fn any, recordOf func(
 	return &Function{checked, row, registry}, nil
 }
 
-// Check says why f cannot be called with these arguments for these columns.
+// Check returns an error if f cannot take these arguments, or cannot give these columns.
 func (f *Function) Check(name string, args, columns types.Schema) error {
 	suits := func(arg types.Column, param types.Type) bool {
 		return arg.Type.Wide() == param.Wide()
@@ -68,7 +69,7 @@ func (f *Function) Check(name string, args, columns types.Schema) error {
 	return nil
 }
 
-// Instance is a Function that has its properties.
+// Instance is a Function that has been opened with its properties.
 type Instance struct {
 	guard
 	function *Function
@@ -102,11 +103,13 @@ func (i *Instance) Close() error {
 	})
 }
 
-// Call adds the rows for one row of arguments, or none if it fails. A NULL that no pointer takes gives none, without a call.
-// It is as safe for concurrent use as the user's function.
+// Call appends the function's rows for one row of arguments, or none if it fails. If an argument is NULL and its
+// parameter is not a pointer, the function is not called and gives no rows. A Call is safe for concurrent use if the
+// user's function is.
 type Call func(ctx context.Context, args []*block.Vector, row int, to *Rows) error
 
-// Bind returns the Call that fills some columns with at most so many rows. advice says what to do about more.
+// Bind returns a Call that fills the given columns, and fails if the function gives more rows than the limit. advice is
+// added to that error.
 func (i *Instance) Bind(args, columns types.Schema, most int, advice string) (Call, error) {
 	f := i.function
 	if err := f.Check(i.use.Name, args, columns); err != nil {

@@ -22,7 +22,8 @@ type Operator struct {
 	start func(g guard, config reflect.Value, decode gotype.Decoder, encode gotype.Encoder) (Runner, error)
 }
 
-// Runner is an Operator that has its properties, and a State for each key. It is for one goroutine.
+// Runner is an Operator that has been started with its properties, and keeps a State for each key. It is not safe for
+// concurrent use.
 type Runner interface {
 	// Step adds what the operator emits for one row of its input columns, or nothing if it fails.
 	Step(key []byte, input []*block.Vector, row int, to *Rows) error
@@ -63,7 +64,7 @@ func NewOperator[Config, State, In, Out any](open func(Config) (func(*State, In,
 	return o, nil
 }
 
-// Check says why o cannot take rows of these columns and give those.
+// Check returns an error if o cannot take rows of the input columns, or cannot emit the output columns.
 func (o *Operator) Check(name string, input, output types.Schema) error {
 	if mismatch := cmp.Or(o.In.Check(input, true), o.Out.Check(output, false)); mismatch != nil {
 		return fmt.Errorf("the plan was made for another operator %s: %s", name, mismatch.Message)
@@ -100,7 +101,7 @@ type runner[State, In, Out any] struct {
 	encode gotype.Encoder
 	emit   func(Out) // add, bound once
 
-	// Of the step in hand:
+	// These belong to the current step:
 	to      *Rows
 	emitted int
 	fault   error // of the first row that could not be added

@@ -22,7 +22,8 @@ type states[State any] struct {
 
 type keyed[State any] struct {
 	state State
-	// lost says why the State could not be saved or restored. Each later row of the key is bad, since its results would be wrong.
+	// lost is why the State could not be saved or restored. Every later row of the key is then bad, since its results
+	// would be wrong.
 	lost error
 }
 
@@ -30,7 +31,7 @@ func newStates[State any](g guard, codec extension.StateCodec[State]) *states[St
 	return &states[State]{guard: g, codec: codec, byKey: map[string]*keyed[State]{}, spare: &keyed[State]{}}
 }
 
-// find returns a key's State, which goes back through keep.
+// find returns a key's State. The caller stores it again with keep.
 func (s *states[State]) find(key []byte) *keyed[State] {
 	if held := s.byKey[string(key)]; held != nil {
 		return held
@@ -47,7 +48,7 @@ func (s *states[State]) keep(key []byte, held *keyed[State]) {
 	}
 }
 
-// Save returns a row for each key: the key, its State, and why that is lost or else nothing.
+// Save returns a row for each key: the key, its State, and the reason if the State is lost.
 func (s *states[State]) Save() *block.Block {
 	keys := slices.Sorted(maps.Keys(s.byKey))
 	encoded, reasons := make([]string, len(keys)), make([]string, len(keys))

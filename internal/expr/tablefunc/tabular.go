@@ -10,7 +10,7 @@ import (
 	"github.com/beamcql/beamcql/internal/extension"
 )
 
-// What the program has registered.
+// The registries of users' table functions, data sources and operators.
 var (
 	Functions   = &extension.Registry[*Function]{Role: "table function"}
 	DataSources = &extension.Registry[*Function]{Role: "data source"}
@@ -26,13 +26,13 @@ type Use struct {
 	Properties extension.Values `json:"properties,omitempty"`
 }
 
-// Rows gathers what calls give.
+// Rows collects the rows that calls give.
 type Rows struct {
 	Columns []*block.Vector
 	N       int // their length; there may be no columns
 }
 
-// NewRows returns no rows of a schema.
+// NewRows returns an empty collection with the given schema.
 func NewRows(schema types.Schema) *Rows { return &Rows{Columns: block.New(schema).Columns} }
 
 // Resize cuts r to n rows, or extends it with zero values.
@@ -43,7 +43,7 @@ func (r *Rows) Resize(n int) {
 	}
 }
 
-// guard runs one extension's code, and takes back what a call has added to some rows if it fails.
+// guard runs a user's code. If a call fails, it removes the rows that the call has added.
 type guard struct {
 	call   func(name string, code func() error) error // its registry's
 	config *extension.Config
@@ -63,7 +63,7 @@ func (g guard) fill(to *Rows, code func() error) error {
 	return err
 }
 
-// wholeRecord returns the Record of a type all of whose fields will be columns.
+// wholeRecord returns the Record of a Go type, and requires every field to be usable as a column.
 func wholeRecord(t reflect.Type) (*gotype.Record, error) {
 	record, err := gotype.RecordOf(t)
 	if err != nil {

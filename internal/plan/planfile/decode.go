@@ -38,7 +38,7 @@ func readText(r io.Reader) ([]byte, error) {
 	return text, err
 }
 
-// placedError is a fault at an offset in the file.
+// placedError is an error at a byte offset in the file.
 type placedError struct {
 	offset int64
 	reason string
@@ -83,7 +83,7 @@ func decode(text []byte) (*plan.Plan, error) {
 	return p, nil
 }
 
-// isPlanFile reports whether text is, or once was, a plan file.
+// isPlanFile reports whether text looks like a plan file, even a damaged one.
 func isPlanFile(text []byte) bool {
 	return bytes.HasPrefix(bytes.TrimSpace(text), []byte("{")) && bytes.Contains(text, []byte(`"`+versionKey+`"`))
 }
@@ -147,7 +147,7 @@ func unmarshal(text []byte, value any) error {
 	return reworded(d.Decode(value))
 }
 
-// reworded rids package json's errors of Go's names.
+// reworded rewrites an error of package json so that it names keys, and not Go's types and fields.
 func reworded(err error) error {
 	if err == nil {
 		return nil

@@ -24,7 +24,8 @@ const (
 
 const versionKey, checksumKey = "beamcql_plan", "checksum"
 
-// document is a file. While it is read, its operators are raw, so that a fault can name its operator.
+// document is the content of a plan file. While it is being read, its operators stay raw JSON, so that an error can
+// name the operator.
 type document[O any] struct {
 	Version     int            `json:"beamcql_plan"`
 	Checksum    *string        `json:"checksum,omitzero"`
@@ -37,7 +38,8 @@ type document[O any] struct {
 	Transitions []transition   `json:"transitions"`
 }
 
-// operator has a raw body while it is read, since the kind gives the type.
+// operator is one operator of a document. While it is being read, its body stays raw JSON until the kind gives its
+// type.
 type operator[B any] struct {
 	Kind string `json:"kind"`
 	plan.Label
@@ -135,7 +137,7 @@ func layOut(compact []byte) []byte {
 	_ = json.Indent(&indented, compact, "", "  ") // it is the encoder's own output
 	const width = 120
 	var lines [][]byte
-	var open []int // the first lines of the objects and arrays in hand
+	var open []int // the first lines of the open objects and arrays
 	for line := range bytes.SplitSeq(indented.Bytes(), []byte("\n")) {
 		lines = append(lines, line)
 		switch first, last := bytes.TrimSpace(line)[0], line[len(line)-1]; {

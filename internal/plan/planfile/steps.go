@@ -18,8 +18,8 @@ import (
 	"github.com/beamcql/beamcql/internal/plan"
 )
 
-// Resolve returns steps in which each that loads a plan has it. It writes nothing: a plan that an earlier step saves
-// is decoded from what that step would write. Relative paths start at dir.
+// Resolve returns a copy of steps with each plan file loaded. It writes nothing: if an earlier step saves the file, the
+// plan is decoded from what that step would write. Relative paths start at dir.
 func Resolve(steps []plan.Step, dir string) ([]plan.Step, error) {
 	dir, err := filepath.Abs(dir)
 	if err != nil {
@@ -80,8 +80,8 @@ func destination(dir, path string) files.Destination {
 	return files.NewDestination(dir, connector.Sink{Path: path, Shards: 1}, rand.Text())
 }
 
-// CheckSaves says which of the resolved steps cannot save its plan, or would harm a file by that. dir is absolute.
-// It also refuses a plan whose output is a plan file that the script loads.
+// CheckSaves returns an error if one of the resolved steps cannot save its plan, or would destroy another file by
+// saving it. It also refuses a plan that writes its rows over a plan file which the script loads. dir is absolute.
 func CheckSaves(steps []plan.Step, dir string) error {
 	for _, step := range steps {
 		if file := step.Load; file != nil {

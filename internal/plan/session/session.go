@@ -10,7 +10,8 @@ import (
 type Compiler interface {
 	// Compile compiles one statement, or none, and leaves the catalog as it is.
 	Compile(text diag.Part, rows RowForm) (Statement, error)
-	// Complete returns the start of a word at the end of before, and what it could become. after follows the cursor.
+	// Complete returns the partial word at the end of before, and its possible completions. after is the text after the
+	// cursor.
 	Complete(before, after string) (word string, candidates []string)
 	// Cut returns the length of the first statement in text with its semicolon, or 0 if that has not ended.
 	Cut(text string) int
@@ -34,7 +35,7 @@ type Statement struct {
 	Kind     Kind
 	Steps    []plan.Step // at most one of them runs a plan
 	Warnings []diag.Diagnostic
-	// Unsubmitted means that a script that ended with this statement would have an application to submit.
+	// Unsubmitted reports whether, after this statement, there is an application that has not been submitted.
 	Unsubmitted bool
 	// Commit makes the statement's change to the catalog. Nothing else may have been committed since it was compiled.
 	Commit func()
