@@ -40,7 +40,7 @@ type LiveInput struct {
 	HeldBy string
 	// Silence is for how long that partition has had no record, once that is noticeable.
 	Silence time.Duration
-	// Idle means that all its partitions are silent, so that the watermark moves with the clock.
+	// Idle means that all its partitions are silent, so that the watermark either moves with the clock or, as HeldBy then says, waits for a later row.
 	Idle bool
 }
 

@@ -24,6 +24,9 @@ type Input = host.Input
 // Live input waits in state for the watermark. Of inputs past the kernel's own, only the last row's time counts.
 func Ordered(s beam.Scope, config job.Config, op window.Operator, shards int, inputs ...Input) Flow {
 	e := newExchange(config, shards, false)
+	if op.OnArrival && shards == config.Shards { // the sink can then sort the results of rows that arrive together
+		e.Lanes = 1
+	}
 	senders := sendersOf(config, e, inputs, op.Inputs(), func(i int) any {
 		schema := op.Input
 		if op.Sides != nil {
@@ -33,6 +36,7 @@ func Ordered(s beam.Scope, config job.Config, op window.Operator, shards int, in
 		return &shardFn{
 			Input: i, Fields: in.ShardBy, Columns: schema.Indexes(in.ShardBy), Exchange: e, Live: config.Live,
 			Announces: op.Flushes() && !in.Paired, Undated: op.Flushes() && in.Paired,
+			Arrivals: arrivalsOf(config, op),
 		}
 	})
 	switch {
@@ -40,7 +44,7 @@ func Ordered(s beam.Scope, config job.Config, op window.Operator, shards int, in
 		return Flow{}
 	case config.Live:
 		flow := each(s, e.apply(s, senders...), func() any { return newStatefulFn(config, op, shards) })
-		if op.Flushes() {
+		if op.Flushes() || op.OnArrival {
 			flow.Order = job.Held
 		} else if shards == 1 {
 			flow.Order = job.Sorted
@@ -84,6 +88,8 @@ type shardFn struct {
 	Exchange exchange
 	// Announces makes every shard hear of the last row's time, whether or not it gets rows. Undated tells it to none.
 	Announces, Undated, Live bool
+	// Arrivals is set if the receiver takes rows as they come.
+	Arrivals *arrivals `json:",omitempty"`
 
 	backlog backlog
 	routes  [][]int32 // by shard; empty between calls
@@ -104,6 +110,9 @@ func (f *shardFn) FinishBundle(emit emitParcel) {
 	if all == nil {
 		return
 	}
+	if f.Arrivals == nil {
+		all = all.AtWatermark()
+	}
 	stamp, latest := stampOf(all, f.Live), slices.Max(all.Time)
 	if f.Undated {
 		latest = block.NoTime
@@ -122,6 +131,9 @@ func (f *shardFn) FinishBundle(emit emitParcel) {
 			p.rows, routes[shard] = all.Take(rows), rows[:0]
 		} else if !f.Announces {
 			continue
+		}
+		if f.Arrivals != nil {
+			stamp = f.Arrivals.nextStamp(shard)
 		}
 		emit(stamp, f.Exchange.key(window.Bucket{Shard: shard}), p)
 	}

@@ -42,7 +42,7 @@ func (f *panesFn) String() string {
 func (f *panesFn) StartBundle(emitParcel) { f.latest = block.NoTime }
 
 func (f *panesFn) ProcessElement(b *block.Block, emit emitParcel) {
-	f.latest = max(f.latest, slices.Max(b.Time))
+	f.latest = max(f.latest, slices.Max(b.AtWatermark().Time))
 	if f.kernel.Add(b) {
 		f.FinishBundle(emit)
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/state"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/timers"
 
+	"github.com/beamcql/beamcql/internal/connector/live"
 	"github.com/beamcql/beamcql/internal/data/block"
 	"github.com/beamcql/beamcql/internal/data/chrono"
 	"github.com/beamcql/beamcql/internal/operator/window"
@@ -98,10 +99,14 @@ type head struct {
 	Version int
 	Shards  int // of the job that has written it
 	// Token is random, since a count could match what a worker kept of a bundle that was aborted.
-	Token    string
-	Journal  window.Journal
-	Latest   int64 // the time of the last row of any shard
-	Due, End timer
+	Token   string
+	Journal window.Journal
+	Latest  int64 // the time of the last row of any shard
+	// Reached is Latest without the rows that are dated far ahead of the clock, which the watermark may never approach.
+	Reached int64
+	// Watermark is the time of the last timer that has fired.
+	Watermark int64
+	Due, End  timer
 }
 
 // shard is a head and the buffer that it describes.
@@ -118,7 +123,7 @@ type cacheKey struct {
 
 // load reads all the state that a call needs, since a cell must not be read after it has been written.
 func (f *statefulFn) load(states state.Provider, key int64) (*shard, error) {
-	h := head{Version: headVersion, Shards: f.Shards, Journal: window.NewJournal(), Latest: block.NoTime}
+	h := head{Version: headVersion, Shards: f.Shards, Journal: window.NewJournal(), Latest: block.NoTime, Reached: block.NoTime, Watermark: block.NoTime}
 	encoded, found, err := f.Head.Read(states)
 	if found && err == nil {
 		err = json.Unmarshal(encoded, &h)
@@ -144,16 +149,18 @@ func (f *statefulFn) load(states state.Provider, key int64) (*shard, error) {
 }
 
 // store writes the head, and a snapshot if one is due, and sets the due timer.
-func (f *statefulFn) store(ctx context.Context, states state.Provider, clock timers.Provider, key int64, s *shard, entry []byte) error {
+func (f *statefulFn) store(ctx context.Context, states state.Provider, clock timers.Provider, key int64, s *shard, entries ...[]byte) error {
 	var err error
 	snapshot, replace := s.Journal.Compact(s.buffer)
 	if f.Job.Embedded && !f.Job.Forgetful { // nothing would read the bag; the journal only measures the state
-		entry = nil
+		entries = nil
 	} else if replace {
-		err, entry = f.Entries.Clear(states), snapshot
+		err, entries = f.Entries.Clear(states), [][]byte{snapshot}
 	}
-	if entry != nil {
-		err = errors.Join(err, f.Entries.Add(states, entry))
+	for _, entry := range entries {
+		if entry != nil {
+			err = errors.Join(err, f.Entries.Add(states, entry))
+		}
 	}
 	f.Count(ctx, job.StateBytes, int64(s.Journal.Bytes()-s.bytes))
 	f.replace(clock, &s.Due, f.dueTimer(s))
@@ -178,14 +185,25 @@ func (f *statefulFn) ProcessElement(
 		return f.Fail(err)
 	}
 	out := f.Open(ctx, time, rows, notes)
-	var entry []byte
-	if p.rows != nil {
-		entry = s.Journal.Add(s.buffer, p.input, p.rows, out)
+	var entries [][]byte
+	switch {
+	case p.rows == nil:
+	case f.Operator.OnArrival:
+		for _, next := range arrivalsOf(f.Job, f.Operator).receive(bucketOf(key).Shard, time, p) {
+			progress := window.Progress{Watermark: s.Watermark, Horizon: live.Horizon(s.Watermark)}
+			entries = append(entries, s.Journal.Apply(s.buffer, f.Operator, next.input, next.rows, progress, out))
+		}
+		f.setProbes(clock, p.latest, p.latest)
+	default:
+		entries = append(entries, s.Journal.Add(s.buffer, p.input, p.rows, out))
 		f.setProbes(clock, p.rows.Earliest(), max(p.latest, slices.Max(p.rows.Time)))
 	}
 	s.Latest = max(s.Latest, p.latest)
+	if p.latest <= live.Horizon(s.Watermark) {
+		s.Reached = max(s.Reached, p.latest)
+	}
 	f.replace(clock, &s.End, f.endTimer(s))
-	return cmp.Or(out.Close(), f.store(ctx, states, clock, key, s, entry))
+	return cmp.Or(out.Close(), f.store(ctx, states, clock, key, s, entries...))
 }
 
 // horizon returns the time past which a shard must not advance. What the end of the input flushes comes before all that
@@ -202,13 +220,13 @@ func (f *statefulFn) horizon(s *shard) int64 {
 func (f *statefulFn) dueTimer(s *shard) timer {
 	const farBehind = 10_000 // milliseconds
 	due := s.buffer.Due()
-	if due == window.EndOfTime || due > f.horizon(s) {
+	if due == window.EndOfTime || due > f.horizon(s) || f.Operator.OnArrival {
 		return timer{}
 	}
 	if f.Job.Prompt {
 		return timer{At: due + 1, Hold: s.buffer.Earliest()}
 	}
-	next := timer{At: tickOf(due+(max(s.Latest, due+farBehind)-due-farBehind)/2) + tick, Hold: tickOf(s.buffer.Earliest())}
+	next := timer{At: tickOf(due+(max(s.Reached, due+farBehind)-due-farBehind)/2) + tick, Hold: tickOf(s.buffer.Earliest())}
 	if s.Due.Hold == next.Hold && due < s.Due.At && s.Due.At <= next.At && s.Due != (timer{}) {
 		return s.Due // it has not fired, or the work would be done
 	}
@@ -254,11 +272,15 @@ func (f *statefulFn) OnTimer(
 		// It was cleared, which no probe is. Beam's Go SDK fires such a timer, whatever the watermark, if another follows in the bundle.
 	case t.At == endOfInput:
 		s.Journal.Finish(s.buffer, s.Latest, out)
+	case f.Operator.OnArrival:
+		s.Watermark = max(s.Watermark, t.At)
+		s.buffer.Expire(s.Watermark)
 	default:
+		s.Watermark = max(s.Watermark, t.At)
 		s.Journal.Advance(s.buffer, min(t.At-1, f.horizon(s)), out) // rows of the watermark's own time can still come
 	}
 	if t == s.Due {
 		s.Due = timer{}
 	}
-	return cmp.Or(out.Close(), f.store(ctx, states, clock, key, s, nil))
+	return cmp.Or(out.Close(), f.store(ctx, states, clock, key, s))
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/beamcql/beamcql/transforms/internal/host"
 )
 
-func init() { host.Register(&retimeFn{}, &leadersFn{}) }
+func init() { host.Register(&retimeFn{}, &lateFn{}, &leadersFn{}) }
 
 // Retime gives each row the clock's time.
 func Retime(s beam.Scope, config job.Config, c kernel.Context, lanes []beam.PCollection) Flow {
@@ -21,6 +21,28 @@ type retimeFn struct{ mapper }
 
 func (f *retimeFn) String() string { return "give each row the clock's time" }
 func (f *retimeFn) Setup()         { f.apply = kernel.NewRetime(f.ID) }
+
+// DropLate drops the late rows whose batches of a periodic window had all closed; without a window, every late row.
+func DropLate(s beam.Scope, config job.Config, c kernel.Context, batches *plan.Window, lanes []beam.PCollection) Flow {
+	return each(s, lanes, func() any { return &lateFn{mapper: mapper{Site: site(config, c)}, Batches: batches} })
+}
+
+type lateFn struct {
+	mapper
+	Batches *plan.Window
+}
+
+func (f *lateFn) String() string {
+	if f.Batches != nil {
+		return "drop the rows whose windows have closed"
+	}
+	return "drop late rows"
+}
+
+func (f *lateFn) Setup() (err error) {
+	f.apply, err = window.NewLateFilter(f.Context, f.Batches)
+	return f.Fail(err)
+}
 
 // KeepLeaders drops rows that cannot be within the limit of a Number.
 func KeepLeaders(s beam.Scope, config job.Config, c kernel.Context, number *plan.Number, lanes []beam.PCollection) Flow {

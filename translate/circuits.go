@@ -2,7 +2,6 @@ package translate
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 
@@ -21,6 +20,7 @@ type circuits struct {
 	late []bool
 	// floored operators hand on results that a restarted job could repeat from part of their input.
 	floored []bool
+	timing
 }
 
 type circuit struct {
@@ -35,7 +35,7 @@ func liveFeed(config job.Config, op *plan.Operator) (*plan.Input, bool) {
 
 func planCircuits(p *plan.Plan, config job.Config) circuits {
 	n := len(p.Operators)
-	c := circuits{of: make([]*circuit, n), late: make([]bool, n), floored: make([]bool, n)}
+	c := circuits{of: make([]*circuit, n), late: make([]bool, n), floored: make([]bool, n), timing: planTiming(p, config)}
 	commits := func(op *plan.Operator) bool {
 		input, ok := liveFeed(config, op)
 		return ok && input.Source.Commits() && config.WritesAsItGoes()
@@ -46,7 +46,7 @@ func planCircuits(p *plan.Plan, config job.Config) circuits {
 			c.of[id] = &circuit{Circuit: live.Circuit{ID: id}}
 		}
 		op, own := p.Operators[id], c.of[first]
-		c.of[id], own.Timed = own, own.Timed || op.NeedsWatermark()
+		c.of[id], own.Timed = own, own.Timed || c.eventTime[id]
 		input, isFeed := liveFeed(config, op)
 		if isFeed {
 			own.Readers += input.Source.Readers()
@@ -61,11 +61,8 @@ func planCircuits(p *plan.Plan, config job.Config) circuits {
 				}
 			}
 		}
-		inherits := func(of []bool) bool {
-			return slices.ContainsFunc(p.Inputs(op), func(from *plan.Operator) bool { return of[from.ID] })
-		}
-		c.late[id] = isFeed || op.IgnoresTime() && inherits(c.late)
-		c.floored[id] = !afresh[id] && (inherits(c.floored) || resumed[id] && !op.IgnoresTime())
+		c.late[id] = isFeed || (op.IgnoresTime() || op.KeepsFirstRows()) && anyInput(p, op, c.late)
+		c.floored[id] = !afresh[id] && (anyInput(p, op, c.floored) || resumed[id] && !op.IgnoresTime())
 	}
 	return c
 }
@@ -85,8 +82,8 @@ func (s step) gate(op *plan.Operator) (notes []beam.PCollection) {
 		if s.circuits.floored[in.operator] && (isOutput || op.TakesLateRows()) {
 			in.lanes = liveio.Floor(s.scope, s.config, s.context, s.circuits.of[op.ID].Circuit, in.lanes)
 		}
-		if s.circuits.late[in.operator] && !op.IgnoresTime() {
-			flow := liveio.Late(s.scope, s.config, s.context, op.TakesLateRows(), in.lanes)
+		if rule, batches := op.LateRule(i); s.circuits.late[in.operator] && rule != plan.AllLateRows {
+			flow := transforms.DropLate(s.scope, s.config, s.context, batches, in.lanes)
 			in.lanes, notes = flow.Lanes, append(notes, flow.Notes...)
 		}
 		s.inputs[i] = in

@@ -75,6 +75,9 @@ func (s step) updating() *window.Updating {
 	if s.changelogs.updating[id] {
 		u.Period = settings.MiniBatch
 	}
+	if s.circuits.onArrival[id] { // the rows that arrive together are moved to one millisecond
+		u.Period = min(u.Period, 1)
+	}
 	if s.config.WritesAsItGoes() && !u.Final { // a replay must give the rows of the bounded job
 		u.TTL = settings.StateTTL
 	}
@@ -82,12 +85,13 @@ func (s step) updating() *window.Updating {
 }
 
 func (s step) update(op window.Operator, d plan.Distribution) transforms.Flow {
+	op.OnArrival = s.circuits.onArrival[op.ID]
 	return transforms.Update(s.scope, s.config, op, s.shards(d), transforms.Input{Lanes: s.lanes(), ShardBy: d.Fields})
 }
 
 func (s step) updatingAggregate(a *plan.Aggregate) transforms.Flow {
 	u := s.updating()
-	u.Partial = !u.Retracts[0] && (u.Final || u.Period > 0 && !s.context.Settings.OnePhase)
+	u.Partial = !u.Retracts[0] && (u.Final || u.Period > 0 && !s.context.Settings.OnePhase && !s.circuits.onArrival[s.context.ID])
 	return s.update(window.Operator{Context: s.context, Aggregate: a, Updating: u}, a.Distribution)
 }
 
@@ -111,7 +115,7 @@ func (s step) deduplicate(d *plan.Deduplicate) transforms.Flow {
 
 func (s step) regularJoin(j *plan.Join) transforms.Flow {
 	op, inputs, shards := s.shuffled(2)
-	op.Join, op.Updating = j, s.updating()
+	op.Join, op.Updating, op.OnArrival = j, s.updating(), s.circuits.onArrival[op.ID]
 	return transforms.Ordered(s.scope, s.config, op, shards, inputs...)
 }
 

@@ -19,6 +19,7 @@ func (s step) shards(d plan.Distribution) int {
 }
 
 func (s step) ordered(op window.Operator, d plan.Distribution) transforms.Flow {
+	op.OnArrival = s.circuits.onArrival[op.ID]
 	return transforms.Ordered(s.scope, s.config, op, s.shards(d), transforms.Input{Lanes: s.lanes(), ShardBy: d.Fields})
 }
 

@@ -46,6 +46,8 @@ func (r *rates) inputStatus(input sdk.LiveInput, now time.Time) string {
 		parts = append(parts, "watermark "+strings.TrimPrefix(input.Watermark.In(now.Location()).Format(time.DateTime), now.Format(time.DateOnly)+" "))
 	}
 	switch {
+	case input.Idle && input.HeldBy != "":
+		parts = append(parts, "idle, open windows wait for "+input.HeldBy)
 	case input.Idle:
 		parts = append(parts, "idle")
 	case input.Silence > 0:

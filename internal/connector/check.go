@@ -25,7 +25,7 @@ func (s Source) Check(columns types.Schema) error {
 		return err
 	}
 	given := values{
-		"path": s.Path, EventTimeProperty: s.EventTime, "event.delay": millis(s.EventDelay), "event.idle": millis(s.EventIdle),
+		"path": s.Path, EventTimeProperty: s.EventTime, "event.delay": millis(s.EventDelay), "event.idle": s.idleText(),
 		"event.unit": map[int]string{0: "s", 3: "ms", 6: "us", 9: "ns"}[s.EventPrecision],
 	}
 	s.addFeed(given)

@@ -3,6 +3,7 @@ package connector
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"strconv"
 	"strings"
 	"time"
@@ -40,6 +41,49 @@ type Source struct {
 	// EventDelay and EventIdle, in milliseconds, govern the watermark of live input.
 	EventDelay int64 `json:"event_delay_ms,omitzero"`
 	EventIdle  int64 `json:"event_idle_ms,omitzero"`
+	// DefaultIdleGiven tells an event.idle that a script has set to the default's length from the default.
+	DefaultIdleGiven bool `json:"default_idle_given,omitzero"`
+}
+
+// Two values of Source.EventIdle.
+const (
+	NeverIdle   = -1
+	defaultIdle = 30_000
+)
+
+// IdleGiven reports whether the script has set event.idle.
+func (s Source) IdleGiven() bool { return s.EventIdle != defaultIdle || s.DefaultIdleGiven }
+
+// SetIdle sets event.idle, to a number of milliseconds or to NeverIdle.
+func (s *Source) SetIdle(millis int64) {
+	s.EventIdle, s.DefaultIdleGiven = millis, millis == defaultIdle
+}
+
+// idleText returns event.idle as a script would give it.
+func (s Source) idleText() string {
+	switch {
+	case !s.IdleGiven():
+		return "auto"
+	case s.EventIdle == NeverIdle:
+		return "never"
+	}
+	return millis(s.EventIdle)
+}
+
+func setIdle(s *Source, value string) error {
+	switch strings.ToLower(value) {
+	case "auto":
+		s.EventIdle, s.DefaultIdleGiven = defaultIdle, false
+	case "never":
+		s.SetIdle(NeverIdle)
+	default:
+		var idle int64
+		if err := setDuration(&idle, value); err != nil {
+			return fmt.Errorf("%w, or auto or never", err)
+		}
+		s.SetIdle(idle)
+	}
+	return nil
 }
 
 // HasClock reports whether the source's rows have times without event.time: the broker's, or those of their arrival.
@@ -92,12 +136,13 @@ var eventProperties = []Property[Source]{
 		},
 	},
 	{
-		Name: "event.delay", Default: "5s", Doc: "How far out of order the rows of a live partition may come without being late. Bounded input has no late rows, whatever its order.",
+		Name: "event.delay", Default: "5s", Doc: "How far out of order the rows of a live partition may come before their windows can close without them. Bounded input has no late rows, whatever its order.",
 		Set: func(s *Source, value string) error { return setDuration(&s.EventDelay, value) },
 	},
 	{
-		Name: "event.idle", Default: "30s", Doc: "How long a live partition that has been read to its end may stay silent before it stops holding time back.",
-		Set: func(s *Source, value string) error { return setDuration(&s.EventIdle, value) },
+		Name: "event.idle", Default: "auto", Set: setIdle,
+		Doc: "How long a live partition that has been read to its end may stay [silent](live.md#silence) before it stops holding time back, or `never`. " +
+			"With a duration, time follows the clock once all are silent. `auto` is 30 s, after which an `event.time` stops at its newest value.",
 	},
 }
 

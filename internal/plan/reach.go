@@ -13,19 +13,62 @@ func (op *Operator) IgnoresTime() bool {
 	return false
 }
 
-// NeedsWatermark reports whether an operator waits for the watermark, or hands its rows to a Go program that may.
-func (op *Operator) NeedsWatermark() bool {
-	output, isOutput := op.Body.(*Output)
-	return !op.IgnoresTime() || isOutput && output.Sink.Elements()
-}
-
-// TakesLateRows reports whether an operator waits for the watermark only to put its rows in order, so that none is too late for it.
+// TakesLateRows reports whether no row is too late for an operator, since it only needs its rows in some order.
 func (op *Operator) TakesLateRows() bool {
 	switch op.Body.(type) {
 	case *Retime, *Settle:
 		return true
 	}
+	return op.Windowless()
+}
+
+// Windowless reports whether an operator's results follow from all its rows so far, and not from their times:
+// it holds a table, or is the running aggregate of a stream's query that has no window.
+func (op *Operator) Windowless() bool {
+	if a, ok := op.Body.(*Aggregate); ok && a.Window.Measure == Unbounded && a.Window.Text == "" && !a.Window.Batch && !a.Window.Peers {
+		return true
+	}
 	return HoldsTable(op.Body)
+}
+
+// LateRule is which of the late rows of live input reach an operator's kernel.
+type LateRule uint8
+
+// The rules.
+const (
+	// NoLateRows is for an operator that needs its rows in the order of time.
+	NoLateRows LateRule = iota
+	// LateRowsOfOpenBatches lets a late row count in those of its batches that had not closed when it was read.
+	LateRowsOfOpenBatches
+	// AllLateRows is for an operator that takes any, or that alone knows which it can take, as a session does.
+	AllLateRows
+)
+
+// LateRule returns the rule for one of an operator's inputs, and for LateRowsOfOpenBatches the window.
+func (op *Operator) LateRule(input int) (LateRule, *Window) {
+	if op.IgnoresTime() || op.TakesLateRows() || op.KeepsFirstRows() {
+		return AllLateRows, nil
+	}
+	switch body := op.Body.(type) {
+	case *Aggregate:
+		if body.Window.Measure == BySession {
+			return AllLateRows, nil
+		} else if body.Window.Periodic() {
+			return LateRowsOfOpenBatches, &body.Window
+		}
+	case *Join:
+		if body.Batches() && input < len(body.Sides) {
+			return LateRowsOfOpenBatches, &body.Sides[input].Window
+		}
+	}
+	return NoLateRows, nil
+}
+
+// KeepsFirstRows reports whether an operator keeps each key's first row in the order of time. A late row is kept if its
+// key has had none, and is still late for what follows.
+func (op *Operator) KeepsFirstRows() bool {
+	n, ok := op.Body.(*Number)
+	return ok && !n.PerWindow && n.Limit == 1 && n.Numbering == ByRowNumber
 }
 
 // reach returns how many milliseconds of input before a time an operator needs to give all its results from that time on.

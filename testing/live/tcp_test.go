@@ -63,14 +63,14 @@ func TestLateRowsGoToRejectsAndPassWhereNothingWaits(t *testing.T) {
 	s := listen(t)
 	p := run(t, "CREATE INPUT STREAM s (t LONG, k STRING) "+s.source(timed)+`;
 		CREATE OUTPUT STREAM counts (n LONG) SINK ConsoleOutput;
-		INSERT INTO counts SELECT count(*) FROM s[RANGE 10 SECONDS BATCH];
+		INSERT INTO counts SELECT count(*) FROM s[RANGE 1 SECONDS BATCH];
 		SELECT 'passed', k FROM s WHERE k = 'late';
 		SELECT * FROM rejects`)
 	send(t, s.accept(), "5000,a\n3999,late\nbad\n")
 	p.await("three rows", func() bool { return len(p.stdout.lines()) == 3 })
 	printed := regexp.MustCompile(`127\.0\.0\.1:\d+`).ReplaceAllString(p.interrupt().stdout.String(), "server")
 	for _, want := range []string{
-		"passed,late\n", `counts,late,"server, record 2","its time, 1970-01-01 00:00:03.999 +0000, is behind the watermark","3999,late"`,
+		"passed,late\n", `counts,late,"server, record 2","its time, 1970-01-01 00:00:03.999 +0000, is in a window that has closed","3999,late"`,
 		`s,bad,"server, record 3",`, "\n1\n",
 	} {
 		if !strings.Contains(printed, want) {

@@ -24,9 +24,9 @@ func TestAnUpdatingResultTakesLateRows(t *testing.T) {
 	x := newTopic(t, 1)
 	x.send(0, "10,a", "20,b")
 	p := run(t, x.sales()+"SELECT count(*), min(s) FROM sales")
-	p.prints("+I,1,10")
+	p.prints("+I,1,10", "-U,1,10", "+U,2,10")
 	x.send(0, "5,c", "30,d")
-	p.prints("+I,1,10", "-U,1,10", "+U,2,10", "-U,2,10", "+U,3,5")
+	p.prints("+I,1,10", "-U,1,10", "+U,2,10", "-U,2,10", "+U,3,5", "-U,3,5", "+U,4,5")
 	p.interrupt()
 }
 
@@ -44,7 +44,6 @@ func TestUpsertsReplaceAndDeleteInTheTopicsOrder(t *testing.T) {
 	p.interrupt()
 }
 
-// The last row only moves the watermark.
 func TestStateIsForgottenAfterItsTimeToLive(t *testing.T) {
 	t.Parallel()
 	for name, c := range map[string]struct {
@@ -60,7 +59,7 @@ func TestStateIsForgottenAfterItsTimeToLive(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			x, dir := newTopic(t, 1), t.TempDir()
-			x.send(0, "100,a", "101,b", "108,a", "116,a", "117,b", "200,z")
+			x.send(0, "100,a", "101,b", "108,a", "116,a", "117,b")
 			check(t, os.WriteFile(filepath.Join(dir, "shops.csv"), []byte("b,Oslo\n"), 0o666))
 			p := command(t, dir, `SET 'table.exec.state.ttl' = '10 s';
 				CREATE TABLE shops (name STRING, city STRING) WITH ('connector' = 'filesystem', 'path' = 'shops.csv', 'format' = 'csv');`+x.sales()+c.query).start()

@@ -62,6 +62,7 @@ type application struct {
 	settings      plan.Settings
 	defaultFormat string
 	batchMode     bool
+	idleTimeout   *int64
 	streams       map[string]*stream // by lower-case name
 	rejects       *stream            // nil until the script names it
 	streamOrder   []*stream

@@ -26,6 +26,14 @@ var changelogSettings = []connector.Property[Settings]{
 		Set: func(s *Settings, value string) error { return setLength(&s.StateTTL, value) },
 	},
 	{
+		Name: "table.exec.source.idle-timeout",
+		Doc:  "The [`event.idle`](live.md#silence) of every live table that sets none of its own, such as `1 min`; 0 is never.",
+		Set: func(s *Settings, value string) error {
+			s.idleTimeout = new(int64)
+			return setLength(s.idleTimeout, value)
+		},
+	},
+	{
 		Name: "table.exec.mini-batch.enabled", Default: "false", Doc: "Folds the changes to one key in each [mini-batch](updating.md#mini-batches) into one.",
 		Set: func(s *Settings, value string) error { return property.SetBool(&s.miniBatches, value) },
 	},

@@ -24,6 +24,7 @@ type Settings struct {
 	DefaultFormat string
 	batchMode     bool
 	miniBatches   bool
+	idleTimeout   *int64 // nil unless it is set
 }
 
 // SettingSpecs declares the keys of SET.
@@ -141,6 +142,7 @@ func (a *analyzer) readSettings() {
 		settings.MiniBatch = 0
 	}
 	a.settings, a.defaultFormat, a.batchMode = settings.Settings, settings.DefaultFormat, settings.batchMode
+	a.idleTimeout = settings.idleTimeout
 }
 
 // origin is the hint for a fault that has no position.

@@ -54,6 +54,7 @@ func (a *analyzer) scan(t *table, use syntax.Name) *node {
 		rows = a.add(latest, rows.op.Schema, rows)
 	}
 	records.node.op.Body = input
+	a.setIdleTimeout(t, &input.Source)
 	if t.time >= 0 && !input.Source.OnArrival {
 		time := terms[t.time]
 		input.Source.EventTime = t.columns[t.time].Name
@@ -65,6 +66,18 @@ func (a *analyzer) scan(t *table, use syntax.Name) *node {
 		terms[t.time] = term{Expr: rowTimeColumn(eval.RowTime)}
 	}
 	return a.functor(rows, identified(t.columns).Names(), terms)
+}
+
+// setIdleTimeout gives a live table Flink's idle timeout: its own option, or else the setting. In both, 0 turns idleness off.
+func (a *analyzer) setIdleTimeout(t *table, source *connector.Source) {
+	_, hasOption := t.option("scan.watermark.idle-timeout")
+	hasSetting := a.idleTimeout != nil && source.IsFeed() && !source.IdleGiven()
+	if hasSetting {
+		source.SetIdle(*a.idleTimeout)
+	}
+	if (hasOption || hasSetting) && source.EventIdle == 0 {
+		source.SetIdle(connector.NeverIdle)
+	}
 }
 
 // MaxScannedRows is how many rows are read of a database's table, unless its option rows.max says otherwise. They are held in memory.

@@ -30,6 +30,8 @@ type Position struct {
 	Newest int64 `json:"newest"`
 	// Seen is the first record that had not been read when the watermark reached Floor.
 	Seen int64 `json:"seen"`
+	// Future means that the times are far ahead of the clock because the whole feed's are. See Checkpoint.Believable.
+	Future bool `json:"future,omitzero"`
 	// Job is the one that has committed it, if its runner may roll it back. Began is then where that job took up the partition.
 	Job   string    `json:"job,omitzero"`
 	Began *Position `json:"began,omitzero"`

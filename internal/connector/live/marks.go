@@ -2,6 +2,7 @@ package live
 
 import (
 	"maps"
+	"time"
 
 	"github.com/beamcql/beamcql/internal/data/block"
 	"github.com/beamcql/beamcql/internal/data/chrono"
@@ -33,6 +34,7 @@ func (r *Reader) position(p *partition, resume stretch) Position {
 	position := At(resume.Next)
 	if r.rules.Timed {
 		position = Position{Floor: r.marked, Resume: resume.Next, Newest: resume.Newest, Seen: max(p.last().Next, p.start.Seen)}
+		position.Future = position.isAhead(time.Now())
 	}
 	if r.rules.Job != "" {
 		position.Job, position.Began = r.rules.Job, new(p.start)

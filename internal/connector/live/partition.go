@@ -17,8 +17,9 @@ type partition struct {
 	active time.Time // when it last had a record, or may have had one to read
 
 	// history has a stretch for each batch since the first that a restart would need. The first only says where that is.
-	history []stretch
-	recent  []spread // of an Unordered partition
+	history  []stretch
+	recent   []spread // of an Unordered partition
+	outliers outliers
 }
 
 // stretch is the state of a partition after a batch. Each field grows from one to the next.
@@ -53,6 +54,15 @@ func (p *partition) record(next, latest, rows int64) {
 	}
 }
 
+// keepFrom makes the records from a position on count as travelling at a time, so that forget keeps them until then.
+func (p *partition) keepFrom(position, time int64) {
+	for i := range p.history {
+		if s := &p.history[i]; s.Next > position {
+			s.Latest = max(s.Latest, time)
+		}
+	}
+}
+
 // forget drops the history of the records that all travel before a time.
 func (p *partition) forget(before int64) {
 	if needed := sort.Search(len(p.history), func(i int) bool { return p.history[i].Latest >= before }); needed > 1 {
@@ -72,13 +82,12 @@ func (p *partition) rowsAfter(newest int64) int64 {
 // settlingRows is how many rows a message of a backlog may be out of order, where the source keeps none.
 const settlingRows = 250_000
 
-func (p *partition) noteSpread(times []int64) {
-	rows := int64(len(times))
+func (p *partition) noteSpread(least, rows int64) {
 	if n := len(p.recent); n > 0 && p.recent[n-1].rows < settlingRows/64 {
-		p.recent[n-1] = spread{min(p.recent[n-1].least, slices.Min(times)), p.recent[n-1].rows + rows}
+		p.recent[n-1] = spread{min(p.recent[n-1].least, least), p.recent[n-1].rows + rows}
 		return
 	}
-	p.recent = append(p.recent, spread{slices.Min(times), rows})
+	p.recent = append(p.recent, spread{least, rows})
 }
 
 // settled returns the time from which the partition's watermark follows: its newest, or while old records are still coming

@@ -21,7 +21,7 @@ const (
 
 // Rules are what the rest of a plan means for one input's readers.
 type Rules struct {
-	// Timed means that something waits for the watermark. Otherwise that is the clock, and every row travels at it.
+	// Timed means that something waits for the rows' own time. Otherwise the watermark is the clock, and every row travels at it.
 	Timed bool
 	// Reach is how many milliseconds before a result's time the rows lie that it can need.
 	Reach int64
@@ -45,6 +45,9 @@ type Reader struct {
 
 	watermark, lead int64
 	idle            bool
+	// stopped means that all partitions are silent, and that only a later row will move the watermark.
+	stopped         bool
+	warnedOfOutlier bool
 	holder          *partition
 	// retired is the newest time of the partitions that have ended, and active is when the last did.
 	retired int64
@@ -63,6 +66,8 @@ func NewReader(ctx context.Context, spec Spec, rules Rules, c kernel.Context, co
 	saved := Saved{Watermark: block.NoTime, Floor: floor, Marked: block.NoTime, Committed: committed}
 	if rules.Timed {
 		saved.Marked = committed.Floor()
+	} else {
+		saved.Watermark = time.Now().UnixMilli()
 	}
 	return RestoreReader(ctx, spec, rules, c, saved)
 }
@@ -191,7 +196,7 @@ func (r *Reader) admitBatch(p *partition, batch Batch, out kernel.Output) {
 		b.Origin = slices.Repeat([]int64{origin}, b.Len())
 		b = r.timed(p, batch, faults)
 		if b != nil {
-			latest = max(latest, r.sort(p, b, batch.Raw, out))
+			latest = max(latest, r.judge(p, b, batch.Raw, out))
 		}
 	}
 	p.record(batch.Next, latest, records)
@@ -229,60 +234,62 @@ func (r *Reader) timed(p *partition, batch Batch, out *inputOutput) *block.Block
 	return b
 }
 
-// sort hands on rows as on time or late, and returns the newest time among the former.
-func (r *Reader) sort(p *partition, b *block.Block, raw func(int64) string, out kernel.Output) (latest int64) {
+// judge marks the rows that are behind their partition's watermark, and hands all on. It returns the latest time at which one travels.
+func (r *Reader) judge(p *partition, b *block.Block, raw func(int64) string, out kernel.Output) (latest int64) {
 	if !r.rules.Timed {
-		p.newest = max(p.newest, slices.Max(b.Time))
+		p.newest = max(p.newest, min(slices.Max(b.Time), horizonAt(time.Now())))
 		if r.spec.Source.Live() {
-			b.MarkLate(nil)
+			for row := range b.Len() {
+				b.MarkLate(row, r.watermark)
+			}
 		}
 		r.gather(b, out)
 		return block.NoTime
 	}
-	var late []int32
 	latest = block.NoTime
-	handled, delay := r.handledBefore(p), r.delay()
-	onTime := b.Keep(func(row int) bool {
-		t, isNew := b.Time[row], b.Position[row] >= handled
-		least := r.watermark
-		switch {
-		case p.Unordered:
-			least = max(least, minus(p.start.Floor, r.rules.Reach))
-		case isNew:
-			least = max(least, minus(p.newest, delay), p.start.Floor)
-		default:
-			least = max(least, minus(p.newest, delay))
+	handled, delay, horizon := r.handledBefore(p), r.delay(), horizonAt(time.Now())
+	earliest := int64(never) // of the rows that are on time
+	for row, t := range b.Time {
+		if t > horizon && p.isOutlier(t, horizon) {
+			r.addOutlier(p, t, b.Position[row], horizon)
+			if t <= max(horizon, p.newest)+p.heldFor() {
+				latest = max(latest, t)
+			}
+			continue
 		}
-		if t >= least {
-			p.newest, latest = max(p.newest, t), max(latest, t)
-		} else if isNew {
-			late = append(late, int32(row))
+		if p.outliers.count > 0 {
+			r.endOutliers(p)
 		}
-		return t >= least
-	})
-	if onTime.Len() > 0 {
-		if p.Unordered {
-			p.noteSpread(onTime.Time)
+		isNew := b.Position[row] >= handled
+		watermark := r.watermarkOf(p, delay, isNew)
+		if t >= watermark {
+			p.newest, latest, earliest = max(p.newest, t), max(latest, t), min(earliest, t)
+			continue
 		}
-		r.gather(onTime, out)
+		latest = max(latest, watermark)
+		b.MarkLate(row, watermark)
+		if !isNew {
+			b.NoteLate(row, block.LateNote{Reported: true})
+		} else if r.context.Rejecting && raw != nil {
+			b.NoteLate(row, block.LateNote{Record: raw(b.Position[row])})
+		}
 	}
-	if late != nil {
-		r.flush(out)
-		out.Rows(r.markLate(b.Take(late), raw))
+	if p.Unordered && earliest != never {
+		p.noteSpread(earliest, int64(b.Len()))
 	}
+	r.gather(b, out)
 	return latest
 }
 
-func (r *Reader) markLate(b *block.Block, raw func(int64) string) *block.Block {
-	var raws []string
-	if r.context.Rejecting {
-		raws = make([]string, b.Len())
-		for row := 0; row < b.Len() && raw != nil; row++ {
-			raws[row] = raw(b.Position[row])
-		}
+// watermarkOf returns the watermark by which a partition's next row is judged. isNew says that no earlier job has read the row.
+func (r *Reader) watermarkOf(p *partition, delay int64, isNew bool) int64 {
+	switch {
+	case p.Unordered:
+		return max(r.watermark, minus(p.start.Floor, r.rules.Reach))
+	case isNew:
+		return max(r.watermark, minus(p.newest, delay), p.start.Floor)
 	}
-	b.MarkLate(raws)
-	return b
+	return max(r.watermark, minus(p.newest, delay))
 }
 
 // gather joins small batches, since each block has a price.

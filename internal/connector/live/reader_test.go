@@ -75,7 +75,7 @@ func TestRestartsGiveWholeWindows(t *testing.T) {
 			x := &topic{times: make([][]int64, 3), batch: func() int { return 1 + random.IntN(30) }}
 			for id := range x.times {
 				for i := range int64(300) {
-					x.times[id] = append(x.times[id], 2000+i*100-random.Int64N(1500))
+					x.times[id] = append(x.times[id], 2000+i*100-random.Int64N(2000))
 				}
 			}
 			rules := Rules{Timed: true, Reach: size}
@@ -83,11 +83,18 @@ func TestRestartsGiveWholeWindows(t *testing.T) {
 			job := func(committed Checkpoint, rounds int) (written map[int64]int, lateRows int, _ Checkpoint) {
 				r, floor, counts := x.open(t, rules, committed), committed.Floor(), map[int64]int{}
 				for ; rounds > 0 && r.Reading().Lag > 0; rounds-- {
-					onTime, late := round(t, r)
-					for _, time := range onTime {
-						counts[time/size*size+size-1]++
+					var out collected
+					_, err := r.Read(t.Context(), NoPeers, &out)
+					check(t, err)
+					for _, b := range out.blocks {
+						for row, time := range b.Time {
+							if last := time/size*size + size - 1; last >= time+b.LatenessOf(row) {
+								counts[last]++
+							} else if !b.LateNote(row).Reported {
+								lateRows++
+							}
+						}
 					}
-					lateRows += len(late)
 					if random.IntN(5) == 0 {
 						r = restored(t, x, r)
 					} else if m := r.TakeMark(); m != nil && random.IntN(2) == 0 {

@@ -4,6 +4,7 @@ import (
 	"math"
 	"time"
 
+	"github.com/beamcql/beamcql/internal/connector"
 	"github.com/beamcql/beamcql/internal/data/block"
 	"github.com/beamcql/beamcql/internal/run/job"
 )
@@ -43,6 +44,9 @@ func (r *Reader) delay() int64 {
 
 // untilIdle returns how much longer a partition must stay silent before it stops holding time back.
 func (r *Reader) untilIdle(p *partition) time.Duration {
+	if r.spec.Source.EventIdle == connector.NeverIdle {
+		return never
+	}
 	left := time.Duration(r.spec.Source.EventIdle)*time.Millisecond - time.Since(p.active)
 	if !p.CaughtUp {
 		return max(left, time.Nanosecond)
@@ -86,6 +90,7 @@ func (r *Reader) runningAhead(peers Peers) (paused map[int]bool) {
 func (r *Reader) advance(peers Peers) {
 	var next int64
 	now := time.Now().UnixMilli()
+	r.stopped = false
 	r.holder = r.slowest()
 	r.idle = false
 	switch {
@@ -102,8 +107,13 @@ func (r *Reader) advance(peers Peers) {
 	r.mark()
 }
 
-// idleWatermark goes on from the newest time at the pace of the clock, and keeps up with the peers. Before any record it
-// does not jump to the clock, since the data may be old, unless that is the only way not to hold other inputs back.
+// followsClock reports whether the watermark goes on with the clock when every partition is silent. One on the data's
+// own time does not unless the script asks, since a producer that has only paused would lose the rows that it has buffered.
+func (r *Reader) followsClock() bool { return r.spec.Time == nil || r.spec.Source.IdleGiven() }
+
+// idleWatermark returns the watermark of a reader whose partitions are all silent. It keeps up with the peers, and
+// either stops at the newest time or goes on from there at the pace of the clock. Before any record it does not jump to
+// the clock, since the data may be old, unless that is the only way not to hold other readers back.
 func (r *Reader) idleWatermark(peers Peers) int64 {
 	newest, silence := r.retired, time.Since(r.active).Milliseconds()
 	for _, p := range r.partitions {
@@ -114,13 +124,20 @@ func (r *Reader) idleWatermark(peers Peers) int64 {
 		next = peers.fastest
 	}
 	r.lead = minus(newest, r.delay())
+	spare := len(r.partitions) == 0 && r.spec.Readers > 1 // there are more readers than partitions
 	switch {
 	case silence < r.spec.Source.EventIdle: // the last partition has only just ended
 		r.idle = false
 		return r.lead
-	case newest != block.NoTime:
+	case r.spec.Source.EventIdle == connector.NeverIdle && !spare:
+		r.idle = false
+		return r.lead
+	case newest != block.NoTime && r.followsClock():
 		return max(next, r.lead+silence)
-	case r.rules.Blind:
+	case newest != block.NoTime:
+		r.stopped = peers.slowest == never
+		return max(next, newest)
+	case r.rules.Blind && (spare || r.followsClock()):
 		return time.Now().UnixMilli() - r.delay()
 	}
 	return next
@@ -137,6 +154,8 @@ func (r *Reader) Reading() job.Reading {
 	}
 	const noticeable = 2 * time.Second
 	switch p := r.holder; {
+	case r.stopped:
+		reading.HeldBy = "a later row"
 	case p == nil:
 	case p.Awaited:
 		reading.HeldBy = "the messages that " + p.Name + " may deliver again"

@@ -12,6 +12,7 @@ import (
 	"path"
 	"path/filepath"
 	"sync"
+	"time"
 
 	cloud "cloud.google.com/go/pubsub/v2"
 
@@ -28,6 +29,8 @@ const floorVersion = 1
 type floorFile struct {
 	Version int   `json:"version"`
 	Floor   int64 `json:"floor"`
+	// Future is as in live.Position.
+	Future bool `json:"future,omitzero"`
 	// Holding means that a job has, or had when it died, messages that come again only when their leases run out.
 	Holding bool `json:"holding"`
 }
@@ -68,7 +71,9 @@ func (s *store) Load(context.Context) (live.Checkpoint, error) {
 		}
 	}
 	start := live.At(0)
-	start.Floor = s.saved.Floor
+	start.Floor, start.Future = s.saved.Floor, s.saved.Future
+	believable, _ := live.Checkpoint{0: start}.Believable(time.Now())
+	s.saved.Floor = believable.Floor() // so that a commit can replace a floor that a wrong date has set
 	return live.Checkpoint{0: start}, nil
 }
 
@@ -101,7 +106,9 @@ func (s *store) begin(position int64) (died bool, err error) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	s.first, died = position, s.saved.Holding
-	return died, s.save(floorFile{floorVersion, s.saved.Floor, true})
+	next := s.saved
+	next.Holding = true
+	return died, s.save(next)
 }
 
 // hold reports whether a message is new. A repeated one only takes the place of its first delivery.
@@ -127,7 +134,11 @@ func (s *store) full() bool {
 func (s *store) Commit(_ context.Context, c live.Checkpoint) error {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	if err := s.save(floorFile{floorVersion, max(s.saved.Floor, c.Floor()), s.saved.Holding}); err != nil {
+	next := s.saved
+	if c.Floor() > next.Floor {
+		next.Floor, next.Future = c.Floor(), c[0].Future
+	}
+	if err := s.save(next); err != nil {
 		return err
 	}
 	for ; s.first < c[0].Resume && len(s.held) > 0; s.first, s.held = s.first+1, s.held[1:] {
@@ -154,7 +165,9 @@ func (s *store) giveBack() {
 func (s *store) end() error {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	return s.save(floorFile{floorVersion, s.saved.Floor, false})
+	next := s.saved
+	next.Holding = false
+	return s.save(next)
 }
 
 func (s *store) Close() error { return nil }

@@ -23,6 +23,10 @@ type Block struct {
 	Tail                   []string
 	// Kinds is nil if every row is an Insert, as in any stream that is not a changelog.
 	Kinds []Kind
+	// Lateness is how far each row was behind the watermark when it was read; see MarkLate. It is nil if no row was.
+	Lateness []int64
+	// LateNotes is nil if every row's note is the zero value.
+	LateNotes []LateNote
 }
 
 // New returns a block of no rows.
@@ -58,7 +62,7 @@ func (b *Block) Take(rows []int32) *Block {
 	taken := &Block{
 		Columns: make([]*Vector, len(b.Columns)),
 		Time:    take(b.Time, rows), Origin: take(b.Origin, rows), Position: take(b.Position, rows), Tail: take(b.Tail, rows),
-		Kinds: take(b.Kinds, rows),
+		Kinds: take(b.Kinds, rows), Lateness: take(b.Lateness, rows), LateNotes: take(b.LateNotes, rows),
 	}
 	for i, c := range b.Columns {
 		taken.Columns[i] = c.Take(rows)
@@ -86,6 +90,7 @@ func (b *Block) Slice(from, to int) *Block {
 		Columns: make([]*Vector, len(b.Columns)),
 		Time:    slice(b.Time, from, to), Origin: slice(b.Origin, from, to), Position: slice(b.Position, from, to),
 		Tail: slice(b.Tail, from, to), Kinds: slice(b.Kinds, from, to),
+		Lateness: slice(b.Lateness, from, to), LateNotes: slice(b.LateNotes, from, to),
 	}
 	for i, c := range b.Columns {
 		part.Columns[i] = c.Slice(from, to)
@@ -101,6 +106,12 @@ func (b *Block) Resize(n int) {
 	}
 	if b.Kinds != nil {
 		b.Kinds = Resized(b.Kinds, n)
+	}
+	if b.Lateness != nil {
+		b.Lateness = Resized(b.Lateness, n)
+	}
+	if b.LateNotes != nil {
+		b.LateNotes = Resized(b.LateNotes, n)
 	}
 	for _, c := range b.Columns {
 		c.Resize(n)

@@ -15,6 +15,7 @@ import (
 const (
 	plainVersion = 1
 	kindsVersion = 2 // the same, followed by a byte for each row's Kind
+	lateVersion  = 3 // as version 1, followed by any kinds, the rows' Lateness, and any LateNotes
 )
 
 // mostRows and mostColumns stop damaged bytes from asking for more memory than any real block takes.
@@ -25,10 +26,15 @@ const (
 
 var errDamaged = errors.New("damaged block")
 
-// Append appends b's encoding: the version, the counts of rows and columns, the places, each column, and any kinds.
+// Append appends b's encoding: the version, the counts of rows and columns, the places, each column,
+// and any kinds and lateness. It uses the lowest version that can hold b.
 func (b *Block) Append(dst []byte) []byte {
 	dst = slices.Grow(dst, 4*b.Len()*(len(b.Columns)+1)) // a guess, which spares many small steps
-	dst = binary.AppendUvarint(append(dst, plainVersion+flag(len(b.Kinds) > 0)), uint64(b.Len()))
+	version := plainVersion + flag(len(b.Kinds) > 0)
+	if b.HasLate() {
+		version = lateVersion
+	}
+	dst = binary.AppendUvarint(append(dst, version), uint64(b.Len()))
 	dst = binary.AppendUvarint(dst, uint64(len(b.Columns)))
 	dst = appendInts(appendInts(appendInts(dst, b.Time), b.Origin), b.Position)
 	dst = append(dst, flag(b.Tail != nil))
@@ -38,10 +44,26 @@ func (b *Block) Append(dst []byte) []byte {
 	for _, c := range b.Columns {
 		dst = c.append(dst)
 	}
+	if version == lateVersion {
+		dst = append(dst, flag(len(b.Kinds) > 0))
+	}
 	for _, k := range b.Kinds {
 		dst = append(dst, byte(k))
 	}
+	if version == lateVersion {
+		dst = appendLateNotes(appendInts(dst, b.Lateness), b.LateNotes)
+	}
 	return dst
+}
+
+func appendLateNotes(dst []byte, notes []LateNote) []byte {
+	dst = append(dst, flag(len(notes) > 0))
+	records := make([]string, len(notes))
+	for row, note := range notes {
+		records[row] = note.Record
+		dst = append(dst, flag(note.Reported))
+	}
+	return appendStrings(dst, records)
 }
 
 func flag(set bool) byte {
@@ -126,8 +148,8 @@ func appendDecimals(dst []byte, values []decimal.Decimal) []byte {
 
 // Decode reads what Append wrote. The block does not share data's memory.
 func Decode(data []byte) (*Block, error) {
-	if len(data) > 0 && data[0] != plainVersion && data[0] != kindsVersion {
-		return nil, fmt.Errorf("block has format version %d, and this release reads up to version %d", data[0], kindsVersion)
+	if len(data) > 0 && (data[0] < plainVersion || data[0] > lateVersion) {
+		return nil, fmt.Errorf("block has format version %d, and this release reads up to version %d", data[0], lateVersion)
 	}
 	d := decoder{data: data}
 	d.bytes(1)
@@ -142,6 +164,9 @@ func Decode(data []byte) (*Block, error) {
 	}
 	if !d.damaged && data[0] == kindsVersion {
 		b.Kinds = d.kinds(n)
+	}
+	if !d.damaged && data[0] == lateVersion {
+		d.late(b)
 	}
 	if d.damaged || len(d.data) > 0 {
 		return nil, errDamaged
@@ -282,6 +307,21 @@ func (d *decoder) decimals(n int) []decimal.Decimal {
 		d.damaged = d.damaged || !ok
 	}
 	return values
+}
+
+// late reads what follows the columns in lateVersion.
+func (d *decoder) late(b *Block) {
+	if d.byte() != 0 {
+		b.Kinds = d.kinds(b.Len())
+	}
+	b.Lateness = d.ints(b.Len())
+	if d.byte() == 0 {
+		return
+	}
+	reported := d.bytes(b.Len())
+	for row, record := range d.strings(b.Len()) {
+		b.NoteLate(row, LateNote{Record: record, Reported: reported[row] != 0})
+	}
 }
 
 func (d *decoder) kinds(n int) []Kind {

@@ -121,7 +121,7 @@ func TestVersion1StillDecodes(t *testing.T) {
 	if describe(got) != describe(want) {
 		t.Errorf("got\n%swant\n%s", describe(got), describe(want))
 	}
-	if _, err := Decode(slices.Concat([]byte{kindsVersion + 1}, encoded[1:])); err == nil || !strings.Contains(err.Error(), "format version") {
+	if _, err := Decode(slices.Concat([]byte{lateVersion + 1}, encoded[1:])); err == nil || !strings.Contains(err.Error(), "format version") {
 		t.Errorf("a newer version gives %v", err)
 	}
 }

@@ -9,6 +9,7 @@ func (b *Block) Extend(more *Block) {
 	b.Origin = append(b.Origin, more.Origin...)
 	b.Position = append(b.Position, more.Position...)
 	b.Tail, b.Kinds = extended(b.Tail, at, n, more.Tail), extended(b.Kinds, at, n, more.Kinds)
+	b.Lateness, b.LateNotes = extended(b.Lateness, at, n, more.Lateness), extended(b.LateNotes, at, n, more.LateNotes)
 	for i, from := range more.Columns {
 		to := b.Columns[i]
 		to.Nulls = extended(to.Nulls, at, n, from.Nulls)
@@ -30,7 +31,7 @@ func extended[T any](dst []T, at, n int, src []T) []T {
 // DropFirst removes the first n rows of a block that is still being built, and keeps its memory.
 func (b *Block) DropFirst(n int) {
 	b.Time, b.Origin, b.Position, b.Tail = dropFirst(b.Time, n), dropFirst(b.Origin, n), dropFirst(b.Position, n), dropFirst(b.Tail, n)
-	b.Kinds = dropFirst(b.Kinds, n)
+	b.Kinds, b.Lateness, b.LateNotes = dropFirst(b.Kinds, n), dropFirst(b.Lateness, n), dropFirst(b.LateNotes, n)
 	for _, v := range b.Columns {
 		v.Nulls, v.Ints, v.Floats = dropFirst(v.Nulls, n), dropFirst(v.Ints, n), dropFirst(v.Floats, n)
 		v.Strings, v.Decimals = dropFirst(v.Strings, n), dropFirst(v.Decimals, n)

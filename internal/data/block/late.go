@@ -1,49 +1,85 @@
 package block
 
-import (
-	"encoding/binary"
-	"slices"
-)
+import "slices"
 
-// lateBit marks the Origin of a row that travels at its input's watermark and not at its own time. Being part of the place,
-// it passes through every operator that does not depend on time.
-const lateBit = 1 << 60
+// A row of live input is late if its time was behind the watermark when it was read. It keeps its own time, and
+// Block.Lateness says where the watermark stood. So each operator can decide for itself whether the row can still
+// count, and the answer does not depend on how fast the row travelled.
 
-// MarkLate marks the rows of an input's block that is still being built. raws, unless nil, are their records.
-func (b *Block) MarkLate(raws []string) {
-	for row := range b.Origin {
-		b.Origin[row] |= lateBit
+// LateNote is what is needed to report a late row that an operator drops.
+type LateNote struct {
+	// Record is the row's raw record, for the stream rejects.
+	Record string
+	// Reported means that an earlier job read the row too, so it must not be reported again.
+	Reported bool
+}
+
+// MarkLate records the watermark at which a row was read, in a block that is still being built. Where the watermark
+// is the clock and not the rows' time, every row is marked, and the watermark may be before the row's time.
+func (b *Block) MarkLate(row int, watermark int64) {
+	if b.Lateness == nil {
+		b.Lateness = make([]int64, b.Len())
 	}
-	if raws != nil {
-		b.Tail = make([]string, len(raws))
-		for row, raw := range raws {
-			b.Tail[row] = string(binary.BigEndian.AppendUint32(nil, uint32(len(raw)))) + raw
-		}
+	b.Lateness[row] = watermark - b.Time[row]
+}
+
+// NoteLate sets the note of a late row, in a block that is still being built.
+func (b *Block) NoteLate(row int, note LateNote) {
+	if b.LateNotes == nil {
+		b.LateNotes = make([]LateNote, b.Len())
 	}
+	b.LateNotes[row] = note
+}
+
+// LateNote returns the note of a late row.
+func (b *Block) LateNote(row int) LateNote {
+	if b.LateNotes == nil {
+		return LateNote{}
+	}
+	return b.LateNotes[row]
+}
+
+// LatenessOf returns by how many milliseconds a row was behind the watermark, or 0 if it was on time.
+func (b *Block) LatenessOf(row int) int64 {
+	if b.Lateness == nil {
+		return 0
+	}
+	return b.Lateness[row]
 }
 
 // IsLate reports whether a row has been marked.
-func (b *Block) IsLate(row int) bool { return b.Origin[row]&lateBit != 0 }
+func (b *Block) IsLate(row int) bool { return b.LatenessOf(row) != 0 }
 
 // HasLate reports whether any row has been marked.
 func (b *Block) HasLate() bool {
-	return slices.ContainsFunc(b.Origin, func(origin int64) bool { return origin&lateBit != 0 })
+	return slices.ContainsFunc(b.Lateness, func(lateness int64) bool { return lateness != 0 })
 }
 
-// LateRecord returns the record of a row that was marked with one.
-func (b *Block) LateRecord(row int) string {
-	tail := b.Tail[row]
-	return tail[4:][:binary.BigEndian.Uint32([]byte(tail[:4]))]
-}
+// AtWatermark returns b with each late row moved to the watermark at which it was read. An operator that takes rows
+// in the order of time takes a late row there. The rows keep their Lateness, so AtOwnTime can move them back.
+func (b *Block) AtWatermark() *Block { return b.shifted(1) }
 
-// Readmit returns b with its late rows unmarked, and given a time unless they have a later one.
-func (b *Block) Readmit(time int64) *Block {
-	readmitted := *b
-	readmitted.Time, readmitted.Origin = slices.Clone(b.Time), slices.Clone(b.Origin)
-	for row := range b.Len() {
-		if b.IsLate(row) {
-			readmitted.Time[row], readmitted.Origin[row] = max(time, b.Time[row]), b.Origin[row]&^lateBit
-		}
+// AtOwnTime undoes AtWatermark.
+func (b *Block) AtOwnTime() *Block { return b.shifted(-1) }
+
+func (b *Block) shifted(sign int64) *Block {
+	if b.Lateness == nil {
+		return b
 	}
-	return &readmitted
+	moved := *b
+	moved.Time = make([]int64, b.Len())
+	for row, time := range b.Time {
+		moved.Time[row] = time + sign*b.Lateness[row]
+	}
+	return &moved
+}
+
+// Unmarked returns b with no row marked as late.
+func (b *Block) Unmarked() *Block {
+	if b.Lateness == nil && b.LateNotes == nil {
+		return b
+	}
+	unmarked := *b
+	unmarked.Lateness, unmarked.LateNotes = nil, nil
+	return &unmarked
 }

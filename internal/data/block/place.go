@@ -32,7 +32,7 @@ func Origin(phase Phase, operator, split int) int64 {
 
 // Source unpacks the place's Origin.
 func (p Place) Source() (phase Phase, operator, split int) {
-	return Phase(p.Origin &^ lateBit >> 56), int(p.Origin >> 32 & (1<<24 - 1)), int(p.Origin & (1<<32 - 1))
+	return Phase(p.Origin >> 56), int(p.Origin >> 32 & (1<<24 - 1)), int(p.Origin & (1<<32 - 1))
 }
 
 // Compare orders places.

@@ -10,6 +10,7 @@ import (
 // NewRetime returns the kernel of a plan.Retime.
 func NewRetime(operator int) Map {
 	return func(b *block.Block, out Output) {
+		b = b.AtWatermark().Unmarked()
 		// Only its time tells a window's result from that of the next window.
 		if slices.ContainsFunc(b.Origin, func(origin int64) bool {
 			phase, _, _ := block.Place{Origin: origin}.Source()

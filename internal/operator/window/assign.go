@@ -10,8 +10,8 @@ func (p *Periodic) Assign(b *block.Block, out kernel.Output) {
 	carried := b.Select(p.context.Input.Indexes(p.aggregate.Carry))
 	rows, batches := make([]int32, 0, b.Len()), make([]int64, 0, b.Len())
 	asTheyAre := true // the copies so far are the first rows, once each
-	for row, time := range b.Time {
-		first, last := p.calendar.batches(time)
+	for row := range b.Len() {
+		first, last := p.calendar.openBatches(b, row)
 		for batch := first; batch <= last && p.passes(b, row); batch++ {
 			asTheyAre = asTheyAre && len(rows) == row
 			rows, batches = append(rows, int32(row)), append(batches, batch)

@@ -52,8 +52,8 @@ func (k *BatchJoin) Route(side int, b *block.Block) map[Bucket][]int32 {
 	bySpan := map[int64][][]int32{}
 	var shards [][]int32 // of the span of the row before
 	var current int64
-	for row, time := range b.Time {
-		first, last := k.calendars[side].batches(time)
+	for row := range b.Len() {
+		first, last := k.calendars[side].openBatches(b, row)
 		if first > last || !k.operator.Join.Sides[side].Outer && hasNull(b, k.keyBy[side], row) {
 			continue
 		}

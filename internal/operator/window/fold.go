@@ -39,14 +39,20 @@ type folding struct {
 	// batchesApart, unless nil, has the mini-batches by which rows with equal keys are kept apart.
 	batchesApart *Updating
 
+	// byOwnTime gives the kernel late rows at their own times, so that its final result is that of bounded input.
+	// Without it they stand where they were read, which suits a kernel that follows the order of arrival.
+	byOwnTime bool
+	onArrival bool
+
 	// unit is the cause or the batch of the keys that have changed.
 	unit     block.Place
 	changed  []changedKey
 	position []int32 // by key: its index in changed, plus one
 
 	// With a TTL, byAge has the keys in the order of their last changes, whose times are in touched.
-	byAge   lists
-	touched []int64
+	byAge     lists
+	touched   []int64
+	changedAt int64 // the time of the row in hand, as touched has it
 }
 
 type changedKey struct {
@@ -55,7 +61,7 @@ type changedKey struct {
 }
 
 func newFolding(o Operator, k keyed, keys []string) folding {
-	return folding{kernel: k, mode: *o.Updating, settings: o.Settings, id: o.ID, suffix: ordinal(o.ID), keyColumns: o.Input.Indexes(keys)}
+	return folding{onArrival: o.OnArrival, kernel: k, mode: *o.Updating, settings: o.Settings, id: o.ID, suffix: ordinal(o.ID), keyColumns: o.Input.Indexes(keys)}
 }
 
 func (f *folding) batchEnd(time int64) int64 { return f.mode.batchEnd(time) }
@@ -72,18 +78,29 @@ func (f *folding) keyOf(b *block.Block, row int) (key int32, isNew bool) {
 	return f.find()
 }
 
-// find returns the number of f.key.
+// find returns the number of f.key. A key that has outlived its TTL by the time of the row in hand starts afresh.
 func (f *folding) find() (key int32, isNew bool) {
 	key, isNew = f.keys.find(f.key)
-	if isNew && f.mode.TTL > 0 {
-		f.touch(key)
+	if f.mode.TTL == 0 {
+		return key, isNew
+	}
+	if !isNew && f.expired(key, f.changedAt) && *stateOf(&f.position, key) == 0 {
+		f.drop(key)
+		key, isNew = f.keys.find(f.key)
+	}
+	if isNew {
+		f.touch(key, f.changedAt)
 	}
 	return key, isNew
 }
 
-func (f *folding) touch(key int32) {
-	*stateOf(&f.touched, key) = f.unit.Time
-	f.byAge.push(ageList(f.unit.Time, f.settings), key)
+func (f *folding) expired(key int32, now int64) bool {
+	return ageList(f.touched[key], f.settings) == ageing && f.touched[key]+f.mode.TTL <= now
+}
+
+func (f *folding) touch(key int32, time int64) {
+	*stateOf(&f.touched, key) = time
+	f.byAge.push(ageList(time, f.settings), key)
 }
 
 func (f *folding) untouch(key int32) { f.byAge.remove(ageList(f.touched[key], f.settings), key) }
@@ -98,6 +115,10 @@ func (f *folding) drop(key int32) {
 
 func (f *folding) Process(inputs []*block.Block, out kernel.Output) {
 	b, batches := inputs[0], f.batches()
+	rows := b
+	if f.byOwnTime {
+		rows = b.AtOwnTime()
+	}
 	for row, time := range b.Time {
 		unit := block.Place{Time: time, Origin: b.Origin[row], Position: b.Position[row]}
 		switch {
@@ -109,9 +130,15 @@ func (f *folding) Process(inputs []*block.Block, out kernel.Output) {
 		if unit != f.unit || !batches && !f.mode.Retracts[0] {
 			f.settle(out)
 			f.unit = unit
-			f.expire()
+			if !f.onArrival {
+				f.changedAt = unit.Time
+				f.expire(unit.Time)
+			}
 		}
-		if key := f.kernel.apply(b, row); key != none {
+		if f.onArrival {
+			f.changedAt = ageOf(b, row)
+		}
+		if key := f.kernel.apply(rows, row); key != none {
 			f.mark(key, b.Place(row))
 		}
 	}
@@ -126,12 +153,12 @@ func (f *folding) mark(key int32, last block.Place) {
 	f.position[key] = int32(len(f.changed))
 	if f.mode.TTL > 0 {
 		f.untouch(key)
-		f.touch(key)
+		f.touch(key, max(f.changedAt, f.touched[key]))
 	}
 }
 
-func (f *folding) expire() {
-	for f.mode.TTL > 0 && f.byAge.first(ageing) != none && f.touched[f.byAge.first(ageing)]+f.mode.TTL <= f.unit.Time {
+func (f *folding) expire(now int64) {
+	for f.mode.TTL > 0 && f.byAge.first(ageing) != none && f.expired(f.byAge.first(ageing), now) {
 		f.drop(f.byAge.first(ageing))
 	}
 }
@@ -210,6 +237,7 @@ func (f *folding) Save() []*block.Block {
 
 func (f *folding) Restore(state []*block.Block) {
 	for row, saved := range state[0].Columns[0].Strings {
+		f.changedAt = state[0].Time[row]
 		f.unit = block.Place{Time: state[0].Time[row]}
 		f.key = append(f.key[:0], saved...)
 		key, _ := f.find()

@@ -37,6 +37,7 @@ func newGrouping(o Operator) *grouping {
 	if len(g.keyColumns) == 0 {
 		g.mode.TTL = 0
 	}
+	g.byOwnTime = true
 	if g.mode.Retracts[0] {
 		g.set = agg.NewSet(o.Aggregate.Calls, o.Input, agg.AnyOrder)
 	} else {
@@ -229,7 +230,7 @@ func (p *FirstPhase) Add(b *block.Block) (full bool) {
 	p.groupOfRow = block.Resized(p.groupOfRow, b.Len())
 	end, prefix := int64(block.NoTime), 0
 	for row, time := range b.Time {
-		if e := p.mode.batchEnd(time); e != end {
+		if e := p.mode.batchEnd(time + b.LatenessOf(row)); e != end {
 			end, p.key = e, block.AppendIntKey(p.key[:0], e)
 			prefix = len(p.key)
 		}

@@ -111,7 +111,7 @@ func (k *streamNumbering) Process(b *block.Block, out kernel.Output) {
 		}
 		*last = time
 	}
-	handOn(k.numbered(b, rows, numbers), out)
+	handOn(k.numbered(b, rows, numbers).AtOwnTime(), out) // a late row stays late for what follows
 }
 
 // Save returns a row for each partition: its key, its tally and the time of its last row.

@@ -73,6 +73,8 @@ type Operator struct {
 
 	// Partial means that the rows of a periodic Aggregate are those of Periodic.FlushPanes.
 	Partial bool `json:",omitempty"`
+	// OnArrival means that the kernel takes rows as they come, and does not wait for the watermark; see Journal.Apply.
+	OnArrival bool `json:",omitempty"`
 	// Sorts stands in place of a body, and only puts rows in order.
 	Sorts bool `json:",omitempty"`
 

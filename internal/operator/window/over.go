@@ -42,6 +42,7 @@ func newOver(o Operator) (*folding, error) {
 	}
 	k := &over{body: body, heldRows: newHeldRows(o, o.Updating.Retracts[0]), added: body.Added().Indexes(o.Output.Names())}
 	k.folding, k.order = newFolding(o, k, body.PartitionBy), newOrdering(o, k.rows, body.OrderBy, false)
+	k.byOwnTime = true
 	arguments, leaving := slices.Compact(slices.Sorted(slices.Values(body.Arguments()))), agg.InOrder
 	if body.Preceding < 0 {
 		leaving = agg.Never

@@ -70,7 +70,7 @@ func (k *releasingGroups) Process(b *block.Block, _ kernel.Output) {
 		}
 		return
 	}
-	k.Add(b)
+	k.Add(b.AtOwnTime())
 	if b.Len() > 0 {
 		first, _ := k.calendar.batches(b.Time[0]) // if the row is in none, an Advance finds nothing to do
 		k.due = min(k.due, max(k.lastMillisecond(first), b.Time[0]))

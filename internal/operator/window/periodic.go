@@ -85,7 +85,11 @@ func (p *Periodic) Add(b *block.Block) (full bool) {
 	p.groupOfRow = block.Resized(p.groupOfRow, b.Len())
 	first, last, prefix := int64(math.MinInt64), int64(0), 0
 	for row, time := range b.Time {
-		if f, l := p.calendar.batches(time); f != first || l != last {
+		f, l := p.calendar.batches(time)
+		if b.Lateness != nil { // openBatches, written out since this is the hottest loop of a window
+			f = max(f, p.calendar.firstOpen(b, row))
+		}
+		if f != first || l != last {
 			first, last = f, l
 			p.key = block.AppendIntKey(block.AppendIntKey(p.key[:0], first), last)
 			prefix = len(p.key)
@@ -221,8 +225,8 @@ func (p *Periodic) emission(batch, latest int64) emission {
 // Route returns the rows of b that each bucket needs.
 func (p *Periodic) Route(b *block.Block) map[Bucket][]int32 {
 	routes := map[Bucket][]int32{}
-	for row, time := range b.Time {
-		first, last := p.calendar.batches(time)
+	for row := range b.Len() {
+		first, last := p.calendar.openBatches(b, row)
 		if first > last || !p.passes(b, row) {
 			continue
 		}

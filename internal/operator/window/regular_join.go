@@ -85,11 +85,12 @@ type regularJoin struct {
 	untimed
 	unflushed
 	pairing
-	ttl      int64
-	settings plan.Settings
-	numbers  table // of the keys
-	held     [2]joinedRows
-	events   []joinEvent
+	ttl       int64
+	onArrival bool
+	settings  plan.Settings
+	numbers   table // of the keys
+	held      [2]joinedRows
+	events    []joinEvent
 }
 
 // joinedRows is one side of a regularJoin.
@@ -111,7 +112,7 @@ type joinEvent struct {
 }
 
 func newRegularJoin(o Operator) (j *regularJoin, err error) {
-	j = &regularJoin{ttl: o.Updating.TTL, settings: o.Settings}
+	j = &regularJoin{ttl: o.Updating.TTL, onArrival: o.OnArrival, settings: o.Settings}
 	j.pairing, err = newPairing(o)
 	for i := range j.held {
 		j.held[i].ledger = newLedger(o.Sides[i], o.Updating.Retracts[i], o.Updating.Bounded)
@@ -123,7 +124,9 @@ func newRegularJoin(o Operator) (j *regularJoin, err error) {
 func (j *regularJoin) Process(inputs []*block.Block, out kernel.Output) {
 	interleave(inputs, j.suffixes, func(side, row int) {
 		if b := inputs[side]; out.Err() == nil {
-			j.expire(b.Time[row])
+			if !j.onArrival {
+				j.expire(b.Time[row])
+			}
 			j.arrive(side, b, row)
 		}
 		if len(j.candidates[0])+len(j.events) >= 2*block.Rows {
@@ -141,6 +144,12 @@ func (j *regularJoin) expire(now int64) {
 	}
 }
 
+// coexist reports whether the earlier of two rows would still be held at the time of the later. Rows that are taken on
+// arrival are held until the watermark has passed their TTL, which is longer.
+func (j *regularJoin) coexist(a, b int64) bool {
+	return ageList(min(a, b), j.settings) == ageless || max(a, b)-min(a, b) < j.ttl
+}
+
 func (j *regularJoin) arrive(side int, b *block.Block, row int) {
 	h, slot, retracts := &j.held[side], int32(none), b.Kind(row).Retracts()
 	if retracts {
@@ -153,7 +162,9 @@ func (j *regularJoin) arrive(side int, b *block.Block, row int) {
 	}
 	if key, others := h.slots[slot].key, &j.held[1-side].byKey; key != none {
 		for other := others.first(key); other != none; other = others.next(other) {
-			appendPair(&j.candidates, pair(side, slot, other))
+			if j.ttl == 0 || j.coexist(h.rows.Time[slot], j.held[1-side].rows.Time[other]) {
+				appendPair(&j.candidates, pair(side, slot, other))
+			}
 		}
 	}
 	j.events = append(j.events, joinEvent{side, row, len(j.candidates[0]), slot})
@@ -171,7 +182,10 @@ func (j *regularJoin) add(side int, b *block.Block, row int) (slot int32) {
 		h.byKey.push(key, slot)
 	}
 	*stateOf(&h.slots, slot) = joinedSlot{key: key}
-	h.byAge.push(ageList(b.Time[row], j.settings), slot)
+	if j.onArrival {
+		h.rows.Time[slot] = ageOf(b, row)
+	}
+	h.byAge.push(ageList(h.rows.Time[slot], j.settings), slot)
 	return slot
 }
 

@@ -36,8 +36,9 @@ func (k *releasingRows) Process(inputs []*block.Block, _ kernel.Output) {
 
 // hold keeps the rows that some batch has yet to emit.
 func (k *releasingRows) hold(input int, b *block.Block) {
+	own := b.AtOwnTime()
 	b = b.Keep(func(row int) bool {
-		first, last := k.calendars[input].batches(b.Time[row])
+		first, last := k.calendars[input].openBatches(own, row)
 		return first <= last && last > k.released
 	})
 	if b.Len() > 0 {
@@ -74,13 +75,23 @@ func (k *releasingRows) Advance(through int64, out kernel.Output) {
 		}
 		k.held = make([][]*block.Block, len(later))
 		for input, blocks := range begun {
-			for _, b := range blocks {
+			for i, b := range blocks {
 				k.hold(input, b)
+				blocks[i] = readBy(b, due)
 			}
 			k.held[input] = append(k.held[input], later[input]...)
 		}
 		k.finish(Bucket{Span: k.released}, begun, out)
 	}
+}
+
+// readBy returns the sorted rows of b without the late ones that were read after a time, each at its own time.
+func readBy(b *block.Block, time int64) *block.Block {
+	if b.Lateness == nil {
+		return b
+	}
+	n, _ := slices.BinarySearch(b.Time, time+1)
+	return b.Slice(0, n).AtOwnTime().Unmarked()
 }
 
 // Save returns the last batch released and each input's number of blocks, and then those blocks.

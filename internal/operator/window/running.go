@@ -30,8 +30,8 @@ func (r *running) Process(b *block.Block, out kernel.Output) {
 	if r.where != none {
 		b = b.Keep(b.Columns[r.where].IsTrue)
 	}
-	r.groups.Bind(b)
-	r.results.begin(b)
+	r.groups.Bind(b.AtOwnTime()) // first_value and its like go by the rows' own times
+	r.results.begin(b.Unmarked())
 	for row := range b.Len() {
 		r.key = b.AppendKeys(r.key[:0], r.groupBy, row)
 		group := r.groups.find(r.key)

@@ -1,7 +1,11 @@
 package window
 
 import (
+	"cmp"
+	"slices"
+
 	"github.com/beamcql/beamcql/internal/data/block"
+	"github.com/beamcql/beamcql/internal/data/queue"
 	"github.com/beamcql/beamcql/internal/expr/agg"
 	"github.com/beamcql/beamcql/internal/operator/kernel"
 	"github.com/beamcql/beamcql/internal/plan"
@@ -14,20 +18,32 @@ type sessions struct {
 	gap     int64
 	groups  groups
 	open    []session // by group
-	byLast  lists     // has one list, of the open sessions' groups, the first to end in front
-	store   store     // of the rows, if each is emitted
-	results results
-	keyBy   []int
-	passes  func(b *block.Block, row int) bool
-	key     []byte
+	// byLast has one list, of the open sessions' groups, the first to end in front. A session whose last row was late
+	// would not belong at the list's end, so it is in stragglers instead.
+	byLast     lists
+	stragglers queue.Heap[straggler]
+	store      store // of the rows, if each is emitted
+	results    results
+	keyBy      []int
+	passes     func(b *block.Block, row int) bool
+	key        []byte
 }
 
 type session struct {
 	isOpen      bool
+	listed      bool // it is in byLast
 	start, last int64
 	counted     bool // some row has passed WHERE
 	slots       []int32
 }
+
+// straggler is an entry for a session. It is stale if the session has since closed, or has had a later row.
+type straggler struct {
+	last  int64
+	group int32
+}
+
+func (a straggler) before(b straggler) bool { return a.last < b.last }
 
 func newSessions(c kernel.Context, aggregate plan.Aggregate) *sessions {
 	return &sessions{
@@ -37,36 +53,89 @@ func newSessions(c kernel.Context, aggregate plan.Aggregate) *sessions {
 	}
 }
 
-// extend returns the session of s.key, which it opens if need be, with a row at the given time as its last.
+// extend returns the session of s.key, which it opens if need be, and makes it cover a row at the given time.
 func (s *sessions) extend(time int64) (group int32, open *session) {
 	group = s.groups.find(s.key)
 	open = stateOf(&s.open, group)
 	switch {
 	case !open.isOpen:
 		open.isOpen, open.start = true, time
-	case open.last == time:
+	case time <= open.last:
+		open.start = min(open.start, time)
 		return group, open
 	default:
-		s.byLast.remove(0, group)
+		s.unlist(group)
 	}
 	open.last = time
-	s.byLast.push(0, group)
+	if newest := s.byLast.last(0); newest != none && s.open[newest].last > time {
+		s.stragglers.Push(straggler{time, group}, straggler.before)
+	} else {
+		s.byLast.push(0, group)
+		open.listed = true
+	}
 	return group, open
 }
 
+func (s *sessions) unlist(group int32) {
+	if s.open[group].listed {
+		s.byLast.remove(0, group)
+		s.open[group].listed = false
+	}
+}
+
+// firstToEnd returns the group of the open session that ends first. There must be one.
+func (s *sessions) firstToEnd() int32 {
+	first := s.byLast.first(0)
+	for len(s.stragglers) > 0 {
+		next := s.stragglers[0]
+		open := &s.open[next.group]
+		switch {
+		case !open.isOpen || open.listed || open.last != next.last:
+			s.stragglers.Pop(straggler.before)
+		case first == none || next.last < s.open[first].last:
+			return next.group
+		default:
+			return first
+		}
+	}
+	return first
+}
+
+// admits reports whether a late row of s.key can still count: its own session would be open at the watermark at
+// which it was read, or it reaches the key's open session.
+func (s *sessions) admits(time, watermark int64) bool {
+	reach := time + s.gap - 1 // the last time at which a row would join it
+	if s.results.aggregate.Window.Touching {
+		reach++
+	}
+	if reach >= watermark {
+		return true
+	}
+	group, isOpen := s.groups.lookup(s.key)
+	return isOpen && reach >= s.open[group].start
+}
+
+// Process takes a late row at the watermark at which it was read, when the sessions that had ended by then are closed.
 func (s *sessions) Process(b *block.Block, out kernel.Output) {
-	s.groups.Bind(b)
+	own := b.AtOwnTime()
+	s.groups.Bind(own)
 	for row, time := range b.Time {
 		if row == 0 || time != b.Time[row-1] {
 			s.close(time-1, out)
 		}
 		s.key = b.AppendKeys(s.key[:0], s.keyBy, row)
-		if group, open := s.extend(time); s.passes(b, row) {
-			open.counted = true
-			s.groups.Add(group, row)
-			if s.results.aggregate.Shape == plan.PerRow {
-				open.slots = append(open.slots, s.store.put(b, s.store.from, row))
-			}
+		if b.IsLate(row) && !s.admits(own.Time[row], time) {
+			reportLate(s.context, own, row, "is in a session that has closed", out)
+			continue
+		}
+		group, open := s.extend(own.Time[row])
+		if !s.passes(b, row) {
+			continue
+		}
+		open.counted = true
+		s.groups.Add(group, row)
+		if s.results.aggregate.Shape == plan.PerRow {
+			open.slots = append(open.slots, s.store.put(own, s.store.from, row))
 		}
 	}
 	s.results.flush(1, out)
@@ -83,18 +152,21 @@ func (s *sessions) earliest() int64 {
 	if s.groups.len() == 0 {
 		return EndOfTime
 	}
-	return s.open[s.byLast.first(0)].last + s.gap - 1
+	return s.open[s.firstToEnd()].last + s.gap - 1
 }
 
 func (s *sessions) close(through int64, out kernel.Output) {
 	var carry []int
 	for s.groups.len() > 0 && s.Due() <= through {
-		group := s.byLast.first(0)
+		group := s.firstToEnd()
 		ended := &s.open[group]
 		key, end := s.groups.keys[group], ended.last+s.gap
 		e := emission{block.Place{Time: end - 1, Origin: block.Origin(block.Release, s.context.ID, 0), Tail: key}, ended.start, end}
 		if ended.counted && s.results.aggregate.Shape == plan.PerGroup {
 			s.results.addGroup(&e, "", key, s.groups.Set, group, out)
+		}
+		if !slices.IsSortedFunc(ended.slots, s.store.compareAges) { // some were late
+			slices.SortFunc(ended.slots, s.store.compareAges)
 		}
 		for i, slot := range ended.slots {
 			if carry == nil {
@@ -104,7 +176,7 @@ func (s *sessions) close(through int64, out kernel.Output) {
 			s.store.release(slot)
 		}
 		s.results.flush(block.Rows, out)
-		s.byLast.remove(0, group)
+		s.unlist(group)
 		s.groups.drop(group)
 		*ended = session{}
 	}
@@ -119,7 +191,7 @@ func (s *sessions) Advance(through int64, out kernel.Output) {
 func (s *sessions) Save() *block.Block {
 	var slots []int32
 	var summary []byte
-	for group := range s.byLast.all(0) {
+	for _, group := range s.byEnd() {
 		open, rows := &s.open[group], int64(-1)
 		if open.counted {
 			rows = int64(len(open.slots))
@@ -132,6 +204,21 @@ func (s *sessions) Save() *block.Block {
 	state.Resize(len(slots) + 1)
 	state.SetPlace(len(slots), block.Place{Tail: string(summary)})
 	return state
+}
+
+// byEnd returns the open sessions' groups, the first to end in front.
+func (s *sessions) byEnd() []int32 {
+	groups := s.byLast.concat(0)
+	if len(groups) == s.groups.len() {
+		return groups
+	}
+	for _, group := range s.groups.all {
+		if !s.open[group].listed {
+			groups = append(groups, group)
+		}
+	}
+	slices.SortStableFunc(groups, func(a, b int32) int { return cmp.Compare(s.open[a].last, s.open[b].last) })
+	return groups
 }
 
 func (s *sessions) Restore(state *block.Block) {

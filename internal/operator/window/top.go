@@ -52,6 +52,7 @@ func newTopN(o Operator) *topN {
 	t := &topN{body: *u.TopN, heldRows: newHeldRows(o, u.Retracts[0]), number: o.Output.Index(u.TopN.Number)}
 	t.folding, t.runners.topN = newFolding(o, t, t.body.PartitionBy), t
 	t.ordering = newOrdering(o, t.rows, t.body.OrderBy, t.body.Newest)
+	t.byOwnTime = len(t.body.OrderBy) > 0
 	t.sortsLast = (t.body.Limit < 0 || t.body.Limit > longTop) && u.Final && !t.retracts
 	return t
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/graph/mtime"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/sdf"
 
+	"github.com/beamcql/beamcql/internal/connector"
 	"github.com/beamcql/beamcql/internal/connector/live"
 	"github.com/beamcql/beamcql/internal/data/block"
 	"github.com/beamcql/beamcql/internal/data/chrono"
@@ -177,8 +178,15 @@ func (f *readFn) report(ctx context.Context, s *session, ended bool, stop job.St
 	r.Circuit = f.Circuit.ID
 	if r.Silence >= longSilence && !s.toldOfSilence {
 		s.toldOfSilence = true
-		noticeOf(&f.Site, f.Stream)(fmt.Sprintf("windows wait for %s, which has been silent for %v; it stops holding time back after event.idle, %v",
-			r.HeldBy, longSilence, time.Duration(f.Plan.Source.EventIdle)*time.Millisecond))
+		text := fmt.Sprintf("windows wait for %s, which has been silent for %v", r.HeldBy, longSilence)
+		if idle := f.Plan.Source.EventIdle; idle != connector.NeverIdle {
+			text += fmt.Sprintf("; it stops holding time back after event.idle, %v", time.Duration(idle)*time.Millisecond)
+		}
+		noticeOf(&f.Site, f.Stream)(text)
+	}
+	if r.Idle && r.HeldBy != "" && !s.toldOfStop && !ended {
+		s.toldOfStop = true
+		noticeOf(&f.Site, f.Stream)("all its partitions are silent, so open windows wait for a later row; to close them by the clock, set event.idle")
 	}
 	if ended {
 		r.Idle = true

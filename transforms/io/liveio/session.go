@@ -29,6 +29,7 @@ type session struct {
 	committed     atomic.Int64 // and of the last that has been committed
 	holdingSince  time.Time
 	toldOfSilence bool
+	toldOfStop    bool
 }
 
 type sessionKey struct{ input, reader int }

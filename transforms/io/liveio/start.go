@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/beamcql/beamcql/internal/connector/live"
 	"github.com/beamcql/beamcql/internal/data/block"
@@ -63,8 +64,13 @@ func (s *start) load(ctx context.Context, site *host.Site, input live.Committed)
 	}
 	s.stores[input.ID] = store
 	committed, err := store.Load(ctx)
-	s.checkpoints[input.ID] = committed.Before(site.Job.ID)
-	s.floor = max(s.floor, s.checkpoints[input.ID].Floor())
+	checkpoint, changed := committed.Before(site.Job.ID).Believable(time.Now())
+	if changed {
+		noticeOf(site, input.Stream)("its saved position is dated far in the future, as one wrong row could make it; " +
+			"the job goes on from the saved records, and ignores that date")
+	}
+	s.checkpoints[input.ID] = checkpoint
+	s.floor = max(s.floor, checkpoint.Floor())
 	return err
 }
 

@@ -1,0 +1,86 @@
+package window
+
+import (
+	"fmt"
+	"math"
+
+	"github.com/beamcql/beamcql/internal/data/block"
+	"github.com/beamcql/beamcql/internal/data/chrono"
+	"github.com/beamcql/beamcql/internal/operator/kernel"
+	"github.com/beamcql/beamcql/internal/plan"
+)
+
+// NewLateFilter returns the kernel that drops and reports the late rows that an operator cannot take.
+// Given a periodic window, those are the rows whose batches had all closed when they were read. Given nil, it drops all.
+func NewLateFilter(c kernel.Context, w *plan.Window) (kernel.Map, error) {
+	var cal calendar
+	if w != nil {
+		var err error
+		cal, err = newCalendar(*w, c.Settings.Zone)
+		if err != nil {
+			return nil, err
+		}
+	}
+	return func(b *block.Block, out kernel.Output) {
+		if b.Lateness == nil {
+			out.Rows(b)
+			return
+		}
+		kept := b.Keep(func(row int) bool {
+			switch {
+			case !b.IsLate(row):
+				return true
+			case w == nil:
+				reportLate(c, b, row, "is behind the watermark", out)
+			case cal.missed(b, row):
+				reportLate(c, b, row, "is in a window that has closed", out)
+			default:
+				return true
+			}
+			return false
+		})
+		if w == nil {
+			kept = kept.Unmarked()
+		}
+		if kept.Len() > 0 {
+			out.Rows(kept)
+		}
+	}, nil
+}
+
+// reportLate reports a late row that is dropped. b has its rows' own times.
+func reportLate(c kernel.Context, b *block.Block, row int, why string, out kernel.Output) {
+	note := b.LateNote(row)
+	if note.Reported {
+		return
+	}
+	out.Fault(kernel.Fault{Late: true, Place: b.Place(row), Raw: note.Record, Reason: func() string {
+		zone, _ := chrono.LoadZone(c.Settings.Zone) // the analyzer has checked it
+		return fmt.Sprintf("its time, %s, %s", chrono.AppendTimestamp(nil, b.Time[row], zone), why)
+	}})
+}
+
+// openBatches returns the batches that hold a row and were still open when it was read. There are none if first > last.
+// b has its rows' own times.
+func (c *calendar) openBatches(b *block.Block, row int) (first, last int64) {
+	first, last = c.batches(b.Time[row])
+	if b.Lateness != nil {
+		first = max(first, c.firstOpen(b, row))
+	}
+	return first, last
+}
+
+// firstOpen returns the first batch that was still open when a row was read: any, if the row was on time.
+func (c *calendar) firstOpen(b *block.Block, row int) int64 {
+	if b.Lateness[row] <= 0 {
+		return math.MinInt64
+	}
+	first, _ := c.findBatches(b.Time[row] + b.Lateness[row])
+	return first
+}
+
+// missed reports whether a late row belongs to some batches, and all of them had closed when it was read.
+func (c *calendar) missed(b *block.Block, row int) bool {
+	first, last := c.batches(b.Time[row])
+	return first <= last && c.firstOpen(b, row) > last
+}

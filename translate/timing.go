@@ -1,0 +1,103 @@
+package translate
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/beamcql/beamcql/internal/expr/eval"
+	"github.com/beamcql/beamcql/internal/plan"
+	"github.com/beamcql/beamcql/internal/run/job"
+)
+
+// timing says what each operator of a live job waits for. Its slices are by operator.
+//
+// An operator without a window must not wait for the rows' own time, which stands still while a partition is silent.
+// It takes its rows on arrival, unless their time is the clock's or a later operator needs them in order.
+// If no operator of a component needs the rows' own time, its readers' watermark is the clock.
+type timing struct {
+	// eventTime operators need a watermark on the rows' own time.
+	eventTime []bool
+	// onArrival operators do not wait for the watermark at all.
+	onArrival []bool
+}
+
+func planTiming(p *plan.Plan, config job.Config) timing {
+	n := len(p.Operators)
+	t := timing{eventTime: make([]bool, n), onArrival: make([]bool, n)}
+	updating, final := p.Updating(), planChangelogs(p, config).final
+
+	// An operator's time is used if a later one, with no Retime between them, goes by it. Its order is used if a later one waits.
+	timeUsed, orderUsed := make([]bool, n), make([]bool, n)
+	for _, op := range slices.Backward(p.Operators) {
+		usesTime := !op.IgnoresTime() && !op.TakesLateRows() || readsRowTime(op) || givesElements(op) && !carriesChanges(p, updating, op)
+		_, retimes := op.Body.(*plan.Retime)
+		waits := op.TakesLateRows() && (!op.Windowless() || final[op.ID])
+		for _, from := range p.Inputs(op) {
+			timeUsed[from.ID] = timeUsed[from.ID] || usesTime || timeUsed[op.ID] && !retimes
+			orderUsed[from.ID] = orderUsed[from.ID] || usesTime || waits || orderUsed[op.ID]
+		}
+	}
+
+	retimed := make([]bool, n) // all its rows have the clock's time
+	for _, op := range p.Operators {
+		_, retimes := op.Body.(*plan.Retime)
+		inputs := p.Inputs(op)
+		retimed[op.ID] = retimes || len(inputs) > 0 && !slices.ContainsFunc(inputs, func(from *plan.Operator) bool { return !retimed[from.ID] })
+		needs := !op.IgnoresTime() && (!op.TakesLateRows() || timeUsed[op.ID]) || givesElements(op) ||
+			op.Windowless() && p.Settings.StateTTL > 0 // state expires by the watermark
+		t.eventTime[op.ID] = needs && !retimed[op.ID]
+	}
+	if !config.WritesAsItGoes() || config.Timeline != "" { // tests replay their rows, and expect those of a bounded job
+		return t
+	}
+
+	heldByData := p.Downstream(func(op *plan.Operator) bool {
+		if input, isFeed := liveFeed(config, op); isFeed {
+			return !input.ArrivalTimed()
+		}
+		return readsElements(config, op)
+	})
+	fresh := make([]bool, n) // it gives live rows that no window has held back
+	for _, op := range p.Operators {
+		input, isInput := op.Body.(*plan.Input)
+		aggregate, isAggregate := op.Body.(*plan.Aggregate)
+		if isInput {
+			fresh[op.ID] = input.Source.Live() || readsElements(config, op)
+		} else if op.IgnoresTime() || op.Windowless() || isAggregate && aggregate.Prompt {
+			fresh[op.ID] = anyInput(p, op, fresh)
+		}
+		t.onArrival[op.ID] = op.Windowless() && fresh[op.ID] && heldByData[op.ID] && !orderUsed[op.ID] && !final[op.ID]
+	}
+	return t
+}
+
+// givesElements reports whether an operator hands its rows to a Go program, which may put them into windows of its own.
+func givesElements(op *plan.Operator) bool {
+	output, isOutput := op.Body.(*plan.Output)
+	return isOutput && output.Sink.Elements()
+}
+
+// anyInput reports whether any input of an operator is marked in a slice that is by operator.
+func anyInput(p *plan.Plan, op *plan.Operator, marked []bool) bool {
+	return slices.ContainsFunc(p.Inputs(op), func(from *plan.Operator) bool { return marked[from.ID] })
+}
+
+// carriesChanges reports whether the rows that reach an operator are a changelog, or one spelled out by a plan.Changes.
+func carriesChanges(p *plan.Plan, updating []bool, op *plan.Operator) bool {
+	return slices.ContainsFunc(p.Inputs(op), func(from *plan.Operator) bool {
+		return updating[from.ID] || from.IgnoresTime() && carriesChanges(p, updating, from)
+	})
+}
+
+// readsRowTime reports whether an expression of an operator calls rowtime().
+func readsRowTime(op *plan.Operator) bool {
+	reads := func(e plan.Expr) bool { return strings.Contains(e.CEL, eval.RowTime) }
+	switch body := op.Body.(type) {
+	case *plan.Filter:
+		return reads(body.Condition)
+	case *plan.Functor:
+		return slices.ContainsFunc(body.Exprs, reads)
+	default:
+		return false
+	}
+}
