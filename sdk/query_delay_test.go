@@ -58,6 +58,7 @@ func lateRows(summary sdk.Summary) (late int64) {
 func TestALiveInputHasADelay(t *testing.T) {
 	const sums = "SELECT sum(n) FROM s[RANGE 10s BATCH]"
 	const stream = "CREATE INPUT STREAM s (at TIMESTAMP, n LONG) SOURCE "
+	const table = "CREATE TABLE s (at TIMESTAMP(3), n BIGINT, WATERMARK FOR at AS at - INTERVAL '10' SECOND) WITH ('connector' = 'datagen');"
 	for _, c := range []struct {
 		name, query string
 		lag         func(int64) int64
@@ -70,6 +71,8 @@ func TestALiveInputHasADelay(t *testing.T) {
 		{name: "past the default", query: sums, lag: straggler, want: "19999 10; 9999 9", late: 1},
 		{name: "option", query: sums, lag: straggler, option: sdk.Delay("S", 10*time.Second), want: "19999 10; 9999 10"},
 		{name: "declared", query: stream + "RandomGen PROPERTIES (event.delay = '10s');" + sums, lag: straggler, want: "19999 10; 9999 10"},
+		{name: "WATERMARK", query: table + sums, lag: straggler, want: "19999 10; 9999 10"},
+		{name: "window still open", query: "SELECT sum(n) FROM s[RANGE 1m BATCH]", lag: straggler, want: "59999 20"},
 		{name: "Go source", query: stream + "Published PROPERTIES (event.delay = '10s');" + sums, want: "19999 10; 9999 10"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
@@ -91,7 +94,7 @@ func TestTheDelayHoldsTheResultsWatermark(t *testing.T) {
 		lag  func(int64) int64
 		want string
 		late int64
-	}{{steady, "10:10 20:10", 0}} {
+	}{{steady, "10:10 20:10", 0}, {straggler, "10:9 20:10", 1}} {
 		got, summary, err := windowedResults(t, func(s beam.Scope) (beam.PCollection, error) {
 			kept, err := sdk.Query[int64](s, "SELECT n FROM s WHERE n > 0", sdk.Live("s", published(s, 20, c.lag)))
 			if err != nil {

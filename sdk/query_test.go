@@ -183,14 +183,15 @@ func TestLiveInput(t *testing.T) {
 
 func TestLateElementsAreCounted(t *testing.T) {
 	for query, want := range map[string]string{
-		"SELECT sum(value) FROM numbers":                                                                                                    "11000 16; 5000 5",
+		"SELECT sum(value) FROM numbers[ROWS 3]":                                                                                            "11000 16; 5000 5",
 		"SELECT sum(value) FROM numbers[RANGE 10s BATCH]":                                                                                   "19999 11; 9999 5",
 		"SELECT value FROM numbers[RANGE 10s BATCH] ORDER BY value LIMIT 1":                                                                 "19999 11; 9999 5",
 		"SELECT a.value FROM numbers[RANGE 10s BATCH] a, numbers(value > 2)[RANGE 10s BATCH] b":                                             "19999 11; 9999 5",
-		"INSERT INTO o SELECT count(*) FROM numbers[RANGE 10s BATCH]; INSERT INTO o SELECT -1 FROM rejects(kind = 'late'); SELECT * FROM o": "19999 1; 2000 -1; 9999 1",
+		"INSERT INTO o SELECT count(*) FROM numbers[RANGE 10s BATCH]; INSERT INTO o SELECT -1 FROM rejects(kind = 'late'); SELECT * FROM o": "10800 -1; 19999 1; 9999 1",
 	} {
 		got, summary, err := results(t, "prism", func(s beam.Scope) (beam.PCollection, error) {
-			return sdk.Query[int64](s, query, sdk.Live("numbers", liveNumbers(t, s, 5, -11, 2, 11)), sdk.Warnings(new([]cql.Diagnostic)))
+			numbers := sdk.Live("numbers", liveNumbers(t, s, 5, -11, 2, 11))
+			return sdk.Query[int64](s, query, numbers, sdk.Delay("numbers", 0), sdk.Warnings(new([]cql.Diagnostic)))
 		})
 		late := slices.ContainsFunc(summary.Streams, func(c sdk.StreamCounts) bool { return c.Late == 1 })
 		if err != nil || got != want || !late || (len(summary.Warnings) == 0) != strings.Contains(query, "rejects") {

@@ -14,16 +14,18 @@
 //	int, int64, uint, uint32, uint64      LONG
 //	float32, float64                      FLOAT, DOUBLE
 //	string, encoding.TextMarshaler        STRING
+//	big.Rat, big.Int, a decimal type      DECIMAL
 //	time.Time                             TIMESTAMP, in milliseconds
 //	[]byte                                BYTES
 //	a slice of one of these               ARRAY
 //	a map with string or integer keys     MAP
 //	a struct, as a field or an element    ROW; it must not contain itself
 //	a pointer to one of these             the same, where nil is NULL
+//	sql.Null[T], sql.NullString and kin   that of the value, where not Valid is NULL
 //
-// The options of a cql tag are decimal, date and time, which make a string (or a time.Time, or a time.Duration) that type;
+// The options of a cql tag are string, decimal, date and time, which give text (or a time.Time, or a time.Duration) that type;
 // and eventtime, which makes the field the row's time. `cql:"-"` leaves a field out.
-// A value that does not fit, such as NaN or a NULL for a field that is no pointer, makes a bad row.
+// A value that does not fit, such as NaN or a NULL for a field that cannot hold one, makes a bad row.
 //
 // Except for [ServeWorker], nothing here panics on bad input, exits, reads flags or changes a logger.
 package sdk

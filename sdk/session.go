@@ -24,6 +24,7 @@ import (
 //   - A SELECT and an INSERT into a table each start a [Job].
 //   - An INSERT into a stream joins the application in hand, which SUBMIT APPLICATION starts as one Job.
 //
+// A SELECT starts at its inputs' committed positions, and never commits or acknowledges anything.
 // A statement that fails leaves the catalog as it was.
 type Session struct {
 	options RunOptions
@@ -105,6 +106,7 @@ func (s *Session) execute(ctx context.Context, text string, values io.Writer) (R
 	case session.Select:
 		options.Detach = false
 		s.name(compiled.Steps[0].Plan, "select")
+		compiled.Steps[0].Plan = compiled.Steps[0].Plan.ReadOnly()
 	case session.TableInsert:
 		s.name(compiled.Steps[0].Plan, "insert")
 	case session.Submit:

@@ -61,7 +61,7 @@ func planCircuits(p *plan.Plan, config job.Config) circuits {
 				}
 			}
 		}
-		c.late[id] = isFeed || (op.IgnoresTime() || op.KeepsFirstRows()) && anyInput(p, op, c.late)
+		c.late[id] = isFeed || config.Live && readsElements(config, op) || (op.IgnoresTime() || op.KeepsFirstRows()) && anyInput(p, op, c.late)
 		c.floored[id] = !afresh[id] && (anyInput(p, op, c.floored) || resumed[id] && !op.IgnoresTime())
 	}
 	return c

@@ -94,7 +94,7 @@ func (s step) readBound(input *plan.Input) (transforms.Flow, error) {
 		input = &delayed
 	}
 	source := *end
-	if !s.staysInBeamWindows() {
+	if input.TimeIsColumn || !s.staysInBeamWindows() {
 		if end.Window.Assigned {
 			return transforms.Flow{}, errSlidingInput
 		}

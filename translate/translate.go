@@ -62,6 +62,9 @@ func Build(s beam.Scope, p *plan.Plan, config job.Config, ends ...*End) (err err
 		}
 	}()
 	config = withDefaults(config)
+	if p.EndingLimits() != nil { // it reads more rows than it uses
+		p = p.ReadOnly()
+	}
 	config.MayBeLate = config.Live && (config.MayBeLate || slices.ContainsFunc(p.Operators, func(op *plan.Operator) bool { return readsElements(config, op) }))
 	var events beam.PCollection
 	if config.Timeline != "" {
@@ -179,7 +182,9 @@ func (s step) translate(body plan.Body) (transforms.Flow, error) {
 	case *plan.Over:
 		return s.over(body), nil
 	case *plan.TopN:
-		return s.topN(body), nil
+		flow := s.topN(body)
+		flow.Lanes = s.endAtLimit(flow.Lanes)
+		return flow, nil
 	case *plan.Deduplicate:
 		return s.deduplicate(body), nil
 	case *plan.Settle:

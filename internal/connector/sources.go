@@ -33,6 +33,8 @@ type Source struct {
 	OnArrival bool `json:"on_arrival,omitzero"`
 	// Upserts makes a tombstone a row of the kind block.Delete. No property sets it.
 	Upserts bool `json:"upserts,omitzero"`
+	// ReadOnly starts at the committed position, and commits nothing. No property sets it.
+	ReadOnly bool `json:"read_only,omitzero"`
 
 	EventTime      string `json:"event_time,omitzero"`      // a CQL expression; empty if there is none
 	EventPrecision int    `json:"event_precision,omitzero"` // digits of a second that an integer EventTime counts

@@ -154,7 +154,7 @@ func TestWhatFails(t *testing.T) {
 		{totals, steps{bids, cqltest.Want[total]("totals"), cqltest.Watermark(at(60))}, "after its last Want (step 2): the rows differ (got 2, want 0)"},
 		{totals, steps{bids, cqltest.Want[total]("totals"), cqltest.End()}, "after its last Want (step 2): the rows differ (got 3, want 0)"},
 		{totals, steps{bids, cqltest.End(), cqltest.Want[total]("totals")}, "at step 3 (after End): the rows differ (got 3, want 0)"},
-		{totals, steps{cqltest.Watermark(at(3)), bids, cqltest.Want[total]("totals")}, "stream bids: the late rows differ (got 2, want 0)"},
+		{totals, steps{cqltest.Watermark(at(3600)), bids, cqltest.Want[total]("totals")}, "stream bids: the late rows differ (got 4, want 0)"},
 	} {
 		if err := cqltest.Run(t.Context(), c.script, c.steps...); err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("got  %v\nwant %s", err, c.want)

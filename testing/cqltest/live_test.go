@@ -43,7 +43,7 @@ func TestWhenLiveRowsAreEmitted(t *testing.T) {
 		},
 		"CREATE DATASOURCE d SOURCE FileDataSource PROPERTIES (path = '" + table + "');" +
 			"SELECT count(*) FROM n[RANGE 5s BATCH], DATASOURCE d[SCHEMA (k LONG, name STRING), QUERY ('k', n.value)] d": {rows("n", 1, 1, 2), by(5, 1)},
-		"SELECT count(*) FROM n[RANGE 10s BATCH]":                               {rows("n", 1, 1), by(5), rows("n", 4.999, 2, 2), rows("n", 5, 3), by(10, 2), {cqltest.WantLate("n", 2)}},
+		"SELECT count(*) FROM n[RANGE 10s BATCH]":                               {rows("n", 1, 1), by(5), rows("n", 4.999, 2, 2), rows("n", 5, 3), by(10, 4), rows("n", 9, 1, 1), {cqltest.WantLate("n", 2)}},
 		"SET on.error = 'skip'; SELECT half(sum(value)) FROM n[RANGE 1s BATCH]": {rows("n", 0, 1), rows("n", 1, 4), by(2, 2), {cqltest.WantBad("select", 1)}},
 	} {
 		t.Run("", func(t *testing.T) {

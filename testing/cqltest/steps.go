@@ -49,7 +49,8 @@ func At(time time.Time) Step {
 }
 
 // Watermark says that no input has more rows from before a time, so a window that ends at that time emits.
-// Such a row that does follow is late: it is dropped at its source, and fails the test unless [WantLate] counts it.
+// Such a row that does follow is treated as in a deployed job. If a query drops it as late, that fails the test unless
+// [WantLate] counts it.
 func Watermark(time time.Time) Step {
 	return Step{func(t *test) error {
 		watermark, err := millis(time)
@@ -97,7 +98,8 @@ func Want[T any](stream string, rows ...T) Step {
 // A row counts for the stream that it was to enter.
 func WantBad(stream string, rows int) Step { return wantCount(bad, stream, rows) }
 
-// WantLate is how many rows of an input are behind the [Watermark] in the whole test. The default is none.
+// WantLate is how many rows of an input its queries drop as late in the whole test. The default is none.
+// A row counts for each query that drops it. To count those of one query alone, name the stream that it fills.
 func WantLate(stream string, rows int) Step { return wantCount(late, stream, rows) }
 
 func wantCount(kind countKind, stream string, rows int) Step {

@@ -58,9 +58,8 @@ func (a *analyzer) scan(t *table, use syntax.Name) *node {
 	if t.time >= 0 && !input.Source.OnArrival {
 		time := terms[t.time]
 		input.Source.EventTime = t.columns[t.time].Name
-		if input.Source.Name != connector.PCollection { // which has Beam's watermark
-			input.Source.EventDelay = t.delay
-		}
+		input.Source.EventDelay = t.delay
+		input.TimeIsColumn = true
 		input.Time = &a.check(records.node.op.Schema, term{required(lower.Must("totimestamp", time.Expr), "the row's time"), time.at})[0]
 		input.Time.CQL = "WATERMARK FOR " + t.columns[t.time].Name
 		terms[t.time] = term{Expr: rowTimeColumn(eval.RowTime)}

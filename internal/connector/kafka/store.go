@@ -77,13 +77,16 @@ func (s *store) parse(committed map[int32]kadm.OffsetResponse) (live.Checkpoint,
 		positions[int(partition)], plain[int(partition)] = position, live.At(c.At)
 		reset = reset || !ours || position.Resume != c.At
 	}
-	if reset {
+	if reset || s.spec.Source.ReadOnly { // the floors are about another query's results
 		return plain, nil
 	}
 	return positions, nil
 }
 
 func (s *store) Commit(ctx context.Context, c live.Checkpoint) error {
+	if s.spec.Source.ReadOnly {
+		return nil
+	}
 	var all kadm.Offsets
 	for partition, position := range c {
 		all.Add(kadm.Offset{Topic: s.Topic, Partition: int32(partition), At: position.Resume, LeaderEpoch: -1, Metadata: position.String()})

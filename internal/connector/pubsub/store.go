@@ -38,6 +38,8 @@ type floorFile struct {
 // store holds the messages that a restart would need, and acknowledges the others once the floor is in its file.
 type store struct {
 	path string
+	// readOnly holds every message until it is given back, and neither reads nor writes the file.
+	readOnly bool
 
 	mutex sync.Mutex
 	saved floorFile
@@ -54,10 +56,16 @@ func openStore(_ context.Context, s live.Spec) (live.Store, error) {
 	if !filepath.IsAbs(name) {
 		name = filepath.Join(s.Dir, name)
 	}
-	return &store{path: name, saved: floorFile{Version: floorVersion, Floor: block.NoTime}, deliveries: map[string]*cloud.Message{}}, nil
+	return &store{
+		path: name, readOnly: s.Source.ReadOnly,
+		saved: floorFile{Version: floorVersion, Floor: block.NoTime}, deliveries: map[string]*cloud.Message{},
+	}, nil
 }
 
 func (s *store) Load(context.Context) (live.Checkpoint, error) {
+	if s.readOnly {
+		return live.Checkpoint{0: live.At(0)}, nil
+	}
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	switch text, err := os.ReadFile(s.path); {
@@ -79,7 +87,7 @@ func (s *store) Load(context.Context) (live.Checkpoint, error) {
 
 // save replaces the file whole. The caller has the mutex.
 func (s *store) save(next floorFile) (err error) {
-	if next == s.saved {
+	if next == s.saved || s.readOnly {
 		return nil
 	}
 	text, _ := json.Marshal(next) // numbers cannot fail
@@ -132,6 +140,9 @@ func (s *store) full() bool {
 }
 
 func (s *store) Commit(_ context.Context, c live.Checkpoint) error {
+	if s.readOnly {
+		return nil
+	}
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	next := s.saved

@@ -12,6 +12,7 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/state"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/timers"
 
+	"github.com/beamcql/beamcql/internal/data/block"
 	"github.com/beamcql/beamcql/internal/data/chrono"
 	"github.com/beamcql/beamcql/transforms/internal/host"
 )
@@ -19,7 +20,8 @@ import (
 func init() { host.Register(&firstHoldFn{}, &spreadFn{}, &delayFn{}) }
 
 // delayWatermark returns the rows of some arrivals under a watermark of their own: the PCollection's, less the delay in
-// milliseconds, and less the skew between the rows' times and their timestamps.
+// milliseconds, and less the skew between the rows' times and their timestamps. Rows behind it are marked late,
+// as those of any live input are.
 func delayWatermark(s beam.Scope, site host.Site, delay int64, arrivals beam.PCollection) beam.PCollection {
 	shards := site.Job.Shards
 	first := beam.ParDo(s, &firstHoldFn{Shards: shards}, beam.Impulse(s))
@@ -166,9 +168,20 @@ func (f *delayFn) ProcessElement(
 		f.setProbe(clock, &d, next)
 	}
 	if a.rows != nil {
-		emit(mtime.Time(a.rows.Earliest()), a.rows)
+		emit(mtime.Time(max(a.rows.Earliest(), d.Held)), markedLate(a.rows, d.Held))
 	}
 	return f.store(states, d)
+}
+
+// markedLate returns b with the rows that are behind a watermark marked as late.
+func markedLate(b *block.Block, watermark int64) *block.Block {
+	marked := *b
+	for row, at := range b.Time {
+		if at < watermark {
+			marked.MarkLate(row, watermark)
+		}
+	}
+	return &marked
 }
 
 func (f *delayFn) OnTimer(states state.Provider, clock timers.Provider, _ int, fired timers.Context, _ host.EmitRows) error {

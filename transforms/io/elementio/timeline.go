@@ -61,7 +61,7 @@ func (f *beginFn) ProcessElement(event int64) int64 {
 	return event
 }
 
-// Feed returns the rows that the events of Play give an input. Those of equal time keep their order, and late ones are dropped.
+// Feed returns the rows that the events of Play give an input. Those of equal time keep their order, and late ones are marked.
 func Feed(s beam.Scope, config job.Config, c kernel.Context, input *plan.Input, events beam.PCollection) host.Flow {
 	fn := &feedFn{player: player{Timeline: config.Timeline}, Site: host.Site{Job: config, Context: c}, Plan: *input}
 	rows, notes := beam.ParDo2(s, fn, events)
@@ -94,7 +94,7 @@ func (f *feedFn) ProcessElement(ctx context.Context, time beam.EventTime, number
 	flush := func() {
 		if len(b.Time) > 0 {
 			b.Columns = batch.Finish()
-			f.clock(b, punctual{out, event.Watermark})
+			f.clock(b, underWatermark{Output: out, watermark: event.Watermark, live: f.Job.Live})
 			b = &block.Block{}
 		}
 	}
@@ -114,22 +114,22 @@ func (f *feedFn) ProcessElement(ctx context.Context, time beam.EventTime, number
 	return out.Close()
 }
 
-// punctual drops the rows that are behind a watermark.
-type punctual struct {
+// underWatermark marks the rows that are behind a watermark as late.
+type underWatermark struct {
 	kernel.Output
 	watermark int64
+	// live is false in the bounded job that goes before a live test. That has no notion of late rows, and leaves them out.
+	live bool
 }
 
-func (p punctual) Rows(b *block.Block) {
-	kept := b.Keep(func(row int) bool {
-		late := b.Time[row] < p.watermark
-		if late {
-			p.Fault(kernel.Fault{Late: true, Place: b.Place(row), Reason: func() string { return "it is behind the watermark" }})
-		}
-		return !late
-	})
-	if kept.Len() > 0 {
-		p.Output.Rows(kept)
+func (u underWatermark) Rows(b *block.Block) {
+	if u.live {
+		u.Output.Rows(markedLate(b, u.watermark))
+		return
+	}
+	onTime := b.Keep(func(row int) bool { return b.Time[row] >= u.watermark })
+	if onTime.Len() > 0 {
+		u.Output.Rows(onTime)
 	}
 }
 

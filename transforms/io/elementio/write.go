@@ -7,6 +7,7 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
 
+	"github.com/beamcql/beamcql/internal/connector"
 	"github.com/beamcql/beamcql/internal/data/block"
 	"github.com/beamcql/beamcql/internal/data/gotype"
 	"github.com/beamcql/beamcql/internal/data/types"
@@ -37,6 +38,7 @@ func Write(
 	}
 	fn := &writeFn{Site: host.Site{Job: config, Context: c}, Type: nameType(element), Columns: output.Declared, Format: output.Format}
 	fn.Text = element.Kind() == reflect.String
+	fn.Bound = output.Sink.Name == connector.PCollection
 	elements, notes := beam.ParDo2(s, fn, rows, beam.TypeDefinition{Var: beam.TType, T: element})
 	if output.Sink.User() != nil && config.WritesAsItGoes() {
 		elements = groupAsTheyCome(s, elements)
@@ -52,6 +54,7 @@ type writeFn struct {
 	Columns types.Schema
 	Format  *format.Config
 	Text    bool // the Format's records are strings
+	Bound   bool // the elements go to the caller's own transforms, and not to a sink
 
 	decode gotype.Decoder
 }
@@ -97,5 +100,21 @@ func (f *writeFn) ProcessElement(ctx context.Context, time beam.EventTime, b *bl
 		written++
 	}
 	f.Count(ctx, job.RowsOut, written)
+	if f.Bound && b.HasLate() {
+		f.countLate(ctx, b)
+	}
 	return out.Close()
+}
+
+// countLate counts the rows that leave behind the watermark, since the caller's windows would drop them without a word.
+func (f *writeFn) countLate(ctx context.Context, b *block.Block) {
+	var late int64
+	for row := range b.Len() {
+		if b.IsLate(row) {
+			late++
+		}
+	}
+	f.Count(ctx, job.LateRows, late)
+	host.Warn(ctx, "%s (%s) has emitted late rows, which a Beam window after it drops if it has closed; lengthen the input's delay",
+		f.Subject(), f.Statement)
 }
