@@ -81,7 +81,30 @@ func (s step) updating() *window.Updating {
 	if s.config.WritesAsItGoes() && !u.Final { // a replay must give the rows of the bounded job
 		u.TTL = settings.StateTTL
 	}
+	if op := s.plan.Operators[id]; u.TTL > 0 {
+		u.ExpiresRows = u.Retracts[0] && !keepsOneRowForEver(s.plan, s.plan.Inputs(op)[0])
+		u.Renews = s.changelogs.updating[id] && s.isHeldLater(op)
+	}
 	return u
+}
+
+// keepsOneRowForEver reports whether an operator's rows may come from an aggregate without GROUP BY, which has no TTL
+// and so may retract its row at any age.
+func keepsOneRowForEver(p *plan.Plan, op *plan.Operator) bool {
+	if a, isAggregate := op.Body.(*plan.Aggregate); isAggregate {
+		return a.Updates && len(a.GroupBy) == 0
+	}
+	return op.IgnoresTime() && slices.ContainsFunc(p.Inputs(op), func(from *plan.Operator) bool { return keepsOneRowForEver(p, from) })
+}
+
+// isHeldLater reports whether a later operator holds the rows that op gives until they are retracted or too old.
+// A join does not count: it forgets each row after one TTL, whatever becomes of it.
+func (s step) isHeldLater(op *plan.Operator) bool {
+	after := s.plan.Downstream(func(other *plan.Operator) bool { return other == op })
+	return slices.ContainsFunc(s.plan.Operators, func(later *plan.Operator) bool {
+		_, isJoin := later.Body.(*plan.Join)
+		return later != op && after[later.ID] && plan.HoldsTable(later.Body) && !isJoin
+	})
 }
 
 func (s step) update(op window.Operator, d plan.Distribution) transforms.Flow {
@@ -131,7 +154,7 @@ func (s step) settle(settle *plan.Settle) (transforms.Flow, error) {
 		c.Output = c.Input
 		u.TopN = &plan.TopN{PartitionBy: all, Limit: -1}
 		u.Final = true
-		u.TTL = 0
+		u.TTL, u.ExpiresRows, u.Renews = 0, false, false
 		cancelled = s.update(window.Operator{Context: c, Updating: u}, plan.Distribution{Keyed: true, Fields: all})
 		s.inputs[0].lanes = cancelled.Lanes
 	}

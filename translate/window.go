@@ -20,6 +20,9 @@ func (s step) shards(d plan.Distribution) int {
 
 func (s step) ordered(op window.Operator, d plan.Distribution) transforms.Flow {
 	op.OnArrival = s.circuits.onArrival[op.ID]
+	if s.config.WritesAsItGoes() { // a replay must give the rows of the bounded job
+		op.TTL = op.Settings.StateTTL
+	}
 	return transforms.Ordered(s.scope, s.config, op, s.shards(d), transforms.Input{Lanes: s.lanes(), ShardBy: d.Fields})
 }
 

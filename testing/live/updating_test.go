@@ -4,7 +4,9 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 )
@@ -67,4 +69,47 @@ func TestStateIsForgottenAfterItsTimeToLive(t *testing.T) {
 			p.interrupt()
 		})
 	}
+}
+
+// Each shop sells twice and never again, while the leader of the Top-N stays for a hundred times the TTL before it is beaten.
+func TestResultsOutliveTheRowsThatExpire(t *testing.T) {
+	t.Parallel()
+	const shops = 300
+	for name, c := range map[string]struct{ query, last string }{
+		"aggregate of an aggregate": {"SELECT count(*), max(n) FROM (SELECT shop, count(*) AS n FROM sales GROUP BY shop)", "+U,301,2"},
+		"Top-N of an aggregate":     {"SELECT shop FROM sales GROUP BY shop ORDER BY max(s) DESC LIMIT 1", "+U,last"},
+		"aggregate of a Top-N": {
+			`SELECT count(*), max(shop) FROM (SELECT shop FROM sales ORDER BY CASE WHEN s = 1 THEN 9999 WHEN shop = 'last' THEN 99999 ELSE s END DESC LIMIT 3)`,
+			"+U,3,last",
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			p := run(t, `SET 'table.exec.state.ttl' = '2 s';
+				CREATE TABLE sales (s BIGINT, shop STRING, ts AS TO_TIMESTAMP_LTZ(s, 0), WATERMARK FOR ts AS ts)
+				WITH ('connector' = 'filesystem', 'path' = '-', 'follow' = 'true', 'format' = 'csv');`+c.query, "--metrics", "0")
+			for second := 1; second <= shops; second++ {
+				send(t, p.stdin, fmt.Sprintf("%d,%[1]d\n%[1]d,%[1]d\n", second))
+				if second%100 == 0 { // so that the watermark passes some rows before the next come
+					p.reports(fmt.Sprintf(`rows_in_total{stream="sales"} %d`, 2*second))
+				}
+			}
+			send(t, p.stdin, fmt.Sprintf("%d,last\n", shops+1))
+			p.await("printing "+c.last, func() bool { return strings.HasSuffix(p.stdout.String(), c.last+"\n") })
+			p.interrupt()
+		})
+	}
+}
+
+func TestOverOnProcessingTimeForgetsAKey(t *testing.T) {
+	t.Parallel()
+	p := run(t, `SET 'table.exec.state.ttl' = '1 s';
+		CREATE TABLE sales (shop STRING, now AS PROCTIME()) WITH ('connector' = 'filesystem', 'path' = '-', 'follow' = 'true', 'format' = 'csv');
+		SELECT count(*) OVER (PARTITION BY shop ORDER BY now) FROM sales`)
+	send(t, p.stdin, "a\na\n")
+	p.prints("1", "2")
+	time.Sleep(time.Second) // the TTL
+	send(t, p.stdin, "a\n")
+	p.prints("1", "2", "1")
+	p.interrupt()
 }

@@ -22,7 +22,7 @@ var changelogSettings = []connector.Property[Settings]{
 	},
 	{
 		Name: "table.exec.state.ttl", Default: "0",
-		Doc: "In a live job, how long an aggregate, join or Top-N without a window [keeps what has not changed](updating.md#state), such as `36 h`; 0 is for ever.",
+		Doc: "In a live job, how long an aggregate, join, Top-N or OVER without a window on time [keeps what has not changed](updating.md#state), such as `36 h`; 0 is for ever.",
 		Set: func(s *Settings, value string) error { return setLength(&s.StateTTL, value) },
 	},
 	{

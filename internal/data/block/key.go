@@ -78,6 +78,9 @@ func AppendIntKey(dst []byte, n int64) []byte {
 }
 
 func appendFloatKey(dst []byte, f float64) []byte {
+	if math.IsNaN(f) { // every NaN has one key, which sorts last
+		f = math.NaN()
+	}
 	ordered := math.Float64bits(f) | 1<<63 // -0 becomes 0
 	if f < 0 {
 		ordered = ^ordered

@@ -80,14 +80,15 @@ func renumbered(changes *block.Block, operator int) *block.Block {
 // expiring is a kernel whose state has a time to live.
 type expiring interface {
 	// expire frees the state that has been unchanged for its time to live at a given time.
-	expire(now int64)
+	// It reports whether it has let go of rows of keys that remain, which can change later results.
+	expire(now int64) (swept bool)
 }
 
 // Expire frees the state of an Operator that is OnArrival which no row from the watermark on can use. The rows' own
 // times cannot tell that, since one partition may be read far ahead of another.
 func (b *Buffer) Expire(watermark int64) {
-	if k, ok := b.kernel.(expiring); ok {
-		k.expire(watermark)
+	if k, ok := b.kernel.(expiring); ok && k.expire(watermark) {
+		b.swept = true
 	}
 }
 

@@ -15,6 +15,8 @@ import (
 type Buffer struct {
 	kernel  Ordered          // nil once the input has ended
 	pending [][]*block.Block // by input; each sorted, and none empty
+	// swept means that the kernel has let go of rows that a replay of the entries would bring back, so a snapshot is due.
+	swept bool
 }
 
 // Due returns the earliest time through which advancing would do something, or EndOfTime.
@@ -135,7 +137,7 @@ func (j *Journal) Finish(b *Buffer, latest int64, out kernel.Output) {
 
 // Compact reports whether to empty the bag, and then the entry, if any, to put in it.
 func (j *Journal) Compact(b *Buffer) (snapshot []byte, replace bool) {
-	if b.kernel == nil || j.RowsBytes <= j.SnapshotBytes {
+	if b.kernel == nil || j.RowsBytes <= j.SnapshotBytes && !b.swept {
 		return nil, b.kernel == nil
 	}
 	snapshot = []byte{snapshotEntryV1}
@@ -147,7 +149,7 @@ func (j *Journal) Compact(b *Buffer) (snapshot []byte, replace bool) {
 			snapshot = appendPart(snapshot, input, rows)
 		}
 	}
-	j.SnapshotBytes, j.RowsBytes = len(snapshot), 0
+	j.SnapshotBytes, j.RowsBytes, b.swept = len(snapshot), 0, false
 	return snapshot, true
 }
 

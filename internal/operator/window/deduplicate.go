@@ -25,6 +25,7 @@ func newDeduplicating(o Operator) *deduplicating {
 	d := &deduplicating{body: *u.Deduplicate, heldRows: newHeldRows(o, u.Retracts[0] && !u.Deduplicate.FromUpserts)}
 	d.folding = newFolding(o, d, d.body.Key)
 	d.appends = d.body.KeepFirst && !u.Changelog && !u.Final
+	d.byOwnTime = u.Retracts[0] && !d.body.FromUpserts // by which its rows age
 	return d
 }
 
@@ -103,16 +104,34 @@ func (d *deduplicating) forget(key int32) {
 	}
 }
 
-func (d *deduplicating) held() *block.Block {
+func (d *deduplicating) renew(key int32) {
+	if slot := d.shown[key] - 1; slot != none {
+		d.add(block.UpdateBefore, slot)
+		d.add(block.UpdateAfter, slot)
+	}
+}
+
+// forgetRows keeps the row that each key shows.
+func (d *deduplicating) forgetRows(isOld func(time int64) bool) {
+	for _, key := range d.keys.all {
+		for slot := range d.members.all(key) {
+			if isOld(d.rows.Time[slot]) && d.shown[key] != slot+1 {
+				d.remove(key, slot)
+			}
+		}
+	}
+}
+
+func (d *deduplicating) held() []*block.Block {
 	var slots []int32
 	for key := range d.keys.keys {
 		slots = slices.AppendSeq(slots, d.members.all(int32(key)))
 	}
-	return d.save(slots)
+	return []*block.Block{d.save(slots)}
 }
 
-func (d *deduplicating) hold(state *block.Block) {
-	for row := range state.Len() {
-		d.apply(state, row)
+func (d *deduplicating) hold(state []*block.Block) {
+	for row := range state[0].Len() {
+		d.apply(state[0], row)
 	}
 }

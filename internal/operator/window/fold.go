@@ -1,9 +1,10 @@
 package window
 
 import (
+	"slices"
+
 	"github.com/beamcql/beamcql/internal/data/block"
 	"github.com/beamcql/beamcql/internal/operator/kernel"
-	"github.com/beamcql/beamcql/internal/plan"
 )
 
 // keyed is a kernel whose result for each key follows from that key's rows. A folding drives it.
@@ -14,11 +15,15 @@ type keyed interface {
 	show(key int32, out kernel.Output) (remains bool)
 	// forget drops the state of a key, whose result stays as it was shown.
 	forget(key int32)
+	// renew adds to the log an update of each row that a key shows, unless show has just done that.
+	renew(key int32)
+	// forgetRows lets go of the input's rows for which isOld is true, since they will not be retracted. Results stay as they are.
+	forgetRows(isOld func(time int64) bool)
 	// columns returns those of the rows in the log, and starts afresh.
 	columns() []*block.Vector
-	// held returns the state, for hold.
-	held() *block.Block
-	hold(state *block.Block)
+	// held returns the state, for hold. The first block of a kernel that keeps rows is those rows.
+	held() []*block.Block
+	hold(state []*block.Block)
 }
 
 // folding is the Ordered kernel of a keyed one. It has the keys that changed show their results: after each row of an input
@@ -26,11 +31,10 @@ type keyed interface {
 // or at the end of a mini-batch or of the input. It also expires keys.
 type folding struct {
 	unflushed
-	kernel   keyed
-	mode     Updating
-	settings plan.Settings
-	id       int
-	suffix   string
+	kernel keyed
+	mode   Updating
+	id     int
+	suffix string
 
 	keys       table
 	keyColumns []int
@@ -49,19 +53,23 @@ type folding struct {
 	changed  []changedKey
 	position []int32 // by key: its index in changed, plus one
 
-	// With a TTL, byAge has the keys in the order of their last changes, whose times are in touched.
-	byAge     lists
-	touched   []int64
-	changedAt int64 // the time of the row in hand, as touched has it
+	ages      ages  // with a TTL
+	changedAt int64 // the time from which the row in hand ages
+	// sweptBefore is the time before which the kernel has let go of its input's rows; see Updating.ExpiresRows.
+	sweptBefore int64
 }
 
 type changedKey struct {
-	key  int32
-	last block.Place // of its last row
+	key    int32
+	last   block.Place // of its last row
+	renews bool        // this is its first change in a period of the TTL
 }
 
 func newFolding(o Operator, k keyed, keys []string) folding {
-	return folding{onArrival: o.OnArrival, kernel: k, mode: *o.Updating, settings: o.Settings, id: o.ID, suffix: ordinal(o.ID), keyColumns: o.Input.Indexes(keys)}
+	return folding{
+		kernel: k, mode: *o.Updating, id: o.ID, suffix: ordinal(o.ID), keyColumns: o.Input.Indexes(keys),
+		onArrival: o.OnArrival, ages: ages{ttl: o.Updating.TTL, settings: o.Settings},
+	}
 }
 
 func (f *folding) batchEnd(time int64) int64 { return f.mode.batchEnd(time) }
@@ -84,32 +92,21 @@ func (f *folding) find() (key int32, isNew bool) {
 	if f.mode.TTL == 0 {
 		return key, isNew
 	}
-	if !isNew && f.expired(key, f.changedAt) && *stateOf(&f.position, key) == 0 {
+	if !isNew && f.ages.expired(key, f.changedAt) && *stateOf(&f.position, key) == 0 {
 		f.drop(key)
 		key, isNew = f.keys.find(f.key)
 	}
 	if isNew {
-		f.touch(key, f.changedAt)
+		f.ages.add(key, f.changedAt)
 	}
 	return key, isNew
 }
-
-func (f *folding) expired(key int32, now int64) bool {
-	return ageList(f.touched[key], f.settings) == ageing && f.touched[key]+f.mode.TTL <= now
-}
-
-func (f *folding) touch(key int32, time int64) {
-	*stateOf(&f.touched, key) = time
-	f.byAge.push(ageList(time, f.settings), key)
-}
-
-func (f *folding) untouch(key int32) { f.byAge.remove(ageList(f.touched[key], f.settings), key) }
 
 func (f *folding) drop(key int32) {
 	f.kernel.forget(key)
 	f.keys.drop(key)
 	if f.mode.TTL > 0 {
-		f.untouch(key)
+		f.ages.remove(key)
 	}
 }
 
@@ -131,10 +128,10 @@ func (f *folding) Process(inputs []*block.Block, out kernel.Output) {
 			f.settle(out)
 			f.unit = unit
 			if !f.onArrival {
-				f.changedAt = unit.Time
 				f.expire(unit.Time)
 			}
 		}
+		f.changedAt = unit.Time
 		if f.onArrival {
 			f.changedAt = ageOf(b, row)
 		}
@@ -149,18 +146,29 @@ func (f *folding) mark(key int32, last block.Place) {
 		f.changed[*position-1].last = last
 		return
 	}
-	f.changed = append(f.changed, changedKey{key, last})
+	f.changed = append(f.changed, changedKey{key: key, last: last})
 	f.position[key] = int32(len(f.changed))
 	if f.mode.TTL > 0 {
-		f.untouch(key)
-		f.touch(key, max(f.changedAt, f.touched[key]))
+		f.changed[len(f.changed)-1].renews = f.mode.Renews && f.changedAt/f.mode.TTL > f.ages.changed[key]/f.mode.TTL
+		f.ages.touch(key, f.changedAt)
 	}
 }
 
-func (f *folding) expire(now int64) {
-	for f.mode.TTL > 0 && f.byAge.first(ageing) != none && f.expired(f.byAge.first(ageing), now) {
-		f.drop(f.byAge.first(ageing))
+func (f *folding) expire(now int64) (swept bool) {
+	for f.mode.TTL > 0 && f.ages.nextExpired(now) != none {
+		f.drop(f.ages.nextExpired(now))
 	}
+	if !f.mode.ExpiresRows {
+		return false
+	}
+	// The rows are searched once in each period of the TTL. The periods are fixed, so that a restored kernel agrees.
+	before := (now/f.ages.ttl - 2) * f.ages.ttl
+	if before <= f.sweptBefore {
+		return false
+	}
+	f.sweptBefore = before
+	f.kernel.forgetRows(func(time int64) bool { return time < before && ageList(time, f.ages.settings) == ageing })
+	return true
 }
 
 // settle has each key that has changed show its result.
@@ -177,6 +185,8 @@ func (f *folding) settle(out kernel.Output) {
 		}
 		if !f.kernel.show(c.key, out) {
 			f.drop(c.key)
+		} else if c.renews {
+			f.kernel.renew(c.key)
 		}
 		f.flush(block.Rows, out)
 	}
@@ -214,36 +224,33 @@ func (f *folding) Due() int64 {
 	return EndOfTime
 }
 
-// Save returns the keys, oldest first and at the times of their last changes, and the kernel's state. No key has changes to show,
+// Save returns the keys, oldest first and at the times of their last changes, with sweptBefore as their positions,
+// and then the kernel's state. No key has changes to show,
 // since a Buffer holds back the rows of a batch until it is complete.
 func (f *folding) Save() []*block.Block {
-	keys := &block.Block{Columns: []*block.Vector{block.Of[string]()}}
-	add := func(key int32, touched int64) {
-		keys.Columns[0].Strings = append(keys.Columns[0].Strings, f.keys.keys[key])
-		keys.Time = append(keys.Time, touched)
-	}
 	if f.mode.TTL > 0 {
-		for _, key := range f.byAge.concat(ageless, ageing) {
-			add(key, f.touched[key])
-		}
-	} else {
-		for _, key := range f.keys.all {
-			add(key, 0)
-		}
+		keys := f.ages.save(&f.keys)
+		keys.Position = slices.Repeat([]int64{f.sweptBefore}, keys.Len())
+		return append([]*block.Block{keys}, f.kernel.held()...)
 	}
-	keys.Resize(keys.Len())
-	return []*block.Block{keys, f.kernel.held()}
+	keys := &block.Block{Columns: []*block.Vector{block.Of[string]()}}
+	for text := range f.keys.all {
+		keys.Columns[0].Strings = append(keys.Columns[0].Strings, text)
+	}
+	keys.Resize(f.keys.len())
+	return append([]*block.Block{keys}, f.kernel.held()...)
 }
 
 func (f *folding) Restore(state []*block.Block) {
 	for row, saved := range state[0].Columns[0].Strings {
-		f.changedAt = state[0].Time[row]
+		f.changedAt, f.sweptBefore = state[0].Time[row], state[0].Position[row]
 		f.unit = block.Place{Time: state[0].Time[row]}
 		f.key = append(f.key[:0], saved...)
 		key, _ := f.find()
 		f.mark(key, block.Place{})
 	}
-	f.kernel.hold(state[1])
+	f.changedAt = block.NoTime // so that no key expires while its rows are taken back
+	f.kernel.hold(state[1:])
 	f.settle(discard{})
 	f.flush(1, discard{})
 }

@@ -20,6 +20,9 @@ type grouping struct {
 
 	rows    ledger
 	members lists // by key
+	// settled has the aggregates of the rows that forgetRows has let go of, and hasSettled says which keys have any.
+	settled    *agg.Set
+	hasSettled []bool
 
 	// results writes a group's row into its first, from which it goes to shown and to logged.
 	results results
@@ -38,6 +41,12 @@ func newGrouping(o Operator) *grouping {
 		g.mode.TTL = 0
 	}
 	g.byOwnTime = true
+	// A user's aggregate that takes retractions keeps its rows by itself.
+	g.mode.ExpiresRows = g.mode.ExpiresRows && !slices.ContainsFunc(o.Aggregate.Calls, func(c agg.Call) bool { return c.User })
+	if g.mode.ExpiresRows {
+		g.settled = agg.NewSet(exactCalls(o.Aggregate.Calls), o.Input, agg.Never)
+		g.settled.Bind(g.rows.rows)
+	}
 	if g.mode.Retracts[0] {
 		g.set = agg.NewSet(o.Aggregate.Calls, o.Input, agg.AnyOrder)
 	} else {
@@ -106,7 +115,7 @@ func (g *grouping) merge(b *block.Block, row int) int32 {
 
 func (g *grouping) show(key int32, out kernel.Output) (remains bool) {
 	g.set.Grow(key)
-	remains = !g.mode.Retracts[0] || len(g.keyColumns) == 0 || g.members.first(key) != none
+	remains = !g.mode.Retracts[0] || len(g.keyColumns) == 0 || g.members.first(key) != none || *stateOf(&g.hasSettled, key)
 	g.results.n = 0
 	if remains {
 		g.results.addGroup(&emission{place: g.log.cause.place}, "", g.keys.keys[key], g.set, key, out)
@@ -168,33 +177,101 @@ func (g *grouping) forget(key int32) {
 	}
 	g.set.Reset(key)
 	g.isShown[key] = false
+	if *stateOf(&g.hasSettled, key) {
+		g.settled.Reset(key)
+		g.hasSettled[key] = false
+	}
 }
 
-func (g *grouping) held() *block.Block {
-	if g.mode.Retracts[0] {
-		var slots []int32
-		for _, key := range g.keys.all {
-			slots = slices.AppendSeq(slots, g.members.all(key))
+// renew has nothing to do: with a TTL, show updates a group's row at every change.
+func (*grouping) renew(int32) {}
+
+// exactCalls returns calls whose states, where no row leaves, can be merged into those of the given calls where any may.
+func exactCalls(calls []agg.Call) []agg.Call {
+	calls = slices.Clone(calls)
+	for i, call := range calls {
+		if call.Func == "approx_count_distinct" { // which counts exactly where rows leave
+			calls[i].Func, calls[i].Distinct = "count", true
 		}
-		return g.rows.save(slots)
 	}
-	var keys, states block.Texts
-	for text, key := range g.keys.all {
-		keys.Bytes, states.Bytes = append(keys.Bytes, text...), g.set.Save(states.Bytes, key)
-		keys.Cut()
-		states.Cut()
+	return calls
+}
+
+// forgetRows keeps what the rows have added to their groups. Each such group is then built anew, since an aggregate
+// such as max keeps every value that may still be retracted.
+func (g *grouping) forgetRows(isOld func(time int64) bool) {
+	var saved []byte
+	for _, key := range g.keys.all {
+		found := false
+		for slot := range g.members.all(key) {
+			if isOld(g.rows.rows.Time[slot]) {
+				g.settled.Grow(key)
+				g.settled.Add(key, int(slot))
+				g.remove(key, slot)
+				found = true
+			}
+		}
+		if !found {
+			continue
+		}
+		*stateOf(&g.hasSettled, key) = true
+		saved = g.settled.Save(saved[:0], key)
+		g.set.Reset(key)
+		g.set.Merge(key, string(saved))
+		for slot := range g.members.all(key) {
+			g.set.Add(key, int(slot))
+		}
 	}
-	state := &block.Block{Columns: []*block.Vector{block.Of(keys.Strings()...), block.Of(states.Strings()...)}}
-	state.Resize(g.keys.len())
+}
+
+// held returns the groups' aggregates. If the input retracts, it returns the rows instead, and then any settled aggregates.
+func (g *grouping) held() []*block.Block {
+	if !g.mode.Retracts[0] {
+		return []*block.Block{g.partials(g.set, func(int32) bool { return true })}
+	}
+	var slots []int32
+	for _, key := range g.keys.all {
+		slots = slices.AppendSeq(slots, g.members.all(key))
+	}
+	state := []*block.Block{g.rows.save(slots)}
+	if g.mode.ExpiresRows {
+		state = append(state, g.partials(g.settled, func(key int32) bool { return *stateOf(&g.hasSettled, key) }))
+	}
 	return state
 }
 
-func (g *grouping) hold(state *block.Block) {
-	for row := range state.Len() {
+// partials returns a row of PartialSchema for each key that is wanted.
+func (g *grouping) partials(set *agg.Set, wanted func(key int32) bool) *block.Block {
+	var keys, states block.Texts
+	for text, key := range g.keys.all {
+		if wanted(key) {
+			keys.Bytes, states.Bytes = append(keys.Bytes, text...), set.Save(states.Bytes, key)
+			keys.Cut()
+			states.Cut()
+		}
+	}
+	rows := &block.Block{Columns: []*block.Vector{block.Of(keys.Strings()...), block.Of(states.Strings()...)}}
+	rows.Resize(rows.Columns[0].Len())
+	return rows
+}
+
+func (g *grouping) hold(state []*block.Block) {
+	for row := range state[0].Len() {
 		if g.mode.Retracts[0] {
-			g.applyChange(state, row)
+			g.applyChange(state[0], row)
 		} else {
-			g.merge(state, row)
+			g.merge(state[0], row)
+		}
+	}
+	if len(state) == 1 {
+		return
+	}
+	for row, saved := range state[1].Columns[1].Strings {
+		key := g.merge(state[1], row)
+		if g.mode.ExpiresRows { // the script may have dropped its TTL since
+			g.settled.Grow(key)
+			g.settled.Merge(key, saved)
+			*stateOf(&g.hasSettled, key) = true
 		}
 	}
 }

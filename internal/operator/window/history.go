@@ -126,6 +126,13 @@ func (h *history) drop(partition int32) {
 	h.partitions.drop(partition)
 }
 
+func (h *history) forget(key []byte) {
+	if partition, found := h.partitions.lookup(key); found {
+		h.drop(partition)
+		h.trails[partition].byClock = timeline{}
+	}
+}
+
 // idle reports whether no row at or after a time can see any row of a trail on row time.
 func (h *history) idle(t *trail, now int64) bool {
 	last := h.store.rows.Time[t.slots.At(t.slots.Len()-1)]

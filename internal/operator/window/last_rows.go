@@ -21,7 +21,8 @@ type lastRows struct {
 	groupBy    []int
 	results    rowResults
 
-	store  store   // never released from
+	store  store   // whose slots are numbered here
+	free   []int32 // the slots of forgotten groups
 	placed bool    // the store has its rows' places, since an aggregate reads them
 	next   []int32 // by slot: the one after it in its ring
 	rings  []ring  // by group
@@ -96,7 +97,33 @@ func (k *lastRows) put(group int32, b *block.Block, columns []int, row int) (slo
 
 // lengthen adds a slot to a ring, as its newest.
 func (k *lastRows) lengthen(r *ring) {
-	slot := int32(len(k.next))
+	slot := k.newSlot()
+	k.next[slot] = slot
+	if r.length > 0 {
+		k.next[slot], k.next[r.newest] = k.next[r.newest], slot
+	}
+	r.newest, r.length = slot, r.length+1
+}
+
+func (k *lastRows) forget(key []byte) {
+	group, found := k.groups.lookup(key)
+	if !found {
+		return
+	}
+	slot := k.rings[group].newest
+	for range k.rings[group].length {
+		k.free = append(k.free, slot)
+		slot = k.next[slot]
+	}
+	k.rings[group] = ring{}
+	k.groups.drop(group)
+}
+
+func (k *lastRows) newSlot() (slot int32) {
+	if last := len(k.free) - 1; last >= 0 {
+		slot, k.free = k.free[last], k.free[:last]
+		return slot
+	}
 	if len(k.next) == cap(k.next) {
 		k.next = slices.Grow(k.next, len(k.next)+8)
 		for _, v := range k.store.rows.Columns {
@@ -106,11 +133,8 @@ func (k *lastRows) lengthen(r *ring) {
 			k.store.rows.Resize(cap(k.next))
 		}
 	}
-	k.next = append(k.next, slot)
-	if r.length > 0 {
-		k.next[slot], k.next[r.newest] = k.next[r.newest], slot
-	}
-	r.newest, r.length = slot, r.length+1
+	k.next = append(k.next, none)
+	return int32(len(k.next) - 1)
 }
 
 // Save returns the rows of each group, oldest first, with its key.

@@ -149,7 +149,7 @@ func compareValues(v *block.Vector, i int, w *block.Vector, j int) int {
 	case v.Class == block.Ints:
 		return cmp.Compare(v.Ints[i], w.Ints[j])
 	case v.Class == block.Floats:
-		return cmp.Compare(v.Floats[i], w.Floats[j])
+		return cmp.Compare(-w.Floats[j], -v.Floats[i]) // negated, so that NaN is last
 	case v.Class == block.Strings:
 		return strings.Compare(v.Strings[i], w.Strings[j])
 	}

@@ -30,11 +30,12 @@ func newNumberer(c kernel.Context, number plan.Number) numberer {
 	return n
 }
 
-func newNumbering(c kernel.Context, number plan.Number) Ordered {
-	if number.PerWindow {
-		return &byInstants{inner: &windowNumbering{numberer: newNumberer(c, number)}}
+func newNumbering(o Operator) Ordered {
+	if o.Number.PerWindow {
+		return &byInstants{inner: &windowNumbering{numberer: newNumberer(o.Context, *o.Number)}}
 	}
-	return oneInput{&streamNumbering{numberer: newNumberer(c, number)}}
+	k := &streamNumbering{numberer: newNumberer(o.Context, *o.Number)}
+	return expiringKeys(o, oneInput{k}, k, o.Number.PartitionBy)
 }
 
 // appendOrder appends what orders a row in its partition. Two rows tie if that is equal.
@@ -114,17 +115,24 @@ func (k *streamNumbering) Process(b *block.Block, out kernel.Output) {
 	handOn(k.numbered(b, rows, numbers).AtOwnTime(), out) // a late row stays late for what follows
 }
 
+func (k *streamNumbering) forget(key []byte) {
+	if partition, found := k.partitions.lookup(key); found {
+		k.partitions.drop(partition)
+		k.tallies[partition] = tally{}
+	}
+}
+
 // Save returns a row for each partition: its key, its tally and the time of its last row.
 func (k *streamNumbering) Save() *block.Block {
-	n := len(k.partitions.keys)
-	rows, numbers := make([]int64, n), make([]int64, n)
-	for partition, t := range k.tallies[:n] {
-		rows[partition], numbers[partition] = t.rows, t.number
+	keys, rows, numbers, lastTimes := block.Of[string](), block.Of[int64](), block.Of[int64](), block.Of[int64]()
+	for key, partition := range k.partitions.all {
+		keys.Strings = append(keys.Strings, key)
+		rows.Ints = append(rows.Ints, k.tallies[partition].rows)
+		numbers.Ints = append(numbers.Ints, k.tallies[partition].number)
+		lastTimes.Ints = append(lastTimes.Ints, k.lastTimes[partition])
 	}
-	state := &block.Block{Columns: []*block.Vector{
-		block.Of(slices.Clone(k.partitions.keys)...), block.Of(rows...), block.Of(numbers...), block.Of(slices.Clone(k.lastTimes[:n])...),
-	}}
-	state.Resize(n)
+	state := &block.Block{Columns: []*block.Vector{keys, rows, numbers, lastTimes}}
+	state.Resize(k.partitions.len())
 	return state
 }
 

@@ -75,6 +75,8 @@ type Operator struct {
 	Partial bool `json:",omitempty"`
 	// OnArrival means that the kernel takes rows as they come, and does not wait for the watermark; see Journal.Apply.
 	OnArrival bool `json:",omitempty"`
+	// TTL, if above zero, is for how long a kernel that is not Updating keeps a key that has had no row.
+	TTL int64 `json:",omitempty"`
 	// Sorts stands in place of a body, and only puts rows in order.
 	Sorts bool `json:",omitempty"`
 
@@ -101,7 +103,7 @@ func (o Operator) NewKernel() (Ordered, error) {
 	case o.Rank != nil:
 		return &ranking{ranker: kernel.NewRanker(o.Context, *o.Rank)}, nil
 	case o.Number != nil:
-		return newNumbering(o.Context, *o.Number), nil
+		return newNumbering(o), nil
 	case o.Join != nil && o.interval() != nil:
 		return newIntervalJoin(o)
 	case o.Join != nil:
@@ -113,15 +115,31 @@ func (o Operator) NewKernel() (Ordered, error) {
 		return oneInput{operating{User: user}}, err
 	case o.Previous != nil:
 		h, err := newHistory(o.Context, *o.Previous)
-		return oneInput{h}, err
+		if w := o.Previous.Window; w.Batch || w.Measure == plan.ByTime || w.Measure == plan.BySession { // it must agree with its window
+			return oneInput{h}, err
+		}
+		return expiringKeys(o, oneInput{h}, h, o.Previous.Window.PartitionBy), err
 	}
 	if err := agg.CheckWorker(o.Aggregate.Calls, o.Input); err != nil {
 		return nil, err
 	}
 	if o.Aggregate.Window.Peers {
-		return &byInstants{inner: newFraming(o.Context, *o.Aggregate)}, nil
+		f := newFraming(o.Context, *o.Aggregate)
+		if f.size > 0 { // its rows leave by themselves
+			return &byInstants{inner: f}, nil
+		}
+		return expiringKeys(o, &byInstants{inner: f}, &f.groups, o.Aggregate.GroupBy), nil
 	}
-	return oneInput{newAggregating(o.Context, *o.Aggregate)}, nil
+	switch k := newAggregating(o.Context, *o.Aggregate).(type) {
+	case *running:
+		return expiringKeys(o, oneInput{k}, &k.groups, o.Aggregate.GroupBy), nil
+	case *lastRows:
+		return expiringKeys(o, oneInput{k}, k, o.Aggregate.GroupBy), nil
+	case *sliding:
+		return expiringKeys(o, oneInput{k}, k, o.Aggregate.Window.PartitionBy), nil
+	default:
+		return oneInput{k}, nil
+	}
 }
 
 func newAggregating(c kernel.Context, aggregate plan.Aggregate) unary {

@@ -229,18 +229,30 @@ func (k *over) forget(key int32) {
 	k.partitions[key] = sequence{}
 }
 
+func (k *over) renew(key int32) {
+	for _, slot := range k.partitions[key].rows {
+		if k.slots[slot].shown {
+			k.note(block.UpdateBefore, slot)
+			k.note(block.UpdateAfter, slot)
+		}
+	}
+}
+
+// forgetRows keeps them all, since the results of the rows after them need them.
+func (*over) forgetRows(func(time int64) bool) {}
+
 // held returns the rows, oldest first, since of equal rows the oldest is retracted first.
-func (k *over) held() *block.Block {
+func (k *over) held() []*block.Block {
 	var slots []int32
 	for _, p := range k.partitions {
 		slots = append(slots, p.rows...)
 	}
 	slices.SortFunc(slots, k.compareAges)
-	return k.save(slots)
+	return []*block.Block{k.save(slots)}
 }
 
-func (k *over) hold(state *block.Block) {
-	for row := range state.Len() {
-		k.apply(state, row)
+func (k *over) hold(state []*block.Block) {
+	for row := range state[0].Len() {
+		k.apply(state[0], row)
 	}
 }

@@ -136,12 +136,13 @@ func (j *regularJoin) Process(inputs []*block.Block, out kernel.Output) {
 	j.settle(inputs, out)
 }
 
-func (j *regularJoin) expire(now int64) {
+func (j *regularJoin) expire(now int64) (swept bool) {
 	for side := 0; side < 2 && j.ttl > 0; side++ {
 		for h := &j.held[side]; h.byAge.first(ageing) != none && h.rows.Time[h.byAge.first(ageing)]+j.ttl <= now; {
 			j.remove(side, h.byAge.first(ageing))
 		}
 	}
+	return false
 }
 
 // coexist reports whether the earlier of two rows would still be held at the time of the later. Rows that are taken on

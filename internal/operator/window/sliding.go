@@ -59,6 +59,21 @@ func (s *sliding) file(slot, partition int32, _ bool) {
 	}
 }
 
+// forget lets the rows of a partition leave, without an emission.
+func (s *sliding) forget(key []byte) {
+	partition, found := s.partitions.lookup(key)
+	if !found {
+		return
+	}
+	held := &s.held[partition]
+	for _, slot := range append(appendSlots(nil, &held.inOrder), held.stragglers...) {
+		s.leave(slot)
+		s.release(slot)
+	}
+	*held = timeline{}
+	s.partitions.drop(partition)
+}
+
 func (s *sliding) Due() int64 {
 	if s.window.Measure != plan.ByTime || len(s.held) == 0 || s.held[0].inOrder.Len() == 0 {
 		return EndOfTime

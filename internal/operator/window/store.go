@@ -1,7 +1,6 @@
 package window
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
@@ -72,20 +71,7 @@ func (s *store) compareAges(a, b int32) int {
 func (s *store) orderBy(name string) func(a, b int32) bool {
 	v := s.rows.Columns[s.schema.Index(name)]
 	return func(a, b int32) bool {
-		var order int
-		switch aNull, bNull := v.IsNull(int(a)), v.IsNull(int(b)); {
-		case aNull != bNull:
-			return aNull
-		case aNull:
-		case v.Class == block.Ints:
-			order = cmp.Compare(v.Ints[a], v.Ints[b])
-		case v.Class == block.Floats:
-			order = cmp.Compare(v.Floats[a], v.Floats[b])
-		case v.Class == block.Strings:
-			order = strings.Compare(v.Strings[a], v.Strings[b])
-		default:
-			order = v.Decimals[a].Cmp(v.Decimals[b])
-		}
+		order := compareValues(v, int(a), v, int(b))
 		return order < 0 || order == 0 && s.compareAges(a, b) < 0
 	}
 }

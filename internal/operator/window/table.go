@@ -104,6 +104,13 @@ func (g *groups) drop(id int32) {
 	g.Reset(id)
 }
 
+// forget drops the group of a key, if there is one.
+func (g *groups) forget(key []byte) {
+	if id, found := g.lookup(key); found {
+		g.drop(id)
+	}
+}
+
 // clear drops every group and keeps the memory.
 func (g *groups) clear() {
 	for id := range g.keys {
@@ -117,10 +124,10 @@ func (g *groups) appendRecord(dst []byte, key string, id int32) []byte {
 	return g.Save(append(block.AppendIntKey(dst, int64(len(key))), key...), id)
 }
 
-// appendRecords appends every group, of which none may have been dropped.
+// appendRecords appends every group.
 func (g *groups) appendRecords(dst []byte) []byte {
-	for id, key := range g.keys {
-		dst = g.appendRecord(dst, key, int32(id))
+	for key, id := range g.all {
+		dst = g.appendRecord(dst, key, id)
 	}
 	return dst
 }

@@ -276,7 +276,29 @@ func (t *topN) forget(key int32) {
 	*p = ranked{}
 }
 
-func (t *topN) held() *block.Block {
+func (t *topN) renew(key int32) {
+	var number int64
+	top := t.partitions[key].top
+	for i, slot := range top {
+		number = t.numberAt(top, i, number)
+		t.add(block.UpdateBefore, slot, number)
+		t.add(block.UpdateAfter, slot, number)
+	}
+}
+
+// forgetRows keeps the rows that are shown.
+func (t *topN) forgetRows(isOld func(time int64) bool) {
+	for i := range t.partitions {
+		p := &t.partitions[i]
+		for _, slot := range slices.Clone(p.rest) {
+			if isOld(t.rows.Time[slot]) {
+				t.retract(p, slot)
+			}
+		}
+	}
+}
+
+func (t *topN) held() []*block.Block {
 	var slots []int32
 	for _, p := range t.partitions {
 		slots = append(append(slots, p.top...), p.rest...)
@@ -284,12 +306,12 @@ func (t *topN) held() *block.Block {
 	if t.retracts { // of equal rows, the oldest is retracted first
 		slices.SortFunc(slots, t.compareAges)
 	}
-	return t.save(slots)
+	return []*block.Block{t.save(slots)}
 }
 
-func (t *topN) hold(state *block.Block) {
-	for row := range state.Len() {
-		t.apply(state, row)
+func (t *topN) hold(state []*block.Block) {
+	for row := range state[0].Len() {
+		t.apply(state[0], row)
 	}
 }
 

@@ -30,6 +30,10 @@ type Updating struct {
 	Period int64
 	// TTL, if above zero, is for how long state outlives its last change.
 	TTL int64
+	// An operator that forgets a key retracts nothing, so its reader would hold that key's rows for ever. With ExpiresRows
+	// the reader lets go of each row of its input that is over twice the TTL old. Renews is for the operator before such
+	// a reader: it updates the rows that it shows for a key once in each TTL, for as long as it keeps the key.
+	ExpiresRows, Renews bool `json:",omitempty"`
 	// Partial means that an Aggregate's input is the output of FirstPhase.
 	Partial bool
 	// Bounded kernels do not outlive their input, and so need not copy its text.
@@ -45,21 +49,6 @@ func (u *Updating) batchEnd(time int64) int64 {
 		return max(time, min((chrono.FloorDiv(time, u.Period)+1)*u.Period-1, finalTime))
 	}
 	return time
-}
-
-// The lists in which state is kept by age.
-const (
-	ageing  = 0
-	ageless = 1
-)
-
-// ageList returns the list for state that changed at a time. Rows without a clock, such as a file's, are at time 0 or in
-// the first mini-batch, and would otherwise expire at the first row that has one.
-func ageList(time int64, s plan.Settings) int32 {
-	if time < max(s.MiniBatch, 1) {
-		return ageless
-	}
-	return ageing
 }
 
 func (o Operator) newUpdating() (Ordered, error) {
@@ -166,5 +155,5 @@ func (o Operator) Thin(blocks []*block.Block) *block.Block {
 	for i := range blocks {
 		k.Process(blocks[i:i+1], discard{})
 	}
-	return k.kernel.held()
+	return k.kernel.held()[0]
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/beamcql/beamcql/internal/data/block"
@@ -39,9 +40,12 @@ func updatingOperators(mode Updating) map[string]Operator {
 	input, key := longs("k", "n"), []string{"k"}
 	top, last := mode, mode
 	top.TopN = &plan.TopN{PartitionBy: key, OrderBy: []plan.SortKey{{Column: "n"}}, Limit: 2, Number: "place"}
+	framed := mode
+	framed.Over = &plan.Over{PartitionBy: key, OrderBy: top.TopN.OrderBy, Preceding: 2, Calls: []agg.Call{{Func: "sum", Args: []string{"n"}, Output: longs("sum")[0]}}}
 	last.Deduplicate = &plan.Deduplicate{Key: key}
 	return map[string]Operator{
 		"top":  {Context: kernel.Context{Input: input, Output: longs("k", "n", "place")}, Updating: &top},
+		"over": {Context: kernel.Context{Input: input, Output: longs("k", "n", "sum")}, Updating: &framed},
 		"last": {Context: kernel.Context{Input: input, Output: input}, Updating: &last},
 		"aggregate": {
 			Context: kernel.Context{Input: input, Output: longs("k", "most")}, Updating: &mode,
@@ -91,7 +95,7 @@ func changesOf(t *testing.T, o Operator, seed uint64, rebuilds bool) []string {
 
 func TestStateAgesAlikeWhenItIsRestored(t *testing.T) {
 	for _, retracts := range []bool{false, true} {
-		for name, o := range updatingOperators(Updating{TTL: 15, Changelog: retracts, Retracts: [2]bool{retracts, retracts}}) {
+		for name, o := range updatingOperators(Updating{TTL: 15, Changelog: retracts, Retracts: [2]bool{retracts, retracts}, ExpiresRows: retracts, Renews: retracts}) {
 			for seed := range uint64(30) {
 				want := changesOf(t, o, seed, false)
 				if got := changesOf(t, o, seed, true); !slices.Equal(got, want) {
@@ -99,11 +103,49 @@ func TestStateAgesAlikeWhenItIsRestored(t *testing.T) {
 				}
 				lasting, mode := o, *o.Updating
 				lasting.Updating = &mode
-				mode.TTL = 0
+				mode.TTL, mode.ExpiresRows, mode.Renews = 0, false, false
 				if slices.Equal(changesOf(t, lasting, seed, false), want) {
 					t.Fatalf("%s, retracts %t, seed %d: nothing has expired", name, retracts, seed)
 				}
 			}
+		}
+	}
+}
+
+func savedBytes(k Ordered) (n int) {
+	for _, b := range k.Save() {
+		n += len(b.Append(nil))
+	}
+	return n
+}
+
+// The operator before has forgotten each of its ever-new keys, and so never retracts their rows, which all share one key here.
+func TestRowsThatAreNeverRetractedExpire(t *testing.T) {
+	for name, o := range updatingOperators(Updating{TTL: 10, Changelog: true, Retracts: [2]bool{true, true}, ExpiresRows: true}) {
+		if name == "over" { // whose results need every row of a busy partition
+			continue
+		}
+		k, err := o.NewKernel()
+		if err != nil {
+			t.Fatal(err)
+		}
+		var early int
+		out := &changeList{}
+		for time := int64(1); time <= 1000; time++ {
+			inputs := make([]*block.Block, o.Inputs())
+			inputs[0] = &block.Block{Columns: []*block.Vector{block.Of[int64](7), block.Of(5000 - time)}, Time: []int64{time}, Origin: []int64{0}, Position: []int64{0}}
+			k.Process(inputs, out)
+			k.Advance(time, out)
+			if time == 100 {
+				early = savedBytes(k)
+			}
+		}
+		if late := savedBytes(k); late > early*5/4 {
+			t.Errorf("%s: the state has grown from %d bytes to %d", name, early, late)
+		}
+		most := fmt.Sprintf("%q", block.Of[int64](4999).AppendKey(nil, 0))
+		if last := out.lines[len(out.lines)-1]; name == "aggregate" && !strings.HasSuffix(last, most) {
+			t.Errorf("the last change is %s, want the maximum of all the rows", last)
 		}
 	}
 }
