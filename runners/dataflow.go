@@ -6,7 +6,7 @@ import (
 	"errors"
 	"sync/atomic"
 
-	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/graph"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 
 	"github.com/beamcql/beamcql/internal/run/launch"
 	"github.com/beamcql/beamcql/runners/internal/dataflow"
@@ -27,7 +27,11 @@ func (j *dataflowJob) counters() []launch.Counter {
 	return nil
 }
 
-func (j *dataflowJob) run(ctx context.Context, edges []*graph.MultiEdge) error {
+func (j *dataflowJob) run(ctx context.Context, p *beam.Pipeline) error {
+	edges, err := edgesOf(p)
+	if err != nil {
+		return err
+	}
 	service, err := dataflow.Connect(ctx, j.options, dataflowCause)
 	if err != nil {
 		return err

@@ -3,10 +3,9 @@ package runners
 import (
 	"context"
 	"fmt"
-	"reflect"
 	"time"
 
-	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/graph"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/metrics"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/runtime/exec"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/runners/direct" //nolint:staticcheck // Deprecated, but it needs no port.
@@ -22,17 +21,22 @@ type directJob struct {
 }
 
 func newDirectJob() *directJob {
-	ctx, cancel := context.WithCancel(worker.Quiet(context.Background()))
+	// The direct runner names a step after its DoFn's type, and Beam keeps the counters of only the first step with a
+	// name. Steps that find a transform's context beneath their own share its counters, so none is lost.
+	ctx, cancel := context.WithCancel(metrics.SetPTransformID(context.Background(), launch.Direct))
 	return &directJob{bundle: metrics.SetBundleID(ctx, launch.Direct), cancel: cancel}
 }
 
-func (j *directJob) run(ctx context.Context, edges []*graph.MultiEdge) error {
+func (j *directJob) run(ctx context.Context, p *beam.Pipeline) error {
+	edges, err := edgesOf(p)
+	if err != nil {
+		return err
+	}
 	defer j.cancel()
 	plan, err := direct.Compile(edges)
 	if err != nil {
 		return fmt.Errorf("the direct runner cannot run the pipeline: %w", rootCause(err.Error()))
 	}
-	numberSteps(plan)
 	var failure error
 	ended := make(chan struct{})
 	go func() {
@@ -50,23 +54,6 @@ func (j *directJob) run(ctx context.Context, edges []*graph.MultiEdge) error {
 	case <-time.After(worker.Grace):
 	}
 	return ctx.Err()
-}
-
-// numberSteps gives each step its own id. The direct runner names a step after its DoFn's type, and
-// Beam keeps the counters of only the first step with a name. A plan does not export its steps.
-func numberSteps(plan *exec.Plan) {
-	units := reflect.ValueOf(plan).Elem().FieldByName("units")
-	for _, unit := range *reflect.NewAt(units.Type(), units.Addr().UnsafePointer()).Interface().(*[]exec.Unit) {
-		id := fmt.Sprint("step", unit.ID())
-		switch step := unit.(type) {
-		case *exec.ParDo:
-			step.PID = id
-		case *exec.SdfFallback:
-			step.PDo.PID = id
-		case *exec.Combine:
-			step.PID = id
-		}
-	}
 }
 
 func (j *directJob) execute(plan *exec.Plan) error {

@@ -133,9 +133,9 @@ func (p *probe) wantCancelled(t *testing.T) {
 }
 
 var (
-	localRunners = []string{launch.Prism, launch.Direct}
-	allRunners   = []string{launch.Prism, launch.Direct, launch.Flink, launch.Universal}
-	liveRunners  = []string{launch.Prism, launch.Flink}
+	localRunners = []string{launch.Local, launch.Prism, launch.Direct}
+	allRunners   = []string{launch.Local, launch.Prism, launch.Direct, launch.Flink, launch.Universal}
+	liveRunners  = []string{launch.Local, launch.Prism, launch.Flink}
 )
 
 // on runs test once for each runner.

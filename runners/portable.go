@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/graph"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/runtime/graphx"
 	jobpb "github.com/apache/beam/sdks/v2/go/pkg/beam/model/jobmanagement_v1"
 	pipepb "github.com/apache/beam/sdks/v2/go/pkg/beam/model/pipeline_v1"
@@ -46,7 +46,11 @@ func newPortableJob(s service, o launch.Options) *portableJob {
 
 func (j *portableJob) counters() []launch.Counter { return j.tally.Counters() }
 
-func (j *portableJob) run(ctx context.Context, edges []*graph.MultiEdge) error {
+func (j *portableJob) run(ctx context.Context, p *beam.Pipeline) error {
+	edges, err := edgesOf(p)
+	if err != nil {
+		return err
+	}
 	workers, err := worker.Listen(&j.tally)
 	if err != nil {
 		return err

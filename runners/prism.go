@@ -64,7 +64,7 @@ func (prismService) execute(ctx context.Context, job *jobpb.PrepareJobRequest, w
 var embeddedPrism = sync.OnceValues(func() (jobpb.JobServiceClient, error) {
 	client, err := startPrism()
 	if err != nil {
-		return nil, fmt.Errorf("cannot start prism with its port shut to other hosts: %w; a bounded job can use --runner direct", err)
+		return nil, fmt.Errorf("cannot start prism with its port shut to other hosts: %w; the local runner needs no port", err)
 	}
 	return client, nil
 })

@@ -1,5 +1,5 @@
-// Package runners runs a Beam pipeline on prism, the direct runner, Flink, another Beam job server or Dataflow.
-// The pipeline's DoFns execute in this process, or in copies of this program that a cluster starts.
+// Package runners runs a Beam pipeline on the local runner, prism, the direct runner, Flink, another Beam job server
+// or Dataflow. The pipeline's DoFns execute in this process, or in copies of this program that a cluster starts.
 package runners
 
 import (
@@ -27,7 +27,7 @@ const (
 // A job is one execution of a pipeline.
 type job interface {
 	// run returns when the job has ended, which it does early if ctx is done.
-	run(ctx context.Context, edges []*graph.MultiEdge) error
+	run(ctx context.Context, p *beam.Pipeline) error
 	// counters may be called during and after run.
 	counters() []launch.Counter
 }
@@ -69,13 +69,13 @@ func Run(ctx context.Context, p *beam.Pipeline, o launch.Options) ([]launch.Coun
 	}
 	initBeam()
 
-	j := newJob(o)
+	j := newJob(o, p)
 	// The job's context has no deadline: gRPC would pass one on, and the server could hit it before ctx does.
 	jobCtx, stop := context.WithCancel(context.Background())
 	defer stop()
 	defer context.AfterFunc(ctx, stop)()
 	ended := make(chan error, 1)
-	go func() { ended <- buildAndRun(jobCtx, j, p) }()
+	go func() { ended <- runGuarded(jobCtx, j, p) }()
 
 	ticker := time.NewTicker(progressInterval)
 	defer ticker.Stop()
@@ -118,7 +118,10 @@ func watchMemory(ctx context.Context) <-chan error {
 	return tooLarge
 }
 
-func newJob(o launch.Options) job {
+func newJob(o launch.Options, p *beam.Pipeline) job {
+	if o.IsLocal() && (o.Runner == launch.Local || !hasForeignTransforms(p)) {
+		return &localJob{options: o}
+	}
 	switch o.Runner {
 	case launch.Direct:
 		return newDirectJob()
@@ -133,13 +136,17 @@ func newJob(o launch.Options) job {
 	}
 }
 
-func buildAndRun(ctx context.Context, j job, p *beam.Pipeline) (err error) {
+func runGuarded(ctx context.Context, j job, p *beam.Pipeline) (err error) {
 	defer recoverAs(&err)
+	return j.run(ctx, p)
+}
+
+func edgesOf(p *beam.Pipeline) ([]*graph.MultiEdge, error) {
 	edges, _, err := p.Build()
 	if err != nil {
-		return fmt.Errorf("invalid pipeline: %w", err)
+		return nil, fmt.Errorf("invalid pipeline: %w", err)
 	}
-	return j.run(ctx, edges)
+	return edges, nil
 }
 
 // recoverAs, when deferred, turns a panic into *err. Beam panics at graphs that it cannot translate.

@@ -39,15 +39,15 @@ func execute(
 	if err != nil {
 		return total(nil), err
 	}
+	launching.Live, launching.Pool = launching.Live || c.live, job.TuningOf(ctx).Pool
 	for _, local := range c.locals() {
-		local.Stdout, local.Control = options.Stdout, job.ControlOf(ctx)
+		local.Stdout, local.Control, local.OnLocalRunner = options.Stdout, job.ControlOf(ctx), launching.IsLocal()
 	}
 	defer func() {
 		if leftRunning := launching.Detach && err == nil || errors.Is(err, launch.ErrNotStopped); !leftRunning {
 			err = cmp.Or(err, c.cleanUp())
 		}
 	}()
-	launching.Live, launching.Pool = launching.Live || c.live, job.TuningOf(ctx).Pool
 	if launching.JobName == "" { // a program's own pipeline, of whose sources nothing is known
 		launching.Endless = launching.Live && launching.Remote()
 	}

@@ -1,7 +1,6 @@
 package sdk
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -18,9 +17,10 @@ import (
 	"github.com/beamcql/beamcql/translate"
 )
 
-// RunOptions say where and how a script runs. The zero value runs it in this process, on prism.
+// RunOptions say where and how a script runs. The zero value runs it in this process, on the local runner.
 type RunOptions struct {
-	// Runner is "prism", "direct", "flink", "universal" or "dataflow".
+	// Runner is "local", "prism", "direct", "flink", "universal" or "dataflow". The default is local, or for a pipeline
+	// with transforms of another language, prism.
 	Runner string
 	// Endpoint is the HOST:PORT of Beam's job server, for flink and universal. For dataflow it is the URL of the API, if that is not Google's usual one.
 	Endpoint string
@@ -97,7 +97,7 @@ func build(ctx context.Context, step plan.Step, options RunOptions, before Summa
 	if err := checkDatabases(ctx, p, config); err != nil {
 		return nil, err
 	}
-	config.Embedded = config.Pool == "" && cmp.Or(options.Runner, launch.Prism) == launch.Prism
+	config.Embedded = config.Pool == "" && options.isEmbedded()
 	pipeline, root := beam.NewPipelineWithRoot()
 	if err := translate.Build(root, p, config); err != nil {
 		return nil, err
@@ -109,6 +109,11 @@ func build(ctx context.Context, step plan.Step, options RunOptions, before Summa
 		}
 		return summary, err
 	}, makeRoom(ctx, step, launching, options.local)
+}
+
+// isEmbedded reports whether the runner schedules bundles in this process, and never retries one.
+func (o RunOptions) isEmbedded() bool {
+	return o.Runner == "" || o.Runner == launch.Local || o.Runner == launch.Prism
 }
 
 // launching returns the options of a plan's job, or if p is nil of a pipeline's.
@@ -137,7 +142,7 @@ func prepare(ctx context.Context, p *plan.Plan, options RunOptions) (job.Config,
 		return config, err
 	}
 	bytes, err := checkFiles(p, config)
-	if config.Lanes == 0 && cmp.Or(options.Runner, launch.Prism) == launch.Prism {
+	if config.Lanes == 0 && options.isEmbedded() {
 		config.Lanes = int(min(int64(runtime.GOMAXPROCS(0)), bytes/job.PieceBytes))
 	}
 	return config, err

@@ -19,7 +19,6 @@ import (
 	"github.com/beamcql/beamcql/internal/data/chrono"
 	"github.com/beamcql/beamcql/internal/operator/window"
 	"github.com/beamcql/beamcql/internal/run/job"
-	"github.com/beamcql/beamcql/internal/run/launch"
 	"github.com/beamcql/beamcql/transforms/internal/host"
 )
 
@@ -70,12 +69,7 @@ const tagFormat = "%d/%d"
 func (t timer) tag() string { return fmt.Sprintf(tagFormat, t.At, t.Hold) }
 
 func (f *statefulFn) set(clock timers.Provider, t timer) {
-	at := t.At
-	// Flink fires a timer only once the watermark is beyond it, and cuts a source's watermark to whole seconds.
-	// So a window that ends on a second would wait for the next.
-	if f.Job.Cluster.Runner == launch.Flink && at != endOfInput {
-		at--
-	}
+	at := f.Job.TimerTime(t.At)
 	f.Timers.Set(clock, mtime.Time(at).ToTime(), timers.WithTag(t.tag()), timers.WithOutputTimestamp(mtime.Time(min(t.Hold, at)).ToTime()))
 }
 

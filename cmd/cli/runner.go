@@ -14,7 +14,7 @@ import (
 
 // runnerFlags adds the flags that choose a runner.
 func runnerFlags(command *cobra.Command, runner, endpoint *string) {
-	command.Flags().StringVar(runner, "runner", launch.Prism, "prism, direct, flink, universal or dataflow")
+	command.Flags().StringVar(runner, "runner", launch.Local, "local, prism, direct, flink, universal or dataflow")
 	command.Flags().StringVar(endpoint, "endpoint", "", "the `HOST:PORT` of Beam's job server, for flink and universal")
 }
 

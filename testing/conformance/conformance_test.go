@@ -47,13 +47,14 @@ type mode struct {
 }
 
 var localModes = []mode{
-	{name: "prism"},
+	{name: "local"},
+	{name: "prism", options: cqltest.Options{Runner: "prism"}},
 	{name: "direct", options: cqltest.Options{Runner: "direct"}},
 	{name: "scattered", tuning: job.Tuning{Lanes: 2, Shards: 3, BlockRows: 2, PieceBytes: 24}},
 	{name: "live", options: cqltest.Options{Live: true}},
-	{name: "unoptimized", options: cqltest.Options{Runner: "direct"}, compiling: cql.Options{NoOptimize: true}},
+	{name: "unoptimized", compiling: cql.Options{NoOptimize: true}},
 	{name: "unoptimized_live", options: cqltest.Options{Live: true}, tuning: job.Tuning{MayBeLate: true}, compiling: cql.Options{NoOptimize: true}},
-	{name: "reloaded", options: cqltest.Options{Runner: "direct"}, reloaded: true},
+	{name: "reloaded", reloaded: true},
 }
 
 // compile also holds every plan to Validate.

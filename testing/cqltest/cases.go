@@ -12,7 +12,7 @@ import (
 	"github.com/beamcql/beamcql/testing/internal/harness"
 )
 
-// Options say how a case runs. The zero value runs it on prism.
+// Options say how a case runs. The zero value runs it on the local runner.
 type Options struct {
 	// Runner and Endpoint are those of sdk.RunOptions.
 	Runner, Endpoint string

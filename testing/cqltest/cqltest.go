@@ -19,7 +19,7 @@
 //		cqltest.Watermark(noon.Add(59*time.Second)), cqltest.Want[Total]("totals"),
 //		cqltest.Watermark(noon.Add(time.Minute)), cqltest.Want("totals", Total{"lamp", 30}))
 //
-// That is a real streaming job, with state and timers, on Beam's prism runner in this process. No verdict depends on a clock.
+// That is a real streaming job, with state and timers, on the local runner in this process. No verdict depends on a clock.
 //
 // # Cases in files
 //

@@ -14,7 +14,6 @@ import (
 	"github.com/beamcql/beamcql/internal/data/block"
 	"github.com/beamcql/beamcql/internal/plan"
 	"github.com/beamcql/beamcql/internal/run/job"
-	"github.com/beamcql/beamcql/internal/run/launch"
 	"github.com/beamcql/beamcql/internal/run/timeline"
 	"github.com/beamcql/beamcql/sdk"
 	"github.com/beamcql/beamcql/testing/internal/harness"
@@ -84,20 +83,11 @@ type outcome struct {
 	emissions []timeline.Emission
 }
 
-// play runs the job as a bounded one on the direct runner, even for a live test: prism would write a failure to the caller's log.
 func (t *test) play(ctx context.Context, p *plan.Plan) (outcome, error) {
-	result, err := t.playOn(ctx, p, launch.Direct)
-	if err != nil || !t.live {
-		return result, err
-	}
-	return t.playOn(ctx, p, launch.Prism)
-}
-
-func (t *test) playOn(ctx context.Context, p *plan.Plan, runner string) (outcome, error) {
 	line := timeline.Open(t.events[:t.end+1])
-	summary, err := harness.Run(ctx, []plan.Step{{Plan: p}}, sdk.RunOptions{Runner: runner, Stdout: io.Discard}, func(tuning *job.Tuning) {
+	summary, err := harness.Run(ctx, []plan.Step{{Plan: p}}, sdk.RunOptions{Stdout: io.Discard}, func(tuning *job.Tuning) {
 		tuning.Timeline = line.Name
-		tuning.Live = runner == launch.Prism
+		tuning.Live = t.live
 		tuning.Prompt = true
 	})
 	return outcome{summary, line.Close()}, err

@@ -73,6 +73,11 @@ func TestImportsRunOneWay(t *testing.T) {
 // wiring folders export functions to each other. Since each takes an internal type, no other module can use them.
 var wiring = []string{"transforms", "translate", "runners"}
 
+// isWiring reports whether a package is in such a folder. The local runner is there too, but is for any Beam program.
+func isWiring(p *packages.Package) bool {
+	return slices.Contains(wiring, folderOf(p.PkgPath)) && p.PkgPath != module+"runners/local"
+}
+
 func isPublic(p *packages.Package) bool {
 	return p.Name != "main" && !strings.Contains(p.PkgPath+"/", "/internal/")
 }
@@ -96,7 +101,7 @@ func needsInternalType(object types.Object) bool {
 func TestWiringIsOutOfReach(t *testing.T) {
 	for _, p := range load(t) {
 		for _, object := range exported(p) {
-			if isPublic(p) && slices.Contains(wiring, folderOf(p.PkgPath)) && !needsInternalType(object) {
+			if isPublic(p) && isWiring(p) && !needsInternalType(object) {
 				t.Errorf("another module could use %s", object)
 			}
 		}
@@ -107,7 +112,7 @@ func TestWiringIsOutOfReach(t *testing.T) {
 func TestAPI(t *testing.T) {
 	var api strings.Builder
 	for _, p := range load(t) {
-		if !isPublic(p) || slices.Contains(wiring, folderOf(p.PkgPath)) {
+		if !isPublic(p) || isWiring(p) {
 			continue
 		}
 		for _, object := range exported(p) {

@@ -102,15 +102,21 @@ func TestNoPortIsOpenToOtherHosts(t *testing.T) {
 	if _, err := exec.LookPath("ss"); err != nil {
 		t.Skip("needs ss, of iproute2")
 	}
+	wantLoopbackPorts(t, "local", 1) // the metrics'
+	wantLoopbackPorts(t, "prism", 3) // and prism's and its workers'
+}
+
+func wantLoopbackPorts(t *testing.T, runner string, want int) {
+	t.Helper()
 	s := listen(t)
-	p := run(t, "CREATE INPUT STREAM s (t LONG) "+s.source("")+"; SELECT * FROM s", "--metrics", "0")
+	p := run(t, "CREATE INPUT STREAM s (t LONG) "+s.source("")+"; SELECT * FROM s", "--metrics", "0", "--runner", runner)
 	send(t, s.accept(), "1\n")
 	p.prints("1")
 	sockets, err := exec.Command("ss", "--listening", "--tcp", "--udp", "--numeric", "--processes").Output()
 	check(t, err)
 	own := regexp.MustCompile(fmt.Sprintf(`(?m)^(?:\S+\s+){4}(\S+):\d+\s.*pid=%d,`, p.Process.Pid)).FindAllSubmatch(sockets, -1)
-	if len(own) < 3 { // prism's, the workers' and the metrics'
-		t.Fatalf("the job's sockets are not all among\n%s", sockets)
+	if len(own) != want {
+		t.Fatalf("on %s the job has %d sockets, want %d, among\n%s", runner, len(own), want, sockets)
 	}
 	for _, socket := range own {
 		if host := string(socket[1]); host != "127.0.0.1" && host != "[::1]" && !strings.HasSuffix(host, "%lo") {

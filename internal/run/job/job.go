@@ -158,6 +158,8 @@ type Local struct {
 	Stdout  io.Writer
 	Control *Control
 	Readers Readers
+	// OnLocalRunner means that the job is known to run on the local runner.
+	OnLocalRunner bool
 	// Cache holds what workers could rebuild from the job's state.
 	Cache sync.Map
 

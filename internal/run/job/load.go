@@ -2,82 +2,26 @@ package job
 
 import (
 	"context"
-	"sync"
 	"time"
 )
 
-// lullLength is longer than a runner usually takes to start the bundle that another's output calls for.
-const lullLength = 5 * time.Millisecond
-
-// Load tells a job's readers when all that they have sent is done with, on a runner that would take in any amount.
-// It is safe for concurrent use.
-type Load struct {
-	mutex    sync.Mutex
-	sources  map[string]bool // the stages that have asked to be resumed
-	working  int             // bundles of the other stages
-	lastEnd  time.Time       // of any bundle
-	lastWork time.Time       // the end of one that counted as working
-	lulls    int64
-}
-
-// Begin notes the start of a stage's bundle, and returns what notes its end.
-func (l *Load) Begin(stage string) (end func(resumes bool)) {
-	l.mutex.Lock()
-	defer l.mutex.Unlock()
-	l.noteLull()
-	isWork := !l.sources[stage]
-	if isWork {
-		l.working++
-	}
-	return func(resumes bool) {
-		l.mutex.Lock()
-		defer l.mutex.Unlock()
-		l.noteLull()
-		l.lastEnd = time.Now()
-		if isWork {
-			l.working, l.lastWork = l.working-1, l.lastEnd
-		}
-		if resumes && l.sources == nil {
-			l.sources = map[string]bool{stage: true}
-		} else if resumes {
-			l.sources[stage] = true
-		}
-	}
-}
-
-func (l *Load) noteLull() {
-	if l.working == 0 && time.Since(l.lastEnd) >= lullLength {
-		l.lulls++
-	}
-}
-
-// Lulls returns a count that grows whenever only sources are running.
-func (l *Load) Lulls() int64 {
-	l.mutex.Lock()
-	defer l.mutex.Unlock()
-	l.noteLull()
-	return l.lulls
-}
-
-// Quiet returns for how long only sources have been running.
-func (l *Load) Quiet() time.Duration {
-	l.mutex.Lock()
-	defer l.mutex.Unlock()
-	if l.working > 0 {
-		return 0
-	}
-	return time.Since(l.lastWork)
+// Load tells a job's readers when the runner has finished with all that they have sent.
+type Load interface {
+	// Lulls returns a count that grows whenever the runner has room for more input.
+	Lulls() int64
+	// Quiet returns for how long only sources have been running.
+	Quiet() time.Duration
 }
 
 type loadKey struct{}
 
-// WithLoad returns the context of a bundle that a Load counts.
-func WithLoad(ctx context.Context, l *Load) context.Context {
+// WithLoad returns a context in which DoFns find a Load.
+func WithLoad(ctx context.Context, l Load) context.Context {
 	return context.WithValue(ctx, loadKey{}, l)
 }
 
 // LoadOf returns what WithLoad gave, or nil.
-func LoadOf(ctx context.Context) *Load {
-	l, _ := ctx.Value(loadKey{}).(*Load)
+func LoadOf(ctx context.Context) Load {
+	l, _ := ctx.Value(loadKey{}).(Load)
 	return l
 }

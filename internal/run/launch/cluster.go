@@ -101,7 +101,7 @@ func (o Options) checkLocal(runner string) error {
 		switch value := o.RunnerOptions[name]; {
 		case name == "parallelism" && o.Parallelism() == 0:
 			return fmt.Errorf("the runner option parallelism must be a whole number from 1 to 65535, not %q", value)
-		case name != "parallelism" && (name != "experiments" || runner != Prism):
+		case name != "parallelism" && (name != "experiments" || runner == Direct):
 			return fmt.Errorf("the %s runner has no runner option %q; add --runner flink or dataflow, or drop the option", runner, name)
 		}
 	}

@@ -12,6 +12,7 @@ import (
 
 // The names of the runners.
 const (
+	Local     = "local"
 	Prism     = "prism"
 	Direct    = "direct"
 	Flink     = "flink"
@@ -19,9 +20,9 @@ const (
 	Dataflow  = "dataflow"
 )
 
-// Options says where and how a pipeline runs. The zero value runs a bounded job on prism.
+// Options says where and how a pipeline runs. The zero value runs a bounded job on the local runner.
 type Options struct {
-	Runner   string // "" is Prism
+	Runner   string // "" is Local, or Prism for a pipeline that only that can run
 	Endpoint string // HOST:PORT of a job server, or the URL of Dataflow's API
 	JobName  string // what the runner lists the job as
 	Live     bool   // the pipeline has unbounded input
@@ -44,18 +45,21 @@ type Options struct {
 
 // Check reports the first reason why no job can run with these options.
 func (o Options) Check() error {
-	runner := cmp.Or(o.Runner, Prism)
-	runners := []string{Prism, Direct, Flink, Universal, Dataflow}
+	runner := cmp.Or(o.Runner, Local)
+	runners := []string{Local, Prism, Direct, Flink, Universal, Dataflow}
 	switch {
 	case !slices.Contains(runners, runner):
 		return fmt.Errorf("unknown runner %q; %s", runner, diag.Choices(runner, "the runners are", runners))
 	case runner == Direct && o.Live:
-		return errors.New("the direct runner cannot run a live job; use --runner prism")
+		return errors.New("the direct runner cannot run a live job; use --runner local")
 	case o.OnCluster():
 		return o.checkCluster()
 	}
 	return o.checkLocal(runner)
 }
+
+// IsLocal reports whether the job is for the local runner, which runs all its workers in this process.
+func (o Options) IsLocal() bool { return o.Runner == Local || o.Runner == "" && o.Pool == "" }
 
 // Name returns the name of the job.
 func (o Options) Name() string { return cmp.Or(o.JobName, "beamcql") }

@@ -26,10 +26,14 @@ func Supported() error {
 	return bindToLoopback(fd)
 }
 
-// Confine binds the socket that listens on port to the loopback device. If that fails, it tries to shut the socket down.
+// Confine binds the socket that listens on port to the loopback device, unless it listens on a loopback address
+// already. If that fails, it tries to shut the socket down.
 func Confine(port uint16) error {
 	found := false
 	err := eachSocket(port, func(fd int) error {
+		if listensOnLoopback(fd) {
+			found = true
+		}
 		if !listensEverywhere(fd) {
 			return nil
 		}
@@ -62,6 +66,11 @@ func DropOutsiders(port uint16) error {
 // listensEverywhere tells a listener by its wildcard address, since macOS does not report SO_ACCEPTCONN.
 func listensEverywhere(fd int) bool {
 	return address(unix.Getsockname(fd)).Addr().IsUnspecified()
+}
+
+// listensOnLoopback tells a listener from the connections that it has accepted by its lack of a peer.
+func listensOnLoopback(fd int) bool {
+	return address(unix.Getsockname(fd)).Addr().IsLoopback() && !address(unix.Getpeername(fd)).IsValid()
 }
 
 func bindToLoopback(fd int) error {

@@ -95,7 +95,7 @@ func beforeInstruction(ctx context.Context, req *fnpb.InstructionRequest) (conte
 		w.pool.bundles.Add(1)
 	}
 	if load := w.pool.load; load != nil {
-		b.values, b.end = job.WithLoad(ctx, load), load.Begin(req.GetProcessBundle().GetProcessBundleDescriptorId())
+		b.values, b.end = job.WithLoad(ctx, load), load.begin(req.GetProcessBundle().GetProcessBundleDescriptorId())
 	}
 	w.pool.tally.begin(bundleID{w.id, req.GetInstructionId()})
 	return b, nil

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"sync"
 	"time"
 
 	fnpb "github.com/apache/beam/sdks/v2/go/pkg/beam/model/fnexecution_v1"
@@ -22,7 +23,14 @@ const MergeOption = "beamcql_merge_output"
 // mergeKey marks the context of a harness that is to do so.
 type mergeKey struct{}
 
-func init() {
+// merging returns the context for such a harness.
+func merging(ctx context.Context) context.Context {
+	wrapDialer()
+	return context.WithValue(ctx, mergeKey{}, true)
+}
+
+// wrapDialer wraps Beam's dialer, the only way to reach a harness's connections. Other contexts dial as before.
+var wrapDialer = sync.OnceFunc(func() {
 	usual := grpcx.Dial
 	grpcx.Dial = func(ctx context.Context, endpoint string, timeout time.Duration) (*grpc.ClientConn, error) {
 		if ctx.Value(mergeKey{}) == nil {
@@ -35,7 +43,7 @@ func init() {
 		}
 		return conn, nil
 	}
-}
+})
 
 func mergeOutput(
 	ctx context.Context, desc *grpc.StreamDesc, conn *grpc.ClientConn, method string, open grpc.Streamer, options ...grpc.CallOption,

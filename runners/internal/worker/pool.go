@@ -17,8 +17,6 @@ import (
 	pipepb "github.com/apache/beam/sdks/v2/go/pkg/beam/model/pipeline_v1"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/util/grpcx"
 	"google.golang.org/grpc"
-
-	"github.com/beamcql/beamcql/internal/run/job"
 )
 
 // Grace is how long DoFns get to return after their context is cancelled.
@@ -32,7 +30,7 @@ type Pool struct {
 	fnpb.UnimplementedBeamFnExternalWorkerPoolServer
 
 	address string
-	load    *job.Load // nil unless Throttle was called
+	load    *load // nil unless Throttle was called
 	server  *grpc.Server
 	tally   *Tally
 
@@ -93,7 +91,7 @@ func (p *Pool) Delegate(address string) {
 func (p *Pool) Throttle() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.load = &job.Load{}
+	p.load = &load{}
 }
 
 // MergeOutput does for this pool's workers what MergeOption does for others.
@@ -126,9 +124,9 @@ func (p *Pool) StartWorker(_ context.Context, req *fnpb.StartWorkerRequest) (*fn
 	}
 	p.workers[w.id] = w
 
-	ctx := grpcx.WriteWorkerID(context.WithValue(Quiet(context.Background()), workerKey{}, w), w.id)
+	ctx := grpcx.WriteWorkerID(context.WithValue(quiet(context.Background()), workerKey{}, w), w.id)
 	if p.merges {
-		ctx = context.WithValue(ctx, mergeKey{}, true)
+		ctx = merging(ctx)
 	}
 	ctx, w.disconnect = context.WithCancel(ctx)
 	w.work, w.stopWork = context.WithCancel(ctx)

@@ -80,7 +80,7 @@ func serve(given map[string]string) (status int, _ error) {
 		return ExitOtherVersion, fmt.Errorf("the job is of version %s, and this program of %s", wanted, own)
 	}
 	if info.GetPipelineOptions().GetFields()["beam:option:"+MergeOption+":v1"] != nil {
-		ctx = context.WithValue(ctx, mergeKey{}, true)
+		ctx = merging(ctx)
 	}
 	beam.Init()
 	hooks.SerializeHooksToOptions() // Beam's default ones, which send the log to the runner

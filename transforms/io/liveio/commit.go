@@ -108,7 +108,7 @@ func (f *commitFn) ProcessElement(states state.Provider, clock timers.Provider, 
 		return err
 	}
 	w.Marks = append(thin(w.Marks, m), m)
-	f.Timers.Set(clock, mtime.Time(m.At).ToTime(), timers.WithTag(strconv.FormatInt(m.At, 10)))
+	f.Timers.Set(clock, mtime.Time(f.Job.TimerTime(m.At)).ToTime(), timers.WithTag(strconv.FormatInt(m.At, 10)))
 	return f.store(states, w)
 }
 

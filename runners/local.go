@@ -1,0 +1,69 @@
+package runners
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/apache/beam/sdks/v2/go/pkg/beam"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/graph"
+
+	jobshare "github.com/beamcql/beamcql/internal/run/job"
+	"github.com/beamcql/beamcql/internal/run/launch"
+	"github.com/beamcql/beamcql/runners/local"
+)
+
+// A localJob runs on the local runner.
+type localJob struct {
+	options launch.Options
+	started atomic.Pointer[local.Job]
+	lulls   atomic.Int64
+}
+
+// hasForeignTransforms reports whether a pipeline has a transform of another language, which only prism can run here.
+func hasForeignTransforms(p *beam.Pipeline) bool {
+	if p == nil {
+		return false
+	}
+	edges, _ := edgesOf(p) // the runner reports an invalid pipeline
+	return slices.ContainsFunc(edges, func(edge *graph.MultiEdge) bool { return edge.External != nil })
+}
+
+func (j *localJob) run(ctx context.Context, p *beam.Pipeline) error {
+	started, err := local.Start(jobshare.WithLoad(ctx, j), p, local.Options{Parallelism: j.options.Parallelism()})
+	if err != nil {
+		return err
+	}
+	j.started.Store(started)
+	err = started.Wait()
+	if err == nil || errors.Is(err, context.Canceled) {
+		return err
+	}
+	return rootCause(err.Error())
+}
+
+func (j *localJob) counters() []launch.Counter {
+	started := j.started.Load()
+	if started == nil {
+		return nil
+	}
+	var all []launch.Counter
+	for _, c := range started.Metrics().AllMetrics().Counters() {
+		all = append(all, launch.Counter{Namespace: c.Namespace(), Name: c.Name(), Value: c.Result()})
+	}
+	return launch.Sum(all)
+}
+
+// Lulls implements job.Load. It grows at every call, so readers never wait: the runner holds them back itself.
+func (j *localJob) Lulls() int64 { return j.lulls.Add(1) }
+
+// Quiet implements job.Load.
+func (j *localJob) Quiet() time.Duration {
+	started := j.started.Load()
+	if started == nil {
+		return 0
+	}
+	return started.Idle()
+}

@@ -1,0 +1,353 @@
+// Package checkpoint keeps a job's latest checkpoint in a folder.
+//
+// A checkpoint is a manifest and a set of numbered records, whose contents mean nothing to this package. A record never
+// changes, so the next checkpoint is written as the records to add and those to remove, in one transaction of bbolt.
+package checkpoint
+
+import (
+	"encoding/binary"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime/debug"
+	"time"
+
+	"go.etcd.io/bbolt"
+	bolterrors "go.etcd.io/bbolt/errors"
+
+	"github.com/beamcql/beamcql/runners/local/internal/spill"
+)
+
+// version is that of the format: of this package's, of the records and of the stages' signatures.
+const version = 1
+
+// The reasons for refusing a folder.
+var (
+	ErrLocked  = errors.New("another job is using it")
+	ErrDamaged = errors.New("it is damaged")
+	ErrNewer   = errors.New("it was written by a newer release")
+	ErrForeign = errors.New("it belongs to another pipeline")
+)
+
+const fileName = "checkpoint.db"
+
+var (
+	manifestBucket, manifestKey = []byte("manifest"), []byte("latest")
+	recordBucket                = []byte("records")
+
+	castagnoli = crc32.MakeTable(crc32.Castagnoli)
+)
+
+// A Manifest describes a checkpoint. Its JSON keys are stored, and so never change.
+type Manifest struct {
+	Version int `json:"version"`
+	// Number counts the checkpoints of the folder, from 1.
+	Number   int64     `json:"number"`
+	Time     time.Time `json:"time"`
+	Draining bool      `json:"draining,omitzero"`
+	// Stages are in the order of the numbers by which records refer to them.
+	Stages []Stage `json:"stages"`
+	// Records is the number of records, and IDSum is the sum of their ids. They show whether any has gone missing.
+	Records int64  `json:"records"`
+	IDSum   uint64 `json:"id_sum"`
+}
+
+// A Stage is what a manifest says of one stage.
+type Stage struct {
+	Name            string `json:"name"`
+	Signature       string `json:"signature"`
+	InputWatermark  int64  `json:"input_watermark"`
+	OutputWatermark int64  `json:"output_watermark"`
+	Played          int    `json:"played,omitzero"` // events of an Impulse or a TestStream
+}
+
+// A Record is stored as its Head followed by its Body.
+type Record struct {
+	ID   uint64
+	Head []byte
+	Body spill.Blob
+}
+
+// A Store is an open folder, which no other Store can open until it is closed.
+type Store struct {
+	dir    string
+	db     *bbolt.DB
+	latest Manifest // its Number is 0 if there is no checkpoint
+}
+
+// Open opens a folder, which it makes if there is none. With fresh, it discards the folder's checkpoint.
+func Open(dir string, fresh bool) (*Store, error) {
+	s := &Store{dir: dir}
+	err := s.open()
+	if fresh && (err == nil || errors.Is(err, ErrDamaged) || errors.Is(err, ErrNewer)) {
+		err = s.startOver()
+	}
+	if err != nil {
+		return nil, errors.Join(s.Refuse(err), s.Close())
+	}
+	return s, nil
+}
+
+// Refuse returns an error that names the folder, and says what to do about a cause.
+func (s *Store) Refuse(cause error) error {
+	hint := ""
+	switch {
+	case errors.Is(cause, ErrLocked):
+		hint = "\n  hint: stop that job, or give this one another folder"
+	case errors.Is(cause, ErrNewer):
+		hint = "\n  hint: run the job with that release, or start over and lose the state"
+	case errors.Is(cause, ErrDamaged):
+		hint = "\n  hint: restore the folder from a backup, or start over and lose the state"
+	case errors.Is(cause, ErrForeign):
+		hint = "\n  hint: give this job another folder, or start over and lose the state"
+	}
+	return fmt.Errorf("cannot use the state folder %s: %w%s", s.dir, cause, hint)
+}
+
+func (s *Store) path() string { return filepath.Join(s.dir, fileName) }
+
+func (s *Store) open() error {
+	info, err := os.Stat(s.path())
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		err = s.create()
+	case err == nil && info.Size() == 0: // bbolt would take it for a new file
+		err = fmt.Errorf("%w: %s is empty", ErrDamaged, fileName)
+	}
+	if err != nil {
+		return err
+	}
+	err = guarded(func() (err error) {
+		s.db, err = bbolt.Open(s.path(), 0o600, &bbolt.Options{Timeout: time.Millisecond, FreelistType: bbolt.FreelistMapType})
+		return err
+	})
+	var systemErr *fs.PathError
+	switch {
+	case errors.Is(err, bolterrors.ErrTimeout):
+		return ErrLocked
+	case errors.As(err, &systemErr) || errors.Is(err, ErrDamaged):
+		return err
+	case err != nil:
+		return fmt.Errorf("%w: %w", ErrDamaged, err)
+	}
+	return s.view(s.readManifest)
+}
+
+// create makes an empty database under another name first, so that a crash or a full disk never leaves half of one.
+func (s *Store) create() error {
+	err := os.MkdirAll(s.dir, 0o700)
+	if err != nil {
+		return err
+	}
+	draft, err := os.CreateTemp(s.dir, fileName+".new-")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(draft.Name())
+	err = draft.Close()
+	if err != nil {
+		return err
+	}
+	db, err := bbolt.Open(draft.Name(), 0o600, nil)
+	if err != nil {
+		return err
+	}
+	err = db.Close()
+	if err != nil {
+		return err
+	}
+	// Unlike a rename, a link cannot replace the file of a job that has started meanwhile.
+	err = os.Link(draft.Name(), s.path())
+	switch {
+	case errors.Is(err, fs.ErrExist):
+		return nil
+	case err != nil: // the file system has no links
+		err = os.Rename(draft.Name(), s.path())
+	}
+	syncFolder(s.dir)
+	syncFolder(filepath.Dir(s.dir))
+	return err
+}
+
+// syncFolder makes the names in a folder durable, on the systems that need and allow that.
+func syncFolder(dir string) {
+	folder, err := os.Open(dir)
+	if err == nil {
+		_, _ = folder.Sync(), folder.Close()
+	}
+}
+
+// startOver replaces the database with an empty one.
+func (s *Store) startOver() error {
+	// Removing the file while it is still locked keeps another job from starting on it. Windows does not allow that.
+	removeErr := os.Remove(s.path())
+	err := s.Close()
+	if err == nil && removeErr != nil {
+		err = os.Remove(s.path())
+	}
+	if err != nil {
+		return err
+	}
+	s.db, s.latest = nil, Manifest{}
+	return s.open()
+}
+
+// guarded calls into bbolt, which meets a damaged page with a panic or a fault in the memory that maps the file.
+func guarded(call func() error) (err error) {
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
+	defer func() {
+		cause := recover()
+		if cause != nil {
+			err = fmt.Errorf("%w: %v", ErrDamaged, cause)
+		}
+	}()
+	return call()
+}
+
+func (s *Store) view(read func(*bbolt.Tx) error) error {
+	return guarded(func() error { return s.db.View(read) })
+}
+
+func (s *Store) readManifest(tx *bbolt.Tx) error {
+	bucket := tx.Bucket(manifestBucket)
+	if bucket == nil {
+		// Only a database that was never written has none. bbolt starts its transactions' ids at 1.
+		if tx.ID() > 1 {
+			return fmt.Errorf("%w: it has no manifest", ErrDamaged)
+		}
+		return nil
+	}
+	encoded, intact := unseal(manifestKey, bucket.Get(manifestKey))
+	var header struct {
+		Version int `json:"version"`
+	}
+	switch {
+	case !intact || json.Unmarshal(encoded, &header) != nil:
+		return fmt.Errorf("%w: its manifest fails its checksum", ErrDamaged)
+	case header.Version > version:
+		return fmt.Errorf("%w: its format has version %d, and this release reads version %d", ErrNewer, header.Version, version)
+	}
+	return json.Unmarshal(encoded, &s.latest)
+}
+
+// seal returns the value to store under a key: the parts, and a checksum of those and the key.
+func seal(key, head, body []byte) []byte {
+	value := append(append(make([]byte, 0, len(head)+len(body)+crc32.Size), head...), body...)
+	return binary.BigEndian.AppendUint32(value, checksum(key, value))
+}
+
+func unseal(key, value []byte) (data []byte, intact bool) {
+	if len(value) < crc32.Size {
+		return nil, false
+	}
+	data = value[:len(value)-crc32.Size]
+	return data, binary.BigEndian.Uint32(value[len(data):]) == checksum(key, data)
+}
+
+func checksum(key, data []byte) uint32 {
+	return crc32.Update(crc32.Checksum(key, castagnoli), castagnoli, data)
+}
+
+// Latest returns the manifest of the folder's checkpoint, if it has one.
+func (s *Store) Latest() (m Manifest, ok bool) { return s.latest, s.latest.Number > 0 }
+
+// Read calls restore for each record of the latest checkpoint, in the order of their ids. The bytes are valid only
+// during the call.
+func (s *Store) Read(restore func(id uint64, record []byte) error) error {
+	var count int64
+	var sum uint64
+	err := s.view(func(tx *bbolt.Tx) error {
+		return tx.Bucket(recordBucket).ForEach(func(key, value []byte) error {
+			record, intact := unseal(key, value)
+			count++
+			if !intact || count > s.latest.Records { // the count also ends a loop among damaged pages
+				return fmt.Errorf("%w: a record fails its checksum", ErrDamaged)
+			}
+			id := binary.BigEndian.Uint64(key)
+			sum += id
+			return restore(id, record)
+		})
+	})
+	if err == nil && (count != s.latest.Records || sum != s.latest.IDSum) {
+		err = fmt.Errorf("%w: records are missing", ErrDamaged)
+	}
+	return err
+}
+
+// Write makes the next checkpoint durable, or else leaves the last as it is. added is in the order of the ids.
+func (s *Store) Write(stages []Stage, draining bool, added []Record, removed []uint64) error {
+	next := s.latest
+	next.Version, next.Time, next.Stages, next.Draining = version, time.Now(), stages, draining
+	next.Number++
+	next.Records += int64(len(added) - len(removed))
+	for _, r := range added {
+		next.IDSum += r.ID
+	}
+	for _, id := range removed {
+		next.IDSum -= id
+	}
+	err := guarded(func() error {
+		return s.db.Update(func(tx *bbolt.Tx) error {
+			err := writeRecords(tx, added, removed)
+			if err != nil {
+				return err
+			}
+			return writeManifest(tx, next)
+		})
+	})
+	if err != nil {
+		return fmt.Errorf("cannot write a checkpoint to the state folder %s, which keeps the one before: %w", s.dir, err)
+	}
+	s.latest = next
+	return nil
+}
+
+func writeRecords(tx *bbolt.Tx, added []Record, removed []uint64) error {
+	bucket, err := tx.CreateBucketIfNotExists(recordBucket)
+	if err != nil {
+		return err
+	}
+	bucket.FillPercent = 1 // ids grow, so records go at the end and no page needs room for more
+	for _, id := range removed {
+		err := bucket.Delete(binary.BigEndian.AppendUint64(nil, id))
+		if err != nil {
+			return err
+		}
+	}
+	for _, r := range added {
+		body, err := r.Body.Load()
+		if err != nil {
+			return err
+		}
+		key := binary.BigEndian.AppendUint64(nil, r.ID)
+		err = bucket.Put(key, seal(key, r.Head, body))
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func writeManifest(tx *bbolt.Tx, m Manifest) error {
+	encoded, err := json.Marshal(m)
+	if err != nil {
+		return err
+	}
+	bucket, err := tx.CreateBucketIfNotExists(manifestBucket)
+	if err != nil {
+		return err
+	}
+	return bucket.Put(manifestKey, seal(manifestKey, encoded, nil))
+}
+
+// Close releases the folder. It waits for a Write that is under way.
+func (s *Store) Close() error {
+	if s.db == nil {
+		return nil
+	}
+	return s.db.Close()
+}

@@ -1,0 +1,139 @@
+package engine
+
+import (
+	"cmp"
+	"errors"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/beamcql/beamcql/runners/local/internal/checkpoint"
+	"github.com/beamcql/beamcql/runners/local/internal/harness"
+)
+
+// noRecord is the id of what is in no checkpoint, as everything is in a job without a store.
+const noRecord = 0
+
+// A journal has the records that have come and gone since the last checkpoint. One that has done both is never written.
+type journal struct {
+	added   map[uint64]checkpoint.Record
+	removed []uint64
+}
+
+func (j *journal) add(r checkpoint.Record) {
+	if j.added == nil {
+		j.added = map[uint64]checkpoint.Record{}
+	}
+	j.added[r.ID] = r
+}
+
+func (j *journal) remove(id uint64) {
+	_, unwritten := j.added[id]
+	switch {
+	case unwritten:
+		delete(j.added, id)
+	case id != noRecord:
+		j.removed = append(j.removed, id)
+	}
+}
+
+// apply enters the changes of a bundle that commits.
+func (j *journal) apply(c *changes) {
+	for _, r := range c.added {
+		j.add(r)
+	}
+	for _, id := range c.removed {
+		j.remove(id)
+	}
+}
+
+// changes has the records that a running bundle has added and removed.
+type changes struct {
+	stage   *stage
+	added   []checkpoint.Record
+	removed []uint64
+}
+
+// areKept reports whether the job takes checkpoints.
+func (c *changes) areKept() bool { return c.stage.job.config.Store != nil }
+
+func (c *changes) remove(ids ...uint64) {
+	for _, id := range ids {
+		if id != noRecord {
+			c.removed = append(c.removed, id)
+		}
+	}
+}
+
+// checkpointUntil takes checkpoints, and a last one when stop is closed. It takes one at once whenever a bundle waits
+// for its finalization.
+func (j *Job) checkpointUntil(stop <-chan struct{}) {
+	var ticks <-chan time.Time
+	if j.config.Store != nil {
+		ticker := time.NewTicker(j.config.CheckpointInterval)
+		defer ticker.Stop()
+		ticks = ticker.C
+	}
+	for last := false; !last; {
+		select {
+		case <-stop:
+			last = true
+		case <-ticks:
+		case <-j.checkpointNow:
+		}
+		j.guard(j.checkpoint)
+	}
+}
+
+// checkpoint makes what has been committed durable, if the job has a store, and then finalizes those bundles.
+func (j *Job) checkpoint() error {
+	j.mu.Lock()
+	changed, draining, finalizing := j.journal, j.draining, slices.Clone(j.finalizing)
+	j.journal = journal{}
+	stages := j.describeStages()
+	j.mu.Unlock()
+
+	// After a failure to write, the store lacks changes that any later checkpoint would build on.
+	if j.config.Store != nil && j.storeErr == nil {
+		j.storeErr = j.write(stages, draining, changed)
+	}
+	err := j.storeErr
+	for _, instance := range finalizing {
+		if err == nil {
+			err = instance.Finalize()
+		}
+		err = errors.Join(err, instance.Close(j.ctx))
+	}
+	if len(finalizing) > 0 {
+		j.mu.Lock()
+		j.finalizing = append([]*harness.Instance(nil), j.finalizing[len(finalizing):]...)
+		j.mu.Unlock()
+		signal(j.changed)
+	}
+	return err
+}
+
+// describeStages returns the stages' entries for a manifest, or nil if the job has no store.
+func (j *Job) describeStages() []checkpoint.Stage {
+	if j.config.Store == nil {
+		return nil
+	}
+	described := make([]checkpoint.Stage, len(j.stages))
+	for _, s := range j.stages {
+		described[s.number] = checkpoint.Stage{
+			Name: s.Name, Signature: s.signature, Played: s.played,
+			InputWatermark: int64(s.inputWatermark), OutputWatermark: int64(s.outputWatermark),
+		}
+	}
+	return described
+}
+
+func (j *Job) write(stages []checkpoint.Stage, draining bool, changed journal) error {
+	latest, _ := j.config.Store.Latest()
+	if len(changed.added)+len(changed.removed) == 0 && draining == latest.Draining && slices.Equal(stages, latest.Stages) {
+		return nil
+	}
+	added := slices.SortedFunc(maps.Values(changed.added), func(a, b checkpoint.Record) int { return cmp.Compare(a.ID, b.ID) })
+	slices.Sort(changed.removed)
+	return j.config.Store.Write(stages, draining, added, changed.removed)
+}
