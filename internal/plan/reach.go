@@ -51,11 +51,14 @@ func (op *Operator) LateRule(input int) (LateRule, *Window) {
 	}
 	switch body := op.Body.(type) {
 	case *Aggregate:
-		if body.Window.Measure == BySession {
-			return AllLateRows, nil
-		} else if body.Window.Periodic() {
+		if body.Window.Periodic() {
 			return LateRowsOfOpenBatches, &body.Window
 		}
+		if body.Window.Measure == BySession || body.Window.Batch { // a batch of ROWS or by TRIGGER BY is always open
+			return AllLateRows, nil
+		}
+	case *Combine:
+		return AllLateRows, nil
 	case *Join:
 		if body.Batches() && input < len(body.Sides) {
 			return LateRowsOfOpenBatches, &body.Sides[input].Window

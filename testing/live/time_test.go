@@ -65,6 +65,8 @@ func TestALateRowCountsUntilItsWindowCloses(t *testing.T) {
 			stdinStream + "SELECT l.k, r.k FROM s[RANGE 1 HOUR BATCH] l JOIN s[RANGE 1 HOUR BATCH] r ON l.k < r.k", []string{"a,b", "a,c", "b,c"}, 2,
 		},
 		"rows of sessions": {stdinStream + "SELECT k, count(*) FROM s[SESSION 35 MINUTES]", []string{"a,3", "b,3", "c,3", "d,1"}, 1},
+		"batch of rows":    {stdinStream + "SELECT count(*) FROM s[ROWS 10 BATCH]", []string{"5"}, 0},
+		"combine":          {stdinStream + "SELECT l.k FROM s l, s r COMBINE (l.k, r.k)", []string{"a", "b", "c", "d", "e"}, 0},
 		"no window":        {stdinStream + "SELECT count(*) FROM s", []string{"1", "2", "3", "4", "5"}, 0},
 		"sliding":          {stdinStream + "SELECT k, count(*) FROM s[RANGE 2 HOURS]", []string{"a,1", "b,2", "d,3"}, 2},
 	} {

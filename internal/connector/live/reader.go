@@ -53,6 +53,8 @@ type Reader struct {
 	retired int64
 	active  time.Time
 
+	lastRecord time.Time // when any partition last had one
+
 	marked  int64 // the time of the last mark
 	pending *Mark
 	taken   Checkpoint // the last that TakeMark gave
@@ -202,7 +204,10 @@ func (r *Reader) admitBatch(p *partition, batch Batch, out kernel.Output) {
 	p.record(batch.Next, latest, records)
 	r.records += records
 	if records > 0 {
-		p.active = time.Now()
+		if time.Since(r.lastRecord) >= pause {
+			r.wake()
+		}
+		p.active, r.lastRecord = time.Now(), time.Now()
 	}
 }
 

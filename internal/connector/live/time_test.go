@@ -54,6 +54,28 @@ func TestSilence(t *testing.T) {
 	}
 }
 
+func TestAPausedProducerLosesNothingInAnyPartition(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		x := &topic{times: [][]int64{{10_000}, {10_000}, nil}}
+		r, _ := x.openTimed(t, 30_000, nil)
+		round(t, r)
+		time.Sleep(45 * time.Second)
+		round(t, r)
+		for id := range 2 {
+			x.times[id] = append(x.times[id], 11_000, 55_000)
+			if _, late := round(t, r); late != nil {
+				t.Errorf("in partition %d, %v are late", id, late)
+			}
+			time.Sleep(time.Second)
+		}
+		time.Sleep(grace)
+		round(t, r)
+		if r.Watermark() != 54_000 {
+			t.Errorf("the empty partition holds the watermark at %d", r.Watermark())
+		}
+	})
+}
+
 func TestOutliers(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		now := time.Now().UnixMilli()

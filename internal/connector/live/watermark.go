@@ -90,6 +90,9 @@ func (r *Reader) runningAhead(peers Peers) (paused map[int]bool) {
 func (r *Reader) advance(peers Peers) {
 	var next int64
 	now := time.Now().UnixMilli()
+	if r.stopped && peers.slowest != never {
+		r.wake()
+	}
 	r.stopped = false
 	r.holder = r.slowest()
 	r.idle = false
@@ -110,6 +113,23 @@ func (r *Reader) advance(peers Peers) {
 // followsClock reports whether the watermark goes on with the clock when every partition is silent. One on the data's
 // own time does not unless the script asks, since a producer that has only paused would lose the rows that it has buffered.
 func (r *Reader) followsClock() bool { return r.spec.Time == nil || r.spec.Source.IdleGiven() }
+
+// A producer that has paused sends what it has buffered to one partition after another. So when records come after a
+// pause in all of them, the silent ones hold time back again for a grace period.
+const pause, grace = 10 * time.Second, 5 * time.Second
+
+// wake starts the grace period.
+func (r *Reader) wake() {
+	if r.followsClock() {
+		return
+	}
+	since := time.Now().Add(grace - time.Duration(r.spec.Source.EventIdle)*time.Millisecond)
+	for _, p := range r.partitions {
+		if p.active.Before(since) {
+			p.active = since
+		}
+	}
+}
 
 // idleWatermark returns the watermark of a reader whose partitions are all silent. It keeps up with the peers, and
 // either stops at the newest time or goes on from there at the pace of the clock. Before any record it does not jump to
