@@ -2,8 +2,9 @@ package optimizer
 
 import (
 	"fmt"
-	"math/rand/v2"
 	"strings"
+
+	"github.com/beamcql/beamcql/testing/internal/random"
 )
 
 const input = "create input stream s (ts long, a long, b long, p boolean) source FileInput properties (path = 'in.csv', event.time = 'ts');\n"
@@ -13,25 +14,21 @@ const huge = "4611686018427387904"
 
 // generator writes scripts whose streams all have the columns a and b, which are LONG, and p, which is BOOLEAN.
 type generator struct {
-	*rand.Rand
+	random.Source
 	skips   bool
 	streams []string
 	queries []string // so far, to be repeated
 }
 
 func newGenerator(seed uint64) *generator {
-	g := &generator{Rand: rand.New(rand.NewPCG(seed, 1)), streams: []string{"s"}}
-	g.skips = !g.oneIn(5)
+	g := &generator{Source: random.New(seed, 1), streams: []string{"s"}}
+	g.skips = !g.OneIn(5)
 	return g
 }
 
-func (g *generator) oneIn(n int) bool { return g.IntN(n) == 0 }
-
-func (g *generator) pick(choices ...string) string { return choices[g.IntN(len(choices))] }
-
 // sometimes returns text one time in n.
 func (g *generator) sometimes(n int, text string) string {
-	if g.oneIn(n) {
+	if g.OneIn(n) {
 		return text
 	}
 	return ""
@@ -44,16 +41,16 @@ func (g *generator) rows() string {
 		rarity = 6
 	}
 	field := func(usual string, faulty ...string) string {
-		if g.oneIn(rarity) {
-			return g.pick(faulty...)
+		if g.OneIn(rarity) {
+			return random.Pick(g, faulty...)
 		}
 		return usual
 	}
-	number := func() string { return field(field(g.pick("0", "1", "2", "3"), huge), huge, "", "x") }
+	number := func() string { return field(field(random.Pick(g, "0", "1", "2", "3"), huge), huge, "", "x") }
 	var text strings.Builder
 	text.WriteString("0,1,1,true\n") // a job fails if all its rows are bad
 	for time := 0; time < 20; time += g.IntN(3) {
-		fmt.Fprintf(&text, "%d,%s,%s,%s\n", time, number(), number(), field(g.pick("true", "true", "false", ""), "x"))
+		fmt.Fprintf(&text, "%d,%s,%s,%s\n", time, number(), number(), field(random.Pick(g, "true", "true", "false", ""), "x"))
 	}
 	return text.String()
 }
@@ -76,26 +73,26 @@ func (g *generator) expand(pattern string, depth int, sources ...string) string 
 
 func (g *generator) number(depth int, sources []string) string {
 	if depth > 0 {
-		return g.expand(g.pick("(N * 2)", "(N * 2)", "(N * 2)", "(N + N)", "(N % 2)", "sign(N)", "if(C, N, N)", "coalesce(N, N)", "nullif(N, 1)"), depth-1, sources...)
+		return g.expand(random.Pick(g, "(N * 2)", "(N * 2)", "(N * 2)", "(N + N)", "(N % 2)", "sign(N)", "if(C, N, N)", "coalesce(N, N)", "nullif(N, 1)"), depth-1, sources...)
 	}
-	if g.oneIn(6) {
-		return g.pick("1L", "2L", huge)
+	if g.OneIn(6) {
+		return random.Pick(g, "1L", "2L", huge)
 	}
-	return g.pick(sources...) + g.pick("a", "b")
+	return random.Pick(g, sources...) + random.Pick(g, "a", "b")
 }
 
 func (g *generator) condition(depth int, sources []string) string {
 	if depth > 0 {
-		return g.expand(g.pick("(N > 0)", "(N * 2 > 0)", "(N * 2 < 5)", "(N <> N)", "(N in (1, 2))", "(C and C)", "(C and C)", "(C or C)", "(not C)", "(N is not null)"), depth-1, sources...)
+		return g.expand(random.Pick(g, "(N > 0)", "(N * 2 > 0)", "(N * 2 < 5)", "(N <> N)", "(N in (1, 2))", "(C and C)", "(C and C)", "(C or C)", "(not C)", "(N is not null)"), depth-1, sources...)
 	}
-	if g.oneIn(5) {
-		return g.pick("true", "true", "false", "(1 / 0 = 1)")
+	if g.OneIn(5) {
+		return random.Pick(g, "true", "true", "false", "(1 / 0 = 1)")
 	}
-	return g.pick(sources...) + "p"
+	return random.Pick(g, sources...) + "p"
 }
 
 func (g *generator) source() string {
-	from := g.pick(g.streams...)
+	from := random.Pick(g, g.streams...)
 	switch g.IntN(6) {
 	case 0:
 		from = "(" + g.query() + ")"
@@ -106,7 +103,7 @@ func (g *generator) source() string {
 }
 
 func (g *generator) window() string {
-	return "[" + g.pick(
+	return "[" + random.Pick(g,
 		"range 3 milliseconds", "range 3 milliseconds", "range 4 milliseconds batch", "range unbounded", "range unbounded batch", "rows 2", "rows 3 batch",
 		"rows 2 partition by a", g.expand("rows 1 partition by N", 1, ""), "range 2 milliseconds trigger by b", "session 2 milliseconds", "rows 2 sort by a",
 	) + "]"
@@ -127,21 +124,21 @@ func (g *generator) selection(sources ...string) (items, rest string) {
 }
 
 func (g *generator) where(sources ...string) string {
-	return g.pick("", g.expand(" where C", g.IntN(3), sources...), g.expand(" where C and C", 1, sources...))
+	return random.Pick(g, "", g.expand(" where C", g.IntN(3), sources...), g.expand(" where C and C", 1, sources...))
 }
 
 func (g *generator) query() string {
-	if len(g.queries) > 0 && g.oneIn(4) {
-		return g.pick(g.queries...)
+	if len(g.queries) > 0 && g.OneIn(4) {
+		return random.Pick(g, g.queries...)
 	}
 	from, sources := g.source()+g.sometimes(3, g.window()), []string{""}
-	if g.oneIn(4) {
+	if g.OneIn(4) {
 		window := g.window()
-		join := g.pick("join", "join", "left join", "right join", "full join")
+		join := random.Pick(g, "join", "join", "left join", "right join", "full join")
 		sources = []string{"x.", "y."}
-		from = fmt.Sprintf("%s%s x %s %s%s y on x.a = y.a%s", g.source(), window, join, g.source(), g.pick(window, window, g.window()),
+		from = fmt.Sprintf("%s%s x %s %s%s y on x.a = y.a%s", g.source(), window, join, g.source(), random.Pick(g, window, window, g.window()),
 			g.sometimes(4, g.expand(" and C", 2, sources...)))
-		if g.oneIn(4) {
+		if g.OneIn(4) {
 			from = from + " join " + g.source() + window + " z on y.b = z.b"
 			sources = append(sources, "z.")
 		}
@@ -160,7 +157,7 @@ func (g *generator) script() string {
 	text.WriteString(input)
 	for i := range 1 + g.IntN(3) {
 		name := fmt.Sprint("t", i)
-		if g.oneIn(6) {
+		if g.OneIn(6) {
 			text.WriteString("from " + g.source())
 			for range 2 {
 				items, rest := g.selection("")
@@ -174,7 +171,7 @@ func (g *generator) script() string {
 		}
 		g.streams = append(g.streams, name)
 	}
-	fmt.Fprintf(&text, "select %s from %s;\n", g.pick("*", "*", "a", "p, b, rowtime()"), g.streams[len(g.streams)-1])
+	fmt.Fprintf(&text, "select %s from %s;\n", random.Pick(g, "*", "*", "a", "p, b, rowtime()"), g.streams[len(g.streams)-1])
 	for range 1 + g.IntN(4) {
 		text.WriteString(g.query() + ";\n")
 	}

@@ -6,9 +6,7 @@
 package optimizer
 
 import (
-	"flag"
 	"fmt"
-	"log/slog"
 	"os"
 	"path/filepath"
 	"slices"
@@ -17,20 +15,13 @@ import (
 
 	"github.com/beamcql/beamcql/cql"
 	"github.com/beamcql/beamcql/sdk"
+	"github.com/beamcql/beamcql/testing/internal/random"
 )
 
-var (
-	rounds    = flag.Uint64("rounds", 100, "the number of random scripts")
-	firstSeed = flag.Uint64("seed", 0, "the seed of the first script")
-)
-
-func TestMain(m *testing.M) {
-	slog.SetDefault(slog.New(slog.DiscardHandler))
-	os.Exit(m.Run())
-}
+func TestMain(m *testing.M) { random.Main(m, 100) }
 
 func TestRulesChangeNothing(t *testing.T) {
-	for seed := *firstSeed; seed < *firstSeed+*rounds; seed++ {
+	for seed := range random.Seeds() {
 		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
 			t.Parallel()
 			g := newGenerator(seed)

@@ -3,6 +3,8 @@ package reference
 import (
 	"fmt"
 	"slices"
+
+	"github.com/beamcql/beamcql/testing/internal/random"
 )
 
 // mostPairs bounds a join, since the evaluator's cost grows with the square of its pairs.
@@ -30,7 +32,7 @@ func (l *layout) add(s *stream, alias string, nullable bool) func(expr) expr {
 // operands returns expressions that are often equal to others.
 func (g *generator) operands(columns []expr) []expr {
 	few := keep(columns, func(e expr) bool { return e.few })
-	whole := pick(g, append(ofKind(few, integer), pick(g, ofKind(columns, integer)...))...)
+	whole := random.Pick(g, append(ofKind(few, integer), random.Pick(g, ofKind(columns, integer)...))...)
 	return slices.Concat(few, few, some(g, columns, 3), []expr{whole,
 		arithmetic(whole, " % 2", func(n int64) int64 { return n % 2 }),
 		arithmetic(whole, " + 1", func(n int64) int64 { return n + 1 }),
@@ -40,24 +42,24 @@ func (g *generator) operands(columns []expr) []expr {
 // counterpart returns something to equate with an operand: its namesake, or else one of some kinds.
 func (g *generator) counterpart(operand expr, columns []expr, kinds ...kind) (expr, bool) {
 	candidates := ofKind(slices.Concat(g.operands(columns), columns), kinds...)
-	if i := slices.IndexFunc(candidates, func(e expr) bool { return e.cql == operand.cql }); i >= 0 && !g.oneIn(3) {
+	if i := slices.IndexFunc(candidates, func(e expr) bool { return e.cql == operand.cql }); i >= 0 && !g.OneIn(3) {
 		return candidates[i], true
 	}
 	if len(candidates) == 0 {
 		return expr{}, false
 	}
-	return pick(g, candidates...), true
+	return random.Pick(g, candidates...), true
 }
 
 // equality returns the operands of an equality between two sources. It may add to the first one's keys.
 func (g *generator) equality(a, b *source) (expr, expr) {
 	for {
-		operand := pick(g, g.operands(a.from.usable())...)
-		if len(a.keys) > 0 && g.oneIn(2) {
-			operand = pick(g, a.keys...)
+		operand := random.Pick(g, g.operands(a.from.usable())...)
+		if len(a.keys) > 0 && g.OneIn(2) {
+			operand = random.Pick(g, a.keys...)
 		}
 		kinds := []kind{operand.kind}
-		if operand.kind == integer && g.oneIn(6) {
+		if operand.kind == integer && g.OneIn(6) {
 			kinds = numbers
 		}
 		if other, ok := g.counterpart(operand, b.from.usable(), kinds...); ok {
@@ -68,7 +70,7 @@ func (g *generator) equality(a, b *source) (expr, expr) {
 }
 
 func (g *generator) equals(a, b expr) *expr {
-	if g.oneIn(2) {
+	if g.OneIn(2) {
 		a, b = b, a
 	}
 	return &expr{cql: a.cql + " = " + b.cql, eval: func(s scope) value { return equal(a.eval(s), b.eval(s)) }}
@@ -77,7 +79,7 @@ func (g *generator) equals(a, b expr) *expr {
 // relation returns a condition over two lists of columns that is no plain equality between them.
 func (g *generator) relation(lefts, rights []expr) *expr {
 	both := slices.Concat(lefts, rights)
-	whole := func(columns []expr) expr { return pick(g, ofKind(g.operands(columns), integer)...) }
+	whole := func(columns []expr) expr { return random.Pick(g, ofKind(g.operands(columns), integer)...) }
 	a, b := whole(lefts), whole(rights)
 	switch g.IntN(6) {
 	case 0:
@@ -111,7 +113,7 @@ func (g *generator) join(streams []*stream, kinds ...windowKind) *query {
 	for {
 		q := g.anyJoin(streams, kinds)
 		pairs := flatten(q.updates(g.settings), func(u update) []*scope { return u.enter })
-		if len(pairs) <= mostPairs && (slices.ContainsFunc(pairs, matched) || g.oneIn(20)) {
+		if len(pairs) <= mostPairs && (slices.ContainsFunc(pairs, matched) || g.OneIn(20)) {
 			return q
 		}
 	}
@@ -122,10 +124,10 @@ func matched(pair *scope) bool { return !slices.Contains(pair.halves[:], nil) }
 func (g *generator) anyJoin(streams []*stream, kinds []windowKind) *query {
 	q := &query{prefix: "j", sources: g.sources(streams, kinds)}
 	for _, s := range q.sources[1:] {
-		s.join = pick(g, innerJoin, innerJoin, leftJoin, rightJoin, fullJoin, pick(g, crossJoin, commaJoin))
+		s.join = random.Pick(g, innerJoin, innerJoin, leftJoin, rightJoin, fullJoin, random.Pick(g, crossJoin, commaJoin))
 	}
-	if g.oneIn(4) {
-		pick(g, q.sources...).unidirection = true
+	if g.OneIn(4) {
+		random.Pick(g, q.sources...).unidirection = true
 	}
 	outer := slices.ContainsFunc(q.sources, func(s *source) bool { return s.join > innerJoin })
 	var l layout
@@ -139,23 +141,23 @@ func (g *generator) anyJoin(streams []*stream, kinds []windowKind) *query {
 		condition := &s.on
 		if s.join < innerJoin {
 			condition = &q.where
-			if g.oneIn(2) {
+			if g.OneIn(2) {
 				continue
 			}
 		}
-		for range pick(g, 0, 1, 1, 1, 1, 2) {
+		for range random.Pick(g, 0, 1, 1, 1, 1, 2) {
 			other := g.IntN(i)
 			a, b := g.equality(q.sources[other], s)
 			*condition = and(*condition, g.equals(qualify[other](a), qualify[i](b)))
 		}
-		if *condition == nil || g.oneIn(4) {
+		if *condition == nil || g.OneIn(4) {
 			*condition = and(*condition, g.relation(earlier, l.columns[len(earlier):]))
 		}
-		if g.oneIn(8) {
+		if g.OneIn(8) {
 			q.where = and(q.where, g.relation(earlier, l.columns[len(earlier):]))
 		}
 	}
-	if g.oneIn(2) {
+	if g.OneIn(2) {
 		for _, s := range keep(q.sources, func(s *source) bool { return s.kind != noWindow }) {
 			s.partitionBy = s.keys
 		}
@@ -169,9 +171,9 @@ func (g *generator) anyJoin(streams []*stream, kinds []windowKind) *query {
 func (g *generator) sources(streams []*stream, kinds []windowKind) []*source {
 	var sources []*source
 	for i, kind := range kinds {
-		s := g.source(pick(g, streams...), kind)
+		s := g.source(random.Pick(g, streams...), kind)
 		s.alias = fmt.Sprint("s", i)
-		if i > 0 && sources[i-1].kind == s.kind && !g.oneIn(4) {
+		if i > 0 && sources[i-1].kind == s.kind && !g.OneIn(4) {
 			s.size, s.every = sources[i-1].size, sources[i-1].every
 		}
 		sources = append(sources, s)
@@ -181,8 +183,8 @@ func (g *generator) sources(streams []*stream, kinds []windowKind) []*source {
 
 // combine returns a COMBINE of two or three inputs.
 func (g *generator) combine() *query {
-	q := &query{prefix: "j", combine: true, sources: g.sources(g.inputs, make([]windowKind, pick(g, 2, 2, 3)))}
-	key := pick(g, g.operands(inputSchema())...)
+	q := &query{prefix: "j", combine: true, sources: g.sources(g.inputs, make([]windowKind, random.Pick(g, 2, 2, 3)))}
+	key := random.Pick(g, g.operands(inputSchema())...)
 	var l layout
 	var keys []expr
 	for _, s := range q.sources {
@@ -199,10 +201,10 @@ func (g *generator) lookUp(kind windowKind) *query {
 	q := &query{prefix: "j", sources: g.sources(g.inputs, []windowKind{kind})}
 	var l layout
 	keys := each(q.sources[0].partitionBy, l.add(q.sources[0].from, q.sources[0].alias, false))
-	for i := range pick(g, 1, 1, 2) {
-		next := lookup{table: pick(g, g.tables...), alias: fmt.Sprint("t", i), join: pick(g, commaJoin, leftJoin)}
+	for i := range random.Pick(g, 1, 1, 2) {
+		next := lookup{table: random.Pick(g, g.tables...), alias: fmt.Sprint("t", i), join: random.Pick(g, commaJoin, leftJoin)}
 		columns := next.table.columns
-		next.keys = some(g, append(keep(columns, func(e expr) bool { return e.few }), pick(g, ofKind(columns, integer, text)...)), pick(g, 1, 1, 2))
+		next.keys = some(g, append(keep(columns, func(e expr) bool { return e.few }), random.Pick(g, ofKind(columns, integer, text)...)), random.Pick(g, 1, 1, 2))
 		next.keys = unique(next.keys)
 		for _, key := range next.keys {
 			key.cql = q.sources[0].alias + "." + key.cql

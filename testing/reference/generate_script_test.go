@@ -4,12 +4,14 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/beamcql/beamcql/testing/internal/random"
 )
 
 // plainScript returns chains of queries over one input.
 func (g *generator) plainScript() script {
 	g.usePrism(6)
-	g.inputs = append(g.inputs, g.stream("input", pick(g, g.IntN(4), 15, 30, 30, 45, 70)))
+	g.inputs = append(g.inputs, g.stream("input", random.Pick(g, g.IntN(4), 15, 30, 30, 45, 70)))
 	s := g.script()
 	for range 5 {
 		g.finish(s.newPart(), g.plain(g.inputs[0], "a", g.windowKind()))
@@ -24,32 +26,32 @@ const pairsPerScript = 4
 func (g *generator) joinScript() script {
 	g.usePrism(24) // seldom, since these scripts have many stages
 	for i := range 3 {
-		g.inputs = append(g.inputs, g.stream(fmt.Sprint("in", i), pick(g, g.IntN(4), 8, 12, 12, 18, 25)))
+		g.inputs = append(g.inputs, g.stream(fmt.Sprint("in", i), random.Pick(g, g.IntN(4), 8, 12, 12, 18, 25)))
 	}
 	for i := range 2 {
-		g.tables = append(g.tables, g.stream(fmt.Sprint("table", i), pick(g, g.IntN(3), 4, 6)))
+		g.tables = append(g.tables, g.stream(fmt.Sprint("table", i), random.Pick(g, g.IntN(3), 4, 6)))
 	}
 	s := g.script()
 	const n = uint64(windowKinds)
 	for i := g.seed * pairsPerScript; i < (g.seed+1)*pairsPerScript; i++ {
 		kinds := []windowKind{windowKind(i % n), windowKind(i / n % n)}
-		if g.oneIn(4) {
+		if g.OneIn(4) {
 			kinds = append(kinds, g.windowKind())
 		}
 		g.finish(s.newPart(), g.join(g.inputs, kinds...))
 	}
 	g.finish(s.newPart(), g.join(g.inputs, g.likelyWindows()...))
 	g.finish(s.newPart(), g.lookUp(windowKind(g.seed%n)))
-	pick(g, g.union, g.multiInsert, g.joinOfResults, func(p *part) { g.finish(p, g.combine()) })(s.newPart())
+	random.Pick(g, g.union, g.multiInsert, g.joinOfResults, func(p *part) { g.finish(p, g.combine()) })(s.newPart())
 	return s
 }
 
 // likelyWindows returns two or three windows that are more often used together than chance would have it.
 func (g *generator) likelyWindows() []windowKind {
-	family := pick(g, slides, []windowKind{timeSlide}, []windowKind{timeBatch}, []windowKind{pick(g, hop, unboundedBatch)})
-	kinds := []windowKind{pick(g, family...), pick(g, family...)}
-	if g.oneIn(2) {
-		kinds = append(kinds, pick(g, pick(g, family...), g.windowKind()))
+	family := random.Pick(g, slides, []windowKind{timeSlide}, []windowKind{timeBatch}, []windowKind{random.Pick(g, hop, unboundedBatch)})
+	kinds := []windowKind{random.Pick(g, family...), random.Pick(g, family...)}
+	if g.OneIn(2) {
+		kinds = append(kinds, random.Pick(g, random.Pick(g, family...), g.windowKind()))
 	}
 	return kinds
 }
@@ -65,7 +67,7 @@ func (g *generator) timedQuery() *query {
 		var q *query
 		switch g.IntN(6) {
 		case 0:
-			q = g.plain(pick(g, g.inputs...), "j", g.windowKind())
+			q = g.plain(random.Pick(g, g.inputs...), "j", g.windowKind())
 		case 1:
 			q = g.lookUp(g.windowKind())
 		case 2:
@@ -120,10 +122,10 @@ func (g *generator) finish(p *part, queries ...*query) {
 		p.text += s.inserts()
 		s = g.fill(p, q)
 	}
-	if g.timed(s.queries[0]) && len(s.rows) < 150 && g.oneIn(3) {
+	if g.timed(s.queries[0]) && len(s.rows) < 150 && g.OneIn(3) {
 		then(g.plain(s, "b", g.windowKind()))
 	}
-	if g.timed(s.queries[0]) && g.oneIn(3) {
+	if g.timed(s.queries[0]) && g.OneIn(3) {
 		then(&query{prefix: "c", sources: []*source{{from: s}}, perRow: true, items: append(s.usable(), rowTime)})
 	}
 	p.text, p.outputs = p.text+s.inserts(), append(p.outputs, s)
@@ -131,7 +133,7 @@ func (g *generator) finish(p *part, queries ...*query) {
 
 func (g *generator) union(p *part) {
 	queries := []*query{g.timedQuery(), g.timedQuery(), g.timedQuery()}
-	g.finish(p, queries[:pick(g, 2, 2, 3)]...)
+	g.finish(p, queries[:random.Pick(g, 2, 2, 3)]...)
 }
 
 // joinOfResults joins the results of two queries with each other or with an input.
@@ -142,8 +144,8 @@ func (g *generator) joinOfResults(p *part) {
 	for first.plain() {
 		first = g.timedQuery()
 	}
-	input := pick(g, g.inputs...)
-	if second.plain() && second.sources[0].kind == noWindow || g.oneIn(6) {
+	input := random.Pick(g, g.inputs...)
+	if second.plain() && second.sources[0].kind == noWindow || g.OneIn(6) {
 		second = &query{prefix: "j", sources: []*source{g.source(input, noWindow)}, passes: true, perRow: true, items: input.columns}
 	}
 	streams := []*stream{input}
@@ -160,7 +162,7 @@ func (g *generator) joinOfResults(p *part) {
 // multiInsert feeds two branches, with an output each or with one for both, from a subquery or a stream.
 func (g *generator) multiInsert(p *part) {
 	from := g.source(g.fill(p, g.timedQuery()), noWindow)
-	if g.oneIn(2) {
+	if g.OneIn(2) {
 		p.text += from.from.inserts()
 	} else {
 		from.from.name = fmt.Sprintf("(%s)", from.from.queries[0])
@@ -172,7 +174,7 @@ func (g *generator) multiInsert(p *part) {
 		q.distinct, q.orderBy, q.limit, branches[i] = false, nil, 0, q
 	}
 	p.text += "FROM " + from.String()
-	for queries := range slices.Chunk(branches, pick(g, 1, 2)) {
+	for queries := range slices.Chunk(branches, random.Pick(g, 1, 2)) {
 		s := g.fill(p, queries...)
 		for _, q := range queries {
 			p.text += fmt.Sprintf("\n  INSERT INTO %s %s", s.name, q.around(""))
@@ -183,5 +185,5 @@ func (g *generator) multiInsert(p *part) {
 }
 
 func (g *generator) script() script {
-	return script{settings: g.settings, delay: g.unit * pick[int64](g, 1, 4, 30), inputs: g.inputs, tables: g.tables}
+	return script{settings: g.settings, delay: g.unit * random.Pick[int64](g, 1, 4, 30), inputs: g.inputs, tables: g.tables}
 }

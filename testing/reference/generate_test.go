@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"math/big"
 	"slices"
+
+	"github.com/beamcql/beamcql/testing/internal/random"
 )
 
 var (
@@ -32,7 +34,7 @@ func (g *generator) windowKind() windowKind { return windowKind(g.IntN(int(windo
 
 func (g *generator) source(from *stream, kind windowKind) *source {
 	s := &source{from: from, window: g.window(kind, from.usable())}
-	if g.oneIn(4) {
+	if g.OneIn(4) {
 		s.filter = g.condition(from.usable())
 	}
 	return s
@@ -59,15 +61,15 @@ func (g *generator) complete(q *query, columns, keys []expr) {
 	}
 	q.groupBy = unique(q.groupBy)
 	operands := slices.Clone(columns)
-	if q.allowsPrevious() && g.oneIn(3) {
+	if q.allowsPrevious() && g.OneIn(3) {
 		for _, column := range some(g, columns, 2) {
 			operands = append(operands, previous(g.IntN(4), column), previous(1, column))
 		}
 	}
-	if g.oneIn(3) && (!q.joins() || q.batchSources() == 1 || g.timed(q)) {
+	if g.OneIn(3) && (!q.joins() || q.batchSources() == 1 || g.timed(q)) {
 		operands = append(operands, rowTime)
 	}
-	if g.oneIn(3) {
+	if g.OneIn(3) {
 		q.where = and(q.where, g.condition(operands))
 	}
 	g.items(q, operands)
@@ -109,37 +111,37 @@ func (g *generator) window(kind windowKind, columns []expr) window {
 	w := window{kind: kind, size: g.length(), by: rowTime}
 	clocks := keep(columns, func(e expr) bool { return e.clock })
 	if len(clocks) > 0 {
-		w.by = pick(g, clocks...)
+		w.by = random.Pick(g, clocks...)
 	} else if kind == timeSort {
 		w.kind = rowsSort
 	}
 	w.every = w.size
 	switch w.kind {
 	case rowsSlide, rowsBatch, rowsSort:
-		w.size = pick[int64](g, 1, 2, 2, 3, 4, 7, 20)
+		w.size = random.Pick[int64](g, 1, 2, 2, 3, 4, 7, 20)
 	case hop:
 		w.every = g.length()
 	}
 	if w.kind == rowsSort {
-		w.by = pick(g, columns...)
+		w.by = random.Pick(g, columns...)
 	}
-	if kind != noWindow && g.oneIn(2) {
+	if kind != noWindow && g.OneIn(2) {
 		w.partitionBy = g.keys(columns)
 	}
 	return w
 }
 
 func (g *generator) length() int64 {
-	if g.unit >= hour && g.oneIn(2) {
-		return day * pick[int64](g, 1, 1, 2, 3)
+	if g.unit >= hour && g.OneIn(2) {
+		return day * random.Pick[int64](g, 1, 1, 2, 3)
 	}
-	return g.unit * pick[int64](g, 1, 2, 3, 4, 5, 8, 20)
+	return g.unit * random.Pick[int64](g, 1, 2, 3, 4, 5, 8, 20)
 }
 
 func (g *generator) keys(columns []expr) []expr {
-	remainder := arithmetic(pick(g, ofKind(columns, integer)...), " % 3", func(n int64) int64 { return n % 3 })
+	remainder := arithmetic(random.Pick(g, ofKind(columns, integer)...), " % 3", func(n int64) int64 { return n % 3 })
 	remainder.few = true
-	other := pick(g, columns...)
+	other := random.Pick(g, columns...)
 	return some(g, append(keep(columns, func(e expr) bool { return e.few || e.cql == other.cql }), remainder), 2)
 }
 
@@ -162,11 +164,11 @@ func previous(n int, e expr) expr {
 }
 
 func (g *generator) condition(operands []expr) *expr {
-	e := pick(g, ofKind(operands, scalars...)...)
+	e := random.Pick(g, ofKind(operands, scalars...)...)
 	switch {
 	case e.clock:
 		return &expr{cql: e.cql + " % 7 <> 0", eval: func(s scope) value { return e.eval(s).(int64)%7 != 0 }}
-	case g.oneIn(4):
+	case g.OneIn(4):
 		return &expr{cql: e.cql + " IS NOT NULL", eval: func(s scope) value { return e.eval(s) != nil }}
 	}
 	literal := [...]string{integer: "1", double: "0.25D", exact: "1.0BD", text: "'b'"}[e.kind]
@@ -179,19 +181,19 @@ func (g *generator) condition(operands []expr) *expr {
 }
 
 func (g *generator) aggregate(operands []expr) expr {
-	c := call{aggregate: pick(g, aggregates...), order: pick(g, operands...), distinct: g.oneIn(4)}
+	c := call{aggregate: random.Pick(g, aggregates...), order: random.Pick(g, operands...), distinct: g.OneIn(4)}
 	candidates := ofKind(operands, c.operands...)
-	if len(candidates) == 0 || g.oneIn(8) {
+	if len(candidates) == 0 || g.OneIn(8) {
 		return countAll
 	}
-	c.operand = pick(g, candidates...)
+	c.operand = random.Pick(g, candidates...)
 	arguments, suffix := c.operand.cql, ""
 	switch {
 	case c.by != 0:
 		arguments += ", " + c.order.cql
 	case c.literal != "":
 		arguments += ", " + c.literal
-	case c.name == "count" && g.oneIn(3):
+	case c.name == "count" && g.OneIn(3):
 		arguments = "*"
 		c.operand = rowTime
 		c.distinct = false
@@ -199,9 +201,9 @@ func (g *generator) aggregate(operands []expr) expr {
 	if c.distinct {
 		arguments = "DISTINCT " + arguments
 	}
-	if g.oneIn(4) {
+	if g.OneIn(4) {
 		c.filter = g.condition(operands)
-		if g.oneIn(2) {
+		if g.OneIn(2) {
 			arguments += ", " + c.filter.cql
 		} else {
 			suffix = " FILTER (WHERE " + c.filter.cql + ")"
@@ -217,26 +219,26 @@ func (g *generator) aggregate(operands []expr) expr {
 // items fills in the select list, which always has an integer.
 func (g *generator) items(q *query, operands []expr) {
 	bare := keep(operands, func(e expr) bool { return !q.groupsBy(e) })
-	q.perRow = g.oneIn(2) && len(bare) > 0
+	q.perRow = g.OneIn(2) && len(bare) > 0
 	if q.perRow {
 		q.items = some(g, bare, 3)
 	}
-	if !g.oneIn(4) {
+	if !g.OneIn(4) {
 		q.items = append(q.items, q.groupBy...)
 	}
-	if len(q.items) == 0 || !g.oneIn(4) {
+	if len(q.items) == 0 || !g.OneIn(4) {
 		for range 1 + g.IntN(4) {
 			q.items = append(q.items, g.aggregate(operands))
 		}
 	}
 	bounded := slices.Contains([]windowKind{timeBatch, hop, session}, q.sources[0].kind)
-	if bounded && q.batchSources() == len(q.sources) && g.oneIn(2) {
+	if bounded && q.batchSources() == len(q.sources) && g.OneIn(2) {
 		q.items = append(q.items, some(g, []expr{windowStart, windowEnd}, 2)...)
 	}
 	if len(ofKind(q.items, integer)) == 0 {
 		q.items = append(q.items, countAll)
 	}
-	if !q.perRow && all(q.sources, func(s *source) bool { return slices.Contains(slides, s.kind) }) && g.oneIn(3) {
+	if !q.perRow && all(q.sources, func(s *source) bool { return slices.Contains(slides, s.kind) }) && g.OneIn(3) {
 		for _, s := range q.sources {
 			s.excludeNow = true
 		}
@@ -250,20 +252,20 @@ func (g *generator) trim(q *query, operands []expr) {
 		item.cql = q.alias(i)
 		visible = append(visible, item)
 	}
-	q.distinct = len(ofKind(visible, rounded)) == 0 && g.oneIn(5)
+	q.distinct = len(ofKind(visible, rounded)) == 0 && g.OneIn(5)
 	if !q.distinct {
 		visible = slices.Concat(visible, q.groupBy, []expr{g.aggregate(operands)})
 	}
 	visible = ofKind(visible, scalars...)
-	if g.oneIn(4) {
+	if g.OneIn(4) {
 		q.having = g.condition(visible)
 	}
-	if g.oneIn(3) {
-		q.orderBy = each(some(g, visible, 2), func(e expr) sortKey { return sortKey{e, g.oneIn(2)} })
+	if g.OneIn(3) {
+		q.orderBy = each(some(g, visible, 2), func(e expr) sortKey { return sortKey{e, g.OneIn(2)} })
 	}
-	if g.oneIn(4) {
+	if g.OneIn(4) {
 		q.limit = 1 + g.IntN(3)
-		if g.oneIn(2) {
+		if g.OneIn(2) {
 			q.limitBy = some(g, visible, 2)
 		}
 	}

@@ -14,24 +14,19 @@ import (
 	"errors"
 	"flag"
 	"fmt"
-	"log/slog"
 	"math/rand/v2"
-	"os"
 	"slices"
 	"testing"
 
 	"github.com/beamcql/beamcql/cql"
 	"github.com/beamcql/beamcql/internal/run/job"
 	"github.com/beamcql/beamcql/sdk"
+	"github.com/beamcql/beamcql/testing/internal/random"
 )
 
 const defaultRounds = 120
 
-var (
-	rounds    = flag.Uint64("rounds", defaultRounds, "the number of random scripts for each test")
-	firstSeed = flag.Uint64("seed", 0, "the seed of the first script")
-	allLive   = flag.Bool("live", false, "replay every script as live input")
-)
+var allLive = flag.Bool("live", false, "replay every script as live input")
 
 // trial is one way to run a script.
 type trial struct {
@@ -42,17 +37,14 @@ type trial struct {
 	job.Tuning
 }
 
-func TestMain(m *testing.M) {
-	slog.SetDefault(slog.New(slog.DiscardHandler))
-	os.Exit(m.Run())
-}
+func TestMain(m *testing.M) { random.Main(m, defaultRounds) }
 
 func TestWindowsEqualReference(t *testing.T) { runRounds(t, (*generator).plainScript) }
 
 func TestJoinsEqualReference(t *testing.T) { runRounds(t, (*generator).joinScript) }
 
 func runRounds(t *testing.T, generate func(*generator) script) {
-	for seed := *firstSeed; seed < *firstSeed+*rounds; seed++ {
+	for seed := range random.Seeds() {
 		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
 			t.Parallel()
 			g := newGenerator(t, seed)
@@ -63,7 +55,7 @@ func runRounds(t *testing.T, generate func(*generator) script) {
 
 func round(t *testing.T, g *generator, s script) {
 	trials := []trial{g.trial("direct", false, false), g.trial("direct", false, true)}
-	if onPrism := g.trial("prism", g.live, g.oneIn(3)); (g.live || g.bounded) && !testing.Short() {
+	if onPrism := g.trial("prism", g.live, g.OneIn(3)); (g.live || g.bounded) && !testing.Short() {
 		trials = append(trials, onPrism)
 	}
 	for _, how := range trials {
@@ -87,9 +79,9 @@ func round(t *testing.T, g *generator, s script) {
 }
 
 func (g *generator) trial(runner string, live, noOptimize bool) trial {
-	return trial{runner, noOptimize, pick(g, 1, 1, 2, 5), !g.oneIn(4), job.Tuning{
-		Lanes: pick(g, 0, 1, 2, 3), Shards: pick(g, 0, 1, 2, 7), BlockRows: pick(g, 0, 1, 2, 5, 16), PieceBytes: pick[int64](g, 0, 40, 300),
-		Live: live, Seed: g.Uint64(), Forgetful: live && g.oneIn(2), MayBeLate: g.oneIn(2),
+	return trial{runner, noOptimize, random.Pick(g, 1, 1, 2, 5), !g.OneIn(4), job.Tuning{
+		Lanes: random.Pick(g, 0, 1, 2, 3), Shards: random.Pick(g, 0, 1, 2, 7), BlockRows: random.Pick(g, 0, 1, 2, 5, 16), PieceBytes: random.Pick[int64](g, 0, 40, 300),
+		Live: live, Seed: g.Uint64(), Forgetful: live && g.OneIn(2), MayBeLate: g.OneIn(2),
 	}}
 }
 

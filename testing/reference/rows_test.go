@@ -7,11 +7,13 @@ import (
 	"testing"
 	"time"
 	_ "time/tzdata" // the zones must not depend on the machine
+
+	"github.com/beamcql/beamcql/testing/internal/random"
 )
 
 // generator makes the rows and queries of one round.
 type generator struct {
-	*rand.Rand
+	random.Source
 	seed uint64
 	settings
 	// Times start at origin. They and the windows' lengths are near multiples of unit, so that rows fall on the boundaries.
@@ -22,12 +24,8 @@ type generator struct {
 	inputs, tables []*stream
 }
 
-func pick[A any](g *generator, list ...A) A { return list[g.IntN(len(list))] }
-
-func (g *generator) oneIn(n int) bool { return g.IntN(n) == 0 }
-
 // usePrism makes one round in n live, and as many bounded.
-func (g *generator) usePrism(n int) { g.live, g.bounded = g.oneIn(n) || *allLive, g.oneIn(n) }
+func (g *generator) usePrism(n int) { g.live, g.bounded = g.OneIn(n) || *allLive, g.OneIn(n) }
 
 // changes are days shortly before a zone's clocks change. Sao Paulo skips midnight, and Havana has it twice.
 var changes = [][2]string{
@@ -37,14 +35,14 @@ var changes = [][2]string{
 }
 
 func newGenerator(t *testing.T, seed uint64) *generator {
-	g := &generator{Rand: rand.New(rand.NewPCG(seed, 0)), seed: seed}
-	g.settings = settings{zone: time.UTC, onUpdate: g.oneIn(2), flush: !g.oneIn(4)}
-	if !g.oneIn(3) {
-		g.unit = pick[int64](g, 1, 1, 500, 1000)
-		g.origin = g.unit * pick[int64](g, 0, -20, -1000, 1_700_000_000)
+	g := &generator{Source: random.New(seed, 0), seed: seed}
+	g.settings = settings{zone: time.UTC, onUpdate: g.OneIn(2), flush: !g.OneIn(4)}
+	if !g.OneIn(3) {
+		g.unit = random.Pick[int64](g, 1, 1, 500, 1000)
+		g.origin = g.unit * random.Pick[int64](g, 0, -20, -1000, 1_700_000_000)
 		return g
 	}
-	change := pick(g, changes...)
+	change := random.Pick(g, changes...)
 	var err error
 	if g.zone, err = time.LoadLocation(change[0]); err != nil {
 		t.Fatal(err)
@@ -53,7 +51,7 @@ func newGenerator(t *testing.T, seed uint64) *generator {
 	if err != nil {
 		t.Fatal(err)
 	}
-	g.origin, g.unit = origin.UnixMilli(), pick(g, 3*hour, 6*hour)
+	g.origin, g.unit = origin.UnixMilli(), random.Pick(g, 3*hour, 6*hour)
 	return g
 }
 
@@ -76,9 +74,9 @@ func numbered(columns []expr) []expr {
 
 // stream returns a stream of inputSchema with n rows. Streams must be made in the order of their declarations.
 func (g *generator) stream(name string, n int) *stream {
-	nulls := pick(g, 3, 8, 8, 1000)
+	nulls := random.Pick(g, 3, 8, 8, 1000)
 	orNull := func(v value) value {
-		if g.oneIn(nulls) {
+		if g.OneIn(nulls) {
 			return nil
 		}
 		return v
@@ -86,17 +84,17 @@ func (g *generator) stream(name string, n int) *stream {
 	rows := make([]row, n)
 	now := g.origin
 	for i := range rows {
-		now += g.unit * pick[int64](g, 0, 0, 0, 1, 1, 1, 1, 2, 3, g.Int64N(16))
-		ts := now + pick[int64](g, 0, 0, 0, 0, -1, 1, g.unit/3, -g.unit/6)
+		now += g.unit * random.Pick[int64](g, 0, 0, 0, 1, 1, 1, 1, 2, 3, g.Int64N(16))
+		ts := now + random.Pick[int64](g, 0, 0, 0, 0, -1, 1, g.unit/3, -g.unit/6)
 		rows[i] = row{ts, []int{arrival, len(g.inputs), i}, []value{
 			ts,
-			now + g.unit*pick[int64](g, 0, 0, 0, 1, -1, -2, g.Int64N(17)-8),
-			orNull(pick(g, "hot", "hot", "hot", "hot", "warm", "warm", "h", pick(g, "é", "quiet", "Z"))),
+			now + g.unit*random.Pick[int64](g, 0, 0, 0, 1, -1, -2, g.Int64N(17)-8),
+			orNull(random.Pick(g, "hot", "hot", "hot", "hot", "warm", "warm", "h", random.Pick(g, "é", "quiet", "Z"))),
 			orNull(g.Int64N(4) - 1),
-			orNull(pick(g, g.Int64N(7)-2, g.Int64N(7)-2, g.Int64N(200)-100, pick[int64](g, 0, 1, 1<<32+1))),
-			orNull(pick(g, 0.1, 0.25, 3, -7.5, 1e18, -1e18, 1e-9, 1e40, g.NormFloat64())),
+			orNull(random.Pick(g, g.Int64N(7)-2, g.Int64N(7)-2, g.Int64N(200)-100, random.Pick[int64](g, 0, 1, 1<<32+1))),
+			orNull(random.Pick(g, 0.1, 0.25, 3, -7.5, 1e18, -1e18, 1e-9, 1e40, g.NormFloat64())),
 			orNull(g.decimal()),
-			orNull(pick(g, "a", "b", "ab", "B", "ü")),
+			orNull(random.Pick(g, "a", "b", "ab", "B", "ü")),
 		}}
 	}
 	slices.SortFunc(rows, inStreamOrder)
@@ -104,9 +102,9 @@ func (g *generator) stream(name string, n int) *stream {
 }
 
 func (g *generator) decimal() decimal {
-	r, _ := new(big.Rat).SetString(pick(g, "0", "1", "1", "2.5", "-2.5", "10", "0.125", "-92233720368547758080.5"))
+	r, _ := new(big.Rat).SetString(random.Pick(g, "0", "1", "1", "2.5", "-2.5", "10", "0.125", "-92233720368547758080.5"))
 	places, _ := r.FloatPrec()
-	return decimal{r, places + pick(g, 0, 0, 1, 2)}
+	return decimal{r, places + random.Pick(g, 0, 0, 1, 2)}
 }
 
 // scatter returns a stream's rows in another order that means the same: rows of equal time keep theirs.

@@ -2,18 +2,15 @@ package sqltime
 
 import (
 	"fmt"
-	"math/rand/v2"
 	"strings"
+
+	"github.com/beamcql/beamcql/testing/internal/random"
 )
 
 // step is the milliseconds of which all times are multiples, so that rows often lie on a bound.
 const step = 50
 
-type generator struct{ *rand.Rand }
-
-func (g generator) oneIn(n int) bool { return g.IntN(n) == 0 }
-
-func pick[T any](g generator, choices ...T) T { return choices[g.IntN(len(choices))] }
+type generator struct{ random.Source }
 
 // query is a text for each engine. For SQLite a time is its milliseconds.
 type query struct {
@@ -61,12 +58,12 @@ type window struct {
 }
 
 func (g generator) window() window {
-	w := window{function: pick(g, "TUMBLE", "HOP", "CUMULATE", "SESSION"), size: 1 + g.IntN(6), slide: 1 + g.IntN(4), offset: pick(g, 0, 0, 1, -2, 7)}
+	w := window{function: random.Pick(g, "TUMBLE", "HOP", "CUMULATE", "SESSION"), size: 1 + g.IntN(6), slide: 1 + g.IntN(4), offset: random.Pick(g, 0, 0, 1, -2, 7)}
 	switch w.function {
 	case "CUMULATE":
 		w.size = w.slide * (1 + g.IntN(4))
 	case "SESSION":
-		w.size, w.offset, w.partitioned = 1+g.IntN(3), 0, !g.oneIn(3)
+		w.size, w.offset, w.partitioned = 1+g.IntN(3), 0, !g.OneIn(3)
 	case "TUMBLE":
 		w.slide = w.size
 	}
@@ -107,10 +104,10 @@ func (w window) over(input query) query {
 }
 
 func (g generator) where(conditions ...string) string {
-	if g.oneIn(2) {
+	if g.OneIn(2) {
 		return ""
 	}
-	return "WHERE " + pick(g, append(conditions, "n > 1", "k <> 1 OR n IS NULL")...)
+	return "WHERE " + random.Pick(g, append(conditions, "n > 1", "k <> 1 OR n IS NULL")...)
 }
 
 const aggregates = "count(*), sum(n), min(n), max(n), count(DISTINCT n)"
@@ -120,13 +117,13 @@ func (g generator) windowRows() query {
 }
 
 func (g generator) windowAggregates() query {
-	rows, keys := g.window().over(both("a")), pick(g, "", ", k", ", k", ", k, n % 2", ", window_time")
-	if g.oneIn(3) {
+	rows, keys := g.window().over(both("a")), random.Pick(g, "", ", k", ", k", ", k, n % 2", ", window_time")
+	if g.OneIn(3) {
 		rows = both("(SELECT window_start, window_end, window_time, ts, k, n + 1 AS n FROM %s %s)", rows, g.where("window_start < ts"))
 	}
-	extra := pick(g, both("0"), both("max(%s - %s)", millis("window_end"), millis("ts")))
+	extra := random.Pick(g, both("0"), both("max(%s - %s)", millis("window_end"), millis("ts")))
 	return both("SELECT %s %s, %s, %s FROM %s %s GROUP BY window_start, window_end %s %s", millis("window_start", "window_end"),
-		strings.TrimSuffix(keys, ", window_time"), aggregates, extra, rows, g.where(), keys, pick(g, "", "HAVING count(*) > 1"))
+		strings.TrimSuffix(keys, ", window_time"), aggregates, extra, rows, g.where(), keys, random.Pick(g, "", "HAVING count(*) > 1"))
 }
 
 func (g generator) groupWindow() query {
@@ -134,7 +131,7 @@ func (g generator) groupWindow() query {
 	for w.function == "CUMULATE" {
 		w = g.window()
 	}
-	keys, args := pick(g, "", ", k"), "(ts, "+interval(w.size).ours+")"
+	keys, args := random.Pick(g, "", ", k"), "(ts, "+interval(w.size).ours+")"
 	w.offset = 0
 	w.partitioned = w.function == "SESSION" && keys != ""
 	if w.function == "HOP" {
@@ -151,7 +148,7 @@ func (g generator) groupWindow() query {
 // windowed returns rows with the columns id, k, n and a window's: those of a table, or their aggregates.
 func (g generator) windowed(w window, table string) query {
 	rows := w.over(both("%s", table))
-	if g.oneIn(2) {
+	if g.OneIn(2) {
 		return rows
 	}
 	return both("(SELECT window_start, window_end, window_time, k, min(id) AS id, sum(n) AS n FROM %s GROUP BY window_start, window_end, window_time, k)", rows)
@@ -159,67 +156,67 @@ func (g generator) windowed(w window, table string) query {
 
 func (g generator) cascade() query {
 	rows := g.windowed(g.window(), "a")
-	if !g.oneIn(3) {
+	if !g.OneIn(3) {
 		rows = g.window().over(both("(SELECT window_time AS ts, k, n FROM %s)", rows))
 	}
 	return both("SELECT %s, %s FROM %s GROUP BY window_start, window_end", millis("window_start", "window_end"), aggregates, rows)
 }
 
 func (g generator) windowTop() query {
-	w, function, order := g.window(), pick(g, "ROW_NUMBER()", "RANK()", "DENSE_RANK()"), both("%s", pick(g, "n", "n DESC", "n DESC, k"))
+	w, function, order := g.window(), random.Pick(g, "ROW_NUMBER()", "RANK()", "DENSE_RANK()"), both("%s", random.Pick(g, "n", "n DESC", "n DESC, k"))
 	rows := g.windowed(w, "a")
 	switch {
-	case g.oneIn(3) && !w.partitioned: // sessions that end together stand in the order of their keys
-		rows, function, order = w.over(both("a")), "ROW_NUMBER()", pick(g, arrival, query{ours: "ts DESC", theirs: "ts DESC, id DESC"})
+	case g.OneIn(3) && !w.partitioned: // sessions that end together stand in the order of their keys
+		rows, function, order = w.over(both("a")), "ROW_NUMBER()", random.Pick(g, arrival, query{ours: "ts DESC", theirs: "ts DESC, id DESC"})
 	case function == "ROW_NUMBER()":
 		order = both("%s, id", order)
 	}
-	partition := "PARTITION BY window_start, window_end" + pick(g, "", ", k")
+	partition := "PARTITION BY window_start, window_end" + random.Pick(g, "", ", k")
 	return both("SELECT id, %s, place, total FROM (SELECT *, %s OVER (%s ORDER BY %s) AS place, sum(n) OVER (%[3]s) AS total FROM %[5]s) %s",
 		millis("window_end"), function, partition, order, rows, g.limit())
 }
 
 func (g generator) limit() string {
-	return pick(g, "", "WHERE place = 1", "WHERE place <= 2", "WHERE 4 > place AND n > 0", "WHERE place BETWEEN 2 AND 3")
+	return random.Pick(g, "", "WHERE place = 1", "WHERE place <= 2", "WHERE 4 > place AND n > 0", "WHERE place BETWEEN 2 AND 3")
 }
 
 func (g generator) joinKind() string {
-	return pick(g, "JOIN", "JOIN", "LEFT JOIN", "RIGHT JOIN", "FULL JOIN")
+	return random.Pick(g, "JOIN", "JOIN", "LEFT JOIN", "RIGHT JOIN", "FULL JOIN")
 }
 
 func (g generator) moreConditions() string {
-	return pick(g, "", " AND l.k = r.k", " AND l.k = r.k", " AND l.n < r.n", " AND l.k + 1 = r.n AND r.id > 2")
+	return random.Pick(g, "", " AND l.k = r.k", " AND l.k = r.k", " AND l.n < r.n", " AND l.k + 1 = r.n AND r.id > 2")
 }
 
 func (g generator) windowJoin() query {
 	w := g.window()
-	other := pick(g, w, w, w, g.window())
+	other := random.Pick(g, w, w, w, g.window())
 	return both("SELECT l.id, r.id, %s FROM %s AS l %s %s AS r ON l.window_start = r.window_start AND r.window_end = l.window_end %s",
-		millis("l.window_start", "r.window_end"), g.windowed(w, "a"), g.joinKind(), g.windowed(other, pick(g, "a", "b")), g.moreConditions())
+		millis("l.window_start", "r.window_end"), g.windowed(w, "a"), g.joinKind(), g.windowed(other, random.Pick(g, "a", "b")), g.moreConditions())
 }
 
 func (g generator) frames() query {
 	var calls []any
-	order := pick(g, arrival, arrival, both("ts, n DESC, id"), query{ours: "now", theirs: "ts, id"})
+	order := random.Pick(g, arrival, arrival, both("ts, n DESC, id"), query{ours: "now", theirs: "ts, id"})
 	for range 3 {
-		partition, call := pick(g, "", "PARTITION BY k", "PARTITION BY k, n % 2"), pick(g, "count(*)", "sum(n)", "min(n)", "max(n) FILTER (WHERE id % 2 = 0)")
-		calls = append(calls, pick(g,
-			both("%s OVER (%s ORDER BY %s ROWS BETWEEN %s PRECEDING AND CURRENT ROW)", call, partition, order, pick(g, "0", "1", "3", "UNBOUNDED")),
+		partition, call := random.Pick(g, "", "PARTITION BY k", "PARTITION BY k, n % 2"), random.Pick(g, "count(*)", "sum(n)", "min(n)", "max(n) FILTER (WHERE id % 2 = 0)")
+		calls = append(calls, random.Pick(g,
+			both("%s OVER (%s ORDER BY %s ROWS BETWEEN %s PRECEDING AND CURRENT ROW)", call, partition, order, random.Pick(g, "0", "1", "3", "UNBOUNDED")),
 			both("%s OVER (%s ORDER BY ts RANGE BETWEEN %s PRECEDING AND CURRENT ROW)", call, partition, interval(g.IntN(5))),
 			both("%s OVER (%s ORDER BY ts)", call, partition),
-			both("LAG(%s) OVER (%s ORDER BY %s)", pick(g, "n", "n, 2", "n + 1, 1, id", "n, 0"), partition, order),
+			both("LAG(%s) OVER (%s ORDER BY %s)", random.Pick(g, "n", "n, 2", "n + 1, 1, id", "n, 0"), partition, order),
 		))
 	}
-	calls = append(calls, pick(g, both("ROW_NUMBER() OVER (PARTITION BY k ORDER BY %s)", order), both("%s OVER (ORDER BY ts)", pick(g, "RANK()", "DENSE_RANK()"))))
+	calls = append(calls, random.Pick(g, both("ROW_NUMBER() OVER (PARTITION BY k ORDER BY %s)", order), both("%s OVER (ORDER BY ts)", random.Pick(g, "RANK()", "DENSE_RANK()"))))
 	return both("SELECT id, x, y, z, place FROM (SELECT id, n, %s AS x, %s AS y, %s AS z, %s AS place FROM a %s) %s", append(calls, g.where(), g.limit())...)
 }
 
 func (g generator) updatingFrames() query {
-	rows := pick(g, "a", "(SELECT id % 7 AS id, max(k) AS k, sum(n) AS n FROM a GROUP BY id % 7 HAVING count(*) <> 3)")
-	partition, call := pick(g, "", "PARTITION BY k"), pick(g, "count(*)", "sum(n)", "max(n)", "min(id) FILTER (WHERE n > 1)")
-	order := pick(g, "n, id", "n DESC, id DESC", "id")
-	q := both("SELECT id, %s FROM %s", pick(g,
-		both("%s OVER (%s ORDER BY %s ROWS BETWEEN %s PRECEDING AND CURRENT ROW)", call, partition, order, pick(g, "0", "2", "UNBOUNDED")),
+	rows := random.Pick(g, "a", "(SELECT id % 7 AS id, max(k) AS k, sum(n) AS n FROM a GROUP BY id % 7 HAVING count(*) <> 3)")
+	partition, call := random.Pick(g, "", "PARTITION BY k"), random.Pick(g, "count(*)", "sum(n)", "max(n)", "min(id) FILTER (WHERE n > 1)")
+	order := random.Pick(g, "n, id", "n DESC, id DESC", "id")
+	q := both("SELECT id, %s FROM %s", random.Pick(g,
+		both("%s OVER (%s ORDER BY %s ROWS BETWEEN %s PRECEDING AND CURRENT ROW)", call, partition, order, random.Pick(g, "0", "2", "UNBOUNDED")),
 		both("%s OVER (%s ORDER BY n)", call, partition),
 		both("%s OVER (%s)", call, partition),
 		both("LAG(n, 2, -1) OVER (%s ORDER BY %s)", partition, order),
@@ -231,11 +228,11 @@ func (g generator) updatingFrames() query {
 // framesOfWindows orders the results of windows by their bounds.
 func (g generator) framesOfWindows() query {
 	w := g.window()
-	bound := pick(g, "window_end", "window_time", "window_start")
+	bound := random.Pick(g, "window_end", "window_time", "window_start")
 	if w.function == "SESSION" || w.function == "CUMULATE" { // their starts do not tell them apart
 		bound = "window_end"
 	}
-	call := pick(g, "LAG(n) OVER (PARTITION BY k ORDER BY %s, id)", "sum(n) OVER (ORDER BY %s)", "DENSE_RANK() OVER (PARTITION BY k ORDER BY %s)",
+	call := random.Pick(g, "LAG(n) OVER (PARTITION BY k ORDER BY %s, id)", "sum(n) OVER (ORDER BY %s)", "DENSE_RANK() OVER (PARTITION BY k ORDER BY %s)",
 		"max(n) OVER (ORDER BY %s, id DESC ROWS 2 PRECEDING)")
 	return both("SELECT id, %s, %s FROM %s", millis("window_end"), fmt.Sprintf(call, bound), g.windowed(w, "a"))
 }
@@ -244,7 +241,7 @@ func (g generator) framesOfWindows() query {
 func (g generator) bounds() query {
 	low := g.IntN(7) - 4
 	high := low + g.IntN(6) - 1
-	return pick(g,
+	return random.Pick(g,
 		both("r.ts BETWEEN l.ts + %s AND l.ts + %s", interval(low), interval(high)),
 		both("r.ts - %s > l.ts AND l.ts + %s >= r.ts", interval(low), interval(high)),
 		both("l.ts <= r.ts - %s AND r.ts < %s + l.ts", interval(low), interval(high)),
@@ -253,26 +250,26 @@ func (g generator) bounds() query {
 }
 
 func (g generator) intervalJoin() query {
-	right := pick(g, "a", "b", "b")
-	if g.oneIn(4) {
+	right := random.Pick(g, "a", "b", "b")
+	if g.OneIn(4) {
 		rows := g.windowed(g.window(), right)
 		return both("SELECT l.id, r.id, %s FROM a AS l %s %s AS r ON l.ts >= r.window_end - %s AND l.ts < r.window_end AND l.ts >= r.window_start %s",
 			millis("r.window_start"), g.joinKind(), rows, interval(3), g.moreConditions())
 	}
-	if g.oneIn(4) {
+	if g.OneIn(4) {
 		return both("SELECT l.id, r.id FROM a AS l %s %s AS r ON l.id >= 0 WHERE %s %s", g.joinKind(), right, g.bounds(), g.moreConditions())
 	}
-	return both("SELECT l.id, r.id FROM a AS l %s %s AS r ON %s %s %s", g.joinKind(), right, g.bounds(), g.moreConditions(), pick(g, "", "WHERE l.n > 1"))
+	return both("SELECT l.id, r.id FROM a AS l %s %s AS r ON %s %s %s", g.joinKind(), right, g.bounds(), g.moreConditions(), random.Pick(g, "", "WHERE l.n > 1"))
 }
 
 // afterIntervalJoin reads the time of a side that is never padded.
 func (g generator) afterIntervalJoin() query {
-	side, kind := "l", pick(g, "JOIN", "LEFT JOIN")
-	if g.oneIn(2) {
-		side, kind = "r", pick(g, "JOIN", "RIGHT JOIN")
+	side, kind := "l", random.Pick(g, "JOIN", "LEFT JOIN")
+	if g.OneIn(2) {
+		side, kind = "r", random.Pick(g, "JOIN", "RIGHT JOIN")
 	}
 	pairs := both("(SELECT %s.ts, l.id, l.k, r.n FROM a AS l %s b AS r ON %s %s)", side, kind, g.bounds(), g.moreConditions())
-	return pick(g,
+	return random.Pick(g,
 		both("SELECT %s, %s FROM %s GROUP BY window_start, window_end", millis("window_start", "window_end"), aggregates, g.window().over(pairs)),
 		both("SELECT id, n, sum(n) OVER (PARTITION BY k ORDER BY ts RANGE BETWEEN %s PRECEDING AND CURRENT ROW) FROM %s", interval(2), pairs),
 		both("SELECT l.id, l.n, r.id FROM %s AS l %s a AS r ON %s AND l.k = r.k", pairs, g.joinKind(), g.bounds()),
@@ -280,7 +277,7 @@ func (g generator) afterIntervalJoin() query {
 }
 
 func (g generator) lookup() query {
-	table := query{ours: pick(g, "b", "b_in_database") + " FOR SYSTEM_TIME AS OF " + pick(g, "l.now", "PROCTIME()"), theirs: "b"}
-	return both("SELECT l.id, r.id, r.n FROM a AS l %s %s AS r ON %s %s", pick(g, "JOIN", "LEFT JOIN"), table,
-		pick(g, "l.n = r.n", "r.id = l.id % 5", "r.k = 1"), g.moreConditions())
+	table := query{ours: random.Pick(g, "b", "b_in_database") + " FOR SYSTEM_TIME AS OF " + random.Pick(g, "l.now", "PROCTIME()"), theirs: "b"}
+	return both("SELECT l.id, r.id, r.n FROM a AS l %s %s AS r ON %s %s", random.Pick(g, "JOIN", "LEFT JOIN"), table,
+		random.Pick(g, "l.n = r.n", "r.id = l.id % 5", "r.k = 1"), g.moreConditions())
 }

@@ -8,10 +8,7 @@ package sqltime
 
 import (
 	"database/sql"
-	"flag"
 	"fmt"
-	"log/slog"
-	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"slices"
@@ -23,28 +20,24 @@ import (
 	"github.com/beamcql/beamcql/internal/run/job"
 	"github.com/beamcql/beamcql/sdk"
 	_ "github.com/beamcql/beamcql/sdk/drivers/sqlite"
+	"github.com/beamcql/beamcql/testing/internal/random"
 )
 
-var (
-	rounds    = flag.Uint64("rounds", 12, "the number of random queries of each kind")
-	firstSeed = flag.Uint64("seed", 0, "the seed of the first query")
-)
-
-func TestMain(m *testing.M) {
-	slog.SetDefault(slog.New(slog.DiscardHandler))
-	os.Exit(m.Run())
-}
+func TestMain(m *testing.M) { random.Main(m, 12) }
 
 func TestEqualsSQLite(t *testing.T) {
 	for name, generate := range kinds {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			rows := 0
-			for seed := *firstSeed; seed < *firstSeed+*rounds && !t.Failed(); seed++ {
+			for seed := range random.Seeds() {
+				if t.Failed() {
+					return
+				}
 				g := newGenerator(name, seed)
 				rows += round(t, g, seed, generate(g))
 			}
-			if rows == 0 && *rounds > 1 {
+			if rows == 0 && random.Rounds() > 1 {
 				t.Error("no query has any result")
 			}
 		})
@@ -60,7 +53,7 @@ func TestTimerAtTheEpoch(t *testing.T) {
 }
 
 func newGenerator(kind string, seed uint64) generator {
-	return generator{rand.New(rand.NewPCG(seed, uint64(len(kind))))}
+	return generator{random.New(seed, uint64(len(kind)))}
 }
 
 // round runs a query in several ways, and returns how many rows it has.
@@ -77,13 +70,13 @@ func round(t *testing.T, g generator, seed uint64, q query) int {
 	for _, how := range []struct {
 		runner           string
 		live, noOptimize bool
-	}{{runner: "direct"}, {runner: "direct", noOptimize: true}, {runner: "prism", live: true, noOptimize: g.oneIn(3)}} {
+	}{{runner: "direct"}, {runner: "direct", noOptimize: true}, {runner: "prism", live: true, noOptimize: g.OneIn(3)}} {
 		if how.live && testing.Short() {
 			continue
 		}
 		tuning := job.Tuning{
-			Lanes: pick(g, 1, 2), Shards: pick(g, 1, 2, 5), BlockRows: pick(g, 0, 1, 3, 16), PieceBytes: pick[int64](g, 0, 100),
-			Live: how.live, Seed: g.Uint64(), Forgetful: how.live && g.oneIn(2), MayBeLate: g.oneIn(2),
+			Lanes: random.Pick(g, 1, 2), Shards: random.Pick(g, 1, 2, 5), BlockRows: random.Pick(g, 0, 1, 3, 16), PieceBytes: random.Pick[int64](g, 0, 100),
+			Live: how.live, Seed: g.Uint64(), Forgetful: how.live && g.OneIn(2), MayBeLate: g.OneIn(2),
 		}
 		got, err := run(t, script, dir, cql.Options{NoOptimize: how.noOptimize}, how.runner, tuning)
 		if err != nil || !slices.Equal(got, want) {
@@ -115,11 +108,11 @@ func declarations(columns int, keyed bool, dir string) (script string) {
 func (g generator) fill(t *testing.T, db *sql.DB, dir, name string) string {
 	statements := []string{"CREATE TABLE " + name + " (id INTEGER, ms INTEGER, k INTEGER, n INTEGER, ts INTEGER AS (ms))"}
 	var text strings.Builder
-	spread := pick(g, 3, 15, 40)
-	for id := range pick(g, 0, 5, 25, 25, 40, 40) {
+	spread := random.Pick(g, 3, 15, 40)
+	for id := range random.Pick(g, 0, 5, 25, 25, 40, 40) {
 		row := []string{fmt.Sprint(id), fmt.Sprint(step * (g.IntN(spread) - 5)), fmt.Sprint(g.IntN(3)), fmt.Sprint(g.IntN(6))}
 		for i := 2; i < len(row); i++ {
-			if g.oneIn(8) {
+			if g.OneIn(8) {
 				row[i] = "NULL"
 			}
 		}

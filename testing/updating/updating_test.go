@@ -10,8 +10,6 @@ import (
 	"database/sql"
 	"flag"
 	"fmt"
-	"log/slog"
-	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"slices"
@@ -23,38 +21,32 @@ import (
 	"github.com/beamcql/beamcql/internal/run/job"
 	"github.com/beamcql/beamcql/sdk"
 	_ "github.com/beamcql/beamcql/sdk/drivers/sqlite"
+	"github.com/beamcql/beamcql/testing/internal/random"
 )
 
-var (
-	rounds    = flag.Uint64("rounds", 80, "the number of random queries")
-	firstSeed = flag.Uint64("seed", 0, "the seed of the first query")
-	liveEvery = flag.Uint64("live", 4, "run one in so many queries as a live job too")
-)
+var liveEvery = flag.Uint64("live", 4, "run one in so many queries as a live job too")
 
-func TestMain(m *testing.M) {
-	slog.SetDefault(slog.New(slog.DiscardHandler))
-	os.Exit(m.Run())
-}
+func TestMain(m *testing.M) { random.Main(m, 80) }
 
 // The final state of the changelog is SQLite's answer, and so is what the sinks of final rows get. No row is retracted that is
 // not there, and the changelog is the same however the job is split, bounded or live.
 func TestEqualsSQLite(t *testing.T) {
 	var rows, retractions int
-	for seed := *firstSeed; seed < *firstSeed+*rounds; seed++ {
+	for seed := range random.Seeds() {
 		r := newRound(t, seed)
 		changelog := r.checkChangelog(r.run("INSERT INTO changes SELECT * FROM result;", false))
 		r.expect("the final rows", r.run("SELECT * FROM result;", false), r.want)
 		r.checkKeyedFile(false)
 		if seed%*liveEvery == 0 {
 			r.expectInOrder("the live changelog", r.run("INSERT INTO changes SELECT * FROM result;", true), changelog)
-			pick(r.generator, r.checkKeyedFile, r.checkUpserts)(true)
+			random.Pick(r.generator, r.checkKeyedFile, r.checkUpserts)(true)
 		}
 		r.must(r.db.Close())
 		rows += len(r.want)
 		retractions += len(slices.DeleteFunc(changelog, func(line string) bool { return line[0] != '-' }))
 	}
 	t.Logf("%d final rows, %d retractions", rows, retractions)
-	if *rounds >= 10 && (rows == 0 || retractions == 0) {
+	if random.Rounds() >= 10 && (rows == 0 || retractions == 0) {
 		t.Error("the queries test too little")
 	}
 }
@@ -74,11 +66,11 @@ type round struct {
 }
 
 func newRound(t *testing.T, seed uint64) *round {
-	r := &round{T: t, generator: generator{rand.New(rand.NewPCG(seed, 0))}, seed: seed, dir: t.TempDir()}
-	r.query, r.options.NoOptimize = r.generator.query(pick(r.generator, 1, 2, 2, 3)), r.oneIn(4)
-	if r.oneIn(3) {
+	r := &round{T: t, generator: generator{random.New(seed, 0)}, seed: seed, dir: t.TempDir()}
+	r.query, r.options.NoOptimize = r.generator.query(random.Pick(r.generator, 1, 2, 2, 3)), r.OneIn(4)
+	if r.OneIn(3) {
 		r.settings = fmt.Sprintf(`SET 'table.exec.mini-batch.enabled' = 'true'; SET 'table.exec.mini-batch.allow-latency' = '%d ms';
-			SET 'table.optimizer.agg-phase-strategy' = '%s';`, pick(r.generator, 1, 250, 1000), pick(r.generator, "ONE_PHASE", "TWO_PHASE"))
+			SET 'table.optimizer.agg-phase-strategy' = '%s';`, random.Pick(r.generator, 1, 250, 1000), random.Pick(r.generator, "ONE_PHASE", "TWO_PHASE"))
 	}
 	var err error
 	r.db, err = sql.Open("sqlite", filepath.Join(r.dir, "tables.db")+"?_pragma=synchronous(off)")
@@ -100,10 +92,10 @@ func (r *round) must(err error) {
 func (r *round) fill(name string) {
 	statements := []string{"CREATE TABLE " + name + " (id INTEGER, ms INTEGER, k INTEGER, n INTEGER, s TEXT)"}
 	var text strings.Builder
-	for id := range pick(r.generator, 0, 4, 10, 16, 16, 16, 20, 20, 24, 24) {
-		row := []string{fmt.Sprint(id), fmt.Sprint(100 * (r.IntN(20) - 5)), fmt.Sprint(r.IntN(4)), fmt.Sprint(r.IntN(6)), pick(r.generator, "'x'", "'y'", "'zz'")}
+	for id := range random.Pick(r.generator, 0, 4, 10, 16, 16, 16, 20, 20, 24, 24) {
+		row := []string{fmt.Sprint(id), fmt.Sprint(100 * (r.IntN(20) - 5)), fmt.Sprint(r.IntN(4)), fmt.Sprint(r.IntN(6)), random.Pick(r.generator, "'x'", "'y'", "'zz'")}
 		for i := 2; i < len(row); i++ {
-			if r.oneIn(8) {
+			if r.OneIn(8) {
 				row[i] = "NULL"
 			}
 		}
@@ -142,8 +134,8 @@ const declarations = `
 func (r *round) run(statements string, live bool) []string {
 	g, runner := r.generator, "direct"
 	tuning := job.Tuning{
-		Lanes: pick(g, 1, 2), Shards: pick(g, 1, 2, 5), BlockRows: pick(g, 0, 1, 3, 16), PieceBytes: pick[int64](g, 0, 100),
-		Live: live, Seed: g.Uint64(), Forgetful: live && g.oneIn(2),
+		Lanes: random.Pick(g, 1, 2), Shards: random.Pick(g, 1, 2, 5), BlockRows: random.Pick(g, 0, 1, 3, 16), PieceBytes: random.Pick[int64](g, 0, 100),
+		Live: live, Seed: g.Uint64(), Forgetful: live && g.OneIn(2),
 	}
 	if live {
 		runner = "prism"
@@ -193,8 +185,8 @@ func (r *round) checkChangelog(changes []string) []string {
 
 // checkKeyedFile counts the copies of each row. The compiler may not know the key to be unique, and another sink may want every change.
 func (r *round) checkKeyedFile(live bool) {
-	statements := fmt.Sprintf("INSERT OVERWRITE counted SELECT %s, n, m, s, count(*) FROM result GROUP BY k, n, m, s;", pick(r.generator, "k", "k + 0"))
-	if r.oneIn(2) {
+	statements := fmt.Sprintf("INSERT OVERWRITE counted SELECT %s, n, m, s, count(*) FROM result GROUP BY k, n, m, s;", random.Pick(r.generator, "k", "k + 0"))
+	if r.OneIn(2) {
 		r.checkChangelog(r.run(statements+"INSERT INTO changes SELECT * FROM result;", live))
 	} else {
 		r.run(statements, live)
