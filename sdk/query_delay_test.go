@@ -1,7 +1,9 @@
 package sdk_test
 
 import (
+	"fmt"
 	"reflect"
+	"strings"
 	"testing"
 	"time"
 
@@ -105,5 +107,35 @@ func TestTheDelayHoldsTheResultsWatermark(t *testing.T) {
 		if err != nil || got != c.want || lateRows(summary) != c.late {
 			t.Errorf("got %s, %+v, %v; want %s and %d late", got, summary, err, c.want, c.late)
 		}
+	}
+}
+
+func init() { register.Function1x1(twoSecondsEarlier) }
+
+func twoSecondsEarlier(h hourly) hourly { return hourly{At: h.At.Add(-2 * time.Second), N: h.N} }
+
+// Beam's TestStream does not work on Flink, so the elements come from another query, which stamps them with the clock's time.
+func TestTheDelayOnFlink(t *testing.T) {
+	const ticks = `CREATE INPUT STREAM r (n INT) SOURCE RandomGen PROPERTIES (eventNumPerPeriod = 10, isSchedule = true, totalNumber = 50);
+		SELECT rowtime() AS at, 1 AS n FROM r`
+	got, summary, err := results(t, "flink", func(s beam.Scope) (beam.PCollection, error) {
+		rows, err := sdk.Query[hourly](s, ticks)
+		if err != nil {
+			return rows, err
+		}
+		kept, err := sdk.Query[int64](s, "SELECT n FROM s WHERE n > 0", sdk.Live("s", beam.ParDo(s, twoSecondsEarlier, rows)))
+		if err != nil {
+			return kept, err
+		}
+		return stats.Sum(s, beam.WindowInto(s, window.NewFixedWindows(time.Second), kept)), nil
+	})
+	var total int64
+	for line := range strings.SplitSeq(got, "; ") {
+		var stamp, sum int64
+		_, _ = fmt.Sscan(line, &stamp, &sum) // the total shows a line that is missing
+		total += sum
+	}
+	if err != nil || total != 50 || lateRows(summary) != 0 {
+		t.Errorf("got %s, %+v, %v; want sums that add up to 50", got, summary, err)
 	}
 }
