@@ -279,15 +279,7 @@ func (b *binder) cel(arg syntax.Expr) *tree.Expr {
 		}
 		b.Report(diag.BadCEL, literal.At, hint, "cel(): %s has no column %q", b.source, unknown)
 	case err != nil:
-		hint := b.celFieldHint(err)
-		if strings.Contains(err.Error(), "null") {
-			hint = "a NULL column is not CEL's null: test it with isNull(x)"
-		} else if strings.Contains(err.Error(), "overload") {
-			hint = "CEL does not mix types: write 2.0 beside a double, or convert with double(), int() or todouble()"
-		} else if strings.HasPrefix(err.Error(), "unexpected") {
-			hint = "the text is CEL, which writes ==, !=, &&, || and !"
-		}
-		b.Report(diag.BadCEL, literal.At, hint, "cel(): %s", diag.Shorten(err.Error(), 300))
+		b.Report(diag.BadCEL, literal.At, b.celHint(literal.Text, err), "cel(): %s", diag.Shorten(err.Error(), 300))
 	}
 	return e
 }

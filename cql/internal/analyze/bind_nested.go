@@ -3,7 +3,6 @@ package analyze
 import (
 	"cmp"
 	"errors"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -12,6 +11,7 @@ import (
 	"github.com/beamcql/beamcql/cql/internal/syntax"
 	"github.com/beamcql/beamcql/internal/data/types"
 	"github.com/beamcql/beamcql/internal/diag"
+	"github.com/beamcql/beamcql/internal/expr/eval"
 	"github.com/beamcql/beamcql/internal/expr/tree"
 )
 
@@ -148,14 +148,28 @@ func (b *binder) scalarKeys(list []syntax.Expr, ordinals bool, verb string) (key
 	return keys, ok
 }
 
-var undefinedField = regexp.MustCompile(`undefined field '(\w+)'`)
-
-// celFieldHint suggests a field for the one that an error of cel() names, if it names one.
-func (b *binder) celFieldHint(err error) string {
-	found := undefinedField.FindStringSubmatch(err.Error())
-	if found == nil {
+// celHint returns the hint for an error of cel(), if there is one.
+func (b *binder) celHint(source string, err error) string {
+	issue, ok := errors.AsType[*eval.Issue](err)
+	if !ok || source == "" {
 		return ""
 	}
+	switch issue.Kind {
+	case eval.SyntaxError:
+		return "the text is CEL, which writes ==, !=, &&, || and !"
+	case eval.NullArgument:
+		return "a NULL column is not CEL's null: test it with isNull(x)"
+	case eval.WrongArguments:
+		return "CEL does not mix types: write 2.0 beside a double, or convert with double(), int() or todouble()"
+	case eval.UnknownField:
+		return b.fieldHint(issue.Field)
+	default:
+		return ""
+	}
+}
+
+// fieldHint suggests a field of one of the source's ROWs for a name that is unknown.
+func (b *binder) fieldHint(unknown string) string {
 	var names []string
 	for _, c := range b.source.columns {
 		c.Type.Contains(func(t types.Type) bool {
@@ -165,5 +179,5 @@ func (b *binder) celFieldHint(err error) string {
 			return false
 		})
 	}
-	return diag.DidYouMean(found[1], names)
+	return diag.DidYouMean(unknown, names)
 }

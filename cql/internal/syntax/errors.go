@@ -75,6 +75,9 @@ func (p *parser) expected(what, hint string) {
 	case p.reservedAsName() && !p.r.Conceals(at):
 		hint = cmp.Or(hint, reservedHint(p.tok))
 	}
+	if found.kind == eofToken {
+		p.expectedAtEnd = what
+	}
 	p.fail(at, hint, "expected %s, found %s", what, p.describe(found))
 }
 

@@ -95,6 +95,8 @@ type parser struct {
 	guessed bool     // prev was taken for a name where a keyword could also stand, and tried covers it too
 	// triedAtEnd gathers tried at the end of the text, where it is what could come next.
 	triedAtEnd []string
+	// expectedAtEnd is the phrase for what had to come where the text ended, if that was an error.
+	expectedAtEnd string
 
 	nesting int
 	height  int // of the tallest finished part of the current expression

@@ -1,7 +1,6 @@
 package syntax
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
@@ -36,8 +35,6 @@ type Expectation struct {
 	What string
 }
 
-var expectedAtEnd = regexp.MustCompile(`^expected (.*), found the end$`)
-
 // Expect parses the start of one statement. It expects nothing inside a comment or a string.
 func Expect(src string) (e Expectation) {
 	if tokens := Scan(src + " x"); len(tokens) == 0 || tokens[len(tokens)-1].At.Start != len(src)+1 {
@@ -47,13 +44,9 @@ func Expect(src string) (e Expectation) {
 	run(src, r, "the end", func(p *parser) {
 		p.try(func() { p.statement() })
 		p.seek(p.pos)
+		e.What = p.expectedAtEnd
 		e.Keywords = slices.DeleteFunc(p.triedAtEnd, func(key string) bool { return !isNameChar(rune(key[0])) })
 	})
-	for _, d := range r.Diagnostics() {
-		if match := expectedAtEnd.FindStringSubmatch(d.Message); match != nil {
-			e.What = match[1]
-		}
-	}
 	return e
 }
 

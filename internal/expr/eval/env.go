@@ -5,7 +5,6 @@
 package eval
 
 import (
-	"errors"
 	"fmt"
 	"strings"
 	"sync"
@@ -128,22 +127,6 @@ func (s *Scope) check(text string) (c *compiler, err error) {
 	}
 	checked, issues := c.env.Check(parsed)
 	c.checked = checked.NativeRep()
-	return c, firstIssue(issues)
+	return c, c.checkIssue(parsed.NativeRep(), issues)
 }
 
-func firstIssue(issues *cel.Issues) error {
-	if issues.Err() == nil {
-		return nil
-	}
-	message, _, _ := strings.Cut(issues.Errors()[0].Message, " expecting ")
-	return errors.New(plainWords.Replace(siteName.ReplaceAllString(message, "$1")))
-}
-
-// plainWords rewrites the messages of cel-go that mention its internals.
-var plainWords = strings.NewReplacer(
-	" (in container '')", "", "Syntax error: ", "", "mismatched input '<EOF>'", "the expression ends too soon",
-	"mismatched input", "unexpected", "extraneous input", "unexpected", "token recognition error at:", "unexpected",
-	"no viable alternative at input", "unexpected", "undeclared reference to", "there is no function or variable",
-	"invalid matches argument", "the pattern of matches() is not a valid regular expression",
-	"comprehension exceeds nesting limit", fmt.Sprintf("macros nest more than %d deep", MaxComprehensionNesting),
-)

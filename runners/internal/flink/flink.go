@@ -9,9 +9,11 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/http/httptrace"
 	"net/url"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/beamcql/beamcql/internal/run/launch"
@@ -58,12 +60,14 @@ func (c *Cluster) call(ctx context.Context, method, path string, result any) err
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("there was no answer within %v", timeout))
 	defer cancel()
+	var answered atomic.Bool
+	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotFirstResponseByte: func() { answered.Store(true) }})
 	request, err := http.NewRequestWithContext(ctx, method, c.url+path, nil)
 	if err != nil {
 		return fmt.Errorf("%s is no URL", c)
 	}
 	response, err := http.DefaultClient.Do(request)
-	if err != nil && strings.Contains(err.Error(), "malformed HTTP") {
+	if err != nil && answered.Load() && ctx.Err() == nil { // it has sent something other than HTTP
 		return c.notFlink()
 	}
 	if failure, ok := errors.AsType[*url.Error](err); ok {

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
@@ -74,8 +73,6 @@ type Site struct {
 	kernel.Context
 	// DataSource is set where a data source is read. Stream is then its job.DataSourceName.
 	DataSource bool `json:",omitzero"`
-	// UsersFormat is set where files are read in a format that has none of CsvSerDe's properties to suggest.
-	UsersFormat bool `json:",omitzero"`
 
 	bad       int64
 	first     *block.Place // of the bad rows so far
@@ -220,25 +217,10 @@ func (o *Outlet) Fault(f kernel.Fault) {
 	}
 	switch {
 	case !s.GoesOn():
-		o.err = fmt.Errorf("%s\n  hint: %s", s.firstText, s.wayOn())
+		o.err = fmt.Errorf("%s\n  hint: to count bad rows and go on, SET on.error = 'skip'", s.firstText)
 	case s.Settings.MaxBadRows >= 0 && s.bad > s.Settings.MaxBadRows && o.err == nil:
 		o.err = TooManyBadRows(s.Settings.MaxBadRows, s.firstText)
 	}
-}
-
-// wayOn also says where a format's property goes, if the first bad row's reason suggests one.
-func (s *Site) wayOn() string {
-	const skip = "to count bad rows and go on, SET on.error = 'skip'"
-	if s.UsersFormat || !strings.Contains(s.firstText, " = ") && !strings.Contains(s.firstText, ".format") {
-		return skip
-	}
-	if s.DataSource {
-		return "a format's properties follow path, as in PROPERTIES (path = 'a.csv', null = 'NA'); " + skip
-	}
-	if s.Job.Paths[s.ID] != "" {
-		return "a format's properties go before SOURCE, as in SERDE name PROPERTIES (...), or in a table's WITH after the format's name, as in 'csv.null'; " + skip
-	}
-	return skip
 }
 
 // inSourceOrder drops the time from the place of an input row, so that the first bad row is the first in its file.
