@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"net/http"
 	"slices"
 	"strconv"
 	"strings"
@@ -62,7 +63,7 @@ func (s jobServer) call(ctx context.Context, do func(context.Context, jobpb.JobS
 	switch reason := status.Convert(err).Message(); {
 	case err == nil:
 		return nil
-	case status.Code(err) == codes.Unavailable && strings.Contains(reason, "frame too large"): // an HTTP/1 answer, read as HTTP/2
+	case status.Code(err) == codes.Unavailable && speaksHTTP(ctx, s.endpoint):
 		return fmt.Errorf("the server at %s is not a %s: it does not speak gRPC\n  hint: %s", s.endpoint, s.kind(), launch.WhichAddress)
 	case conn == nil || status.Code(err) == codes.Unavailable || status.Code(err) == codes.DeadlineExceeded:
 		return fmt.Errorf("no %s answers at %s: %s", s.kind(), s.endpoint, reason)
@@ -71,6 +72,21 @@ func (s jobServer) call(ctx context.Context, do func(context.Context, jobpb.JobS
 	default:
 		return fmt.Errorf("the %s at %s refused: %w", s.kind(), s.endpoint, rootCause(cmp.Or(reason, "the reason is in its log; check the runner options")))
 	}
+}
+
+// speaksHTTP reports whether an address answers HTTP/1, as Flink's REST API does when it is given for the job server.
+func speaksHTTP(ctx context.Context, address string) bool {
+	request, err := http.NewRequestWithContext(ctx, http.MethodHead, "http://"+address, nil)
+	if err != nil {
+		return false
+	}
+	direct := &http.Transport{DisableKeepAlives: true} // no proxy may answer in its place
+	response, err := direct.RoundTrip(request)
+	if err != nil {
+		return false
+	}
+	_ = response.Body.Close() // it is empty
+	return true
 }
 
 // options returns the types of the pipeline options that the server knows, if it tells.

@@ -109,7 +109,7 @@ func watchMemory(ctx context.Context) <-chan error {
 	tooLarge := make(chan error, 1)
 	go func() {
 		for ticks := time.Tick(memoryInterval); ctx.Err() == nil; <-ticks {
-			if err := memory.Check(os.DirFS("/")); err != nil {
+			if err := memory.Check(memory.Limit()); err != nil {
 				tooLarge <- err
 				return
 			}

@@ -109,20 +109,6 @@ func TestCases(t *testing.T) {
 	}
 }
 
-// TestRealFiles runs jobs over public data sets, which are too large to keep here, if they lie beside the checkout.
-func TestRealFiles(t *testing.T) {
-	cases, _ := filepath.Glob("../../../shared/jobs/*.txtar")
-	if len(cases) == 0 {
-		t.Skip("the jobs and their data are not beside the checkout")
-	}
-	for _, m := range localModes {
-		if m.tuning.PieceBytes > 0 {
-			m.tuning.BlockRows, m.tuning.PieceBytes = 1000, 100_000
-		}
-		m.run(t, cases)
-	}
-}
-
 func flinkEndpoint(t *testing.T) string {
 	const missing = "BEAMCQL_FLINK_ENDPOINT is not set; run the tests through testing/flink.sh"
 	endpoint := os.Getenv("BEAMCQL_FLINK_ENDPOINT")

@@ -13,8 +13,8 @@ func tryLock(file *os.File) bool {
 	return !errors.Is(syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB), syscall.EWOULDBLOCK)
 }
 
-// syncFolder makes the names in a folder outlast a loss of power, where the file system can.
-func syncFolder(path string) {
+// SyncFolder makes the names in a folder outlast a loss of power, where the file system can.
+func SyncFolder(path string) {
 	if folder, err := os.Open(path); err == nil {
 		_ = folder.Sync()
 		folder.Close()

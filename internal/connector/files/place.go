@@ -62,12 +62,12 @@ func (o Output) place(p placement) error {
 	remove := removeRemote
 	if len(p.paths) > 0 && !IsRemote(o.Path) {
 		remove = os.Remove
-		syncFolder(filepath.Dir(p.paths[0]))
+		SyncFolder(filepath.Dir(p.paths[0]))
 		if o.Folder {
-			syncFolder(filepath.Dir(o.Path))
+			SyncFolder(filepath.Dir(o.Path))
 		}
 		if len(stale) > 0 {
-			defer syncFolder(filepath.Dir(p.paths[0]))
+			defer SyncFolder(filepath.Dir(p.paths[0]))
 		}
 	}
 	for path := range stale {

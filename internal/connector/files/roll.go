@@ -186,7 +186,7 @@ func (r *Roller) start() error {
 		spool.Close()
 		return r.start()
 	}
-	syncFolder(r.folder)
+	SyncFolder(r.folder)
 	r.spool, r.size = spool, 0
 	r.timer = time.AfterFunc(time.Duration(cmp.Or(r.sink.RollMillis, connector.RollMillis))*time.Millisecond, func() {
 		r.mu.Lock()
@@ -270,7 +270,7 @@ func (r *Roller) assemble(frames *spoolReader, hidden string) error {
 	if err = cmp.Or(err, file.Sync(), file.Close()); err != nil {
 		return cmp.Or(err, os.Remove(hidden))
 	}
-	defer syncFolder(r.folder)
+	defer SyncFolder(r.folder)
 	return os.Rename(hidden, filepath.Join(r.folder, filepath.Base(hidden)[1:]))
 }
 

@@ -15,7 +15,9 @@ import (
 	"time"
 
 	cloud "cloud.google.com/go/pubsub/v2"
+	"github.com/google/renameio/v2/maybe"
 
+	"github.com/beamcql/beamcql/internal/connector/files"
 	"github.com/beamcql/beamcql/internal/connector/live"
 	"github.com/beamcql/beamcql/internal/data/block"
 )
@@ -86,26 +88,27 @@ func (s *store) Load(context.Context) (live.Checkpoint, error) {
 }
 
 // save replaces the file whole. The caller has the mutex.
-func (s *store) save(next floorFile) (err error) {
+func (s *store) save(next floorFile) error {
 	if next == s.saved || s.readOnly {
 		return nil
 	}
 	text, _ := json.Marshal(next) // numbers cannot fail
-	var file *os.File
-	if err = os.MkdirAll(filepath.Dir(s.path), 0o777); err == nil {
-		file, err = os.Create(s.path + ".new")
-	}
-	if err == nil {
-		_, err = file.Write(append(text, '\n'))
-		err = cmp.Or(err, file.Sync(), file.Close())
-	}
-	if err == nil {
-		err = os.Rename(file.Name(), s.path)
-	}
-	if err != nil {
+	if err := replaceFile(s.path, append(text, '\n')); err != nil {
 		return fmt.Errorf("cannot write its floorFile: %w", err)
 	}
 	s.saved = next
+	return nil
+}
+
+// replaceFile writes a file whole or not at all. It is on the disk on return, since messages are acknowledged next.
+func replaceFile(path string, content []byte) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+		return err
+	}
+	if err := maybe.WriteFile(path, content, 0o666); err != nil {
+		return err
+	}
+	files.SyncFolder(filepath.Dir(path))
 	return nil
 }
 

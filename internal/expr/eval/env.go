@@ -129,4 +129,3 @@ func (s *Scope) check(text string) (c *compiler, err error) {
 	c.checked = checked.NativeRep()
 	return c, c.checkIssue(parsed.NativeRep(), issues)
 }
-

@@ -146,7 +146,9 @@ func (f *delayFn) store(states state.Provider, d delayState) error {
 
 func (f *delayFn) setProbe(clock timers.Provider, d *delayState, at int64) {
 	d.Probe = at
-	f.Timers.Set(clock, time.UnixMilli(at), timers.WithTag(d.tag()), timers.WithOutputTimestamp(time.UnixMilli(d.Held)))
+	fires := f.Job.TimerTime(at)
+	hold := timers.WithOutputTimestamp(time.UnixMilli(min(d.Held, fires)))
+	f.Timers.Set(clock, time.UnixMilli(fires), timers.WithTag(d.tag()), hold)
 }
 
 func (f *delayFn) ProcessElement(

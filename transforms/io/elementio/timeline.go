@@ -94,7 +94,7 @@ func (f *feedFn) ProcessElement(ctx context.Context, time beam.EventTime, number
 	flush := func() {
 		if len(b.Time) > 0 {
 			b.Columns = batch.Finish()
-			f.clock(b, underWatermark{Output: out, watermark: event.Watermark, live: f.Job.Live})
+			f.clock(b, underWatermark{Output: out, watermark: event.Watermark})
 			b = &block.Block{}
 		}
 	}
@@ -118,20 +118,9 @@ func (f *feedFn) ProcessElement(ctx context.Context, time beam.EventTime, number
 type underWatermark struct {
 	kernel.Output
 	watermark int64
-	// live is false in the bounded job that goes before a live test. That has no notion of late rows, and leaves them out.
-	live bool
 }
 
-func (u underWatermark) Rows(b *block.Block) {
-	if u.live {
-		u.Output.Rows(markedLate(b, u.watermark))
-		return
-	}
-	onTime := b.Keep(func(row int) bool { return b.Time[row] >= u.watermark })
-	if onTime.Len() > 0 {
-		u.Output.Rows(onTime)
-	}
-}
+func (u underWatermark) Rows(b *block.Block) { u.Output.Rows(markedLate(b, u.watermark)) }
 
 // Watch hands the rows of an output to the job's timeline.
 func Watch(s beam.Scope, config job.Config, c kernel.Context, lanes []beam.PCollection) host.Flow {

@@ -14,7 +14,6 @@ import (
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 
-	"github.com/beamcql/beamcql/internal/connector"
 	"github.com/beamcql/beamcql/internal/connector/files"
 	"github.com/beamcql/beamcql/internal/format"
 	"github.com/beamcql/beamcql/internal/operator/kernel"
@@ -58,7 +57,7 @@ type source struct {
 
 func newSource(config job.Config, c kernel.Context, input *plan.Input) source {
 	c.Input = c.Output // what event.time is computed from
-	return source{host.Site{Job: config, Context: c, UsersFormat: connector.Formats.User(input.Format.Name) != nil}, *input}
+	return source{host.Site{Job: config, Context: c}, *input}
 }
 
 // open returns a reader that stands at a position of a file, or with the zero position after its header.

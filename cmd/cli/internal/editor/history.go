@@ -7,9 +7,10 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"strconv"
 	"strings"
+
+	"github.com/google/renameio/v2/maybe"
 )
 
 const (
@@ -60,27 +61,21 @@ func (h *history) load(path string) error {
 	return nil
 }
 
+// rewrite replaces the file with the entries in hand, whole or not at all.
 func (h *history) rewrite() error {
-	file, err := os.CreateTemp(filepath.Dir(h.path), ".beamcql-history-")
-	if err != nil {
-		return err
+	text := []byte(historyHeader + "\n")
+	for _, entry := range h.entries {
+		text = append(strconv.AppendQuote(text, entry), '\n')
 	}
-	defer os.Remove(file.Name())
-	if err := cmp.Or(appendEntries(file, h.entries...), file.Close()); err != nil {
-		return err
-	}
-	return os.Rename(file.Name(), h.path)
+	return maybe.WriteFile(h.path, text, 0o600)
 }
 
-func appendEntries(file *os.File, entries ...string) error {
-	var text strings.Builder
+func appendEntry(file *os.File, entry string) error {
+	line := strconv.Quote(entry) + "\n"
 	if info, err := file.Stat(); err == nil && info.Size() == 0 {
-		text.WriteString(historyHeader + "\n")
+		line = historyHeader + "\n" + line
 	}
-	for _, entry := range entries {
-		text.WriteString(strconv.Quote(entry) + "\n")
-	}
-	_, err := file.WriteString(text.String())
+	_, err := file.WriteString(line)
 	return err
 }
 
@@ -96,7 +91,7 @@ func (h *history) add(entry string) error {
 	}
 	file, err := os.OpenFile(h.path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
 	if err == nil {
-		err = cmp.Or(appendEntries(file, entry), file.Close())
+		err = cmp.Or(appendEntry(file, entry), file.Close())
 	}
 	if err != nil {
 		h.path = ""
