@@ -9,6 +9,8 @@ linters:
     - bodyclose
     - durationcheck
     - errorlint
+    - exhaustive
+    - gochecksumtype
     - makezero
     - nilnesserr
     - nolintlint
@@ -16,6 +18,10 @@ linters:
     - rowserrcheck
     - wastedassign
   settings:
+    exhaustive:
+      explicit-exhaustive: true # only the switches that follow //exhaustive:enforce
+    gochecksumtype:
+      default-signifies-exhaustive: true
     nolintlint:
       require-explanation: true
       require-specific: true

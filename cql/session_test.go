@@ -65,6 +65,7 @@ func transcript(compiler session.Compiler, text diag.Part) string {
 			switch op.Body.(type) {
 			case *plan.Input, *plan.Output:
 				fmt.Fprintf(&b, ", %s %s", op.Body.Kind(), op.Stream)
+			default:
 			}
 		}
 		b.WriteString("\n")

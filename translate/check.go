@@ -24,6 +24,7 @@ func Check(p *plan.Plan) error {
 			err = cmp.Or(connector.CheckLinked(body.Sink.Name), checkFormat(body.Format), format.CheckLinked(body.Sink.Kafka.KeyFormat), rdb.CheckDriver(body.Sink.Database))
 		case *plan.Lookup:
 			owner, err = "data source "+body.Name, cmp.Or(checkFormat(body.Format), rdb.CheckDriver(body.Source.Database))
+		default:
 		}
 		if err != nil {
 			faults = append(faults, fmt.Errorf("%s: %s: %w", op.Statement, owner, err))

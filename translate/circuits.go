@@ -54,7 +54,7 @@ func planCircuits(p *plan.Plan, config job.Config) circuits {
 		own.Blind = own.Blind || input != nil && !isFeed && (input.Source.Live() || input.Source.Elements()) || config.Remote && own.Readers > 1
 		if commits(op) {
 			own.Committed = append(own.Committed, live.Committed{Label: op.Label, Source: input.Source})
-			_, operators := p.Reach(id)
+			_, operators := p.ReplayHorizon(id)
 			for _, op := range operators {
 				if name := fmt.Sprintf("%s: stream %s", op.Statement, op.Stream); !forgetful[name] {
 					forgetful[name], own.Forgetful = true, append(own.Forgetful, name)
@@ -68,7 +68,7 @@ func planCircuits(p *plan.Plan, config job.Config) circuits {
 }
 
 func (s step) readFeed(input *plan.Input) (transforms.Flow, error) {
-	reach, _ := s.plan.Reach(s.context.ID)
+	reach, _ := s.plan.ReplayHorizon(s.context.ID)
 	if err := input.Source.CheckReach(reach); err != nil {
 		return transforms.Flow{}, err
 	}

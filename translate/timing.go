@@ -2,9 +2,7 @@ package translate
 
 import (
 	"slices"
-	"strings"
 
-	"github.com/beamcql/beamcql/internal/expr/eval"
 	"github.com/beamcql/beamcql/internal/plan"
 	"github.com/beamcql/beamcql/internal/run/job"
 )
@@ -91,13 +89,5 @@ func carriesChanges(p *plan.Plan, updating []bool, op *plan.Operator) bool {
 
 // readsRowTime reports whether an expression of an operator calls rowtime().
 func readsRowTime(op *plan.Operator) bool {
-	reads := func(e plan.Expr) bool { return strings.Contains(e.CEL, eval.RowTime) }
-	switch body := op.Body.(type) {
-	case *plan.Filter:
-		return reads(body.Condition)
-	case *plan.Functor:
-		return slices.ContainsFunc(body.Exprs, reads)
-	default:
-		return false
-	}
+	return slices.ContainsFunc(op.Exprs(), plan.Expr.ReadsTime)
 }

@@ -94,20 +94,15 @@ func Build(s beam.Scope, p *plan.Plan, config job.Config, ends ...*End) (err err
 		flow.Notes = append(flow.Notes, late...)
 		circuits.hear(config, op, flow.Notes)
 		translated[op.ID] = input{op.ID, flow.Lanes, op.Schema, st.context.Depth, st.afterShuffle(), nil, flow.Branches}
-		switch body := op.Body.(type) {
-		case *plan.Input:
-			if body.Source.Elements() { // the program's own windows may come before it
-				translated[op.ID].depth++
-			}
-		case *plan.Aggregate, *plan.Previous, *plan.Join, *plan.Combine, *plan.Rejects, *plan.Number, *plan.Over, *plan.TopN, *plan.Deduplicate, *plan.Settle:
+		source, isInput := op.Body.(*plan.Input)
+		if isInput && source.Source.Elements() { // the program's own windows may come before it
+			translated[op.ID].depth++
+		}
+		if op.Body.Traits().Shuffles {
 			translated[op.ID].depth++
 			translated[op.ID].shuffled = true
-		case *plan.UserOperator:
-			if body.Distribution.Keyed {
-				translated[op.ID].depth++
-				translated[op.ID].shuffled = true
-			}
-		case *plan.Output:
+		}
+		if _, isOutput := op.Body.(*plan.Output); isOutput {
 			notes = append(notes, flow.Notes...)
 			continue
 		}
@@ -197,6 +192,7 @@ func (s step) translate(body plan.Body) (transforms.Flow, error) {
 		return transforms.Retime(s.scope, s.config, s.context, s.lanes()), nil
 	case *plan.Rank:
 		return s.rank(body), nil
+	case *plan.Analytic: // a logical operator, which no finished plan has
 	}
 	return transforms.Flow{}, fmt.Errorf("a %s operator has no translation", body.Kind())
 }

@@ -1,6 +1,9 @@
 package plan
 
-import "github.com/beamcql/beamcql/internal/expr/agg"
+import (
+	"github.com/beamcql/beamcql/internal/data/types"
+	"github.com/beamcql/beamcql/internal/expr/agg"
+)
 
 // Analytic is SQL's OVER, as a logical operator: it says what to compute for each row, and not how.
 // Rules replace it with a Number, Previous, Aggregate, TopN, Deduplicate or Over, so no finished plan has one.
@@ -33,8 +36,32 @@ type Frame struct {
 	Preceding int64  // rows or milliseconds; negative for all
 }
 
+// IsFinal reports whether a result, once given, is never retracted because of a later row.
+func (a *Analytic) IsFinal() bool { return a.Within != nil || a.InTimeOrder }
+
 // Kind names the operator.
 func (*Analytic) Kind() string { return "analytic" }
 
-// IsFinal reports whether a result, once given, is never retracted because of a later row.
-func (a *Analytic) IsFinal() bool { return a.Within != nil || a.InTimeOrder }
+// Traits implements Body.
+func (a *Analytic) Traits() Traits {
+	t := tableTraits(a.Distribution)
+	switch {
+	case a.IsFinal():
+		t.Time = WaitsForTime
+		t.State = OpenState
+		t.TakesChanges = false
+	case a.Number == "" || len(a.OrderBy) > 0 || a.Newest:
+		t.Emits = Changelog
+	}
+	return t
+}
+
+func (*Analytic) reads(_ int, schema types.Schema) []string { return schema.Names() }
+
+func (*Analytic) narrow(op *Operator, _ Wanted) []string { return op.Schema.Names() }
+
+func (*Analytic) validate(*validator) {
+	require(false, "it is a logical operator, which no rule has implemented")
+}
+
+func (*Analytic) explain(*description) {}

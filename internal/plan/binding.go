@@ -68,6 +68,7 @@ func (w Windowing) After(op *Operator, bindings []Binding) Windowing {
 		own = body.Interval != nil || slices.ContainsFunc(body.Sides, func(s Side) bool { return s.Window.isOwn() })
 	case *Analytic, *Over, *Number, *TopN, *Deduplicate, *Combine, *Retime: // these span Beam's windows
 		own = true
+	case *OneRow, *Output, *Pipe, *Split, *Filter, *Functor, *Lookup, *Rank, *Settle, *Changes, *Rejects, *UserOperator:
 	}
 	return w.With(Windowing{Own: own})
 }

@@ -4,14 +4,14 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"time"
 
-	"github.com/beamcql/beamcql/internal/connector"
+	"github.com/beamcql/beamcql/internal/data/chrono"
 	"github.com/beamcql/beamcql/internal/data/types"
-	"github.com/beamcql/beamcql/internal/expr/agg"
 	"github.com/beamcql/beamcql/internal/format"
 )
 
-// String describes the plan for people: each operator, with the transitions into it and the rows that it hands on.
+// String describes the plan for people: each operator, with the transitions into it and the rows that it emits.
 func (p *Plan) String() string {
 	var text strings.Builder
 	fmt.Fprintf(&text, "application %s\n", p.Name)
@@ -33,6 +33,9 @@ func (p *Plan) String() string {
 
 // description is what the text and the pictures say of one operator.
 type description struct {
+	op       *Operator
+	settings Settings
+
 	title string
 	edges []edge
 	facts []fact
@@ -78,7 +81,9 @@ func (p *Plan) describe() []description {
 	for _, op := range p.Operators {
 		d := &all[op.ID]
 		d.title = fmt.Sprintf("%d %s  (%s)", op.ID, op.Body.Kind(), op.Statement)
-		d.body(op, p.Settings)
+		d.op = op
+		d.settings = p.Settings
+		op.Body.explain(d)
 		d.updatingState(op.Body, updating[op.ID], p.Settings)
 		if updating[op.ID] {
 			d.say("gives", "changes of (%s)", columnList(op.Schema))
@@ -89,7 +94,8 @@ func (p *Plan) describe() []description {
 	return all
 }
 
-// connection describes a connector, with its target and its format if it has them.
+// connection describes a connector by its target, such as a path or a table, and its format. It leaves out the other
+// properties, since they may hold a password.
 func connection(name, target string, config *format.Config) string {
 	if target != "" {
 		name += fmt.Sprintf(" %q", target)
@@ -98,87 +104,6 @@ func connection(name, target string, config *format.Config) string {
 		name += " as " + config.Name
 	}
 	return name
-}
-
-// body names a connector by its target only, such as a path or a table, since its other properties may hold a password.
-func (d *description) body(op *Operator, settings Settings) {
-	switch body := op.Body.(type) {
-	case *Input:
-		d.say("reads", "stream %s: %s, decoding %d of %d columns",
-			op.Stream, connection(body.Source.Name, body.Source.Target(), &body.Format), len(body.Decoded), len(body.Declared))
-		if body.Time != nil {
-			d.say("time", "%s", body.Time.CEL)
-		}
-	case *Output:
-		shown := body.Format
-		if shown != nil && !body.Sink.Elements() && connector.Formats.User(shown.Name) == nil {
-			shown = nil // the target says enough
-		}
-		d.say("writes", "%s (%s): %s", op.Stream, columnList(body.Declared), connection(body.Sink.Name, body.Sink.Target(), shown))
-	case *Filter:
-		d.say("keeps", "%s", body.Condition.CEL)
-	case *Functor:
-		for i, assignment := range Assignments(op.Schema, body.Exprs) {
-			if body.Exprs[i].CEL != op.Schema[i].Name {
-				d.say("sets", "%s", assignment)
-			}
-		}
-	case *Previous:
-		d.say("window", "%s", body.Window)
-		for i, lag := range body.Lags {
-			d.say("sets", "%s = previous(%d, %s)", op.Schema[len(op.Schema)-len(body.Lags)+i].Name, lag.Back, lag.Column)
-		}
-	case *Aggregate:
-		d.aggregate(body, settings)
-	case *Rank:
-		d.say("does", "%s", body)
-	case *Over:
-		d.over(body)
-	case *TopN:
-		d.topN(body, op)
-	case *Deduplicate:
-		d.deduplicate(body)
-	case *Settle:
-		d.say("emits", "when the input ends, %s", body)
-	case *Changes:
-		d.changes(body)
-	case *Number:
-		d.number(body)
-	case *OneRow:
-		d.say("gives", "one row without columns")
-	case *Retime:
-		d.say("time", "the clock's, unless the row's own is later")
-	case *Join:
-		d.join(body, op.Schema)
-		d.marks(op.Schema)
-	case *Combine:
-		d.say("matches", "%s", strings.Join(body.Keys, " = "))
-		d.say("emits", "once every input has a row with a key, one row from the oldest of each")
-	case *Rejects:
-		d.say("reads", "the bad and late rows of every operator that does not follow this one")
-	case *Split:
-		d.say("does", "hand every row to each branch")
-	case *Lookup:
-		d.lookup(body)
-	case *UserOperator:
-		d.userOperator(body)
-	}
-}
-
-func (d *description) aggregate(a *Aggregate, settings Settings) {
-	if !a.Updates {
-		d.say("window", "%s", a.Window)
-	}
-	if a.Where != "" {
-		d.say("where", "%s", a.Where)
-	}
-	if len(a.GroupBy) > 0 {
-		d.say("groups", "by %s", List(a.GroupBy))
-	}
-	for _, call := range a.Calls {
-		d.say("sets", "%s = %s", call.Output.Name, describeCall(call))
-	}
-	d.say("emits", "%s", a.emits(settings))
 }
 
 func (d Distribution) describe() string {
@@ -202,34 +127,6 @@ func columnList(schema types.Schema) string {
 	return List(columns)
 }
 
-// Assignments returns "name = CEL" for each column of a functor, or the name alone where it is only handed on.
-func Assignments(schema types.Schema, exprs []Expr) []string {
-	assignments := schema.Names()
-	for i, e := range exprs {
-		if e.CEL != assignments[i] {
-			assignments[i] += " = " + e.CEL
-		}
-	}
-	return assignments
-}
-
-func describeCall(call agg.Call) string {
-	args := List(call.Args)
-	switch f := agg.Lookup(call.Func); {
-	case call.User:
-	case args == "":
-		args = "*"
-	case f.Extra == agg.Fraction:
-		args += fmt.Sprintf(", %v", call.Fraction)
-	case f.Extra == agg.Separator:
-		args += fmt.Sprintf(", %q", call.Separator)
-	}
-	if call.Distinct {
-		args = "DISTINCT " + args
-	}
-	return call.Func + "(" + args + ")"
-}
-
 func (w Window) String() string {
 	switch {
 	case w.Measure == ByChanges:
@@ -244,73 +141,33 @@ func (w Window) String() string {
 	return "[RANGE UNBOUNDED]"
 }
 
-// emits says in words what comes out, and when.
-func (a *Aggregate) emits(settings Settings) string {
-	if a.Updates {
-		return "when a group changes, the retraction of its last row, and its new one"
+// milliseconds formats a length of time.
+func milliseconds(n int64) string {
+	if n != 0 && n%chrono.MillisPerDay == 0 {
+		return fmt.Sprintf("%dd", n/chrono.MillisPerDay)
 	}
-	w, grouped := a.Window, len(a.GroupBy) > 0
-	when, subject := "when a row arrives", "that row"
-	switch {
-	case w.Measure == ByChanges:
-		when, subject = "when pairs enter", "each of them"
-	case a.Prompt:
-		subject = "a copy of it for each of its windows"
-	case w.Peers:
-		when, subject = "when a millisecond is complete", "each of its rows"
-	case w.SortBy != "":
-		when = "when a row is evicted"
-	case w.Measure == BySession:
-		when, subject = "when a session ends", "each of its rows"
-	case w.Batch && w.Measure == Unbounded:
-		when, subject = "when the input ends", "each row"
-	case w.Batch:
-		when, subject = "when a batch closes", "each of its rows"
+	if days := n / chrono.MillisPerDay; days != 0 {
+		return fmt.Sprintf("%dd%s", days, milliseconds(max(n, -n)%chrono.MillisPerDay))
 	}
-	switch {
-	case a.Shape == PerRow && len(a.Calls) == 0:
-		return when + ", " + subject
-	case a.Shape == PerRow && grouped:
-		return when + ", " + subject + ", with the aggregates of its group"
-	case a.Shape == PerRow:
-		return when + ", " + subject + ", with the aggregates of the window"
-	case !grouped || w.Measure == BySession:
-		subject = "one row"
-	case w.Measure == ByChanges:
-		subject = "a row for each of their groups"
-	case w.Batch:
-		subject = "a row for each group"
-	default:
-		subject = "a row for its group"
-	}
-	if w.ShowsLeaving(settings) && w.Measure != Unbounded && w.Measure != BySession && w.SortBy == "" {
-		subject += "; also where rows have only left"
-	}
-	return when + ", " + subject
+	return (time.Duration(n) * time.Millisecond).String()
 }
 
-func sortKeyNames(keys []SortKey) (names []string) {
-	for _, key := range keys {
-		names = append(names, key.Column)
-		if key.Descending {
-			names[len(names)-1] += " DESC"
-		}
+func forEach(keys []string) string {
+	if len(keys) == 0 {
+		return ""
 	}
-	return names
+	return " for each " + List(keys)
 }
 
-func (r Rank) String() string {
-	var steps []string
-	if len(r.Distinct) > 0 {
-		steps = append(steps, "drop repeated rows")
+// updatingState explains how mini-batches and state TTL apply to an operator.
+func (d *description) updatingState(body Body, updates bool, s Settings) {
+	if !HoldsTable(body) {
+		return
 	}
-	if len(r.OrderBy) > 0 {
-		steps = append(steps, "sort by "+List(sortKeyNames(r.OrderBy)))
+	if _, joins := body.(*Join); s.MiniBatch > 0 && updates && !joins {
+		d.say("folds", "the changes to a key in each %s", milliseconds(s.MiniBatch))
 	}
-	if len(r.LimitBy) > 0 {
-		steps = append(steps, fmt.Sprintf("keep %d for each %s", r.Limit, List(r.LimitBy)))
-	} else if r.Limit >= 0 {
-		steps = append(steps, fmt.Sprintf("keep %d", r.Limit))
+	if a, aggregates := body.(*Aggregate); s.StateTTL > 0 && (!aggregates || len(a.GroupBy) > 0) {
+		d.say("forgets", "in a live job, what has not changed for %s", milliseconds(s.StateTTL))
 	}
-	return "in each emission, " + strings.Join(steps, "; ")
 }

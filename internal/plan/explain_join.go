@@ -45,8 +45,8 @@ func (d *description) join(j *Join, schema types.Schema) {
 	d.say("emits", "%s%s", j.pairs(), j.extras(schema, "a pair leaves"))
 }
 
-// marks explains the columns that a join adds for the operators after it.
-func (d *description) marks(schema types.Schema) {
+// controlColumns explains the columns that a join adds for the operators after it.
+func (d *description) controlColumns(schema types.Schema) {
 	if schema.Index(Change) >= 0 {
 		d.say("sets", "%s: below %d if the row enters, from %[2]d if it leaves, from %d for a tick", Change, Removes, Ticks)
 	}
@@ -74,7 +74,7 @@ func (j *Join) pairs() string {
 	return "when a row enters on either side, a pair for each match on the other"
 }
 
-// extras words the rows that a join adds for the operators after it.
+// extras describes the rows, other than pairs, that a join emits for the operators after it.
 func (j *Join) extras(schema types.Schema, leaving string) (text string) {
 	if schema.Index(Pair) >= 0 {
 		text += "; a notice when " + leaving
@@ -83,32 +83,4 @@ func (j *Join) extras(schema types.Schema, leaving string) (text string) {
 		text += "; a tick for each arrival"
 	}
 	return text
-}
-
-func (d *description) lookup(l *Lookup) {
-	switch {
-	case l.Unnest:
-		d.say("reads", "the elements of %s", List(l.Args))
-	case l.Function != nil:
-		d.say("calls", "table function %s: %s with (%s)", l.Name, l.Function.Name, List(l.Args))
-	case !l.Source.BuiltIn():
-		d.say("calls", "data source %s: %s with (%s)", l.Name, l.Source.Name, List(l.Args))
-	case l.Format == nil:
-		d.say("reads", "data source %s: %s", l.Name, l.Source.Name)
-		d.say("asks", "%q with (%s)", l.Query, List(l.Args))
-	default:
-		d.say("reads", "data source %s: %s %q as %s", l.Name, l.Source.Name, l.Source.Path, l.Format.Name)
-		conditions := []string{"every record"}
-		for i, column := range l.Match {
-			conditions = append(conditions[:i], l.Columns[column]+" = "+l.Args[i])
-		}
-		d.say("matches", "%s", List(conditions))
-	}
-	if l.On != nil {
-		d.say("then", "%s", l.On.CEL)
-	}
-	if l.When != "" {
-		d.say("where", "%s", l.When)
-	}
-	d.say("emits", "each row with each of its matches, or once with NULLs if it has none")
 }

@@ -3,6 +3,7 @@ package plan
 import (
 	"slices"
 
+	"github.com/beamcql/beamcql/internal/expr/eval"
 	"github.com/beamcql/beamcql/internal/expr/tree"
 )
 
@@ -27,6 +28,9 @@ func (e Expr) WithTree(t *tree.Expr) Expr {
 	e.tree = t
 	return e
 }
+
+// ReadsTime reports whether the expression reads its row's time.
+func (e Expr) ReadsTime() bool { return slices.Contains(e.Columns, eval.RowTime) }
 
 // evaluator is a Body that has expressions.
 type evaluator interface {
@@ -57,34 +61,4 @@ func mapOptional(e *Expr, f func(Expr) Expr) *Expr {
 		return nil
 	}
 	return new(f(*e))
-}
-
-func (i *Input) mapExprs(f func(Expr) Expr) Body {
-	mapped := *i
-	mapped.Time = mapOptional(i.Time, f)
-	return &mapped
-}
-
-func (filter *Filter) mapExprs(f func(Expr) Expr) Body {
-	return &Filter{Condition: f(filter.Condition)}
-}
-
-func (functor *Functor) mapExprs(f func(Expr) Expr) Body {
-	mapped := &Functor{Exprs: slices.Clone(functor.Exprs)}
-	for i, e := range mapped.Exprs {
-		mapped.Exprs[i] = f(e)
-	}
-	return mapped
-}
-
-func (j *Join) mapExprs(f func(Expr) Expr) Body {
-	mapped := *j
-	mapped.On = mapOptional(j.On, f)
-	return &mapped
-}
-
-func (l *Lookup) mapExprs(f func(Expr) Expr) Body {
-	mapped := *l
-	mapped.On = mapOptional(l.On, f)
-	return &mapped
 }

@@ -23,8 +23,9 @@ func (op *Operator) format() *format.Config {
 		return body.Format
 	case *Lookup:
 		return body.Format
+	default:
+		return nil
 	}
-	return nil
 }
 
 // calledBy returns the extensions of a finished plan that an operator's CEL may call.
@@ -45,7 +46,8 @@ func (p *Plan) extensions() eval.Extensions {
 	return eval.Extensions{Functions: p.Functions, Libraries: p.Libraries}
 }
 
-// Extensions returns what the workers of one operator need. That has the files of ADD FILE only if the operator reads them.
+// Extensions returns the users' code that the workers of one operator need. It includes the files of ADD FILE only if
+// the operator reads them.
 func (p *Plan) Extensions(op *Operator, files extension.Files) eval.Extensions {
 	called := p.calledBy(op)
 	for _, use := range called.Functions {
@@ -75,6 +77,7 @@ func (op *Operator) readsFiles() bool {
 	case *UserOperator:
 		o, _, _ := tablefunc.Operators.Find(body.Use.Name)
 		return o != nil && o.Config.ReadsFiles()
+	default:
 	}
 	return false
 }

@@ -9,8 +9,8 @@ const (
 	MaxWindowDays = 365_250
 )
 
-// maxWork bounds the checking of a plan's CEL, as the budget of eval.Scope.Verify. It is several times what the analyzer lets
-// a script have, since the optimizer may copy an expression.
+// maxWork is the budget for checking a plan's CEL with eval.Scope.Verify. It is several times what the analyzer lets a
+// script have, since the optimizer may copy an expression.
 const maxWork = 1_000_000
 
 // Limits that keep a wrong plan from taking long to refuse. An operator may have the columns of several streams, and more of its own.

@@ -15,7 +15,8 @@ func (i *Input) ArrivalTimed() bool {
 	return i.Time == nil && (i.Source.OnArrival || !i.Source.HasBroker())
 }
 
-// Components returns for each operator the least ID among those that it is connected to. Every operator reaches the stream rejects.
+// Components returns the connected component of each operator, as the least ID in it. A plan that reads the stream
+// rejects is one component, since every operator feeds that.
 func (p *Plan) Components() []int {
 	first := make([]int, len(p.Operators))
 	for _, op := range p.Operators {

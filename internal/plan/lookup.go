@@ -1,18 +1,22 @@
 package plan
 
 import (
+	"reflect"
+	"slices"
+
 	"github.com/beamcql/beamcql/internal/connector"
 	"github.com/beamcql/beamcql/internal/data/types"
+	"github.com/beamcql/beamcql/internal/diag"
 	"github.com/beamcql/beamcql/internal/expr/tablefunc"
 	"github.com/beamcql/beamcql/internal/extension"
 	"github.com/beamcql/beamcql/internal/format"
 )
 
-// Lookup pairs each row with the rows that a data source, a table function or an array has for it, in their order.
-// A row that has none, or that is not looked up, is handed on once, with NULLs.
+// Lookup pairs each row with the rows that a data source, a table function or an array has for it, in their order. A
+// row that has none, or that is not looked up, is emitted once, with NULLs.
 //
-// Its schema is any of its input's columns, of Columns, and of Found and Emission. An input's Emission is handed on;
-// otherwise the results of one row are an emission. No block ends inside an emission.
+// Its schema is any of its input's columns, of Columns, and of Found and Emission. If the input has Emission, that is
+// kept. Otherwise the results of one row form an emission. A block never ends inside an emission.
 type Lookup struct {
 	Name   string               `json:"name"` // of the data source or function, in the script
 	Source connector.DataSource `json:"source,omitzero"`
@@ -50,3 +54,105 @@ func (l *Lookup) User() (*extension.Registry[*tablefunc.Function], tablefunc.Use
 
 // Kind names the operator.
 func (*Lookup) Kind() string { return "lookup" }
+
+// Traits implements Body.
+func (l *Lookup) Traits() Traits {
+	// A data source may find something else for a row by the time that the row is retracted.
+	return Traits{Time: IgnoresTime, State: NoState, TakesChanges: !l.ReadsDataSource(), Emits: AsInput}
+}
+
+func (l *Lookup) reads(int, types.Schema) (columns []string) {
+	columns = append(slices.Clone(l.Args), l.When)
+	if l.On != nil {
+		columns = append(columns, l.On.Columns...)
+	}
+	return columns
+}
+
+func (*Lookup) narrow(op *Operator, wanted Wanted) []string { return op.keepColumns(wanted).Names() }
+
+func (l *Lookup) mapExprs(f func(Expr) Expr) Body {
+	mapped := *l
+	mapped.On = mapOptional(l.On, f)
+	return &mapped
+}
+
+func (l *Lookup) validate(v *validator) {
+	input := v.input()
+	if l.ReadsDataSource() {
+		succeed("its data source", l.Source.Check())
+	} else {
+		require(reflect.ValueOf(l.Source).IsZero() && l.Unnest == (l.Function == nil), "it must have only one of a source, a function and unnest")
+	}
+	isFile, isDatabase := l.Source.Name == connector.FileDataSource, l.Source.Name == connector.RDBDataSource
+	require(isFile == (l.Format != nil), "a file, and only a file, has a format")
+	require(isDatabase == (l.Query != "" || l.Table != ""), "a database, and only a database, has a query")
+	require(l.Table == "" || l.Query == "", "a table is looked up by its columns, and not by a query")
+	require(isFile || l.Table != "" || len(l.Match) == 0, "only a file has columns to match")
+	declared(l.Declared, l.Format)
+	added := renamed(l.Declared, l.Columns)
+	columns(input, l.Args)
+	arguments(l, input.Pick(l.Args))
+	if l.On != nil {
+		v.expr(*l.On, slices.Concat(input, added), types.Boolean.Type())
+	}
+	if l.When != "" {
+		typed(input, l.When, types.Boolean)
+	}
+	if l.Found != "" {
+		notEmission(l.Found)
+		added = append(added, types.Column{Name: l.Found, Type: types.Boolean.Type()})
+	}
+	distinct("its row", slices.Concat(input, added).Names())
+	v.givesSomeOf(slices.Concat(input, added, own(Emission)))
+}
+
+func (l *Lookup) explain(d *description) {
+	switch {
+	case l.Unnest:
+		d.say("reads", "the elements of %s", List(l.Args))
+	case l.Function != nil:
+		d.say("calls", "table function %s: %s with (%s)", l.Name, l.Function.Name, List(l.Args))
+	case !l.Source.BuiltIn():
+		d.say("calls", "data source %s: %s with (%s)", l.Name, l.Source.Name, List(l.Args))
+	case l.Format == nil:
+		d.say("reads", "data source %s: %s", l.Name, l.Source.Name)
+		d.say("asks", "%q with (%s)", l.Query, List(l.Args))
+	default:
+		d.say("reads", "data source %s: %s %q as %s", l.Name, l.Source.Name, l.Source.Path, l.Format.Name)
+		conditions := []string{"every record"}
+		for i, column := range l.Match {
+			conditions = append(conditions[:i], l.Columns[column]+" = "+l.Args[i])
+		}
+		d.say("matches", "%s", List(conditions))
+	}
+	if l.On != nil {
+		d.say("then", "%s", l.On.CEL)
+	}
+	if l.When != "" {
+		d.say("where", "%s", l.When)
+	}
+	d.say("emits", "each row with each of its matches, or once with NULLs if it has none")
+}
+
+// arguments checks a lookup's values against what takes them.
+func arguments(l *Lookup, args types.Schema) {
+	switch registry, use := l.User(); {
+	case registry != nil:
+		f := registered(registry, use.Name)
+		succeed("its properties", f.Config.Check(use.Properties))
+		succeed("its columns", f.Check(use.Name, args, l.Declared))
+	case l.Unnest:
+		require(len(args) == 1 && slices.EqualFunc(args[0].Type.Unnested(), l.Declared, func(a, b types.Column) bool { return alike(a.Type, b.Type) }),
+			"it needs one ARRAY or MAP, and a column for each part of an element")
+	case l.Format != nil || l.Table != "":
+		require(len(l.Match) == len(args), "it needs one column to match each value with")
+		for i, index := range l.Match {
+			inRange("the index of a matched column", index, 0, len(l.Declared)-1)
+			comparableKeys(l.Declared[index], args[i])
+		}
+	default:
+		n, known := l.Source.Placeholders(l.Query)
+		require(!known || n == len(args), "its query takes %s, and is given %d", diag.Plural(n, "value"), len(args))
+	}
+}

@@ -29,34 +29,53 @@ func (n *Numbering) UnmarshalText(text []byte) error {
 	return numberingNames.Unmarshal(n, "numbering", text)
 }
 
-// Number numbers the rows of each partition where no later row can change a number: in the stream's order, in which rows
-// of one time tie, or within windows that have closed. Its schema is any of its input's columns and Column.
+// Number numbers the rows of each partition, where no later row can change a number. That is so in the stream's order,
+// in which rows of the same time tie, and within windows that have closed. Its schema is any of its input's columns,
+// and Column.
 type Number struct {
 	Numbering   Numbering `json:"numbering"`
 	Column      string    `json:"column"` // LONG
 	PartitionBy []string  `json:"partition_by,omitempty"`
-	// PerWindow numbers the rows of each time by themselves, in the order of OrderBy and then of the stream, which
-	// LastFirst reverses. All rows of a window have the time of its last millisecond.
+	// PerWindow numbers the rows of each time separately, by OrderBy and then by arrival, which LastFirst reverses.
+	// That numbers each window, since all its rows have the time of its last millisecond.
 	PerWindow    bool         `json:"per_window,omitzero"`
 	OrderBy      []SortKey    `json:"order_by,omitempty"`
 	LastFirst    bool         `json:"last_first,omitzero"`
-	Limit        int64        `json:"limit"` // the largest number that is handed on; negative for none
+	Limit        int64        `json:"limit"` // the largest number that is emitted; negative for none
 	Distribution Distribution `json:"distribution,omitzero"`
 }
 
 // Kind names the operator.
 func (*Number) Kind() string { return "number" }
 
-// Reads returns the columns that n numbers by.
-func (n *Number) Reads() []string {
-	columns := slices.Clone(n.PartitionBy)
-	for _, key := range n.OrderBy {
-		columns = append(columns, key.Column)
+// Traits implements Body.
+func (n *Number) Traits() Traits {
+	t := Traits{Time: WaitsForTime, State: OpenState, Emits: AsInput, Shuffles: true, ReadsTime: true, Inputs: []Distribution{n.Distribution}}
+	if n.PerWindow {
+		t.State = NoState
 	}
-	return columns
+	return t
 }
 
-func (d *description) number(n *Number) {
+func (n *Number) reads(int, types.Schema) []string {
+	return slices.Concat(n.PartitionBy, sortColumns(n.OrderBy))
+}
+
+func (*Number) narrow(op *Operator, wanted Wanted) []string { return op.keepColumns(wanted).Names() }
+
+func (n *Number) validate(v *validator) {
+	input := v.input()
+	columns(input, n.reads(0, input))
+	require(n.PerWindow || len(n.OrderBy) == 0 && !n.LastFirst, "outside windows it can only follow the stream's order")
+	require(n.Limit != 0, "its limit is 0, and must be positive, or -1 for none")
+	distribution(n.Distribution, input, n.PartitionBy)
+	all := append(slices.Clone(input), types.Column{Name: n.Column, Type: types.Long.Type()})
+	distinct("its row", all.Names())
+	v.givesSomeOf(all)
+	notEmission(v.op.Schema.Names()...)
+}
+
+func (n *Number) explain(d *description) {
 	partitions, order, when := n.PartitionBy, sortKeyNames(n.OrderBy), "when a row arrives, that row"
 	if n.PerWindow {
 		partitions = append([]string{"window"}, partitions...)
@@ -75,15 +94,4 @@ func (d *description) number(n *Number) {
 	} else {
 		d.say("emits", "%s", when)
 	}
-}
-
-func (v *validator) number(n *Number, input types.Schema) {
-	columns(input, n.Reads())
-	require(n.PerWindow || len(n.OrderBy) == 0 && !n.LastFirst, "outside windows it can only follow the stream's order")
-	require(n.Limit != 0, "its limit is 0, and must be positive, or -1 for none")
-	distribution(n.Distribution, input, n.PartitionBy)
-	all := append(slices.Clone(input), types.Column{Name: n.Column, Type: types.Long.Type()})
-	distinct("its row", all.Names())
-	v.givesSomeOf(all)
-	unmarked(v.op.Schema.Names()...)
 }

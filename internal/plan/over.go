@@ -8,12 +8,14 @@ import (
 	"github.com/beamcql/beamcql/internal/expr/agg"
 )
 
-// Over gives each row aggregates and lags over its partition in any order, and updates it as the partition changes.
-// Rows that tie stand as in a TopN. Its schema is any of its input's columns and of Added.
+// Over gives each row aggregates and lags over its partition, in an order that need not be that of time. It updates the
+// row when the partition changes. Rows that tie are ordered as in a TopN. Its schema is any of its input's columns, and
+// of Added.
 type Over struct {
 	PartitionBy []string  `json:"partition_by,omitempty"`
 	OrderBy     []SortKey `json:"order_by,omitempty"`
-	// A row's frame has so many rows before it, or all if that is negative. With Peers, it also has the rows that tie with it.
+	// A row's frame includes the Preceding rows before it, or all of them if that is negative. With Peers, it also
+	// includes the rows that tie with it.
 	Preceding int64      `json:"preceding"`
 	Peers     bool       `json:"peers,omitzero"`
 	Calls     []agg.Call `json:"calls,omitempty"`
@@ -27,9 +29,6 @@ type OverLag struct {
 	Lag
 	Output types.Column `json:"output"`
 }
-
-// Kind names the operator.
-func (*Over) Kind() string { return "over" }
 
 // Added returns the columns of Calls and then of Lags.
 func (o *Over) Added() (added types.Schema) {
@@ -66,18 +65,30 @@ func (o *Over) String() string {
 	return frame + forEach(o.PartitionBy) + ", by " + List(sortKeyNames(o.OrderBy))
 }
 
-func (d *description) over(o *Over) {
-	d.say("window", "%s", o)
-	for _, call := range o.Calls {
-		d.say("sets", "%s = %s", call.Output.Name, describeCall(call))
-	}
-	for _, lag := range o.Lags {
-		d.say("sets", "%s = lag(%s, %d)", lag.Output.Name, lag.Column, lag.Back)
-	}
-	d.say("emits", "each row, and an update of it whenever its frame changes its results")
+// Kind names the operator.
+func (*Over) Kind() string { return "over" }
+
+// Traits implements Body.
+func (o *Over) Traits() Traits {
+	t := tableTraits(o.Distribution)
+	t.Emits = Changelog
+	return t
 }
 
-func (v *validator) over(o *Over, input types.Schema) {
+func (o *Over) reads(int, types.Schema) []string {
+	return slices.Concat(o.PartitionBy, sortColumns(o.OrderBy), o.Arguments())
+}
+
+func (o *Over) narrow(op *Operator, wanted Wanted) []string {
+	narrowed := *o
+	narrowed.Calls = wantedCalls(o.Calls, wanted)
+	narrowed.Lags = slices.DeleteFunc(slices.Clone(o.Lags), func(lag OverLag) bool { return !wanted(lag.Output.Name) })
+	op.Body = &narrowed
+	return op.keepColumns(wanted).Names()
+}
+
+func (o *Over) validate(v *validator) {
+	input := v.input()
 	columns(input, o.PartitionBy)
 	sortKeys(o.OrderBy, input)
 	inRange("the number of rows that precede", o.Preceding, -1, MaxWindowRows)
@@ -94,5 +105,16 @@ func (v *validator) over(o *Over, input types.Schema) {
 	all := slices.Concat(input, o.Added())
 	distinct("its row", all.Names())
 	v.givesSomeOf(all)
-	unmarked(v.op.Schema.Names()...)
+	notEmission(v.op.Schema.Names()...)
+}
+
+func (o *Over) explain(d *description) {
+	d.say("window", "%s", o)
+	for _, call := range o.Calls {
+		d.say("sets", "%s = %s", call.Output.Name, describeCall(call))
+	}
+	for _, lag := range o.Lags {
+		d.say("sets", "%s = lag(%s, %d)", lag.Output.Name, lag.Column, lag.Back)
+	}
+	d.say("emits", "each row, and an update of it whenever its frame changes its results")
 }

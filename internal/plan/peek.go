@@ -39,6 +39,7 @@ func (p *Plan) EndingLimits() (limits []int) {
 			if endless[op.ID] {
 				return nil
 			}
+		default:
 		}
 	}
 	return limits

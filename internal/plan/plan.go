@@ -1,8 +1,17 @@
-// Package plan is the compiled form of an application: operators, and the transitions between them.
-// It is plain data, and its parts travel to the workers as JSON. Their JSON keys are those of the plan file, so they never change.
+// Package plan is the compiled form of an application: operators, and the transitions between them. The compiler in cql
+// writes plans, and package translate turns them into Beam pipelines. Each kind of operator has a file here; see Body
+// for what it must declare.
+//
+// A plan is plain data. Its parts travel to the workers as JSON, under the keys of the plan file, which never change.
+//
+// The layer may import internal/data, internal/diag, internal/expr and internal/extension, and the configurations of
+// internal/connector and internal/format. It opens no connector, and knows nothing of the script's syntax, of kernels
+// or of Beam. Only its subpackage planfile touches files.
 package plan
 
 import (
+	"slices"
+
 	"github.com/beamcql/beamcql/internal/data/types"
 	"github.com/beamcql/beamcql/internal/expr/function"
 )
@@ -11,8 +20,8 @@ import (
 type Plan struct {
 	Name     string
 	Settings Settings
-	// Operators are in an order in which each follows those that it reads, and otherwise follows the script.
-	// An operator's ID is its index.
+	// Operators are sorted so that each follows those that it reads, and otherwise as in the script. An operator's ID
+	// is its index.
 	Operators   []*Operator
 	Transitions []Transition
 
@@ -39,12 +48,12 @@ type Settings struct {
 // Operator is one step of a plan.
 type Operator struct {
 	Label
-	// Schema is that of the rows that the operator hands on. Its names are CEL identifiers, and unique.
+	// Schema is that of the rows that the operator emits. Its names are CEL identifiers, and unique.
 	Schema types.Schema
 	Body   Body
 }
 
-// Label says which operator something is about.
+// Label identifies an operator in messages and metrics.
 type Label struct {
 	ID        int    `json:"id"`
 	Stream    string `json:"stream,omitzero"`    // the stream that its statement declares or fills
@@ -60,8 +69,8 @@ type Transition struct {
 
 // Distribution is how the rows of a transition are spread over the workers of the operator that reads them.
 type Distribution struct {
-	// Keyed means that rows with equal Fields meet in one shard; without Fields, all rows do.
-	// Otherwise any worker may take any row.
+	// Keyed means that rows with equal Fields go to the same shard; without Fields, all rows go to one. Otherwise any
+	// worker may take any row.
 	Keyed  bool     `json:"keyed"`
 	Fields []string `json:"fields,omitempty"`
 	Shards int      `json:"shards,omitzero"` // PARALLEL; 0 leaves it to the translator
@@ -79,33 +88,6 @@ func (p *Plan) Inputs(op *Operator) []*Operator {
 	return inputs
 }
 
-// Distribution returns how op needs one of its Inputs to be spread.
-func (op *Operator) Distribution(input int) Distribution {
-	switch body := op.Body.(type) {
-	case *Aggregate:
-		return body.Distribution
-	case *Previous:
-		return body.Distribution
-	case *Over:
-		return body.Distribution
-	case *TopN:
-		return body.Distribution
-	case *Deduplicate:
-		return body.Distribution
-	case *Number:
-		return body.Distribution
-	case *UserOperator:
-		return body.Distribution
-	case *Join:
-		if input < len(body.Sides) {
-			return body.Sides[input].Distribution
-		}
-	case *Combine:
-		return Distribution{Keyed: true, Fields: body.Keys[input : input+1], Shards: body.Shards}
-	}
-	return Distribution{}
-}
-
 // Step is one thing that a script does: run or explain a plan, control applications, or print the answer to SHOW, DESCRIBE or GET.
 type Step struct {
 	Plan    *Plan
@@ -115,7 +97,8 @@ type Step struct {
 	// Submission is the SUBMIT that runs the plan, if there is one.
 	Submission *Submission
 
-	// Load is the file that holds the plan, which is nil until that is read. Rename, unless empty, replaces its name.
+	// Load is the file that holds the plan. Plan is nil until that has been read. Rename, unless empty, replaces the
+	// plan's name.
 	Load   *File
 	Rename string
 	// Save is the file that an explained plan goes to, in place of being printed.
@@ -126,4 +109,13 @@ type Step struct {
 type File struct {
 	Path      string `json:"path"`
 	Statement string `json:"statement,omitzero"` // file:line
+}
+
+// Downstream reports for each operator whether from accepts it, or an operator upstream of it.
+func (p *Plan) Downstream(from func(*Operator) bool) []bool {
+	reached := make([]bool, len(p.Operators))
+	for _, op := range p.Operators {
+		reached[op.ID] = from(op) || slices.ContainsFunc(p.Inputs(op), func(input *Operator) bool { return reached[input.ID] })
+	}
+	return reached
 }

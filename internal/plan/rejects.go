@@ -1,18 +1,49 @@
 package plan
 
-import "github.com/beamcql/beamcql/internal/data/types"
+import (
+	"math"
+	"slices"
 
-// Rejects gives the bad and late rows of every operator that does not follow it. Its schema is any of RejectsSchema.
-// Its inputs are the sources that nothing else reads: they are decoded for their bad records alone.
+	"github.com/beamcql/beamcql/internal/data/types"
+)
+
+// Rejects emits the bad and late rows of every operator that is not downstream of it. Its schema is any of
+// RejectsSchema. Its inputs are the sources that nothing else reads, which are decoded only for their bad records.
 type Rejects struct{}
-
-// Kind names the operator.
-func (*Rejects) Kind() string { return "rejects" }
 
 // RejectsSchema is that of the built-in stream.
 var RejectsSchema = types.Schema{
 	{Name: "stream", Type: types.String.Type()}, {Name: "kind", Type: types.String.Type()}, {Name: "position", Type: types.String.Type()},
 	{Name: "reason", Type: types.String.Type()}, {Name: "raw", Type: types.String.Type()},
+}
+
+// Kind names the operator.
+func (*Rejects) Kind() string { return "rejects" }
+
+// Traits implements Body.
+func (*Rejects) Traits() Traits {
+	return Traits{Time: IgnoresTime, State: NoState, Emits: AsInput, Shuffles: true}
+}
+
+func (*Rejects) reads(_ int, schema types.Schema) []string { return schema.Names() }
+
+func (*Rejects) narrow(op *Operator, wanted Wanted) []string {
+	op.keepColumns(wanted)
+	return nil
+}
+
+func (r *Rejects) validate(v *validator) {
+	v.schemas(0, math.MaxInt)
+	for _, column := range v.op.Schema {
+		require(slices.Contains(RejectsSchema, column), "the stream has no column %q of that type", column.Name)
+	}
+	for _, earlier := range v.plan.Operators[:v.op.ID] {
+		require(earlier.Body.Kind() != r.Kind(), "the plan has another")
+	}
+}
+
+func (*Rejects) explain(d *description) {
+	d.say("reads", "the bad and late rows of every operator that does not follow this one")
 }
 
 // FeedsRejects returns for each operator whether its bad rows go to a Rejects.

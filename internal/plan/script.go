@@ -2,8 +2,8 @@ package plan
 
 import "github.com/beamcql/beamcql/internal/diag"
 
-// Script is a compiled script. sdk.Script is defined as this type, so this module can convert between the two,
-// while other modules see neither fields nor methods.
+// Script is a compiled script. sdk.Script is defined as this type, so this module can convert between the two, while
+// other modules see neither its fields nor its methods.
 type Script struct {
 	steps    []Step
 	warnings []diag.Diagnostic

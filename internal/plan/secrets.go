@@ -19,6 +19,7 @@ func (p *Plan) PlainSecret() (owner string, found bool) {
 			}
 		case *UserOperator:
 			owner, found = "operator "+body.Name, extension.HasPlainSecret(body.Use.Properties)
+		default:
 		}
 		if config := op.format(); found || config != nil && extension.HasPlainSecret(config.Properties) {
 			return owner, true

@@ -7,7 +7,7 @@ import (
 	"github.com/beamcql/beamcql/internal/expr/tablefunc"
 )
 
-// UserOperator gives each row to a user's operator, and hands on what that emits. Its schema is any of Columns.
+// UserOperator gives each row to a user's operator, and emits what that emits. Its schema is any of Columns.
 type UserOperator struct {
 	Name string        `json:"name"` // from CREATE OPERATOR
 	Use  tablefunc.Use `json:"use"`
@@ -22,9 +22,6 @@ type UserOperator struct {
 	Distribution Distribution `json:"distribution,omitzero"`
 }
 
-// Kind names the operator.
-func (*UserOperator) Kind() string { return "operator" }
-
 // Emitted returns the columns of Declared that stand for those of a schema.
 func (u *UserOperator) Emitted(schema types.Schema) (declared types.Schema) {
 	for _, c := range schema {
@@ -33,19 +30,32 @@ func (u *UserOperator) Emitted(schema types.Schema) (declared types.Schema) {
 	return declared
 }
 
-func (d *description) userOperator(u *UserOperator) {
-	d.say("calls", "operator %s: %s with (%s)", u.Name, u.Use.Name, List(u.Args))
-	switch {
-	case !u.Distribution.Keyed:
-		d.say("keeps", "no state")
-	case len(u.Distribution.Fields) == 0:
-		d.say("keeps", "one state")
-	default:
-		d.say("keeps", "a state for each %s", List(u.Distribution.Fields))
+// Kind names the operator.
+func (*UserOperator) Kind() string { return "operator" }
+
+// Traits implements Body.
+func (u *UserOperator) Traits() Traits {
+	t := Traits{Time: IgnoresTime, State: NoState, Emits: AsInput, Inputs: []Distribution{u.Distribution}}
+	if u.Distribution.Keyed {
+		t.Time = WaitsForTime
+		t.State = OpenState
+		t.Shuffles = true
+		t.ReadsTime = true
 	}
+	return t
 }
 
-func (v *validator) userOperator(u *UserOperator, input types.Schema) {
+func (u *UserOperator) reads(int, types.Schema) []string {
+	return slices.Concat(u.Args, u.Distribution.Fields)
+}
+
+func (*UserOperator) narrow(op *Operator, wanted Wanted) []string {
+	op.keepColumns(wanted)
+	return nil
+}
+
+func (u *UserOperator) validate(v *validator) {
+	input := v.input()
 	user := registered(tablefunc.Operators, u.Use.Name)
 	succeed("its properties", user.Config.Check(u.Use.Properties))
 	declared(u.Input, nil)
@@ -58,13 +68,14 @@ func (v *validator) userOperator(u *UserOperator, input types.Schema) {
 	v.givesSomeOf(renamed(u.Declared, u.Columns))
 }
 
-// renamed returns the declared columns of an operator under its own names for them.
-func renamed(declared types.Schema, names []string) (schema types.Schema) {
-	require(len(names) == len(declared), "it needs one name for each declared column")
-	distinct("its list of names", names)
-	unmarked(names...)
-	for i, name := range names {
-		schema = append(schema, types.Column{Name: name, Type: declared[i].Type})
+func (u *UserOperator) explain(d *description) {
+	d.say("calls", "operator %s: %s with (%s)", u.Name, u.Use.Name, List(u.Args))
+	switch {
+	case !u.Distribution.Keyed:
+		d.say("keeps", "no state")
+	case len(u.Distribution.Fields) == 0:
+		d.say("keeps", "one state")
+	default:
+		d.say("keeps", "a state for each %s", List(u.Distribution.Fields))
 	}
-	return schema
 }

@@ -31,17 +31,18 @@ func (p *Plan) Validate() (err error) {
 	v.extensions()
 	v.graph()
 	for _, v.op = range p.Operators {
-		v.operator()
+		v.schema()
+		v.op.Body.validate(v)
 	}
 	v.changelogs()
 	return nil
 }
 
-// validator ends at the first fault, by a panic that Validate catches, so each check may rely on those before it.
+// validator stops at the first fault, with a panic that Validate recovers. So each check may rely on those before it.
 type validator struct {
 	plan   *Plan
 	inputs [][]*Operator // by ID
-	op     *Operator     // in hand
+	op     *Operator     // being checked
 	budget int
 	stdin  bool // some operator reads it
 }
@@ -84,7 +85,7 @@ func (v *validator) graph() {
 	}
 }
 
-// schemas returns those of the inputs, of which there must be so many.
+// schemas returns the schemas of the operator's inputs, and requires their number to be from least to most.
 func (v *validator) schemas(least, most int) []types.Schema {
 	inputs := v.inputs[v.op.ID]
 	require(least != most || len(inputs) == least, "it has %s, and needs %d", diag.Plural(len(inputs), "input"), least)
@@ -165,14 +166,15 @@ func (v *validator) givesSomeOf(available types.Schema) {
 	}
 }
 
-// fills requires an input to have, by position, the types of a schema.
+// fills requires an input to have the types of a schema, by position.
 func fills(input, schema types.Schema) {
 	require(slices.EqualFunc(input, schema, func(a, b types.Column) bool { return alike(a.Type, b.Type) }),
 		"its input (%.500s) does not fit (%.500s)", columnList(input), columnList(schema))
 }
 
-// unmarked refuses columns that pose as an Emission, which kernels trust to lie within a row's place.
-func unmarked(names ...string) {
+// notEmission refuses a column named Emission that a window or a lookup has not made. Kernels trust its value to lie
+// within a row's place.
+func notEmission(names ...string) {
 	require(!slices.Contains(names, Emission), "only a window or a lookup can make the column %s", Emission)
 }
 

@@ -13,7 +13,8 @@ const (
 	ByClock           // Size milliseconds of the Clock column: TRIGGER BY, and TODAY, whose clock is the local midnight
 	BySession         // gaps under Size milliseconds
 	// ByChanges is the window of an earlier Join or Lookup, whose rows say in Emission, Change and Pair how it changes.
-	// Without Change, every row enters and shows. PartitionBy lists the columns that a pair still has when it is removed.
+	// Without Change, every row enters and is shown. PartitionBy lists the columns that the row which removes a pair
+	// still has.
 	ByChanges
 )
 
@@ -32,8 +33,8 @@ type Window struct {
 	Batch   bool    `json:"batch,omitzero"`
 	Size    int64   `json:"size,omitzero"`
 	Every   int64   `json:"every,omitzero"` // how far apart batches on row time start; Size unless the script says otherwise
-	// Assigned means that an earlier operator has copied each row into its overlapping batches,
-	// and that a copy's time is its batch's last millisecond.
+	// Assigned means that an earlier operator has already copied each row into each of its batches. A copy has the time
+	// of its batch's last millisecond.
 	Assigned    bool     `json:"assigned,omitzero"`
 	PartitionBy []string `json:"partition_by,omitempty"` // for a session, its key
 	Clock       string   `json:"clock,omitzero"`

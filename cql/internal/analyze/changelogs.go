@@ -46,6 +46,7 @@ func (a *analyzer) whyUpdates(n *node) string {
 		if body.FromUpserts {
 			return "table " + n.updater.op.Stream + ", which has upserts,"
 		}
+	default:
 	}
 	if n.updater.at == a.statement {
 		return "its " + what
@@ -107,7 +108,7 @@ func (a *analyzer) checkChangelogs(order []*node) {
 			a.refuseUnsteady(*n.unsteady, "a condition")
 		}
 		for _, input := range n.inputs {
-			if _, isOutput := n.op.Body.(*plan.Output); !isOutput && !plan.TakesChanges(n.op.Body) {
+			if _, isOutput := n.op.Body.(*plan.Output); !isOutput && !n.op.Body.Traits().TakesChanges {
 				a.refuseUpdates(input, n.at, "this statement", beforeUpdatesHint)
 			}
 			switch at := unsteady[input]; {
@@ -145,8 +146,9 @@ func matchesRetractions(n *node, order []*node) bool {
 			}
 		}
 		return outputs > 1
+	default:
+		return true
 	}
-	return true
 }
 
 func (a *analyzer) refuseUnsteady(at diag.Span, user string) {

@@ -101,6 +101,7 @@ func pairs(body plan.Body) bool {
 	switch body.(type) {
 	case *plan.Join, *plan.Combine:
 		return true
+	default:
+		return false
 	}
-	return false
 }

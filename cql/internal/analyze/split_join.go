@@ -139,8 +139,9 @@ func keepsRows(body plan.Body) bool {
 	switch body.(type) {
 	case *plan.Pipe, *plan.Split, *plan.Filter, *plan.Functor:
 		return true
+	default:
+		return false
 	}
-	return false
 }
 
 // pairsAsSide returns the pairs of the chain's last operator as the left side of another join.

@@ -128,6 +128,7 @@ func (a *analyzer) trace(n *node, column string) timing {
 		return a.traceAggregate(n, body, column)
 	case *plan.Join:
 		return a.traceJoin(n, body, column)
+	default:
 	}
 	for _, input := range n.inputs {
 		if t := a.timingOfColumn(input, column); t.kind == atClock {
@@ -268,6 +269,7 @@ func (a *analyzer) onClock(n *node) *node {
 			if body.Time == nil && body.Source.OnArrival {
 				return n
 			}
+		default:
 		}
 		return a.add(&plan.Retime{}, n.op.Schema, n)
 	}

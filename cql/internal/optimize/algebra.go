@@ -88,6 +88,7 @@ func (a *algebra) about(e *tree.Expr) facts {
 }
 
 func (a *algebra) derive(e *tree.Expr) facts {
+	//exhaustive:enforce
 	switch e.Form {
 	case tree.Column:
 		return facts{}

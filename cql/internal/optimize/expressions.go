@@ -47,7 +47,7 @@ func (g *graph) isCheckedAnyway(n *node, name string) bool {
 		case *plan.Input:
 			return body.Time != nil && slices.Contains(body.Time.Columns, name)
 		case *plan.Filter, *plan.Previous:
-			if slices.Contains(needs(n, 0), name) {
+			if slices.Contains(n.Reads(0, n.input().Schema), name) {
 				return true
 			}
 		case *plan.Functor:

@@ -150,7 +150,7 @@ func pushFiltersIntoJoins(g *graph, n *node, f *plan.Filter) bool {
 		return false
 	}
 	on := f.Condition
-	if readsTime(on) || len(on.Tree().Columns()) == 0 {
+	if on.ReadsTime() || len(on.Tree().Columns()) == 0 {
 		return false
 	}
 	parts := on.Tree().Conjuncts()

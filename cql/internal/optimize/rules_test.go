@@ -221,6 +221,7 @@ func describe(op *plan.Operator) string {
 		if body.Where != "" {
 			return "where " + body.Where + ": " + plan.List(op.Schema.Names())
 		}
+	default:
 	}
 	return plan.List(op.Schema.Names())
 }

@@ -33,6 +33,7 @@ func chooseShardKeys(_ *graph, n *node, body plan.Body) bool {
 	case *plan.Join:
 		sharded := *body
 		n.Body, sharded.Sides = &sharded, shardedSides(body.Sides)
+	default:
 	}
 	return !reflect.DeepEqual(n.Body, body)
 }

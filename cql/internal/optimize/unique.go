@@ -40,7 +40,7 @@ func uniqueBy(n *node, columns []string, updating []bool) bool {
 	case *plan.Functor:
 		var sources []string
 		for i, e := range body.Exprs {
-			if updating[n.ID] && (e.Tree().Volatile || readsTime(e)) {
+			if updating[n.ID] && (e.Tree().Volatile || e.ReadsTime()) {
 				return false // a retraction may then differ from its row, which only a deduplication finds by its key
 			}
 			if e.Tree().IsColumn() && slices.Contains(columns, n.Schema[i].Name) {

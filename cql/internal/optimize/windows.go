@@ -51,6 +51,7 @@ func leadsToExpiries(n *node, visited map[*node]bool) bool {
 			if slices.ContainsFunc(body.Sides, func(side plan.Side) bool { return expires(side.Window) }) {
 				return true
 			}
+		default:
 		}
 		return leadsToExpiries(reader, visited)
 	})

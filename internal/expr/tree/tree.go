@@ -186,6 +186,7 @@ func seal(e Expr) *Expr {
 	e.Impure = e.Form == UserCall
 	e.Volatile = e.Overload != nil && e.Overload.Volatile
 	identity := appendText([]byte{byte(e.Form)}, e.Name)
+	//exhaustive:enforce
 	switch e.Form {
 	case Literal:
 		text, isText := e.Text()

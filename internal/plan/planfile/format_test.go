@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"path/filepath"
 	"reflect"
 	"regexp"
 	"slices"
@@ -133,6 +134,40 @@ func TestStructsThatAreCopiedByHand(t *testing.T) {
 		}
 		if got := strings.Join(fields, " "); got != want {
 			t.Errorf("%s has the fields %s, and plan files hold only %s", value, got, want)
+		}
+	}
+}
+
+// TestEveryOperatorCanBeLoaded fails when an operator is added to package plan, and not to bodies.
+func TestEveryOperatorCanBeLoaded(t *testing.T) {
+	known := map[string]bool{"Analytic": true} // a logical operator, which no finished plan has
+	for _, empty := range bodies {
+		known[reflect.TypeOf(empty()).Elem().Name()] = true
+	}
+	paths, _ := filepath.Glob("../*.go")
+	found := 0
+	for _, path := range paths {
+		source, err := os.ReadFile(path)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, match := range regexp.MustCompile(`\*(\w+)\) Traits\(\)`).FindAllSubmatch(source, -1) {
+			found++
+			if !known[string(match[1])] {
+				t.Errorf("plan.%s is not in bodies", match[1])
+			}
+		}
+	}
+	if found != len(known) {
+		t.Errorf("package plan has %d operators, and %d are known here", found, len(known))
+	}
+}
+
+func TestEveryOperatorHasItsTraits(t *testing.T) {
+	for kind, empty := range bodies {
+		traits := empty().Traits()
+		if traits.Time == 0 || traits.State == 0 || traits.Emits == 0 || traits.State == plan.WindowState && traits.Horizon == nil {
+			t.Errorf("%s leaves out one of its traits: %+v", kind, traits)
 		}
 	}
 }

@@ -1,19 +1,9 @@
 package plan
 
 import (
-	"fmt"
-	"time"
-
 	"github.com/beamcql/beamcql/internal/data/chrono"
 	"github.com/beamcql/beamcql/internal/data/enum"
 )
-
-// Retime gives each row the clock's time, for what follows PROCTIME(). A row whose own time is later keeps that,
-// so none falls behind the watermark. Its schema is its input's.
-type Retime struct{}
-
-// Kind names the operator.
-func (*Retime) Kind() string { return "retime" }
 
 // Interval makes a Join pair a left row with the right rows whose time is from Lower to Upper milliseconds after its own.
 // A row is padded only once that time has passed without a match. The sides' windows are those of Window.
@@ -29,10 +19,10 @@ func (i Interval) Window(side int) Window {
 	return Window{Text: "a row is kept for " + milliseconds(ahead), Measure: ByTime, Size: ahead + 1}
 }
 
-// Dating is which time the results of an interval join have.
+// Dating says which time the results of an interval join get.
 type Dating uint8
 
-// The datings. With a side's, the results trail the watermark by as long as that side's rows are kept.
+// The datings. With ByLeft or ByRight, the results trail the watermark by as long as that side's rows are kept.
 const (
 	ByCause Dating = iota // the later row's; for a padded row, the end of its interval
 	ByLeft
@@ -50,15 +40,14 @@ func (d *Dating) UnmarshalText(text []byte) error { return datingNames.Unmarshal
 // DatingBy returns the dating by a side.
 func DatingBy(side int) Dating { return ByLeft + Dating(side) }
 
-// milliseconds words a length of time.
-func milliseconds(n int64) string {
-	if n != 0 && n%chrono.MillisPerDay == 0 {
-		return fmt.Sprintf("%dd", n/chrono.MillisPerDay)
+// horizon returns the replay horizon of an interval join. A row that is padded at the end of its interval must have met
+// all the rows since its start.
+func (i Interval) horizon(sides []Side) int64 {
+	after, before := max(i.Upper, 0), max(-i.Lower, 0)
+	if sides[0].Outer || sides[1].Outer {
+		return after + before
 	}
-	if days := n / chrono.MillisPerDay; days != 0 {
-		return fmt.Sprintf("%dd%s", days, milliseconds(max(n, -n)%chrono.MillisPerDay))
-	}
-	return (time.Duration(n) * time.Millisecond).String()
+	return max(after, before)
 }
 
 func (d *description) interval(i *Interval) {
@@ -81,18 +70,4 @@ func (v *validator) interval(j *Join) {
 	for _, name := range []string{Change, Pair, Emission} {
 		require(v.op.Schema.Index(name) < 0, "an interval join does not give the column %s", name)
 	}
-}
-
-// sqlWindow checks what SQL's windows add to CQL's.
-func sqlWindow(w Window, a *Aggregate) {
-	periodic := w.Measure == ByTime && w.Batch
-	require(periodic || w.Offset == 0 && !w.Cumulative, "only batches on row time can have an offset or be cumulative")
-	require(!w.Cumulative || w.Size%w.Every == 0, "the size of a cumulative window must be a whole number of steps")
-	inRange("the window's offset", w.Offset, -MaxWindowDays*chrono.MillisPerDay, MaxWindowDays*chrono.MillisPerDay)
-	require(!w.Touching || w.Measure == BySession && a != nil, "only the sessions of an aggregate can touch")
-	if w.Peers {
-		require(a != nil && a.Shape == PerRow && a.Where == "" && !a.Bounds && !a.Marks, "a frame gives each row its aggregates, and does no more")
-		require((w.Measure == ByTime || w.Measure == Unbounded) && !w.Batch && w.SortBy == "" && !w.ExcludeNow, "a frame must slide on row time")
-	}
-	require(a == nil || !a.Prompt || periodic && a.Shape == PerRow && len(a.Calls) == 0 && !a.Marks, "only rows that wait for nothing can be prompt")
 }

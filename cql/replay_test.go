@@ -37,7 +37,7 @@ func TestReachOfSQLOnTime(t *testing.T) {
 			t.Errorf("%s: %v", query, diagnostics)
 			continue
 		}
-		millis, forgetful := steps[len(steps)-1].Plan.Reach(0)
+		millis, forgetful := steps[len(steps)-1].Plan.ReplayHorizon(0)
 		got := []string{fmt.Sprint(millis)}
 		for _, op := range forgetful {
 			got = append(got, op.Body.Kind())

@@ -1,0 +1,94 @@
+package plan
+
+import (
+	"slices"
+
+	"github.com/beamcql/beamcql/internal/connector"
+	"github.com/beamcql/beamcql/internal/data/types"
+	"github.com/beamcql/beamcql/internal/format"
+)
+
+// Input reads a source.
+type Input struct {
+	Source   connector.Source `json:"source"`
+	Format   format.Config    `json:"format,omitzero"` // none for elements that have columns of their own
+	Declared types.Schema     `json:"declared,omitempty"`
+	Decoded  []int            `json:"decoded,omitempty"` // for each column of the operator's schema, its index in Declared
+	Time     *Expr            `json:"time,omitzero"`     // a TIMESTAMP; nil if the rows have no clock
+	// TimeIsColumn means that a column shows the row's time, as that of a table's WATERMARK does. It matters only for a bound
+	// PCollection, whose rows' times may otherwise be moved into their Beam windows.
+	TimeIsColumn bool `json:"-"`
+}
+
+// Kind names the operator.
+func (*Input) Kind() string { return "input" }
+
+// Traits implements Body.
+func (i *Input) Traits() Traits {
+	t := Traits{Time: IgnoresTime, State: NoState, Emits: Inserts}
+	if i.Source.Upserts {
+		t.Emits = Changelog
+	}
+	return t
+}
+
+func (*Input) reads(int, types.Schema) []string { return nil }
+
+func (i *Input) narrow(op *Operator, wanted Wanted) []string {
+	needed := func(column string) bool {
+		return wanted(column) || i.Time != nil && slices.Contains(i.Time.Columns, column)
+	}
+	narrowed := *i
+	narrowed.Decoded = keep(i.Decoded, op.Schema, needed)
+	op.Body = &narrowed
+	op.keepColumns(needed)
+	return nil
+}
+
+func (i *Input) mapExprs(f func(Expr) Expr) Body {
+	mapped := *i
+	mapped.Time = mapOptional(i.Time, f)
+	return &mapped
+}
+
+func (i *Input) validate(v *validator) {
+	v.schemas(0, 0)
+	succeed("its source", i.Source.Check(i.Declared))
+	if i.Source.Path == "-" {
+		require(!v.stdin, "an earlier operator reads standard input too")
+		v.stdin = true
+	}
+	config := &i.Format
+	if user := i.Source.User(); user.Typed() {
+		require(i.Format.Name == "", "%s takes no format", i.Source.Name)
+		config = nil
+	}
+	declared(i.Declared, nil)
+	var payload types.Schema
+	for _, n := range i.Source.Envelope.Payload(i.Declared) {
+		payload = append(payload, i.Declared[n])
+	}
+	if payload != nil {
+		declared(payload, config)
+		suits(payload, false, i.Source.User(), config)
+	}
+	require(len(i.Decoded) == len(v.op.Schema), "it must decode as many columns as its schema has")
+	for n, index := range i.Decoded {
+		inRange("the index of a decoded column", index, 0, len(i.Declared)-1)
+		require(n == 0 || i.Decoded[n-1] < index, "its decoded columns are not in the declared order")
+		c, want := v.op.Schema[n], i.Declared[index].Type
+		require(c.Type == want, "its column %s is %s, and is declared %s", c.Name, c.Type, want)
+	}
+	notEmission(v.op.Schema.Names()...)
+	if i.Time != nil {
+		v.expr(*i.Time, v.op.Schema, types.Timestamp.Type())
+	}
+}
+
+func (i *Input) explain(d *description) {
+	d.say("reads", "stream %s: %s, decoding %d of %d columns",
+		d.op.Stream, connection(i.Source.Name, i.Source.Target(), &i.Format), len(i.Decoded), len(i.Declared))
+	if i.Time != nil {
+		d.say("time", "%s", i.Time.CEL)
+	}
+}
