@@ -39,6 +39,19 @@ func checkRunner(ctx context.Context, steps []plan.Step, options RunOptions) (fa
 	return faults
 }
 
+// checkInputsElsewhere says which inputs of a plan no cluster's workers can read, unless it is translated for that cluster.
+func checkInputsElsewhere(p *plan.Plan) (faults error) {
+	for _, op := range p.Operators {
+		if _, isInput := op.Body.(*plan.Input); isInput {
+			faults = errors.Join(faults, at(op, checkElsewhere(op, RunOptions{SharedFiles: true})))
+		}
+	}
+	if faults != nil {
+		return fmt.Errorf("%w\n  hint: to translate a query for a runner such as Dataflow, give it sdk.RunsOn", faults)
+	}
+	return nil
+}
+
 // checkElsewhere says what an operator needs of this process or this machine.
 func checkElsewhere(op *plan.Operator, options RunOptions) error {
 	orLoopback := "; or run with --workers loopback"

@@ -39,9 +39,15 @@ func execute(
 	if err != nil {
 		return total(nil), err
 	}
-	launching.Live, launching.Pool = launching.Live || c.live, job.TuningOf(ctx).Pool
+	launching.Live, launching.Pool = launching.Live || c.live, options.tuning.Pool
+	for _, config := range c.configs {
+		if config.LocalOnly != "" && launching.Remote() {
+			return total(nil), errors.New(config.LocalOnly)
+		}
+	}
 	for _, local := range c.locals() {
 		local.Stdout, local.Control, local.OnLocalRunner = options.Stdout, job.ControlOf(ctx), launching.IsLocal()
+		local.InOneProcess = !launching.Remote() && launching.Pool == ""
 	}
 	defer func() {
 		if leftRunning := launching.Detach && err == nil || errors.Is(err, launch.ErrNotStopped); !leftRunning {

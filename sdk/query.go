@@ -20,6 +20,7 @@ import (
 	"github.com/beamcql/beamcql/internal/data/gotype"
 	"github.com/beamcql/beamcql/internal/plan"
 	"github.com/beamcql/beamcql/internal/plan/planfile"
+	"github.com/beamcql/beamcql/internal/run/job"
 	"github.com/beamcql/beamcql/translate"
 )
 
@@ -59,7 +60,7 @@ func Apply(s beam.Scope, file, script string, with ...Option) error {
 	if err != nil {
 		return err
 	}
-	config, err := prepare(context.Background(), p, RunOptions{})
+	config, err := a.configure(p)
 	if err != nil {
 		return err
 	}
@@ -81,8 +82,25 @@ type application struct {
 	ends       []*translate.End
 	delays     map[string]time.Duration // by lower-case stream
 	outputs    map[*translate.End]*beam.PCollection
+	runner     *RunOptions // nil if it is not known
 	warnings   *[]cql.Diagnostic
 	fault      error
+}
+
+// configure returns the configuration for the runner of RunsOn, or else one that suits any runner.
+func (a *application) configure(p *plan.Plan) (job.Config, error) {
+	if a.runner != nil {
+		if err := checkRunner(context.Background(), []plan.Step{{Plan: p}}, *a.runner); err != nil {
+			return job.Config{}, err
+		}
+		return prepare(p, *a.runner)
+	}
+	config, err := prepare(p, RunOptions{})
+	config.MayBeRemote = true
+	if refusal := checkInputsElsewhere(p); refusal != nil {
+		config.LocalOnly = refusal.Error()
+	}
+	return config, err
 }
 
 func (a *application) compile(file, script string) (*plan.Plan, error) {
@@ -259,6 +277,19 @@ func CompileWith(options cql.Options) Option {
 			return errors.New("CompileWith is given twice")
 		}
 		a.options, a.configured = options, true
+		return nil
+	}}
+}
+
+// RunsOn says with which options the pipeline will run, by [Run] or by Beam. The script is then checked and translated as
+// for that runner: its shards follow the parallelism, and Dataflow reads and writes Pub/Sub itself.
+// Without it the translation suits any runner, but Pub/Sub, followed files and standard input need workers in this process.
+func RunsOn(options RunOptions) Option {
+	return Option{func(a *application) error {
+		if a.runner != nil {
+			return errors.New("RunsOn is given twice")
+		}
+		a.runner = &options
 		return nil
 	}}
 }

@@ -48,6 +48,13 @@ type RunOptions struct {
 
 	local  *launch.Background // the jobs of a session, or of a script that runs several at once
 	values bool               // Stdout is for Rows
+	tuning job.Tuning
+}
+
+// Tuned returns options that vary a job as this module's tests need. Its second parameter's type is not public.
+func Tuned(options RunOptions, tuning job.Tuning) RunOptions {
+	options.tuning = tuning
+	return options
 }
 
 // Run runs the script's applications one after another, and stops at the first that fails. On a local runner a live one
@@ -90,16 +97,22 @@ func build(ctx context.Context, step plan.Step, options RunOptions, before Summa
 	p := step.Plan
 	total := func(counters []launch.Counter) Summary { return before.plus(p, counters) }
 	launching := options.launching(ctx, p)
-	config, err := prepare(ctx, p, options)
+	config, err := prepare(p, options)
 	if err != nil {
 		return nil, err
 	}
 	if err := checkDatabases(ctx, p, config); err != nil {
 		return nil, err
 	}
-	config.Embedded = config.Pool == "" && options.isEmbedded()
+	config.Embedded = options.tuning.Pool == "" && options.isEmbedded()
+	config.Local().Tuning = options.tuning
 	pipeline, root := beam.NewPipelineWithRoot()
-	if err := translate.Build(root, p, config); err != nil {
+	err = translate.Build(root, p, config)
+	if err == nil {
+		err = makeRoom(ctx, step, launching, options.local)
+	}
+	if err != nil {
+		config.Release()
 		return nil, err
 	}
 	return func(ctx context.Context) (Summary, error) {
@@ -108,7 +121,7 @@ func build(ctx context.Context, step plan.Step, options RunOptions, before Summa
 			return before, err
 		}
 		return summary, err
-	}, makeRoom(ctx, step, launching, options.local)
+	}, nil
 }
 
 // isEmbedded reports whether the runner schedules bundles in this process, and never retries one.
@@ -121,19 +134,19 @@ func (o RunOptions) launching(ctx context.Context, p *plan.Plan) launch.Options 
 	launching := o.runner()
 	launching.Notice = (&job.Local{Control: job.ControlOf(ctx)}).Notice
 	if p != nil {
-		launching.JobName, launching.Live, launching.Endless = p.Name, job.TuningOf(ctx).Live || p.Live(), endless(p, launching)
+		launching.JobName, launching.Live, launching.Endless = p.Name, o.tuning.Live || p.Live(), endless(p, launching)
 	}
 	return launching
 }
 
 // prepare checks a plan's files, and decides from their size how many cores to use.
-func prepare(ctx context.Context, p *plan.Plan, options RunOptions) (job.Config, error) {
+func prepare(p *plan.Plan, options RunOptions) (job.Config, error) {
 	dir, err := filepath.Abs(options.Dir)
 	if err != nil {
 		return job.Config{}, err
 	}
-	config := job.New(p, dir, job.TuningOf(ctx))
-	config.Remote, config.Cluster = options.runner().Remote(), options.cluster()
+	config := job.New(p, dir, options.tuning)
+	config.MayBeRemote, config.Cluster = options.runner().Remote(), options.cluster()
 	config.Values = options.values
 	if file, ok := options.Stdout.(interface{ Fd() uintptr }); ok {
 		config.Table = term.IsTerminal(int(file.Fd()))

@@ -108,15 +108,15 @@ func TestApplyRefuses(t *testing.T) {
 func TestSplittingKeepsRowsAndLines(t *testing.T) {
 	input := quotedLines(500)
 	for _, tuning := range []job.Tuning{{Lanes: 1, PieceBytes: 7}, {Lanes: 3, PieceBytes: 100, BlockRows: 3}, {Lanes: 8, PieceBytes: 1000}} {
-		ctx, dir := job.WithTuning(t.Context(), tuning), folderWith(t, input)
-		summary, err := compile(t, copyScript).Run(ctx, sdk.RunOptions{Dir: dir})
+		ctx, dir := t.Context(), folderWith(t, input)
+		summary, err := compile(t, copyScript).Run(ctx, sdk.Tuned(sdk.RunOptions{Dir: dir}, tuning))
 		if err != nil || summary.BytesRead != int64(len(input)) || summary.BytesTotal != summary.BytesRead {
 			t.Fatalf("%+v: %+v, %v", tuning, summary, err)
 		}
 		wantOutput(t, dir, input)
 
 		dir = folderWith(t, input+"oops,x\n"+input[:len(input)/9])
-		_, err = compile(t, copyScript).Run(ctx, sdk.RunOptions{Dir: dir})
+		_, err = compile(t, copyScript).Run(ctx, sdk.Tuned(sdk.RunOptions{Dir: dir}, tuning))
 		if err == nil || !strings.HasPrefix(err.Error(), "in.csv:1001: ") {
 			t.Errorf("%+v: got %v, want a bad row at line 1001", tuning, err)
 		}
@@ -134,7 +134,7 @@ func TestOutputLargerThanOneRunIsMerged(t *testing.T) {
 	}
 	dir := folderWith(t, shuffled.String())
 	script := compile(t, strings.Replace(copyScript, "'in.csv'", "'in.csv', event.time = 'n'", 1))
-	if _, err := script.Run(job.WithTuning(t.Context(), job.Tuning{Lanes: 1}), sdk.RunOptions{Dir: dir}); err != nil {
+	if _, err := script.Run(t.Context(), sdk.Tuned(sdk.RunOptions{Dir: dir}, job.Tuning{Lanes: 1})); err != nil {
 		t.Fatal(err)
 	}
 	wantOutput(t, dir, ascending.String())
@@ -142,13 +142,14 @@ func TestOutputLargerThanOneRunIsMerged(t *testing.T) {
 
 func TestCancelledJobLeavesNothing(t *testing.T) {
 	dir := folderWith(t, quotedLines(100))
-	ctx, cancel := context.WithCancel(job.WithTuning(t.Context(), job.Tuning{Live: true, KeepOpen: true}))
+	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
-	_, err := compile(t, copyScript).Run(ctx, sdk.RunOptions{Dir: dir, Progress: func(s sdk.Summary) {
+	options := sdk.RunOptions{Dir: dir, Progress: func(s sdk.Summary) {
 		if s.Streams[1].Out == 100 {
 			cancel()
 		}
-	}})
+	}}
+	_, err := compile(t, copyScript).Run(ctx, sdk.Tuned(options, job.Tuning{Live: true, KeepOpen: true}))
 	if !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v, want it cancelled", err)
 	}

@@ -146,7 +146,7 @@ func (f *statefulFn) load(states state.Provider, key int64) (*shard, error) {
 func (f *statefulFn) store(ctx context.Context, states state.Provider, clock timers.Provider, key int64, s *shard, entries ...[]byte) error {
 	var err error
 	snapshot, replace := s.Journal.Compact(s.buffer)
-	if f.Job.Embedded && !f.Job.Forgetful { // nothing would read the bag; the journal only measures the state
+	if f.Job.Embedded && !f.Job.Tuning().Forgetful { // nothing would read the bag; the journal only measures the state
 		entries = nil
 	} else if replace {
 		err, entries = f.Entries.Clear(states), [][]byte{snapshot}
@@ -161,7 +161,7 @@ func (f *statefulFn) store(ctx context.Context, states state.Provider, clock tim
 	s.Token = rand.Text()
 	encoded, encodeErr := json.Marshal(s.head)
 	err = errors.Join(err, encodeErr, f.Head.Write(states, encoded))
-	if err == nil && !f.Job.Forgetful {
+	if err == nil && !f.Job.Tuning().Forgetful {
 		f.Job.Local().Cache.Store(cacheKey{f.ID, key}, s)
 	}
 	return f.Fail(err)
@@ -217,7 +217,7 @@ func (f *statefulFn) dueTimer(s *shard) timer {
 	if due == window.EndOfTime || due > f.horizon(s) || f.Operator.OnArrival {
 		return timer{}
 	}
-	if f.Job.Prompt {
+	if f.Job.Tuning().ExactTimers {
 		return timer{At: due + 1, Hold: s.buffer.Earliest()}
 	}
 	next := timer{At: tickOf(due+(max(s.Reached, due+farBehind)-due-farBehind)/2) + tick, Hold: tickOf(s.buffer.Earliest())}

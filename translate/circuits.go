@@ -51,7 +51,7 @@ func planCircuits(p *plan.Plan, config job.Config) circuits {
 		if isFeed {
 			own.Readers += input.Source.Readers()
 		}
-		own.Blind = own.Blind || input != nil && !isFeed && (input.Source.Live() || input.Source.Elements()) || config.Remote && own.Readers > 1
+		own.Blind = own.Blind || input != nil && !isFeed && (input.Source.Live() || input.Source.Elements())
 		if commits(op) {
 			own.Committed = append(own.Committed, live.Committed{Label: op.Label, Source: input.Source})
 			_, operators := p.ReplayHorizon(id)

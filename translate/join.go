@@ -29,7 +29,7 @@ func (s step) join(j *plan.Join) (transforms.Flow, error) {
 	first := j.Sides[0].Window
 	inputs[0].Paired = first.Measure == plan.ByChanges || first.Assigned
 	switch {
-	case !j.Batches() || s.config.MayBeLate && first.Measure == plan.ByTime:
+	case !j.Batches() || s.batchesInState() && first.Measure == plan.ByTime:
 		return transforms.Ordered(s.scope, s.config, op, shards, inputs...), nil
 	case s.config.Live && first.Measure == plan.Unbounded && !j.Undated:
 		return transforms.Flow{}, errLiveBatch

@@ -45,7 +45,7 @@ func planTiming(p *plan.Plan, config job.Config) timing {
 			op.Windowless() && p.Settings.StateTTL > 0 // state expires by the watermark
 		t.eventTime[op.ID] = needs && !retimed[op.ID]
 	}
-	if !config.WritesAsItGoes() || config.Timeline != "" { // tests replay their rows, and expect those of a bounded job
+	if !config.WritesAsItGoes() || config.Tuning().Timeline != nil { // tests replay their rows, and expect those of a bounded job
 		return t
 	}
 

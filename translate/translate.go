@@ -65,9 +65,8 @@ func Build(s beam.Scope, p *plan.Plan, config job.Config, ends ...*End) (err err
 	if p.EndingLimits() != nil { // it reads more rows than it uses
 		p = p.ReadOnly()
 	}
-	config.MayBeLate = config.Live && (config.MayBeLate || slices.ContainsFunc(p.Operators, func(op *plan.Operator) bool { return readsElements(config, op) }))
 	var events beam.PCollection
-	if config.Timeline != "" {
+	if config.Tuning().Timeline != nil {
 		if events, err = elementio.Play(s, config); err != nil {
 			return err
 		}

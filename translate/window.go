@@ -3,6 +3,7 @@ package translate
 import (
 	"cmp"
 	"errors"
+	"slices"
 
 	"github.com/beamcql/beamcql/internal/operator/window"
 	"github.com/beamcql/beamcql/internal/plan"
@@ -10,6 +11,13 @@ import (
 )
 
 var errLiveBatch = errors.New("RANGE UNBOUNDED BATCH waits for the end of its input, so on live input nothing can use its results' time")
+
+// batchesInState reports whether a live job's batches wait in the stateful DoFn, and not in Beam's windows. They do if an
+// input is a PCollection, whose watermark may be wrong: a GroupByKey would drop a late row without a word.
+func (s step) batchesInState() bool {
+	readsPCollection := slices.ContainsFunc(s.plan.Operators, func(op *plan.Operator) bool { return readsElements(s.config, op) })
+	return s.config.Live && (readsPCollection || s.config.Tuning().BatchesInState)
+}
 
 func (s step) shards(d plan.Distribution) int {
 	if d.Keyed && len(d.Fields) == 0 {
@@ -44,7 +52,7 @@ func (s step) aggregate(a *plan.Aggregate) (transforms.Flow, error) {
 		return s.updatingAggregate(a), nil
 	case a.Prompt:
 		return transforms.AssignBatches(s.scope, s.config, s.context, a, s.lanes()), nil
-	case !a.Window.Periodic() || len(s.lanes()) == 0 || s.config.MayBeLate && !final:
+	case !a.Window.Periodic() || len(s.lanes()) == 0 || s.batchesInState() && !final:
 		return s.ordered(window.Operator{Context: s.context, Aggregate: a}, a.Distribution), nil
 	case s.config.Live && final && !a.Undated:
 		return transforms.Flow{}, errLiveBatch
@@ -70,7 +78,7 @@ func (s step) rank(r *plan.Rank) transforms.Flow {
 	switch {
 	case !r.Thins() || !r.Scattered || len(s.lanes()) == 0:
 		return transforms.Rank(s.scope, s.config, s.context, r, s.lanes())
-	case s.config.MayBeLate && !r.Final:
+	case s.batchesInState() && !r.Final:
 		return s.ordered(window.Operator{Context: s.context, Rank: r}, plan.Distribution{Keyed: true})
 	}
 	return transforms.GatherAndRank(s.scope, s.config, s.context, r, s.lanes())

@@ -53,7 +53,7 @@ var localModes = []mode{
 	{name: "scattered", tuning: job.Tuning{Lanes: 2, Shards: 3, BlockRows: 2, PieceBytes: 24}},
 	{name: "live", options: cqltest.Options{Live: true}},
 	{name: "unoptimized", compiling: cql.Options{NoOptimize: true}},
-	{name: "unoptimized_live", options: cqltest.Options{Live: true}, tuning: job.Tuning{MayBeLate: true}, compiling: cql.Options{NoOptimize: true}},
+	{name: "unoptimized_live", options: cqltest.Options{Live: true}, tuning: job.Tuning{BatchesInState: true}, compiling: cql.Options{NoOptimize: true}},
 	{name: "reloaded", reloaded: true},
 }
 
@@ -77,6 +77,13 @@ func (m mode) compile(file, script string) (steps []plan.Step, err error) {
 	return steps, err
 }
 
+// tuned returns the mode's tuning, as live as its options say.
+func (m mode) tuned() job.Tuning {
+	tuning := m.tuning
+	tuning.Live = m.options.Live
+	return tuning
+}
+
 func (m mode) run(t *testing.T, cases []string) {
 	t.Run(m.name, func(t *testing.T) {
 		for _, path := range cases {
@@ -84,8 +91,8 @@ func (m mode) run(t *testing.T, cases []string) {
 				if m.options.Runner != "flink" {
 					t.Parallel()
 				}
-				options := harness.Options{Runner: m.options.Runner, Endpoint: m.options.Endpoint, Workers: m.workers, Live: m.options.Live}
-				if err := harness.RunCase(job.WithTuning(t.Context(), m.tuning), path, options, m.compile); err != nil {
+				options := harness.Options{Runner: m.options.Runner, Endpoint: m.options.Endpoint, Workers: m.workers, Tuning: m.tuned()}
+				if err := harness.RunCase(t.Context(), path, options, m.compile); err != nil {
 					t.Error(err)
 				}
 			})
@@ -144,7 +151,7 @@ func TestCasesOnFlink(t *testing.T) {
 	options.Live = true
 	mode{name: "live", options: options}.run(t, cases)
 	mode{name: "live_in_processes", options: options, workers: "process"}.run(t, inGo)
-	mode{name: "batches_in_state", options: options, tuning: job.Tuning{MayBeLate: true}}.run(t, []string{"testdata/spec_limit_by.txtar", "testdata/spec_batchjoin_full.txtar"})
+	mode{name: "batches_in_state", options: options, tuning: job.Tuning{BatchesInState: true}}.run(t, []string{"testdata/spec_limit_by.txtar", "testdata/spec_batchjoin_full.txtar"})
 }
 
 // The source never ends, so the rows can only have come by the watermark, through both queries' timers.
@@ -167,8 +174,9 @@ func TestLiveRowsArriveWhileTheSourceIsOpen(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			ctx, cancel := context.WithCancel(job.WithTuning(t.Context(), job.Tuning{Live: true, KeepOpen: true}))
+			ctx, cancel := context.WithCancel(t.Context())
 			defer cancel()
+			options = sdk.Tuned(options, job.Tuning{Live: true, KeepOpen: true})
 			var arrived int64
 			options.Progress = func(s sdk.Summary) {
 				arrived = s.Streams[len(s.Streams)-1].Out

@@ -2,7 +2,6 @@ package conformance
 
 import (
 	"compress/gzip"
-	"context"
 	"fmt"
 	"io"
 	"os"
@@ -60,7 +59,7 @@ func connectorCases(t *testing.T, file string) (cases []connectorCase) {
 }
 
 // run returns the file out, whose whole path a script can write as $OUT, and all that was said.
-func (c connectorCase) run(ctx context.Context, t *testing.T, m mode) (rows, said string, err error) {
+func (c connectorCase) run(t *testing.T, m mode) (rows, said string, err error) {
 	dir := t.TempDir()
 	for name, text := range c.files {
 		if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o666); err != nil {
@@ -74,9 +73,7 @@ func (c connectorCase) run(ctx context.Context, t *testing.T, m mode) (rows, sai
 	var printed strings.Builder
 	var summary sdk.Summary
 	if err == nil {
-		summary, err = harness.Run(ctx, steps, sdk.RunOptions{Dir: dir, Runner: m.options.Runner, Stdout: &printed}, func(tuning *job.Tuning) {
-			tuning.Live = m.options.Live
-		})
+		summary, err = harness.Run(t.Context(), steps, sdk.RunOptions{Dir: dir, Runner: m.options.Runner, Stdout: &printed}, m.tuned())
 	}
 	written, _ := os.ReadFile(out) // a script that fails leaves none
 	rolled, _ := filepath.Glob(filepath.Join(out, "part-*"))
@@ -88,11 +85,11 @@ func (c connectorCase) run(ctx context.Context, t *testing.T, m mode) (rows, sai
 }
 
 func TestUsersConnectors(t *testing.T) {
-	elsewhere := mode{name: "remote", tuning: job.TuningOf(remote.Start(t, remote.Equipped))}
+	elsewhere := mode{name: "remote", tuning: remote.Start(t, remote.Equipped)}
 	for _, m := range append([]mode{elsewhere}, localModes...) {
 		for _, c := range connectorCases(t, "rows.txt") {
 			t.Run(m.name+"/"+c.name, func(t *testing.T) {
-				if rows, said, err := c.run(job.WithTuning(t.Context(), m.tuning), t, m); rows != c.rows || err != nil {
+				if rows, said, err := c.run(t, m); rows != c.rows || err != nil {
 					t.Errorf("got\n%s%s\nwant\n%s", rows, said, c.rows)
 				}
 			})
@@ -100,10 +97,10 @@ func TestUsersConnectors(t *testing.T) {
 	}
 }
 
-func checkMessages(ctx context.Context, t *testing.T, file string, m mode) {
+func checkMessages(t *testing.T, file string, m mode) {
 	for _, c := range connectorCases(t, file) {
 		t.Run(c.name, func(t *testing.T) {
-			rows, said, _ := c.run(ctx, t, m)
+			rows, said, _ := c.run(t, m)
 			if rows != c.rows || strings.Contains(said, "hunter2") {
 				t.Errorf("got\n%s%s\nwant\n%s", rows, said, c.rows)
 			}
@@ -116,7 +113,7 @@ func checkMessages(ctx context.Context, t *testing.T, file string, m mode) {
 	}
 }
 
-func TestFaultsOfConnectors(t *testing.T) { checkMessages(t.Context(), t, "faults.txt", mode{}) }
+func TestFaultsOfConnectors(t *testing.T) { checkMessages(t, "faults.txt", mode{}) }
 
 func TestFilesOfAUsersFormat(t *testing.T) {
 	const script = `CREATE INPUT STREAM s (n INT) SERDE Pairs SOURCE FileInput PROPERTIES (path = 'in*');
@@ -127,28 +124,28 @@ func TestFilesOfAUsersFormat(t *testing.T) {
 	if _, err := io.WriteString(packer, lines); err != nil || packer.Close() != nil {
 		t.Fatal(err)
 	}
-	ctx := job.WithTuning(t.Context(), job.Tuning{Lanes: 2, BlockRows: 7, PieceBytes: 100})
+	scattered := mode{tuning: job.Tuning{Lanes: 2, BlockRows: 7, PieceBytes: 100}}
 	for want, files := range map[string]map[string]string{
 		"1000\n":           {"in": lines, "in.gz": packed.String()},
 		"in:1001: bad row": {"in": lines + "n=x\n" + lines},
 		"in: line 2: the record is longer than 16 MiB": {"in": "n=1\n" + strings.Repeat("x", format.MaxRecordBytes+1)},
 	} {
-		if rows, said, _ := (connectorCase{script: script, files: files}).run(ctx, t, mode{}); rows != want && !strings.Contains(said, want) {
+		if rows, said, _ := (connectorCase{script: script, files: files}).run(t, scattered); rows != want && !strings.Contains(said, want) {
 			t.Errorf("got %s%s, want %s", rows, said, want)
 		}
 	}
 }
 
 func TestFormatsMissingOnAWorker(t *testing.T) {
-	checkMessages(remote.Start(t, remote.Bare), t, "missing.txt", mode{})
+	checkMessages(t, "missing.txt", mode{tuning: remote.Start(t, remote.Bare)})
 }
 
 func TestLiveSources(t *testing.T) {
-	checkMessages(t.Context(), t, "live.txt", mode{})
+	checkMessages(t, "live.txt", mode{})
 	const script = "CREATE INPUT STREAM s (n INT) SOURCE LiveTexts PROPERTIES (records = '1'); INSERT INTO p SELECT sum(n) AS n FROM s[ROWS 2];"
 	direct := mode{}
 	direct.options.Runner = "direct"
-	_, _, runErr := connectorCase{script: script + "SELECT n FROM p"}.run(t.Context(), t, direct)
+	_, _, runErr := connectorCase{script: script + "SELECT n FROM p"}.run(t, direct)
 	p, s := beam.NewPipelineWithRoot()
 	if err := sdk.Apply(s, "q.cql", script, sdk.Output[int]("p", new(beam.PCollection))); err != nil {
 		t.Fatal(err)
@@ -176,7 +173,7 @@ func TestCompilingBuildsNoConnector(t *testing.T) {
 func TestEditedPlansWithConnectors(t *testing.T) {
 	saved, _, err := connectorCase{script: `CREATE INPUT STREAM s (page STRING, millis INT) SOURCE Visits PROPERTIES (visit.count = 2);
 		CREATE OUTPUT STREAM o (page STRING, millis INT) SERDE Pairs PROPERTIES (sign = ':') SINK SaveTexts PROPERTIES (path = 'x');
-		INSERT INTO o SELECT * FROM s; EXPLAIN APPLICATION a 'out';`}.run(t.Context(), t, mode{})
+		INSERT INTO o SELECT * FROM s; EXPLAIN APPLICATION a 'out';`}.run(t, mode{})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -192,7 +189,7 @@ func TestEditedPlansWithConnectors(t *testing.T) {
 		{`"page"`, `"leaf"`, "conformance.visit has no field for column leaf"},
 	} {
 		c := connectorCase{script: "LOAD APPLICATION 'a.json';", files: map[string]string{"a.json": strings.ReplaceAll(saved, edit[0], edit[1])}}
-		if _, said, _ := c.run(t.Context(), t, mode{}); !strings.Contains(said, edit[2]) {
+		if _, said, _ := c.run(t, mode{}); !strings.Contains(said, edit[2]) {
 			t.Errorf("%s in place of %s gives %s, want %s", edit[1], edit[0], said, edit[2])
 		}
 	}
@@ -204,26 +201,26 @@ func init() { register.Function1x0(discard) }
 
 func discard(beam.T) {}
 
-func queryVisits[T any](ctx context.Context, query string, use func(beam.Scope, beam.PCollection) error) error {
+func queryVisits[T any](t *testing.T, tuning job.Tuning, query string, use func(beam.Scope, beam.PCollection) error) error {
 	p, s := beam.NewPipelineWithRoot()
 	rows, err := sdk.Query[T](s, query, sdk.Bounded("visits", beam.ParDo(s, &visitsFn{Count: 3}, beam.Impulse(s))))
 	if err == nil {
 		err = use(s, rows)
 	}
 	if err == nil {
-		_, err = sdk.Run(ctx, p, sdk.RunOptions{})
+		_, err = sdk.Run(t.Context(), p, sdk.Tuned(sdk.RunOptions{}, tuning))
 	}
 	return err
 }
 
 func TestQueryInAnotherProcess(t *testing.T) {
-	ctx, out := remote.Start(t, remote.Bare), filepath.Join(t.TempDir(), "out")
-	err := queryVisits[visit](ctx, "SELECT page, sum(millis) AS millis, split(page, ',') AS tags FROM visits[RANGE 1 MINUTE BATCH] GROUP BY page",
+	elsewhere, out := remote.Start(t, remote.Bare), filepath.Join(t.TempDir(), "out")
+	err := queryVisits[visit](t, elsewhere, "SELECT page, sum(millis) AS millis, split(page, ',') AS tags FROM visits[RANGE 1 MINUTE BATCH] GROUP BY page",
 		func(s beam.Scope, rows beam.PCollection) error { return save(s, saveFn{Path: out}, rows) })
 	if got, _ := os.ReadFile(out); string(got) != "59999:{a 20 [a]}\n59999:{b 10 [b]}\n" || err != nil {
 		t.Errorf("got %q, %v", got, err)
 	}
-	err = queryVisits[stranger](ctx, "SELECT page FROM visits", func(s beam.Scope, rows beam.PCollection) error {
+	err = queryVisits[stranger](t, elsewhere, "SELECT page FROM visits", func(s beam.Scope, rows beam.PCollection) error {
 		beam.ParDo0(s, discard, rows)
 		return nil
 	})

@@ -1,7 +1,6 @@
 package conformance
 
 import (
-	"context"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -32,7 +31,7 @@ func TestUsersFunctions(t *testing.T) {
 }
 
 // runQuery runs statements over a stream s of the numbers n from 1 to 4, and returns what they write to the stream o.
-func runQuery(ctx context.Context, t *testing.T, dir, statements string) (string, error) {
+func runQuery(t *testing.T, tuning job.Tuning, dir, statements string) (string, error) {
 	t.Helper()
 	if err := os.WriteFile(filepath.Join(dir, "s.csv"), []byte("1\n2\n3\n4\n"), 0o666); err != nil {
 		t.Fatal(err)
@@ -43,7 +42,7 @@ func runQuery(ctx context.Context, t *testing.T, dir, statements string) (string
 		return "", err
 	}
 	var printed strings.Builder
-	if _, err := script.Run(ctx, sdk.RunOptions{Dir: dir, Stdout: &printed}); err != nil {
+	if _, err := script.Run(t.Context(), sdk.Tuned(sdk.RunOptions{Dir: dir, Stdout: &printed}, tuning)); err != nil {
 		return "", err
 	}
 	written, _ := os.ReadFile(filepath.Join(dir, "o.csv")) // a script may only print
@@ -68,7 +67,7 @@ func TestWhichRowsAreCalledFor(t *testing.T) {
 		"CASE calls() WHEN 9 THEN 'a' WHEN 3 THEN 'b' ELSE 'c' END": "c c b c",
 		"calls() IN (n + 1, 4)":                                     "false false false true",
 	} {
-		if got, err := runQuery(t.Context(), t, t.TempDir(), "INSERT INTO o SELECT "+expr+" FROM s;"); got != want || err != nil {
+		if got, err := runQuery(t, job.Tuning{}, t.TempDir(), "INSERT INTO o SELECT "+expr+" FROM s;"); got != want || err != nil {
 			t.Errorf("%s gives %q, %v; want %q", expr, got, err, want)
 		}
 	}
@@ -77,7 +76,7 @@ func TestWhichRowsAreCalledFor(t *testing.T) {
 func TestTheOptimizerLeavesCallsAlone(t *testing.T) {
 	const script = `INSERT INTO p SELECT calls() AS c, n FROM s;
 		INSERT INTO o SELECT c + c FROM p WHERE n > 2; EXPLAIN APPLICATION a; SUBMIT APPLICATION a;`
-	got, err := runQuery(t.Context(), t, t.TempDir(), script)
+	got, err := runQuery(t, job.Tuning{}, t.TempDir(), script)
 	if !strings.HasSuffix(got, "\n6 8") || strings.Count(got, "go_calls()") != 1 || err != nil {
 		t.Errorf("got %s, %v", got, err)
 	}
@@ -98,7 +97,7 @@ func TestFaultsOfFunctions(t *testing.T) {
 	}
 	for paragraph := range strings.SplitSeq(strings.TrimSpace(string(lines)), "\n\n") {
 		parts := strings.Split(paragraph, "\n")
-		printed, err := runQuery(t.Context(), t, dir, parts[0])
+		printed, err := runQuery(t, job.Tuning{}, dir, parts[0])
 		got := fmt.Sprint(printed, err)
 		for _, want := range parts[1:] {
 			if !strings.Contains(got, want) || strings.Contains(got, "hunter2") {
@@ -109,13 +108,9 @@ func TestFaultsOfFunctions(t *testing.T) {
 }
 
 func TestFunctionsInAnotherProcess(t *testing.T) {
-	ctx := remote.Start(t, remote.Equipped, "LABEL_TOKEN=known-there")
-	for _, path := range functionCases(t) {
-		if err := cqltest.RunCase(ctx, path, cqltest.Options{}); err != nil {
-			t.Errorf("%s: %v", path, err)
-		}
-	}
-	got, err := runQuery(ctx, t, t.TempDir(), fmt.Sprintf(`CREATE FUNCTION f AS label PROPERTIES (prefix = '', token = '${env:LABEL_TOKEN}');
+	elsewhere := remote.Start(t, remote.Equipped, "LABEL_TOKEN=known-there")
+	mode{name: "remote", tuning: elsewhere}.run(t, functionCases(t))
+	got, err := runQuery(t, elsewhere, t.TempDir(), fmt.Sprintf(`CREATE FUNCTION f AS label PROPERTIES (prefix = '', token = '${env:LABEL_TOKEN}');
 		INSERT INTO o SELECT f('') FROM s WHERE n = 1 AND pid() <> %d;`, os.Getpid()))
 	if got != "known-there 0s []" || err != nil {
 		t.Errorf("got %q, %v; want the worker's own variable", got, err)
@@ -123,14 +118,14 @@ func TestFunctionsInAnotherProcess(t *testing.T) {
 }
 
 func TestFunctionsMissingOnAWorker(t *testing.T) {
-	ctx := remote.Start(t, remote.Bare)
+	elsewhere := remote.Start(t, remote.Bare)
 	for query, missing := range map[string]string{
 		"twice(n) FROM s":                        "the function twice",
 		"total(n) FROM s[ROWS 2]":                "the aggregate total",
 		"total(n) FROM s[RANGE UNBOUNDED BATCH]": "the aggregate total",
 		"cel('share(n)') FROM s":                 "the CEL library extras",
 	} {
-		_, err := runQuery(ctx, t, t.TempDir(), "SET on.error = 'skip'; INSERT INTO o SELECT "+query+";")
+		_, err := runQuery(t, elsewhere, t.TempDir(), "SET on.error = 'skip'; INSERT INTO o SELECT "+query+";")
 		if got := fmt.Sprint(err); !strings.HasPrefix(got, "q.cql:2: stream o: ") ||
 			!strings.Contains(got, missing+" was registered where the script was compiled, but is not on this worker") {
 			t.Errorf("%s gives %v", query, err)
@@ -141,7 +136,7 @@ func TestFunctionsMissingOnAWorker(t *testing.T) {
 func TestEditedPlansWithFunctions(t *testing.T) {
 	dir := t.TempDir()
 	path := filepath.Join(dir, "a.json")
-	_, err := runQuery(t.Context(), t, dir, `ADD FILE 'f.txt'; CREATE FUNCTION f AS label PROPERTIES (prefix = '', times = 2);
+	_, err := runQuery(t, job.Tuning{}, dir, `ADD FILE 'f.txt'; CREATE FUNCTION f AS label PROPERTIES (prefix = '', times = 2);
 		INSERT INTO o SELECT f(cel('"a"')) || tostring(total(n)) FROM s[ROWS 2]; EXPLAIN APPLICATION a 'a.json';`)
 	saved, unread := os.ReadFile(path)
 	if err != nil || unread != nil {

@@ -42,7 +42,7 @@ func TestFaultsOfTables(t *testing.T) {
 	}
 	for paragraph := range strings.SplitSeq(strings.TrimSpace(string(lines)), "\n\n") {
 		parts := strings.Split(paragraph, "\n")
-		printed, err := runQuery(t.Context(), t, t.TempDir(), parts[0])
+		printed, err := runQuery(t, job.Tuning{}, t.TempDir(), parts[0])
 		got := fmt.Sprint(printed, err)
 		for _, want := range parts[1:] {
 			if !strings.Contains(got, want) || strings.Contains(got, "hunter2") {
@@ -54,7 +54,7 @@ func TestFaultsOfTables(t *testing.T) {
 
 // Each row is a block of its own, and two lookups share the data source.
 func TestADataSourceIsOpenedOnceAndClosed(t *testing.T) {
-	ctx := job.WithTuning(t.Context(), job.Tuning{Lanes: 1, BlockRows: 1})
+	tuning := job.Tuning{Lanes: 1, BlockRows: 1}
 	for _, c := range []struct{ setting, properties, value, want string }{
 		{"fail", "", "n % 2", "open 1 0 0 0 1 0 0 0 close"},
 		{"fail", ", cache.size = 9", "n % 2", "open 1 0 0 close"},
@@ -62,7 +62,7 @@ func TestADataSourceIsOpenedOnceAndClosed(t *testing.T) {
 		{"fail", "", "-1", "open -1 close"},
 	} {
 		name := rand.Text()
-		_, err := runQuery(ctx, t, t.TempDir(), fmt.Sprintf(`SET on.error = '%s'; CREATE DATASOURCE d SOURCE stock PROPERTIES (depot = '%s'%s);
+		_, err := runQuery(t, tuning, t.TempDir(), fmt.Sprintf(`SET on.error = '%s'; CREATE DATASOURCE d SOURCE stock PROPERTIES (depot = '%s'%s);
 			INSERT INTO o SELECT n FROM s LEFT JOIN DATASOURCE d[SCHEMA (depot STRING), QUERY (%s)] a
 			LEFT JOIN DATASOURCE d[SCHEMA (depot STRING), QUERY (0)] b;`, c.setting, name, c.properties, c.value))
 		stockLog.Lock()
@@ -81,7 +81,7 @@ func TestResultsOfManyBlocks(t *testing.T) {
 			INSERT INTO p USING OPERATOR e FROM m;`: "40000,4000,1,240020000",
 	} {
 		query += "SELECT count(*), first_value(value), last_value(value), sum(value) FROM p[RANGE UNBOUNDED BATCH];"
-		if got, err := runQuery(t.Context(), t, t.TempDir(), query); got != want+"\n" || err != nil {
+		if got, err := runQuery(t, job.Tuning{}, t.TempDir(), query); got != want+"\n" || err != nil {
 			t.Errorf("%s gives %q, %v; want %s", query, got, err, want)
 		}
 	}
@@ -108,7 +108,7 @@ func TestSecretsOfTables(t *testing.T) {
 			"EXPLAIN APPLICATION a 'plan.json'": "a plan file cannot hold the plain password of",
 			"SELECT nothing FROM s;":            "has no column",
 		} {
-			printed, err := runQuery(t.Context(), t, t.TempDir(), strings.ReplaceAll(script, "\n", " ")+ending)
+			printed, err := runQuery(t, job.Tuning{}, t.TempDir(), strings.ReplaceAll(script, "\n", " ")+ending)
 			if got := fmt.Sprint(printed, err); !strings.Contains(got, want) || strings.Contains(got, "hunter2") {
 				t.Errorf("%s with %q gives %s; want %s", name, ending, got, want)
 			}
@@ -118,17 +118,13 @@ func TestSecretsOfTables(t *testing.T) {
 
 func TestTablesInAnotherProcess(t *testing.T) {
 	equipped, bare := remote.Start(t, remote.Equipped, "TABLE_KEY=known-there"), remote.Start(t, remote.Bare)
-	for _, path := range tableCases(t) {
-		if err := cqltest.RunCase(equipped, path, cqltest.Options{}); err != nil {
-			t.Errorf("%s: %v", path, err)
-		}
-	}
+	mode{name: "remote", tuning: equipped}.run(t, tableCases(t))
 	for name, script := range usesOfTables {
 		script = "SET on.error = 'skip';" + strings.Replace(script, "KEY", "${env:TABLE_KEY}", 1)
-		if got, err := runQuery(equipped, t, t.TempDir(), script); got != "1 2 3 4" || err != nil {
+		if got, err := runQuery(t, equipped, t.TempDir(), script); got != "1 2 3 4" || err != nil {
 			t.Errorf("%s gives %q, %v", name, got, err)
 		}
-		_, err := runQuery(bare, t, t.TempDir(), script)
+		_, err := runQuery(t, bare, t.TempDir(), script)
 		if got := fmt.Sprint(err); !strings.HasPrefix(got, "q.cql:3: ") ||
 			!strings.Contains(got, name+" was registered where the script was compiled, but is not on this worker") {
 			t.Errorf("without %s, the worker gives %v", name, err)
@@ -150,7 +146,7 @@ func TestEditedPlansWithTables(t *testing.T) {
 		{"the operator echo", `"args": *\["n"\]`, `"args": ["m"]`, `its input has no column "m"`},
 	} {
 		dir := t.TempDir()
-		if _, err := runQuery(t.Context(), t, dir, strings.Replace(usesOfTables[c.use], "KEY", "${env:K}", 1)+"EXPLAIN APPLICATION a 'plan.json'"); err != nil {
+		if _, err := runQuery(t, job.Tuning{}, dir, strings.Replace(usesOfTables[c.use], "KEY", "${env:K}", 1)+"EXPLAIN APPLICATION a 'plan.json'"); err != nil {
 			t.Fatal(err)
 		}
 		path := filepath.Join(dir, "plan.json")

@@ -48,7 +48,8 @@ func Find(paths ...string) ([]string, error) {
 // want/NAME for each output file, and want/stdout if it prints; or want/error if it must not compile.
 // A folder named data, beside the case or one level up, is visible to the script under that name.
 func RunCase(ctx context.Context, path string, options Options) (err error) {
-	running := harness.Options{Runner: options.Runner, Endpoint: options.Endpoint, Live: options.Live, Update: options.Update}
+	running := harness.Options{Runner: options.Runner, Endpoint: options.Endpoint, Update: options.Update}
+	running.Tuning.Live = options.Live
 	return harness.RunCase(ctx, path, running, func(file, script string) (steps []plan.Step, err error) {
 		_, err = cql.Compile(file, script, cql.Options{}, &steps)
 		return steps, err

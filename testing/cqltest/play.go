@@ -84,11 +84,8 @@ type outcome struct {
 }
 
 func (t *test) play(ctx context.Context, p *plan.Plan) (outcome, error) {
-	line := timeline.Open(t.events[:t.end+1])
-	summary, err := harness.Run(ctx, []plan.Step{{Plan: p}}, sdk.RunOptions{Stdout: io.Discard}, func(tuning *job.Tuning) {
-		tuning.Timeline = line.Name
-		tuning.Live = t.live
-		tuning.Prompt = true
-	})
-	return outcome{summary, line.Close()}, err
+	line := &timeline.Timeline{Events: t.events[:t.end+1]}
+	tuning := job.Tuning{Timeline: line, Live: t.live, ExactTimers: true}
+	summary, err := harness.Run(ctx, []plan.Step{{Plan: p}}, sdk.RunOptions{Stdout: io.Discard}, tuning)
+	return outcome{summary, line.Emissions()}, err
 }

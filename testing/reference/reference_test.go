@@ -81,7 +81,7 @@ func round(t *testing.T, g *generator, s script) {
 func (g *generator) trial(runner string, live, noOptimize bool) trial {
 	return trial{runner, noOptimize, random.Pick(g, 1, 1, 2, 5), !g.OneIn(4), job.Tuning{
 		Lanes: random.Pick(g, 0, 1, 2, 3), Shards: random.Pick(g, 0, 1, 2, 7), BlockRows: random.Pick(g, 0, 1, 2, 5, 16), PieceBytes: random.Pick[int64](g, 0, 40, 300),
-		Live: live, Seed: g.Uint64(), Forgetful: live && g.OneIn(2), MayBeLate: g.OneIn(2),
+		Live: live, Seed: g.Uint64(), Forgetful: live && g.OneIn(2), BatchesInState: g.OneIn(2),
 	}}
 }
 
@@ -101,7 +101,7 @@ func (how trial) run(t *testing.T, s script) error {
 	if err != nil {
 		return err
 	}
-	if _, err := compiled.Run(job.WithTuning(t.Context(), how.Tuning), sdk.RunOptions{Runner: how.runner, Dir: dir}); err != nil {
+	if _, err := compiled.Run(t.Context(), sdk.Tuned(sdk.RunOptions{Runner: how.runner, Dir: dir}, how.Tuning)); err != nil {
 		return err
 	}
 	outputs := flatten(s.parts, func(p *part) []*stream { return p.outputs })

@@ -120,7 +120,7 @@ func runBounded(t *testing.T, input, statements string) (sdk.Summary, string, er
 	ctx, cancel := context.WithTimeout(t.Context(), patience)
 	defer cancel()
 	var notices text
-	ctx = job.WithControl(job.WithTuning(ctx, job.Tuning{Lanes: 2, BlockRows: 2, PieceBytes: 16}), &job.Control{Notice: notices.notice})
-	summary, err := script.Run(ctx, sdk.RunOptions{Dir: dir})
+	ctx = job.WithControl(ctx, &job.Control{Notice: notices.notice})
+	summary, err := script.Run(ctx, sdk.Tuned(sdk.RunOptions{Dir: dir}, job.Tuning{Lanes: 2, BlockRows: 2, PieceBytes: 16}))
 	return summary, notices.String(), err
 }

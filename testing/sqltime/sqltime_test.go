@@ -76,7 +76,7 @@ func round(t *testing.T, g generator, seed uint64, q query) int {
 		}
 		tuning := job.Tuning{
 			Lanes: random.Pick(g, 1, 2), Shards: random.Pick(g, 1, 2, 5), BlockRows: random.Pick(g, 0, 1, 3, 16), PieceBytes: random.Pick[int64](g, 0, 100),
-			Live: how.live, Seed: g.Uint64(), Forgetful: how.live && g.OneIn(2), MayBeLate: g.OneIn(2),
+			Live: how.live, Seed: g.Uint64(), Forgetful: how.live && g.OneIn(2), BatchesInState: g.OneIn(2),
 		}
 		got, err := run(t, script, dir, cql.Options{NoOptimize: how.noOptimize}, how.runner, tuning)
 		if err != nil || !slices.Equal(got, want) {
@@ -169,7 +169,7 @@ func run(t *testing.T, script, dir string, options cql.Options, runner string, t
 	if err != nil {
 		return nil, err
 	}
-	if _, err := compiled.Run(job.WithTuning(t.Context(), tuning), sdk.RunOptions{Runner: runner, Dir: dir}); err != nil {
+	if _, err := compiled.Run(t.Context(), sdk.Tuned(sdk.RunOptions{Runner: runner, Dir: dir}, tuning)); err != nil {
 		return nil, err
 	}
 	path := filepath.Join(dir, "results.csv")

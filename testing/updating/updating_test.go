@@ -149,7 +149,7 @@ func (r *round) run(statements string, live bool) []string {
 	compiled, err := sdk.Compile("round.cql", script, r.options)
 	r.must(err)
 	var printed strings.Builder
-	_, err = compiled.Run(job.WithTuning(r.Context(), tuning), sdk.RunOptions{Runner: runner, Dir: r.dir, Stdout: &printed})
+	_, err = compiled.Run(r.Context(), sdk.Tuned(sdk.RunOptions{Runner: runner, Dir: r.dir, Stdout: &printed}, tuning))
 	r.must(err)
 	return strings.FieldsFunc(printed.String(), func(c rune) bool { return c == '\n' })
 }

@@ -8,3 +8,6 @@ type Cluster struct {
 	// PubSubTime is the attribute from which Dataflow takes a message's time, or "" for the time of publishing.
 	PubSubTime string `json:",omitzero"`
 }
+
+// MayRunOnCluster reports whether the runner is a cluster, or is not known when the pipeline is built.
+func (c *Config) MayRunOnCluster() bool { return c.Cluster.Runner != "" || c.MayBeRemote }

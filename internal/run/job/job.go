@@ -3,7 +3,6 @@
 package job
 
 import (
-	"context"
 	"crypto/rand"
 	"io"
 	"maps"
@@ -24,10 +23,12 @@ type Config struct {
 	Table  bool           // the console is a terminal
 	Paths  map[int]string // of the inputs, by operator
 	Places map[int]string `json:",omitempty"` // how the inputs without files name a record
-	// Replays means that files are read as live input, as Tuning.Live asks. A job with a live source is Live without that.
+	// Live means that the job runs on watermarks, since an input may never end or is replayed.
+	Live bool
+	// Replays means that files are read as live input, as beamcql test --live asks.
 	Replays bool
-	// Remote means that the workers are not in the process that submits the job.
-	Remote bool `json:",omitzero"`
+	// MayBeRemote means that the workers are not known to be in the process that submits the job. See Config.Remote.
+	MayBeRemote bool `json:",omitzero"`
 	// Embedded means that the runner and all the workers are in this process, and never retry. So neither a bounded job's shuffled
 	// rows nor a live one's state need pass through the runner.
 	Embedded bool `json:",omitzero"`
@@ -35,59 +36,32 @@ type Config struct {
 	Cluster Cluster `json:",omitzero"`
 	// Values means that the console is read by a program, and takes the records of block.AppendRow.
 	Values bool `json:",omitzero"`
+	// LocalOnly, unless empty, says why the job's workers must be in the process that submits it.
+	LocalOnly string `json:"-"`
 	// Added are the files of ADD FILE. The translator hands them to the operators that read them.
 	Added extension.Files `json:"-"`
-	Tuning
-}
 
-// Tuning is how a job is cut up. It never changes the rows. Zero values stand for the defaults, and tests vary them.
-type Tuning struct {
+	// The sizes say how the job is cut up, which never changes its rows. Zero stands for the default.
+
 	// Lanes is the number of parallel copies of each stage. Prism runs a stage on one core, so copies are how it uses more.
 	Lanes      int
 	Shards     int   // of a statement without PARALLEL
 	BlockRows  int   // of input
 	PieceBytes int64 // the least of a file that is worth reading apart
-	// Live replays each input as an unbounded stream, out of order within its event.delay as Seed dictates.
-	Live bool
-	Seed uint64
-	// MayBeLate keeps live batches in state, where a late row is seen, and not in Beam's windows. Go values as input set it.
-	MayBeLate bool
-	// KeepOpen makes a replay go on after its last row, with the watermark rising, until the job is cancelled.
-	KeepOpen bool
-	// Forgetful workers rebuild a live shard from its state at every call, as they would after a failure.
-	Forgetful bool
-	// Timeline names the timeline.Timeline that plays the part of the bound streams' PCollections.
-	Timeline string
-	// Prompt timers fire at the very millisecond of their work. Otherwise they wait for a tick, and longer in a backlog.
-	Prompt bool
-	// Pool is the address of a Beam worker pool that runs the job in place of this process.
-	Pool string
 }
 
 const (
 	// MaxLanes is the number of bundles that prism runs at once.
 	MaxLanes = 8
-	// PieceBytes is the default of Tuning.PieceBytes.
+	// PieceBytes is the default of Config.PieceBytes.
 	PieceBytes = 1 << 20
 )
 
-type tuningKey struct{}
-
-// WithTuning returns a context under which package sdk runs jobs with a tuning.
-func WithTuning(ctx context.Context, t Tuning) context.Context {
-	return context.WithValue(ctx, tuningKey{}, t)
-}
-
-// TuningOf returns what WithTuning gave, or the zero Tuning.
-func TuningOf(ctx context.Context) Tuning {
-	t, _ := ctx.Value(tuningKey{}).(Tuning)
-	return t
-}
-
 // New returns the configuration of a new run.
 func New(p *plan.Plan, dir string, tuning Tuning) Config {
-	c := Config{ID: strings.ToLower(rand.Text()[:12]), Dir: dir, Paths: map[int]string{}, Places: map[int]string{}, Replays: tuning.Live, Tuning: tuning}
-	c.Live = c.Live || p.Live()
+	c := Config{ID: strings.ToLower(rand.Text()[:12]), Dir: dir, Paths: map[int]string{}, Places: map[int]string{}}
+	c.Live, c.Replays = tuning.Live || p.Live(), tuning.Live
+	c.Lanes, c.Shards, c.BlockRows, c.PieceBytes = tuning.Lanes, tuning.Shards, tuning.BlockRows, tuning.PieceBytes
 	for _, op := range p.Operators {
 		if input, ok := op.Body.(*plan.Input); ok {
 			c.Paths[op.ID] = input.Source.Path
@@ -119,7 +93,7 @@ func DataSourceName(name string) string { return "data source " + name }
 // Destination returns where an output operator writes.
 func (c *Config) Destination(operator int, output *plan.Output) files.Destination {
 	d := files.NewDestination(c.Dir, output.Sink, c.ID+"-"+strconv.Itoa(operator))
-	d.SingleProcess, d.Format, d.Columns = !c.Remote, output.Format, output.Declared
+	d.SingleProcess, d.Format, d.Columns = !c.Remote(), output.Format, output.Declared
 	return d
 }
 
@@ -160,6 +134,9 @@ type Local struct {
 	Readers Readers
 	// OnLocalRunner means that the job is known to run on the local runner.
 	OnLocalRunner bool
+	// InOneProcess means that all the job's workers are known to be in this process.
+	InOneProcess bool
+	Tuning       Tuning
 	// Cache holds what workers could rebuild from the job's state.
 	Cache sync.Map
 
@@ -176,6 +153,23 @@ func (c *Config) Local() *Local {
 	}
 	local, _ := found.(*Local)
 	return local
+}
+
+// existingLocal is Local for a caller that must not make one, since nothing might release it. It may return nil.
+func (c *Config) existingLocal() *Local {
+	found, _ := locals.Load(c.ID)
+	local, _ := found.(*Local)
+	return local
+}
+
+// Remote reports whether some of the job's workers may be in other processes. A query that is added to a pipeline cannot
+// know what will run it, so it assumes that they are, unless whatever starts the job says otherwise.
+func (c *Config) Remote() bool {
+	if !c.MayBeRemote {
+		return false
+	}
+	local := c.existingLocal()
+	return local == nil || !local.InOneProcess
 }
 
 // Release frees the job's Local.

@@ -3,7 +3,6 @@
 package timeline
 
 import (
-	"crypto/rand"
 	"reflect"
 	"sync"
 
@@ -29,30 +28,13 @@ type Emission struct {
 	Rows          *block.Block
 }
 
-// Timeline is events, and the emissions of the job that plays them.
+// Timeline is events, and the emissions of the job that plays them. There must be at least one event.
 type Timeline struct {
-	Name   string
 	Events []Event
 
 	mu        sync.Mutex
 	now       int
 	emissions []Emission
-}
-
-var open sync.Map
-
-// Open returns a timeline that Find knows by its Name until Close. There must be at least one event.
-func Open(events []Event) *Timeline {
-	t := &Timeline{Name: rand.Text(), Events: events}
-	open.Store(t.Name, t)
-	return t
-}
-
-// Find returns an open timeline, or nil.
-func Find(name string) *Timeline {
-	found, _ := open.Load(name)
-	t, _ := found.(*Timeline)
-	return t
 }
 
 // Begin notes that an event is under way.
@@ -69,9 +51,8 @@ func (t *Timeline) Emit(output int, rows *block.Block) {
 	t.emissions = append(t.emissions, Emission{t.now, output, rows})
 }
 
-// Close returns the emissions.
-func (t *Timeline) Close() []Emission {
-	open.Delete(t.Name)
+// Emissions returns those so far.
+func (t *Timeline) Emissions() []Emission {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	return t.emissions

@@ -52,6 +52,8 @@ func Apply[Row any](s beam.Scope, name string, source connector.Source) (beam.PC
 		},
 	}
 	end := &translate.End{Binding: plan.Binding{Output: true, Record: record}}
-	err := translate.Build(s, p, job.New(p, dir, job.Tuning{}), end)
+	config := job.New(p, dir, job.Tuning{})
+	config.MayBeRemote = true
+	err := translate.Build(s, p, config, end)
 	return end.Elements, err
 }

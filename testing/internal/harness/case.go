@@ -32,7 +32,8 @@ const (
 // Options are those of cqltest.Options, and the Workers of sdk.RunOptions, which must be on this machine.
 type Options struct {
 	Runner, Endpoint, Workers string
-	Live, Update              bool
+	Update                    bool
+	Tuning                    job.Tuning
 }
 
 // RunCase is cqltest.RunCase with a choice of compiler.
@@ -62,7 +63,7 @@ func RunCase(ctx context.Context, path string, options Options, compile func(fil
 	}
 	var stdout bytes.Buffer
 	running := sdk.RunOptions{Runner: options.Runner, Endpoint: options.Endpoint, Workers: options.Workers, SharedFiles: true, Dir: dir, Stdout: &stdout}
-	if _, err := Run(ctx, steps, running, func(t *job.Tuning) { t.Live = options.Live }); err != nil {
+	if _, err := Run(ctx, steps, running, options.Tuning); err != nil {
 		return err
 	}
 	if steps, err = planfile.Resolve(steps, dir); err != nil {

@@ -9,9 +9,7 @@ import (
 	"github.com/beamcql/beamcql/sdk"
 )
 
-// Run runs steps as the command does, with ctx's tuning changed by tune.
-func Run(ctx context.Context, steps []plan.Step, options sdk.RunOptions, tune func(*job.Tuning)) (sdk.Summary, error) {
-	tuning := job.TuningOf(ctx)
-	tune(&tuning)
-	return (*sdk.Script)(plan.NewScript(steps)).Run(job.WithTuning(ctx, tuning), options)
+// Run runs steps as the command does, but with a tuning.
+func Run(ctx context.Context, steps []plan.Step, options sdk.RunOptions, tuning job.Tuning) (sdk.Summary, error) {
+	return (*sdk.Script)(plan.NewScript(steps)).Run(ctx, sdk.Tuned(options, tuning))
 }

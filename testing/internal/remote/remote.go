@@ -49,9 +49,9 @@ func Main(register func()) {
 	os.Exit(0)
 }
 
-// Start returns a context under which package sdk runs its jobs, on prism, in a new worker that lasts as long as the test.
+// Start returns a tuning with which package sdk runs its jobs, on prism, in a new worker that lasts as long as the test.
 // env is added to the worker's environment.
-func Start(t *testing.T, role Role, env ...string) context.Context {
+func Start(t *testing.T, role Role, env ...string) job.Tuning {
 	t.Helper()
 	must := func(err error) {
 		t.Helper()
@@ -80,5 +80,5 @@ func Start(t *testing.T, role Role, env ...string) context.Context {
 	address, err := printed.ReadString('\n')
 	must(err)
 	go io.Copy(io.Discard, printed) //nolint:errcheck // it ends when Wait closes the pipe
-	return job.WithTuning(t.Context(), job.Tuning{Pool: strings.TrimSpace(address)})
+	return job.Tuning{Pool: strings.TrimSpace(address)}
 }

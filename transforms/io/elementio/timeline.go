@@ -26,13 +26,13 @@ func Play(s beam.Scope, config job.Config) (beam.PCollection, error) {
 	stream, watermark := teststream.NewConfig(), mtime.MinTimestamp.Milliseconds()
 	var numbers []int64
 	var err error
-	for i, event := range timeline.Find(config.Timeline).Events {
+	for i, event := range config.Tuning().Timeline.Events {
 		numbers, err = append(numbers, int64(i)), errors.Join(err, stream.AddElements(watermark, int64(i)))
 		if event.Watermark > watermark {
 			watermark, err = event.Watermark, errors.Join(err, stream.AdvanceWatermark(event.Watermark))
 		}
 	}
-	begin := &beginFn{player{Timeline: config.Timeline}}
+	begin := &beginFn{player{Job: config}}
 	if config.Live {
 		return beam.ParDo(s, begin, teststream.Create(s, stream)), err
 	}
@@ -41,13 +41,13 @@ func Play(s beam.Scope, config job.Config) (beam.PCollection, error) {
 
 // player is embedded by the DoFns that share a timeline.
 type player struct {
-	Timeline string
+	Job job.Config
 
 	timeline *timeline.Timeline
 }
 
 func (p *player) Setup() error {
-	p.timeline = timeline.Find(p.Timeline)
+	p.timeline = p.Job.Tuning().Timeline
 	if p.timeline == nil {
 		return errors.New("the test's rows are not in this worker's process")
 	}
@@ -63,13 +63,12 @@ func (f *beginFn) ProcessElement(event int64) int64 {
 
 // Feed returns the rows that the events of Play give an input. Those of equal time keep their order, and late ones are marked.
 func Feed(s beam.Scope, config job.Config, c kernel.Context, input *plan.Input, events beam.PCollection) host.Flow {
-	fn := &feedFn{player: player{Timeline: config.Timeline}, Site: host.Site{Job: config, Context: c}, Plan: *input}
+	fn := &feedFn{Site: host.Site{Job: config, Context: c}, Plan: *input}
 	rows, notes := beam.ParDo2(s, fn, events)
 	return host.Flow{Lanes: []beam.PCollection{rows}, Notes: []beam.PCollection{notes}}
 }
 
 type feedFn struct {
-	player
 	host.Site
 	Plan plan.Input
 
@@ -78,11 +77,11 @@ type feedFn struct {
 
 func (f *feedFn) Setup() (err error) {
 	f.clock, err = newClock(f.Context, &f.Plan)
-	return f.Fail(errors.Join(err, f.player.Setup()))
+	return f.Fail(err)
 }
 
 func (f *feedFn) ProcessElement(ctx context.Context, time beam.EventTime, number int64, rows host.EmitRows, notes host.EmitNote) error {
-	event := f.timeline.Events[number]
+	event := f.Job.Tuning().Timeline.Events[number] // beginFn has found it
 	if !event.Rows.IsValid() || event.Input != f.ID {
 		return nil
 	}
@@ -125,7 +124,7 @@ func (u underWatermark) Rows(b *block.Block) { u.Output.Rows(markedLate(b, u.wat
 // Watch hands the rows of an output to the job's timeline.
 func Watch(s beam.Scope, config job.Config, c kernel.Context, lanes []beam.PCollection) host.Flow {
 	for _, lane := range lanes {
-		beam.ParDo0(s, &watchFn{player{Timeline: config.Timeline}, c.ID}, lane)
+		beam.ParDo0(s, &watchFn{player{Job: config}, c.ID}, lane)
 	}
 	return host.Flow{}
 }

@@ -137,7 +137,7 @@ func (f *publishFn) isInput(path string) bool {
 // land puts the runs that a note carries into their output's work folder.
 func (f *publishFn) land(note host.Note) error {
 	for _, o := range f.Outputs {
-		if o.ID == note.Operator && f.Job.Remote {
+		if o.ID == note.Operator && f.Job.Remote() {
 			if err := f.Job.Destination(o.ID, &o.Output).Land(note.Runs); err != nil {
 				return fmt.Errorf("%s: %w", o.owner(), err)
 			}

@@ -50,8 +50,11 @@ func read(s beam.Scope, src source) host.Flow {
 	lanes := []beam.PCollection{beam.ParDo(s, &listFn{src}, beam.Impulse(s))}
 	if src.Job.Lanes > 1 {
 		lanes = beam.Partition(s, src.Job.Lanes, laneOfPiece, lanes[0])
-	} else if runner := src.Job.Cluster.Runner; runner != "" && runner != launch.Dataflow && !src.Job.Live && !src.DataSource {
-		lanes[0] = beam.Reshuffle(s, lanes[0]) // Flink would read every piece in the task that has listed them
+	}
+	if src.Job.MayRunOnCluster() && src.Job.Cluster.Runner != launch.Dataflow && !src.Job.Live && !src.DataSource {
+		for i := range lanes {
+			lanes[i] = beam.Reshuffle(s, lanes[i]) // Flink would read every piece in the task that has listed them
+		}
 	}
 	var flow host.Flow
 	for _, pieces := range lanes {

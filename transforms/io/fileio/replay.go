@@ -84,7 +84,7 @@ func (f *replayFn) ProcessElement(
 	s, err := f.script(ctx, stamp, notes)
 	last := int64(len(s.steps)) - 1
 	// One idle step follows the last: prism never ends a stage that stops before it has taken in its latest watermark.
-	if err != nil || step > last+1 && !f.Job.KeepOpen || last < 0 {
+	if err != nil || step > last+1 && !f.Job.Tuning().KeepOpen || last < 0 {
 		tracker.TryClaim(restriction.End)
 		return sdf.StopProcessing(), err
 	}
@@ -93,7 +93,7 @@ func (f *replayFn) ProcessElement(
 	}
 	if step <= last {
 		rows(beam.EventTime(s.steps[step].Earliest()), s.steps[step])
-	} else if f.Job.KeepOpen {
+	} else if f.Job.Tuning().KeepOpen {
 		time.Sleep(20 * time.Millisecond) // Flink resumes at once, whatever delay it is asked for
 	}
 	const idleStep = 1000 // how far time moves in a step without rows
@@ -135,7 +135,7 @@ func (f *replayFn) script(ctx context.Context, stamp beam.EventTime, notes host.
 // shuffle delays each row by up to event.delay, and cuts the rows into steps in the order in which they then arrive.
 func (f *replayFn) shuffle(all *block.Block) (s script) {
 	const mostSteps = 32
-	random := rand.New(rand.NewPCG(f.Job.Seed, uint64(f.ID)))
+	random := rand.New(rand.NewPCG(f.Job.Tuning().Seed, uint64(f.ID)))
 	arrivals := *all
 	arrivals.Time = slices.Clone(all.Time)
 	for row := range arrivals.Time {

@@ -55,7 +55,7 @@ func (f *writeFn) StartBundle(host.EmitNote) {
 }
 
 // carries reports whether the runs must travel in their notes, since the worker that merges them may not see this one's files.
-func (f *writeFn) carries() bool { return f.Job.Remote && f.destination.Temporary() }
+func (f *writeFn) carries() bool { return f.Job.Remote() && f.destination.Temporary() }
 
 func (f *writeFn) ProcessElement(ctx context.Context, time beam.EventTime, b *block.Block, notes host.EmitNote) error {
 	out, written := f.Open(ctx, time, nil, notes), int64(0)

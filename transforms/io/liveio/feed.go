@@ -35,7 +35,7 @@ func Read(s beam.Scope, config job.Config, c kernel.Context, input *plan.Input, 
 
 // seed returns the element that starts a reader. Flink picks the reader's task by it.
 func seed(s beam.Scope, config job.Config, input, reader int) beam.PCollection {
-	if config.Cluster.Runner == "" {
+	if !config.MayRunOnCluster() {
 		return beam.Impulse(s)
 	}
 	return beam.Create(s, fmt.Appendf(nil, "%d/%d", input, reader))

@@ -97,9 +97,7 @@ func (f *readFn) round(ctx context.Context, current restriction, rows host.EmitR
 		return rest, err
 	}
 	f.report(ctx, s, ended, stop)
-	if !f.Job.Forgetful || !f.Plan.Source.Commits() {
-		s.token = rand.Text()
-	}
+	s.token = rand.Text()
 	return restriction{Version: restrictionVersion, Token: s.token, Saved: new(s.reader.Save()), Ended: ended}, nil
 }
 
@@ -116,8 +114,9 @@ func (f *readFn) resume(ctx context.Context, s *session, current restriction) er
 	}
 	_ = s.release() // what it had read is read again
 	spec, rules := f.spec(&s.warnings), live.Rules{Timed: f.Circuit.Timed, Reach: f.Reach, Blind: f.Circuit.Blind}
-	if f.Job.Remote {
+	if f.Job.Remote() {
 		rules.Job = f.Job.ID
+		rules.Blind = rules.Blind || f.Circuit.Readers > 1
 	}
 	spec.Store = start.stores[f.ID]
 	if current.Saved == nil {
@@ -136,7 +135,7 @@ func (f *readFn) resume(ctx context.Context, s *session, current restriction) er
 // peers returns how far the circuit's other readers have come. One that has not started is furthest behind.
 func (f *readFn) peers(local *job.Local) live.Peers {
 	peers, heard := live.NoPeers, 1
-	if f.Job.Remote {
+	if f.Job.Remote() {
 		return peers
 	}
 	for _, r := range local.Readers.Readings() {

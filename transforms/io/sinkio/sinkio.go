@@ -70,7 +70,7 @@ func (f *openFn) ProcessElement(ctx context.Context, _ []byte, _ host.EmitNote) 
 func (f *openFn) CleanUp() error {
 	const patience = 10 * time.Second
 	to := f.Job.Destination(f.ID, &f.Sink)
-	if !f.Job.Remote || to.Stream {
+	if !f.Job.Remote() || to.Stream {
 		return nil
 	}
 	if err := f.Setup(); err != nil {
