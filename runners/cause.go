@@ -24,7 +24,7 @@ var (
 
 // rootCause cuts a runner's report of a failure down to what went wrong.
 func rootCause(report string) error {
-	if text, ok := launch.Marked(report); ok {
+	if text, ok := launch.FailureIn(report); ok {
 		return errors.New(text)
 	}
 	text := stackTrace.ReplaceAllString(report, "")
@@ -50,7 +50,7 @@ var (
 
 // clusterCause is rootCause for a runner that may be written in Java, and may start workers of its own.
 func clusterCause(o launch.Options, report string) string {
-	if text, ok := launch.Marked(report); ok {
+	if text, ok := launch.FailureIn(report); ok {
 		return text
 	}
 	innermost := javaWrapping.ReplaceAllString(report, "")

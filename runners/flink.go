@@ -206,7 +206,7 @@ func (r *flinkRun) hopeless(ctx context.Context) error {
 // result returns the outcome of a job whose end the job server has reported.
 func (r *flinkRun) result(ctx context.Context) error {
 	err := r.outcome(r.options, r.workers)
-	if _, own := launch.Marked(r.report); err == nil || own || r.lost != nil || r.cluster == nil || r.look(ctx) != nil || r.job.ID == "" {
+	if _, own := launch.FailureIn(r.report); err == nil || own || r.lost != nil || r.cluster == nil || r.look(ctx) != nil || r.job.ID == "" {
 		return err
 	}
 	if failures, _ := r.cluster.Failures(ctx, r.job.ID); r.job.State == "FAILED" && len(failures) > 0 && failures[len(failures)-1].Own {

@@ -177,7 +177,7 @@ func (s *submission) outcome(o launch.Options, workers *worker.Pool) error {
 	if s.report != "" {
 		// A runner may name a consequence of the failure, such as a closed channel, in place of the failure.
 		if failure := context.Cause(workers.Failed()); failure != nil {
-			if text, ok := launch.Marked(failure.Error()); ok {
+			if text, ok := launch.FailureIn(failure.Error()); ok {
 				return errors.New(text)
 			}
 		}

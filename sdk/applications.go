@@ -12,7 +12,7 @@ import (
 	"github.com/beamcql/beamcql/runners"
 )
 
-// applications returns the jobs that statements about applications refer to.
+// applications returns the jobs that SHOW APPLICATIONS, DROP APPLICATION and their like act on.
 func (o RunOptions) applications(ctx context.Context) (launch.Applications, error) {
 	if o.runner().OnCluster() {
 		return runners.Applications(ctx, o.runner())

@@ -16,7 +16,7 @@ import (
 // reading flags. It returns at once, unless a runner has started the program as a worker: then it does that work, and exits.
 func ServeWorker() { runners.ServeWorker(os.Args[1:]) }
 
-// runner returns the options that are the same for every job.
+// runner returns the launch options that do not depend on the job.
 func (o RunOptions) runner() launch.Options {
 	return launch.Options{
 		Runner: o.Runner, Endpoint: o.Endpoint, RunnerOptions: o.RunnerOptions, FlinkREST: o.FlinkREST, Workers: o.Workers, Detach: o.Detach,
@@ -31,7 +31,8 @@ func (o RunOptions) cluster() job.Cluster {
 	return job.Cluster{Runner: o.Runner, Parallelism: o.runner().Parallelism(), PubSubTime: o.RunnerOptions[launch.PubSubTimeOption]}
 }
 
-// endless reports whether a job is to run until it is stopped. An input that may end keeps a job from that only if its workers are here.
+// endless reports whether a job should run until it is stopped. TCP and Go sources may end by themselves, so they count
+// as endless only when the workers are remote.
 func endless(p *plan.Plan, o launch.Options) bool {
 	return slices.ContainsFunc(p.Operators, func(op *plan.Operator) bool {
 		input, ok := op.Body.(*plan.Input)
@@ -43,8 +44,9 @@ func endless(p *plan.Plan, o launch.Options) bool {
 	})
 }
 
-// makeRoom frees or refuses an application's name. Only a bounded script without SUBMIT, which is waited for,
-// may share the name of its file with other jobs on a cluster. local may be nil.
+// makeRoom makes sure that no running application has the job's name: it drops that one if SUBMIT has FORCE, and
+// otherwise fails. A bounded script without SUBMIT is not checked on a cluster, unless it is detached. local may be
+// nil.
 func makeRoom(ctx context.Context, step plan.Step, o launch.Options, local *launch.Background) error {
 	if local != nil && !o.OnCluster() {
 		return launch.MakeRoom(ctx, local, o.Name(), step.Submission)

@@ -94,7 +94,7 @@ func (f Format[Row]) codec() (codec format.Codec) {
 	return codec
 }
 
-// records are the types of the elements that a format reads and writes.
+// records are the element types that hold an encoded record, which a stream's SERDE decodes or encodes.
 var records = []reflect.Type{reflect.TypeFor[[]byte](), reflect.TypeFor[string]()}
 
 func newUser[Row, Config any](nilFunction bool, opaque ...reflect.Type) (*connector.User, error) {

@@ -15,7 +15,8 @@ import (
 	"github.com/beamcql/beamcql/internal/run/launch"
 )
 
-// checkRunner refuses a script of which any application asks for what the runner cannot do, so that none of them starts.
+// checkRunner returns an error if the runner cannot run one of a script's applications. It is called before any of them
+// starts.
 func checkRunner(ctx context.Context, steps []plan.Step, options RunOptions) (faults error) {
 	for _, step := range steps {
 		if step.Plan == nil || step.Explain {
@@ -52,7 +53,7 @@ func checkInputsElsewhere(p *plan.Plan) (faults error) {
 	return nil
 }
 
-// checkElsewhere says what an operator needs of this process or this machine.
+// checkElsewhere returns an error if an operator needs this process or this machine, which remote workers lack.
 func checkElsewhere(op *plan.Operator, options RunOptions) error {
 	orLoopback := "; or run with --workers loopback"
 	if options.Runner == launch.Dataflow {
@@ -97,7 +98,8 @@ func (o RunOptions) checkDatabase(database connector.Database) error {
 	return errors.New("a SQLite database is a file of this machine, and the workers are on a cluster\n  hint: use a database server; or, " + sharedHint)
 }
 
-// checkServers lets a loopback address pass except on Dataflow, since a cluster may be this one machine.
+// checkServers returns an error if remote workers could not connect to a server. A loopback address is refused only on
+// Dataflow, since any other cluster may run on this machine.
 func (o RunOptions) checkServers(kafka connector.Kafka, tcp connector.TCP) error {
 	if file := cmp.Or(kafka.CA, kafka.Certificate); file != "" && !o.SharedFiles {
 		return fmt.Errorf("%s is a file of this machine, and the workers are on a cluster\n  hint: put it on their machines or in their image; %s", file, sharedHint)

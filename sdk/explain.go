@@ -62,7 +62,7 @@ func (s *Script) plans(dir string) ([]*plan.Plan, error) {
 // Plan is one application, as the optimizer has left it. A later release may make another plan of the same script.
 type Plan struct {
 	Name string
-	// Operators each follow those that they read.
+	// Operators are in an order in which each comes after its inputs.
 	Operators   []PlanOperator
 	Transitions []Transition
 }
@@ -73,7 +73,7 @@ type PlanOperator struct {
 	Kind string
 	// Stream is the one that the operator's statement declares or fills, and Statement its place as file:line.
 	Stream, Statement string
-	// Columns are those that it hands on; of an output, those that it writes.
+	// Columns are those of the rows that it emits or, for an output, writes.
 	Columns []Column
 }
 

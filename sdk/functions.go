@@ -55,12 +55,12 @@ func RegisterAggregate[State, In, Out any](name string, a Aggregate[State, In, O
 	return agg.Users.Add(name, user, cmp.Or(checkFree(name, function.Users), err))
 }
 
-// checkFree says so if a name is a built-in's, or is in the registry of another kind of function.
+// checkFree returns an error if a name belongs to a built-in function, or to a registered function of another kind.
 func checkFree[T any](name string, others *extension.Registry[T]) error {
 	return cmp.Or(takenIn(others, name), takenIn(tablefunc.Functions, name), function.CheckFree(name))
 }
 
-// takenIn says so if a registry has a name, which CREATE FUNCTION could then not tell apart.
+// takenIn returns an error if a registry has a name. CREATE FUNCTION could not tell the two functions apart.
 func takenIn[T any](others *extension.Registry[T], name string) error {
 	if _, taken, _ := others.Find(name); taken {
 		return fmt.Errorf("the %s %s has that name", others.Role, name)

@@ -20,7 +20,7 @@ type Job struct {
 	summary Summary
 }
 
-// Name is that under which SHOW APPLICATIONS lists the job.
+// Name returns the name under which SHOW APPLICATIONS lists the job.
 func (j *Job) Name() string { return j.task.Name() }
 
 // Live reports whether the job has an input that may never end.
@@ -33,7 +33,7 @@ func (j *Job) Summary() Summary {
 	return j.summary
 }
 
-// Wait returns when the job has ended, with its failure, or when ctx is done. The job goes on then.
+// Wait waits for the job to end, and returns its failure. If ctx is done first, Wait returns and the job keeps running.
 // For a bounded job that was stopped, and so has written nothing, the error wraps [context.Canceled].
 func (j *Job) Wait(ctx context.Context) (Summary, error) {
 	select {
@@ -53,8 +53,8 @@ func (j *Job) count(summary Summary) {
 	j.summary = summary
 }
 
-// start runs a plan in the background of options.local, for as long as life lasts. It returns once the plan's files and
-// its name have been checked, which ctx may cut short.
+// start runs a plan in the background, among the jobs of options.local, until the context life is done. It returns once
+// the plan's files and its name have been checked; ctx only limits those checks.
 func start(ctx, life context.Context, step plan.Step, options RunOptions) (*Job, error) {
 	j, name, notice := &Job{live: step.Plan.Live()}, step.Plan.Name, noticeOf(ctx)
 	options.Progress = j.count
@@ -71,7 +71,7 @@ func start(ctx, life context.Context, step plan.Step, options RunOptions) (*Job,
 		summary, err := launched(ctx)
 		j.count(summary)
 		if errors.Is(err, errOverdue) {
-			return errOverdue // which is a failure, unlike the cancellation that it came with
+			return errOverdue // without the wrapped cancellation, which would count as an orderly stop
 		}
 		return err
 	})
@@ -82,7 +82,7 @@ func noticeOf(ctx context.Context) func(string) {
 	return (&job.Local{Control: job.ControlOf(ctx)}).Notice
 }
 
-// pausable reports whether a plan has live inputs, and only such as obey a job.Control. A user's source does not.
+// pausable reports whether a plan has live inputs and can pause them all. A source written in Go cannot be paused.
 func pausable(p *plan.Plan) bool {
 	for _, op := range p.Operators {
 		if input, ok := op.Body.(*plan.Input); ok && input.Source.Live() && input.Source.Elements() {
@@ -104,7 +104,7 @@ func (s *sharedOutput) Write(text []byte) (int, error) {
 	return s.Writer.Write(text)
 }
 
-// Fd is that of the writer, or one that is not valid.
+// Fd returns the writer's file descriptor, or an invalid one if it is not a file.
 func (s *sharedOutput) Fd() uintptr {
 	if file, ok := s.Writer.(interface{ Fd() uintptr }); ok {
 		return file.Fd()

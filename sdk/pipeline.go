@@ -27,40 +27,41 @@ func Run(ctx context.Context, p *beam.Pipeline, options RunOptions) (Summary, er
 	return execute(ctx, p, options.launching(ctx, nil), options, summarize)
 }
 
-// execute runs a pipeline, and then removes what its scripts have left behind. total makes the summary of its counters.
+// execute runs a pipeline, and then removes its scripts' temporary files and connections. total turns its counters into
+// a summary.
 func execute(
 	ctx context.Context, p *beam.Pipeline, launching launch.Options, options RunOptions, total func([]launch.Counter) Summary,
 ) (_ Summary, err error) {
-	c, err := castOf(p)
+	info, err := inspectPipeline(p)
 	if err != nil {
 		return total(nil), err
 	}
-	stop, err := c.stopFor(options.OnStop)
+	stop, err := info.stopFor(options.OnStop)
 	if err != nil {
 		return total(nil), err
 	}
-	launching.Live, launching.Pool = launching.Live || c.live, options.tuning.Pool
-	for _, config := range c.configs {
+	launching.Live, launching.Pool = launching.Live || info.live, options.tuning.Pool
+	for _, config := range info.configs {
 		if config.LocalOnly != "" && launching.Remote() {
 			return total(nil), errors.New(config.LocalOnly)
 		}
 	}
-	for _, local := range c.locals() {
+	for _, local := range info.locals() {
 		local.Stdout, local.Control, local.OnLocalRunner = options.Stdout, job.ControlOf(ctx), launching.IsLocal()
 		local.InOneProcess = !launching.Remote() && launching.Pool == ""
 	}
 	defer func() {
 		if leftRunning := launching.Detach && err == nil || errors.Is(err, launch.ErrNotStopped); !leftRunning {
-			err = cmp.Or(err, c.cleanUp())
+			err = cmp.Or(err, info.cleanUp())
 		}
 	}()
-	if launching.JobName == "" { // a program's own pipeline, of whose sources nothing is known
+	if launching.JobName == "" { // a pipeline of the caller's, whose sources we do not know
 		launching.Endless = launching.Live && launching.Remote()
 	}
 	if options.Progress != nil {
 		launching.Progress = func(counters []launch.Counter) {
 			summary := total(counters)
-			summary.Live = liveInputs(c.readings())
+			summary.Live = liveInputs(info.readings())
 			options.Progress(summary)
 		}
 	}
@@ -69,7 +70,7 @@ func execute(
 		return total(counters), err
 	}
 	launching.Endless = launching.Endless && stop != job.Drain // with checkpoints, Flink would keep a drained job running
-	counters, err := c.runUntilStopped(ctx, stop, func(ctx context.Context) ([]launch.Counter, error) { return runners.Run(ctx, p, launching) })
+	counters, err := info.runUntilStopped(ctx, stop, func(ctx context.Context) ([]launch.Counter, error) { return runners.Run(ctx, p, launching) })
 	return total(counters), err
 }
 

@@ -74,7 +74,7 @@ func Apply(s beam.Scope, file, script string, with ...Option) error {
 	return nil
 }
 
-// application is what the options of Apply add up to.
+// application collects the options of one call of Apply.
 type application struct {
 	options    cql.Options
 	configured bool

@@ -35,7 +35,7 @@ type Rows struct {
 	err     error
 }
 
-// target is how a column is stored in a variable of some type.
+// target caches the conversion of a column to the type of a variable that Scan was given.
 type target struct {
 	of   reflect.Type
 	load gotype.Load
@@ -64,7 +64,7 @@ func (s *Session) Query(ctx context.Context, query string) (*Rows, error) {
 		case <-task.Stopping():
 			if task.Ended() {
 				writer.CloseWithError(task.Err())
-			} else { // it must not wait for a reader now
+			} else { // it is being stopped, and must not block on a reader
 				writer.CloseWithError(fmt.Errorf("the query was stopped: %w", context.Canceled))
 			}
 		}
@@ -72,7 +72,8 @@ func (s *Session) Query(ctx context.Context, query string) (*Rows, error) {
 	return rows, nil
 }
 
-// unreadIsLost keeps a job whose reader has left from failing on the way to its stop.
+// unreadIsLost discards the rows that are written after Rows has been closed. A write error would make the job fail
+// while it is being stopped.
 type unreadIsLost struct{ pipe *io.PipeWriter }
 
 func (u unreadIsLost) Write(records []byte) (int, error) {

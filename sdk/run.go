@@ -47,7 +47,7 @@ type RunOptions struct {
 	Progress func(Summary)
 
 	local  *launch.Background // the jobs of a session, or of a script that runs several at once
-	values bool               // Stdout is for Rows
+	values bool               // Stdout takes encoded rows for a Rows to read, and not text
 	tuning job.Tuning
 }
 
@@ -92,7 +92,7 @@ func run(ctx context.Context, step plan.Step, options RunOptions, before Summary
 	return launched(ctx)
 }
 
-// build checks an application's files and its name, and returns the function that does the rest of run.
+// build checks an application's files and its name, and builds its pipeline. The function that it returns runs that.
 func build(ctx context.Context, step plan.Step, options RunOptions, before Summary) (func(context.Context) (Summary, error), error) {
 	p := step.Plan
 	total := func(counters []launch.Counter) Summary { return before.plus(p, counters) }
@@ -129,7 +129,7 @@ func (o RunOptions) isEmbedded() bool {
 	return o.Runner == "" || o.Runner == launch.Local || o.Runner == launch.Prism
 }
 
-// launching returns the options of a plan's job, or if p is nil of a pipeline's.
+// launching returns the launch options for a plan. p is nil for a pipeline of the caller's.
 func (o RunOptions) launching(ctx context.Context, p *plan.Plan) launch.Options {
 	launching := o.runner()
 	launching.Notice = (&job.Local{Control: job.ControlOf(ctx)}).Notice

@@ -37,7 +37,7 @@ type Session struct {
 
 // Result is what a statement gives. Most fields are empty for most statements.
 type Result struct {
-	// Job is the one that the statement has started. It is nil also for one that is left to a cluster.
+	// Job is the job that the statement has started. It is nil if there is none, or if it was detached on a cluster.
 	Job *Job
 	// Text is the answer to SHOW, DESCRIBE, EXPLAIN or GET, for people to read.
 	Text     string
@@ -76,7 +76,8 @@ func (s *Session) Close() error {
 	return s.options.local.StopAll()
 }
 
-// execute also returns the plan of the job. If values is not nil, the statement must be a query, and its rows go there.
+// execute is Execute, and also returns the plan of the job that it has started. If values is not nil, the statement
+// must be a query, and its encoded rows go there.
 func (s *Session) execute(ctx context.Context, text string, values io.Writer) (Result, *plan.Plan, error) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
@@ -154,7 +155,7 @@ func startIn(ctx context.Context, step plan.Step, kind session.Kind, options Run
 	switch {
 	case err != nil:
 		return nil, err
-	case kind == session.Select: // queries come and go too often to be remembered
+	case kind == session.Select: // a finished query is not kept for SHOW APPLICATIONS
 		go func() {
 			<-j.task.Done()
 			options.local.Forget(j.task)

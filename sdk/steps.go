@@ -12,7 +12,7 @@ import (
 
 func runsPlan(step plan.Step) bool { return step.Plan != nil && !step.Explain }
 
-// resolve reads the plan files of some steps, and refuses them all if any could not run.
+// resolve loads the plan files that some steps name. It returns an error if any of the steps could not run.
 func (o RunOptions) resolve(ctx context.Context, steps []plan.Step) ([]plan.Step, error) {
 	dir, err := filepath.Abs(o.Dir)
 	if err != nil {
@@ -22,7 +22,7 @@ func (o RunOptions) resolve(ctx context.Context, steps []plan.Step) ([]plan.Step
 	return steps, cmp.Or(err, planfile.CheckSaves(steps, dir), checkConnectors(steps), checkRunner(ctx, steps, o))
 }
 
-// answer carries out a step that runs no plan.
+// answer carries out a step that starts no job, such as SHOW, EXPLAIN or DROP APPLICATION.
 func answer(ctx context.Context, step plan.Step, options RunOptions) (err error) {
 	switch {
 	case step.Control != nil:

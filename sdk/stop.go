@@ -11,7 +11,8 @@ import (
 	"github.com/beamcql/beamcql/internal/run/launch"
 )
 
-// stopPatience is how long a live job gets to suspend or drain, as when a sink is away.
+// stopPatience is how long a live job may take to suspend or drain before it is cancelled. A sink that is unreachable
+// can take for ever.
 const stopPatience = time.Minute
 
 var (
@@ -20,30 +21,31 @@ var (
 )
 
 // stopFor returns how the pipeline is to stop, or job.Running if it can only be cancelled.
-func (c *cast) stopFor(onStop string) (job.Stop, error) {
+func (info *pipelineInfo) stopFor(onStop string) (job.Stop, error) {
 	stop, err := job.ParseStop(onStop)
 	switch {
-	case err != nil || c.feeds == nil || c.foreign:
+	case err != nil || info.feeds == nil || info.ownSource:
 		return job.Running, err
 	case stop != job.Running:
 		return stop, nil
-	case slices.ContainsFunc(c.feeds, cannotResume):
+	case slices.ContainsFunc(info.feeds, cannotResume):
 		return job.Drain, nil
 	}
 	return job.Suspend, nil
 }
 
-// runUntilStopped calls run with a context that outlives ctx until the job has stopped in good order.
-func (c *cast) runUntilStopped(ctx context.Context, stop job.Stop, run func(context.Context) ([]launch.Counter, error)) ([]launch.Counter, error) {
+// runUntilStopped calls run. When ctx is done it asks the readers to suspend or drain, and cancels run's context only
+// once they have suspended, or have taken too long.
+func (info *pipelineInfo) runUntilStopped(ctx context.Context, stop job.Stop, run func(context.Context) ([]launch.Counter, error)) ([]launch.Counter, error) {
 	running, cancel := context.WithCancelCause(context.WithoutCancel(ctx))
 	defer cancel(nil)
-	locals := c.locals()
+	locals := info.locals()
 	defer context.AfterFunc(ctx, func() {
 		for _, local := range locals {
 			local.Readers.Stop(stop)
 		}
-		if i := slices.IndexFunc(c.feeds, cannotResume); i >= 0 && stop == job.Suspend {
-			locals[0].Notice(c.feeds[i].Where() + " commits nothing, so the rows of its open windows are lost")
+		if i := slices.IndexFunc(info.feeds, cannotResume); i >= 0 && stop == job.Suspend {
+			locals[0].Notice(info.feeds[i].Where() + " commits nothing, so the rows of its open windows are lost")
 		}
 		for overdue := time.After(stopPatience); stop != job.Suspend || slices.ContainsFunc(locals, isUnsuspended); {
 			select {

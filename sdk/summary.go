@@ -15,13 +15,14 @@ import (
 
 // Summary is what a run has done.
 type Summary struct {
-	// Streams has each input and output, and each other stream that had a bad or late row: of a script in its order,
-	// and of a pipeline in the order of their names.
-	// A data source is among them under a name such as "data source users", with the rows that it gave.
+	// Streams has each input and output, and each other stream that had a bad or late row. A script's are in the order
+	// of its statements, and a pipeline's are sorted by name. A data source is among them under a name such as "data
+	// source users", with the rows that it gave.
 	Streams []StreamCounts
 	// Warnings are about the data: skipped rows, guarded formulas, and columns that no record had.
 	Warnings []string
-	// BytesRead of BytesTotal have been read. They leave out input whose length is not known beforehand.
+	// BytesRead is how much of the input has been read, out of BytesTotal. Both leave out input whose length is not
+	// known beforehand.
 	BytesRead, BytesTotal int64
 	// StateBytes is what the live operators of each stream keep in state. Rows that wait in Beam's own windows are not counted.
 	StateBytes map[string]int64
@@ -34,9 +35,10 @@ type LiveInput struct {
 	Name string
 	// Watermark is the time before which windows are complete. It is zero if there is none yet, or if nothing waits for it.
 	Watermark time.Time
-	// Lag is the records that are known to wait in the source.
+	// Lag is how many records are known to wait in the source.
 	Lag int64
-	// HeldBy describes the partition that keeps the watermark where it is, if there is more to say than the input's name.
+	// HeldBy describes the partition that holds the watermark back. It may be empty, as for an input with one
+	// partition.
 	HeldBy string
 	// Silence is for how long that partition has had no record, once that is noticeable.
 	Silence time.Duration
@@ -44,7 +46,7 @@ type LiveInput struct {
 	Idle bool
 }
 
-// liveInputs merges the readers of each input, which are next to each other.
+// liveInputs sums up the readers of each input. The readings must be sorted by input.
 func liveInputs(readings []job.Reading) (inputs []LiveInput) {
 	var slowest job.Reading
 	for i, r := range readings {
@@ -69,8 +71,8 @@ type StreamCounts struct {
 	Name string
 	In   int64 // records read, bad ones included
 	Out  int64 // rows written
-	Bad  int64 // that could not be decoded, or whose expressions failed on the way into the stream
-	Late int64 // that a window dropped, since the watermark had passed them
+	Bad  int64 // rows that could not be decoded, or whose expressions failed on the way into the stream
+	Late int64 // rows that came after their window had closed
 }
 
 // summarize returns what counters say, with the streams in the order of their names.
@@ -95,7 +97,7 @@ func summarize(counters []launch.Counter) (s Summary) {
 			had[c.Name] = had[c.Name] || c.Namespace == job.ColumnHad
 			continue
 		default:
-			s.note(c)
+			s.addOther(c)
 			continue
 		}
 		counts[c.Name] = stream
@@ -115,8 +117,8 @@ func summarize(counters []launch.Counter) (s Summary) {
 	return s
 }
 
-// note adds a counter that is not of rows.
-func (s *Summary) note(c launch.Counter) {
+// addOther adds a counter that does not count rows.
+func (s *Summary) addOther(c launch.Counter) {
 	switch {
 	case c.Namespace == job.StateBytes && s.StateBytes == nil:
 		s.StateBytes = map[string]int64{c.Name: c.Value}

@@ -11,13 +11,14 @@ import (
 	"github.com/beamcql/beamcql/internal/run/launch"
 )
 
-// needsBackground reports whether a script on a local runner controls applications, or goes on after a live one.
+// needsBackground reports whether a script needs its applications to run in the background: it has a statement such as
+// DROP APPLICATION, or any step after a live application.
 func needsBackground(steps []plan.Step) bool {
 	firstLive := slices.IndexFunc(steps, func(step plan.Step) bool { return runsPlan(step) && step.Plan.Live() })
 	return 0 <= firstLive && firstLive < len(steps)-1 || slices.ContainsFunc(steps, func(step plan.Step) bool { return step.Control != nil })
 }
 
-// together is the applications of a script, of which the live ones run at once.
+// together runs the applications of a script, the live ones concurrently.
 type together struct {
 	options RunOptions
 	jobs    []*Job

@@ -30,18 +30,19 @@ const (
 
 // Main runs the command that os.Args name, and exits. It takes over the default logger and the interrupt signals.
 //
-// Scripts can use whatever the program has registered with package sdk, and the databases whose drivers it imports.
-// Started by a cluster as its worker, it is one.
+// Scripts can use whatever the program has registered with package sdk, and the databases whose drivers it imports. If
+// a cluster starts the program as a worker, Main serves as that.
 func Main() {
 	sdk.ServeWorker()
 	slog.SetDefault(slog.New(slog.DiscardHandler)) // prism logs each failure, which we report ourselves
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	// A later signal ends the process at once. One that comes with the first is a repeat, such as the command timeout sends.
+	// A second signal ends the process at once. Signals that arrive together count as one, since the timeout command
+	// sends two.
 	context.AfterFunc(ctx, func() { time.AfterFunc(250*time.Millisecond, stop) })
 	os.Exit(execute(ctx, os.Args[1:]))
 }
 
-// fault is an error of a command that was given the right arguments.
+// fault wraps an error in the script, the data or the job, as opposed to one in the arguments.
 type fault struct{ error }
 
 func (f fault) Unwrap() error { return f.error }

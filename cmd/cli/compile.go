@@ -33,7 +33,8 @@ type badArgument interface {
 	GetValue() string
 }
 
-// usageMessage leaves out what may be a password, such as any argument that should have been a pair.
+// usageMessage returns the text of an error in the arguments, with anything that may be a password masked. That
+// includes a value that should have been KEY=VALUE.
 func usageMessage(err error) string {
 	if bad, ok := errors.AsType[badArgument](err); ok && errors.Is(err, errNoPair) {
 		return strings.Replace(err.Error(), strconv.Quote(bad.GetValue()), secret.Mask, 1)
@@ -50,7 +51,7 @@ func (p pairs) Set(text string) error {
 	return nil
 }
 
-// parameters is pairs whose values are those of query parameters.
+// parameters is the flag --param: pairs whose values are parsed as the values of query parameters.
 type parameters map[string]any
 
 func (p parameters) String() string { return "" }

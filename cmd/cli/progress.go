@@ -17,7 +17,7 @@ import (
 	"github.com/beamcql/beamcql/sdk"
 )
 
-// screen keeps a progress line on a terminal. It stands in for standard output, so that the line can get out of the way of rows.
+// screen keeps a progress line on a terminal. Rows are written through it, so that it can erase the line first.
 type screen struct {
 	started    time.Time
 	rates      rates
@@ -26,7 +26,7 @@ type screen struct {
 	readerLeft atomic.Bool // standard output is a pipe that has been closed
 
 	mutex   sync.Mutex
-	midLine bool // rows have left the cursor where the progress line would erase them
+	midLine bool // the output ends in an unfinished line, which the progress line would erase
 }
 
 const eraseLine = "\r\x1b[K"
@@ -40,7 +40,7 @@ func (r *rates) progressText(summary sdk.Summary, elapsed time.Duration) string 
 		late += s.Late
 	}
 	text := fmt.Sprintf("%.0f s  %s in  %s out", elapsed.Seconds(), grouped(in), grouped(out))
-	if summary.Live != nil { // their state matters most, and the line may be cut
+	if summary.Live != nil { // live inputs come first, since a long line is cut
 		text = grouped(out) + " out"
 	}
 	if bad > 0 {
@@ -59,7 +59,7 @@ func (r *rates) progressText(summary sdk.Summary, elapsed time.Duration) string 
 	return text
 }
 
-// showWarnings shows those of a live job as they arise, since it may never come to its closing summary.
+// showWarnings prints a live job's warnings as they arise, since the job may never reach its closing summary.
 func (s *screen) showWarnings(summary sdk.Summary) {
 	for _, warning := range summary.Warnings {
 		if summary.Live != nil && !slices.Contains(s.warned, warning) {
@@ -76,7 +76,7 @@ func (s *screen) showProgress(summary sdk.Summary) {
 		text = diag.Shorten(text, width-2) // a line that wraps cannot be erased
 	}
 	if !s.mutex.TryLock() {
-		return // a write is waiting for its reader, and must not keep the job from being stopped
+		return // a write is blocked on its reader, and waiting for it would keep the job from being stopped
 	}
 	defer s.mutex.Unlock()
 	if !s.midLine {

@@ -39,7 +39,7 @@ func runCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		lasting, untilLive := ballast(32<<20), ballast(64<<20) // a live job's memory counts for more than its speed
+		lasting, untilLive := ballast(32<<20), ballast(64<<20) // a live job drops the larger one, since its memory matters more
 		defer func() { runtime.KeepAlive([][]byte{lasting, untilLive}) }()
 		signal.Ignore(syscall.SIGPIPE) // so that the job can clean up after a reader such as head
 		screen := &screen{started: time.Now()}
@@ -81,8 +81,9 @@ func runCommand() *cobra.Command {
 	return command
 }
 
-// ballast spares a job whose live heap is small from collecting garbage hundreds of times a second. It is never touched,
-// so it takes no memory; but the collector counts it. A user who has tuned the collector gets none.
+// ballast allocates memory that is never touched. It takes no physical memory, but the collector counts it as live
+// heap, and so does not run hundreds of times a second for a job whose own heap is small. There is none if GOGC or
+// GOMEMLIMIT is set.
 func ballast(bytes int) []byte {
 	if os.Getenv("GOGC") != "" || os.Getenv("GOMEMLIMIT") != "" {
 		return nil

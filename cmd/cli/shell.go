@@ -45,7 +45,7 @@ func shellCommand() *cobra.Command {
 	return command
 }
 
-// shell executes statements in a session, and shows what comes of them.
+// shell executes statements in a session, and prints their results.
 type shell struct {
 	session  *sdk.Session
 	compiler *shellCompiler
@@ -92,7 +92,7 @@ func (s *shell) run(ctx context.Context) (err error) {
 		err = s.readPipe(ctx)
 	}
 	s.quit()
-	signal.Reset(os.Interrupt, syscall.SIGTERM) // another ends the process at once
+	signal.Reset(os.Interrupt, syscall.SIGTERM) // a second signal ends the process at once
 	if n := len(s.local.Running()); n > 0 {
 		s.notice("stopping " + diag.Plural(n, "job"))
 	}
@@ -115,7 +115,7 @@ func (s *shell) say(format string, args ...any) {
 	fmt.Fprintln(os.Stderr, text)
 }
 
-// chat is say for what only a person at the terminal needs.
+// chat prints a line only if the shell is interactive.
 func (s *shell) chat(format string, args ...any) {
 	if s.editor != nil {
 		s.say(format, args...)
@@ -141,7 +141,7 @@ func (s *shell) interruptible(ctx context.Context) (context.Context, context.Can
 		case <-s.interrupts:
 			if s.editor != nil {
 				s.screen.eraseProgress()
-				fmt.Print(eraseLine) // the terminal's ^C
+				fmt.Print(eraseLine) // erase the ^C that the terminal has echoed
 			}
 			cancel()
 		case <-ctx.Done():
@@ -150,8 +150,8 @@ func (s *shell) interruptible(ctx context.Context) (context.Context, context.Can
 	return ctx, func() { cancel(); <-ended }
 }
 
-// execute executes one statement, and reports whether that went well.
-// It waits for a SELECT and a bounded INSERT, and in a pipe for any bounded job.
+// execute executes one statement, and reports whether it succeeded. It waits for a SELECT and for a bounded INSERT.
+// When the input is a pipe, it waits for every bounded job.
 func (s *shell) execute(outer context.Context, statement string) (ok bool) {
 	ctx, release := s.interruptible(outer)
 	defer release()
@@ -168,7 +168,7 @@ func (s *shell) execute(outer context.Context, statement string) (ok bool) {
 	case err != nil:
 		s.fail(err)
 	case result.Text != "":
-		_, _ = io.WriteString(s.screen, result.Text) // the screen notes a reader that has left
+		_, _ = io.WriteString(s.screen, result.Text) // the screen records a closed pipe
 	case kind == session.StreamInsert && s.compiler.unsubmitted:
 		s.chat("SUBMIT APPLICATION name; starts this, with the other INSERTs into streams")
 	case result.Job == nil:
@@ -189,7 +189,7 @@ func (s *shell) execute(outer context.Context, statement string) (ok bool) {
 	return ok
 }
 
-// interrupted ends a pipe, whose later statements may count on this one.
+// interrupted stops a shell that reads a pipe, since later statements may depend on the interrupted one.
 func (s *shell) interrupted() {
 	s.failed.Store(true)
 	s.notice("interrupted")

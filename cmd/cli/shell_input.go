@@ -28,10 +28,10 @@ const shellHelp = `End each statement with ";". Tab completes, Up and Ctrl-R sea
   exit                                or Ctrl-D; stops what still runs in this process
 `
 
-// shellWord is one of the shell's own commands, at the start of some input.
+// shellWord matches one of the shell's own commands at the start of some input.
 var shellWord = regexp.MustCompile(`(?i)^(?:\s|--.*\n)*(exit|quit|help)[ \t]*(?:;|\r?\n|$)`)
 
-// shellCompiler numbers statements by the lines of the shell's input, and notes what the last one was.
+// shellCompiler gives each statement its line and column in the shell's input, and remembers the kind of the last one.
 type shellCompiler struct {
 	session.Compiler
 	file         string
@@ -42,7 +42,7 @@ type shellCompiler struct {
 }
 
 func (c *shellCompiler) Compile(text diag.Part, rows session.RowForm) (session.Statement, error) {
-	const longestMargin = 4096 // past it a column is wrong, so that many statements on one line stay quick
+	const longestMargin = 4096 // columns past this are not tracked, so that many statements on one line stay quick
 	text.File, text.Line, text.Text = c.file, c.line, strings.Repeat(" ", min(c.column, longestMargin))+text.Text
 	s, err := c.Compiler.Compile(text, rows)
 	if err != nil {
@@ -70,7 +70,7 @@ func refuseStandardInput(steps []plan.Step) error {
 	return nil
 }
 
-// pass moves the position past some input.
+// pass advances the line and column over some input.
 func (c *shellCompiler) pass(text string) {
 	if last := strings.LastIndexByte(text, '\n'); last >= 0 {
 		c.line += strings.Count(text, "\n")
@@ -80,7 +80,7 @@ func (c *shellCompiler) pass(text string) {
 	c.column += utf8.RuneCountInString(text)
 }
 
-// cut returns the length of the command or statement that starts some input, or 0 if that has not ended.
+// cut returns the length of the first command or statement in some input, or 0 if it is not complete yet.
 func (c *shellCompiler) cut(input string) (length int, word string) {
 	if match := shellWord.FindStringSubmatch(input); match != nil {
 		return len(match[0]), strings.ToLower(match[1])
@@ -96,8 +96,8 @@ func (c *shellCompiler) Finished(entry string) bool {
 	return c.Blank(entry)
 }
 
-// consume executes the statements that have ended in some input, and returns the rest.
-// At a terminal, a failure also drops the statements that were entered with the faulty one.
+// consume executes the complete statements in some input, and returns the rest. At a terminal, a failure also drops the
+// statements that were entered with the faulty one.
 func (s *shell) consume(ctx context.Context, input string) string {
 	for n, word := s.compiler.cut(input); n > 0 && ctx.Err() == nil; n, word = s.compiler.cut(input) {
 		ok := true
@@ -121,7 +121,7 @@ func (s *shell) consume(ctx context.Context, input string) string {
 	return input
 }
 
-// converse executes what is typed.
+// converse reads statements from the terminal and executes them.
 func (s *shell) converse(ctx context.Context) error {
 	if path := historyPath(); path != "" {
 		if err := s.editor.KeepHistory(path); err != nil {
@@ -137,7 +137,7 @@ func (s *shell) converse(ctx context.Context) error {
 		if err != nil {
 			return fmt.Errorf("cannot read the terminal: %w", err)
 		}
-		for len(s.interrupts) > 0 { // one from before this entry is not meant for it
+		for len(s.interrupts) > 0 { // discard a Ctrl-C from before this entry
 			<-s.interrupts
 		}
 		s.compiler.pass(s.consume(ctx, entry+"\n"))
@@ -155,9 +155,10 @@ func historyPath() string {
 	return ""
 }
 
-// readPipe executes each statement as soon as its line has come. The end of the input is as that of a script.
+// readPipe executes each statement as soon as its line has been read. The end of the input is treated as the end of a
+// script.
 func (s *shell) readPipe(ctx context.Context) error {
-	const longest = 1 << 20 // that the compiler takes
+	const longest = 1 << 20 // the longest script that the compiler takes
 	type chunk struct {
 		text string
 		err  error

@@ -11,7 +11,7 @@ import (
 	"github.com/beamcql/beamcql/sdk"
 )
 
-// shellJob is a job with what the shell has said of it.
+// shellJob is a job, and the warnings that the shell has already shown for it.
 type shellJob struct {
 	*sdk.Job
 	prefix string // of its messages; empty in the foreground
@@ -67,7 +67,7 @@ func (s *shell) stop(ctx context.Context, j *shellJob, kind session.Kind) {
 	}
 }
 
-// outcome reports the failure and the warnings of a job that has ended, and returns its rows if it has not failed.
+// outcome prints the failure and the warnings of a job that has ended. If it succeeded, rows words how many it wrote.
 func (s *shell) outcome(j *shellJob) (rows string, ok bool) {
 	summary, stopped := j.Wait(context.Background())
 	if err := j.Stop(context.Background()); err != nil {
@@ -98,7 +98,7 @@ func (s *shell) conclude(j *shellJob) bool {
 	return ok
 }
 
-// watch leaves a job to the background, and tells of it when it ends.
+// watch moves a job to the background, and prints a line when it ends.
 func (s *shell) watch(j *shellJob) {
 	j.prefix = j.Name() + ": "
 	s.watchers.Go(func() {

@@ -8,7 +8,7 @@ import (
 	"github.com/beamcql/beamcql/sdk"
 )
 
-// rates works out each stream's recent rows a second.
+// rates computes each stream's recent rate, in rows a second.
 type rates struct{ samples []sample }
 
 type sample struct {
@@ -36,7 +36,8 @@ func (r *rates) of(stream string) int64 {
 	return int64(float64(last.in[stream]-first.in[stream])/(last.elapsed-first.elapsed).Seconds() + 0.5)
 }
 
-// inputStatus says how far a live input has come. Its watermark is in the zone of now, and has no date if that is today.
+// inputStatus describes a live input's progress. The watermark is shown in the time zone of now, and without its date
+// if that is today.
 func (r *rates) inputStatus(input sdk.LiveInput, now time.Time) string {
 	parts := []string{fmt.Sprintf("%s %s in, %s/s", input.Name, grouped(r.samples[len(r.samples)-1].in[input.Name]), grouped(r.of(input.Name)))}
 	if input.Lag > 0 {

@@ -17,7 +17,7 @@ import (
 // Span is a half-open range of byte offsets in a script.
 type Span struct{ Start, End int }
 
-// Outside is the span of what was given from outside the script.
+// Outside is the span of what is not in the script's text, such as a flag or a Go option.
 var Outside = Span{-1, -1}
 
 // To returns the span from the start of s to the end of last.
@@ -60,10 +60,10 @@ const MaxReported = 50
 // Reporter collects the diagnostics of one script.
 type Reporter struct {
 	file, src        string
-	shown            []byte // src with stars for its passwords; made on demand
+	shown            []byte // src with its passwords masked; made on demand
 	parsed           bool
 	lineStarts       []int
-	origins          []origin // of a script that Join has made
+	origins          []origin // where each Part starts, if Join has made the script
 	list             []Diagnostic
 	seen             map[report]bool
 	errors, warnings int
@@ -115,7 +115,7 @@ func (r *Reporter) Report(code Code, at Span, hint, format string, args ...any) 
 	r.list, r.seen[report{at, message}] = append(r.list, d), true
 }
 
-// Reworded runs f, and in what that reports replaces the first of each pair of words with the second.
+// Reworded runs f, and rewrites the messages that f reports: pairs holds old and new words in turn.
 func (r *Reporter) Reworded(pairs []string, f func()) {
 	defer func(outer *strings.Replacer) { r.wording = outer }(r.wording)
 	r.wording = strings.NewReplacer(pairs...)
@@ -155,10 +155,11 @@ func (r *Reporter) Text(at Span) string {
 	return Shorten(strings.Join(strings.Fields(text), " "), most)
 }
 
-// Source returns the script's text in a span as it is written, but for what is concealed.
+// Source returns the script's text in a span as it is written, except that concealed text is masked.
 func (r *Reporter) Source(at Span) string { return string(r.concealed()[at.Start:at.End]) }
 
-// Parsed says that the script has no syntax error, so that less of it need be hidden. It comes before any Conceal.
+// Parsed tells the Reporter that the script has no syntax error, so that passwords can be masked exactly and not to the
+// end of their lines. It must be called before Conceal.
 func (r *Reporter) Parsed() { r.parsed, r.shown = true, nil }
 
 // Conceals reports whether any of the text in a span is hidden, so that no message may quote it.
@@ -166,8 +167,8 @@ func (r *Reporter) Conceals(at Span) bool {
 	return string(r.concealed()[at.Start:at.End]) != r.src[at.Start:at.End]
 }
 
-// Conceal hides the text in a span, but for its quotes, from the lines that diagnostics draw.
-// What looks like a password is hidden without this.
+// Conceal masks the text in a span, except its quotes, in the lines that diagnostics show. What looks like a password
+// is masked without this.
 func (r *Reporter) Conceal(at Span) {
 	shown := r.concealed()
 	for i := at.Start; i < at.End; i++ {
@@ -195,7 +196,7 @@ func Plural(n int, noun string) string {
 	return fmt.Sprintf("%d %s", n, noun)
 }
 
-// Shorten cuts text after most characters and marks the cut.
+// Shorten cuts text to at most so many characters, and adds an ellipsis if it has cut any.
 func Shorten(text string, most int) string {
 	for i := range text {
 		if most == 0 {

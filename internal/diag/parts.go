@@ -5,21 +5,21 @@ import (
 	"strings"
 )
 
-// Part is a piece of a script that came by itself, such as one statement in a shell.
+// Part is a part of a script that was entered by itself, such as one statement in a shell.
 type Part struct {
 	File string
 	Line int // of its start
 	Text string
 }
 
-// origin says what the lines of a script are called, from one of them on.
+// origin maps the lines of a joined script, from one of them on, to the file and lines of a Part.
 type origin struct {
 	from int
 	file string
 	line int
 }
 
-// Join returns a script with the statements of one or more parts, and a Reporter for it that names places as the parts do.
+// Join concatenates one or more parts into a script. Its Reporter gives each position as that in the part.
 func Join(parts []Part) (string, *Reporter) {
 	var src strings.Builder
 	starts := make([]int, len(parts))
@@ -37,7 +37,7 @@ func Join(parts []Part) (string, *Reporter) {
 	return r.src, r
 }
 
-// named returns the file and the number under which users know a line.
+// named returns the file name and line number that users know a line of the script by.
 func (r *Reporter) named(line int) (string, int) {
 	i := sort.Search(len(r.origins), func(i int) bool { return r.origins[i].from > line })
 	if i == 0 {

@@ -100,7 +100,7 @@ func (c *Config) add(declared reflect.StructField) error {
 	return nil
 }
 
-// try parses a value and drops it. A secret's is not known until the job runs.
+// try checks that a value can be parsed. A secret is not checked, since its value is not known until the job runs.
 func (c *Config) try(f field, text string) error {
 	if f.secret {
 		return nil
@@ -114,7 +114,8 @@ func IsSecret(key string) bool {
 	return found
 }
 
-// HasPlainSecret reports whether a value stands for a secret that only this process has.
+// HasPlainSecret reports whether any value is a secret that was written in the script, which no other process can
+// resolve.
 func HasPlainSecret(values Values) bool {
 	return slices.ContainsFunc(slices.Collect(maps.Values(values)), func(value string) bool { return secret.Ref(value).Plain() })
 }
@@ -122,8 +123,9 @@ func HasPlainSecret(values Values) bool {
 // ReadsFiles reports whether the struct has a field for the files of ADD FILE.
 func (c *Config) ReadsFiles() bool { return len(c.files) > 0 }
 
-// Properties returns the fields as properties of a C, which check their values and keep them where values points.
-// Defaults are left to Build, so that a plan holds only what its script says.
+// Properties returns the struct's fields as properties of a configuration C. Setting one checks its value, and stores
+// it in the Values that the function values finds in C. Defaults are left to Build, so that a plan holds only what its
+// script says.
 func Properties[C any](c *Config, values func(*C) *Values) []property.Of[C] {
 	properties := make([]property.Of[C], len(c.fields))
 	for i, f := range c.fields {
@@ -150,7 +152,7 @@ func Properties[C any](c *Config, values func(*C) *Values) []property.Of[C] {
 	return properties
 }
 
-// Check says why no script could have given these values.
+// Check returns an error if no script could have given these values. It is for values that come from a plan file.
 func (c *Config) Check(values Values) error {
 	for _, name := range slices.Sorted(maps.Keys(values)) {
 		i := slices.IndexFunc(c.fields, func(f field) bool { return f.key() == name })

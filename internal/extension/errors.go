@@ -7,7 +7,7 @@ import (
 	"github.com/beamcql/beamcql/internal/diag/secret"
 )
 
-// ErrNoFunction is the fault of a factory that returns only nils.
+// ErrNoFunction is the error for a factory that returns a nil function and a nil error.
 var ErrNoFunction = errors.New("its factory returned neither a function nor an error")
 
 // Conceal returns an extension's error without the values of its secret properties, which drivers are apt to quote.

@@ -13,7 +13,7 @@ import (
 	"github.com/beamcql/beamcql/internal/extension/property"
 )
 
-// parser sets a field from a property's text. Its error completes "property X ...".
+// parser sets a field from a property's text. Its error is worded to follow "property X".
 type parser func(text string, to reflect.Value) error
 
 // parserOf returns nil for a type that no property can have.
@@ -63,7 +63,7 @@ func unmarshal(text string, to reflect.Value) error {
 	return nil
 }
 
-// Guard returns a panic as an error.
+// Guard calls a user's code, and turns a panic into an error.
 func Guard(code func() error) (err error) {
 	defer func() {
 		if fault := recover(); fault != nil {

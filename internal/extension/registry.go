@@ -36,8 +36,8 @@ func NewRegistry[T any](role string, builtIn map[string]T) *Registry[T] {
 	return r
 }
 
-// Add registers a value, or the fault that was found in it, and returns any fault. Programs register in init, where errors
-// are easily dropped, so Find returns the fault again.
+// Add registers a value under a name. If fault is not nil, it registers that error instead. It returns fault, or an
+// error about the name. Programs register in init, where errors are easily dropped, so Find returns the error again.
 func (r *Registry[T]) Add(name string, value T, fault error) error {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
@@ -77,7 +77,8 @@ func (r *Registry[T]) Names() []string {
 	return names
 }
 
-// OnWorker is Find for a name in a plan, which the program that compiled it knew.
+// OnWorker looks up a name that a plan uses. If it is missing, the error says that this worker lacks what the compiling
+// program had.
 func (r *Registry[T]) OnWorker(name string) (T, error) {
 	value, found, fault := r.Find(name)
 	if !found {

@@ -80,7 +80,7 @@ func (r Specs[C]) Names() []string {
 	return append(names, r.Users.Names()...)
 }
 
-// Owner returns the first built-in spec that has a property for which is returns true, or nil.
+// Owner returns the first built-in spec with a property that satisfies a predicate, or nil.
 func (r Specs[C]) Owner(is func(property.Of[C]) bool) *Spec[C] {
 	for _, s := range r.Specs {
 		if slices.ContainsFunc(s.Properties, is) {
@@ -114,8 +114,9 @@ func (r Specs[C]) Fault(name string) error {
 	return fault
 }
 
-// AddUser registers a user's spec, or its fault. It gets the properties of the user's Config, which are kept where values
-// points, and then those that it came with whose names are free.
+// AddUser registers a user's spec or, if fault is not nil, that error. The spec gets the properties of the user's
+// Config, stored in the Values that the function values finds. Of the properties that it already has, it keeps those
+// whose names the Config does not use.
 func (r Specs[C]) AddUser(spec Spec[C], fault error, values func(*C) *Values) error {
 	if taken := r.Lookup(spec.Name); taken != nil && taken.User == nil {
 		fault = fmt.Errorf("a built-in %s has that name", r.Role)
@@ -133,7 +134,8 @@ func (r Specs[C]) AddUser(spec Spec[C], fault error, values func(*C) *Values) er
 	return r.Users.Add(spec.Name, &spec, nil)
 }
 
-// CheckSaved says why a plan file cannot name a spec, with these values for the properties of a user's.
+// CheckSaved returns an error if a plan file names a spec that this program lacks, or gives a user's spec invalid
+// values.
 func (r Specs[C]) CheckSaved(name string, users Values) error {
 	switch spec := r.Lookup(name); {
 	case spec == nil || spec.Name != name:
@@ -150,12 +152,13 @@ func (r Specs[C]) CheckSaved(name string, users Values) error {
 type User struct {
 	Config *Config
 	Row    reflect.Type
-	// Record is Row as columns. It is nil for a connector whose elements are a format's records, and for a format of texts.
+	// Record describes Row's columns. It is nil for a connector whose elements are encoded records, and for a format
+	// whose rows are map[string]string.
 	Record *gotype.Record
 	Live   bool // of a source
 }
 
-// NewUser describes a connector or format. A row of one of the opaque types is not taken apart into columns.
+// NewUser describes a user's connector or format. If its row type is among the opaque ones, it has no Record.
 func NewUser(row, config reflect.Type, opaque ...reflect.Type) (u *User, err error) {
 	u = &User{Row: row}
 	u.Config, err = ConfigOf(config)
@@ -171,7 +174,8 @@ func NewUser(row, config reflect.Type, opaque ...reflect.Type) (u *User, err err
 // Typed reports whether the rows are Go values with columns of their own. u may be nil.
 func (u *User) Typed() bool { return u != nil && u.Record != nil }
 
-// Mismatch returns what keeps a stream's columns from being read from the rows, or written to them; or nil. u may be nil.
+// Mismatch says why a stream's columns cannot be read from the user's rows, or written to them. It returns nil if they
+// can. u may be nil.
 func (u *User) Mismatch(columns types.Schema, writing bool) *gotype.Mismatch {
 	if !u.Typed() {
 		return nil

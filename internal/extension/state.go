@@ -21,7 +21,7 @@ type binaryState interface {
 	encoding.BinaryUnmarshaler
 }
 
-// StateCodecOf refuses a State that would not come back whole.
+// StateCodecOf returns the codec for a State, or an error if saving it would lose a part.
 func StateCodecOf[State any]() (codec StateCodec[State], err error) {
 	t := reflect.TypeFor[State]()
 	switch any(new(State)).(type) {
@@ -44,7 +44,8 @@ func StateCodecOf[State any]() (codec StateCodec[State], err error) {
 	return codec, nil
 }
 
-// checkPromotion refuses a struct whose methods may be those of an embedded field, and so blind to the other fields.
+// checkPromotion refuses a struct whose marshaling methods may be promoted from an embedded field, since those would
+// not save the other fields.
 func checkPromotion(t, methods reflect.Type, path string) error {
 	if t.Kind() != reflect.Struct || t.NumField() < 2 {
 		return nil
@@ -57,13 +58,15 @@ func checkPromotion(t, methods reflect.Type, path string) error {
 	return nil
 }
 
-// ownMethods are the pairs of interfaces by which a type takes over from package json, in its order of preference.
+// ownMethods are the pairs of interfaces with which a type encodes itself, in the order in which package json prefers
+// them.
 var ownMethods = [][2]reflect.Type{
 	{reflect.TypeFor[json.Marshaler](), reflect.TypeFor[json.Unmarshaler]()},
 	{reflect.TypeFor[encoding.TextMarshaler](), reflect.TypeFor[encoding.TextUnmarshaler]()},
 }
 
-// jsonChecker finds what JSON would lose. It holds the types that it is inside of.
+// jsonChecker finds the parts of a type that JSON would lose. It holds the enclosing types, in order to stop at a
+// recursive one.
 type jsonChecker map[reflect.Type]bool
 
 // value checks the type at a path. Package json calls a pointer's methods only for a value that has an address.
@@ -105,7 +108,8 @@ func isJSONKey(t reflect.Type) bool {
 	return t.Kind() == reflect.String || reflect.Int <= t.Kind() && t.Kind() <= reflect.Uint64 || t.Implements(text[0]) && reflect.PointerTo(t).Implements(text[1])
 }
 
-// fields checks a struct, whose keys must not be among those taken by the structs that it is embedded with.
+// fields checks a struct's fields. Their keys must not be taken already by the struct that embeds it, or by others
+// embedded there.
 func (c jsonChecker) fields(t reflect.Type, path string, addressable bool, taken map[string]bool) error {
 	for field := range t.Fields() {
 		tag, at := strings.Split(field.Tag.Get("json"), ","), path+"."+field.Name

@@ -35,7 +35,7 @@ func writeOnDataflow(s beam.Scope, to connector.PubSub, values beam.PCollection)
 	beampubsub.Write(s, project, topic, values)
 }
 
-// cut takes projects/PROJECT/KIND/NAME apart.
+// cut splits a name of the form projects/PROJECT/KIND/NAME.
 func cut(resource string) (project, name string) {
 	return path.Base(path.Dir(path.Dir(resource))), path.Base(resource)
 }

@@ -25,7 +25,8 @@ func init() {
 type ReadOptions struct {
 	// Subscription is read in place of the Config's Topic. Without one the job makes its own, and deletes it when it ends.
 	Subscription string
-	// FloorFile is where the job notes how far it has come with a Subscription; by default .beamcql/PROJECT.SUBSCRIPTION.floor.
+	// FloorFile is where the job stores its committed watermark for a Subscription; by default
+	// .beamcql/PROJECT.SUBSCRIPTION.floor.
 	FloorFile string
 	// Delay is how far out of order the times of publishing may be; by default 5 seconds. Idle is how long the subscription
 	// may be silent before the watermark moves with the clock; by default 30 seconds. For none of either, give a negative.

@@ -38,7 +38,7 @@ var beamcqlOnFlink = engine{
 		return "", func(scripts ...string) *exec.Cmd {
 			command := exec.Command(server, "sh", "-c",
 				`exec "$0" run --runner flink --endpoint "$BEAMCQL_FLINK_ENDPOINT" --runner-option parallelism=2 "$1"`, binary, scripts[0])
-			// The script's own options suit short tests.
+			// Override the JVM options of testing/flink.sh, which are meant for short tests.
 			command.Env = append(os.Environ(), "_JAVA_OPTIONS=-XX:TieredStopAtLevel=4 -Xmx6g")
 			return command
 		}, err
@@ -70,7 +70,8 @@ func beamcqlScript(t task, out string) string {
 	if t.finalOnly {
 		return script.String() + insertAnswer(t, keyed, out, format)
 	}
-	// A blackhole takes every change, so the file's rows come of the same changelog as in a timed run.
+	// With a blackhole as a second sink every change is computed, so the file's rows come from the same changelog as in
+	// a timed run.
 	fmt.Fprintf(&script, "CREATE TABLE changes (%s) WITH ('connector' = 'blackhole');\n", columns)
 	return script.String() + createAnswer(t, keyed, out, format) +
 		fmt.Sprintf("EXECUTE STATEMENT SET BEGIN\nINSERT INTO answer\n%s;\nINSERT INTO changes\n%[1]s;\nEND;\n", t.sql)

@@ -30,7 +30,7 @@ const bidsStart = 1_700_000_000_000
 
 var largeChannels = []string{"Apple", "Google", "Facebook", "Baidu"}
 
-// bidData is so many bids, and their auctions.
+// bidData returns a dataset with a number of bids, and their auctions.
 func bidData(bids int64, v variant) dataset {
 	d := dataset{name: "bids", format: "csv", keyType: "BIGINT", moneyType: "BIGINT"}
 	if v.tenfold || v.bidShape != (bidShape{}) {

@@ -24,7 +24,7 @@ type engine struct {
 	script func(t task, out string) string
 	// rows is a DuckDB query that reads out as text columns.
 	rows func(t task, out string) string
-	// isFlinkSQL engines cannot run every job, and can run several scripts in one process.
+	// isFlinkSQL is set for Flink SQL, which cannot run every job, and can run several scripts in one process.
 	isFlinkSQL bool
 }
 
@@ -81,7 +81,8 @@ func output(command *exec.Cmd) (string, error) {
 	return strings.TrimSpace(string(text)), nil
 }
 
-// A measurement is of a whole process. On Linux its peak is at least this program's, which therefore holds no data.
+// A measurement is the time and memory of a whole process. On Linux a child's peak memory is at least its parent's, so
+// this program must hold no data.
 type measurement struct {
 	wall, cpu time.Duration
 	peakBytes int64
@@ -108,8 +109,9 @@ func measure(runs int, enough time.Duration, next launcher) (measurement, error)
 	return medians[0], err
 }
 
-// measureInTurn returns each one's run with the median wall time, with the highest peak of any. They take turns, so that
-// a machine whose speed drifts slows them alike. It stops early once the runs have taken enough.
+// measureInTurn runs each launcher several times, and returns for each the run with the median wall time, with the
+// highest peak memory of any run. The launchers take turns, so that a machine whose speed drifts slows them alike. It
+// stops early once the runs have taken long enough.
 func measureInTurn(runs int, enough time.Duration, launchers ...launcher) ([]measurement, error) {
 	measured, medians := make([][]measurement, len(launchers)), make([]measurement, len(launchers))
 	for run, began := 0, time.Now(); run == 0 || run < runs && time.Since(began) < enough; run++ {

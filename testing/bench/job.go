@@ -36,7 +36,8 @@ type suite struct {
 	unit string // what -rows counts
 	jobs []job
 	data func(rows int64, v variant) dataset
-	// discards says that a timed job writes no rows, so that an updating result costs no engine more than its last state.
+	// discards means that a timed job writes no rows, so that no engine pays for writing the changes of an updating
+	// result.
 	discards bool
 }
 

@@ -67,10 +67,11 @@ func (n nexmark) word(random *rand.Rand, length int) string {
 
 func pick(random *rand.Rand, choices ...string) string { return choices[random.IntN(len(choices))] }
 
-// price is between 100 and 100 million, as often in each power of ten.
+// price returns a number between 100 and 100 million, uniform in its logarithm.
 func price(random *rand.Rand) int64 { return int64(math.Pow(10, 2+6*random.Float64())) }
 
-// person returns who acts in an event. Three times in four it is the hot person of the moment, and now and then one who has been away.
+// person picks the person of an event. Three times in four that is the current hot person, and now and then one who has
+// long been inactive.
 func person(random *rand.Rand, event int64) int64 {
 	newest := event / cycleEvents
 	switch chance := random.IntN(100); {

@@ -17,7 +17,7 @@ type section struct{ path, name string }
 
 func (s *section) String() string { return s.path + "#" + s.name }
 
-// Set takes FILE#NAME. It refuses a section that is not there now, rather than after a long run.
+// Set parses FILE#NAME. It checks at once that the section exists, so that a long run does not fail at its end.
 func (s *section) Set(value string) (err error) {
 	s.path, s.name, _ = strings.Cut(value, "#")
 	if s.name == "" {
@@ -51,7 +51,7 @@ func (s *section) replace(arguments []string, results string) error {
 	return os.WriteFile(s.path, []byte(text), 0o666)
 }
 
-// machine describes this one. Only Linux tells its processor and memory.
+// machine describes the machine that the benchmark runs on. Its processor and memory are known only on Linux.
 func machine() string {
 	field := func(path, pattern string) string {
 		text, _ := os.ReadFile(path)

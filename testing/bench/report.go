@@ -85,7 +85,8 @@ func (r report) printAgreement(to io.Writer) {
 	printTable(to, rows)
 }
 
-// ratios returns p's time, less a part of it, over the first engine's, for each job that both ran without a fault.
+// ratios returns, for each job that both ran without a fault, p's time divided by the first engine's. A fixed time,
+// such as p's start-up, is first subtracted from p's.
 func (r report) ratios(p prepared, less time.Duration) (ratios []float64) {
 	for _, o := range r.outcomes {
 		if base, m := o.measured[r.engines[0].name], o.measured[p.name]; !o.failed && base.wall > 0 && m.wall > less {
@@ -152,7 +153,7 @@ func (r report) printStartUp(to io.Writer, p prepared, startUp time.Duration) {
 	fmt.Fprint(to, ".\n\n")
 }
 
-// printVariants sets the first engine's runs of each variant against its plain ones.
+// printVariants compares the first engine's time on each variant with its time on the plain job.
 func (r report) printVariants(to io.Writer, varied []variant, outcomes [][]outcome) {
 	rows, means := [][]string{{"Job", "plain"}}, []string{"Geometric mean", ""}
 	for _, o := range r.outcomes {

@@ -30,7 +30,7 @@ type bench struct {
 	out     io.Writer // standard output and results
 }
 
-// An outcome is what came of one job.
+// An outcome holds the results of one job on all engines.
 type outcome struct {
 	job
 	measured map[string]measurement // by engine, for those that ran it to the end
@@ -145,7 +145,8 @@ func (b *bench) runJobs(s suite, v variant, on []prepared) (outcomes []outcome, 
 	return outcomes, nil
 }
 
-// runsTogether spares a check the start of a JVM for each job.
+// runsTogether reports whether an engine runs all the jobs in one process, which saves a check from starting a JVM for
+// each.
 func (b *bench) runsTogether(p prepared) bool { return b.checkOnly && p.isFlinkSQL }
 
 func (b *bench) runTask(t task, v variant, on []prepared) outcome {

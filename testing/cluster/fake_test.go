@@ -128,7 +128,7 @@ func (f *fakeDataflow) runs(name string) bool {
 	return slices.ContainsFunc(f.jobs, func(j *fakeJob) bool { return j.Name == name && j.CurrentState == "JOB_STATE_RUNNING" })
 }
 
-// take returns the latest job, and forgets them all.
+// take returns the job that was submitted last, and clears the list of jobs.
 func (f *fakeDataflow) take() *fakeJob {
 	f.mu.Lock()
 	defer f.mu.Unlock()

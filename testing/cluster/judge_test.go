@@ -27,8 +27,8 @@ func hash(content []byte) string { return fmt.Sprintf("%x", sha256.Sum256(conten
 
 var jobName = regexp.MustCompile(`^[a-z]([-a-z0-9]*[a-z0-9])?$`)
 
-// judge holds a job to what Dataflow's API reference and Beam's own runner for it require, and returns its pipeline.
-// It shares no code with the product's check.
+// judge checks a job against what Dataflow's API reference and Beam's own runner for it require, and returns its
+// pipeline. It shares no code with the product's check.
 func judge(job *df.Job, read func(url string) ([]byte, error)) (*pipepb.Pipeline, error) {
 	var sdkOptions struct {
 		Options struct{ PipelineURL, PipelineProtoHash, Region string }

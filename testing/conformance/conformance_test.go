@@ -57,7 +57,7 @@ var localModes = []mode{
 	{name: "reloaded", reloaded: true},
 }
 
-// compile also holds every plan to Validate.
+// compile compiles a script as the mode says, and checks that every plan passes Validate.
 func (m mode) compile(file, script string) (steps []plan.Step, err error) {
 	var compiled []plan.Step
 	if _, err := cql.Compile(file, script, m.compiling, &compiled); err != nil {

@@ -83,7 +83,7 @@ func TestTheOptimizerLeavesCallsAlone(t *testing.T) {
 }
 
 func TestFaultsOfFunctions(t *testing.T) {
-	_ = sdk.RegisterFunction("misshapen", func(chan int) int { return 0 }) // the script must hear of it
+	_ = sdk.RegisterFunction("misshapen", func(chan int) int { return 0 }) // the script must get this error
 	dir := t.TempDir()
 	if err := os.WriteFile(filepath.Join(dir, "large"), make([]byte, extension.MaxFileBytes/2+1), 0o666); err != nil {
 		t.Fatal(err)

@@ -43,7 +43,7 @@ func registerConnectors() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	// Scripts must hear of these faults.
+	// These registrations fail, and a script that uses them must get their errors.
 	_ = sdk.RegisterSource[chan int]("Shapeless", readTexts)
 	_ = sdk.RegisterSource[string]("Clocked", func(beam.Scope, struct {
 		Time string `cql:"event.time"`

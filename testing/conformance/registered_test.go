@@ -102,7 +102,7 @@ var total = sdk.Aggregate[int64, int64, int64]{
 	Result: func(sum int64) (int64, error) { return sum, nil },
 }
 
-// fussy is total, but for 13, which leaves its state wrong.
+// fussy sums like total, but fails on 13 and leaves its state corrupt.
 var fussy = sdk.Aggregate[int64, int64, int64]{
 	Add: func(sum *int64, n int64) error {
 		*sum += n

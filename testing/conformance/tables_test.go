@@ -32,7 +32,7 @@ func TestUsersTables(t *testing.T) {
 }
 
 func TestFaultsOfTables(t *testing.T) {
-	_ = sdk.RegisterTableFunction("flat", func() int { return 0 }) // the script must hear of these
+	_ = sdk.RegisterTableFunction("flat", func() int { return 0 }) // the script must get these errors
 	_ = sdk.RegisterTableFunction("tiny", splitWords)
 	_ = sdk.RegisterDataSource("unopened", splitWords)
 	_ = sdk.RegisterOperator[struct{}, int, int, int]("absent", nil)

@@ -27,7 +27,7 @@ func (t *test) judgeError(err error) error {
 		return fmt.Errorf("the script ran, and the test wants an error with %q", t.wantedError)
 	}
 	matches := strings.Contains(err.Error(), t.wantedError)
-	if refusal, ok := errors.AsType[*cql.Error](err); ok { // its text also has the warnings, and lines of the script
+	if refusal, ok := errors.AsType[*cql.Error](err); ok { // its whole text would also match warnings and quoted lines of the script
 		matches = slices.ContainsFunc(refusal.Diagnostics, func(d cql.Diagnostic) bool {
 			return !d.Warning && (d.Code == t.wantedError || strings.Contains(d.Message, t.wantedError))
 		})
@@ -48,14 +48,14 @@ func (t *test) judge(p *plan.Plan, result outcome) error {
 	return errors.Join(append(faults, t.judgeCounts(p, result.summary))...)
 }
 
-// period is the events from and to, both included, and the rows that a stream must emit in them.
+// period is a range of events, with both ends included, and the rows that a stream must emit during it.
 type period struct {
 	from, to int
 	label    string
 	want     []reflect.Value
 }
 
-// periods cuts the events at a stream's Wants. The last period holds what no Want follows.
+// periods splits the events at each Want of a stream. The last period has the events after the last Want.
 func (t *test) periods(stream string) []period {
 	periods := []period{{to: t.end}}
 	for _, w := range t.wants {
@@ -107,7 +107,8 @@ func (t *test) judgeStream(p *plan.Plan, stream string, record *gotype.Record, e
 	return faults
 }
 
-// compare takes the emitted rows through the Go type, so that both sides are what a program would hold.
+// compare converts the emitted rows to the Go type and back before comparing, so that both sides lose the same
+// precision.
 func compare(record *gotype.Record, schema types.Schema, emitted []*block.Block, want []reflect.Value) error {
 	var got []reflect.Value
 	if len(emitted) > 0 {

@@ -9,7 +9,8 @@ import (
 	"github.com/beamcql/beamcql/testing/cqltest"
 )
 
-// Each case pins an emission from both sides: absent a millisecond before its watermark, and there at it.
+// Each case checks that a result is absent a millisecond before the watermark that releases it, and present at that
+// watermark.
 func TestWhenLiveRowsAreEmitted(t *testing.T) {
 	table := filepath.Join(t.TempDir(), "names.csv")
 	if err := os.WriteFile(table, []byte("1,one\n"), 0o666); err != nil {

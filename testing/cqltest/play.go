@@ -39,7 +39,8 @@ func (t *test) compile(script string) (*plan.Plan, error) {
 	return steps[0].Plan, nil
 }
 
-// connect aims each Rows at its operator, and takes the connectors from the outputs.
+// connect finds the input operator for each Rows step, and replaces the outputs' connectors so that their rows are
+// recorded.
 func (t *test) connect(p *plan.Plan) (faults error) {
 	for _, op := range p.Operators {
 		switch body := op.Body.(type) {

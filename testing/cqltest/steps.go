@@ -150,7 +150,7 @@ func millis(t time.Time) (int64, error) {
 	return t.UnixMilli(), nil
 }
 
-// test is what steps add up to.
+// test collects the steps of one Check.
 type test struct {
 	options    cql.Options
 	parameters map[string]any

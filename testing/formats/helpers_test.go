@@ -174,7 +174,7 @@ func (g generator) rows(schema types.Schema, n int) []*block.Vector {
 	return vectors
 }
 
-// between favours the ends.
+// between returns a random value in a range, and often one of its ends.
 func (g generator) between(least, most int64) *block.Vector {
 	return block.Of([]int64{least, most, least + int64(g.Uint64N(uint64(most-least)))}[min(g.IntN(10), 2)])
 }

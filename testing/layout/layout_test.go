@@ -70,7 +70,8 @@ func TestImportsRunOneWay(t *testing.T) {
 	}
 }
 
-// wiring folders export functions to each other. Since each takes an internal type, no other module can use them.
+// wiring lists the folders that export functions only to each other. Each of those takes an internal type, so no other
+// module can call it.
 var wiring = []string{"transforms", "translate", "runners"}
 
 // isWiring reports whether a package is in such a folder. The local runner is there too, but is for any Beam program.

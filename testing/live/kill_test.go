@@ -19,7 +19,8 @@ import (
 
 const (
 	kills = 5
-	// The records of a phase end some minutes before the next begins, which is more than silence can move time on.
+	// The records of one phase end some minutes before the next phase begins, so that an idle watermark cannot make any
+	// late.
 	phaseMillis, gapMillis = 50 * 60_000, 6 * 60_000
 
 	killedColumns = "CREATE INPUT STREAM s (t LONG, k STRING) "
@@ -27,14 +28,14 @@ const (
 	killedQuery   = "; SELECT min(t), k, count(*) FROM s[RANGE 17 MINUTES BATCH] WHERE k <> 'end' GROUP BY k"
 )
 
-// survivor is a source whose job gets killed.
+// survivor describes a source for a test that kills its job.
 type survivor struct {
 	records int // in each phase
 	publish func(lines []string)
 	start   func() *process
 	// progress grows with each commit.
 	progress func() int64
-	// upset, unless nil, does some harm to a running job's source.
+	// upset, unless nil, disturbs the source while the job runs, for example by restarting the broker.
 	upset func(p *process)
 }
 

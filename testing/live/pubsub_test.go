@@ -52,7 +52,8 @@ func (s service) acknowledged() (n int64) {
 	return n
 }
 
-// floor returns the one that was last committed, or 0. Acknowledgements may stay behind it, since they go by whole batches.
+// floor returns the committed watermark in the floorFile, or 0. Acknowledgements may stay behind it, since they go by
+// whole batches.
 func (s service) floor() int64 {
 	var saved struct{ Floor int64 }
 	if text, err := os.ReadFile(s.floorFile()); !errors.Is(err, fs.ErrNotExist) {

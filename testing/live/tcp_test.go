@@ -102,8 +102,8 @@ func TestNoPortIsOpenToOtherHosts(t *testing.T) {
 	if _, err := exec.LookPath("ss"); err != nil {
 		t.Skip("needs ss, of iproute2")
 	}
-	wantLoopbackPorts(t, "local", 1) // the metrics'
-	wantLoopbackPorts(t, "prism", 3) // and prism's and its workers'
+	wantLoopbackPorts(t, "local", 1) // for the metrics
+	wantLoopbackPorts(t, "prism", 3) // for the metrics, prism and its workers
 }
 
 func wantLoopbackPorts(t *testing.T, runner string, want int) {

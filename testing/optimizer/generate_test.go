@@ -34,7 +34,7 @@ func (g *generator) sometimes(n int, text string) string {
 	return ""
 }
 
-// rows has fewer faults for a script that stops at the first.
+// rows returns the input's text. It has fewer bad rows if the script fails at the first one.
 func (g *generator) rows() string {
 	rarity := 150
 	if g.skips {

@@ -14,11 +14,11 @@ type aggregate struct {
 	literal  string // a second argument
 	operands []kind
 	result   func(operand kind) kind
-	// of is given the values that count, at least one, in the stream's order.
+	// of computes the result. It gets the values that count, at least one, in the stream's order.
 	of func([]value) value
-	// picks marks a function that returns one of its values. DISTINCT does not change it.
+	// picks is set for a function that returns one of its values. DISTINCT does not change it.
 	picks bool
-	// by marks a function whose values are put in the order of a second argument: 1 ascending, -1 descending.
+	// by is set for a function whose values are put in the order of a second argument: 1 ascending, -1 descending.
 	by    int
 	empty value
 }
@@ -137,7 +137,7 @@ func asDoubles(values []value) []value {
 	return each(values, func(v value) value { return nearest(rational(v)) })
 }
 
-// spread returns a power of the variance.
+// spread returns a function that computes a power of the variance, such as the standard deviation.
 func spread(correction int, power float64) func([]value) value {
 	return func(values []value) value {
 		if len(values) == correction {

@@ -42,7 +42,7 @@ func (s sample) hasNullKey(side *source) bool {
 	return slices.ContainsFunc(s.admitted(side), func(r *scope) bool { return slices.Contains(evalAll(side.keys, *r), nil) })
 }
 
-// situations are what the default rounds must not lose when the generator changes.
+// situations lists the cases that the default rounds must still cover after a change to the generator.
 var situations = map[string]func(sample) bool{
 	"padded left row":  func(s sample) bool { return s.anyPair(func(p *scope) bool { return p.halves[right] == nil }) },
 	"padded right row": func(s sample) bool { return s.anyPair(func(p *scope) bool { return p.halves[left] == nil }) },

@@ -2,7 +2,7 @@ package reference
 
 import "slices"
 
-// evaluation is one query at work on the updates of its FROM.
+// evaluation is the state of one query while it processes the updates of its FROM.
 type evaluation struct {
 	*query
 	settings
@@ -54,7 +54,7 @@ func (e *evaluation) apply(u update) {
 	e.emit(u, e.subjects(u), visible)
 }
 
-// subjects returns a row for each result of an update.
+// subjects returns, for each result that an update emits, the row that it is computed from.
 func (e *evaluation) subjects(u update) []*scope {
 	subjects := e.passing(slices.Concat(u.enter, u.shown))
 	switch {

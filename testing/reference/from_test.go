@@ -17,7 +17,7 @@ func (q *query) admitted(s *source) []*scope {
 	return rows
 }
 
-// updates returns what FROM hands on to the rest of a query.
+// updates returns the changes that FROM emits to the rest of a query.
 func (q *query) updates(s settings) []update {
 	rows := each(q.sources, q.admitted)
 	first, last := int64(math.MaxInt64), int64(math.MinInt64)

@@ -39,7 +39,7 @@ func (g *generator) operands(columns []expr) []expr {
 	})
 }
 
-// counterpart returns something to equate with an operand: its namesake, or else one of some kinds.
+// counterpart returns a column to equate with an operand: one of the same name, or else any of the given kinds.
 func (g *generator) counterpart(operand expr, columns []expr, kinds ...kind) (expr, bool) {
 	candidates := ofKind(slices.Concat(g.operands(columns), columns), kinds...)
 	if i := slices.IndexFunc(candidates, func(e expr) bool { return e.cql == operand.cql }); i >= 0 && !g.OneIn(3) {

@@ -100,7 +100,7 @@ func (q *query) allowsPrevious() bool {
 	case rowsSort, timeSort:
 		return false
 	case noWindow:
-		return len(q.groupBy) == 0 // it is always NULL, and whether that makes shape C or D is left open
+		return len(q.groupBy) == 0 // it is always NULL, and the language does not say whether that makes a result for each group or each row
 	case session:
 		return len(q.groupBy) == 0 || all(w.partitionBy, q.groupsBy)
 	}

@@ -12,9 +12,9 @@ type expr struct {
 	cql  string
 	kind kind
 	eval func(scope) value
-	// clock marks a column that holds a time and is never NULL.
+	// clock is set for a column that holds a time and is never NULL.
 	clock bool
-	// few marks an expression with few values, which makes a good key.
+	// few is set for an expression with few values, which makes a good key.
 	few bool
 }
 
@@ -174,7 +174,7 @@ type query struct {
 	items, groupBy []expr
 	// A query of a union has NULLs for the other queries' items, before and after its own.
 	before, after []expr
-	perRow        bool // shape B or D
+	perRow        bool // it emits a row for each input row, and not for each group
 	distinct      bool
 	orderBy       []sortKey
 	limit         int

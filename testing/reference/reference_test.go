@@ -1,5 +1,5 @@
-// Package reference holds the product to a slow evaluator written from the language's description alone.
-// The evaluator keeps lists of rows, joins them in nested loops and computes every aggregate afresh for each update.
+// Package reference compares the product with a slow evaluator written from the language's description alone. The
+// evaluator keeps lists of rows, joins them in nested loops and computes every aggregate afresh for each update.
 //
 // A round is one random script over random streams, run under several tunings. A round that fails is shrunk to a few rows.
 // To run more rounds, or one again:

@@ -38,12 +38,12 @@ type update struct {
 	fed  bool
 }
 
-// timeline is a window at work on the rows of a source.
+// timeline is the state of a window while it processes the rows of a source.
 type timeline struct {
 	window
 	settings
 	first, last int64  // the times of the rows of all the query's sources
-	sessionKey  []expr // what a SESSION keeps apart
+	sessionKey  []expr // the keys that each have sessions of their own
 	held        []*scope
 	updates     []update
 }

@@ -1,4 +1,5 @@
-// Package sqltime holds SQL's operators on time to SQLite: window table functions, OVER, and window, interval and lookup joins.
+// Package sqltime compares SQL's operators on time with SQLite: window table functions, OVER, and window, interval and
+// lookup joins.
 //
 // A round is one random query over random tables, written once for each engine. To run more rounds, or one again:
 //
@@ -156,7 +157,7 @@ func answer(t *testing.T, db *sql.DB, query string) (lines []string, columns int
 	return lines, len(names)
 }
 
-// run returns the product's rows as sorted lines. It also holds the plan to Validate.
+// run returns the product's rows as sorted lines. It also checks that the plan passes Validate.
 func run(t *testing.T, script, dir string, options cql.Options, runner string, tuning job.Tuning) ([]string, error) {
 	var steps []plan.Step
 	if _, err := cql.Compile("round.cql", script, options, &steps); err != nil {

@@ -16,7 +16,8 @@ type result struct{ X, Y int64 }
 
 func second(n int) time.Time { return time.Unix(1_700_000_000+int64(n), 0) }
 
-// TestResultsWaitForTheWatermark holds each form to the moment at which it emits: no sooner, and not only at the end.
+// TestResultsWaitForTheWatermark checks when each form of query emits: not before its watermark, and not only at the
+// end.
 func TestResultsWaitForTheWatermark(t *testing.T) {
 	const tables = `
 		CREATE TABLE a (ts TIMESTAMP(3), id BIGINT, WATERMARK FOR ts AS ts) WITH ('connector' = 'filesystem', 'path' = 'a.csv', 'format' = 'csv');

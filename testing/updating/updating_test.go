@@ -1,4 +1,5 @@
-// Package updating holds updating results to SQLite: aggregates, regular joins, Top-N and deduplication, in any nesting.
+// Package updating compares updating results with SQLite's: aggregates, regular joins, Top-N and deduplication, in any
+// nesting.
 //
 // A round is one random query over random tables. To run more rounds, or one again:
 //
@@ -130,7 +131,8 @@ const declarations = `
 	CREATE TABLE counted (k BIGINT, n BIGINT, m BIGINT, s STRING, copies BIGINT, PRIMARY KEY (k, n, m, s) NOT ENFORCED)
 		WITH ('connector' = 'filesystem', 'path' = 'counted.csv', 'format' = 'csv');`
 
-// run returns the lines that some statements print, split in a random way. It also holds the plan to Validate.
+// run returns the lines that some statements print, under a random tuning. It also checks that the plan passes
+// Validate.
 func (r *round) run(statements string, live bool) []string {
 	g, runner := r.generator, "direct"
 	tuning := job.Tuning{

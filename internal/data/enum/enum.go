@@ -18,7 +18,7 @@ func (n Names[E]) Marshal(value E) ([]byte, error) {
 	return []byte(n[value]), nil
 }
 
-// Unmarshal finds a constant by its name. what is the word for it in the error.
+// Unmarshal finds a constant by its name. The error calls the constant's type what.
 func (n Names[E]) Unmarshal(to *E, what string, name []byte) error {
 	i := slices.Index(n, string(name))
 	if i < 0 {

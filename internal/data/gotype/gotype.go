@@ -1,4 +1,4 @@
-// Package gotype moves values between Go's types and CQL's: single ones, and structs as rows.
+// Package gotype converts between Go's values and CQL's: single values, and structs as rows.
 package gotype
 
 import (
@@ -21,7 +21,7 @@ const (
 	unsigned
 	floating
 	plainText
-	marshaled // as text, by the type's own methods
+	marshaled // as text, through MarshalText and UnmarshalText
 	instant
 	bytes
 	slice
@@ -44,7 +44,7 @@ func shapeOf(t reflect.Type) shape {
 	case isOptional:
 		return optional
 	case kind == reflect.Struct && t.NumField() > 1 && embedsText(t):
-		return structure // the methods are the embedded field's, and know nothing of the others
+		return structure // the text methods are promoted from the embedded field, and would lose the others
 	case pointer.Implements(reflect.TypeFor[encoding.TextMarshaler]()) && pointer.Implements(reflect.TypeFor[encoding.TextUnmarshaler]()):
 		return marshaled
 	case kind == reflect.Bool:
@@ -142,7 +142,8 @@ func typeWithin(t reflect.Type, d descent) (types.Type, error) {
 	return types.Type{}, fmt.Errorf("CQL has no type for %s", t)
 }
 
-// Suits reports whether values can move between a Go type and a CQL type, into Go or out of it. Some may still not fit.
+// Suits reports whether values can be converted between a Go type and a CQL type: to Go if intoGo, and otherwise from
+// Go. A single value may still be out of range.
 func Suits(t reflect.Type, to types.Type, intoGo bool) bool {
 	kind := to.Kind
 	t = pointee(t)

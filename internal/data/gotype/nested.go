@@ -54,7 +54,8 @@ func rowType(t reflect.Type, d descent) (types.Type, error) {
 	return types.RowOf(r.Schema()), nil
 }
 
-// innerMismatch says which field of a struct in a Go type does not suit its ROW, if that is why the types do not suit.
+// innerMismatch explains why a nested Go type does not suit a CQL type, if the cause is a field of a struct inside it.
+// Otherwise it returns "".
 func innerMismatch(t reflect.Type, to types.Type, intoGo bool) string {
 	t = pointee(t)
 	switch {
@@ -70,7 +71,8 @@ func innerMismatch(t reflect.Type, to types.Type, intoGo bool) string {
 	return ""
 }
 
-// partsOf returns the Go side of each Part of a nested type that Suits allows. Only a struct's have an index.
+// partsOf returns the Go counterpart of each part of a nested type: the element, the key and value, or the fields. The
+// types must suit each other. Only a struct's fields have an index.
 func partsOf(t reflect.Type, nested types.Type) (parts []*Field) {
 	switch nested.Kind {
 	case types.Array:

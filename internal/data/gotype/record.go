@@ -30,7 +30,7 @@ type Field struct {
 	Label string
 	// EventTime is set if the tag makes the field the row's time.
 	EventTime bool
-	// Err says why the field has no Type. Such a field does no harm until something needs it.
+	// Err says why the field has no CQL type. It is reported only if a query uses the field.
 	Err error
 
 	index   []int
@@ -159,7 +159,8 @@ func (r *Record) Schema() (schema types.Schema) {
 	return schema
 }
 
-// Field returns the field for a column: of that name in any case, or else but for underscores. A single value takes any name.
+// Field returns the field for a column, or nil. It matches names in any case and then, failing that, without their
+// underscores. A single value matches any name.
 func (r *Record) Field(column string) *Field {
 	if r.single {
 		return &r.Fields[0]
@@ -178,9 +179,9 @@ func fieldNamed(fields []Field, column string) *Field {
 	return nil
 }
 
-// Mismatch is why a column and a Record do not go together.
+// Mismatch says why a schema does not suit a Record.
 type Mismatch struct {
-	Column        int // -1 if a field lacks one
+	Column        int // the index of the column at fault, or -1 if a field has no column
 	Message, Hint string
 }
 
@@ -191,7 +192,8 @@ func (m *Mismatch) Error() string {
 	return m.Message + "; " + m.Hint
 }
 
-// Check returns the first thing that keeps rows of a schema from coming out of Go values or, with intoGo, from filling every field.
+// Check returns the first reason why Go values cannot be read as rows of a schema or, with intoGo, why such rows cannot
+// fill every field. It returns nil if there is none.
 func (r *Record) Check(schema types.Schema, intoGo bool) *Mismatch {
 	filled := map[*Field]string{}
 	for i, column := range schema {

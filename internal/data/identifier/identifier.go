@@ -1,4 +1,4 @@
-// Package identifier spells names as a script must.
+// Package identifier quotes names, where need be, so that they can stand in a script.
 package identifier
 
 import (
@@ -7,7 +7,7 @@ import (
 	"strings"
 )
 
-// Reserved is the words, with spaces between them, that need back quotes to be names.
+// Reserved lists, separated by spaces, the words that can be names only in back quotes.
 const Reserved = "AND AS CASE DISTINCT ELSE FALSE FROM HAVING JOIN NOT NULL OR SELECT THEN TRUE WHEN WHERE"
 
 var plain = regexp.MustCompile(`^[A-Za-z_]\w*$`)

@@ -8,7 +8,8 @@ import (
 	"strings"
 )
 
-// finding is a password in a URL: url[start:end]. Without url[from:to], the URL is whole and has no such password.
+// finding locates a password in a URL, at url[start:end]. Removing url[from:to] leaves a valid URL without that
+// password.
 type finding struct {
 	from, start, end, to int
 	login                bool // it is the user's password, and not that of a key file
@@ -74,7 +75,7 @@ func otherLogin(text string) []int {
 
 // beforeParameters cuts a URL at its parameters, whose values may hold an @.
 func beforeParameters(text string) string {
-	const mostFalseStarts = 8 // within a password
+	const mostFalseStarts = 8 // how many things that look like a parameter a password may hold
 	for _, m := range parameters.FindAllStringIndex(text, mostFalseStarts) {
 		if hostAndPath.MatchString(text[:m[0]]) {
 			return text[:m[0]]
@@ -117,8 +118,8 @@ func MaskURL(text string) string {
 	})
 }
 
-// ResolveURL resolves the reference to a URL, and takes the user's password out of it.
-// So a driver never parses the password, and cannot quote it or take a part of it for the host.
+// ResolveURL resolves the reference to a URL, and returns the user's password separately. So a driver never parses the
+// password, and cannot quote it or take a part of it for the host.
 func (r Ref) ResolveURL() (address, password string, err error) {
 	address, written, decode := cutLogin(string(r))
 	if address, err = Ref(address).Resolve(); err != nil {

@@ -6,7 +6,7 @@ import (
 	"strings"
 )
 
-// Names reports whether a property or setting is a password, to judge by its key.
+// Names reports whether a key is that of a password.
 func Names(key string) bool { return strings.Contains(strings.ToLower(key), "password") }
 
 var (
@@ -25,7 +25,7 @@ func Suggests(key string) bool {
 }
 
 var (
-	// A lexeme is quoted text, a comment, or a word with any = that makes it a key.
+	// lexeme matches quoted text, a comment, or a word together with any = that follows it.
 	lexeme    = regexp.MustCompile(`'[^'\n]*'|"[^"\n]*"|--.*|[\w.]+(?:\s*=)?`)
 	anyKey    = regexp.MustCompile(`\$\{[^}\n]*\}|[\w.]+(?:-[\w.]+)*`)
 	urlKey    = regexp.MustCompile(`(?i)(url|uri|dsn)$`)
@@ -36,8 +36,8 @@ var (
 	word      = regexp.MustCompile(`[^\s'"]*[@=][^\s'"]*`)
 )
 
-// InScript returns the start and end of what looks like a password in a script. If that has not parsed, its quotes
-// cannot be trusted, so a password runs to the end of its line.
+// InScript returns the start and end of each thing in a script that looks like a password. If the script has syntax
+// errors its quotes cannot be trusted, so a password then runs to the end of its line.
 func InScript(script string, parsed bool) (spans [][2]int) {
 	spans, viaSetting := afterKeys(script, parsed, Suggests)
 	for _, m := range word.FindAllStringIndex(script, -1) {
@@ -60,7 +60,8 @@ func InScript(script string, parsed bool) (spans [][2]int) {
 	return spans
 }
 
-// afterKeys finds the values of some keys, in quotes or not, and tells whether any reads a setting.
+// afterKeys finds the values, quoted or not, that follow some keys. It also reports whether any of them refers to a
+// setting.
 func afterKeys(script string, parsed bool, isSecret func(key string) bool) (spans [][2]int, viaSetting bool) {
 	turns := queryTurns(script)
 	done, lineEnd, lastAt := 0, 0, 0
@@ -79,7 +80,7 @@ func afterKeys(script string, parsed bool, isSecret func(key string) bool) (span
 		rest := script[start:lineEnd]
 		quoted, assigned := strings.HasPrefix(rest, "'") || strings.HasPrefix(rest, `"`), strings.ContainsAny(between, "=:")
 		turn, _ := slices.BinarySearch(turns, m[0])
-		inQuery := turn%2 == 1 // where the key is a column's name
+		inQuery := turn%2 == 1 // in a query, such a word is a column's name and no key
 		switch {
 		case between == "" && (!quoted || inQuery), !quoted && (inQuery || parsed && !assigned):
 		case isURL:
@@ -104,7 +105,8 @@ func afterKeys(script string, parsed bool, isSecret func(key string) bool) (span
 	return spans, viaSetting
 }
 
-// queryTurns returns the offsets at which a script turns from settings and properties to columns and queries, and back.
+// queryTurns returns the offsets at which a script switches between settings and properties on the one hand, and
+// columns and queries on the other.
 func queryTurns(script string) (turns []int) {
 	keywords := [2][]string{{"select", "stream"}, {"set", "properties", "source", "sink", "serde", "with"}}
 	for _, m := range lexeme.FindAllStringIndex(script, -1) {
@@ -115,7 +117,8 @@ func queryTurns(script string) (turns []int) {
 	return turns
 }
 
-// MaskText returns an argument of the command, or a message that quotes one, up to the first thing that looks like a password.
+// MaskText masks a command-line argument, or a message that quotes one, from the first thing in it that looks like a
+// password.
 func MaskText(text string) string {
 	spans := InScript(text, false)
 	if len(spans) == 0 {

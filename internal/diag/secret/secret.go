@@ -11,8 +11,8 @@ import (
 	"sync"
 )
 
-// Ref is text that is safe to show and to save. It may hold ${env:NAME}, and ${plain:TOKEN}, which stands for text that
-// only this process has.
+// Ref refers to a secret without showing it, so it is safe to print and to save. It may hold ${env:NAME}, and
+// ${plain:TOKEN}, which stands for text that is kept in this process's memory.
 type Ref string
 
 // Mask is shown in place of a password.
@@ -53,7 +53,7 @@ func URL(text string) Ref {
 	return Ref(replacePasswords(text, func(password string) string { return string(Password(password)) }))
 }
 
-// Plain reports whether r stands for text that only this process has.
+// Plain reports whether r holds a ${plain:} token, which no other process can resolve.
 func (r Ref) Plain() bool { return strings.Contains(string(r), "${plain:") }
 
 // Resolve returns the text that r stands for.

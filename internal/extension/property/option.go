@@ -22,11 +22,11 @@ const (
 // One that has no Property and is neither Own nor Absent only tunes Flink, and is accepted without effect.
 type Option struct {
 	Key      string // a # stands for any text
-	Property string // that it sets
+	Property string // the property that it sets, if any
 	// Convert, unless nil, makes the property's value of the option's. Its error completes "option 'key' ...".
 	Convert  func(value string) (string, error)
 	Required bool
-	Unless   string // another option that excuses one which is Required
+	Unless   string // a Required option may be left out if this other one is given
 	Only     Use    // the uses for which it counts; 0 is all
 
 	// Own means that the connector's or format's code reads it from the [Options].
@@ -68,7 +68,8 @@ func Absent(only Use, keys, hint string, allowed ...string) []Option {
 	return each(Option{Absent: true, Allowed: allowed, Only: only, Hint: hint}, keys)
 }
 
-// Choices returns a Convert that is given as pairs: what Flink calls a value, and what the property does.
+// Choices returns a Convert for an option with a fixed set of values. pairs holds Flink's value and the property's in
+// turn.
 func Choices(pairs ...string) func(string) (string, error) {
 	var flinks []string
 	for pair := range slices.Chunk(pairs, 2) {

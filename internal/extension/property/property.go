@@ -11,11 +11,11 @@ import (
 	"strings"
 )
 
-// Of is one key, whose value goes into a C.
+// Of is one property of a configuration of type C.
 type Of[C any] struct {
 	Name     string
 	Alias    string // another name, which Doc mentions
-	Long     string // StreamCQL's name, which is an alias and which SET gives a default for
+	Long     string // StreamCQL's long name; it is an alias, and SET under it gives a default
 	Default  string // given to Set if the property is left out, unless empty
 	Required bool
 	Secret   bool // its value is or may hold a password, so Set gets it with ${env:NAME} unexpanded
@@ -31,7 +31,7 @@ func (p Of[C]) Matches(key string) bool {
 	return strings.EqualFold(key, p.Name) || p.Alias != "" && strings.EqualFold(key, p.Alias) || p.Long != "" && strings.EqualFold(key, p.Long)
 }
 
-// Needs is the error of a property that means nothing without the one that it names.
+// Needs is the error of a property that requires another one, whose name it holds.
 type Needs string
 
 func (n Needs) Error() string { return "needs a " + string(n) }

@@ -23,7 +23,7 @@ var sizeUnits = spelled(map[string]int64{
 	"b bytes": 1, "k kb kibibytes": 1 << 10, "m mb mebibytes": 1 << 20, "g gb gibibytes": 1 << 30,
 })
 
-// spelled returns each unit under each of the words of its key.
+// spelled expands a map whose keys list several spellings into one with a key for each spelling.
 func spelled[T any](units map[string]T) map[string]T {
 	byWord := map[string]T{}
 	for words, unit := range units {

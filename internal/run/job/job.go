@@ -22,7 +22,7 @@ type Config struct {
 	Dir    string         // absolute; relative paths start here
 	Table  bool           // the console is a terminal
 	Paths  map[int]string // of the inputs, by operator
-	Places map[int]string `json:",omitempty"` // how the inputs without files name a record
+	Places map[int]string `json:",omitempty"` // for inputs without files, the template that locates a record
 	// Live means that the job runs on watermarks, since an input may never end or is replayed.
 	Live bool
 	// Replays means that files are read as live input, as beamcql test --live asks.
@@ -109,25 +109,27 @@ const (
 	Warnings   = "beamcql.warning"
 	// GuardedCells counts the cells that were written after an apostrophe, so that no spreadsheet runs them.
 	GuardedCells = "beamcql.guarded"
-	// A column's counters are named by the warning that is due if some readers lacked it and none had it.
+	// These count the readers that lacked a column, and that had it. Their name is the warning to show if none had it.
 	ColumnLacked = "beamcql.column.lacked"
 	ColumnHad    = "beamcql.column.had"
 )
 
-// Member is a DoFn that handles a job's rows.
+// Member is implemented by every DoFn that handles a job's rows, so that the job can be found in a pipeline.
 type Member interface {
 	Config() Config
 	// Where names its statement and its stream.
 	Where() string
 }
 
-// Owner is the DoFn that completes a job, and so knows what it leaves behind if it fails.
+// Owner is implemented by a DoFn that creates temporary files, so that they can be removed when the job has ended or
+// failed.
 type Owner interface {
 	Config() Config
 	CleanUp() error
 }
 
-// Local is what a job has in this process.
+// Local holds the state that a job's workers in this process share with each other and with the program that started
+// it.
 type Local struct {
 	Stdout  io.Writer
 	Control *Control
@@ -145,7 +147,7 @@ type Local struct {
 
 var locals sync.Map
 
-// Local returns the job's share of this process.
+// Local returns the job's Local, and creates it if need be.
 func (c *Config) Local() *Local {
 	found, ok := locals.Load(c.ID)
 	if !ok {

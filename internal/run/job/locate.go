@@ -12,7 +12,7 @@ import (
 	"github.com/beamcql/beamcql/internal/format"
 )
 
-// placesOf returns how the records of a source without files are named, or nothing.
+// placesOf returns the template with which messages locate a record of a source without files, or "".
 func placesOf(s connector.Source) string {
 	switch s.Name {
 	case connector.KafkaInput:
@@ -34,13 +34,14 @@ func (c *Config) filesOf(operator int) []files.File {
 	cached, ok := c.Local().Cache.Load(filesKey{operator})
 	list, _ := cached.([]files.File)
 	if !ok {
-		list, _ = files.List(c.Dir, c.Paths[operator]) // the path itself then names the place
+		list, _ = files.List(c.Dir, c.Paths[operator]) // on an error, Locate falls back to the input's path
 		c.Local().Cache.Store(filesKey{operator}, list)
 	}
 	return list
 }
 
-// Follow returns what the reader of a followed input tells the names of its files, in the order of their numbers.
+// Follow returns the function that the reader of a followed input calls with the name of each new file, so that Locate
+// can name it. Files must be reported in the order of their numbers.
 func (c *Config) Follow(operator int) (found func(name string)) {
 	var list []files.File
 	cache := &c.Local().Cache

@@ -8,8 +8,8 @@ const (
 	Scattered Order = iota
 	// Sorted rows come from such an operator's only shard, so each bundle follows the last.
 	Sorted
-	// Held rows come from an operator that keeps the watermark behind its last row, in case the input ends there.
-	// Whoever waited for the watermark would hold their results back until a later row came.
+	// Held rows come from an operator that keeps the watermark behind its last row, in case the input ends there. A
+	// sink must not wait for the watermark to sort them, since that only moves when a later row comes.
 	Held
 	// Arriving rows have not waited for anything, and may be late.
 	Arriving

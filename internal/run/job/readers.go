@@ -13,7 +13,7 @@ import (
 type Stop int32
 
 const (
-	// Running is the absence of a Stop.
+	// Running means that no stop has been requested.
 	Running Stop = iota
 	// Suspend makes readers hold their watermarks, so that open windows are left to the next job.
 	Suspend
@@ -21,7 +21,7 @@ const (
 	Drain
 )
 
-// ParseStop returns the Stop of a name, or Running for none.
+// ParseStop parses "suspend" or "drain". The empty name gives Running.
 func ParseStop(name string) (Stop, error) {
 	if i := slices.Index([]string{"", "suspend", "drain"}, name); i >= 0 {
 		return Stop(i), nil
@@ -36,7 +36,8 @@ type Reading struct {
 	// Circuit is the same for the inputs whose rows meet.
 	Circuit int
 
-	// Watermark is block.NoTime if there is none yet, or if nothing waits for it. Lead is what it would be but for a backlog or idleness.
+	// Watermark is block.NoTime if there is none yet, or if nothing waits for it. Lead is the watermark that the newest
+	// records alone would give, ignoring any backlog or idleness.
 	Watermark, Lead int64
 	Idle            bool
 	Lag             int64 // records that are known to wait in the source
@@ -48,7 +49,8 @@ type Reading struct {
 	Suspended bool
 }
 
-// Readers is where the live readers of a job in this process meet each other, and the program that has started it.
+// Readers is how the live readers of a job in this process learn each other's progress, and how the program that has
+// started the job watches and stops them.
 type Readers struct {
 	stop     atomic.Int32
 	mutex    sync.Mutex
@@ -85,6 +87,6 @@ func (r *Readers) Readings() []Reading {
 // Feed is a DoFn that reads a live source, and obeys Readers.Stop.
 type Feed interface {
 	Member
-	// Commits reports whether a later job can take the source up.
+	// Commits reports whether the source commits its position, so that a later job can resume it.
 	Commits() bool
 }

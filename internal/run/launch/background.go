@@ -12,7 +12,7 @@ import (
 // endedListed is how many applications that have ended a Background remembers.
 const endedListed = 100
 
-// Background is the applications that run on goroutines of this process. Its zero value has none.
+// Background holds the applications that run on goroutines of this process. The zero value is ready to use.
 type Background struct {
 	mutex   sync.Mutex
 	tasks   []*Task // in the order of their start
@@ -35,7 +35,7 @@ type Task struct {
 	stopping <-chan struct{}
 
 	done    chan struct{}
-	err     error // this and what follows are set before done is closed
+	err     error // this field and those after it are set before done is closed
 	stopped bool
 	ended   time.Time
 }
@@ -82,7 +82,8 @@ func (b *Background) Running() []*Task {
 	return slices.DeleteFunc(slices.Clone(b.tasks), (*Task).Ended)
 }
 
-// StopPaused begins to stop the applications that are paused, for when no statement can come to resume them.
+// StopPaused begins to stop the applications that are paused. It is for the end of a script, when no statement can
+// resume them.
 func (b *Background) StopPaused(notice func(string)) {
 	for _, t := range b.Running() {
 		if t.state() == "paused" {
@@ -119,7 +120,7 @@ func (t *Task) Name() string { return t.name }
 // Done is closed when the task has ended.
 func (t *Task) Done() <-chan struct{} { return t.done }
 
-// Stopping is closed when the task is told to stop, or else after it has ended.
+// Stopping returns a channel that is closed when the task is told to stop or, if it never is, after it has ended.
 func (t *Task) Stopping() <-chan struct{} { return t.stopping }
 
 // Ended reports whether Done is closed.
@@ -131,7 +132,7 @@ func (t *Task) Err() error {
 	return t.err
 }
 
-// Failure is Err, except that to have been stopped is no failure.
+// Failure is Err, but returns nil for a task that was stopped on request.
 func (t *Task) Failure() error {
 	<-t.done
 	if t.stopped {
@@ -182,7 +183,7 @@ func (b *Background) List(context.Context) ([]Application, error) {
 	return apps, nil
 }
 
-// with calls use with an application's task, unless that has ended since it was listed.
+// with calls use with an application's task, unless the task has ended since it was listed.
 func (b *Background) with(app Application, use func(*Task) error) error {
 	for _, t := range b.Running() {
 		if t.id == app.ID {

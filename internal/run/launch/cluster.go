@@ -24,7 +24,7 @@ const (
 	Container = "container" // an image that the runner starts
 )
 
-// ErrNotStopped is in the error of a run whose job is not known to have ended.
+// ErrNotStopped is wrapped by the error of a run whose job may still be running.
 var ErrNotStopped = errors.New("the job may still be running")
 
 // PubSubTimeOption is the runner option that names the attribute from which Dataflow takes a message's time.
@@ -54,7 +54,7 @@ func (o Options) Remote() bool {
 func (o Options) Parallelism() int {
 	option := func(name string) int {
 		n, err := strconv.ParseUint(o.RunnerOptions[name], 10, 16)
-		if err != nil { // which is refused elsewhere
+		if err != nil { // Check reports the bad value
 			return 0
 		}
 		return int(n)
@@ -81,7 +81,7 @@ func (o Options) REST() string {
 	return strings.TrimSuffix(address, "/")
 }
 
-// Tell hands a line to Notice, if there is one.
+// Tell passes a line to Notice, if that is set.
 func (o Options) Tell(format string, args ...any) {
 	if o.Notice != nil {
 		o.Notice(fmt.Sprintf(format, args...))
@@ -166,9 +166,10 @@ func isWebAddress(text string) bool {
 	return err == nil && (address.Scheme == "http" || address.Scheme == "https") && address.Hostname() != "" && address.RawQuery+address.Fragment == ""
 }
 
-// CannotSteer completes the Applications of a cluster, none of which can pause a job or change its workers in place.
+// CannotSteer is embedded in a cluster's Applications. It refuses to pause, resume or rebalance a job, which no cluster
+// can do.
 type CannotSteer struct {
-	Runner string // in a sentence
+	Runner string // the runner's name, as a message spells it
 	// Workers is the runner option that sets the number of workers.
 	Workers string
 }
@@ -189,8 +190,8 @@ func (c CannotSteer) Rebalance(_ context.Context, app Application, workers int) 
 		c.Runner, app.Name, c.Workers, workers)
 }
 
-// Poll calls check at once and then at an interval, until it is done or ctx is. In that case it returns check's last
-// error, if that call had one, so a fault that passes does not end the wait.
+// Poll calls check at once and then at an interval, until check is done or ctx is. An error from check does not end the
+// wait. If ctx ends it, Poll returns the error of the last check, if that had one.
 func Poll(ctx context.Context, interval time.Duration, check func() (done bool, err error)) error {
 	var last error
 	for {

@@ -5,12 +5,12 @@ import (
 	"strings"
 )
 
-// failureMark is followed by a failure's text as a Go string literal in ASCII, which survives
-// indentation, Java's encodings and protocol buffers' demand for valid UTF-8.
-const failureMark = "beamcql failure: "
+// failurePrefix starts one of our own errors inside a runner's report. The error's text follows as a Go string literal
+// in ASCII, which survives indentation, Java's encodings and protocol buffers' demand for valid UTF-8.
+const failurePrefix = "beamcql failure: "
 
-// Fail marks the text of an error that a DoFn returns, so that Marked can cut it out of whatever
-// the runner wraps it in. Marks within err are dropped, and Fail(nil) is nil.
+// Fail encodes the text of an error that a DoFn returns, so that FailureIn can recover it from whatever the runner
+// wraps it in. A failure that is already inside err is not encoded twice, and Fail(nil) is nil.
 func Fail(err error) error {
 	if err == nil {
 		return nil
@@ -25,23 +25,23 @@ func (f *failure) Unwrap() error { return f.err }
 func (f *failure) Error() string {
 	var plain strings.Builder
 	for rest := f.err.Error(); rest != ""; {
-		before, text, after, _ := cutMark(rest)
+		before, text, after, _ := cutFailure(rest)
 		plain.WriteString(before + text)
 		rest = after
 	}
-	return failureMark + strconv.QuoteToASCII(plain.String())
+	return failurePrefix + strconv.QuoteToASCII(plain.String())
 }
 
-// Marked returns the text of the first error in report that was marked by Fail.
-func Marked(report string) (text string, ok bool) {
-	_, text, _, ok = cutMark(report)
+// FailureIn returns the text of the first error in a runner's report that Fail has encoded.
+func FailureIn(report string) (text string, ok bool) {
+	_, text, _, ok = cutFailure(report)
 	return text, ok
 }
 
-// cutMark slices s around its first whole mark. Without one, before is all of s.
-func cutMark(s string) (before, text, after string, ok bool) {
+// cutFailure slices s around the first complete failure that is encoded in it. Without one, before is all of s.
+func cutFailure(s string) (before, text, after string, ok bool) {
 	for rest := s; ; {
-		if _, rest, ok = strings.Cut(rest, failureMark); !ok {
+		if _, rest, ok = strings.Cut(rest, failurePrefix); !ok {
 			return s, "", "", false
 		}
 		literal, err := strconv.QuotedPrefix(rest)
@@ -49,7 +49,7 @@ func cutMark(s string) (before, text, after string, ok bool) {
 			continue
 		}
 		if text, err = strconv.Unquote(literal); err == nil {
-			return s[:len(s)-len(rest)-len(failureMark)], text, rest[len(literal):], true
+			return s[:len(s)-len(rest)-len(failurePrefix)], text, rest[len(literal):], true
 		}
 	}
 }

@@ -57,21 +57,21 @@ func TestCheck(t *testing.T) {
 	}
 }
 
-func TestMarkSurvivesWrapping(t *testing.T) {
-	for _, text := range []string{"plain", "", "two\n\tlines\n", `"quoted" \`, "价格 \xff", failureMark + "unquoted"} {
-		report := fmt.Sprintf("%scut short\njava.lang.RuntimeException: %v\n\tat \"somewhere\"", failureMark, Fail(errors.New(text)))
-		if got, ok := Marked(report); !ok || got != text {
-			t.Errorf("Marked(%q) = %q, %v; want %q", report, got, ok, text)
+func TestAFailureSurvivesWrapping(t *testing.T) {
+	for _, text := range []string{"plain", "", "two\n\tlines\n", `"quoted" \`, "价格 \xff", failurePrefix + "unquoted"} {
+		report := fmt.Sprintf("%scut short\njava.lang.RuntimeException: %v\n\tat \"somewhere\"", failurePrefix, Fail(errors.New(text)))
+		if got, ok := FailureIn(report); !ok || got != text {
+			t.Errorf("FailureIn(%q) = %q, %v; want %q", report, got, ok, text)
 		}
 	}
-	if got, ok := Marked("no mark"); ok {
+	if got, ok := FailureIn("no failure"); ok {
 		t.Errorf("found the mark %q where there is none", got)
 	}
 }
 
 func TestFailNests(t *testing.T) {
 	err := Fail(fmt.Errorf("reading: %w!", Fail(io.EOF)))
-	if got, _ := Marked(err.Error()); got != "reading: EOF!" || !errors.Is(err, io.EOF) {
+	if got, _ := FailureIn(err.Error()); got != "reading: EOF!" || !errors.Is(err, io.EOF) {
 		t.Errorf("text = %q, wraps EOF = %v", got, errors.Is(err, io.EOF))
 	}
 	if err := Fail(nil); err != nil {

@@ -98,7 +98,7 @@ func (s *Service) readErrors(ctx context.Context, id string, log *errorLog) {
 			continue
 		}
 		log.seen[message.Id], log.since = true, message.Time
-		cause, own := launch.Marked(message.MessageText)
+		cause, own := launch.FailureIn(message.MessageText)
 		if own {
 			log.repeats[cause]++
 		} else {

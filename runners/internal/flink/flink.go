@@ -167,7 +167,7 @@ func (c *Cluster) Failures(ctx context.Context, id string) ([]Failure, error) {
 		failure := Failure{Time: entry.Timestamp, Cause: c.explain(entry.Stacktrace)}
 		// The first task to fail may only have felt the failure of another.
 		for _, e := range append([]exception{entry.exception}, entry.ConcurrentExceptions...) {
-			if text, ok := launch.Marked(e.Stacktrace); ok && !failure.Own {
+			if text, ok := launch.FailureIn(e.Stacktrace); ok && !failure.Own {
 				failure.Cause, failure.Own = text, true
 			}
 		}

@@ -34,14 +34,14 @@ func newConnector(login rdb.Login) (driver.Connector, string, error) {
 	config.MultiStatements = false
 	config.InterpolateParams = false
 	config.Logger = &mysql.NopLogger{}
-	config.ReadTimeout = cmp.Or(config.ReadTimeout, login.Timeout+time.Second) // COMMIT heeds no context
+	config.ReadTimeout = cmp.Or(config.ReadTimeout, login.Timeout+time.Second) // the driver's COMMIT ignores its context
 	c, err := mysql.NewConnector(config)
 	zone, _ := login.SessionZone()
 	return session{c, zone, login.ReadOnly}, config.Addr, err
 }
 
-// javaOnly are the parameters of JDBC that only tune its driver, or that package rdb has read.
-// The Go driver would send them to the server as variables.
+// javaOnly are JDBC parameters that only tune the Java driver, or that package rdb has already used. They are removed,
+// since the Go driver would send them to the server as session variables.
 var javaOnly = []string{
 	"useUnicode", "characterEncoding", "serverTimezone", "connectionTimeZone", "autoReconnect", "rewriteBatchedStatements", "useServerPrepStmts",
 	"cachePrepStmts", "allowPublicKeyRetrieval", "zeroDateTimeBehavior", "connectTimeout", "socketTimeout", "allowMultiQueries",
@@ -72,7 +72,7 @@ func parse(login rdb.Login) (*mysql.Config, error) {
 			tls = value
 		case p.Key == "verifyServerCertificate" && value == "false":
 			verified = "skip-verify"
-		case p.Key == "strict": // the driver panics at it
+		case p.Key == "strict": // the Go driver panics on this parameter
 			return nil, errors.New("there is no parameter strict")
 		case !slices.Contains(javaOnly, p.Key) && p.Key != "requireSSL" && p.Key != "verifyServerCertificate":
 			parameters = append(parameters, p)
@@ -100,7 +100,8 @@ func parse(login rdb.Login) (*mysql.Config, error) {
 	return config, err
 }
 
-// session puts each connection in the script's zone, if the server knows it. Package rdb checks that where it matters.
+// session sets each connection's time zone to the script's, if the server knows that zone. If it does not, package rdb
+// reports it where that would change a value.
 type session struct {
 	driver.Connector
 	zone     string

@@ -76,9 +76,10 @@ func newConnector(login rdb.Login) (driver.Connector, string, error) {
 }
 
 var (
-	// transientStates are a lost connection, too many connections, a server that stops or starts, and an idle session's end.
+	// transientStates are the SQLSTATEs of a lost connection, too many connections, a server that is stopping or
+	// starting, and an idle timeout.
 	transientStates = []string{"08000", "08001", "08003", "08006", "53300", "57P01", "57P02", "57P03", "57P05"}
-	// contendedStates are a serialization failure, a deadlock and a lock timeout.
+	// contendedStates are the SQLSTATEs of a serialization failure, a deadlock and a lock timeout.
 	contendedStates = []string{"40001", "40P01", "55P03"}
 )
 
@@ -96,13 +97,13 @@ func inspect(err error) rdb.Verdict {
 	if m := atParameter.FindStringSubmatch(refusal.Where); m != nil {
 		verdict.Parameter, _ = strconv.Atoi(m[1]) // the pattern has only digits
 	}
-	if refusal.Code == "42P18" || refusal.Code == "42P08" { // a parameter of no type, or of two
+	if refusal.Code == "42P18" || refusal.Code == "42P08" { // a parameter's type is unknown or ambiguous
 		verdict.Detail = "give that ? a type, as in CAST(? AS text) IS NULL"
 	}
 	return verdict
 }
 
-// cause picks the telling ones of pgx's attempts to connect: it makes one for each address, with TLS and without.
+// cause sums up a failure to connect. pgx tries each address with TLS and without, and reports every attempt.
 func cause(err error) string {
 	failure, ok := errors.AsType[*pgconn.ConnectError](err)
 	if !ok {

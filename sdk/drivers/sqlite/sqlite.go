@@ -32,7 +32,7 @@ func newConnector(login rdb.Login) (driver.Connector, string, error) {
 	} else if info.IsDir() {
 		return nil, "", fmt.Errorf("%s is a folder", login.Address)
 	}
-	mode := "rw" // which, like ro, never creates the file
+	mode := "rw" // like ro, rw never creates the file
 	if login.ReadOnly {
 		mode = "ro"
 	}
@@ -40,12 +40,12 @@ func newConnector(login rdb.Login) (driver.Connector, string, error) {
 	parameters := slices.DeleteFunc(slices.Clone(login.Parameters), func(p rdb.Parameter) bool { return p.Key == "mode" })
 	wait := rdb.Parameter{Key: "_busy_timeout", Value: strconv.FormatInt(min(login.Timeout/2, longestLockWait).Milliseconds(), 10)}
 	path := url.URL{Path: filepath.ToSlash(login.Address)}
-	c, err := sqlite.NewConnector(rdb.URL("file:"+path.EscapedPath(), slices.Concat(fixed, parameters, []rdb.Parameter{wait}))) // the first of a key counts
+	c, err := sqlite.NewConnector(rdb.URL("file:"+path.EscapedPath(), slices.Concat(fixed, parameters, []rdb.Parameter{wait}))) // if a key is repeated, its first value counts
 	return c, "", err
 }
 
 func inspect(err error) rdb.Verdict {
 	refusal, ok := errors.AsType[*sqlite.Error](err)
-	const primary = 0xFF // the part of an extended code
+	const primary = 0xFF // the bits of an extended result code that are its primary code
 	return rdb.Verdict{Contended: ok && refusal.Code()&primary == sqlite3.SQLITE_BUSY}
 }

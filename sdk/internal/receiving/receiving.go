@@ -18,7 +18,8 @@ import (
 	"github.com/beamcql/beamcql/translate"
 )
 
-// Millis returns a duration of a Read's options, or its default.
+// Millis returns a duration in milliseconds. As in the ReadOptions, zero stands for the default, and a negative value
+// for none.
 func Millis(given, byDefault time.Duration) int64 {
 	if given == 0 {
 		given = byDefault
@@ -26,7 +27,8 @@ func Millis(given, byDefault time.Duration) int64 {
 	return max(given, 0).Milliseconds()
 }
 
-// Apply adds a plan that gives each record of a source as a Row, whose fields the source's envelope names.
+// Apply adds a transform that reads a source and emits each record as a Row. The source's Envelope says which field
+// takes which part of a record.
 func Apply[Row any](s beam.Scope, name string, source connector.Source) (beam.PCollection, error) {
 	record, recordErr := gotype.RecordOf(reflect.TypeFor[Row]())
 	dir, dirErr := filepath.Abs("")

@@ -20,7 +20,8 @@ import (
 // Nothing is the emitter of a DoFn that embeds a Batch. It is never called.
 type Nothing = func(int, int)
 
-// Apply adds a DoFn for elements that are []byte, string or of one of the other types.
+// Apply applies a writing DoFn to a PCollection, after checking that its elements are []byte, string or of one of the
+// other types.
 func Apply(s beam.Scope, name string, fn any, elements beam.PCollection, others ...reflect.Type) error {
 	if !s.IsValid() || !elements.IsValid() {
 		return errors.New("a scope and a PCollection are needed")
@@ -34,7 +35,7 @@ func Apply(s beam.Scope, name string, fn any, elements beam.PCollection, others 
 	return nil
 }
 
-// Bytes returns a []byte or a string as bytes that are not nil.
+// Bytes converts a []byte or a string to a non-nil []byte.
 func Bytes(element beam.T) []byte {
 	if text, ok := element.(string); ok {
 		return append([]byte{}, text...)
@@ -46,7 +47,7 @@ func Bytes(element beam.T) []byte {
 // Notice logs an outage.
 func Notice(text string) { slog.Warn("beamcql: " + text) }
 
-// Batch is embedded in a DoFn. It has sent a bundle's messages by that bundle's end.
+// Batch collects the messages of a DoFn that embeds it, and sends them all before the bundle ends.
 type Batch struct {
 	producer message.Producer
 	close    func() error
@@ -68,14 +69,14 @@ func (b *Batch) Start(ctx context.Context, dial func() (message.Producer, error)
 		return launch.Fail(err)
 	}
 	closeOnce := sync.OnceValue(producer.Close)
-	context.AfterFunc(ctx, func() { _ = closeOnce() }) // nobody is left to tell
+	context.AfterFunc(ctx, func() { _ = closeOnce() }) // the job has ended, so an error cannot be reported
 	b.producer = producer
 	b.close = closeOnce
 	b.dialled = ctx
 	return nil
 }
 
-// Add takes a message, and sends those so far if they are many.
+// Add queues a message, and sends the queue once it is large.
 func (b *Batch) Add(ctx context.Context, m message.Message) error {
 	const mostBytes, perMessage = 2 << 20, 100
 	b.pending, b.bytes = append(b.pending, m), b.bytes+m.Size()+perMessage

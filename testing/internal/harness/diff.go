@@ -18,7 +18,7 @@ func Compare(got, want []Row) error {
 				lines, g = append(lines, fmt.Sprintf("row %d: extra %s", g+1, got[g])), g+1
 			case extra == 0:
 				lines, w = append(lines, fmt.Sprintf("row %d: missing %s", w+1, want[w])), w+1
-			case got[g].equal(want[w]): // only past realign's reach
+			case got[g].equal(want[w]): // possible only where realign gave up
 				g, w = g+1, w+1
 			default:
 				lines = append(lines, changed(g+1, got[g], want[w]))
@@ -36,8 +36,8 @@ func Compare(got, want []Row) error {
 	return fmt.Errorf("the rows differ (got %d, want %d)\n  %s", len(got), len(want), strings.Join(lines, "\n  "))
 }
 
-// realign returns the fewest rows to skip in each list so that they go on with an equal row, or else the lengths of both.
-// Of equally few it prefers the same number in each, which shows as changed rows.
+// realign returns the fewest rows to skip in each list so that both continue with an equal row, or else the lengths of
+// both. In a tie it prefers to skip the same number in each, which is reported as changed rows.
 func realign(got, want []Row) (extra, missing int) {
 	const reach = 500
 	for sum := 0; sum <= min(len(got)+len(want), reach); sum++ {

@@ -59,7 +59,7 @@ func collect(steps []plan.Step, dir string, stdout []byte) ([]result, error) {
 	return results, nil
 }
 
-// asJSON gives a binary file the form of JSON lines, since a case is text.
+// asJSON converts a binary output file to JSON lines, since a case holds only text.
 func (r result) asJSON() (result, error) {
 	rows, err := decode(r.output, r.text)
 	if err != nil {

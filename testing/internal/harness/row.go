@@ -13,7 +13,7 @@ import (
 	"github.com/beamcql/beamcql/internal/data/types"
 )
 
-// Row is a row of some columns, or without any a printed line.
+// Row is one row of some columns. Without a schema, it is a printed line.
 type Row struct {
 	Schema  types.Schema
 	Columns []*block.Vector

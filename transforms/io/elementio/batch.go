@@ -18,7 +18,7 @@ type batch interface {
 	add(element any) error
 	// Full reports whether the batch must end, however few rows it has.
 	Full() bool
-	// Finish hands over at least one row, and starts the next batch.
+	// Finish returns the columns of the batch, which must not be empty, and starts the next batch.
 	Finish() []*block.Vector
 }
 
@@ -74,7 +74,7 @@ func (b *valueBatch) add(element any) error {
 	if !v.IsValid() {
 		v = reflect.Zero(b.element)
 	}
-	if v.Type() != b.element { // Beam decodes a type that is not registered as a look-alike
+	if v.Type() != b.element { // Beam decodes an unregistered type as an unnamed struct of the same fields
 		if !v.CanConvert(b.element) {
 			return fmt.Errorf("it is a %s; call beam.RegisterType(reflect.TypeFor[%s]()) in an init function", v.Type(), b.element)
 		}

@@ -20,8 +20,9 @@ import (
 
 func init() { host.Register(&beginFn{}, &feedFn{}, &watchFn{}) }
 
-// Play returns the numbers of the events of the job's timeline. It must be the pipeline's first transform, as Beam's TestStream
-// demands. A live job needs prism, which takes a TestStream's next step only when nothing else is left to do.
+// Play returns a PCollection with the index of each event of the job's timeline. It must be the pipeline's first
+// transform, as Beam's TestStream demands. For a live job, the runner must take a TestStream's next step only when
+// nothing else is left to do.
 func Play(s beam.Scope, config job.Config) (beam.PCollection, error) {
 	stream, watermark := teststream.NewConfig(), mtime.MinTimestamp.Milliseconds()
 	var numbers []int64
@@ -121,7 +122,7 @@ type underWatermark struct {
 
 func (u underWatermark) Rows(b *block.Block) { u.Output.Rows(markedLate(b, u.watermark)) }
 
-// Watch hands the rows of an output to the job's timeline.
+// Watch records the rows of an output in the job's timeline.
 func Watch(s beam.Scope, config job.Config, c kernel.Context, lanes []beam.PCollection) host.Flow {
 	for _, lane := range lanes {
 		beam.ParDo0(s, &watchFn{player{Job: config}, c.ID}, lane)

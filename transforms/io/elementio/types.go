@@ -13,10 +13,11 @@ import (
 	"github.com/beamcql/beamcql/internal/data/gotype"
 )
 
-// goType names a Go type for a worker. One in another process can only find a named type that is registered with Beam.
+// goType identifies a Go type in a form that can be sent to a worker. A worker in another process can resolve a named
+// type only if that is registered with Beam.
 type goType struct {
 	Name    string
-	Token   string // in this process
+	Token   string // finds the type in this process
 	Encoded string // empty if another process could not find it
 }
 
@@ -28,7 +29,7 @@ func nameType(t reflect.Type) goType {
 	named := goType{Name: t.String(), Token: fmt.Sprint(token)}
 	key, hasName := runtime.TypeKey(reflectx.SkipPtr(t))
 	if _, registered := runtime.LookupType(key); registered || !hasName {
-		named.Encoded, _ = graphx.EncodeType(t) // record says what to do if this fails and is needed
+		named.Encoded, _ = graphx.EncodeType(t) // if this fails, record reports it on the worker that needs the type
 	}
 	return named
 }

@@ -44,7 +44,8 @@ func Pair(s beam.Scope, config job.Config, c kernel.Context, l *plan.Lookup, lan
 	return flow
 }
 
-// pairer is embedded by the DoFns. Its Site is the stream's, whose bad rows are those for which a user's code fails.
+// pairer is what the lookup DoFns share. Its Site is that of the stream: a row for which a user's code fails is a bad
+// row of that stream.
 type pairer struct {
 	host.Site
 	Lookup plan.Lookup
@@ -52,7 +53,7 @@ type pairer struct {
 	kernel *lookup.Kernel
 }
 
-// The keys of what the DoFns in a process share: an operator's hashed file or prepared query, and a user's opened data source.
+// These are keys for job.Shared: an operator's indexed file or prepared query, and a user's open data source.
 type (
 	operatorKey   struct{ id int }
 	dataSourceKey struct{ name string }
@@ -103,7 +104,8 @@ func (f *fileFn) ProcessElement(
 	return f.pair(ctx, file, b, f.Open(ctx, time, rows, notes))
 }
 
-// serviceFn asks a database or a user's data source. All the lookups of one in a process share its connections.
+// serviceFn queries a database or a user's data source. All the lookups of one data source in a process share its
+// connections.
 type serviceFn struct{ pairer }
 
 func (f *serviceFn) String() string {
@@ -145,7 +147,7 @@ func (f *serviceFn) connect(ctx context.Context) (*lookup.Service, error) {
 	return f.kernel.Prepare(ctx, pool)
 }
 
-// computeFn calls a table function, or takes an array apart.
+// computeFn calls a table function, or emits the elements of an array for UNNEST.
 type computeFn struct {
 	pairer
 	source lookup.Source

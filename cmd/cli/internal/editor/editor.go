@@ -19,13 +19,14 @@ import (
 type Language interface {
 	// Finished reports whether Enter ends an entry, or else starts another line of it.
 	Finished(entry string) bool
-	// Complete returns the start of a word at the end of before, and what it could become.
+	// Complete returns the unfinished word that the text before the cursor ends with, and its possible completions.
 	Complete(before, after string) (word string, candidates []string)
-	// Public reports whether an entry may be saved.
+	// Public reports whether an entry may be saved in the history file.
 	Public(entry string) bool
 }
 
-// Editor has the terminal of standard input and output while Read runs.
+// Editor reads entries from standard input and draws them on standard output. It controls the terminal only while Read
+// runs.
 type Editor struct {
 	line     *readline.Shell
 	language Language
@@ -34,15 +35,17 @@ type Editor struct {
 
 	mutex   sync.Mutex
 	reading context.Context // nil between Reads
-	waiting []byte          // to be shown above the prompt
-	shown   chan struct{}   // closed when that has been
+	waiting []byte          // output that has yet to be shown above the prompt
+	shown   chan struct{}   // closed once waiting has been shown
 }
 
-// wakeKey is bound to wake. The library lets only its own goroutine draw, and only in a command.
+// wakeKey is a key that we send ourselves in order to show waiting output. The readline library draws only on its own
+// goroutine, and only while it handles a key.
 const wakeKey = '\x1c'
 
-// spareRows scrolls the terminal, if need be, so that there are two rows below the cursor. The library steps down there to
-// clear them; on the last row it would then come back up too far, and draw over the output before the prompt.
+// spareRows scrolls the terminal, if need be, so that there are two rows below the cursor. The library moves down into
+// those rows to clear them. On the last row of the screen it cannot, but still moves back up, and would draw over
+// earlier output.
 const spareRows = "\x1bD\x1bD\x1b[2A"
 
 // New returns an editor that writes to out while no entry is being edited.
@@ -105,7 +108,7 @@ func (e *Editor) setReading(ctx context.Context) {
 	defer e.mutex.Unlock()
 	e.reading = ctx
 	if len(e.waiting) > 0 {
-		_, _ = e.out.Write(e.takeWaiting()) // those who wrote it have been told that it worked
+		_, _ = e.out.Write(e.takeWaiting()) // Write has already reported success for it
 	}
 }
 
@@ -118,7 +121,7 @@ func (e *Editor) takeWaiting() []byte {
 
 // Write shows whole lines, above the entry if one is being edited. Any goroutine may call it.
 func (e *Editor) Write(text []byte) (int, error) {
-	const turn = 20 * time.Millisecond // for the keyboard, between the writes of a busy job
+	const turn = 20 * time.Millisecond // time left for the keyboard between two writes of a busy job
 	e.mutex.Lock()
 	if e.reading == nil || len(text) == 0 {
 		defer e.mutex.Unlock()
@@ -138,7 +141,8 @@ func (e *Editor) Write(text []byte) (int, error) {
 	}
 }
 
-// askToWake runs on the library's goroutine whenever that draws the prompt.
+// askToWake arranges for wakeKey to be sent when output is waiting. The library calls it, on its own goroutine,
+// whenever it draws the prompt.
 func (e *Editor) askToWake() {
 	e.mutex.Lock()
 	defer e.mutex.Unlock()
@@ -162,7 +166,8 @@ func (e *Editor) wake() {
 	}
 }
 
-// complete does as much of a word as is certain, and otherwise lists the choices. In the margin, Tab indents.
+// complete handles Tab. It inserts what all the completions have in common, or else lists them. At the start of a line
+// it indents.
 func (e *Editor) complete() {
 	line, cursor := e.line.Line(), e.line.Cursor()
 	before := string((*line)[:cursor.Pos()])
@@ -181,7 +186,7 @@ func (e *Editor) complete() {
 	}
 }
 
-// commonStart ignores case, and has that of the first word.
+// commonStart returns the longest prefix that some words share, ignoring case. It is spelled as in the first word.
 func commonStart(words []string) (common []rune) {
 	for i, word := range words {
 		letters, n := []rune(word), 0
@@ -196,7 +201,8 @@ func commonStart(words []string) (common []rune) {
 	return common
 }
 
-// menu gives the library the choices. It replaces all the text since the last blank, so each starts with that.
+// menu returns the completions in the library's form. The library replaces all the text since the last blank, so each
+// completion starts with that text.
 func (e *Editor) menu(line []rune, cursor int) readline.Completions {
 	before := string(line[:cursor])
 	word, candidates := e.language.Complete(before, string(line[cursor:]))

@@ -16,12 +16,12 @@ import (
 const (
 	// historyHeader is the first line of a history file. Each of the others is an entry, as a Go string literal.
 	historyHeader = "# beamcql history 1"
-	// mostEntries are remembered. A file is cut to that once it has twice as many.
+	// mostEntries is how many entries are loaded. The file is cut to that many once it has twice as many.
 	mostEntries   = 1000
 	maxEntryBytes = 64 << 10 // a longer one is remembered, but not saved
 )
 
-// history is the entries of this shell after those of earlier ones. Several shells may append to one file.
+// history holds the entries that earlier shells saved, followed by this shell's. Several shells may append to one file.
 type history struct {
 	path    string // "" if nothing is saved
 	public  func(entry string) bool
@@ -61,7 +61,7 @@ func (h *history) load(path string) error {
 	return nil
 }
 
-// rewrite replaces the file with the entries in hand, whole or not at all.
+// rewrite atomically replaces the file with h.entries.
 func (h *history) rewrite() error {
 	text := []byte(historyHeader + "\n")
 	for _, entry := range h.entries {
