@@ -27,10 +27,15 @@ var extremes = map[types.Kind][]string{
 		"", " ", "a", "é😀\x00", "a,b", "-12", "1.5", "true", "%a_", `[\`, "(a)|$1", "$.a[0]", `{"a": [1]}`, "yyyy-MM-dd", "day", "hour", "month",
 		"epoch", "2024-03-10", "0001-01-01", "9999-12-31 23:59:59", "02:30:00",
 	},
-	types.Bytes:     {"", "AA==", "YQ==", "/wAA"},
-	types.Date:      {"0001-01-01", "1969-12-31", "2024-02-29", "2024-03-10", "9999-12-31"},
-	types.Time:      {"00:00:00", "02:30:00", "23:59:59"},
-	types.Timestamp: {"0001-01-01T00:00:00Z", "1969-12-31T23:59:59.999Z", "2024-03-09T07:30:00Z", "2024-11-03T06:30:00Z", "9999-12-31T23:59:59.999Z"},
+	types.Bytes:           {"", "AA==", "YQ==", "/wAA"},
+	types.Date:            {"0001-01-01", "1969-12-31", "2024-02-29", "2024-03-10", "9999-12-31"},
+	types.Time:            {"00:00:00", "02:30:00", "23:59:59"},
+	types.TimestampMicros: {"0001-01-01T00:00:00Z", "1969-12-31T23:59:59.999999Z", "9999-12-31T23:59:59.999999Z"},
+	types.TimestampNanos:  {"1678-01-01T00:00:00Z", "1969-12-31T23:59:59.999999999Z", "2262-01-01T00:00:00Z"},
+	types.DateTime:        {"0001-01-01", "2024-03-10 02:30:00", "9999-12-31 23:59:59.999"},
+	types.DateTimeMicros:  {"0001-01-01", "2024-03-10 02:30:00.000001", "9999-12-31 23:59:59.999999"},
+	types.DateTimeNanos:   {"1678-01-01", "2024-03-10 02:30:00.000000001", "2262-01-01"},
+	types.Timestamp:       {"0001-01-01T00:00:00Z", "1969-12-31T23:59:59.999Z", "2024-03-09T07:30:00Z", "2024-11-03T06:30:00Z", "9999-12-31T23:59:59.999Z"},
 }
 
 const zoneWithDST = "America/New_York"
@@ -142,7 +147,7 @@ func TestOverloadsMatchInterpreter(t *testing.T) {
 			} else if strings.HasSuffix(name, "_") {
 				call = operator + args[0]
 			}
-			if o.Unbounded {
+			if o.Result.Kind.Wide() == types.Double { // cel() refuses what is not finite
 				call = "finite(" + call + ")"
 			}
 			compareValues(t, call, "cel("+call+")", o.Result, schema, g.block(schema, 1+100*len(args)))
@@ -152,6 +157,8 @@ func TestOverloadsMatchInterpreter(t *testing.T) {
 
 var operatorForms = map[string]string{"negate": "-(%s)", "not": "NOT %s", "~": "~%s", "isNull": "%s IS NULL", "[]": "%s[%s]"}
 
+func isSQLTimestamp(t types.Type) bool { return t.Kind.IsTimestamp() && t.Kind != types.Timestamp }
+
 func newGenerator(seed uint64) generator {
 	g := generator{rand.New(rand.NewPCG(seed, seed)), map[types.Type][]form{}}
 	add := func(format string, result types.Type, operands ...types.Type) {
@@ -159,6 +166,7 @@ func newGenerator(seed uint64) generator {
 	}
 	eachOverload(func(f *function.Function, o *function.Overload) {
 		switch {
+		case f.Variant || slices.ContainsFunc(append([]types.Type{o.Result}, o.Params...), isSQLTimestamp):
 		case o.Result.Kind.IsNested() && !slices.Contains(nestedTypes, o.Result):
 		case operatorForms[f.Name] != "":
 			add(operatorForms[f.Name], o.Result, o.Params...)
@@ -185,6 +193,9 @@ func newGenerator(seed uint64) generator {
 	boolean := types.Boolean.Type()
 	for kind := types.Boolean; kind <= types.Bytes; kind++ {
 		x := kind.Type()
+		if isSQLTimestamp(x) {
+			continue
+		}
 		add("CASE WHEN %s THEN %s WHEN %s THEN %s END", x, boolean, x, boolean, x)
 		add("CASE %s WHEN %s THEN %s ELSE %s END", x, x, x, x, x)
 		add("%s BETWEEN %s AND %s", boolean, x, x, x)
@@ -233,7 +244,12 @@ func (g generator) expression(t types.Type, depth int) string {
 
 func TestExpressionsMatchInterpreter(t *testing.T) {
 	var columns []string
+	var kinds []types.Kind
 	for kind := types.Boolean; kind <= types.Bytes; kind++ {
+		if isSQLTimestamp(kind.Type()) {
+			continue
+		}
+		kinds = append(kinds, kind)
 		columns = append(columns, fmt.Sprintf("%s_0 %[1]s, %[1]s_1 %[1]s", kind))
 	}
 	for _, t := range nestedTypes {
@@ -242,7 +258,7 @@ func TestExpressionsMatchInterpreter(t *testing.T) {
 	start := fmt.Sprintf("SET timezone = '%s'; CREATE INPUT STREAM r (%s) SERDE JsonSerDe SOURCE FileInput PROPERTIES (path = '-');\n", zoneWithDST, strings.Join(columns, ", "))
 	g := newGenerator(1)
 	for range 1500 {
-		source := g.expression((types.Boolean + types.Kind(g.IntN(len(extremes)))).Type(), 1+g.IntN(3))
+		source := g.expression(pick(g, kinds).Type(), 1+g.IntN(3))
 		script := start + "SELECT " + source + " FROM r"
 		steps, diagnostics := outcome(script, Options{NoOptimize: true})
 		if steps == nil {

@@ -6,6 +6,7 @@ import (
 	"github.com/beamcql/beamcql/cql/internal/analyze"
 	"github.com/beamcql/beamcql/cql/internal/complete"
 	"github.com/beamcql/beamcql/cql/internal/syntax"
+	"github.com/beamcql/beamcql/internal/data/dialect"
 	"github.com/beamcql/beamcql/internal/diag"
 	"github.com/beamcql/beamcql/internal/plan/session"
 )
@@ -68,7 +69,7 @@ func (c *sessionCompiler) Complete(before, after string) (word string, candidate
 	return complete.Word(before, after, c.names)
 }
 
-func (*sessionCompiler) Cut(text string) int { return syntax.Cut(text) }
+func (*sessionCompiler) Cut(text string) int { return syntax.Cut(dialect.CQL, text) }
 
 func (*sessionCompiler) Blank(text string) bool { return len(syntax.Scan(text)) == 0 }
 

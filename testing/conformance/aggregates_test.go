@@ -3,6 +3,7 @@ package conformance
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -16,7 +17,7 @@ func TestAggregateExamples(t *testing.T) {
 	if err := os.WriteFile(filepath.Join(dir, "x.csv"), []byte("4\n1\n\n4\n7\n"), 0o666); err != nil {
 		t.Fatal(err)
 	}
-	for _, f := range agg.Functions {
+	for _, f := range slices.Concat(agg.Functions, agg.Composed) {
 		if len(f.Examples) == 0 {
 			t.Errorf("%s has no example", f.Name)
 		}

@@ -6,7 +6,9 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/beamcql/beamcql/cql/internal/lower"
 	"github.com/beamcql/beamcql/cql/internal/syntax"
+	"github.com/beamcql/beamcql/internal/data/dialect"
 	"github.com/beamcql/beamcql/internal/diag"
 	"github.com/beamcql/beamcql/internal/expr/eval"
 	"github.com/beamcql/beamcql/internal/plan"
@@ -30,6 +32,7 @@ type Options struct {
 	File       string
 	Overrides  map[string]string // settings that win over the script's own
 	LookupEnv  func(name string) (string, bool)
+	Dialect    dialect.Dialect
 	Bindings   []plan.Binding
 	Parameters map[string]any
 
@@ -40,6 +43,7 @@ type Options struct {
 type analyzer struct {
 	*diag.Reporter
 	options   Options
+	rules     lower.Rules         // of the script's dialect
 	variables map[string]variable // what SET has given, by lower-case key
 	expanded  map[string]bool     // the keys that ${conf:} or GET has read
 	secrets   map[string]secrecy  // the keys that a password or URL reads
@@ -84,7 +88,7 @@ type application struct {
 
 func newAnalyzer(statements []syntax.Statement, options Options, r *diag.Reporter) *analyzer {
 	a := &analyzer{
-		Reporter: r, options: options, application: &application{},
+		Reporter: r, options: options, rules: lower.Rules{Dialect: options.Dialect}, application: &application{},
 		variables: map[string]variable{}, expanded: map[string]bool{},
 		functions: userFunctions{
 			created: map[string]*userFunction{}, implied: map[string]*userFunction{}, extensions: eval.Extensions{Libraries: eval.Libraries.Names()},

@@ -2,7 +2,6 @@ package analyze
 
 import (
 	"cmp"
-	"errors"
 	"slices"
 	"strings"
 
@@ -93,6 +92,9 @@ func (b *binder) bindUnchecked(s syntax.Expr) *tree.Expr {
 		if clock := b.bareClock(s.Text); clock != nil {
 			return clock
 		}
+		if strings.EqualFold(s.Text, "pi") && !b.knows(s.Text) {
+			return lower.Must("pi")
+		}
 		return b.name(s.Name)
 	case *syntax.Field:
 		return b.field(s)
@@ -107,10 +109,9 @@ func (b *binder) bindUnchecked(s syntax.Expr) *tree.Expr {
 	case *syntax.IsNull:
 		return negateIf(s.Not, b.operator("isNull", "IS NULL", s.At, s.X))
 	case *syntax.Like:
-		if s.Regexp {
-			return negateIf(s.Not, b.operator("rlike", "RLIKE", s.At, s.X, s.Pattern))
-		}
-		return negateIf(s.Not, b.operator("like", "LIKE", s.At, s.X, s.Pattern))
+		return negateIf(s.Not, b.like(s))
+	case *syntax.IsJSON:
+		return negateIf(s.Not, b.isJSON(s))
 	case *syntax.Between:
 		return negateIf(s.Not, b.between(s))
 	case *syntax.In:
@@ -121,8 +122,9 @@ func (b *binder) bindUnchecked(s syntax.Expr) *tree.Expr {
 		return b.cast(s)
 	case *syntax.Call:
 		return b.call(s)
-	case *syntax.Interval:
-		b.Report(diag.Misplaced, s.At, "for the time between two values, use TIMESTAMPDIFF", "an INTERVAL can only be added to or subtracted from a date or time")
+	case *syntax.Interval, *syntax.Difference:
+		b.Report(diag.Misplaced, s.Span(), "for the time between two values, use TIMESTAMPDIFF",
+			"an INTERVAL can only be added to a date or time, compared with another, cast to STRING or given to EXTRACT")
 	default:
 		b.Report(diag.Misplaced, s.Span(), "", "* can only stand in a select list or in count(*)")
 	}
@@ -299,24 +301,49 @@ func (b *binder) qualified(name syntax.Name) *relation {
 }
 
 func (b *binder) cast(s *syntax.Cast) *tree.Expr {
-	e := b.bind(s.X)
 	to, ok := b.typeOf(s.Type)
+	var e *tree.Expr
+	if to.Kind == types.String && isInterval(s.X) {
+		e = b.intervalText(s.X)
+	} else {
+		e = b.bind(s.X)
+	}
 	if e == nil || !ok {
 		return nil
 	}
-	if s.Try && to.Kind.IsNested() {
-		b.notYet(s.At, "TRY_CAST to "+to.Kind.String())
+	convert := b.rules.Cast
+	if s.Try {
+		convert = b.rules.TryCast
+	}
+	cast, err := convert(e, to)
+	if err != nil {
+		b.Report(diag.TypeMismatch, s.At, partHint("x", err), "%s cannot be cast to %s", brief(e.Type), brief(to))
 		return nil
 	}
-	if s.Try {
-		e = lower.Reused(e)
+	if b.rules.IsSQL() {
+		return withLength(cast, s.Type)
 	}
-	cast, err := lower.Cast(e, to)
-	if err == nil && s.Try {
-		return lower.Attempt(cast, e)
+	return cast
+}
+
+// withLength applies the size of a string or TIME type, which only a CAST in the sql dialect enforces.
+func withLength(cast *tree.Expr, to syntax.TypeName) *tree.Expr {
+	name := strings.ToUpper(to.Name.Text)
+	pads := name == "CHAR" || name == "BINARY"
+	size := int64(0)
+	switch {
+	case len(to.Sizes) > 0:
+		size = to.Sizes[0].Value
+	case pads:
+		size = 1
+	case name != "TIME":
+		return cast
 	}
-	if errors.Is(err, lower.ErrTypes) {
-		b.Report(diag.TypeMismatch, s.At, partHint("x", err), "%s cannot be cast to %s", brief(e.Type), brief(to))
+	switch cast.Type.Kind {
+	case types.Time:
+		return lower.Must("cut_time", cast, lower.Integer(size, types.Long))
+	case types.String, types.Bytes:
+		return lower.Must("fit_length", cast, lower.Integer(size, types.Long), lower.Bool(pads))
 	}
 	return cast
 }

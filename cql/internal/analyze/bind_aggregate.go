@@ -79,6 +79,10 @@ func (b *binder) aggregate(s *syntax.Call, f *agg.Function) *tree.Expr {
 	} else {
 		call.Output.Type = f.Result(operand)
 	}
+	sqlSum := b.rules.IsSQL() && !call.User && f.Operand == agg.Number
+	if sqlSum && operand.Kind == types.Decimal {
+		call.Output.Type = lower.SumType(call.args[0].Expr, f.Name == "avg")
+	}
 	if !b.checkType(call.Output.Type, s.At) || s.Distinct && slices.ContainsFunc(call.args, func(arg term) bool { return !b.groupable(arg.Type, arg.at, "DISTINCT") }) {
 		return nil
 	}
@@ -87,7 +91,7 @@ func (b *binder) aggregate(s *syntax.Call, f *agg.Function) *tree.Expr {
 	if window != nil {
 		origin, key = useOver, key+"\nOVER "+window.key()
 	}
-	return b.compute(s, origin, key, types.Column{Name: stem, Type: call.Output.Type}, func(output types.Column) {
+	result := b.compute(s, origin, key, types.Column{Name: stem, Type: call.Output.Type}, func(output types.Column) {
 		calls := &q.calls
 		call.Output = output
 		if window != nil {
@@ -98,6 +102,10 @@ func (b *binder) aggregate(s *syntax.Call, f *agg.Function) *tree.Expr {
 			q.averages[output.Name] = s.At
 		}
 	})
+	if result != nil && sqlSum && operand.Kind == types.Int {
+		return result.CountingAsInt()
+	}
+	return result
 }
 
 // aggregateFilter binds the condition of an aggregate, which may stand as its last argument.
@@ -134,8 +142,10 @@ func (b *binder) operands(s *syntax.Call, f *agg.Function, call *aggregateCall) 
 		b.wrongArity(s, f.Usage)
 		return nil, false
 	}
-	_, isStar := s.Args[0].(*syntax.Star)
-	if !isStar || f.Name != "count" || s.Distinct {
+	switch {
+	case isStar(s.Args[0]) && s.Distinct:
+		call.args = []term{{b.wholeRow(s.At), s.At}}
+	case !isStar(s.Args[0]) || f.Name != "count":
 		call.args = []term{{b.operand(s.Args[0], f.Name, f.Operand), s.Args[0].Span()}}
 	}
 	rest = s.Args[1:]

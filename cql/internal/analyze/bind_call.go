@@ -25,6 +25,9 @@ func (b *binder) call(s *syntax.Call) *tree.Expr {
 	if user != nil && (s.Over == nil || user.scalar == nil) {
 		return b.callUser(s, user)
 	}
+	if e, is := b.composedAggregate(s); is {
+		return e
+	}
 	if aggregate := agg.Lookup(s.Name.Text); aggregate != nil {
 		return b.aggregate(s, aggregate)
 	}
@@ -40,14 +43,23 @@ func (b *binder) call(s *syntax.Call) *tree.Expr {
 		return nil
 	case b.refuseModifiers(s, f.Name):
 		return nil
-	case f.IsSpecial():
+	}
+	b.warnOfControlEscapes(f, s.Args)
+	if e, is := b.composed(s, f); is {
+		return e
+	}
+	if f.IsSpecial() {
 		return b.special(s, f)
 	}
-	args := b.all(s.Args...)
+	return b.plainCall(s, f, b.all(s.Args...))
+}
+
+// plainCall applies a function to the bound arguments of a call, which are nil after an error.
+func (b *binder) plainCall(s *syntax.Call, f *function.Function, args []*tree.Expr) *tree.Expr {
 	if args == nil {
 		return nil
 	}
-	e, err := lower.Call(f.Name, args...)
+	e, err := b.rules.Call(f.Name, args...)
 	var literal *lower.LiteralError
 	switch {
 	case errors.As(err, &literal):
@@ -121,9 +133,6 @@ func signatures(f *function.Function, arity int) string {
 
 // special binds the functions that read the query.
 func (b *binder) special(s *syntax.Call, f *function.Function) *tree.Expr {
-	if e, is := b.composed(s, f); is {
-		return e
-	}
 	if arity := map[string]int{"cel": 1, "previous": 2}[f.Name]; len(s.Args) != arity {
 		b.wrongArity(s, f.Usage)
 		return nil
@@ -215,7 +224,7 @@ func (b *binder) previous(s *syntax.Call) *tree.Expr {
 		return nil
 	case !q.window.written():
 		b.Report(diag.NoEffect, s.At, fmt.Sprintf("add a window, such as [ROWS %d]", back+1), "previous() is always NULL in a query without a window")
-		null, _ := lower.Cast(lower.Null(), value.Type)
+		null, _ := b.rules.Cast(lower.Null(), value.Type)
 		return null
 	case value.Type.Kind == types.Null:
 		return value

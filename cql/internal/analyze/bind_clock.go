@@ -22,6 +22,9 @@ func readClock(function string) *tree.Expr {
 // bareClock returns nil unless the name is one of bareClocks.
 func (b *binder) bareClock(name string) *tree.Expr {
 	if function := bareClocks[strings.ToLower(name)]; function != "" && !b.knows(name) {
+		if strings.EqualFold(name, "localtimestamp") {
+			return b.rules.Argument(readClock(function), b.rules.Timestamp(3))
+		}
 		return readClock(function)
 	}
 	return nil

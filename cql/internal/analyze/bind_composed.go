@@ -1,8 +1,10 @@
 package analyze
 
 import (
+	"fmt"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/beamcql/beamcql/cql/internal/lower"
 	"github.com/beamcql/beamcql/cql/internal/syntax"
@@ -25,8 +27,92 @@ func (b *binder) composed(s *syntax.Call, f *function.Function) (_ *tree.Expr, i
 		return b.jsonObject(s, f), true
 	case "json_array":
 		return b.jsonArray(s), true
+	case "json_string":
+		if len(s.Args) == 1 {
+			return b.jsonText(s.Args[0]), true
+		}
+	case "json_value", "json_query", "json_exists":
+		if s.Clauses != nil {
+			return b.jsonWithClauses(s, f), true
+		}
+	case "extract":
+		if len(s.Args) == 2 && isInterval(s.Args[1]) {
+			return b.intervalPart(s), true
+		}
+	case "array_sort", "array_slice", "array_join":
+		return b.withOptions(s, f), true
+	case "map_from_arrays", "printf", "elt", "typeof", "current_database":
+		return b.ofAnyTypes(s, f), true
 	}
 	return nil, false
+}
+
+// withOptions binds a function of an array whose optional arguments need a default, or another function.
+func (b *binder) withOptions(s *syntax.Call, f *function.Function) *tree.Expr {
+	args := b.all(s.Args...)
+	name := f.Name
+	switch {
+	case name == "array_slice" && len(args) == 2:
+		args = append(args, lower.Integer(-1, types.Long))
+	case name == "array_sort" && len(args) == 2:
+		ascending := lower.Reused(args[1])
+		name, args = "array_sort_by", []*tree.Expr{args[0], ascending, ascending}
+	case name == "array_sort" && len(args) == 3:
+		name = "array_sort_by"
+	case name == "array_join" && len(args) == 3:
+		name = "array_join_or"
+	default:
+		return b.plainCall(s, f, args)
+	}
+	e, err := b.rules.Call(name, args...)
+	if err != nil {
+		b.Report(diag.TypeMismatch, s.At, "write "+f.Usage, "%s does not take (%s)", f.Name, typeList(args[:len(s.Args)], ", "))
+	}
+	return e
+}
+
+// ofAnyTypes binds the functions whose arguments no overload can describe.
+func (b *binder) ofAnyTypes(s *syntax.Call, f *function.Function) *tree.Expr {
+	args := b.all(s.Args...)
+	if args == nil {
+		return nil
+	}
+	var e *tree.Expr
+	switch n := len(args); {
+	case f.Name == "current_database" && n == 0:
+		e = lower.String(b.catalogs.current.name)
+	case f.Name == "typeof" && n == 1:
+		e = lower.String(flinkType(args[0]))
+	case f.Name == "map_from_arrays" && n == 2:
+		e = lower.MapFromArrays(args[0], args[1])
+	case f.Name == "printf" && n >= 1:
+		e = b.rules.Printf(args[0], args[1:])
+	case f.Name == "elt" && n >= 2:
+		if choices, misfit := b.rules.Construct(types.Array, nil, args[1:]); misfit < 0 && choices.Type.Check() == nil {
+			e, _ = b.rules.Call("[]", choices, args[0]) // nil if the position is no integer
+		}
+	default:
+		b.wrongArity(s, f.Usage)
+		return nil
+	}
+	if e == nil {
+		b.Report(diag.TypeMismatch, s.At, "write "+f.Usage, "%s does not take (%s)", f.Name, typeList(args, ", "))
+	}
+	return e
+}
+
+// flinkType returns what Flink's TYPEOF says of an expression.
+func flinkType(e *tree.Expr) string {
+	name := e.Type.SQL()
+	if literal, isText := e.Text(); isText {
+		name = fmt.Sprintf("CHAR(%d)", utf8.RuneCountInString(literal))
+	} else if e.Type.Kind == types.Time {
+		name = "TIME(0)"
+	}
+	if e.IsLiteral() {
+		return name + " NOT NULL"
+	}
+	return name
 }
 
 func (b *binder) concatWS(s *syntax.Call, f *function.Function) *tree.Expr {
@@ -64,9 +150,9 @@ func (b *binder) extendedArray(s *syntax.Call, f *function.Function) *tree.Expr 
 	if args == nil {
 		return nil
 	}
-	joined, err := lower.Call("array_concat", args...)
+	joined, err := b.rules.Call("array_concat", args...)
 	if err == nil && f.Name == "array_union" {
-		joined, err = lower.Call("array_distinct", joined)
+		joined, err = b.rules.Call("array_distinct", joined)
 	}
 	if err != nil {
 		b.Report(diag.TypeMismatch, s.At, "write "+f.Usage, "%s cannot join %s", f.Name, typeList(args, " and "))
@@ -76,7 +162,7 @@ func (b *binder) extendedArray(s *syntax.Call, f *function.Function) *tree.Expr 
 
 // joinedBy leaves out the strings that are NULL.
 func joinedBy(separator *tree.Expr, texts []*tree.Expr) *tree.Expr {
-	array, _ := lower.Construct(types.Array, nil, texts)
+	array, _ := lower.CQL.Construct(types.Array, nil, texts)
 	return lower.Must("array_join", array, separator)
 }
 
@@ -101,10 +187,10 @@ func (b *binder) shiftTimes(at diag.Span, shift string, size int64, n, x syntax.
 	if args == nil {
 		return nil
 	}
-	count, err := lower.Call("*", args[0], lower.Integer(size, types.Long))
+	count, err := b.rules.Call("*", args[0], lower.Integer(size, types.Long))
 	var shifted *tree.Expr
 	if err == nil {
-		shifted, err = lower.Call(shift, args[1], count)
+		shifted, err = b.rules.Call(shift, args[1], count)
 	}
 	if err != nil {
 		b.Report(diag.TypeMismatch, at, "it takes a whole number of units, and a TIMESTAMP or a DATE", "cannot move %s by %s units of time", brief(args[1].Type), brief(args[0].Type))
@@ -123,61 +209,5 @@ func unitShift(unit function.Unit) (name string, size int64) {
 	return "add_millis", unit.Millis
 }
 
-// jsonText returns a value as JSON, or NULL. What the JSON functions have built is JSON already.
-func (b *binder) jsonText(s syntax.Expr) *tree.Expr {
-	e := b.bind(s)
-	if call, ok := s.(*syntax.Call); e == nil || ok && slices.Contains([]string{"json_object", "json_array"}, strings.ToLower(call.Name.Text)) {
-		return e
-	}
-	text, err := lower.Call("json_string", lower.Typed(e, types.String))
-	if err != nil {
-		b.Report(diag.NotYet, s.Span(), "build it with JSON_OBJECT and JSON_ARRAY", "a value of type %s in JSON text is not supported yet", brief(e.Type))
-	}
-	return text
-}
-
-func enclosed(open string, members []*tree.Expr, closer string) *tree.Expr {
-	return lower.Must("concat", lower.Must("concat", lower.String(open), joinedBy(lower.String(","), members)), lower.String(closer))
-}
-
-func (b *binder) jsonArray(s *syntax.Call) *tree.Expr {
-	var elements []*tree.Expr
-	for _, arg := range s.Args {
-		elements = append(elements, b.jsonText(arg))
-	}
-	if slices.Contains(elements, nil) {
-		return nil
-	}
-	return enclosed("[", elements, "]")
-}
-
-func (b *binder) jsonObject(s *syntax.Call, f *function.Function) *tree.Expr {
-	if len(s.Args)%2 != 0 {
-		b.wrongArity(s, f.Usage)
-		return nil
-	}
-	values := map[string]*tree.Expr{}
-	var keys []string
-	for pair := range slices.Chunk(s.Args, 2) {
-		key, ok := stringLiteral(pair[0])
-		if !ok || values[key] != nil {
-			b.Report(diag.BadLiteral, pair[0].Span(), "", "the keys of JSON_OBJECT must be string literals that differ")
-			return nil
-		}
-		keys, values[key] = append(keys, key), b.jsonText(pair[1])
-		if values[key] == nil {
-			return nil
-		}
-	}
-	slices.Sort(keys)
-	var members []*tree.Expr
-	for _, key := range keys {
-		members = append(members, lower.Must("concat", lower.String(function.JSONString(key)+":"), lower.Must("coalesce", values[key], lower.String("null"))))
-	}
-	return enclosed("{", members, "}")
-}
-
 // AbsentFunctions are Flink's that CQL lacks.
-var AbsentFunctions = strings.Fields(`array_except array_intersect array_remove collect cume_dist current_database current_watermark decode
-	element elt encode grouping grouping_id json json_arrayagg json_objectagg json_quote json_unquote map_entries map_from_arrays map_union ntile
-	parse_json percent_rank printf sha2 source_watermark try_parse_json typeof`)
+var AbsentFunctions = strings.Fields(`cume_dist current_watermark grouping grouping_id ntile parse_json percent_rank source_watermark try_parse_json`)

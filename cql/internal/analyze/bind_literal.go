@@ -2,13 +2,16 @@ package analyze
 
 import (
 	"encoding/hex"
+	"regexp"
 	"strconv"
+	"strings"
 
 	"github.com/beamcql/beamcql/cql/internal/lower"
 	"github.com/beamcql/beamcql/cql/internal/syntax"
 	"github.com/beamcql/beamcql/internal/data/decimal"
 	"github.com/beamcql/beamcql/internal/data/types"
 	"github.com/beamcql/beamcql/internal/diag"
+	"github.com/beamcql/beamcql/internal/expr/function"
 	"github.com/beamcql/beamcql/internal/expr/tree"
 )
 
@@ -31,6 +34,7 @@ func (b *binder) literal(s *syntax.Literal) *tree.Expr {
 		if found := reference.FindString(s.Text); found != "" {
 			b.Report(diag.UnexpandedText, s.At, "write :name without quotes, and give --param name=VALUE", "%s stays as it is here", diag.Shorten(found, 60))
 		}
+		b.warnOfOtherDialect(s)
 		return lower.String(s.Text)
 	case syntax.BytesLit:
 		decoded, err := hex.DecodeString(s.Text)
@@ -45,8 +49,17 @@ func (b *binder) literal(s *syntax.Literal) *tree.Expr {
 		return b.timeLiteral(s, types.Time)
 	case syntax.TimestampLit:
 		return b.timeLiteral(s, types.Timestamp)
+	case syntax.InstantLit:
+		e := b.timeLiteral(s, types.Timestamp)
+		if e == nil {
+			return nil
+		}
+		return b.rules.Argument(e, types.TimestampOf(e.Type.Digits(), false))
 	}
 	e, kind := number(s)
+	if b.rules.IsSQL() && isExactLiteral(s, e) {
+		return lower.DecimalLiteral(s.Text)
+	}
 	if e == nil {
 		hint := ""
 		if kind != types.Decimal {
@@ -58,11 +71,62 @@ func (b *binder) literal(s *syntax.Literal) *tree.Expr {
 }
 
 func (b *binder) timeLiteral(s *syntax.Literal, kind types.Kind) *tree.Expr {
+	if kind.IsTimestamp() {
+		kind = types.Timestamp
+	}
 	if !lower.Spells(s.Text, kind) {
 		b.Report(diag.BadLiteral, s.At, "write it like "+timeForms[kind], "%q is not a valid %s", diag.Shorten(s.Text, 40), kind)
 		return nil
 	}
+	if kind == types.Timestamp {
+		return b.rules.TimestampLiteral(s.Text)
+	}
 	return lower.Parsed(s.Text, kind)
+}
+
+// isExactLiteral reports whether the sql dialect takes a number for a DECIMAL: it has a point and no exponent, or is
+// too large for a LONG. asCQL is what the cql dialect makes of it.
+func isExactLiteral(s *syntax.Literal, asCQL *tree.Expr) bool {
+	_, isDecimal := decimal.Parse(s.Text)
+	return isDecimal && (s.Kind == syntax.FractionLit && !strings.ContainsAny(s.Text, "eE") || s.Kind == syntax.IntLit && asCQL == nil)
+}
+
+var (
+	// doubledEscape finds the escape of a regular expression whose backslash is itself escaped, as in \\d and \\.
+	doubledEscape = regexp.MustCompile(`(?:^|[^\\])(\\\\(?:[dDsSwW](?:$|[^a-zA-Z])|[.|(){}+?*$^\[\]]))`)
+	// escapedPath finds a Windows path in which a backslash has been taken for an escape.
+	escapedPath = regexp.MustCompile(`^[A-Za-z]:(?:\\[^\t\n\r]*)?[\t\n\r]`)
+	// likeRange finds a set such as [0-9] in a pattern of LIKE.
+	likeRange = regexp.MustCompile(`\[\^?(?:\w-\w)+\]`)
+)
+
+// warnOfOtherDialect warns of a string whose backslashes seem to be written for the dialect that is not the script's.
+func (b *binder) warnOfOtherDialect(s *syntax.Literal) {
+	if !b.rules.IsSQL() {
+		if escapedPath.MatchString(s.Text) {
+			b.Report(diag.OtherDialect, s.At, "double each backslash, or write SET dialect = 'sql'",
+				`in the cql dialect \t, \n and \r are escapes, so this path has a tab or a line break`)
+		}
+		return
+	}
+	if found := doubledEscape.FindStringSubmatch(s.Text); found != nil {
+		b.Report(diag.OtherDialect, s.At, "for a regular expression's escape write one backslash, or SET dialect = 'cql'",
+			"in the sql dialect a backslash escapes nothing, so %s has two", found[1][:3])
+	}
+}
+
+// controlEscapes has what to write in the sql dialect for each string that is only escapes in cql.
+var controlEscapes = map[string]string{`\t`: `U&'\0009'`, `\n`: `U&'\000A'`, `\r`: `U&'\000D'`, `\r\n`: `U&'\000D\000A'`}
+
+// warnOfControlEscapes warns of an argument such as '\t' in the sql dialect, unless it is a pattern, in which it is a tab.
+func (b *binder) warnOfControlEscapes(f *function.Function, args []syntax.Expr) {
+	for i, arg := range args {
+		written, _ := stringLiteral(arg)
+		if instead := controlEscapes[written]; instead != "" && b.rules.IsSQL() && f.Literals[i] == nil {
+			b.Report(diag.OtherDialect, arg.Span(), "write "+instead+", or SET dialect = 'cql'",
+				"in the sql dialect a backslash escapes nothing, so '%s' has %d characters", written, len(written))
+		}
+	}
 }
 
 // number returns a numeric literal, or else the type that it does not fit.

@@ -54,6 +54,9 @@ func (b *binder) field(s *syntax.Field) *tree.Expr {
 
 // fieldIndex returns the position of a ROW's field, whose name is in any case, or -1.
 func fieldIndex(row types.Type, name string) int {
+	if exact := row.Fields().Index(name); exact >= 0 {
+		return exact
+	}
 	return slices.IndexFunc(row.Fields(), func(f types.Column) bool { return strings.EqualFold(f.Name, name) })
 }
 
@@ -91,13 +94,16 @@ func (b *binder) constructor(s *syntax.Constructor) *tree.Expr {
 	written, names, texts := make([]syntax.Expr, len(s.Parts)), make([]syntax.Name, len(s.Parts)), make([]string, len(s.Parts))
 	for i, part := range s.Parts {
 		written[i], names[i] = part.Expr, fieldName(part, i)
+		if s.Bare || b.rules.IsSQL() && part.Alias == nil {
+			names[i].Text = positionalName(names[i].Text, texts[:i])
+		}
 		texts[i] = names[i].Text
 	}
 	parts := b.all(written...)
 	if parts == nil || kind == types.Row && !b.distinctFields(names) {
 		return nil
 	}
-	e, misfit := lower.Construct(kind, texts, parts)
+	e, misfit := b.rules.Construct(kind, texts, parts)
 	if misfit >= 0 {
 		what := "element"
 		if kind == types.Map {
@@ -111,6 +117,14 @@ func (b *binder) constructor(s *syntax.Constructor) *tree.Expr {
 		return nil
 	}
 	return e
+}
+
+// positionalName returns a field's name, or one by its position if an earlier field has that.
+func positionalName(name string, earlier []string) string {
+	if slices.ContainsFunc(earlier, func(other string) bool { return strings.EqualFold(other, name) }) {
+		return "f" + strconv.Itoa(len(earlier)+1)
+	}
+	return name
 }
 
 // fieldName names part i of a ROW: as its alias, column or field, or else f1, f2 and so on.

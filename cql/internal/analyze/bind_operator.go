@@ -49,6 +49,17 @@ func (b *binder) binary(s *syntax.Binary) *tree.Expr {
 	if interval, times := multipleOfInterval(s.X); interval != nil && s.Op == "+" {
 		return b.shift(s, s.Y, interval, times)
 	}
+	switch {
+	case s.Op == "OVERLAPS":
+		return b.overlaps(s)
+	case isInterval(s.Y) && !isInterval(s.X) && (s.Op == "+" || s.Op == "-"):
+		return b.shiftByInterval(s)
+	case isInterval(s.X) && isInterval(s.Y) && isComparison(s.Op):
+		return b.compareIntervals(s)
+	}
+	if byField := b.rowComparison(s); byField != nil {
+		return b.bind(byField)
+	}
 	return b.operator(strings.ToLower(s.Op), s.Op, s.OpAt, s.X, s.Y)
 }
 
@@ -74,7 +85,8 @@ func (b *binder) operator(name, symbol string, at diag.Span, operands ...syntax.
 }
 
 func (b *binder) apply(name, symbol string, at diag.Span, operands []syntax.Expr, args ...*tree.Expr) *tree.Expr {
-	e, err := lower.Call(name, args...)
+	b.warnOfControlEscapes(function.Get(name), operands)
+	e, err := b.rules.Call(name, args...)
 	if literal := (*lower.LiteralError)(nil); errors.As(err, &literal) {
 		b.Report(diag.BadLiteral, operands[literal.Arg].Span(), "", "%v", err)
 	} else if err != nil {
@@ -97,7 +109,7 @@ func (b *binder) reportOperands(name, symbol string, at diag.Span, operands []sy
 	switch name {
 	case "and", "or", "not":
 		needs, hint = "BOOLEAN operands", "compare the value with something"
-	case "like", "rlike", "||":
+	case "like", "like_escape", "similar", "similar_escape", "rlike", "||":
 		needs, hint = "strings", "convert with tostring()"
 	case "&", "|", "^", "~":
 		needs = "integers"
@@ -107,7 +119,7 @@ func (b *binder) reportOperands(name, symbol string, at diag.Span, operands []sy
 			hint = "write r.name for a field"
 		}
 	default:
-		if has(types.Date, types.Time, types.Timestamp) {
+		if has(types.Date, types.Time) || has(types.Timestamps...) {
 			hint = "add an INTERVAL, as in x + INTERVAL '1' DAY, or use TIMESTAMPDIFF"
 		} else if has(types.String) && name == "+" {
 			hint = "join strings with || or concat(); convert text with CAST"
@@ -120,7 +132,7 @@ func (b *binder) reportOperands(name, symbol string, at diag.Span, operands []sy
 
 func (b *binder) reportIncomparable(at diag.Span, x syntax.Expr, boundX *tree.Expr, y syntax.Expr, boundY *tree.Expr) {
 	for operand, other := range map[syntax.Expr]types.Kind{x: boundY.Type.Kind, y: boundX.Type.Kind} {
-		if literal, ok := operand.(*syntax.Literal); ok && literal.Kind == syntax.StringLit && timeForms[other] != "" {
+		if literal, ok := operand.(*syntax.Literal); ok && literal.Kind == syntax.StringLit && (timeForms[other] != "" || other.IsTimestamp()) {
 			b.timeLiteral(literal, other)
 			return
 		}
@@ -175,7 +187,7 @@ func (b *binder) shift(s *syntax.Binary, x syntax.Expr, interval *syntax.Interva
 	if e == nil || !ok {
 		return nil
 	}
-	shifted, err := lower.Call(name, e, lower.Integer(count, types.Long))
+	shifted, err := b.rules.Call(name, e, lower.Integer(count, types.Long))
 	if err != nil {
 		b.Report(diag.TypeMismatch, s.OpAt, "it needs a TIMESTAMP or a DATE", "an INTERVAL of %ss cannot be added to or subtracted from %s", unit.Name, e.Type)
 	}
@@ -188,6 +200,19 @@ func (b *binder) between(s *syntax.Between) *tree.Expr {
 		return nil
 	}
 	args[0] = lower.Reused(args[0])
+	if !s.Symmetric {
+		return b.inRange(s, args...)
+	}
+	low, high := lower.Reused(args[1]), lower.Reused(args[2])
+	ascending := b.inRange(s, args[0], low, high)
+	if ascending == nil {
+		return nil
+	}
+	return lower.Must("or", ascending, b.inRange(s, args[0], high, low))
+}
+
+// inRange returns whether the first of three operands is from the second up to the third.
+func (b *binder) inRange(s *syntax.Between, args ...*tree.Expr) *tree.Expr {
 	above := b.apply(">=", "BETWEEN", s.Low.Span(), []syntax.Expr{s.X, s.Low}, args[0], args[1])
 	if above == nil {
 		return nil
@@ -199,7 +224,39 @@ func (b *binder) between(s *syntax.Between) *tree.Expr {
 	return lower.Must("and", above, below)
 }
 
+func (b *binder) like(s *syntax.Like) *tree.Expr {
+	name, symbol := "like", "LIKE"
+	switch {
+	case s.Regexp:
+		name, symbol = "rlike", "RLIKE"
+	case s.Similar:
+		name, symbol = "similar", "SIMILAR TO"
+	case s.Escape != nil:
+		name = "like_escape"
+	}
+	pattern, patternIsLiteral := stringLiteral(s.Pattern)
+	if s.Escape == nil {
+		if set := likeRange.FindString(pattern); set != "" && name == "like" && b.rules.IsSQL() {
+			b.Report(diag.OtherDialect, s.Pattern.Span(), "for a set, write SIMILAR TO", "in the sql dialect LIKE takes %s as plain text", set)
+		}
+		return b.operator(name, symbol, s.At, s.X, s.Pattern)
+	}
+	if escape, escapeIsLiteral := stringLiteral(s.Escape); patternIsLiteral && escapeIsLiteral {
+		if err := function.CheckEscaped(s.Similar, pattern, escape); err != nil {
+			b.Report(diag.BadLiteral, s.Pattern.Span().To(s.Escape.Span()), "", "%v", err)
+			return nil
+		}
+	}
+	if s.Similar {
+		name = "similar_escape"
+	}
+	return b.operator(name, symbol, s.At, s.X, s.Pattern, s.Escape)
+}
+
 func (b *binder) in(s *syntax.In) *tree.Expr {
+	if byRow := b.rowMembership(s); byRow != nil {
+		return b.bind(byRow)
+	}
 	x := b.bind(s.X)
 	items, written, ok := b.inList(s.List)
 	if x == nil || !ok {
@@ -208,7 +265,7 @@ func (b *binder) in(s *syntax.In) *tree.Expr {
 	if len(items) == 0 {
 		return lower.Bool(false)
 	}
-	e, misfit := lower.In(x, items, MaxExpressionSize)
+	e, misfit := b.rules.In(x, items, MaxExpressionSize)
 	switch null := slices.IndexFunc(items, isUntypedNull); {
 	case misfit >= 0:
 		b.reportIncomparable(written[misfit].Span(), s.X, x, written[misfit], items[misfit])
@@ -224,7 +281,9 @@ func (b *binder) in(s *syntax.In) *tree.Expr {
 func (b *binder) caseOf(s *syntax.Case) *tree.Expr {
 	var tests, results []syntax.Expr
 	for _, when := range s.Whens {
-		tests, results = append(tests, when.If), append(results, when.Then)
+		for _, value := range append([]syntax.Expr{when.If}, when.Also...) {
+			tests, results = append(tests, value), append(results, when.Then)
+		}
 	}
 	if s.Else != nil {
 		results = append(results, s.Else)
@@ -251,9 +310,9 @@ func (b *binder) caseOf(s *syntax.Case) *tree.Expr {
 	if conditions == nil || values == nil || slices.Contains(conditions, nil) {
 		return nil
 	}
-	unified, misfit := lower.Unify(append(values, lower.Null()))
+	unified, misfit := b.rules.Unify(append(values, lower.Null()))
 	if misfit >= 0 {
-		earlier, _ := lower.Unify(values[:misfit])
+		earlier, _ := b.rules.Unify(values[:misfit])
 		b.Report(diag.TypeMismatch, results[misfit].Span(), "convert a branch with CAST",
 			"this branch of CASE is %s, and those before it are %s", values[misfit].Type, earlier[0].Type)
 		return nil
@@ -261,6 +320,9 @@ func (b *binder) caseOf(s *syntax.Case) *tree.Expr {
 	e := unified[len(conditions)]
 	for i, condition := range slices.Backward(conditions) {
 		e = lower.Must("if", condition, unified[i], e)
+		if b.rules.IsSQL() && unified[i].Type.Kind != types.Null {
+			e = e.As(unified[i].Type)
+		}
 		if e.Size > MaxExpressionSize {
 			return b.tooLarge(s.At)
 		}

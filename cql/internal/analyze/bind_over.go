@@ -254,7 +254,7 @@ func (b *binder) overLag(s *syntax.Call, o *over) *tree.Expr {
 	if exists == nil {
 		return nil
 	}
-	e, err := lower.Call("if", exists, value, args[1])
+	e, err := b.rules.Call("if", exists, value, args[1])
 	if err != nil {
 		b.Report(diag.TypeMismatch, s.Args[2].Span(), "convert it with CAST", "the default of LAG must suit its value, which is %s, and this is %s", brief(value.Type), brief(args[1].Type))
 	}

@@ -130,7 +130,7 @@ func (a *analyzer) combineKeys(all *relation, written []syntax.Expr) []term {
 			keys[i], exprs[i] = key, key.Expr
 		}
 	}
-	unified, misfit := lower.Unify(exprs)
+	unified, misfit := a.rules.Unify(exprs)
 	if misfit >= 0 {
 		a.Report(diag.TypeMismatch, keys[misfit].at, "convert one with CAST", "the keys of COMBINE cannot be compared: they are %s", typeList(exprs, " and "))
 		return nil

@@ -197,7 +197,7 @@ func (b *binder) callUser(s *syntax.Call, f *userFunction) *tree.Expr {
 	if args == nil {
 		return nil
 	}
-	e, err := lower.CallUser(f.use.CEL, f.scalar, args)
+	e, err := b.rules.CallUser(f.use.CEL, f.scalar, args)
 	if usage := f.scalar.Usage(s.Name.Text); errors.Is(err, lower.ErrArity) {
 		b.wrongArity(s, usage)
 	} else if err != nil {
@@ -224,7 +224,7 @@ func (b *binder) userOperands(s *syntax.Call, f *agg.Function, call *aggregateCa
 		return nil, false
 	}
 	for i, arg := range args {
-		call.args[i] = (term{lower.Argument(arg, f.User.Params[i]), s.Args[i].Span()})
+		call.args[i] = (term{b.rules.Argument(arg, f.User.Params[i]), s.Args[i].Span()})
 		if call.args[i].Expr == nil {
 			b.wrongTypes(s, f.Usage, args)
 			return nil, false

@@ -56,10 +56,10 @@ func (a *analyzer) project(s *selection, columns types.Schema, declared bool) *n
 	terms := make([]term, len(s.items))
 	for i, item := range s.items {
 		to := columns[i]
-		converted, err := lower.Assign(item.Expr, to.Type)
+		converted, err := a.rules.Assign(item.Expr, to.Type)
 		if err != nil {
 			hint := "INSERT matches columns by position"
-			if _, err := lower.Cast(item.Expr, to.Type); err == nil {
+			if _, err := a.rules.Cast(item.Expr, to.Type); err == nil {
 				hint += fmt.Sprintf("; to convert, write CAST(... AS %s)", to.Type)
 			}
 			a.Report(diag.TypeMismatch, item.at, cmp.Or(partHint(to.Name, err), hint),

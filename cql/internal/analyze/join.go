@@ -3,6 +3,7 @@ package analyze
 import (
 	"slices"
 
+	"github.com/beamcql/beamcql/cql/internal/lower"
 	"github.com/beamcql/beamcql/cql/internal/syntax"
 	"github.com/beamcql/beamcql/internal/diag"
 	"github.com/beamcql/beamcql/internal/plan"
@@ -46,7 +47,7 @@ func (a *analyzer) selectFromJoin(s *syntax.Select, parts []*relation, shards in
 	if !ok {
 		return nil
 	}
-	q.keysFromWhere()
+	q.keysFromWhere(a.rules)
 	a.warnOfSources(q, shape, written)
 	return a.split(q, shape)
 }
@@ -68,8 +69,8 @@ func (a *analyzer) bindJoin(source *joined, s syntax.Join, parts []*relation) (o
 }
 
 // keysFromWhere gives FROM a, b WHERE a.k = b.k the keys of a JOIN, but only in joins after which nothing is padded.
-func (q *query) keysFromWhere() {
-	for _, e := range q.source.plainEqualities(conjuncts(q.syntax.Where)) {
+func (q *query) keysFromWhere(rules lower.Rules) {
+	for _, e := range q.source.plainEqualities(rules, conjuncts(q.syntax.Where)) {
 		for i := len(q.joins) - 1; i > 0 && q.joins[i].kind <= syntax.InnerJoin; i-- {
 			if q.joins[i].keys.add(e, q.source.parts[:i+1]) {
 				break

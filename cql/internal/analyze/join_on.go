@@ -80,7 +80,7 @@ func (k *joinKeys) add(e equality, parts []*relation) bool {
 
 // plainEqualities returns the conditions of a WHERE that equate two columns or fields.
 // Those cannot fail, so a join may use them as keys. It reports no errors.
-func (r *relation) plainEqualities(conditions []syntax.Expr) (found []equality) {
+func (r *relation) plainEqualities(rules lower.Rules, conditions []syntax.Expr) (found []equality) {
 	for _, condition := range conditions {
 		binary, ok := condition.(*syntax.Binary)
 		if !ok || binary.Op != "=" {
@@ -90,8 +90,8 @@ func (r *relation) plainEqualities(conditions []syntax.Expr) (found []equality) 
 		if x == nil || y == nil {
 			continue
 		}
-		bound, err := lower.Call("=", x, y)
-		if err == nil {
+		bound, err := rules.Call("=", x, y)
+		if err == nil && (x.Type.Kind == types.String) == (y.Type.Kind == types.String) { // a cast of text can fail
 			found = append(found, equalityOf(binary, bound))
 		}
 	}

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/beamcql/beamcql/cql/internal/lower"
 	"github.com/beamcql/beamcql/cql/internal/syntax"
 	"github.com/beamcql/beamcql/internal/data/types"
 	"github.com/beamcql/beamcql/internal/diag"
@@ -146,7 +145,7 @@ func (b *binder) userArguments(l *lookup, name string, written []syntax.Expr, at
 		return false
 	}
 	for i, value := range b.all(written...) {
-		arg := term{lower.Argument(value, params[i]), written[i].Span()}
+		arg := term{b.rules.Argument(value, params[i]), written[i].Span()}
 		l.args = append(l.args, arg)
 		if arg.Expr == nil {
 			b.Report(diag.TypeMismatch, arg.at, hint+"; CAST converts between types", "argument %d of %s is %s, and this is %s", i+1, l.Name, params[i], value.Type)

@@ -171,7 +171,7 @@ func (b *binder) fileQuery(l *lookup, written []syntax.Expr) (ok bool) {
 			continue
 		}
 		declared := l.Declared[column]
-		equality, err := lower.Call("=", lower.Column(declared), value)
+		equality, err := b.rules.Call("=", lower.Column(declared), value)
 		if err != nil || !equality.Args[0].IsColumn() || !equality.Args[0].Type.Groupable() || block.ClassOf(equality.Args[1].Type.Kind) != block.ClassOf(declared.Type.Kind) {
 			b.Report(diag.TypeMismatch, pair[1].Span(), "convert it with CAST, or change the SCHEMA",
 				"column %s of data source %s is %s, and this is %s", declared.Name, l.Name, declared.Type, value.Type)

@@ -72,7 +72,7 @@ func (a *analyzer) commonColumns(lists [][]item, part, whole string) types.Schem
 		for j, items := range lists {
 			exprs[j] = items[i].Expr
 		}
-		unified, misfit := lower.Unify(exprs)
+		unified, misfit := a.rules.Unify(exprs)
 		if misfit >= 0 {
 			other := exprs[slices.IndexFunc(exprs, func(e *tree.Expr) bool { return e != exprs[misfit] && e.Type.Kind != types.Null })]
 			a.Report(diag.TypeMismatch, lists[misfit][i].at, whole+" matches columns by position; convert one with CAST",

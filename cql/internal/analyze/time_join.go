@@ -61,7 +61,7 @@ func (j *timedJoin) build(join *plan.Join, s syntax.Join, shards int) *node {
 	if !ok {
 		return nil
 	}
-	for _, e := range j.all.plainEqualities(toTest(j.conditions[fromOn:])) {
+	for _, e := range j.all.plainEqualities(j.rules, toTest(j.conditions[fromOn:])) {
 		keys.add(e, j.parts)
 	}
 	join.Sides[0].Outer = s.Kind == syntax.LeftJoin || s.Kind == syntax.FullJoin

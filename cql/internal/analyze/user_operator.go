@@ -124,7 +124,7 @@ func (a *analyzer) operatorInput(o *userOperator, source *relation, at diag.Span
 		return nil, false
 	}
 	for i, to := range o.body.Input {
-		converted, err := lower.Assign(lower.Column(source.columns[i]), to.Type)
+		converted, err := a.rules.Assign(lower.Column(source.columns[i]), to.Type)
 		terms = append(terms, term{converted, at})
 		if err != nil {
 			a.Report(diag.TypeMismatch, at, "INPUT takes a stream's columns by position",

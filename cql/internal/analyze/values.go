@@ -47,9 +47,9 @@ func (a *analyzer) values(v *syntax.Values) *selection {
 	for i, row := range rows {
 		fields := make([]*tree.Expr, len(row))
 		for j, it := range row {
-			fields[j], _ = lower.Cast(it.Expr, columns[j].Type) // the type suits every row
+			fields[j], _ = a.rules.Cast(it.Expr, columns[j].Type) // the type suits every row
 		}
-		element, _ := lower.Construct(types.Row, identified(columns).Names(), fields)
+		element, _ := a.rules.Construct(types.Row, identified(columns).Names(), fields)
 		elements = append(elements, element)
 		size += element.Size
 		if size > MaxExpressionSize/4 || i == len(rows)-1 {
@@ -102,7 +102,7 @@ func exactly(e syntax.Expr) syntax.Expr {
 
 // unnestConstants returns a row for each of some ROWs of one type.
 func (a *analyzer) unnestConstants(rows []*tree.Expr, at diag.Span) *node {
-	array, _ := lower.Construct(types.Array, nil, rows)
+	array, _ := a.rules.Construct(types.Array, nil, rows)
 	columns, name := array.Type.Unnested(), a.generate("values")
 	holder := a.functor(a.oneRow(), []string{name}, []term{{array, at}})
 	return a.add(&plan.Lookup{Name: "VALUES", Unnest: true, Declared: columns, Columns: columns.Names(), Args: []string{name}}, columns, holder)

@@ -21,11 +21,12 @@ var (
 // Word returns the partial word at the end of before, and its possible completions in order. before and after are the
 // text on either side of the cursor.
 func Word(before, after string, names analyze.Names) (word string, candidates []string) {
-	for n := syntax.Cut(before); n > 0; n = syntax.Cut(before) {
+	d := syntax.DialectOf(before)
+	for n := syntax.Cut(d, before); n > 0; n = syntax.Cut(d, before) {
 		before = before[n:]
 	}
 	statement := before + after
-	if n := syntax.Cut(statement); n > 0 {
+	if n := syntax.Cut(d, statement); n > 0 {
 		statement = statement[:n]
 	}
 	word = syntax.LastWord(before)

@@ -2,9 +2,9 @@ package lower
 
 import (
 	"errors"
-	"math"
 	"slices"
 
+	"github.com/beamcql/beamcql/internal/data/dialect"
 	"github.com/beamcql/beamcql/internal/data/types"
 	"github.com/beamcql/beamcql/internal/expr/function"
 	"github.com/beamcql/beamcql/internal/expr/tree"
@@ -24,34 +24,54 @@ type LiteralError struct {
 
 func (e *LiteralError) Error() string { return e.Err.Error() }
 
+// Rules are those by which a dialect picks overloads, converts values and derives types.
+type Rules struct{ Dialect dialect.Dialect }
+
+// CQL holds the rules of the cql dialect, which also serve the calls that the compiler makes up.
+var CQL = Rules{dialect.CQL}
+
+// IsSQL reports whether the rules are those of the sql dialect.
+func (r Rules) IsSQL() bool { return r.Dialect == dialect.SQL }
+
 // Call returns the call of the registry's function or operator with this name.
-func Call(name string, args ...*tree.Expr) (*tree.Expr, error) {
+func (r Rules) Call(name string, args ...*tree.Expr) (*tree.Expr, error) {
 	f := function.Get(name)
+	if r.IsSQL() {
+		return r.sqlCall(f, args)
+	}
+	if e := exactCall(f.Name, args); e != nil {
+		return e, nil
+	}
+	return r.callVariadic(f, args)
+}
+
+// callVariadic is call that also takes a function with any number of arguments.
+func (r Rules) callVariadic(f *function.Function, args []*tree.Expr) (*tree.Expr, error) {
 	if !f.Variadic {
-		return call(f, args)
+		return r.call(f, args)
 	}
 	if len(args) == 0 {
 		return nil, ErrArity
 	}
-	args, misfit := Unify(args)
+	args, misfit := r.Unify(args)
 	if misfit >= 0 {
 		return nil, ErrTypes
 	}
-	if _, err := call(f, []*tree.Expr{args[0], args[0]}); err != nil {
+	if _, err := r.call(f, []*tree.Expr{args[0], args[0]}); err != nil {
 		return nil, err
 	}
 	return fold(f.Name, args), nil
 }
 
 // CallUser returns the call of a user's function by its CEL name.
-func CallUser(name string, user *function.User, args []*tree.Expr) (*tree.Expr, error) {
+func (r Rules) CallUser(name string, user *function.User, args []*tree.Expr) (*tree.Expr, error) {
 	params, ok := user.Params(len(args))
 	if !ok {
 		return nil, ErrArity
 	}
 	converted := make([]*tree.Expr, len(args))
 	for i, arg := range args {
-		converted[i] = Argument(arg, params[i])
+		converted[i] = r.Argument(arg, params[i])
 		if converted[i] == nil {
 			return nil, ErrTypes
 		}
@@ -69,7 +89,7 @@ func Reused(e *tree.Expr) *tree.Expr {
 
 // Must is Call for arguments that are known to fit. It panics if they do not.
 func Must(name string, args ...*tree.Expr) *tree.Expr {
-	e, err := call(function.Get(name), args)
+	e, err := CQL.call(function.Get(name), args)
 	if err != nil {
 		panic("lowering " + name + ": " + err.Error())
 	}
@@ -85,8 +105,8 @@ func fold(name string, operands []*tree.Expr) *tree.Expr {
 	return Must(name, fold(name, operands[:middle]), fold(name, operands[middle:]))
 }
 
-func call(f *function.Function, args []*tree.Expr) (*tree.Expr, error) {
-	o, err := resolve(f, args)
+func (r Rules) call(f *function.Function, args []*tree.Expr) (*tree.Expr, error) {
+	f, o, err := r.resolve(f, args)
 	if err != nil {
 		return nil, err
 	}
@@ -111,9 +131,9 @@ func call(f *function.Function, args []*tree.Expr) (*tree.Expr, error) {
 	converted := make([]*tree.Expr, len(args))
 	for i, arg := range args {
 		if o.Params[i] == o.Result {
-			converted[i] = implicit(arg, result)
+			converted[i] = r.implicit(arg, result)
 		} else {
-			converted[i] = implicit(arg, o.Params[i])
+			converted[i] = r.implicit(arg, o.Params[i])
 		}
 	}
 	if f.Name == "tostring" && o.Params[0].Kind.IsNested() && o.Params[0].Contains(func(t types.Type) bool { return t.Kind == types.Float }) {
@@ -124,66 +144,72 @@ func call(f *function.Function, args []*tree.Expr) (*tree.Expr, error) {
 	}
 	e := tree.NewCall(f, o, converted...)
 	switch {
-	case result != o.Result && f.Narrowing == function.Checked:
-		return Must(conversionTo(result.Kind), e), nil
-	case o.Unbounded:
-		return Must(finite, e), nil
+	case result == o.Result || f.Narrowing != function.Checked:
+		return e.As(result), nil
+	case r.IsSQL() && result.Kind == types.Float:
+		return Must("nearest_float", e), nil
 	}
-	return e.As(result), nil
+	return Must(conversionTo(result.Kind), e), nil
 }
 
-// finite names the function that makes a bad row of an infinite or NaN result.
-const finite = "finite"
-
-// resolve returns the overload that needs the least conversion; the first, if several tie.
-func resolve(f *function.Function, args []*tree.Expr) (*function.Overload, error) {
+// resolve returns the overload that needs the least conversion, and its function: f, or f's variant in the dialect.
+// If several tie, it is the first of the variant's.
+func (r Rules) resolve(f *function.Function, args []*tree.Expr) (*function.Function, *function.Overload, error) {
+	var owner *function.Function
 	var best *function.Overload
-	bestCost, err := math.MaxInt, ErrArity
-	overloads := overloadsFor(f, args)
-	for i := range overloads {
-		o := &overloads[i]
-		if len(o.Params) != len(args) {
+	bestCost, anyOverload, anyArity := impossible, false, false
+	for _, candidate := range []*function.Function{f.In(r.Dialect), f} {
+		if candidate == nil {
 			continue
 		}
-		err = ErrTypes
-		total := 0
-		for i, arg := range args {
-			total += cost(arg, o.Params[i])
+		overloads := r.overloadsFor(candidate, args)
+		for i := range overloads {
+			o := &overloads[i]
+			anyOverload = true
+			if len(o.Params) != len(args) {
+				continue
+			}
+			anyArity = true
+			total := 0
+			for i, arg := range args {
+				total += r.cost(arg, o.Params[i])
+			}
+			if total < bestCost {
+				owner, best, bestCost = candidate, o, total
+			}
 		}
-		if total < min(bestCost, impossible) {
-			best, bestCost = o, total
-		}
 	}
-	if best == nil && len(overloads) == 0 {
-		return nil, ErrTypes
+	switch {
+	case best != nil:
+		return owner, best, nil
+	case anyOverload && !anyArity:
+		return nil, nil, ErrArity
 	}
-	if best == nil {
-		return nil, err
-	}
-	return best, nil
+	return nil, nil, ErrTypes
 }
 
 // In returns x IN (list), or else the index in list of an item that cannot be compared with x.
 // It gives up, with neither, once the result is larger than maxSize.
-func In(x *tree.Expr, list []*tree.Expr, maxSize int) (e *tree.Expr, misfit int) {
+func (r Rules) In(x *tree.Expr, list []*tree.Expr, maxSize int) (e *tree.Expr, misfit int) {
 	var tests, literals []*tree.Expr
 	common := x.Type.Wide()
-	if slices.ContainsFunc(list, func(item *tree.Expr) bool { return !joinsSet(x, item) }) {
+	if slices.ContainsFunc(list, func(item *tree.Expr) bool { return !r.joinsSet(x, item) }) {
 		x = Reused(x)
 	}
 	for i, item := range list {
-		if _, err := resolve(function.Get("="), []*tree.Expr{x, item}); err != nil {
+		equality, err := r.Call("=", x, item)
+		if err != nil {
 			return nil, i
 		}
-		if joinsSet(x, item) {
-			literals = append(literals, implicit(item, common))
+		if r.joinsSet(x, item) {
+			literals = append(literals, r.implicit(item, common))
 			continue
 		}
 		maxSize -= x.Size + item.Size
 		if maxSize < 0 {
 			return nil, -1
 		}
-		tests = append(tests, Must("=", x, item))
+		tests = append(tests, equality)
 	}
 	if len(literals) > 0 {
 		tests = slices.Insert(tests, 0, tree.NewMembership(x, literals))
@@ -193,13 +219,13 @@ func In(x *tree.Expr, list []*tree.Expr, maxSize int) (e *tree.Expr, misfit int)
 
 // joinsSet reports whether an item of x's IN list is still a literal once it has x's type, so that it can be
 // looked up in a set.
-func joinsSet(x, item *tree.Expr) bool {
+func (r Rules) joinsSet(x, item *tree.Expr) bool {
 	common := x.Type.Wide()
 	_, isInteger := item.Integer()
-	if !item.IsLiteral() || cost(item, common) >= lossy || x.Type.Kind == types.Float && isInteger {
+	if !item.IsLiteral() || r.cost(item, common) >= lossy || x.Type.Kind == types.Float && isInteger {
 		return false
 	}
-	return implicit(item, common).IsLiteral()
+	return r.implicit(item, common).IsLiteral()
 }
 
 // Guard returns e where condition is true and NULL elsewhere, so that e cannot fail there.

@@ -54,7 +54,7 @@ func CEL(source, zone string, known Names) (e *tree.Expr, unknown string, err er
 					return nil, "", fmt.Errorf("%s reads the column %s, which a macro's variable hides; rename the variable", name.text, c.Name)
 				}
 			}
-			text.Pieces, args = append(text.Pieces, piece+string(characters[cut:name.offset])), append(args, Typed(arg, types.String))
+			text.Pieces, args = append(text.Pieces, piece+string(characters[cut:name.offset])), append(args, forCEL(arg))
 			piece, cut = "", name.offset+len(name.text)
 		} else if name.text == eval.RowTime {
 			return nil, name.text, errors.New("the name is the compiler's own")
@@ -136,4 +136,12 @@ func isBound(ident ast.NavigableExpr) bool {
 		}
 		child = parent
 	}
+}
+
+// forCEL returns a column as cel() sees it. CEL has one type for every timestamp.
+func forCEL(column *tree.Expr) *tree.Expr {
+	if column.Type.Kind.IsTimestamp() {
+		return Must("totimestamp", column)
+	}
+	return Typed(column, types.String)
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/beamcql/beamcql/internal/data/types"
@@ -21,11 +22,11 @@ func Field(row *tree.Expr, i int) *tree.Expr {
 
 // Construct returns ARRAY[parts], MAP[parts], or ROW(parts) with fields of these names. Its type may fail Check.
 // If elements, keys or values have no common type, misfit is the index of the first that does not suit; otherwise it is -1.
-func Construct(kind types.Kind, names []string, parts []*tree.Expr) (e *tree.Expr, misfit int) {
+func (r Rules) Construct(kind types.Kind, names []string, parts []*tree.Expr) (e *tree.Expr, misfit int) {
 	arity := map[types.Kind]int{types.Array: 1, types.Map: 2, types.Row: len(parts)}[kind]
 	fields := make(types.Schema, arity)
 	for i := range fields {
-		common, misfit := commonType(every(parts, i, arity))
+		common, misfit := r.commonType(every(parts, i, arity))
 		if misfit >= 0 {
 			return nil, misfit*arity + i
 		}
@@ -43,7 +44,7 @@ func Construct(kind types.Kind, names []string, parts []*tree.Expr) (e *tree.Exp
 	default:
 		t = types.RowOf(fields)
 	}
-	return constructImplicitly(t, parts), -1
+	return r.constructImplicitly(t, parts), -1
 }
 
 // every returns parts[first], parts[first+step] and so on.
@@ -55,10 +56,10 @@ func every(parts []*tree.Expr, first, step int) (picked []*tree.Expr) {
 }
 
 // constructImplicitly keeps the parts as they were given, so that ARRAY[NULL] and ARRAY[1.5] can still take the type that their context wants.
-func constructImplicitly(t types.Type, given []*tree.Expr) *tree.Expr {
+func (r Rules) constructImplicitly(t types.Type, given []*tree.Expr) *tree.Expr {
 	parts := make([]*tree.Expr, len(given))
 	for i, part := range given {
-		parts[i] = implicit(part, t.Part(i))
+		parts[i] = r.implicit(part, t.Part(i))
 	}
 	return construct(t, parts).WithGiven(given)
 }
@@ -115,7 +116,7 @@ func moved(a, b types.Type) string {
 	return ""
 }
 
-func nestedCost(e *tree.Expr, to types.Type) (total int) {
+func (r Rules) nestedCost(e *tree.Expr, to types.Type) (total int) {
 	if e.Type == to {
 		return 0
 	}
@@ -124,15 +125,15 @@ func nestedCost(e *tree.Expr, to types.Type) (total int) {
 	}
 	for i := range to.Arity() {
 		for _, part := range partsAt(e, i) {
-			total = max(total, cost(part, to.Part(i)))
+			total = max(total, r.cost(part, to.Part(i)))
 		}
 	}
 	return total
 }
 
-func implicitNested(e *tree.Expr, to types.Type) *tree.Expr {
+func (r Rules) implicitNested(e *tree.Expr, to types.Type) *tree.Expr {
 	if e.Given != nil && e.Type != to {
-		return constructImplicitly(to, e.Given)
+		return r.constructImplicitly(to, e.Given)
 	}
 	return converted(e, to, "cast")
 }
@@ -146,7 +147,7 @@ func converted(e *tree.Expr, to types.Type, name string) *tree.Expr {
 }
 
 // commonNested is commonType for nested values. first is the type of the first expression that is not NULL.
-func commonNested(exprs []*tree.Expr, first types.Type) (common types.Type, misfit int) {
+func (r Rules) commonNested(exprs []*tree.Expr, first types.Type) (common types.Type, misfit int) {
 	misfit = slices.IndexFunc(exprs, func(e *tree.Expr) bool {
 		return e.Type.Kind != types.Null && (!sameShape(e.Type, first) || moved(e.Type, first) != "")
 	})
@@ -162,7 +163,7 @@ func commonNested(exprs []*tree.Expr, first types.Type) (common types.Type, misf
 				parts, owners = append(parts, own...), append(owners, slices.Repeat([]int{owner}, len(own))...)
 			}
 		}
-		part, at := commonType(parts)
+		part, at := r.commonType(parts)
 		if at >= 0 && (misfit < 0 || owners[at] < misfit) {
 			misfit = owners[at]
 		}
@@ -172,10 +173,10 @@ func commonNested(exprs []*tree.Expr, first types.Type) (common types.Type, misf
 }
 
 // overloadsFor returns the overloads of f that may take some arguments.
-func overloadsFor(f *function.Function, args []*tree.Expr) (overloads []function.Overload) {
+func (r Rules) overloadsFor(f *function.Function, args []*tree.Expr) (overloads []function.Overload) {
 	candidates := function.ScalarArrays // for an argument that is NULL, or wrong
 	if i := slices.IndexFunc(args, func(e *tree.Expr) bool { return e.Type.Kind.IsNested() }); i >= 0 && f.Generic != nil {
-		candidates = []types.Type{sharedType(f, args, args[i].Type)}
+		candidates = []types.Type{r.sharedType(f, args, args[i].Type)}
 	} else if f.Overloads != nil {
 		return f.Overloads
 	}
@@ -189,7 +190,7 @@ func overloadsFor(f *function.Function, args []*tree.Expr) (overloads []function
 
 // sharedType returns the type for which to instantiate a generic function: the common type of the arguments that must
 // have one type. first is the type of the first nested argument.
-func sharedType(f *function.Function, args []*tree.Expr, first types.Type) types.Type {
+func (r Rules) sharedType(f *function.Function, args []*tree.Expr, first types.Type) types.Type {
 	o := f.Instance(first)
 	if o == nil || len(o.Params) != len(args) {
 		return first
@@ -200,7 +201,7 @@ func sharedType(f *function.Function, args []*tree.Expr, first types.Type) types
 			sharing = append(sharing, arg)
 		}
 	}
-	if common, misfit := commonType(sharing); misfit < 0 && common.Kind.IsNested() {
+	if common, misfit := r.commonType(sharing); misfit < 0 && common.Kind.IsNested() {
 		return common
 	}
 	return first
@@ -250,4 +251,42 @@ func step(t types.Type, i int) string {
 		return "[key]"
 	}
 	return "[]"
+}
+
+// MapFromArrays returns the map of an array of keys and one of values, or nil if their types do not suit.
+func MapFromArrays(keys, values *tree.Expr) *tree.Expr {
+	if keys.Type.Kind != types.Array || values.Type.Kind != types.Array {
+		return nil
+	}
+	t := types.MapOf(keys.Type.Elem(), values.Type.Elem())
+	if t.Check() != nil {
+		return nil
+	}
+	return spelled("zip_map", t, []types.Type{t.Wide()}, keys, values)
+}
+
+// Printf returns printf(format, args...), or nil if their types do not suit.
+func (r Rules) Printf(format *tree.Expr, args []*tree.Expr) *tree.Expr {
+	if len(args) == 0 { // a ROW needs a field
+		args = []*tree.Expr{Null()}
+	}
+	names := make([]string, len(args))
+	for i := range names {
+		names[i] = "f" + strconv.Itoa(i+1)
+	}
+	row, _ := r.Construct(types.Row, names, args)
+	format = r.Argument(format, types.String.Type())
+	if format == nil || row.Type.Check() != nil {
+		return nil
+	}
+	return spelled("printf_row", types.String.Type(), []types.Type{row.Type}, format, row)
+}
+
+// JSON returns a value as JSON text, or NULL for NULL.
+func (r Rules) JSON(e *tree.Expr) *tree.Expr {
+	e = Typed(e, types.String)
+	if r.IsSQL() || e.Type.Kind >= types.Bytes {
+		return spelled("json_of", types.String.Type(), []types.Type{e.Type}, e)
+	}
+	return Must("json_string", e)
 }

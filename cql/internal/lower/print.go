@@ -159,9 +159,6 @@ func (p *printer) call(e *tree.Expr, level precedence) {
 		return
 	}
 	x, y := e.Args[0], e.Args[1]
-	if e.Overload.Unbounded { // an infinity survives +, - and *, so only the outermost result needs a check
-		x, y = withoutFiniteCheck(x), withoutFiniteCheck(y)
-	}
 	leftLevel := level
 	if level == relationLevel { // comparisons do not chain
 		leftLevel++
@@ -169,13 +166,6 @@ func (p *printer) call(e *tree.Expr, level precedence) {
 	p.operand(x, leftLevel)
 	p.WriteString(" " + symbol + " ")
 	p.operand(y, level+1)
-}
-
-func withoutFiniteCheck(e *tree.Expr) *tree.Expr {
-	if e.Calls(finite) {
-		return e.Args[0]
-	}
-	return e
 }
 
 func (p *printer) list(opening string, items []*tree.Expr, closing string) {

@@ -148,7 +148,7 @@ func functions() (text string) {
 
 func aggregates() string {
 	text := header("Aggregate", "Result", "Examples")
-	for _, f := range agg.Functions {
+	for _, f := range slices.Concat(agg.Functions, agg.Composed) {
 		text += functionRow(f.Usage, f.Doc, f.Aliases, f.Examples)
 	}
 	return text

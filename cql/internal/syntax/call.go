@@ -34,21 +34,15 @@ func (p *parser) constructor() *Constructor {
 	return c
 }
 
-// call := name ( [arguments] [RETURNING type] ) [FILTER ( WHERE expr )] [over]
+// call := name ( [arguments] callClauses ) [FILTER ( WHERE expr )] [over]
 func (p *parser) call() Expr {
 	first := p.next()
 	c := &Call{Name: first.name()}
 	opened := p.open("(")
-	if !p.at(")") {
+	if !p.at(")") && !p.at("NULL", "ON") && !p.at("ABSENT", "ON") {
 		p.arguments(c, first.key)
 	}
-	var returning *TypeName
-	if first.key == "JSON_VALUE" && p.got("RETURNING") {
-		returning = new(p.typeName())
-	}
-	if strings.HasPrefix(first.key, "JSON_") && p.atAny("NULL", "ABSENT", "DEFAULT", "ERROR", "EMPTY", "WITH", "WITHOUT", "TRUE", "FALSE", "UNKNOWN") {
-		p.notYet(p.tok.span, "a WRAPPER, ON NULL, ON EMPTY or ON ERROR clause", "what is missing is NULL, which coalesce() can replace")
-	}
+	c.Clauses = p.callClauses(first.key)
 	if p.at("=>") {
 		p.notYet(p.prev.span.To(p.tok.span), "a named argument of a function", "give the arguments in order")
 	}
@@ -64,10 +58,69 @@ func (p *parser) call() Expr {
 	}
 	c.Over = p.over()
 	c.Node = p.from(first)
-	if returning != nil {
-		return &Cast{Node: c.Node, X: c, Type: *returning}
+	return c
+}
+
+// callClauses := [RETURNING type] [wrapper] {fallback ON (EMPTY | ERROR)} | (NULL | ABSENT) ON NULL | (RESPECT | IGNORE) NULLS
+//
+//	wrapper := WITHOUT [ARRAY] WRAPPER | WITH [CONDITIONAL | UNCONDITIONAL] [ARRAY] WRAPPER
+func (p *parser) callClauses(function string) *Clauses {
+	c, start := &Clauses{}, p.pos
+	isJSON := strings.HasPrefix(function, "JSON_")
+	switch {
+	case isJSON && p.got("NULL", "ON", "NULL"), function == "ARRAY_AGG" && p.got("RESPECT", "NULLS"):
+		c.Nulls = "KEEP"
+	case isJSON && p.got("ABSENT", "ON", "NULL"), function == "ARRAY_AGG" && p.got("IGNORE", "NULLS"):
+		c.Nulls = "DROP"
+	case function == "JSON_VALUE" || function == "JSON_QUERY" || function == "JSON_EXISTS":
+		if function != "JSON_EXISTS" && p.got("RETURNING") {
+			c.Returning = new(p.typeName())
+		}
+		if function == "JSON_QUERY" && p.atAny("WITH", "WITHOUT") {
+			c.Wrapper = p.wrapper()
+		}
+		for p.atAny("NULL", "ERROR", "DEFAULT", "EMPTY", "TRUE", "FALSE", "UNKNOWN") {
+			fallback := p.fallback()
+			p.want("ON")
+			if p.want("EMPTY", "ERROR") == "EMPTY" {
+				c.OnEmpty = fallback
+			} else {
+				c.OnError = fallback
+			}
+		}
+	}
+	if p.pos == start {
+		return nil
 	}
 	return c
+}
+
+func (p *parser) wrapper() (kind string) {
+	if p.next().key == "WITH" {
+		kind = "UNCONDITIONAL"
+		if p.atAny("CONDITIONAL", "UNCONDITIONAL") {
+			kind = p.next().key
+		}
+	}
+	p.got("ARRAY")
+	p.want("WRAPPER")
+	return kind
+}
+
+// fallback := ERROR | NULL | UNKNOWN | TRUE | FALSE | EMPTY (ARRAY | OBJECT) | DEFAULT expr
+func (p *parser) fallback() Fallback {
+	switch first := p.tok; {
+	case p.got("ERROR"):
+		return Fallback{Fails: true}
+	case p.got("DEFAULT"):
+		return Fallback{Value: p.expr()}
+	case p.got("UNKNOWN"):
+		return Fallback{Value: &Literal{Node: p.from(first), Kind: NullLit}}
+	case p.got("EMPTY"):
+		empty := map[string]string{"ARRAY": "[]", "OBJECT": "{}"}[p.want("ARRAY", "OBJECT")]
+		return Fallback{Value: &Literal{Node: p.from(first), Kind: StringLit, Text: empty}}
+	}
+	return Fallback{Value: p.primary()}
 }
 
 // arguments := distinct exprs | * {, expr} | one of the keyword forms that Call lists
@@ -75,6 +128,9 @@ func (p *parser) arguments(c *Call, function string) {
 	switch first, next := p.tok, p.peek(1); {
 	case function == "COUNT" && p.got("*"):
 		c.Args = []Expr{&Star{Node: p.from(first)}}
+	case function == "COUNT" && p.at("DISTINCT", "*"):
+		p.seek(p.pos + 2)
+		c.Distinct, c.Args = true, []Expr{&Star{Node: p.from(next)}}
 	case p.at("*"):
 		p.expected("an expression", "only count takes *")
 	case function == "EXTRACT" && first.kind == wordToken && next.key == "FROM":
@@ -117,14 +173,14 @@ func (p *parser) arguments(c *Call, function string) {
 	}
 }
 
-// jsonMembers := [KEY] expr (VALUE | ,) expr {, ...}
+// jsonMembers := [KEY] expr (VALUE | , | :) expr {, ...}
 func (p *parser) jsonMembers(c *Call) {
 	for more := true; more; more = p.got(",") {
 		if next := p.peek(1); next.kind == stringToken || next.kind == wordToken && next.key != "VALUE" {
 			p.got("KEY")
 		}
 		key := p.expr()
-		p.want("VALUE", ",")
+		p.want("VALUE", ",", ":")
 		c.Args = append(c.Args, key, p.expr())
 	}
 }

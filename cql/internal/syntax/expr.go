@@ -2,10 +2,10 @@ package syntax
 
 import (
 	"cmp"
+	"slices"
 	"strings"
-	"unicode/utf8"
 
-	"github.com/beamcql/beamcql/internal/diag"
+	"github.com/beamcql/beamcql/internal/data/dialect"
 )
 
 // precedence orders operators from the loosest to the tightest.
@@ -61,7 +61,7 @@ func (p *parser) exprAbove(floor precedence) Expr {
 	first, siblings := p.tok, p.height
 	p.height = 0
 	x := p.operand()
-	for prec := precedences[p.tok.key]; prec > floor; prec = precedences[p.tok.key] {
+	for prec := p.precedence(); prec > floor; prec = p.precedence() {
 		switch prec {
 		case postfixPrec:
 			x = p.selector(first, x)
@@ -77,12 +77,19 @@ func (p *parser) exprAbove(floor precedence) Expr {
 	if p.at("ILIKE") && p.peek(1).kind == stringToken {
 		p.lacks(p.tok.span, "ILIKE", "write lower(x) LIKE 'pattern in lower case'")
 	}
-	p.rejectAbsentPredicate()
 	if floor == noPrec {
 		p.tried = append(p.tried, operatorWords...)
 	}
 	p.height = max(p.height, siblings)
 	return x
+}
+
+// precedence returns that of the operator that stands here. SIMILAR and OVERLAPS may also be aliases.
+func (p *parser) precedence() precedence {
+	if p.at("SIMILAR", "TO") || p.at("OVERLAPS", "(") {
+		return predicatePrec
+	}
+	return precedences[p.tok.key]
 }
 
 // grow counts a node built on top of the parts parsed so far.
@@ -114,7 +121,9 @@ func (p *parser) selector(first token, of Expr) Expr {
 	return &Index{p.from(first), of, key}
 }
 
-// predicate := IS [NOT] test | [NOT] ((LIKE | RLIKE | REGEXP) expr [ESCAPE string] | BETWEEN expr AND expr | IN ( exprs ))
+// predicate := IS [NOT] test | OVERLAPS expr
+//
+//	| [NOT] ((LIKE | RLIKE | REGEXP | SIMILAR TO) like | BETWEEN [SYMMETRIC | ASYMMETRIC] expr AND expr | IN ( exprs ))
 func (p *parser) predicate(first token, x Expr) Expr {
 	if p.got("IS") {
 		return p.test(first, x)
@@ -122,56 +131,48 @@ func (p *parser) predicate(first token, x Expr) Expr {
 	if p.at("NOT", "NULL") {
 		p.expected("IS", "write IS NOT NULL")
 	}
-	p.rejectAbsentPredicate()
+	if p.got("OVERLAPS") {
+		operator := p.prev.span
+		y := p.exprAbove(predicatePrec)
+		return &Binary{p.from(first), "OVERLAPS", operator, x, y}
+	}
 	not := p.got("NOT")
+	if p.at("SIMILAR", "TO") {
+		p.seek(p.pos + 2)
+		return p.like(first, Like{X: x, Not: not, Similar: true})
+	}
 	switch op := p.want("LIKE", "RLIKE", "REGEXP", "BETWEEN", "IN"); op {
 	case "IN":
 		list := p.exprsInParens()
 		return &In{p.from(first), x, list, not}
 	case "BETWEEN":
-		p.rejectAbsentPredicate()
+		symmetric := p.at("SYMMETRIC")
+		if p.atAny("SYMMETRIC", "ASYMMETRIC") && p.peek(1).key != "AND" {
+			p.next()
+		} else {
+			symmetric = false
+		}
 		low := p.exprAbove(predicatePrec)
 		p.want("AND")
 		high := p.exprAbove(predicatePrec)
-		return &Between{p.from(first), x, low, high, not}
+		return &Between{p.from(first), x, low, high, not, symmetric}
 	default:
-		pattern := p.exprAbove(predicatePrec)
-		if op == "LIKE" && p.peek(1).kind == stringToken && p.got("ESCAPE") {
-			pattern = p.escaped(pattern, p.next())
-		}
-		return &Like{p.from(first), x, pattern, not, op != "LIKE"}
+		return p.like(first, Like{X: x, Not: not, Regexp: op != "LIKE"})
 	}
 }
 
-// escaped rewrites a pattern in which only % and _ are special, and a given character escapes, as one of CQL's.
-func (p *parser) escaped(pattern Expr, escape token) *Literal {
-	literal, ok := pattern.(*Literal)
-	if !ok || literal.Kind != StringLit {
-		p.notYet(pattern.Span(), "ESCAPE after a pattern that is not a literal", `without it, the escape character is a backslash, as in '100\%'`)
+// like := expr [ESCAPE expr]
+func (p *parser) like(first token, like Like) *Like {
+	like.Pattern = p.exprAbove(predicatePrec)
+	next := p.peek(1)
+	if !like.Regexp && (next.kind == stringToken || next.isName() && !clauseWords[next.key]) && p.got("ESCAPE") {
+		like.Escape = p.exprAbove(predicatePrec)
 	}
-	if utf8.RuneCountInString(escape.text) != 1 {
-		p.fail(escape.span, "", "ESCAPE needs one character")
-	}
-	var text strings.Builder
-	escaping := false
-	for _, c := range literal.Text {
-		switch {
-		case !escaping && string(c) == escape.text:
-			escaping = true
-			continue
-		case escaping || c == '\\' || c == '[':
-			text.WriteByte('\\')
-		}
-		text.WriteRune(c)
-		escaping = false
-	}
-	if escaping {
-		p.fail(literal.At, "", "the pattern ends with its escape character")
-	}
-	return &Literal{Node: literal.Node, Kind: StringLit, Text: text.String()}
+	like.Node = p.from(first)
+	return &like
 }
 
-// test := NULL | UNKNOWN | TRUE | FALSE | DISTINCT FROM expr
+// test := NULL | UNKNOWN | TRUE | FALSE | DISTINCT FROM expr | JSON [VALUE | SCALAR | ARRAY | OBJECT]
 func (p *parser) test(first token, x Expr) Expr {
 	is := p.prev
 	not := p.got("NOT")
@@ -186,7 +187,12 @@ func (p *parser) test(first token, x Expr) Expr {
 	case p.atAny("TRUE", "FALSE"):
 		y = p.primary()
 	case p.at("JSON"):
-		p.notYet(is.span.To(p.tok.span), "IS JSON", "")
+		p.next()
+		kind := "VALUE"
+		if p.atAny("VALUE", "SCALAR", "ARRAY", "OBJECT") {
+			kind = p.next().key
+		}
+		return &IsJSON{p.from(first), x, kind, not}
 	default:
 		p.expected("NULL, TRUE, FALSE or DISTINCT FROM", "compare with = or <>")
 	}
@@ -198,18 +204,12 @@ func (p *parser) test(first token, x Expr) Expr {
 	return &Unary{p.from(first), "NOT", same}
 }
 
-// operand := ( expr ) | unary | primary
+// operand := parenthesized | unary | primary
 func (p *parser) operand() Expr {
 	var x Expr
 	switch {
 	case p.at("("):
-		opened := p.open("(")
-		x = p.expr()
-		if p.at(",") && p.isClosed(opened) {
-			p.notYet(p.tokens[opened].span.To(p.tok.span), "a list of values in parentheses", "compare or group by each of them, or write ROW(a, b)")
-		}
-		p.close(opened)
-		return x
+		return p.parenthesized()
 	case p.atAny("+", "-", "~", "!", "NOT") && !p.reservedAsName():
 		x = p.unary()
 	default:
@@ -217,6 +217,34 @@ func (p *parser) operand() Expr {
 	}
 	p.grow()
 	return x
+}
+
+// parenthesized := ( expr {, expr} ) | ( expr - expr ) unit [TO unit]
+func (p *parser) parenthesized() Expr {
+	first := p.tok
+	opened := p.open("(")
+	x := p.expr()
+	if p.at(",") && p.isClosed(opened) {
+		row := &Constructor{Word: "ROW", Bare: true, Parts: []Item{{Expr: x}}}
+		for p.got(",") {
+			row.Parts = append(row.Parts, Item{Expr: p.expr()})
+		}
+		p.close(opened, ",")
+		row.Node = p.from(first)
+		p.grow()
+		return row
+	}
+	p.close(opened)
+	minus, isBinary := x.(*Binary)
+	if p.lexer.dialect != dialect.SQL || !isBinary || minus.Op != "-" || !slices.Contains(intervalUnits, p.tok.key) {
+		return x // in cql, a unit here is an alias
+	}
+	unit := p.intervalUnit()
+	if p.at("TO") && isIntervalUnit(p.peek(1)) {
+		p.next()
+		p.intervalUnit()
+	}
+	return &Difference{p.from(first), minus.X, minus.Y, unit}
 }
 
 // unary := (+ | - | ~ | ! | NOT) expr
@@ -262,8 +290,10 @@ func (p *parser) primary() Expr {
 	case first.key == "X" && next.kind == stringToken && next.span.Start == first.span.End:
 		p.seek(p.pos + 2)
 		return &Literal{Node: p.from(first), Kind: BytesLit, Text: next.text}
-	case first.key == "U" && next.key == "&" && p.peek(2).kind == stringToken:
-		p.notYet(first.span.To(p.peek(2).span), "a string with U&", "write the characters themselves; a script is UTF-8")
+	case p.at("TIMESTAMP", "WITH", "LOCAL", "TIME", "ZONE"):
+		p.seek(p.pos + 5)
+		written := p.string("a timestamp")
+		return &Literal{Node: p.from(first), Kind: InstantLit, Text: written.Text}
 	case p.at("ARRAY", "[") || p.at("MAP", "[") || p.at("ROW", "("):
 		return p.constructor()
 	case first.key == ":" && next.isName() && next.span.Start == first.span.End:
@@ -298,7 +328,6 @@ func (p *parser) number() *Literal {
 // case := CASE [expr] WHEN expr THEN expr {WHEN expr THEN expr} [ELSE expr] END
 func (p *parser) caseExpr() *Case {
 	first, c := p.next(), &Case{}
-	var comma diag.Span
 	p.enter()
 	if !p.got("WHEN") {
 		if hint := p.misspelling(p.tok); hint != "" && p.peek(1).isName() && precedences[p.peek(1).key] == noPrec {
@@ -308,13 +337,13 @@ func (p *parser) caseExpr() *Case {
 		p.want("WHEN")
 	}
 	for more := true; more; more = p.got("WHEN") {
-		condition := p.expr()
-		for c.Operand != nil && p.got(",") { // reported after END, since a select list recovers at a comma
-			comma = cmp.Or(comma, p.prev.span)
-			p.expr()
+		when := When{If: p.expr()}
+		for c.Operand != nil && p.got(",") {
+			when.Also = append(when.Also, p.expr())
 		}
 		p.want("THEN")
-		c.Whens = append(c.Whens, When{condition, p.expr()})
+		when.Then = p.expr()
+		c.Whens = append(c.Whens, when)
 	}
 	what := "WHEN, ELSE or END"
 	if p.got("ELSE") {
@@ -324,9 +353,6 @@ func (p *parser) caseExpr() *Case {
 		p.expected(what, "the CASE at "+p.r.Position(first.span)+" needs an END")
 	}
 	p.leave()
-	if comma != (diag.Span{}) {
-		p.notYet(comma, "WHEN with several values", "write CASE WHEN x IN (a, b) THEN ...")
-	}
 	c.Node = p.from(first)
 	return c
 }

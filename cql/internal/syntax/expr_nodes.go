@@ -25,6 +25,7 @@ const (
 	DateLit                  // DATE '...'
 	TimeLit                  // TIME '...'
 	TimestampLit             // TIMESTAMP '...'
+	InstantLit               // TIMESTAMP WITH LOCAL TIME ZONE '...'
 	BytesLit                 // X'00ff'
 )
 
@@ -44,6 +45,13 @@ type (
 		Node
 		Amount Name   // unchecked text
 		Unit   string // singular: YEAR, QUARTER, MONTH, WEEK, DAY, HOUR, MINUTE, SECOND or MILLISECOND
+	}
+
+	// Difference is (x - y) unit: the INTERVAL between two dates or times.
+	Difference struct {
+		Node
+		X, Y Expr
+		Unit string
 	}
 
 	// Parameter is :name, whose value a Go program gives.
@@ -68,11 +76,12 @@ type (
 		Of, Key Expr
 	}
 
-	// Constructor is ARRAY[parts], MAP[key, value, ...] or ROW(part [AS name], ...).
+	// Constructor is ARRAY[parts], MAP[key, value, ...] ROW(part [AS name], ...), or a row as (part, part, ...).
 	Constructor struct {
 		Node
 		Word  string // ARRAY, MAP or ROW
 		Parts []Item
+		Bare  bool // a ROW that is written without the word
 	}
 
 	// Star is * or stream.* as a select item, or the * of count(*).
@@ -88,7 +97,7 @@ type (
 		X  Expr
 	}
 
-	// Binary has the Op * / % DIV + - || & | ^ = <> <=> < <= > >= AND or OR; == is = and != is <>.
+	// Binary has the Op * / % DIV + - || & | ^ = <> <=> < <= > >= AND, OR or OVERLAPS; == is = and != is <>.
 	// IS TRUE, IS FALSE and IS NOT DISTINCT FROM are <=>.
 	Binary struct {
 		Node
@@ -104,18 +113,27 @@ type (
 		Not bool
 	}
 
-	// Like is x [NOT] LIKE pattern, or with Regexp set, RLIKE or REGEXP.
-	Like struct {
+	// IsJSON is x IS [NOT] JSON [kind].
+	IsJSON struct {
 		Node
-		X, Pattern  Expr
-		Not, Regexp bool
+		X    Expr
+		Kind string // VALUE, SCALAR, ARRAY or OBJECT
+		Not  bool
 	}
 
-	// Between is x [NOT] BETWEEN low AND high.
+	// Like is x [NOT] LIKE pattern [ESCAPE escape]. With Regexp set it is RLIKE or REGEXP, and with Similar, SIMILAR TO.
+	Like struct {
+		Node
+		X, Pattern           Expr
+		Escape               Expr // nil if there is none
+		Not, Regexp, Similar bool
+	}
+
+	// Between is x [NOT] BETWEEN [SYMMETRIC] low AND high.
 	Between struct {
 		Node
-		X, Low, High Expr
-		Not          bool
+		X, Low, High   Expr
+		Not, Symmetric bool
 	}
 
 	// In is x [NOT] IN (list).
@@ -161,11 +179,29 @@ type (
 		Args     []Expr
 		Filter   Expr
 		Over     *Over
+		Clauses  *Clauses // nil if it has none
 	}
 )
 
 // When is one WHEN ... THEN ... of a CASE.
-type When struct{ If, Then Expr }
+type When struct {
+	If, Then Expr
+	Also     []Expr // the values after the first, as in CASE x WHEN 1, 2 THEN
+}
+
+// Clauses are what may follow the arguments of a JSON function or an aggregate.
+type Clauses struct {
+	Returning        *TypeName
+	Wrapper          string // CONDITIONAL, UNCONDITIONAL, or empty
+	Nulls            string // KEEP for NULL ON NULL and RESPECT NULLS, DROP for ABSENT ON NULL and IGNORE NULLS, or empty
+	OnEmpty, OnError Fallback
+}
+
+// Fallback is what a JSON function gives ON EMPTY or ON ERROR.
+type Fallback struct {
+	Value Expr // nil for the default. EMPTY ARRAY is the literal '[]', and UNKNOWN is NULL.
+	Fails bool // ERROR
+}
 
 func (*Parameter) expr()   {}
 func (*Literal) expr()     {}
@@ -178,6 +214,8 @@ func (*Star) expr()        {}
 func (*Unary) expr()       {}
 func (*Binary) expr()      {}
 func (*IsNull) expr()      {}
+func (*IsJSON) expr()      {}
+func (*Difference) expr()  {}
 func (*Like) expr()        {}
 func (*Between) expr()     {}
 func (*In) expr()          {}

@@ -67,16 +67,6 @@ func (p *parser) rejectAbsentDescription() {
 	}
 }
 
-// rejectAbsentPredicate rejects the operators that only Flink has, after an expression.
-func (p *parser) rejectAbsentPredicate() {
-	switch {
-	case p.at("SIMILAR", "TO"), p.at("NOT", "SIMILAR", "TO"):
-		p.notYet(p.tok.span.To(p.peek(1).span), "SIMILAR TO", "write LIKE, or RLIKE with a regular expression")
-	case p.at("SYMMETRIC") && p.prev.key == "BETWEEN" && (p.peek(1).kind == numberToken || p.peek(1).kind == stringToken || p.peek(1).isName()):
-		p.notYet(p.prev.span.To(p.tok.span), "BETWEEN SYMMETRIC", "write BETWEEN least(a, b) AND greatest(a, b)")
-	}
-}
-
 // rejectAbsentType rejects the types that only Flink has. It is called before and after a type.
 func (p *parser) rejectAbsentType() {
 	hints := map[string]string{

@@ -2,10 +2,15 @@ package syntax
 
 import (
 	"fmt"
+	"math"
+	"regexp"
+	"strconv"
 	"strings"
 	"unicode"
+	"unicode/utf16"
 	"unicode/utf8"
 
+	"github.com/beamcql/beamcql/internal/data/dialect"
 	"github.com/beamcql/beamcql/internal/diag"
 )
 
@@ -49,9 +54,10 @@ func (t token) isWord() bool { return t.kind == wordToken || t.isName() }
 
 // lexer splits valid UTF-8 into tokens.
 type lexer struct {
-	src  string
-	pos  int
-	last token
+	src     string
+	pos     int
+	last    token
+	dialect dialect.Dialect // says whether a backslash in a string is an escape
 	// searched is the last byte read in search of the end of an unclosed string.
 	// Strings that open before it must close on their own line, which keeps lexing linear.
 	searched int
@@ -104,6 +110,8 @@ func (l *lexer) scan() token {
 		if !adjacent || !l.lastHasFields() {
 			return l.number(false)
 		}
+	case strings.HasPrefix(rest, "U&'"), strings.HasPrefix(rest, "u&'"):
+		return l.unicodeString()
 	case isNameChar(c):
 		return word(l.skip(isNameChar))
 	case c == '\'' || c == '"':
@@ -181,7 +189,7 @@ var escapes = map[byte]byte{'\\': '\\', '\'': '\'', '"': '"', 'n': '\n', 'r': '\
 // closing quote and run into the next string, so the error goes to where it opened.
 func (l *lexer) string() token {
 	rest := l.src[l.pos:]
-	text, length, closed := unquote(rest, true, l.pos >= l.searched)
+	text, length, closed := unquote(rest, l.dialect == dialect.CQL, l.pos >= l.searched)
 	if closed && length < len(rest) && strings.ContainsAny(rest[:length], "\r\n") {
 		after, _ := utf8.DecodeRuneInString(rest[length:])
 		closed = isSpace(after) || strings.ContainsRune(",;)]|=<>!", after) ||
@@ -189,10 +197,45 @@ func (l *lexer) string() token {
 	}
 	if !closed {
 		l.searched = max(l.searched, l.pos+length-1)
-		return l.unclosed("string", fmt.Sprintf("end it with %[1]c; inside a string, write that quote as %[1]c%[1]c and a backslash as \\\\", rest[0]))
+		backslash := ` and a backslash as \\`
+		if l.dialect == dialect.SQL {
+			backslash = "; in the sql dialect a backslash escapes nothing"
+		}
+		return l.unclosed("string", fmt.Sprintf("end it with %[1]c; inside a string, write that quote as %[1]c%[1]c%s", rest[0], backslash))
 	}
 	l.pos += length
 	return token{kind: stringToken, text: text}
+}
+
+var unicodeEscape = regexp.MustCompile(`\\(?:\\|[[:xdigit:]]{4}|\+[[:xdigit:]]{6})?`)
+
+// unicodeString scans U&'...', in which \00e9 and \+01F600 are characters by their codes, and \\ is a backslash.
+func (l *lexer) unicodeString() token {
+	written, length, closed := unquote(l.src[l.pos+len("U&"):], false, false)
+	if !closed {
+		return l.unclosed("string", "end it with ' on the same line")
+	}
+	l.pos += len("U&") + length
+	var units []uint16 // so that two escapes can be the halves of one character
+	copied := 0
+	for _, at := range unicodeEscape.FindAllStringIndex(written, -1) {
+		digits := written[at[0]+1 : at[1]]
+		code, err := strconv.ParseInt(digits, 16, 32)
+		if digits == `\` {
+			code, err = '\\', nil
+		}
+		if err != nil || code > unicode.MaxRune {
+			return bad("this string has a malformed escape", `write \00e9 or \+01F600 for a character, and \\ for a backslash`)
+		}
+		units = append(units, utf16.Encode([]rune(written[copied:at[0]]))...)
+		if code <= math.MaxUint16 {
+			units = append(units, uint16(code))
+		} else {
+			units = utf16.AppendRune(units, rune(code))
+		}
+		copied = at[1]
+	}
+	return token{kind: stringToken, text: string(utf16.Decode(units)) + written[copied:]}
 }
 
 func (l *lexer) quotedName() token {

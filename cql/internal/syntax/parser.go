@@ -7,6 +7,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/beamcql/beamcql/internal/data/dialect"
 	"github.com/beamcql/beamcql/internal/diag"
 )
 
@@ -21,9 +22,12 @@ const (
 )
 
 // Parse returns the statements of a script, leaving out those with errors. It reports to r, which must be for src.
-func Parse(src string, r *diag.Reporter) []Statement {
+func Parse(src string, r *diag.Reporter) []Statement { return ParseIn(dialect.CQL, src, r) }
+
+// ParseIn is Parse for a script whose dialect is known.
+func ParseIn(d dialect.Dialect, src string, r *diag.Reporter) []Statement {
 	var statements []Statement
-	run(src, r, "the end of the script", func(p *parser) {
+	run(d, src, r, "the end of the script", func(p *parser) {
 		for p.tok.kind != eofToken && !p.stopped {
 			if s := p.terminatedStatement(); s != nil {
 				statements = append(statements, s)
@@ -36,7 +40,7 @@ func Parse(src string, r *diag.Reporter) []Statement {
 // ParseExpr returns the expression that is the whole of src, or nil after reporting an error to r, which must be for src.
 func ParseExpr(src string, r *diag.Reporter) Expr {
 	var whole Expr
-	run(src, r, "the end of the expression", func(p *parser) {
+	run(dialect.CQL, src, r, "the end of the expression", func(p *parser) {
 		x := p.expr()
 		if p.tok.kind != eofToken {
 			p.expected("an operator or "+p.eofName, "")
@@ -47,11 +51,11 @@ func ParseExpr(src string, r *diag.Reporter) Expr {
 }
 
 // run checks the text as a whole and then applies a production to it.
-func run(src string, r *diag.Reporter, eofName string, production func(*parser)) {
+func run(d dialect.Dialect, src string, r *diag.Reporter, eofName string, production func(*parser)) {
 	if !readable(src, r) {
 		return
 	}
-	p := &parser{lexer: lexer{src: src}, r: r, eofName: eofName}
+	p := &parser{lexer: lexer{src: src, dialect: d}, r: r, eofName: eofName}
 	defer func() {
 		if cause := recover(); cause != nil {
 			r.Report(diag.Syntax, p.tok.span, "this is a bug in beamcql; please report it", "internal error: %v", cause)

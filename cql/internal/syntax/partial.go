@@ -4,17 +4,18 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/beamcql/beamcql/internal/data/dialect"
 	"github.com/beamcql/beamcql/internal/diag"
 )
 
 // Cut returns the length of the first statement in src with its semicolon, or 0 if more text may still belong to it.
 // The statement need not be valid.
-func Cut(src string) int {
-	l, inSet := &lexer{src: src}, false
+func Cut(d dialect.Dialect, src string) int {
+	l, inSet := &lexer{src: src, dialect: d}, false
 	for before, t := l.last, l.next(); t.kind != eofToken; before, t = t, l.next() {
 		switch rest := src[t.span.Start:]; {
 		case t.kind == badToken && (rest[0] == '\'' || rest[0] == '"'):
-			if _, _, closed := unquote(rest, true, true); !closed {
+			if _, _, closed := unquote(rest, d == dialect.CQL, true); !closed {
 				return 0
 			}
 		case before.key == "STATEMENT" && t.key == "SET":
@@ -41,7 +42,7 @@ func Expect(src string) (e Expectation) {
 		return e
 	}
 	r := diag.NewReporter("", src)
-	run(src, r, "the end", func(p *parser) {
+	run(DialectOf(src), src, r, "the end", func(p *parser) {
 		p.try(func() { p.statement() })
 		p.seek(p.pos)
 		e.What = p.expectedAtEnd

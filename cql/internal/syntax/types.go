@@ -104,7 +104,10 @@ func (p *parser) simpleType() TypeName {
 		p.close(opened, ",")
 	}
 	if first.key == "TIMESTAMP" || first.key == "TIME" {
-		_ = p.got("WITHOUT", "TIME", "ZONE") || p.got("WITH", "LOCAL", "TIME", "ZONE") || p.got("WITH", "TIME", "ZONE")
+		zoned := !p.got("WITHOUT", "TIME", "ZONE") && (p.got("WITH", "LOCAL", "TIME", "ZONE") || p.got("WITH", "TIME", "ZONE"))
+		if zoned && first.key == "TIMESTAMP" {
+			t.Name.Text = "TIMESTAMP_LTZ"
+		}
 	}
 	t.Node = p.from(first)
 	return t

@@ -28,7 +28,11 @@ func parts(e Expr) (list []Expr) {
 	case *IsNull:
 		return []Expr{e.X}
 	case *Like:
-		return []Expr{e.X, e.Pattern}
+		return []Expr{e.X, e.Pattern, e.Escape}
+	case *IsJSON:
+		return []Expr{e.X}
+	case *Difference:
+		return []Expr{e.X, e.Y}
 	case *Between:
 		return []Expr{e.X, e.Low, e.High}
 	case *In:
@@ -36,13 +40,17 @@ func parts(e Expr) (list []Expr) {
 	case *Case:
 		list = []Expr{e.Operand}
 		for _, when := range e.Whens {
-			list = append(list, when.If, when.Then)
+			list = append(append(append(list, when.If), when.Also...), when.Then)
 		}
 		return append(list, e.Else)
 	case *Cast:
 		return []Expr{e.X}
 	case *Call:
-		return append(append(list, e.Args...), e.Filter)
+		list = append(list, e.Args...)
+		if e.Clauses != nil {
+			list = append(list, e.Clauses.OnEmpty.Value, e.Clauses.OnError.Value)
+		}
+		return append(list, e.Filter)
 	}
 	return list
 }

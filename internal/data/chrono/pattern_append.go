@@ -1,19 +1,37 @@
 package chrono
 
-import "strconv"
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+)
 
 // Append appends an instant as the clocks of zone z show it.
 func (p *Pattern) Append(dst []byte, instant int64, z *Zone) []byte {
+	return appendItems(dst, p.items, Moment{Millis: instant}, z)
+}
+
+// AppendMoment is Append for a time that is finer than a millisecond.
+func (p *Pattern) AppendMoment(dst []byte, m Moment, z *Zone) []byte {
+	return appendItems(dst, p.items, m, z)
+}
+
+func appendItems(dst []byte, items []item, m Moment, z *Zone) []byte {
+	instant := m.Millis
 	local, offset := z.wall(instant)
 	date, ms := split(local)
 	year, month, day := Civil(date)
 	hour := int(ms / millisPerHour)
-	for i := range p.items {
-		switch it := &p.items[i]; it.letter {
+	for i := range items {
+		it, start := &items[i], len(dst)
+		switch it.letter {
+		case '[':
+			dst = appendItems(dst, it.optional, m, z)
 		case 0:
 			dst = append(dst, it.text...)
 		case 'y':
-			dst = it.appendNumber(dst, year%int(powersOfTen[it.most]))
+			dst = it.appendYear(dst, year)
 		case 'M':
 			if it.most > 0 {
 				dst = it.appendNumber(dst, month)
@@ -41,15 +59,28 @@ func (p *Pattern) Append(dst []byte, instant int64, z *Zone) []byte {
 		case 's':
 			dst = it.appendNumber(dst, int(ms/millisPerSecond%60))
 		case 'S':
-			dst = it.appendNumber(dst, int(ms%millisPerSecond*powersOfTen[it.count]/millisPerSecond))
+			dst = it.appendNumber(dst, int(m.nanoOfSecond()/powersOfTen[maxFraction-it.count]))
+		case 'n':
+			dst = it.appendNumber(dst, int(m.nanoOfSecond()))
+		case 'A':
+			dst = it.appendNumber(dst, int(ms))
+		case 'N':
+			dst = it.appendNumber(dst, int(ms*nanosPerMilli+m.Nanos))
+		case 'V':
+			dst = append(dst, z.name...)
 		case 'z':
 			if offset == z.offset(instant) {
 				dst = append(dst, z.abbreviation(instant)...)
 			} else {
 				dst = append(dst, "UTC"...)
 			}
-		default:
+		case 'X', 'x', 'Z', 'O':
 			dst = it.appendOffset(dst, offset)
+		default:
+			dst = it.appendCalendarField(dst, date)
+		}
+		for len(dst)-start < it.width {
+			dst = slices.Insert(dst, start, ' ')
 		}
 	}
 	return dst
@@ -60,7 +91,7 @@ func (p *Pattern) Resolution() int64 {
 	resolution := int64(millisPerMinute)
 	for _, it := range p.items {
 		switch it.letter {
-		case 'S':
+		case 'S', 'n', 'N', 'A', '[':
 			return 1
 		case 's', 'z':
 			resolution = millisPerSecond
@@ -70,15 +101,18 @@ func (p *Pattern) Resolution() int64 {
 }
 
 func (it *item) appendNumber(dst []byte, n int) []byte {
-	for width := it.count; width > 1 && int64(n) < powersOfTen[width-1]; width-- {
+	for width := it.count; width > 1 && float64(n) < math.Pow10(width-1); width-- {
 		dst = append(dst, '0')
 	}
 	return strconv.AppendInt(dst, int64(n), 10)
 }
 
 func (it *item) appendName(dst []byte, name string) []byte {
-	if it.count <= shortName {
+	switch {
+	case it.count <= shortName:
 		name = name[:shortName]
+	case it.count == narrowName:
+		name = name[:1]
 	}
 	return append(dst, name...)
 }
@@ -88,7 +122,9 @@ func (it *item) appendOffset(dst []byte, offset int64) []byte {
 	switch {
 	case offset == 0 && (it.letter == 'X' || it.letter == 'Z' && it.count == 5):
 		return append(dst, 'Z')
-	case it.letter == 'Z' && it.count == 4:
+	case it.letter == 'O' && it.count < 4 && offset != 0 && offset%millisPerHour == 0:
+		return fmt.Appendf(dst, "GMT%+d", offset/millisPerHour)
+	case it.letter == 'Z' && it.count == 4, it.letter == 'O':
 		dst = append(dst, "GMT"...)
 		if offset == 0 {
 			return dst
@@ -101,4 +137,50 @@ func (it *item) appendOffset(dst []byte, offset int64) []byte {
 		return dst[:len(dst)-len("00")]
 	}
 	return appendOffset(dst, offset, "")
+}
+
+// narrowName is the count of a letter that stands for the initial of a month or day.
+const narrowName = 5
+
+func (it *item) appendYear(dst []byte, year int) []byte {
+	if it.count == 2 {
+		year %= 100
+	}
+	return it.appendNumber(dst, year)
+}
+
+// appendCalendarField writes an era, a quarter, or a field that counts weeks. A week starts on Sunday, and the first
+// of a year or month is the one that has its first day.
+func (it *item) appendCalendarField(dst []byte, date int64) []byte {
+	_, month, day := Civil(date)
+	sinceSunday := (weekday(date) + 1) % 7
+	saturday := date + int64(6-sinceSunday)
+	weekYear, _, _ := Civil(saturday)
+	switch it.letter {
+	case 'Y':
+		return it.appendYear(dst, weekYear)
+	case 'w':
+		return it.appendNumber(dst, int(saturday-dateOf(weekYear, 1, 1))/7+1)
+	case 'W':
+		return it.appendNumber(dst, (day-1+6-sinceSunday)/7+1)
+	case 'F':
+		return it.appendNumber(dst, (day-1)/7+1)
+	case 'e':
+		if it.most > 0 {
+			return it.appendNumber(dst, sinceSunday+1)
+		}
+		return it.appendName(dst, dayNames[weekday(date)])
+	case 'G':
+		return append(dst, [...]string{"AD", "AD", "AD", "Anno Domini", "A"}[it.count-1]...)
+	}
+	quarter := (month + 2) / 3
+	switch it.count {
+	case shortName:
+		return append(dst, 'Q', byte('0'+quarter))
+	case shortName + 1:
+		return append(dst, [...]string{"1st", "2nd", "3rd", "4th"}[quarter-1]+" quarter"...)
+	case narrowName:
+		return append(dst, byte('0'+quarter))
+	}
+	return it.appendNumber(dst, quarter)
 }

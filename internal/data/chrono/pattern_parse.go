@@ -29,29 +29,52 @@ type reading struct {
 	values       [fieldCount]int
 	found        [fieldCount]bool
 	abbreviation string // of a zone, other than UTC and GMT
+	named        *Zone  // that the letter V has read
 }
 
-// Parse reads an instant. Missing fields are those of 1970-01-01 00:00 in zone z, and fields that say the same thing,
+// Parse returns the instant of a text that Read reads. Text without an offset is in zone z.
+func (p *Pattern) Parse(s string, z *Zone) (instant int64, ok bool) {
+	spelling, ok := p.Read(s, z)
+	if !ok {
+		return 0, false
+	}
+	return spelling.Instant(z)
+}
+
+// Read reads a date and time. Missing fields are those of 1970-01-01 00:00, and fields that say the same thing,
 // such as a date and its weekday, must agree. Since abbreviations such as CST are ambiguous, the letter z reads only
 // UTC, GMT, offsets, and what zone z itself was called at that time.
-func (p *Pattern) Parse(s string, z *Zone) (instant int64, ok bool) {
+func (p *Pattern) Read(s string, z *Zone) (Spelling, bool) {
 	r := p.read(s)
+	spelling := r.spelling(z)
+	return spelling, r.done()
+}
+
+// ReadStart is Read for the start of a text. It ignores what follows the pattern's last field.
+func (p *Pattern) ReadStart(s string, z *Zone) (Spelling, bool) {
+	r := p.read(s)
+	spelling := r.spelling(z)
+	return spelling, !r.failed
+}
+
+func (r *reading) spelling(z *Zone) Spelling {
 	local := r.date()*MillisPerDay + r.time()
+	p := Spelling{local: local, nanos: r.nanos, timed: true}
 	switch {
-	case !r.done():
-		return 0, false
+	case r.failed:
 	case r.found[fieldOffset]:
-		instant = local - int64(r.values[fieldOffset])
+		p.offset, p.zoned = int64(r.values[fieldOffset]), true
+	case r.named != nil:
+		p.offset, p.zoned = local-r.named.Instant(local), true
 	case r.abbreviation != "":
-		instant = z.Instant(local)
+		instant := z.Instant(local)
 		if z.abbreviation(instant) != r.abbreviation {
 			instant = local - z.offset(instant+MillisPerDay) // the later of a repeated hour
 		}
 		r.require(z.abbreviation(instant) == r.abbreviation && z.Local(instant) == local)
-	default:
-		instant = z.Instant(local)
+		p.offset, p.zoned = local-instant, true
 	}
-	return instant, r.done() && inBounds(instant)
+	return p
 }
 
 // ParseDate reads the date as it is written, whatever time and offset go with it.
@@ -65,10 +88,17 @@ func (p *Pattern) ParseDate(s string) (date int64, ok bool) {
 func (p *Pattern) read(s string) (r reading) {
 	r.rest = s
 	r.values[fieldYear], r.values[fieldMonth], r.values[fieldDay] = 1970, 1, 1
-	for i := 0; i < len(p.items) && !r.failed; i++ {
-		r.item(&p.items[i])
-	}
+	r.items(p.items)
 	return r
+}
+
+func (r *reading) items(items []item) {
+	for i := 0; i < len(items) && !r.failed; i++ {
+		if items[i].width > 0 {
+			r.rest = strings.TrimLeft(r.rest, " ")
+		}
+		r.item(&items[i])
+	}
 }
 
 func (r *reading) item(it *item) {
@@ -77,7 +107,13 @@ func (r *reading) item(it *item) {
 		rest, ok := strings.CutPrefix(r.rest, it.text)
 		r.rest = rest
 		r.require(ok)
-	case 'y':
+	case '[':
+		before := *r
+		r.items(it.optional)
+		if r.failed {
+			*r = before
+		}
+	case 'y', 'Y':
 		year := r.number(it.least, it.most)
 		if it.count == 2 {
 			year = firstShortYear + (year+100-firstShortYear%100)%100
@@ -113,8 +149,18 @@ func (r *reading) item(it *item) {
 		r.set(fieldMillis, r.fraction(it.least, it.most))
 	case 'z':
 		r.zone()
-	default:
+	case 'n':
+		nanos := r.number(it.least, it.most)
+		r.set(fieldMillis, nanos/nanosPerMilli)
+		r.nanos = int32(nanos % nanosPerMilli)
+	case 'G':
+		r.require(r.acceptWord("AD") || r.acceptWord("Anno Domini"))
+	case 'V':
+		r.zoneName()
+	case 'X', 'x', 'Z', 'O':
 		r.set(fieldOffset, int(r.offset()))
+	default: // weeks, quarters and the like are only written
+		r.failed = true
 	}
 }
 
@@ -140,6 +186,13 @@ func (r *reading) name(names []string) int {
 	}
 	r.failed = true
 	return 0
+}
+
+func (r *reading) zoneName() {
+	end := strings.IndexAny(r.rest+" ", " ]),")
+	zone, err := LoadZone(r.rest[:end])
+	r.require(err == nil)
+	r.named, r.rest = zone, r.rest[end:]
 }
 
 func (r *reading) zone() {

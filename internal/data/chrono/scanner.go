@@ -8,6 +8,7 @@ const maxOffset = 18 * millisPerHour
 type scanner struct {
 	rest   string
 	failed bool
+	nanos  int32 // what the last fraction of a second had beyond its milliseconds
 }
 
 func (s *scanner) done() bool { return !s.failed && s.rest == "" }
@@ -50,11 +51,13 @@ func (s *scanner) number(least, most int) int {
 	return n
 }
 
-// fraction reads the digits after a point as milliseconds, dropping what is finer.
+// fraction reads the digits after a point as milliseconds, and leaves what is finer in s.nanos.
 func (s *scanner) fraction(least, most int) int {
 	before := len(s.rest)
 	n := s.number(least, most)
-	return int(int64(n) * millisPerSecond / powersOfTen[before-len(s.rest)])
+	nanos := int64(n) * powersOfTen[maxFraction-(before-len(s.rest))]
+	s.nanos = int32(nanos % nanosPerMilli)
+	return int(nanos / nanosPerMilli)
 }
 
 // pair returns the value of two digits, or a negative number that no sum of pairs makes positive.
@@ -104,21 +107,23 @@ func (s *scanner) time() int64 {
 	return millis(hour, minute, second) + ms
 }
 
-// subsecond reads any point and its digits as milliseconds, dropping what is finer.
+// subsecond reads any point and its digits as milliseconds, and leaves what is finer in s.nanos.
 func (s *scanner) subsecond() (ms int64) {
 	t := s.rest
 	if t == "" || t[0] != '.' {
 		return 0
 	}
-	weights, i := [...]int64{0, 100, 10, 1}, 1
+	var nanos int64
+	i := 1
 	for ; i < len(t) && isDigit(t[i]); i++ {
-		if i < len(weights) {
-			ms += weights[i] * int64(t[i]-'0')
+		if i <= maxFraction {
+			nanos += powersOfTen[maxFraction-i] * int64(t[i]-'0')
 		}
 	}
 	s.rest = t[i:]
 	s.require(i > 1)
-	return ms
+	s.nanos = int32(nanos % nanosPerMilli)
+	return nanos / nanosPerMilli
 }
 
 func millis(hour, minute, second int) int64 {

@@ -24,10 +24,11 @@ func (o Order) MarshalText() ([]byte, error) { return orderNames.Marshal(o) }
 // UnmarshalText reads what MarshalText writes.
 func (o *Order) UnmarshalText(text []byte) error { return orderNames.Unmarshal(o, "date order", text) }
 
-// Spelling is a date, with any time and offset, in one of the ways that people and spreadsheets write them.
+// Spelling is a date, with any time and offset, as some text gives them.
 type Spelling struct {
-	date, ms, offset int64
-	timed, zoned     bool
+	local, offset int64 // in milliseconds
+	nanos         int32 // beyond the last millisecond
+	timed, zoned  bool
 }
 
 // ReadSpelling reads dates such as 2025/03/01, 20250301, 1.3.2025, 13/04/2025, 1-Mar-2025 and Sat, March 1st, 2025,
@@ -39,15 +40,17 @@ func ReadSpelling(text string, order Order) (Spelling, bool) {
 		s.accept(',')
 		s.spaces()
 	}
-	p := Spelling{date: s.spelledDate(order)}
-	s.require(day < 0 || day == weekday(p.date))
+	date := s.spelledDate(order)
+	p := Spelling{local: date * MillisPerDay}
+	s.require(day < 0 || day == weekday(date))
 	if s.failed || s.rest == "" {
 		return p, s.done()
 	}
 	marked := s.accept('T') || s.accept(',') || s.accept(':')
 	s.require(s.spaces() || marked)
 	s.acceptWord("at ")
-	p.ms, p.timed = s.spelledTime(), true
+	p.local += s.spelledTime()
+	p.timed, p.nanos = true, s.nanos
 	s.spaces()
 	if s.rest != "" {
 		p.offset, p.zoned = s.offset(), true
@@ -56,20 +59,38 @@ func ReadSpelling(text string, order Order) (Spelling, bool) {
 }
 
 // Date returns the date, and reports false if a time other than midnight would be lost.
-func (p Spelling) Date() (int64, bool) { return p.date, p.ms == 0 }
+func (p Spelling) Date() (int64, bool) {
+	date, ms := split(p.local)
+	return date, ms == 0
+}
 
 // Instant returns the instant, which is in zone z unless it has an offset.
 func (p Spelling) Instant(z *Zone) (instant int64, ok bool) {
-	switch local := p.date*MillisPerDay + p.ms; {
+	switch {
 	case p.zoned:
-		instant = local - p.offset
+		instant = p.local - p.offset
 	case p.timed:
-		instant = z.Instant(local)
+		instant = z.Instant(p.local)
 	default:
-		instant = z.Midnight(p.date)
+		instant = z.Midnight(FloorDiv(p.local, MillisPerDay))
 	}
 	return instant, inBounds(instant)
 }
+
+// Wall returns the date and time as they are written or, if they have an offset, as the clocks of zone z show them.
+func (p Spelling) Wall(z *Zone) (local int64, ok bool) {
+	if !p.zoned {
+		return p.local, true
+	}
+	local = z.Local(p.local - p.offset)
+	return local, inBounds(local)
+}
+
+// HasOffset reports whether the text gave an offset or a zone.
+func (p Spelling) HasOffset() bool { return p.zoned }
+
+// Nanos returns the nanoseconds that follow the last whole millisecond.
+func (p Spelling) Nanos() int64 { return int64(p.nanos) }
 
 // ParseSpelledTime reads what ParseTime does, and also 2:30 PM, 2pm and a comma before the fraction.
 func ParseSpelledTime(text string) (int64, bool) {

@@ -20,25 +20,31 @@ func ParseTime(s string) (int64, bool) {
 	return ms, in.done()
 }
 
-// ParseTimestamp reads a date, then optionally a space or T and a time, then optionally an offset, which a space may
-// precede. Text without an offset is in zone z.
-func ParseTimestamp(s string, z *Zone) (int64, bool) {
+// ReadTimestamp reads a date, then optionally a space or T and a time, then optionally an offset, which a space may
+// precede.
+func ReadTimestamp(s string) (Spelling, bool) {
 	in := scanner{rest: s}
-	date := in.date()
+	p := Spelling{local: in.date() * MillisPerDay}
 	if in.done() {
-		instant := z.Midnight(date)
-		return instant, inBounds(instant)
+		return p, true
 	}
 	in.require(in.accept(' ') || in.accept('T') || in.accept('t'))
-	local := date*MillisPerDay + in.time()
-	var instant int64
-	if in.done() {
-		instant = z.Instant(local)
-	} else {
+	p.local += in.time()
+	p.timed, p.nanos = true, in.nanos
+	if !in.done() {
 		in.accept(' ')
-		instant = local - in.offset()
+		p.offset, p.zoned = in.offset(), true
 	}
-	return instant, in.done() && inBounds(instant)
+	return p, in.done()
+}
+
+// ParseTimestamp returns the instant of a text that ReadTimestamp reads. Text without an offset is in zone z.
+func ParseTimestamp(s string, z *Zone) (int64, bool) {
+	p, ok := ReadTimestamp(s)
+	if !ok {
+		return 0, false
+	}
+	return p.Instant(z)
 }
 
 // AppendDate appends yyyy-MM-dd.
@@ -58,28 +64,14 @@ func AppendTime(dst []byte, ms int64) []byte {
 	return appendMillis(dst, ms)
 }
 
-// AppendTimestamp appends yyyy-MM-dd HH:mm:ss.SSS +hhmm in zone z. A historic offset that has seconds is +hhmmss.
+// AppendTimestamp appends an instant in the Default layout.
 func AppendTimestamp(dst []byte, instant int64, z *Zone) []byte {
-	local, offset := z.wall(instant)
-	date, ms := split(local)
-	dst = append(AppendDate(dst, date), ' ')
-	dst = appendMillis(appendClock(dst, ms), ms)
-	return appendOffset(append(dst, ' '), offset, "")
+	return Default.Append(dst, Moment{Millis: instant}, z)
 }
 
-// AppendRFC3339 appends yyyy-MM-ddTHH:mm:ss.SSS+hh:mm in zone z, with Z for no offset. The form cannot hold a historic
-// offset that has seconds, so such a time is in UTC.
+// AppendRFC3339 appends an instant in the RFC3339 layout.
 func AppendRFC3339(dst []byte, instant int64, z *Zone) []byte {
-	local, offset := z.wall(instant)
-	if offset%millisPerMinute != 0 {
-		local, offset = instant, 0
-	}
-	date, ms := split(local)
-	dst = appendMillis(appendClock(append(AppendDate(dst, date), 'T'), ms), ms)
-	if offset == 0 {
-		return append(dst, 'Z')
-	}
-	return appendOffset(dst, offset, ":")
+	return RFC3339.Append(dst, Moment{Millis: instant}, z)
 }
 
 func appendClock(dst []byte, ms int64) []byte {

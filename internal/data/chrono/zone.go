@@ -1,6 +1,7 @@
 package chrono
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"sort"
@@ -29,6 +30,9 @@ type Zone struct {
 // span is a period of one offset, which starts where the previous span ends.
 type span struct{ end, offset int64 }
 
+// UTC is also the zone in which to compute with wall-clock times, since its clocks never change.
+var UTC = &Zone{name: "UTC"}
+
 // namedZones holds the *Zone of each IANA name that has been loaded.
 var namedZones sync.Map
 
@@ -52,6 +56,20 @@ func LoadZone(name string) (*Zone, error) {
 	namedZones.Store(z.name, z)
 	return z, nil
 }
+
+// javaZones has the abbreviations that Java takes for the names of zones.
+var javaZones = map[string]string{
+	"ACT": "Australia/Darwin", "AET": "Australia/Sydney", "AGT": "America/Argentina/Buenos_Aires", "ART": "Africa/Cairo",
+	"AST": "America/Anchorage", "BET": "America/Sao_Paulo", "BST": "Asia/Dhaka", "CAT": "Africa/Harare",
+	"CNT": "America/St_Johns", "CST": "America/Chicago", "CTT": "Asia/Shanghai", "EAT": "Africa/Addis_Ababa",
+	"ECT": "Europe/Paris", "IET": "America/Indiana/Indianapolis", "IST": "Asia/Kolkata", "JST": "Asia/Tokyo",
+	"MIT": "Pacific/Apia", "NET": "Asia/Yerevan", "NST": "Pacific/Auckland", "PLT": "Asia/Karachi",
+	"PNT": "America/Phoenix", "PRT": "America/Puerto_Rico", "PST": "America/Los_Angeles", "SST": "Pacific/Guadalcanal",
+	"VST": "Asia/Ho_Chi_Minh",
+}
+
+// LoadJavaZone is LoadZone that also takes Java's abbreviations, such as PST.
+func LoadJavaZone(name string) (*Zone, error) { return LoadZone(cmp.Or(javaZones[name], name)) }
 
 func (z *Zone) tabulate() {
 	for at := int64(tableStart); at < tableEnd; {
@@ -142,7 +160,7 @@ func (z *Zone) Midnight(date int64) int64 {
 // out of bounds, and then UTC's.
 func (z *Zone) wall(instant int64) (local, offset int64) {
 	local = z.Local(instant)
-	if !inBounds(local) {
+	if !inBounds(local) && inBounds(instant) {
 		return instant, 0
 	}
 	return local, local - instant

@@ -29,9 +29,19 @@ var powersOfTen = func() (p [19]int64) {
 	return p
 }()
 
+// bigPowersOfTen covers the products of SQL's widest decimals, which have 38 digits.
+var bigPowersOfTen = func() (p [80]*big.Int) {
+	p[0] = big.NewInt(1)
+	for i := 1; i < len(p); i++ {
+		p[i] = new(big.Int).Mul(p[i-1], big.NewInt(10))
+	}
+	return p
+}()
+
+// bigPowerOfTen returns 10^n, which the caller must not change.
 func bigPowerOfTen(n int) *big.Int {
-	if n < len(powersOfTen) {
-		return big.NewInt(powersOfTen[n])
+	if n < len(bigPowersOfTen) {
+		return bigPowersOfTen[n]
 	}
 	return new(big.Int).Exp(big.NewInt(10), big.NewInt(int64(n)), nil)
 }
@@ -244,4 +254,34 @@ func (d Decimal) Int64() (int64, bool) {
 		return d.large.Int64(), d.large.IsInt64()
 	}
 	return d.small, true
+}
+
+// QuoAt returns d / e, rounded half up to a scale. e must not be zero.
+func (d Decimal) QuoAt(e Decimal, scale int) Decimal {
+	shift := scale + e.Scale() - d.Scale()
+	if d.large == nil && e.large == nil && 0 <= shift && shift < len(powersOfTen) {
+		divisor := uint64(max(e.small, -e.small))
+		high, low := bits.Mul64(uint64(max(d.small, -d.small)), uint64(powersOfTen[shift]))
+		if high < divisor/4 { // the quotient is below 2^62
+			quotient, remainder := bits.Div64(high, low, divisor)
+			if 2*remainder >= divisor {
+				quotient++
+			}
+			return New(int64(quotient)*int64(d.Sign()*e.Sign()), scale)
+		}
+	}
+	dividend := new(big.Int).Mul(d.big(), bigPowerOfTen(max(shift, 0)))
+	divisor := new(big.Int).Mul(e.big(), bigPowerOfTen(max(-shift, 0)))
+	quotient, _ := divide(dividend, divisor, HalfUp)
+	return fromBig(quotient, scale)
+}
+
+// Ratio returns the float64 that is nearest to d / e. e must not be zero.
+func (d Decimal) Ratio(e Decimal) float64 {
+	d, e = align(d, e)
+	if d.large == nil && e.large == nil && max(d.small, -d.small, e.small, -e.small) < exactInFloat {
+		return float64(d.small) / float64(e.small)
+	}
+	ratio, _ := new(big.Rat).SetFrac(d.big(), e.big()).Float64()
+	return ratio
 }

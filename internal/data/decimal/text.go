@@ -95,9 +95,11 @@ func (d Decimal) Append(dst []byte) []byte {
 
 func (d Decimal) String() string { return string(d.Append(nil)) }
 
+// exactInFloat bounds the integers that a float64 holds exactly.
+const exactInFloat = 1 << 53
+
 // Float64 returns the nearest float64, which is infinite if d is beyond their range.
 func (d Decimal) Float64() float64 {
-	const exactInFloat = 1 << 53
 	if d.large == nil && max(d.small, -d.small) < exactInFloat && d.Scale() < len(powersOfTen) {
 		return float64(d.small) / float64(powersOfTen[d.scale])
 	}

@@ -1,6 +1,7 @@
 package text
 
 import (
+	"math"
 	"slices"
 	"strings"
 
@@ -15,14 +16,20 @@ func lenientParser(t types.Type, style Style, strict parseFunc) parseFunc {
 	switch k := t.Kind; {
 	case k == types.Boolean:
 		other = parseYesOrNo
+	case k.Wide() == types.Double && !style.Flink:
+		// Tools such as pandas write NaN for a missing value, so it is left to IsMissing.
+		spelled := spelledNumberParser(t, style)
+		return func(s string, v *block.Vector, row int) bool {
+			return (strict(s, v, row) || spelled(strings.TrimSpace(s), v, row)) && !math.IsNaN(v.Floats[row])
+		}
 	case k.IsNumeric():
 		other = spelledNumberParser(t, style)
 	case k == types.Time:
 		other = timeParser(chrono.ParseSpelledTime)
 	case k == types.Date && style.Date == nil:
 		other = spelledDateParser(style.Order, chrono.Spelling.Date)
-	case k == types.Timestamp && style.Timestamp == nil:
-		other = spelledDateParser(style.Order, func(p chrono.Spelling) (int64, bool) { return p.Instant(style.zone()) })
+	case k.IsTimestamp() && style.Timestamp == nil:
+		other = spelledDateParser(style.Order, func(p chrono.Spelling) (int64, bool) { return TimestampOf(p, t, style.zone()) })
 	default:
 		return strict
 	}

@@ -22,6 +22,9 @@ func Parser(t types.Type, style Style) func(s string, v *block.Vector, row int) 
 		style.Lenient = false
 		return lenientParser(t, style, Parser(t, style))
 	}
+	if t.Kind.IsTimestamp() {
+		return timestampParser(t, style)
+	}
 	switch t.Kind {
 	case types.String:
 		return parseString
@@ -30,6 +33,9 @@ func Parser(t types.Type, style Style) func(s string, v *block.Vector, row int) 
 	case types.Boolean:
 		return parseBoolean
 	case types.Int:
+		if t.IsRestricted() {
+			return func(s string, v *block.Vector, row int) bool { return parseLong(s, v, row) && t.Holds(v.Ints[row]) }
+		}
 		return parseInt
 	case types.Long:
 		return parseLong
@@ -45,12 +51,6 @@ func Parser(t types.Type, style Style) func(s string, v *block.Vector, row int) 
 		return timeParser(chrono.ParseDate)
 	case types.Time:
 		return timeParser(chrono.ParseTime)
-	case types.Timestamp:
-		zone, parse := style.zone(), chrono.ParseTimestamp
-		if style.Timestamp != nil {
-			parse = style.Timestamp.Parse
-		}
-		return timeParser(func(s string) (int64, bool) { return parse(s, zone) })
 	}
 	return func(string, *block.Vector, int) bool { return false }
 }
@@ -128,7 +128,11 @@ func fractionParser(t types.Type) parseFunc {
 	}
 	bits := floatBits(t.Kind)
 	return func(s string, v *block.Vector, row int) (ok bool) {
-		v.Floats[row], ok = ParseFloat(trim(s), bits)
+		s = trim(s)
+		v.Floats[row], ok = ParseFloat(s, bits)
+		if !ok {
+			v.Floats[row], ok = ParseNonFinite(s)
+		}
 		return ok
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/base64"
 	"strconv"
+	"strings"
 
 	"github.com/beamcql/beamcql/internal/data/block"
 	"github.com/beamcql/beamcql/internal/data/chrono"
@@ -15,6 +16,9 @@ type printFunc = func(dst []byte, v *block.Vector, row int) []byte
 // Printer returns a function that appends the text of a row of type t. The row must not be NULL.
 // The function is safe for concurrent use.
 func Printer(t types.Type, style Style) func(dst []byte, v *block.Vector, row int) []byte {
+	if t.Kind.IsTimestamp() {
+		return timestampPrinter(t, style)
+	}
 	switch t.Kind {
 	case types.String:
 		return func(dst []byte, v *block.Vector, row int) []byte { return append(dst, v.Strings[row]...) }
@@ -24,24 +28,18 @@ func Printer(t types.Type, style Style) func(dst []byte, v *block.Vector, row in
 		return func(dst []byte, v *block.Vector, row int) []byte { return AppendInt(dst, v.Ints[row]) }
 	case types.Float, types.Double, types.Decimal:
 		if style.DecimalComma {
-			return writingComma(fractionPrinter(t.Kind))
+			return writingComma(fractionPrinter(t.Kind, style))
 		}
-		return fractionPrinter(t.Kind)
+		return fractionPrinter(t.Kind, style)
 	case types.Date:
 		if pattern := style.Date; pattern != nil {
 			return func(dst []byte, v *block.Vector, row int) []byte {
-				return pattern.Append(dst, v.Ints[row]*chrono.MillisPerDay, utc)
+				return pattern.Append(dst, v.Ints[row]*chrono.MillisPerDay, chrono.UTC)
 			}
 		}
 		return func(dst []byte, v *block.Vector, row int) []byte { return chrono.AppendDate(dst, v.Ints[row]) }
 	case types.Time:
 		return func(dst []byte, v *block.Vector, row int) []byte { return chrono.AppendTime(dst, v.Ints[row]) }
-	case types.Timestamp:
-		zone, write := style.zone(), chrono.AppendTimestamp
-		if style.Timestamp != nil {
-			write = style.Timestamp.Append
-		}
-		return func(dst []byte, v *block.Vector, row int) []byte { return write(dst, v.Ints[row], zone) }
 	case types.Bytes:
 		return func(dst []byte, v *block.Vector, row int) []byte {
 			return base64.StdEncoding.AppendEncode(dst, []byte(v.Strings[row]))
@@ -52,11 +50,14 @@ func Printer(t types.Type, style Style) func(dst []byte, v *block.Vector, row in
 	return func(dst []byte, _ *block.Vector, _ int) []byte { return append(dst, "NULL"...) }
 }
 
-func fractionPrinter(k types.Kind) printFunc {
+func fractionPrinter(k types.Kind, style Style) printFunc {
 	if k == types.Decimal {
 		return func(dst []byte, v *block.Vector, row int) []byte { return v.Decimals[row].Append(dst) }
 	}
 	bits := floatBits(k)
+	if style.Flink {
+		return func(dst []byte, v *block.Vector, row int) []byte { return AppendJavaFloat(dst, v.Floats[row], bits) }
+	}
 	return func(dst []byte, v *block.Vector, row int) []byte { return AppendFloat(dst, v.Floats[row], bits) }
 }
 
@@ -73,25 +74,59 @@ func writingComma(write printFunc) printFunc {
 
 // nestedPrinter writes [a, b] for an ARRAY, and {name: a, other: b} for a MAP or ROW.
 func nestedPrinter(t types.Type, style Style) printFunc {
-	writers, brackets := make([]printFunc, t.Arity()), "{}"
+	form := nestedForm{brackets: "{}", afterKey: ": ", namesFields: true}
+	return form.printer(t, func(part types.Type) printFunc { return Printer(part, style) })
+}
+
+// SQLPrinter is Printer for the text that Flink SQL's CAST gives: TRUE, 1.0E10, {a=1} for a MAP, (1, a) for a ROW,
+// BYTES read as UTF-8, and a timestamp on the local clock with all its declared digits.
+func SQLPrinter(t types.Type, zone *chrono.Zone) func(dst []byte, v *block.Vector, row int) []byte {
+	switch {
+	case t.Kind == types.Boolean:
+		words := [...]string{"FALSE", "TRUE"}
+		return func(dst []byte, v *block.Vector, row int) []byte { return append(dst, words[v.Ints[row]&1]...) }
+	case t.Kind == types.Bytes:
+		return func(dst []byte, v *block.Vector, row int) []byte {
+			return append(dst, strings.ToValidUTF8(v.Strings[row], "\uFFFD")...)
+		}
+	case t.Kind.IsTimestamp():
+		return LayoutPrinter(t, chrono.Layout{Separator: ' ', Digits: t.Digits()}, zone)
+	case t.Kind.IsNested():
+		form := nestedForm{brackets: "{}", afterKey: "="}
+		if t.Kind == types.Row {
+			form.brackets = "()"
+		}
+		return form.printer(t, func(part types.Type) printFunc { return SQLPrinter(part, zone) })
+	}
+	return Printer(t, Style{Flink: true})
+}
+
+// nestedForm is how a MAP or ROW is written. An ARRAY is always [a, b].
+type nestedForm struct {
+	brackets, afterKey string
+	namesFields        bool
+}
+
+func (f nestedForm) printer(t types.Type, partPrinter func(types.Type) printFunc) printFunc {
+	writers := make([]printFunc, t.Arity())
 	for i := range writers {
-		writers[i] = Printer(t.Part(i), style)
+		writers[i] = partPrinter(t.Part(i))
 	}
 	if t.Kind == types.Array {
-		brackets = "[]"
+		f.brackets = "[]"
 	}
 	return func(dst []byte, v *block.Vector, row int) []byte {
 		var part block.Cell
-		dst = append(dst, brackets[0])
+		dst = append(dst, f.brackets[0])
 		for r, i := block.Read(v.Strings[row]), 0; r.More(); i++ {
 			switch {
 			case t.Kind == types.Map && i%2 == 1:
-				dst = append(dst, ": "...)
+				dst = append(dst, f.afterKey...)
 			case i > 0:
 				dst = append(dst, ", "...)
 			}
-			if t.Kind == types.Row {
-				dst = append(append(dst, t.Fields()[i].Name...), ": "...)
+			if t.Kind == types.Row && f.namesFields {
+				dst = append(append(dst, t.Fields()[i].Name...), f.afterKey...)
 			}
 			if value := part.Read(&r, t.Part(i).Kind); value.IsNull(0) {
 				dst = append(dst, "NULL"...)
@@ -99,6 +134,6 @@ func nestedPrinter(t types.Type, style Style) printFunc {
 				dst = writers[i%len(writers)](dst, value, 0)
 			}
 		}
-		return append(dst, brackets[1])
+		return append(dst, f.brackets[1])
 	}
 }

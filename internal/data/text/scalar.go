@@ -178,19 +178,49 @@ func spells(s, word string) bool {
 	return true
 }
 
-// AppendFloat appends the fewest digits that read back as f, a finite float of 32 or 64 bits. There is always a
-// point. Magnitudes below 1e-6, and from 1e21 on, have an exponent in Java's form: 1.0E21, 2.5E-7.
+// ParseNonFinite reads NaN, and Infinity or Inf after an optional sign, in any case.
+func ParseNonFinite(s string) (float64, bool) {
+	word, negative := cutSign(s)
+	switch {
+	case spells(word, "nan"):
+		return math.NaN(), true
+	case !spells(word, "infinity") && !spells(word, "inf"):
+		return 0, false
+	case negative:
+		return math.Inf(-1), true
+	}
+	return math.Inf(1), true
+}
+
+// AppendFloat appends the fewest digits that read back as f, a float of 32 or 64 bits, or else NaN, Infinity or
+// -Infinity. There is always a point. Magnitudes below 1e-6, and from 1e21 on, have an exponent: 1.0E21, 2.5E-7.
 func AppendFloat(dst []byte, f float64, bits int) []byte {
-	low, high := 1e-6, 1e21
+	return appendFloat(dst, f, bits, 1e-6, 1e21)
+}
+
+// AppendJavaFloat is AppendFloat with an exponent where Java writes one: below 0.001, and from ten million on.
+func AppendJavaFloat(dst []byte, f float64, bits int) []byte {
+	return appendFloat(dst, f, bits, 1e-3, 1e7)
+}
+
+// appendFloat writes no exponent for 0, or for a magnitude from low up to high.
+func appendFloat(dst []byte, f float64, bits int, low, high float64) []byte {
 	if bits == 32 {
 		low, high = float64(float32(low)), float64(float32(high))
 	}
-	if size := math.Abs(f); size == 0 || low <= size && size < high {
+	switch size := math.Abs(f); {
+	case size == 0 || low <= size && size < high:
 		dst = strconv.AppendFloat(dst, f, 'f', -1, bits)
 		if f == math.Trunc(f) {
 			dst = append(dst, ".0"...)
 		}
 		return dst
+	case math.IsNaN(f):
+		return append(dst, "NaN"...)
+	case math.IsInf(f, 1):
+		return append(dst, "Infinity"...)
+	case math.IsInf(f, -1):
+		return append(dst, "-Infinity"...)
 	}
 	var buffer [32]byte
 	mantissa, exponent, _ := bytes.Cut(strconv.AppendFloat(buffer[:0], f, 'E', -1, bits), []byte("E"))

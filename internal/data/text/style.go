@@ -13,14 +13,15 @@ type Style struct {
 	Lenient      bool
 	DecimalPoint bool // 1,234 is a whole number
 	Order        chrono.Order
+	// Flink writes floats and timestamps as Flink's csv and json formats do, and reads NaN as a number even if Lenient.
+	Flink bool
+	// ISO writes a timestamp as ISO 8601 has it, with a T between the date and the time.
+	ISO bool
 }
-
-// utc also prints dates by pattern, as the instants of their midnights.
-var utc, _ = chrono.LoadZone("UTC")
 
 func (s Style) zone() *chrono.Zone {
 	if s.Zone == nil {
-		return utc
+		return chrono.UTC
 	}
 	return s.Zone
 }

@@ -104,7 +104,8 @@ func (t Type) WithParts(replace func(i int, part Type) Type) Type {
 	return t
 }
 
-// Wide returns t with LONG for INT, DOUBLE for FLOAT and plain DECIMAL, at every depth. A value of t is one of t.Wide() as it is stored.
+// Wide returns t with LONG for any integer, DOUBLE for FLOAT, and no declared precision, at every depth.
+// A value of t is one of t.Wide() as it is stored.
 func (t Type) Wide() Type {
 	if !t.Kind.IsNested() {
 		return t.Kind.Wide().Type()

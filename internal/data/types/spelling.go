@@ -8,21 +8,51 @@ import (
 	"strings"
 )
 
-// String spells a type as a script does.
+// String spells a type as plans do. That is how a script does, except that a bare TIMESTAMP is always CQL's, an instant.
 func (t Type) String() string {
 	switch {
 	case t.parts != nil:
 		return t.parts.spelling
 	case t.Precision > 0:
 		return fmt.Sprintf("DECIMAL(%d,%d)", t.Precision, t.Scale)
+	case t == TinyInt:
+		return "TINYINT"
+	case t == SmallInt:
+		return "SMALLINT"
+	case t.Kind.IsTimestamp() && t != Timestamp.Type():
+		return t.SQL()
 	}
 	return t.Kind.String()
+}
+
+// SQL spells a type as Flink SQL does.
+func (t Type) SQL() string {
+	switch {
+	case t.Kind == Long:
+		return "BIGINT"
+	case t.Precision > 0:
+		return fmt.Sprintf("DECIMAL(%d, %d)", t.Precision, t.Scale)
+	case t.Kind.IsZoneless():
+		return fmt.Sprintf("TIMESTAMP(%d)", t.Digits())
+	case t.Kind.IsTimestamp():
+		return fmt.Sprintf("TIMESTAMP_LTZ(%d)", t.Digits())
+	case !t.Kind.IsNested():
+		return t.String()
+	}
+	parts := make([]string, t.Arity())
+	for i := range parts {
+		parts[i] = t.Part(i).SQL()
+		if t.Kind == Row {
+			parts[i] = "`" + strings.ReplaceAll(t.Fields()[i].Name, "`", "``") + "` " + parts[i]
+		}
+	}
+	return t.Kind.String() + "<" + strings.Join(parts, ", ") + ">"
 }
 
 var (
 	plainName    = regexp.MustCompile(`^[A-Za-z_]\w*$`)
 	leadingField = regexp.MustCompile("^(?:(\\w+)|`((?:[^`]|``)*)`) ")
-	leadingKind  = regexp.MustCompile(`^([A-Z]+)(?:\((\d+),(\d+)\))?`)
+	leadingKind  = regexp.MustCompile(`^([A-Z_]+)(?:\((\d+)(?:,(\d+))?\))?`)
 )
 
 func spellRow(fields Schema) string {
@@ -57,6 +87,12 @@ func (r *typeReader) read(depth int) Type {
 	word := r.match(leadingKind)
 	kind := Kind(max(0, slices.Index(kindNames[:], word[1])))
 	switch {
+	case word[1] == "TINYINT":
+		return TinyInt
+	case word[1] == "SMALLINT":
+		return SmallInt
+	case strings.HasPrefix(word[1], "TIMESTAMP") && len(word[2]) == 1:
+		return TimestampOf(int(word[2][0]-'0'), word[1] == "TIMESTAMP")
 	case kind == Decimal:
 		precision, _ := strconv.Atoi(word[2])
 		scale, _ := strconv.Atoi(word[3])

@@ -1,6 +1,8 @@
 // Package types defines CQL's data types and the schemas of streams.
 package types
 
+import "cmp"
+
 // Kind is a type without its parameters.
 type Kind uint8
 
@@ -16,7 +18,12 @@ const (
 	String
 	Date
 	Time
-	Timestamp
+	Timestamp       // an instant, in milliseconds since 1970: CQL's TIMESTAMP, and SQL's TIMESTAMP_LTZ
+	TimestampMicros // the same in microseconds
+	TimestampNanos  // the same in nanoseconds, which reach from 1677 to 2262
+	DateTime        // what a clock shows, in milliseconds since it showed 1970-01-01 00:00: SQL's TIMESTAMP
+	DateTimeMicros
+	DateTimeNanos
 	Bytes
 	Array
 	Map
@@ -24,8 +31,9 @@ const (
 )
 
 var kindNames = [...]string{
-	"NULL", "BOOLEAN", "INT", "LONG", "FLOAT", "DOUBLE", "DECIMAL", "STRING", "DATE", "TIME", "TIMESTAMP", "BYTES",
-	"ARRAY", "MAP", "ROW",
+	"NULL", "BOOLEAN", "INT", "LONG", "FLOAT", "DOUBLE", "DECIMAL", "STRING", "DATE", "TIME",
+	"TIMESTAMP", "TIMESTAMP_LTZ(6)", "TIMESTAMP_LTZ(9)", "TIMESTAMP(3)", "TIMESTAMP(6)", "TIMESTAMP(9)",
+	"BYTES", "ARRAY", "MAP", "ROW",
 }
 
 func (k Kind) String() string { return kindNames[k] }
@@ -56,10 +64,32 @@ func (k Kind) Wide() Kind {
 // Type is a CQL type. Types compare with ==.
 type Type struct {
 	Kind Kind
+	// Bits is 8 for TINYINT and 16 for SMALLINT, whose kind is Int. It is 0 for any other type.
+	Bits uint8
+	// ZeroDigits is how many of the last digits that a kind of timestamp stores are always 0. It is 3 for TIMESTAMP(0).
+	ZeroDigits uint8
 	// Precision and Scale are those of DECIMAL(p,s). Precision 0 is a plain DECIMAL, whose values keep their own scales.
 	Precision, Scale int
 	parts            *parts // of a nested type
 }
+
+// TINYINT and SMALLINT.
+var (
+	TinyInt  = Type{Kind: Int, Bits: 8}
+	SmallInt = Type{Kind: Int, Bits: 16}
+)
+
+// Holds reports whether n is within the range of an integer type.
+func (t Type) Holds(n int64) bool {
+	if t.Kind == Long {
+		return true
+	}
+	unused := 64 - cmp.Or(t.Bits, 32)
+	return n == n<<unused>>unused
+}
+
+// IsRestricted reports whether an integer or timestamp type has fewer values than its kind.
+func (t Type) IsRestricted() bool { return t.Bits != 0 || t.ZeroDigits != 0 }
 
 // Column is a named, typed field of a row.
 type Column struct {

@@ -54,8 +54,11 @@ func coefficientCodec(scale int) codec[int64] {
 	}
 }
 
-// floatOrder maps floats to integers of the same order, and -0 to 0.
+// floatOrder maps floats to integers of the same order, with -0 as 0, and every NaN as one above all numbers.
 func floatOrder(f float64) int64 {
+	if math.IsNaN(f) {
+		f = math.NaN()
+	}
 	if f < 0 {
 		return -int64(math.Float64bits(-f))
 	}

@@ -3,8 +3,10 @@ package agg
 import (
 	"math"
 	"math/big"
+	"strconv"
 
 	"github.com/beamcql/beamcql/internal/data/block"
+	"github.com/beamcql/beamcql/internal/data/text"
 	"github.com/beamcql/beamcql/internal/expr/function"
 )
 
@@ -19,7 +21,38 @@ const nearOverflow = 0x1p1000
 type exactSum struct {
 	high, low float64
 	rest      *big.Float
+	nonFinite *nonFinite // nil until there is such a value
 }
+
+// nonFinite counts the values that are NaN, Infinity and -Infinity, so that they can leave a sum again.
+type nonFinite [3]int64
+
+// count adds a value n times, where n may be negative.
+func (s *exactSum) count(x float64, n int64) {
+	if s.nonFinite == nil {
+		s.nonFinite = &nonFinite{}
+	}
+	switch {
+	case x > 0:
+		s.nonFinite[1] += n
+	case x < 0:
+		s.nonFinite[2] += n
+	default:
+		s.nonFinite[0] += n
+	}
+}
+
+// nonFiniteTotal returns the sum if it has a value that is not finite, and else 0.
+func (s *exactSum) nonFiniteTotal() (total float64) {
+	for i, x := range [...]float64{math.NaN(), math.Inf(1), math.Inf(-1)} {
+		if s.nonFinite != nil && s.nonFinite[i] > 0 {
+			total += x
+		}
+	}
+	return total
+}
+
+func isFinite(x float64) bool { return math.Abs(x) <= math.MaxFloat64 }
 
 // twoSum returns the rounded sum and what rounding lost.
 func twoSum(a, b float64) (sum, lost float64) {
@@ -33,8 +66,20 @@ func (s *exactSum) add(x float64) {
 		s.high, x = twoSum(s.high, x)
 		s.low, x = twoSum(s.low, x)
 	}
-	if x != 0 {
+	switch {
+	case x == 0:
+	case isFinite(x):
 		s.addBig(big.NewFloat(x))
+	default:
+		s.count(x, 1)
+	}
+}
+
+func (s *exactSum) remove(x float64) {
+	if isFinite(x) {
+		s.add(-x)
+	} else {
+		s.count(x, -1)
 	}
 }
 
@@ -88,6 +133,9 @@ func (s *exactSum) save(dst []byte) []byte {
 	if s.rest != nil {
 		rest = s.rest.Text('p', 0)
 	}
+	if total := s.nonFiniteTotal(); total != 0 { // rows never leave a group that is saved, so the finite part cannot matter
+		rest = strconv.FormatFloat(total, 'g', -1, 64)
+	}
 	return block.AppendStringKey(block.AppendIntKey(block.AppendIntKey(dst, floatOrder(s.high)), floatOrder(s.low)), rest)
 }
 
@@ -97,7 +145,9 @@ func (s *exactSum) merge(saved string) string {
 	rest, saved := block.ReadStringKey(saved)
 	s.add(floatOfOrder(high))
 	s.add(floatOfOrder(low))
-	if rest != "" {
+	if total, ok := text.ParseNonFinite(rest); ok {
+		s.count(total, 1)
+	} else if rest != "" {
 		if more, ok := new(big.Float).SetPrec(exactBits).SetString(rest); ok {
 			s.addBig(more)
 		}
@@ -117,9 +167,13 @@ type moments struct {
 }
 
 func (m *moments) add(x, sign float64) {
+	m.n += int64(sign)
+	if !isFinite(x) {
+		m.sum.count(x, int64(sign))
+		return
+	}
 	m.sum.add(sign * x)
 	m.squares.addSquare(x, sign)
-	m.n += int64(sign)
 }
 
 func (v *variance) add(group int32, in *input, row int) { v.states[group].add(in.value.Floats[row], 1) }
@@ -145,6 +199,10 @@ func (v *variance) result(group int32, out *block.Vector, row int) error {
 	}
 	if freedom <= 0 {
 		return function.ErrNull
+	}
+	if m.sum.nonFiniteTotal() != 0 {
+		out.Floats[row] = math.NaN()
+		return nil
 	}
 	n, sum, squares := new(big.Float).SetInt64(m.n), m.sum.exact(), m.squares.exact()
 	squares.Sub(squares.Mul(squares, n), sum.Mul(sum, sum))

@@ -134,7 +134,8 @@ var Functions = []*Function{
 	},
 	{
 		Name: "percentile", Usage: "percentile(x, fraction)", Examples: example("percentile(x, 0.25)", "3.25"),
-		Doc:     "The value that a literal fraction of the others lies below, interpolated between neighbours, as a DOUBLE.",
+		Doc: "The value that a literal fraction of the others lies below, interpolated between neighbours, as a DOUBLE. " +
+			"An ARRAY of fractions gives an ARRAY.",
 		Operand: AsDouble, Extra: Fraction, Result: always(types.Double),
 		build: withDistinct(func(s spec) invertible { return newPercentile(s.Fraction) }),
 	},
@@ -150,9 +151,26 @@ var Functions = []*Function{
 		Operand:  Text, Extra: Separator, Result: always(types.String), build: func(s spec) accumulator { return newList(s, joined) },
 	},
 	{
-		Name: "array_agg", Usage: "array_agg(x)", Doc: "The values in the stream's order, as an ARRAY.",
+		Name: "array_agg", Usage: "array_agg(x)", Doc: "The values in the stream's order, as an ARRAY. In `sql` it keeps NULLs, unless `IGNORE NULLS` follows `x`.",
 		Examples: example("array_agg(x)", "[4, 1, 4, 7]"),
 		Operand:  Any, Result: types.ArrayOf, build: func(s spec) accumulator { return newList(s, asArray) },
+	},
+}
+
+// Composed lists the aggregates that the analyzer makes of others. No plan names them.
+var Composed = []*Function{
+	{
+		Name: "collect", Usage: "collect(x)", Doc: "A MAP from each string or integer to how often it occurs.",
+		Examples: example("collect(x)", "{1: 1, 4: 2, 7: 1}"),
+	},
+	{
+		Name: "json_arrayagg", Usage: "JSON_ARRAYAGG(x [NULL ON NULL])", Doc: "The values as a JSON array.",
+		Examples: example("JSON_ARRAYAGG(x)", "[4,1,4,7]"),
+	},
+	{
+		Name: "json_objectagg", Usage: "JSON_OBJECTAGG([KEY] k VALUE x [ABSENT ON NULL])",
+		Doc:      "A JSON object, in the order of its keys. Of the rows with one key, the last counts.",
+		Examples: example("JSON_OBJECTAGG(KEY tostring(x) VALUE x > 1)", `{"1":false,"4":true,"7":true}`),
 	},
 }
 

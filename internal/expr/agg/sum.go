@@ -2,6 +2,7 @@ package agg
 
 import (
 	"errors"
+	"fmt"
 	"math"
 	"math/big"
 	"math/bits"
@@ -39,7 +40,7 @@ func newSum(s spec, mean bool) invertible {
 	case block.Floats:
 		return &floatSum{mean: mean, narrow: s.Output.Type.Kind == types.Float}
 	case block.Decimals:
-		return &decimalSum{mean: mean}
+		return &decimalSum{mean: mean, declared: s.Output.Type}
 	}
 	return &intSum{mean: mean}
 }
@@ -118,7 +119,7 @@ func (s *floatSum) add(group int32, in *input, row int) {
 }
 
 func (s *floatSum) remove(group int32, in *input, row int) {
-	s.states[group].sum.add(-in.value.Floats[row])
+	s.states[group].sum.remove(in.value.Floats[row])
 	s.states[group].n--
 }
 
@@ -134,6 +135,10 @@ func (s *floatSum) result(group int32, out *block.Vector, row int) error {
 	t := &s.states[group]
 	if t.n == 0 {
 		return function.ErrNull
+	}
+	if total := t.sum.nonFiniteTotal(); total != 0 {
+		out.Floats[row] = total
+		return nil
 	}
 	value := t.sum.rounded()
 	switch {
@@ -159,7 +164,8 @@ func setFinite(out *block.Vector, row int, value float64) error {
 
 type decimalSum struct {
 	groups[decimalTotal]
-	mean bool
+	mean     bool
+	declared types.Type // of the result; only the sql dialect gives it a precision
 }
 
 // decimalTotal counts its values by scale, since the total has the largest scale of those that have not left.
@@ -229,7 +235,18 @@ func (s *decimalSum) result(group int32, out *block.Vector, row int) (err error)
 		return function.ErrNull
 	}
 	value := s.states[group].sum.Trim(scale)
-	if s.mean {
+	switch {
+	case s.declared.Precision > 0:
+		if s.mean {
+			value = value.QuoAt(decimal.New(n, 0), s.declared.Scale)
+		}
+		var fits bool
+		out.Decimals[row], fits = value.To(s.declared.Precision, s.declared.Scale)
+		if !fits {
+			return fmt.Errorf("the result does not fit %s", s.declared)
+		}
+		return nil
+	case s.mean:
 		value = value.Quo(decimal.New(n, 0))
 	}
 	out.Decimals[row], err = function.FitDecimal(value)

@@ -21,8 +21,13 @@ import (
 var scalarTypes = map[types.Kind]*cel.Type{
 	types.Boolean: cel.BoolType, types.Long: cel.IntType, types.Double: cel.DoubleType, types.String: cel.StringType,
 	types.Timestamp: cel.TimestampType, types.Bytes: cel.BytesType,
-	types.Date: cel.OpaqueType("date").WithTraits(traits.ComparerType),
-	types.Time: cel.OpaqueType("time").WithTraits(traits.ComparerType),
+	types.Date:            cel.OpaqueType("date").WithTraits(traits.ComparerType),
+	types.Time:            cel.OpaqueType("time").WithTraits(traits.ComparerType),
+	types.TimestampMicros: cel.OpaqueType("timestamp_micros").WithTraits(traits.ComparerType),
+	types.TimestampNanos:  cel.OpaqueType("timestamp_nanos").WithTraits(traits.ComparerType),
+	types.DateTime:        cel.OpaqueType("datetime").WithTraits(traits.ComparerType),
+	types.DateTimeMicros:  cel.OpaqueType("datetime_micros").WithTraits(traits.ComparerType),
+	types.DateTimeNanos:   cel.OpaqueType("datetime_nanos").WithTraits(traits.ComparerType),
 	types.Decimal: cel.OpaqueType("decimal").WithTraits(
 		traits.ComparerType | traits.AdderType | traits.SubtractorType | traits.MultiplierType | traits.NegatorType),
 }

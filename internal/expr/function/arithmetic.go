@@ -6,23 +6,26 @@ import (
 	"math"
 	"math/bits"
 
+	"github.com/beamcql/beamcql/internal/data/block"
+	"github.com/beamcql/beamcql/internal/data/chrono"
 	"github.com/beamcql/beamcql/internal/data/decimal"
+	"github.com/beamcql/beamcql/internal/data/dialect"
 )
 
 var arithmetic = []*Function{
 	{Name: "+", CEL: "_+_", Narrowing: Checked, Overloads: []Overload{
 		binary(tLong, tLong, tLong, addLongs),
-		floating(func(a, b float64) float64 { return a + b }),
+		floating(addDoubles),
 		exact(decimal.Decimal.Add),
 	}},
 	{Name: "-", CEL: "_-_", Narrowing: Checked, Overloads: []Overload{
 		binary(tLong, tLong, tLong, subtractLongs),
-		floating(func(a, b float64) float64 { return a - b }),
+		floating(subtractDoubles),
 		exact(decimal.Decimal.Sub),
 	}},
 	{Name: "*", CEL: "_*_", Narrowing: Checked, Overloads: []Overload{
 		binary(tLong, tLong, tLong, multiplyLongs),
-		floating(func(a, b float64) float64 { return a * b }),
+		floating(multiplyDoubles),
 		exact(decimal.Decimal.Mul),
 	}},
 	{Name: "/", CEL: "div", Narrowing: Checked, Overloads: []Overload{
@@ -53,21 +56,88 @@ var arithmetic = []*Function{
 	bitwise("|", "bitor", func(a, b int64) int64 { return a | b }),
 	bitwise("^", "bitxor", func(a, b int64) int64 { return a ^ b }),
 	{Name: "~", CEL: "bitnot", Narrowing: Exact, Overloads: []Overload{total(tLong, tLong, func(n int64) int64 { return ^n })}},
+	checked("+", "checked_add", addDoubles),
+	checked("-", "checked_subtract", subtractDoubles),
+	checked("*", "checked_multiply", multiplyDoubles),
+	// decimal_key(d) is a text that is the same for equal DECIMALs, whatever their scales.
+	{Name: "decimal_key", Overloads: []Overload{total(tDecimal, tString, func(d decimal.Decimal) string { return d.Trim(0).String() })}},
+	// Saved plans check their arithmetic with finite(x).
 	{Name: "finite", Overloads: []Overload{unary(tDouble, tDouble, Finite)}},
 }
 
-func floating(f func(a, b float64) float64) Overload {
-	o := binary(tDouble, tDouble, tDouble, func(a, b float64) (float64, error) { return f(a, b), nil })
-	o.Unbounded = true
-	return o
+// doubleOperator sets each row of out from those of two operands.
+type doubleOperator func(out, a, b []float64)
+
+func addDoubles(out, a, b []float64) {
+	for row := range out {
+		out[row] = a[row] + b[row]
+	}
 }
+
+func subtractDoubles(out, a, b []float64) {
+	for row := range out {
+		out[row] = a[row] - b[row]
+	}
+}
+
+func multiplyDoubles(out, a, b []float64) {
+	for row := range out {
+		out[row] = a[row] * b[row]
+	}
+}
+
+// floating returns an operator of IEEE 754, whose results may be infinite or NaN.
+func floating(operator doubleOperator) Overload {
+	return vectorized(func(n int, args []Result) Result {
+		values := make([]float64, n)
+		operator(values, args[0].Floats, args[1].Floats)
+		return Strict(values, args)
+	}, tDouble.typ(), tDouble.typ(), tDouble.typ())
+}
+
+// checked returns the cql dialect's variant of an operator on DOUBLEs, under which an overflow is a bad row.
+func checked(name, cel string, operator doubleOperator) *Function {
+	o := floating(operator)
+	unchecked := o.NewKernel(nil)
+	o.NewKernel = func(*chrono.Zone) Kernel {
+		return func(n int, args []Result) Result {
+			out := unchecked(n, args)
+			for row, f := range out.Floats {
+				if !isFinite(f) && !out.IsNull(row) && isFinite(args[0].Floats[row]) && isFinite(args[1].Floats[row]) {
+					out.Fail(row, errDoubleRange)
+				}
+			}
+			return out
+		}
+	}
+	return &Function{Name: name, CEL: cel, Variant: true, Dialect: dialect.CQL, Narrowing: Checked, Overloads: []Overload{o}}
+}
+
+// exactArithmetic serves the literals with a point of the cql dialect. They are DOUBLEs, but arithmetic on them and
+// integers is done in DECIMALs, and rounded once at its end.
+var exactArithmetic = []*Function{
+	{Name: Rounded, Overloads: []Overload{unary(tDecimal, tDouble, decimalToDouble)}},
+	{Name: RoundedQuotient, Overloads: []Overload{dividing(tDouble, func(a, b decimal.Decimal) (float64, error) {
+		return Finite(a.Ratio(b))
+	})}},
+	{Name: RoundedProduct, Overloads: []Overload{binary(tLong, tDecimal, tDouble, func(n int64, d decimal.Decimal) (float64, error) {
+		return decimalToDouble(decimal.New(n, 0).Mul(d))
+	})}},
+}
+
+// The functions that give the DOUBLE nearest to a DECIMAL, to the quotient of two, and to a LONG times a DECIMAL.
+const (
+	Rounded         = "rounded_decimal"
+	RoundedQuotient = "rounded_quotient"
+	RoundedProduct  = "rounded_product"
+)
 
 func exact(f func(a, b decimal.Decimal) decimal.Decimal) Overload {
 	return binary(tDecimal, tDecimal, tDecimal, func(a, b decimal.Decimal) (decimal.Decimal, error) { return FitDecimal(f(a, b)) })
 }
 
 // dividing returns an overload on DECIMALs that is NULL for a zero divisor.
-func dividing[R int64 | decimal.Decimal](r param[R], f func(a, b decimal.Decimal) (R, error)) Overload {
+func dividing[R block.Value](r param[R], f func(a, b decimal.Decimal) (R, error)) Overload {
 	return binary(tDecimal, tDecimal, r, func(a, b decimal.Decimal) (none R, err error) {
 		if b.Sign() == 0 {
 			return none, ErrNull
@@ -122,7 +192,7 @@ func divideDoubles(a, b float64) (float64, error) {
 	if b == 0 {
 		return 0, ErrNull
 	}
-	return Finite(a / b)
+	return noOverflow(a/b, a, b)
 }
 
 var (
@@ -130,9 +200,19 @@ var (
 	errDigits      = fmt.Errorf("the result has more than %d digits", decimal.MaxDigits)
 )
 
-// Finite fails for an infinity or NaN, which no column holds.
+func isFinite(f float64) bool { return math.Abs(f) <= math.MaxFloat64 }
+
+// noOverflow is Finite for the result of two operands, unless one of those is infinite or NaN already.
+func noOverflow(result, a, b float64) (float64, error) {
+	if !isFinite(a) || !isFinite(b) {
+		return result, nil
+	}
+	return Finite(result)
+}
+
+// Finite fails for an infinity or NaN.
 func Finite(f float64) (float64, error) {
-	if math.IsInf(f, 0) || math.IsNaN(f) {
+	if !isFinite(f) {
 		return 0, errDoubleRange
 	}
 	return f, nil

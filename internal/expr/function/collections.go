@@ -63,8 +63,8 @@ var collections = []*Function{
 		Generic:  only(func(t types.Type) Overload { return rearranged(t, slices.Reverse) }, types.Array),
 	},
 	{
-		Name: "array_sort", Usage: "array_sort(array)", Doc: "The elements in ascending order, NULL first.",
-		Examples: []Example{{"array_sort(ARRAY[2, NULL, -1])", "[NULL, -1, 2]"}},
+		Name: "array_sort", Usage: "array_sort(array[, ascending[, nulls_first]])", Doc: "The elements in order; by default ascending. NULL counts as the smallest, unless `nulls_first` is given.",
+		Examples: []Example{{"array_sort(ARRAY[2, NULL, -1])", "[NULL, -1, 2]"}, {"array_sort(ARRAY[1, NULL, 2], FALSE)", "[2, 1, NULL]"}},
 		Generic: func(t types.Type) *Overload {
 			if !hasOrderedParts(t) {
 				return nil
@@ -73,9 +73,10 @@ var collections = []*Function{
 		},
 	},
 	{
-		Name: "array_slice", Usage: "array_slice(array, first, last)",
+		Name: "array_slice", Usage: "array_slice(array, first[, last])",
 		Doc:      "The elements from `first` through `last`, counted from 1, or from the end if negative.",
-		Examples: []Example{{"array_slice(ARRAY[1, 2, 3, 4], 2, -2)", "[2, 3]"}}, Generic: only(sliceOf, types.Array),
+		Examples: []Example{{"array_slice(ARRAY[1, 2, 3, 4], 2, -2)", "[2, 3]"}},
+		Generic:  only(func(t types.Type) Overload { return sliceOf(t, func(position int64) int64 { return position }) }, types.Array),
 	},
 	{
 		Name: "array_distinct", Usage: "array_distinct(array)", Doc: "The array without the repeats of any element.",
@@ -90,7 +91,7 @@ var collections = []*Function{
 		Examples: []Example{{"array_max(ARRAY['a', 'b'])", "b"}}, Generic: extremeElement(1),
 	},
 	{
-		Name: "array_join", Usage: "array_join(strings, separator)", Doc: "The strings of an array that are not NULL, joined.",
+		Name: "array_join", Usage: "array_join(strings, separator[, for_null])", Doc: "The strings of an array, joined. Without `for_null`, a NULL is left out.",
 		Examples: []Example{{"array_join(ARRAY['a', NULL, 'b'], '-')", "a-b"}}, Generic: joined,
 	},
 	{
@@ -201,9 +202,11 @@ func keepParts(value string, t types.Type, keep func(i int, raw string) bool) st
 	return kept.String()
 }
 
-func sliceOf(t types.Type) Overload {
+// sliceOf returns array_slice, which adjusts each position before it uses it.
+func sliceOf(t types.Type, adjust func(position int64) int64) Overload {
 	return safe(ternary(param[string](t), tLong, tLong, param[string](t), func(array string, first, last int64) (string, error) {
 		length := int64(block.Count(array, t))
+		first, last = adjust(first), adjust(last)
 		first, last = first+truth(first < 0)*(length+1), last+truth(last < 0)*(length+1)
 		return keepParts(array, t, func(i int, _ string) bool { return first <= int64(i+1) && int64(i+1) <= last }), nil
 	}))
@@ -211,11 +214,10 @@ func sliceOf(t types.Type) Overload {
 
 func distinct(t types.Type) Overload {
 	return total(param[string](t), param[string](t), func(array string) string {
-		var cell block.Cell
 		seen := map[string]bool{}
 		return keepParts(array, t, func(_ int, raw string) bool {
 			before := len(seen)
-			seen[string(appendKey(nil, t.Elem(), cell.Read(new(block.Read(raw)), t.Elem().Kind), 0))] = true
+			seen[elementKey(t, raw)] = true
 			return len(seen) > before
 		})
 	})

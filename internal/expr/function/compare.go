@@ -2,39 +2,46 @@ package function
 
 import (
 	"cmp"
+	"math"
 
 	"github.com/beamcql/beamcql/internal/data/block"
 	"github.com/beamcql/beamcql/internal/data/types"
 )
 
 var comparisons = []*Function{
-	equality("=", "_==_", "equal", [3]int64{0, 1, 0}),
-	equality("<>", "_!=_", "unequal", [3]int64{1, 0, 1}),
-	comparison("<", "_<_", [3]int64{1, 0, 0}),
-	comparison("<=", "_<=_", [3]int64{1, 1, 0}),
-	comparison(">", "_>_", [3]int64{0, 0, 1}),
-	comparison(">=", "_>=_", [3]int64{0, 1, 1}),
+	equality("=", "_==_", "equal", outcomes{0, 1, 0, 0}),
+	equality("<>", "_!=_", "unequal", outcomes{1, 0, 1, 1}),
+	comparison("<", "_<_", outcomes{1, 0, 0, 0}),
+	comparison("<=", "_<=_", outcomes{1, 1, 0, 0}),
+	comparison(">", "_>_", outcomes{0, 0, 1, 0}),
+	comparison(">=", "_>=_", outcomes{0, 1, 1, 0}),
 	{Name: "<=>", CEL: "same", Overloads: each(Scalars, same), Generic: generic(same)},
 }
 
-// comparison returns an operator from its values for less, equal and greater.
-func comparison(name, cel string, outcomes [3]int64) *Function {
-	return &Function{Name: name, CEL: cel, Overloads: each(Scalars, comparing(outcomes))}
+// outcomes has the values of a comparison whose first operand is less, equal, greater and unordered.
+type outcomes [4]int64
+
+// unordered is the order of NaN and a number. Two NaNs are equal, as they are as keys of a join or a group.
+const unordered = 2
+
+// comparison returns an operator of every scalar type.
+func comparison(name, cel string, results outcomes) *Function {
+	return &Function{Name: name, CEL: cel, Overloads: each(Scalars, comparing(results))}
 }
 
 // equality is comparison for an operator that also takes nested values.
-func equality(name, cel, genericCEL string, outcomes [3]int64) *Function {
-	f := comparison(name, cel, outcomes)
-	f.Generic, f.GenericCEL = generic(comparing(outcomes)), genericCEL
+func equality(name, cel, genericCEL string, results outcomes) *Function {
+	f := comparison(name, cel, results)
+	f.Generic, f.GenericCEL = generic(comparing(results)), genericCEL
 	return f
 }
 
-func comparing(outcomes [3]int64) func(types.Type) Overload {
+func comparing(results outcomes) func(types.Type) Overload {
 	return func(t types.Type) Overload {
 		return safe(vectorized(func(n int, args []Result) Result {
 			values := differences(t, n, args)
 			for row, sign := range values {
-				values[row] = outcomes[sign+1]
+				values[row] = results[sign+1]
 			}
 			return Strict(values, args)
 		}, tBool.typ(), t, t))
@@ -70,7 +77,7 @@ func appendParts(dst []byte, value string, t types.Type) []byte {
 	return dst
 }
 
-// order returns -1, 0 or 1 for each row of two arguments. It means nothing where either is NULL.
+// order returns -1, 0, 1 or unordered for each row of two arguments. It means nothing where either is NULL.
 func order(n int, args []Result) []int64 {
 	signs, a, b := make([]int64, n), args[0], args[1]
 	switch a.Class {
@@ -78,6 +85,11 @@ func order(n int, args []Result) []int64 {
 		orderNumbers(signs, a.Ints, b.Ints)
 	case block.Floats:
 		orderNumbers(signs, a.Floats, b.Floats)
+		for row, sign := range signs {
+			if sign == 0 && math.IsNaN(a.Floats[row]) != math.IsNaN(b.Floats[row]) {
+				signs[row] = unordered
+			}
+		}
 	case block.Strings:
 		for row := range signs {
 			signs[row] = int64(cmp.Compare(a.Strings[row], b.Strings[row]))
@@ -128,6 +140,9 @@ func extremum(sign int64) []Overload {
 		return Choose(n, args, func(row int) int {
 			if args[0].Err(row) != nil || args[0].IsNull(row) && args[1].Err(row) == nil {
 				return 0
+			}
+			if signs[row] == unordered { // NaN is above every number
+				signs[row] = truth(math.IsNaN(args[0].Floats[row]))*2 - 1
 			}
 			return int(truth(args[1].IsNull(row) || signs[row] == -sign))
 		})

@@ -1,6 +1,7 @@
 package function
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -96,13 +97,16 @@ var conversions = []*Function{
 		Name: "totimestamp", Usage: "totimestamp(x)",
 		Doc:      "`CAST(x AS TIMESTAMP)`. An integer counts epoch milliseconds, and a DATE gives its local midnight.",
 		Examples: []Example{{"totimestamp(1500)", "1970-01-01 00:00:01.500 +0000"}, {"totimestamp('2024-06-01T01:30:00+03:00')", "2024-05-31 22:30:00.000 +0000"}},
-		Overloads: []Overload{
+		Overloads: append([]Overload{
 			identity(tTimestamp, tTimestamp), fromText(tTimestamp.typ()), unary(tLong, tTimestamp, checkInstant),
 			perSite(func(zone *chrono.Zone) Overload {
 				return unary(tDate, tTimestamp, func(date int64) (int64, error) { return checkInstant(zone.Midnight(date)) })
 			}),
-		},
+		}, fromOtherTimestamps(types.Timestamp)...),
 	},
+	// These are tofloat and todouble of text, and also read NaN and the infinities.
+	{Name: "parse_float", Overloads: []Overload{parsing(tFloat.typ(), text.Parser)}},
+	{Name: "parse_double", Overloads: []Overload{parsing(tDouble.typ(), text.Parser)}},
 	// rescale(x, p, s) is x as DECIMAL(p,s). try_rescale gives NULL where that does not fit.
 	{Name: "rescale", Overloads: []Overload{ternary(tDecimal, tLong, tLong, tDecimal, rescale)}},
 	{Name: "try_rescale", Overloads: []Overload{ternary(tDecimal, tLong, tLong, tDecimal,
@@ -117,7 +121,7 @@ func TypeWord(t types.Type) string {
 	if t.Kind == types.Array {
 		return TypeWord(t.Elem()) + "_array"
 	}
-	return strings.ToLower(t.Kind.String())
+	return cmp.Or(timestampWords[t.Kind], strings.ToLower(t.Kind.String()))
 }
 
 func identity[T block.Value](from, to param[T]) Overload {
@@ -150,9 +154,24 @@ func fromIntegers[R block.Value](to param[R], convert func(int64) (R, error)) []
 	}
 }
 
+// fromText returns the conversion of text that is NULL if the text is no finite value of the type.
 func fromText(to types.Type) Overload {
+	return parsing(to, func(to types.Type, style text.Style) parser {
+		parse := text.Parser(to, style)
+		if to.Kind.Wide() != types.Double {
+			return parse
+		}
+		return func(s string, v *block.Vector, row int) bool { return parse(s, v, row) && isFinite(v.Floats[row]) }
+	})
+}
+
+// parser stores the value of a text in a row, and reports whether the text has one.
+type parser = func(s string, v *block.Vector, row int) bool
+
+// parsing returns the conversion of text that is NULL where a parser fails.
+func parsing(to types.Type, newParser func(types.Type, text.Style) parser) Overload {
 	return Overload{Params: []types.Type{tString.typ()}, Result: to, Total: true, NewKernel: func(zone *chrono.Zone) Kernel {
-		parse := text.Parser(to, text.Style{Zone: zone})
+		parse := newParser(to, text.Style{Zone: zone})
 		return func(n int, args []Result) Result {
 			out := Result{Vector: block.NewVector(block.ClassOf(to.Kind), n), Errs: args[0].Errs}
 			out.Nulls = slices.Clone(args[0].Nulls)
@@ -173,8 +192,16 @@ func toText(from types.Type) Overload {
 	case types.Bytes:
 		return safe(unary(tBytes, tString, func(b string) (string, error) { return orNull(b, utf8.ValidString(b)) }))
 	}
+	return printing(from, func(t types.Type, zone *chrono.Zone) printer { return text.Printer(t, text.Style{Zone: zone}) })
+}
+
+// printer appends the text of a row that is not NULL.
+type printer = func(dst []byte, v *block.Vector, row int) []byte
+
+// printing returns the conversion to text by a printer.
+func printing(from types.Type, newPrinter func(types.Type, *chrono.Zone) printer) Overload {
 	return Overload{Params: []types.Type{from}, Result: tString.typ(), Total: true, NewKernel: func(zone *chrono.Zone) Kernel {
-		appendText := text.Printer(from, text.Style{Zone: zone})
+		appendText := newPrinter(from, zone)
 		var texts block.Texts
 		return func(n int, args []Result) Result {
 			for row := range n {
@@ -210,7 +237,7 @@ func decimalToLong(d decimal.Decimal) (int64, error) {
 }
 
 func doubleToFloat(f float64) (float64, error) {
-	if narrow := float64(float32(f)); !math.IsInf(narrow, 0) && !math.IsNaN(f) {
+	if narrow := float64(float32(f)); isFinite(narrow) || !isFinite(f) {
 		return narrow, nil
 	}
 	return 0, fmt.Errorf("%g does not fit FLOAT", f)

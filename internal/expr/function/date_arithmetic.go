@@ -51,16 +51,7 @@ var dateArithmetic = []*Function{
 			{"TIMESTAMPDIFF(HOUR, '2024-01-01 10:00:00', '2024-01-02 12:30:00')", "26"},
 			{"TIMESTAMPDIFF(MONTH, DATE '2024-01-15', DATE '2024-03-14')", "1"},
 		},
-		Overloads: []Overload{perSite(func(zone *chrono.Zone) Overload {
-			lookup := cached(UnitNamed)
-			return ternary(tString, tTimestamp, tTimestamp, tLong, func(name string, a, b int64) (int64, error) {
-				unit, err := lookup(name)
-				if err != nil {
-					return 0, err
-				}
-				return unit.between(zone, a, b), nil
-			})
-		})},
+		Overloads: []Overload{perSite(unitsBetween)},
 	},
 	{
 		Name: "timestampadd", Usage: "TIMESTAMPADD(unit, n, x)", Doc: "`x + INTERVAL n unit`, where `n` is any integer expression.",
@@ -70,8 +61,8 @@ var dateArithmetic = []*Function{
 		Name: "convert_tz", Usage: "convert_tz(s, from_zone, to_zone)",
 		Doc:       "The text of a time in one zone as `" + defaultPattern + "` in another. NULL if it does not parse.",
 		Examples:  []Example{{"convert_tz('2024-07-01 12:00:00', 'UTC', 'Europe/Oslo')", "2024-07-01 14:00:00"}},
-		Literals:  map[int]func(string) error{1: literalAt(0, chrono.LoadZone)[0], 2: literalAt(0, chrono.LoadZone)[0]},
-		Overloads: []Overload{perSite(convertZone)},
+		Literals:  map[int]func(string) error{1: checker(chrono.LoadZone), 2: checker(chrono.LoadZone)},
+		Overloads: []Overload{perSite(func(*chrono.Zone) Overload { return convertZone(chrono.LoadZone) })},
 	},
 	{
 		Name: "date_ceil", Usage: "CEIL(timestamp TO unit)", Literals: literalAt(0, UnitNamed),
@@ -80,7 +71,7 @@ var dateArithmetic = []*Function{
 			{"CEIL(TIMESTAMP '2024-05-17 10:30:00' TO MONTH)", "2024-06-01 00:00:00.000 +0000"},
 			{"CEIL(TIMESTAMP '2024-05-17 10:00:00' TO HOUR)", "2024-05-17 10:00:00.000 +0000"},
 		},
-		Overloads: []Overload{toUnit(Unit.ceil)},
+		Overloads: []Overload{toUnit(UnitNamed, Unit.ceil)},
 	},
 	{
 		Name: "date_trunc", Usage: "date_trunc(unit, timestamp)", Literals: literalAt(0, UnitNamed),
@@ -89,14 +80,25 @@ var dateArithmetic = []*Function{
 			{"date_trunc('quarter', TIMESTAMP '2024-05-17 10:30:00')", "2024-04-01 00:00:00.000 +0000"},
 			{"FLOOR(TIMESTAMP '2024-05-17 10:30:00' TO WEEK)", "2024-05-13 00:00:00.000 +0000"},
 		},
-		Overloads: []Overload{toUnit(Unit.truncate)},
+		Overloads: []Overload{toUnit(UnitNamed, Unit.truncate)},
 	},
 }
 
+func unitsBetween(zone *chrono.Zone) Overload {
+	lookup := cached(UnitNamed)
+	return ternary(tString, tTimestamp, tTimestamp, tLong, func(name string, a, b int64) (int64, error) {
+		unit, err := lookup(name)
+		if err != nil {
+			return 0, err
+		}
+		return unit.between(zone, a, b), nil
+	})
+}
+
 // toUnit returns the overload that rounds an instant to a unit.
-func toUnit(round func(Unit, *chrono.Zone, int64) int64) Overload {
+func toUnit(named func(string) (Unit, error), round func(Unit, *chrono.Zone, int64) int64) Overload {
 	return perSite(func(zone *chrono.Zone) Overload {
-		lookup := cached(UnitNamed)
+		lookup := cached(named)
 		return binary(tString, tTimestamp, tTimestamp, func(name string, instant int64) (int64, error) {
 			unit, err := lookup(name)
 			if err != nil {
@@ -107,8 +109,8 @@ func toUnit(round func(Unit, *chrono.Zone, int64) int64) Overload {
 	})
 }
 
-func convertZone(*chrono.Zone) Overload {
-	source, target, compile := cached(chrono.LoadZone), cached(chrono.LoadZone), cached(chrono.CompilePattern)
+func convertZone(load func(string) (*chrono.Zone, error)) Overload {
+	source, target, compile := cached(load), cached(load), cached(chrono.CompilePattern)
 	return ternary(tString, tString, tString, tString, func(s, fromName, toName string) (string, error) {
 		from, errFrom := source(fromName)
 		to, errTo := target(toName)
@@ -125,6 +127,8 @@ func convertZone(*chrono.Zone) Overload {
 type Unit struct {
 	Name                 string
 	Months, Days, Millis int64
+	// origin is where a unit starts: in days after a Monday, or in months after the start of the year 0.
+	origin int64
 }
 
 var units = []Unit{
@@ -150,10 +154,11 @@ func (u Unit) truncate(zone *chrono.Zone, instant int64) int64 {
 	case u.Millis > 0:
 		return instant - timeOfDay(local)%u.Millis
 	case u.Days > 0:
-		return zone.Midnight(date - weekday(date)%u.Days)
+		return zone.Midnight(date - (weekday(date)+7-u.origin)%u.Days)
 	default:
-		_, month, day := chrono.Civil(date)
-		return zone.Midnight(chrono.AddMonths(date-int64(day-1), -int64(month-1)%u.Months))
+		year, month, day := chrono.Civil(date)
+		sinceStart := (int64(12*year+month-1) - u.origin) % u.Months
+		return zone.Midnight(chrono.AddMonths(date-int64(day-1), -sinceStart))
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 
 	"github.com/beamcql/beamcql/internal/data/block"
 	"github.com/beamcql/beamcql/internal/data/chrono"
+	"github.com/beamcql/beamcql/internal/data/text"
 )
 
 // A "local" value in this package is a wall-clock time, counted in milliseconds from 1970-01-01 00:00.
@@ -28,21 +29,21 @@ var dateParts = []*Function{
 	{
 		Name: "extract", Usage: "EXTRACT(unit FROM x)", Literals: literalAt(0, partNamed),
 		Doc: "A part of a DATE, TIME or TIMESTAMP, as a LONG: YEAR, QUARTER, MONTH, WEEK, DAY, DOY, DOW (Sunday is 1), " +
-			"ISODOW (Monday is 1), HOUR, MINUTE, SECOND, MILLISECOND (0 to 999) or EPOCH (seconds).",
+			"ISODOW (Monday is 1), ISOYEAR, DECADE, CENTURY, MILLENNIUM, HOUR, MINUTE, SECOND, EPOCH (seconds), " +
+			"or the fraction of the second as MILLISECOND, MICROSECOND or NANOSECOND.",
 		Examples: []Example{
 			{"EXTRACT(QUARTER FROM DATE '2024-05-01')", "2"}, {"EXTRACT(DOW FROM DATE '2024-06-02')", "1"},
 			{"EXTRACT(EPOCH FROM TIMESTAMP '1970-01-01 00:01:00')", "60"},
 		},
-		Overloads: []Overload{
-			extracting(tTimestamp, func(zone *chrono.Zone, instant int64) int64 { return instant }),
-			extracting(tDate, (*chrono.Zone).Midnight),
+		Overloads: append(everyTimestamp(extractingFromTimestamp),
+			extracting(tDate, func(zone *chrono.Zone, date int64) chrono.Moment { return chrono.Moment{Millis: zone.Midnight(date)} }),
 			binary(tString, tTime, tLong, func(unit string, millis int64) (int64, error) {
 				if part, ok := timeParts[strings.ToLower(unit)]; ok {
 					return part(millis), nil
 				}
 				return 0, fmt.Errorf("a TIME has no %s", unit)
 			}),
-		},
+		),
 	},
 }
 
@@ -56,6 +57,11 @@ func dayOfWeek(local int64) int64 { return (weekday(dateOf(local))+1)%7 + 1 }
 
 func calendarPart(part func(time.Time) int) func(local int64) int64 {
 	return func(local int64) int64 { return int64(part(time.UnixMilli(local).UTC())) }
+}
+
+func isoYear(t time.Time) int {
+	year, _ := t.ISOWeek()
+	return year
 }
 
 func isoWeek(t time.Time) int {
@@ -75,6 +81,10 @@ var (
 		"dayofyear":  calendarPart(time.Time.YearDay),
 		"dow":        dayOfWeek,
 		"dayofweek":  dayOfWeek,
+		"isoyear":    calendarPart(isoYear),
+		"decade":     calendarPart(func(t time.Time) int { return t.Year() / 10 }),
+		"century":    calendarPart(func(t time.Time) int { return (t.Year() + 99) / 100 }),
+		"millennium": calendarPart(func(t time.Time) int { return (t.Year() + 999) / 1000 }),
 		"isodow":     func(local int64) int64 { return weekday(dateOf(local)) + 1 },
 	}
 	timeParts = map[string]func(millis int64) int64{
@@ -82,19 +92,31 @@ var (
 		"minute":      func(millis int64) int64 { return millis / 60_000 % 60 },
 		"second":      func(millis int64) int64 { return millis / 1000 % 60 },
 		"millisecond": func(millis int64) int64 { return millis % 1000 },
+		"microsecond": func(millis int64) int64 { return millis % 1000 * 1e3 },
+		"nanosecond":  func(millis int64) int64 { return millis % 1000 * 1e6 },
 	}
 )
 
-func partNamed(unit string) (func(zone *chrono.Zone, instant int64) int64, error) {
+// momentPart gives a part of an instant, such as its local hour.
+type momentPart func(zone *chrono.Zone, m chrono.Moment) int64
+
+func partNamed(unit string) (momentPart, error) {
 	unit = strings.ToLower(unit)
 	if part, ok := calendarParts[unit]; ok {
-		return func(zone *chrono.Zone, instant int64) int64 { return part(zone.Local(instant)) }, nil
+		return func(zone *chrono.Zone, m chrono.Moment) int64 { return part(zone.Local(m.Millis)) }, nil
 	}
 	if part, ok := timeParts[unit]; ok {
-		return func(zone *chrono.Zone, instant int64) int64 { return part(timeOfDay(zone.Local(instant))) }, nil
+		nanosPerUnit := map[string]int64{"microsecond": 1000, "nanosecond": 1}[unit]
+		return func(zone *chrono.Zone, m chrono.Moment) int64 {
+			whole := part(timeOfDay(zone.Local(m.Millis)))
+			if nanosPerUnit == 0 {
+				return whole
+			}
+			return whole + m.Nanos/nanosPerUnit
+		}, nil
 	}
 	if unit == "epoch" {
-		return func(_ *chrono.Zone, instant int64) int64 { return chrono.FloorDiv(instant, 1000) }, nil
+		return func(_ *chrono.Zone, m chrono.Moment) int64 { return chrono.FloorDiv(m.Millis, 1000) }, nil
 	}
 	return nil, unknownUnit(unit, slices.Concat(slices.Sorted(maps.Keys(calendarParts)), slices.Sorted(maps.Keys(timeParts)), []string{"epoch"}))
 }
@@ -103,15 +125,21 @@ func unknownUnit(unit string, known []string) error {
 	return fmt.Errorf("%q is not one of the units %s", unit, strings.Join(known, ", "))
 }
 
-func extracting(from param[int64], instantOf func(*chrono.Zone, int64) int64) Overload {
+func extractingFromTimestamp(from param[int64]) Overload {
+	perMilli := from.Kind.PerMilli()
+	return extracting(from, func(_ *chrono.Zone, count int64) chrono.Moment { return chrono.MomentOf(count, perMilli) })
+}
+
+func extracting(from param[int64], momentOf func(*chrono.Zone, int64) chrono.Moment) Overload {
 	return perSite(func(zone *chrono.Zone) Overload {
+		zone = text.ClockOf(from.Kind, zone)
 		lookup := cached(partNamed)
 		return binary(tString, from, tLong, func(unit string, x int64) (int64, error) {
 			part, err := lookup(unit)
 			if err != nil {
 				return 0, err
 			}
-			return part(zone, instantOf(zone, x)), nil
+			return part(zone, momentOf(zone, x)), nil
 		})
 	})
 }

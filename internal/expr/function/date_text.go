@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/beamcql/beamcql/internal/data/chrono"
+	"github.com/beamcql/beamcql/internal/data/text"
 )
 
 const defaultPattern = "yyyy-MM-dd HH:mm:ss"
@@ -15,15 +16,12 @@ var dateTexts = []*Function{
 		Name: "date_format", Usage: "date_format(timestamp, pattern)", Literals: literalAt(1, chrono.CompilePattern),
 		Doc:      "A TIMESTAMP, or its text, written with a pattern.",
 		Examples: []Example{{"date_format(TIMESTAMP '2024-02-09 17:05:00', 'dd MMM yyyy, h:mm a')", "09 Feb 2024, 5:05 PM"}},
-		Overloads: []Overload{
-			patterned(compileFormatter, tTimestamp, tString, func(zone *chrono.Zone, f *formatter, instant int64) (string, error) {
-				return f.format(zone, instant)
-			}),
+		Overloads: append(formatting(chrono.CompilePattern),
 			patterned(chrono.CompilePattern, tString, tString, func(zone *chrono.Zone, p *chrono.Pattern, s string) (string, error) {
 				instant, ok := chrono.ParseTimestamp(s, zone)
 				return orNull(string(p.Append(nil, instant, zone)), ok)
 			}),
-		},
+		),
 	},
 	{
 		Name: "from_unixtime", Usage: "from_unixtime(seconds[, pattern])", Literals: literalAt(1, chrono.CompilePattern),
@@ -102,21 +100,33 @@ type formatter struct {
 	text          string
 }
 
-func compileFormatter(text string) (*formatter, error) {
-	pattern, err := chrono.CompilePattern(text)
-	if err != nil {
-		return nil, err
+// formatting returns date_format for every kind of timestamp.
+func formatting(compile func(string) (*chrono.Pattern, error)) []Overload {
+	newFormatter := func(java string) (*formatter, error) {
+		pattern, err := compile(java)
+		if err != nil {
+			return nil, err
+		}
+		return &formatter{pattern: pattern, resolution: pattern.Resolution()}, nil
 	}
-	return &formatter{pattern: pattern, resolution: pattern.Resolution()}, nil
+	return everyTimestamp(func(from param[int64]) Overload {
+		perMilli := from.Kind.PerMilli()
+		return patterned(newFormatter, from, tString, func(zone *chrono.Zone, f *formatter, count int64) (string, error) {
+			return f.format(text.ClockOf(from.Kind, zone), chrono.MomentOf(count, perMilli)), nil
+		})
+	})
 }
 
-func (f *formatter) format(zone *chrono.Zone, instant int64) (_ string, err error) {
-	offset := zone.Local(instant) - instant
-	if f.text == "" || uint64(instant-f.start) >= uint64(f.resolution) || offset != f.offset || offset%60_000 != 0 {
-		f.start, f.offset = chrono.FloorDiv(instant, f.resolution)*f.resolution, offset
-		f.text, err = formatInstant(zone, f.pattern, instant)
+func (f *formatter) format(zone *chrono.Zone, m chrono.Moment) string {
+	offset := zone.Local(m.Millis) - m.Millis
+	sameText := f.text != "" && f.resolution > 1 && uint64(m.Millis-f.start) < uint64(f.resolution) &&
+		offset == f.offset && offset%60_000 == 0
+	if !sameText {
+		var buffer [64]byte
+		f.start, f.offset = chrono.FloorDiv(m.Millis, f.resolution)*f.resolution, offset
+		f.text = string(f.pattern.AppendMoment(buffer[:0], m, zone))
 	}
-	return f.text, err
+	return f.text
 }
 
 func formatInstant(zone *chrono.Zone, p *chrono.Pattern, instant int64) (string, error) {

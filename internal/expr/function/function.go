@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/beamcql/beamcql/internal/data/chrono"
+	"github.com/beamcql/beamcql/internal/data/dialect"
 	"github.com/beamcql/beamcql/internal/data/types"
 )
 
@@ -21,6 +22,11 @@ type Function struct {
 	// Usage and Doc are for the manual. A function without them is only called by lowered operators and clauses.
 	Usage, Doc string
 	Examples   []Example // run by the tests
+
+	// Variant marks a function that one Dialect has beside the common one of the same Name. A call in that dialect takes
+	// the overload of either that suits its arguments best, and this one's if they tie.
+	Variant bool
+	Dialect dialect.Dialect
 
 	Overloads []Overload // for scalar arguments
 	// Generic returns the overload whose first nested parameter has type t, or nil.
@@ -67,8 +73,6 @@ type Overload struct {
 	Total bool
 	// Volatile results differ from call to call.
 	Volatile bool
-	// Unbounded results may be infinite, as in CEL's own arithmetic, so they must pass through finite().
-	Unbounded bool
 	// NewKernel returns a kernel for one call site, to be used by one goroutine.
 	NewKernel func(zone *chrono.Zone) Kernel
 }
@@ -111,7 +115,7 @@ func (f *Function) Spell(literals []string, arity int) *Overload {
 	}
 	spelled := make([]types.Type, f.Spellings)
 	for i := range spelled {
-		if spelled[i].UnmarshalText([]byte(literals[i])) != nil || !spelled[i].Kind.IsNested() || spelled[i].Check() != nil {
+		if spelled[i].UnmarshalText([]byte(literals[i])) != nil || spelled[i].Check() != nil {
 			return nil
 		}
 	}
@@ -131,22 +135,30 @@ type Section struct {
 
 // Sections holds every function.
 var Sections = []Section{
-	{"", slices.Concat(arithmetic, comparisons, logic, patternOperators, intervals, constructors)},
+	{"", slices.Concat(
+		arithmetic, exactArithmetic, comparisons, logic, patternOperators, onEveryTimestamp(intervals), constructors,
+		timestampConversions, sqlInternals,
+	)},
 	{"Conditions", conditions},
 	{"Numbers", slices.Concat(numbers, realFunctions)},
 	{"Strings", slices.Concat(stringFunctions, wordFunctions, patternFunctions)},
 	{"JSON", jsonFunctions},
-	{"Bytes", byteFunctions},
-	{"Arrays and maps", collections},
-	{"Dates and times", slices.Concat(dateParts, dateArithmetic, dateTexts)},
-	{"Conversions", conversions},
+	{"Bytes, hashes and formats", slices.Concat(byteFunctions, encodingFunctions)},
+	{"Arrays and maps", slices.Concat(collections, setFunctions)},
+	{"Dates and times", onEveryTimestamp(slices.Concat(dateParts, dateArithmetic, dateTexts))},
+	{"Conversions", onEveryTimestamp(conversions)},
 	{"Rows and windows", specials},
+	{"In the sql dialect", variantsIn(dialect.SQL, slices.Concat(sqlNumbers, sqlStrings, sqlPatterns, sqlJSON, sqlDates))},
 }
 
 var byName = func() map[string]*Function {
 	index := map[string]*Function{}
 	for _, section := range Sections {
 		for _, f := range section.Functions {
+			if f.Variant {
+				index[variantName(f.Dialect, f.Name)] = f
+				continue
+			}
 			index[f.Name] = f
 			for _, alias := range f.Aliases {
 				index[alias] = f
@@ -159,9 +171,23 @@ var byName = func() map[string]*Function {
 // Get returns the function or operator with exactly this name, or nil.
 func Get(name string) *Function { return byName[name] }
 
+// variantsIn marks functions as the variants of a dialect, and gives them CEL names of their own.
+func variantsIn(d dialect.Dialect, functions []*Function) []*Function {
+	for _, f := range functions {
+		f.Variant, f.Dialect = true, d
+		f.CEL = cmp.Or(f.CEL, variantName(d, f.Name))
+	}
+	return functions
+}
+
+func variantName(d dialect.Dialect, name string) string { return d.String() + "_" + name }
+
+// In returns f's variant in a dialect, or nil.
+func (f *Function) In(d dialect.Dialect) *Function { return byName[variantName(d, f.Name)] }
+
 // Lookup returns the function that a script may call by this name, or nil.
 func Lookup(name string) *Function {
-	if f := byName[strings.ToLower(name)]; f != nil && f.Usage != "" {
+	if f := byName[strings.ToLower(name)]; f != nil && f.Usage != "" && !f.Variant {
 		return f
 	}
 	return nil
@@ -171,7 +197,7 @@ func Lookup(name string) *Function {
 func Names() []string {
 	var names []string
 	for name, f := range byName {
-		if f.Usage != "" {
+		if f.Usage != "" && !f.Variant {
 			names = append(names, name)
 		}
 	}
@@ -189,7 +215,7 @@ var specials = []*Function{
 	},
 	{
 		Name: "now", Aliases: []string{"current_row_timestamp"}, Usage: "now()",
-		Doc: "The clock, as a TIMESTAMP, read anew for each row. Also `CURRENT_TIMESTAMP` and `LOCALTIMESTAMP`.", Examples: []Example{{"year(now()) >= 2025", "true"}},
+		Doc: "The clock, as a TIMESTAMP, read anew for each row. Also `CURRENT_TIMESTAMP`. `LOCALTIMESTAMP` is the same, and has no zone in `sql`.", Examples: []Example{{"year(now()) >= 2025", "true"}},
 	},
 	{
 		Name: "current_date", Usage: "current_date()", Doc: "The clock's local DATE. Also `CURRENT_DATE`.",
@@ -200,6 +226,8 @@ var specials = []*Function{
 		Examples: []Example{{"hour(CURRENT_TIME) < 24", "true"}},
 	},
 	{Name: "proctime", Usage: "proctime()", Doc: "As `now()`. A table's column that is computed so is its processing time, by which windows and lookups can go."},
+	{Name: "typeof", Usage: "typeof(x)", Doc: "The type of `x`, as Flink spells it.", Examples: []Example{{"typeof(tolong(NULL))", "BIGINT"}}},
+	{Name: "current_database", Usage: "current_database()", Doc: "The name of the database in use.", Examples: []Example{{"current_database()", "default_database"}}},
 	{Name: "rowtime", Usage: "rowtime()", Doc: "The row's time, as a TIMESTAMP."},
 	{
 		Name: "window_start", Usage: "window_start()",

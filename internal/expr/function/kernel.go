@@ -77,6 +77,7 @@ var (
 	tDate      = param[int64]{Kind: types.Date}
 	tTime      = param[int64]{Kind: types.Time}
 	tTimestamp = param[int64]{Kind: types.Timestamp}
+	tDateTime  = param[int64]{Kind: types.DateTime}
 	tBytes     = param[string]{Kind: types.Bytes}
 )
 
@@ -84,7 +85,9 @@ func (p param[T]) typ() types.Type { return types.Type(p) }
 
 // Scalars are the types that CEL tells apart. INT and FLOAT arguments take the LONG and DOUBLE overloads.
 var Scalars = []types.Type{
-	tLong.typ(), tDouble.typ(), tDecimal.typ(), tString.typ(), tBool.typ(), tDate.typ(), tTime.typ(), tTimestamp.typ(), tBytes.typ(),
+	tLong.typ(), tDouble.typ(), tDecimal.typ(), tString.typ(), tBool.typ(), tDate.typ(), tTime.typ(), tTimestamp.typ(),
+	types.TimestampMicros.Type(), types.TimestampNanos.Type(),
+	tDateTime.typ(), types.DateTimeMicros.Type(), types.DateTimeNanos.Type(), tBytes.typ(),
 }
 
 // generic returns the Generic of a function that takes every nested type.
@@ -247,8 +250,13 @@ func patterned[A, R block.Value, P any](compile func(string) (P, error), a param
 
 // literalAt checks the argument at a position with a pattern's compiler.
 func literalAt[T any](position int, compile func(string) (T, error)) map[int]func(string) error {
-	return map[int]func(string) error{position: func(text string) error {
-		_, err := compile(text)
+	return map[int]func(string) error{position: checker(compile)}
+}
+
+// checker returns the entry of Literals for a pattern's compiler.
+func checker[T any](compile func(string) (T, error)) func(string) error {
+	return func(pattern string) error {
+		_, err := compile(pattern)
 		return err
-	}}
+	}
 }

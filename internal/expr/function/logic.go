@@ -2,12 +2,10 @@ package function
 
 import (
 	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/beamcql/beamcql/internal/data/block"
 	"github.com/beamcql/beamcql/internal/data/types"
-	"github.com/beamcql/beamcql/internal/diag"
 )
 
 // Once names the function that returns its argument. Within an expression, its calls with the same argument compute that once.
@@ -179,6 +177,6 @@ func parsed(_ int, args []Result) Result {
 		if args[1].IsNull(row) {
 			return nil
 		}
-		return fmt.Errorf("%q is not a valid %s", diag.Shorten(args[1].Strings[row], 60), args[2].Strings[row])
+		return notValid(args[1].Strings[row], args[2].Strings[row])
 	})
 }

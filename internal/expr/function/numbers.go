@@ -32,7 +32,7 @@ var numbers = []*Function{
 		Examples: []Example{{"sign(-7)", "-1"}, {"sign(0.2)", "1.0"}},
 		Overloads: []Overload{
 			total(tLong, tLong, func(n int64) int64 { return truth(n > 0) - truth(n < 0) }),
-			total(tDouble, tDouble, func(f float64) float64 { return float64(truth(f > 0) - truth(f < 0)) }),
+			total(tDouble, tDouble, signOf),
 			total(tDecimal, tDecimal, func(d decimal.Decimal) decimal.Decimal { return decimal.New(int64(d.Sign()), 0) }),
 		},
 	},
@@ -96,7 +96,7 @@ var numbers = []*Function{
 			if math.IsNaN(result) || x == 0 && y < 0 {
 				return 0, ErrNull
 			}
-			return Finite(result)
+			return noOverflow(result, x, y)
 		})},
 	},
 	{
@@ -107,7 +107,7 @@ var numbers = []*Function{
 	{
 		Name: "exp", Usage: "exp(x)", Doc: "e to the power `x`.",
 		Examples:  []Example{{"exp(0)", "1.0"}},
-		Overloads: []Overload{unary(tDouble, tDouble, func(x float64) (float64, error) { return Finite(math.Exp(x)) })},
+		Overloads: []Overload{unary(tDouble, tDouble, func(x float64) (float64, error) { return noOverflow(math.Exp(x), x, 0) })},
 	},
 	{
 		Name: "ln", Usage: "ln(x)", Doc: "The natural logarithm. NULL unless `x` is above 0.",
@@ -119,6 +119,13 @@ var numbers = []*Function{
 		Examples:  []Example{{"log10(1000)", "3.0"}},
 		Overloads: []Overload{unary(tDouble, tDouble, log10)},
 	},
+}
+
+func signOf(f float64) float64 {
+	if math.IsNaN(f) {
+		return f
+	}
+	return float64(truth(f > 0) - truth(f < 0))
 }
 
 // wholeNumber returns the overloads that round to a whole number.
@@ -138,6 +145,9 @@ func roundDecimal(d decimal.Decimal, places int64) (decimal.Decimal, error) {
 }
 
 func roundFloat(f float64, bits int, places int64) (float64, error) {
+	if !isFinite(f) {
+		return f, nil
+	}
 	d, err := floatToDecimal(f, bits)
 	if err != nil || places >= int64(d.Scale()) {
 		return f, err

@@ -11,11 +11,12 @@ import (
 	"github.com/beamcql/beamcql/internal/data/chrono"
 	"github.com/beamcql/beamcql/internal/data/types"
 	"github.com/beamcql/beamcql/internal/diag"
+	"github.com/beamcql/beamcql/internal/expr/javaregexp"
 )
 
 var patternOperators = []*Function{
 	{Name: "like", Literals: literalAt(1, compileLike), Overloads: []Overload{
-		safe(withPattern(compileLike, tBool, func(matches func(string) bool, s string) (int64, error) { return truth(matches(s)), nil })),
+		safe(withPattern(compileLike, tBool, matching)),
 	}},
 	{Name: "rlike", Literals: literalAt(1, compileRegexp), Overloads: []Overload{
 		safe(withPattern(compileSearch, tBool, search.matches)),
@@ -29,7 +30,7 @@ var patternFunctions = []*Function{
 		Examples: []Example{{`regexp_extract('id=42;', 'id=(\d+)', 1)`, "42"}, {`regexp_extract('abc', '\d')`, "NULL"}},
 		Overloads: []Overload{
 			withPattern(compileSearch, tString, func(re search, s string) (string, error) { return extractGroup(re, s, 0) }),
-			withRegexpAnd(tLong, tString, extractGroup),
+			withPatternAnd(compileSearch, tLong, tString, extractGroup),
 		},
 	},
 	{
@@ -39,13 +40,8 @@ var patternFunctions = []*Function{
 	},
 	{
 		Name: "regexp_instr", Usage: "regexp_instr(s, regexp)", Literals: literalAt(1, compileRegexp), Doc: "The position of the first match, from 1; 0 if there is none.",
-		Examples: []Example{{`regexp_instr('é12', '\d')`, "2"}, {`regexp_instr('a', '\d')`, "0"}},
-		Overloads: []Overload{withPattern(compileRegexp, tInt, func(re *regexp.Regexp, s string) (int64, error) {
-			if match := re.FindStringIndex(s); match != nil {
-				return length(s[:match[0]]) + 1, nil
-			}
-			return 0, nil
-		})},
+		Examples:  []Example{{`regexp_instr('é12', '\d')`, "2"}, {`regexp_instr('a', '\d')`, "0"}},
+		Overloads: []Overload{withPattern(compileRegexp, tInt, matchPosition)},
 	},
 	{
 		Name: "regexp_count", Usage: "regexp_count(s, regexp)", Literals: literalAt(1, compileRegexp), Doc: "The number of matches.",
@@ -60,14 +56,14 @@ var patternFunctions = []*Function{
 		Examples: []Example{{`regexp_extract_all('a1b22', '(\d+)')`, "[1, 22]"}, {"regexp_extract_all('ab', '(a)|b', 1)", "[a, NULL]"}},
 		Overloads: []Overload{
 			withPattern(compileSearch, tStrings, func(re search, s string) (string, error) { return extractAll(re, s, 1) }),
-			withRegexpAnd(tLong, tStrings, extractAll),
+			withPatternAnd(compileSearch, tLong, tStrings, extractAll),
 		},
 	},
 	{
 		Name: "regexp_replace", Usage: "regexp_replace(s, regexp, replacement)", Literals: literalAt(1, compileRegexp),
 		Doc:       "`s` with every match replaced. In the replacement `$1` to `$9` are groups, `$0` is the match, and `\\$` is a dollar sign.",
 		Examples:  []Example{{`regexp_replace('a1b22', '(\d+)', '<$1>')`, "a<1>b<22>"}, {`regexp_replace('5', '^', '\$')`, "$5"}},
-		Overloads: []Overload{withRegexpAnd(tString, tString, replaceMatches)},
+		Overloads: []Overload{withPatternAnd(compileSearch, tString, tString, replaceMatches)},
 	},
 }
 
@@ -76,23 +72,35 @@ func withPattern[P any, R int64 | string](compile func(string) (P, error), r par
 	return patterned(compile, tString, r, func(_ *chrono.Zone, pattern P, s string) (R, error) { return f(pattern, s) })
 }
 
-// withRegexpAnd returns an overload of a string, a regular expression and a third argument.
-func withRegexpAnd[T int64 | string](third param[T], r param[string], f func(re search, s string, arg T) (string, error)) Overload {
+// withPatternAnd returns an overload of a string, a pattern and a third argument.
+func withPatternAnd[P any, T int64 | string](
+	compile func(string) (P, error), third param[T], r param[string], f func(pattern P, s string, arg T) (string, error),
+) Overload {
 	return perSite(func(*chrono.Zone) Overload {
-		compile := cached(compileSearch)
+		compile := cached(compile)
 		return ternary(tString, tString, third, r, func(s, pattern string, arg T) (string, error) {
-			re, err := compile(pattern)
+			compiled, err := compile(pattern)
 			if err != nil {
 				return "", err
 			}
-			return f(re, s, arg)
+			return f(compiled, s, arg)
 		})
 	})
+}
+
+func matchPosition(re *regexp.Regexp, s string) (int64, error) {
+	if match := re.FindStringIndex(s); match != nil {
+		return length(s[:match[0]]) + 1, nil
+	}
+	return 0, nil
 }
 
 func compileRegexp(pattern string) (*regexp.Regexp, error) {
 	re, err := regexp.Compile(pattern)
 	if fault := (*syntax.Error)(nil); errors.As(err, &fault) {
+		if _, _, absent := javaregexp.Translate(pattern); absent != nil {
+			return nil, absent
+		}
 		return nil, fmt.Errorf("bad regular expression: %s in `%s`", fault.Code, diag.Shorten(fault.Expr, 60))
 	}
 	return re, err
@@ -171,7 +179,7 @@ func replaceMatches(pattern search, s, replacement string) (string, error) {
 
 var errLikeSet = errors.New("the LIKE pattern has a [set] that is empty or whose range runs backwards")
 
-// compileLike returns a test for a LIKE pattern. The usual patterns need no regular expression.
+// compileLike returns a test for a LIKE pattern of the cql dialect. The usual patterns need no regular expression.
 func compileLike(pattern string) (func(string) bool, error) {
 	if text := strings.Trim(pattern, "%"); !strings.ContainsAny(text, `%_[\`) {
 		test := func(s, text string) bool { return s == text }

@@ -4,6 +4,7 @@ import (
 	"math"
 	"math/rand/v2"
 
+	"github.com/beamcql/beamcql/internal/data/chrono"
 	"github.com/beamcql/beamcql/internal/data/decimal"
 )
 
@@ -62,13 +63,50 @@ var realFunctions = []*Function{
 		Overloads: []Overload{nullary(tDouble, func() float64 { return math.Pi })},
 	},
 	{
-		Name: "rand", Usage: "rand()", Doc: "A random DOUBLE from 0 up to 1, another for each row and each run.", Examples: []Example{{"floor(rand())", "0.0"}},
-		Overloads: []Overload{random(tDouble, rand.Float64)},
+		Name: "rand", Usage: "rand([seed])",
+		Doc:      "A random DOUBLE from 0 up to 1, another for each row and each run. With a seed, each worker draws Java's sequence for it.",
+		Examples: []Example{{"floor(rand())", "0.0"}, {"rand(1)", "0.7308781907032909"}},
+		Overloads: []Overload{random(tDouble, rand.Float64), volatile(perSite(func(*chrono.Zone) Overload {
+			var r javaRandom
+			return total(tLong, tDouble, func(seed int64) float64 { return float64(r.next(seed, 26)<<27+r.next(seed, 27)) / (1 << 53) })
+		}))},
 	},
 	{
-		Name: "rand_integer", Usage: "rand_integer(n)", Doc: "A random INT from 0 up to `n`. NULL unless `n` is above 0.", Examples: []Example{{"rand_integer(1)", "0"}},
-		Overloads: []Overload{volatile(safe(unary(tInt, tInt, func(n int64) (int64, error) { return orNull(rand.Int64N(max(n, 1)), n > 0) })))},
+		Name: "rand_integer", Usage: "rand_integer([seed,] n)", Doc: "A random INT from 0 up to `n`. NULL unless `n` is above 0.", Examples: []Example{{"rand_integer(1)", "0"}},
+		Overloads: []Overload{
+			volatile(safe(unary(tInt, tInt, func(n int64) (int64, error) { return orNull(rand.Int64N(max(n, 1)), n > 0) }))),
+			volatile(perSite(func(*chrono.Zone) Overload {
+				var r javaRandom
+				return binary(tLong, tInt, tInt, func(seed, n int64) (int64, error) { return orNull(r.below(seed, max(n, 1)), n > 0) })
+			})),
+		},
 	},
+}
+
+// javaRandom is the linear congruential generator that java.util.Random specifies. Its first use seeds it.
+type javaRandom struct {
+	state  int64
+	seeded bool
+}
+
+func (r *javaRandom) next(seed int64, bits int) int64 {
+	const multiplier, mask = 0x5DEECE66D, 1<<48 - 1
+	if !r.seeded {
+		r.state, r.seeded = seed^multiplier, true
+	}
+	r.state = (r.state*multiplier + 11) & mask
+	return r.state >> (48 - bits)
+}
+
+func (r *javaRandom) below(seed, bound int64) int64 {
+	for {
+		switch n := r.next(seed, 31); {
+		case bound&(bound-1) == 0:
+			return bound * n >> 31
+		case n-n%bound+bound <= 1<<31: // else n is in the last, partial run of remainders
+			return n % bound
+		}
+	}
 }
 
 // defined returns an overload that is NULL where f has no finite value.
@@ -86,7 +124,7 @@ func ofReal(name, doc string, f func(float64) float64, example Example) *Functio
 // growing is ofReal for a function that is defined everywhere, and fails where a DOUBLE cannot hold it.
 func growing(name, doc string, f func(float64) float64, example Example) *Function {
 	function := ofReal(name, doc, f, example)
-	function.Overloads = []Overload{unary(tDouble, tDouble, func(x float64) (float64, error) { return Finite(f(x)) })}
+	function.Overloads = []Overload{unary(tDouble, tDouble, func(x float64) (float64, error) { return noOverflow(f(x), x, 0) })}
 	return function
 }
 
@@ -100,6 +138,9 @@ func truncate(d decimal.Decimal, places int64) (decimal.Decimal, error) {
 
 // truncateFloat cuts the digits that f prints, so that 4.35 stays as it is.
 func truncateFloat(f float64, bits int, places int64) (float64, error) {
+	if !isFinite(f) {
+		return f, nil
+	}
 	d, err := floatToDecimal(f, bits)
 	if err == nil {
 		d, err = truncate(d, places)

@@ -107,17 +107,9 @@ var stringFunctions = []*Function{
 	},
 	{
 		Name: "split_index", Usage: "split_index(s, separator, n)",
-		Doc:      "Part `n` of `s`, counted from 0. NULL if there is none.",
-		Examples: []Example{{"split_index('a/b/c', '/', 1)", "b"}, {"split_index('a', '/', 1)", "NULL"}},
-		Overloads: []Overload{ternary(tString, tString, tLong, tString, func(s, separator string, n int64) (string, error) {
-			for part := range strings.SplitSeq(s, separator) {
-				if n == 0 {
-					return part, nil
-				}
-				n--
-			}
-			return "", ErrNull
-		})},
+		Doc:       "Part `n` of `s`, counted from 0. NULL if there is none.",
+		Examples:  []Example{{"split_index('a/b/c', '/', 1)", "b"}, {"split_index('a', '/', 1)", "NULL"}},
+		Overloads: []Overload{ternary(tString, tString, tLong, tString, splitIndex)},
 	},
 	{
 		Name: "starts_with", Aliases: []string{"startswith"}, Usage: "starts_with(s, prefix)", Doc: "Whether `s` starts with `prefix`.",
@@ -183,6 +175,16 @@ func trimming(trim func(s, characters string) string) []Overload {
 		total(tString, tString, func(s string) string { return trim(s, blanks) }),
 		binary(tString, tString, tString, func(s, characters string) (string, error) { return trim(s, characters), nil }),
 	}
+}
+
+func splitIndex(s, separator string, n int64) (string, error) {
+	for part := range strings.SplitSeq(s, separator) {
+		if n == 0 {
+			return part, nil
+		}
+		n--
+	}
+	return "", ErrNull
 }
 
 func predicate(test func(s, part string) bool) []Overload {

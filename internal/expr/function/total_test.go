@@ -25,7 +25,7 @@ func extremes(t types.Type) *block.Vector {
 	case types.Float:
 		v = block.Of(0, -1, math.MaxFloat32)
 	case types.Double:
-		v = block.Of(0, -1, math.MaxFloat64, -math.SmallestNonzeroFloat64)
+		v = block.Of(0, -1, math.MaxFloat64, -math.SmallestNonzeroFloat64, math.Inf(-1), math.NaN())
 	case types.Decimal:
 		v = block.Of(decimal.New(0, 0), decimal.New(-1, decimal.MaxDigits), largest)
 	case types.String:
@@ -34,7 +34,11 @@ func extremes(t types.Type) *block.Vector {
 		v = block.Of[int64](chrono.MinDate, chrono.MaxDate)
 	case types.Time:
 		v = block.Of[int64](0, chrono.MillisPerDay-1)
-	case types.Timestamp:
+	case types.TimestampMicros, types.DateTimeMicros:
+		v = block.Of[int64](chrono.MinInstant*1000, chrono.MaxInstant*1000+999)
+	case types.TimestampNanos, types.DateTimeNanos:
+		v = block.Of[int64](-9e18, 9e18)
+	case types.Timestamp, types.DateTime:
 		v = block.Of[int64](chrono.MinInstant, chrono.MaxInstant)
 	case types.Bytes:
 		v = block.Of("", "\x00\xff")
@@ -77,7 +81,7 @@ func TestTotalOverloadsDoNotFail(t *testing.T) {
 					}
 					values, check := extremes(o.Params[len(args)]), f.Literals[len(args)]
 					for row := range values.Len() {
-						if check == nil || check(values.Strings[row]) == nil {
+						if check == nil || values.Class != block.Strings || check(values.Strings[row]) == nil {
 							try(append(args, Result{Vector: values.Slice(row, row+1)}))
 						}
 					}

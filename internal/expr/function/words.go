@@ -6,7 +6,6 @@ import (
 	"crypto/sha1"
 	"crypto/sha256"
 	"crypto/sha512"
-	"encoding/hex"
 	"fmt"
 	"hash"
 	"net/url"
@@ -79,8 +78,18 @@ var wordFunctions = []*Function{
 		Examples: []Example{{"translate('a-b_c', '-_', '+')", "a+bc"}}, Overloads: []Overload{ternary(tString, tString, tString, tString, translate)},
 	},
 	{
-		Name: "instr", Usage: "instr(s, part)", Doc: "`position(part IN s)`.", Examples: []Example{{"instr('héllo', 'l')", "3"}},
-		Overloads: []Overload{binary(tString, tString, tInt, func(s, part string) (int64, error) { return position(part, s, 1) })},
+		Name: "instr", Usage: "instr(s, part[, start[, n]])",
+		Doc:      "The position of occurrence `n` of `part` from `start` on, or 0. A negative `start` searches backwards from the end.",
+		Examples: []Example{{"instr('héllo', 'l')", "3"}, {"instr('héllo', 'l', 1, 2)", "4"}, {"instr('héllo', 'l', -1)", "4"}},
+		Overloads: []Overload{
+			binary(tString, tString, tInt, func(s, part string) (int64, error) { return position(part, s, 1) }),
+			ternary(tString, tString, tLong, tInt, func(s, part string, start int64) (int64, error) { return occurrence(s, part, start, 1) }),
+			vectorized(func(n int, args []Result) Result {
+				return rowwise(n, args, func(row int) (int64, error) {
+					return occurrence(args[0].Strings[row], args[1].Strings[row], args[2].Ints[row], args[3].Ints[row])
+				})
+			}, tInt.typ(), tString.typ(), tString.typ(), tLong.typ(), tLong.typ()),
+		},
 	},
 	{
 		Name: "ascii", Usage: "ascii(s)", Doc: "The code point of the first character; 0 for the empty string.", Examples: []Example{{"ascii('Ab')", "65"}},
@@ -110,16 +119,10 @@ var wordFunctions = []*Function{
 	},
 	{
 		Name: "str_to_map", Usage: "str_to_map(s[, between_pairs, within_pair])",
-		Literals: map[int]func(string) error{1: literalAt(0, compileRegexp)[0], 2: literalAt(0, compileRegexp)[0]},
-		Doc:      "A `MAP<STRING, STRING>` of the pairs in `s`. The separators are regular expressions; by default `,` and `=`.",
-		Examples: []Example{{"str_to_map('b=2,a=1,c')", "{a: 1, b: 2, c: NULL}"}, {"str_to_map('a:1;b:2', ';', ':')['b']", "2"}},
-		Overloads: []Overload{
-			perSite(func(*chrono.Zone) Overload {
-				read := pairReader()
-				return unary(tString, tStringMap, func(s string) (string, error) { return read(s, ",", "=") })
-			}),
-			perSite(func(*chrono.Zone) Overload { return ternary(tString, tString, tString, tStringMap, pairReader()) }),
-		},
+		Literals:  map[int]func(string) error{1: checker(compileRegexp), 2: checker(compileRegexp)},
+		Doc:       "A `MAP<STRING, STRING>` of the pairs in `s`. The separators are regular expressions; by default `,` and `=`.",
+		Examples:  []Example{{"str_to_map('b=2,a=1,c')", "{a: 1, b: 2, c: NULL}"}, {"str_to_map('a:1;b:2', ';', ':')['b']", "2"}},
+		Overloads: pairOverloads(false, compileRegexp),
 	},
 	{
 		Name: "parse_url", Usage: "parse_url(url, part[, key])",
@@ -176,9 +179,22 @@ func random[R block.Value](r param[R], draw func() R) Overload {
 	}, r.typ())))
 }
 
+// pairOverloads returns those of str_to_map. If it trims, empty pairs at the end of the text do not count.
+func pairOverloads(trims bool, compile func(string) (*regexp.Regexp, error)) []Overload {
+	return []Overload{
+		perSite(func(*chrono.Zone) Overload {
+			read := pairReader(trims, compile)
+			return unary(tString, tStringMap, func(s string) (string, error) { return read(s, ",", "=") })
+		}),
+		perSite(func(*chrono.Zone) Overload {
+			return ternary(tString, tString, tString, tStringMap, pairReader(trims, compile))
+		}),
+	}
+}
+
 // pairReader returns str_to_map, for one call site.
-func pairReader() func(s, between, within string) (string, error) {
-	compileBetween, compileWithin := cached(compileRegexp), cached(compileRegexp)
+func pairReader(trims bool, compile func(string) (*regexp.Regexp, error)) func(s, between, within string) (string, error) {
+	compileBetween, compileWithin := cached(compile), cached(compile)
 	var b block.Builder
 	return func(s, between, within string) (string, error) {
 		outer, errOuter := compileBetween(between)
@@ -186,8 +202,12 @@ func pairReader() func(s, between, within string) (string, error) {
 		if err := cmp.Or(errOuter, errInner); err != nil {
 			return "", err
 		}
+		pairs := outer.Split(s, -1)
+		for trims && len(pairs) > 0 && pairs[len(pairs)-1] == "" {
+			pairs = pairs[:len(pairs)-1]
+		}
 		b.Begin()
-		for _, pair := range outer.Split(s, -1) {
+		for _, pair := range pairs {
 			parts := append(inner.Split(pair, 2), "") // an empty pair may have no parts
 			b.Text(parts[0])
 			if len(parts) > 2 {
@@ -210,6 +230,29 @@ func overlay(s, part string, start, count int64) (string, error) {
 	}
 	from := byteOffset(s, start-1)
 	return s[:from] + part + s[from+byteOffset(s[from:], count):], nil
+}
+
+func occurrence(s, part string, start, n int64) (int64, error) {
+	if n < 1 {
+		return 0, fmt.Errorf("instr() counts occurrences from 1, not %d", n)
+	}
+	var positions []int64 // of every occurrence, also those that overlap
+	at := int64(1)
+	for offset := range s {
+		if strings.HasPrefix(s[offset:], part) {
+			positions = append(positions, at)
+		}
+		at++
+	}
+	lastStart := at + start - length(part) + 1
+	positions = slices.DeleteFunc(positions, func(p int64) bool { return p < start || start < 0 && p > lastStart })
+	if start < 0 {
+		slices.Reverse(positions)
+	}
+	if start == 0 || n > int64(len(positions)) {
+		return 0, nil
+	}
+	return positions[n-1], nil
 }
 
 func initcap(s string) string {
@@ -252,11 +295,7 @@ func allOf(name, what string, is func(rune) bool, example Example) *Function {
 func digest(name, title string, start func() hash.Hash, ofABC string) *Function {
 	return &Function{
 		Name: name, Usage: name + "(s)", Doc: "As `sha256`, by " + title + ".", Examples: []Example{{"left(" + name + "('abc'), 8)", ofABC}},
-		Overloads: ofBytes(func(s string) string {
-			h := start()
-			h.Write([]byte(s))
-			return hex.EncodeToString(h.Sum(nil))
-		}),
+		Overloads: ofBytes(func(s string) string { return hexDigest(start, s) }),
 	}
 }
 

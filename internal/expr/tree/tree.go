@@ -44,6 +44,9 @@ type Expr struct {
 
 	// Digits is the text of a literal such as 1.5, which is a DOUBLE but becomes an exact DECIMAL beside one.
 	Digits string
+	// CountsAsInt marks a LONG that is an INT in Flink, which would wrap around. It decides the precision of a DECIMAL
+	// that is computed from it.
+	CountsAsInt bool
 	// Given holds the parts of an ARRAY, MAP or ROW constructor before they were converted, so that it can still take
 	// the type that its context needs. It is nil for any other node, and not nil for a constructor without parts.
 	Given []*Expr
@@ -136,6 +139,13 @@ func (e *Expr) As(t types.Type) *Expr {
 	relabelled := *e
 	relabelled.Type = t
 	return &relabelled
+}
+
+// CountingAsInt returns a LONG with CountsAsInt set.
+func (e *Expr) CountingAsInt() *Expr {
+	marked := *e
+	marked.CountsAsInt = true
+	return &marked
 }
 
 // WithGiven returns a constructor that remembers its parts in Given.

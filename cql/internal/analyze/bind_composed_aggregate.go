@@ -1,0 +1,126 @@
+package analyze
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/beamcql/beamcql/cql/internal/lower"
+	"github.com/beamcql/beamcql/cql/internal/syntax"
+	"github.com/beamcql/beamcql/internal/data/types"
+	"github.com/beamcql/beamcql/internal/diag"
+	"github.com/beamcql/beamcql/internal/expr/agg"
+	"github.com/beamcql/beamcql/internal/expr/tree"
+)
+
+// composedAggregate binds the aggregates that are made of others, and reports whether the call is one.
+func (b *binder) composedAggregate(s *syntax.Call) (_ *tree.Expr, is bool) {
+	name := strings.ToLower(s.Name.Text)
+	if i := slices.IndexFunc(agg.Composed, func(f *agg.Function) bool { return f.Name == name }); i >= 0 {
+		return b.collecting(s, agg.Composed[i]), true
+	}
+	switch {
+	case name == "array_agg" && len(s.Args) == 1 && keepsNulls(s, b.rules.IsSQL()):
+		// Aggregates skip NULL, so each value goes into an array of its own.
+		wrapped := &syntax.Constructor{Node: s.Node, Word: "ARRAY", Parts: []syntax.Item{{Expr: s.Args[0]}}}
+		return applyUnlessNil("flattened", b.aggregateAs(s, name, wrapped)), true
+	case name == "count" && s.Distinct && len(s.Args) > 1 && !isStar(s.Args[0]) && b.rules.IsSQL():
+		return b.countDistinctRows(s), true
+	case name == "percentile" && len(s.Args) == 2:
+		fractions, isConstructor := s.Args[1].(*syntax.Constructor)
+		if isConstructor && fractions.Word == "ARRAY" {
+			each := &syntax.Constructor{Node: s.Node, Word: "ARRAY"}
+			for _, fraction := range fractions.Parts {
+				each.Parts = append(each.Parts, syntax.Item{Expr: withArguments(s, name, s.Args[0], fraction.Expr)})
+			}
+			return b.bind(each), true
+		}
+	}
+	return nil, false
+}
+
+func isStar(s syntax.Expr) bool {
+	_, is := s.(*syntax.Star)
+	return is
+}
+
+func applyUnlessNil(name string, e *tree.Expr) *tree.Expr {
+	if e == nil {
+		return nil
+	}
+	return lower.Must(name, e)
+}
+
+// withArguments returns another aggregate's call, with the DISTINCT, FILTER and OVER of s.
+func withArguments(s *syntax.Call, name string, args ...syntax.Expr) *syntax.Call {
+	changed := *s
+	changed.Name.Text, changed.Args, changed.Clauses = name, args, nil
+	return &changed
+}
+
+func (b *binder) aggregateAs(s *syntax.Call, name string, args ...syntax.Expr) *tree.Expr {
+	return b.aggregate(withArguments(s, name, args...), agg.Lookup(name))
+}
+
+// collecting binds one of agg.Composed.
+func (b *binder) collecting(s *syntax.Call, f *agg.Function) *tree.Expr {
+	isObject := f.Name == "json_objectagg"
+	if isObject && len(s.Args) != 2 || !isObject && len(s.Args) != 1 {
+		b.wrongArity(s, f.Usage)
+		return nil
+	}
+	if f.Name == "collect" {
+		values := b.aggregateAs(s, "array_agg", s.Args[0])
+		if values == nil || !b.checkType(types.MapOf(values.Type.Elem(), types.Int.Type()), s.At) {
+			return nil
+		}
+		return lower.Must("counted", values)
+	}
+	literal := func(text string) syntax.Expr {
+		return &syntax.Literal{Node: s.Node, Kind: syntax.StringLit, Text: text}
+	}
+	member := callOf(s.Node, "json_string", s.Args[len(s.Args)-1])
+	if keepsNulls(s, isObject) {
+		member = callOf(s.Node, "coalesce", member, literal("null"))
+	}
+	if isObject {
+		key := &syntax.Cast{Node: s.Node, X: s.Args[0], Type: typeName(types.String.Type(), s.Node)}
+		member = callOf(s.Node, "concat", callOf(s.Node, "json_string", key), literal(":"), member)
+	}
+	members := b.aggregateAs(s, "listagg", member)
+	if members == nil {
+		return nil
+	}
+	members = lower.Must("coalesce", members, lower.String(""))
+	if isObject {
+		return lower.Must("json_sorted", enclosed("{", members, "}"))
+	}
+	return enclosed("[", members, "]")
+}
+
+// countDistinctRows binds COUNT(DISTINCT a, b), which leaves out the rows with a NULL.
+func (b *binder) countDistinctRows(s *syntax.Call) *tree.Expr {
+	row := &syntax.Constructor{Node: s.Node, Word: "ROW", Bare: true}
+	var complete syntax.Expr = &syntax.Literal{Node: s.Node, Kind: syntax.BoolLit, Text: "true"}
+	for _, arg := range s.Args {
+		row.Parts = append(row.Parts, syntax.Item{Expr: arg})
+		complete = &syntax.Binary{Node: s.Node, Op: "AND", OpAt: s.At, X: complete, Y: &syntax.IsNull{Node: s.Node, X: arg, Not: true}}
+	}
+	return b.aggregateAs(s, "count", row, complete)
+}
+
+// wholeRow returns the columns of the source as one value that is equal for equal rows.
+func (b *binder) wholeRow(at diag.Span) *tree.Expr {
+	var parts []*tree.Expr
+	for _, column := range b.source.columns {
+		part := lower.Column(column)
+		if column.Type == types.Decimal.Type() { // inside a ROW, 1.0 and 1.00 would differ
+			part = lower.Must("decimal_key", part)
+		}
+		parts = append(parts, part)
+	}
+	row, _ := b.rules.Construct(types.Row, b.source.columns.Names(), parts)
+	if !b.checkType(row.Type, at) {
+		return nil
+	}
+	return row
+}
