@@ -1,28 +1,12 @@
 package local_test
 
 import (
-	"log/slog"
-	"os"
 	"sync"
 	"testing"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 	"github.com/apache/beam/sdks/v2/go/test/integration/primitives"
-
-	_ "github.com/beamcql/beamcql/runners/local"
 )
-
-func TestMain(m *testing.M) {
-	beam.Init()
-	slog.SetDefault(slog.New(slog.DiscardHandler))
-	os.Exit(m.Run())
-}
-
-func build(add func(beam.Scope)) *beam.Pipeline {
-	p, root := beam.NewPipelineWithRoot()
-	add(root)
-	return p
-}
 
 func runByName(t *testing.T, p *beam.Pipeline) {
 	t.Helper()

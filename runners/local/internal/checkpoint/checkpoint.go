@@ -9,15 +9,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"hash/crc32"
-	"io/fs"
-	"os"
-	"path/filepath"
-	"runtime/debug"
 	"time"
 
 	"go.etcd.io/bbolt"
-	bolterrors "go.etcd.io/bbolt/errors"
 
 	"github.com/beamcql/beamcql/runners/local/internal/spill"
 )
@@ -38,8 +32,6 @@ const fileName = "checkpoint.db"
 var (
 	manifestBucket, manifestKey = []byte("manifest"), []byte("latest")
 	recordBucket                = []byte("records")
-
-	castagnoli = crc32.MakeTable(crc32.Castagnoli)
 )
 
 // A Manifest describes a checkpoint. Its JSON keys are stored, and so never change.
@@ -79,139 +71,6 @@ type Store struct {
 	latest Manifest // its Number is 0 if there is no checkpoint
 }
 
-// Open opens a folder, which it makes if there is none. With fresh, it discards the folder's checkpoint.
-func Open(dir string, fresh bool) (*Store, error) {
-	s := &Store{dir: dir}
-	err := s.open()
-	if fresh && (err == nil || errors.Is(err, ErrDamaged) || errors.Is(err, ErrNewer)) {
-		err = s.startOver()
-	}
-	if err != nil {
-		return nil, errors.Join(s.Refuse(err), s.Close())
-	}
-	return s, nil
-}
-
-// Refuse returns an error that names the folder, and says what to do about a cause.
-func (s *Store) Refuse(cause error) error {
-	hint := ""
-	switch {
-	case errors.Is(cause, ErrLocked):
-		hint = "\n  hint: stop that job, or give this one another folder"
-	case errors.Is(cause, ErrNewer):
-		hint = "\n  hint: run the job with that release, or start over and lose the state"
-	case errors.Is(cause, ErrDamaged):
-		hint = "\n  hint: restore the folder from a backup, or start over and lose the state"
-	case errors.Is(cause, ErrForeign):
-		hint = "\n  hint: give this job another folder, or start over and lose the state"
-	}
-	return fmt.Errorf("cannot use the state folder %s: %w%s", s.dir, cause, hint)
-}
-
-func (s *Store) path() string { return filepath.Join(s.dir, fileName) }
-
-func (s *Store) open() error {
-	info, err := os.Stat(s.path())
-	switch {
-	case errors.Is(err, fs.ErrNotExist):
-		err = s.create()
-	case err == nil && info.Size() == 0: // bbolt would take it for a new file
-		err = fmt.Errorf("%w: %s is empty", ErrDamaged, fileName)
-	}
-	if err != nil {
-		return err
-	}
-	err = guarded(func() (err error) {
-		s.db, err = bbolt.Open(s.path(), 0o600, &bbolt.Options{Timeout: time.Millisecond, FreelistType: bbolt.FreelistMapType})
-		return err
-	})
-	var systemErr *fs.PathError
-	switch {
-	case errors.Is(err, bolterrors.ErrTimeout):
-		return ErrLocked
-	case errors.As(err, &systemErr) || errors.Is(err, ErrDamaged):
-		return err
-	case err != nil:
-		return fmt.Errorf("%w: %w", ErrDamaged, err)
-	}
-	return s.view(s.readManifest)
-}
-
-// create makes an empty database under another name first, so that a crash or a full disk never leaves half of one.
-func (s *Store) create() error {
-	err := os.MkdirAll(s.dir, 0o700)
-	if err != nil {
-		return err
-	}
-	draft, err := os.CreateTemp(s.dir, fileName+".new-")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(draft.Name())
-	err = draft.Close()
-	if err != nil {
-		return err
-	}
-	db, err := bbolt.Open(draft.Name(), 0o600, nil)
-	if err != nil {
-		return err
-	}
-	err = db.Close()
-	if err != nil {
-		return err
-	}
-	// Unlike a rename, a link cannot replace the file of a job that has started meanwhile.
-	err = os.Link(draft.Name(), s.path())
-	switch {
-	case errors.Is(err, fs.ErrExist):
-		return nil
-	case err != nil: // the file system has no links
-		err = os.Rename(draft.Name(), s.path())
-	}
-	syncFolder(s.dir)
-	syncFolder(filepath.Dir(s.dir))
-	return err
-}
-
-// syncFolder makes the names in a folder durable, on the systems that need and allow that.
-func syncFolder(dir string) {
-	folder, err := os.Open(dir)
-	if err == nil {
-		_, _ = folder.Sync(), folder.Close()
-	}
-}
-
-// startOver replaces the database with an empty one.
-func (s *Store) startOver() error {
-	// Removing the file while it is still locked keeps another job from starting on it. Windows does not allow that.
-	removeErr := os.Remove(s.path())
-	err := s.Close()
-	if err == nil && removeErr != nil {
-		err = os.Remove(s.path())
-	}
-	if err != nil {
-		return err
-	}
-	s.db, s.latest = nil, Manifest{}
-	return s.open()
-}
-
-// guarded calls into bbolt, which meets a damaged page with a panic or a fault in the memory that maps the file.
-func guarded(call func() error) (err error) {
-	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
-	defer func() {
-		cause := recover()
-		if cause != nil {
-			err = fmt.Errorf("%w: %v", ErrDamaged, cause)
-		}
-	}()
-	return call()
-}
-
-func (s *Store) view(read func(*bbolt.Tx) error) error {
-	return guarded(func() error { return s.db.View(read) })
-}
-
 func (s *Store) readManifest(tx *bbolt.Tx) error {
 	bucket := tx.Bucket(manifestBucket)
 	if bucket == nil {
@@ -234,24 +93,6 @@ func (s *Store) readManifest(tx *bbolt.Tx) error {
 	return json.Unmarshal(encoded, &s.latest)
 }
 
-// seal returns the value to store under a key: the parts, and a checksum of those and the key.
-func seal(key, head, body []byte) []byte {
-	value := append(append(make([]byte, 0, len(head)+len(body)+crc32.Size), head...), body...)
-	return binary.BigEndian.AppendUint32(value, checksum(key, value))
-}
-
-func unseal(key, value []byte) (data []byte, intact bool) {
-	if len(value) < crc32.Size {
-		return nil, false
-	}
-	data = value[:len(value)-crc32.Size]
-	return data, binary.BigEndian.Uint32(value[len(data):]) == checksum(key, data)
-}
-
-func checksum(key, data []byte) uint32 {
-	return crc32.Update(crc32.Checksum(key, castagnoli), castagnoli, data)
-}
-
 // Latest returns the manifest of the folder's checkpoint, if it has one.
 func (s *Store) Latest() (m Manifest, ok bool) { return s.latest, s.latest.Number > 0 }
 
@@ -272,10 +113,13 @@ func (s *Store) Read(restore func(id uint64, record []byte) error) error {
 			return restore(id, record)
 		})
 	})
-	if err == nil && (count != s.latest.Records || sum != s.latest.IDSum) {
-		err = fmt.Errorf("%w: records are missing", ErrDamaged)
+	switch {
+	case err != nil:
+		return err
+	case count != s.latest.Records || sum != s.latest.IDSum:
+		return fmt.Errorf("%w: records are missing", ErrDamaged)
 	}
-	return err
+	return s.view(checkPages)
 }
 
 // Write makes the next checkpoint durable, or else leaves the last as it is. added is in the order of the ids.

@@ -84,17 +84,21 @@ func (b *bundle) run(instance *harness.Instance) (err error) {
 			return err
 		}
 	}
+	kept := false
+	defer func() { // deferred, in case a DoFn calls runtime.Goexit
+		if err != nil {
+			b.job.fail(err) // at once, since a Teardown may take long
+		}
+		if !kept {
+			err = errors.Join(err, instance.Close(b.job.ctx))
+		}
+	}()
 	err = b.execute(instance)
 	if err == nil {
 		err = b.finish()
 	}
-	if err == nil && b.commit(instance) {
-		return nil
-	}
-	if err != nil {
-		b.job.fail(err) // now, since a Teardown may take long
-	}
-	return errors.Join(err, instance.Close(b.job.ctx))
+	kept = err == nil && b.commit(instance)
+	return err
 }
 
 func (b *bundle) execute(instance *harness.Instance) error {
