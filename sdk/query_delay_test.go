@@ -78,7 +78,7 @@ func TestALiveInputHasADelay(t *testing.T) {
 		{name: "Go source", query: stream + "Published PROPERTIES (event.delay = '10s');" + sums, want: "19999 10; 9999 10"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			got, summary, err := results(t, "prism", func(s beam.Scope) (beam.PCollection, error) {
+			got, summary, err := results(t, "local", func(s beam.Scope) (beam.PCollection, error) {
 				if c.lag == nil {
 					return sdk.Query[int64](s, c.query)
 				}

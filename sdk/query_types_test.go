@@ -41,7 +41,7 @@ func accounts(s beam.Scope) sdk.Option {
 }
 
 func TestSelectStarIntoTheSameType(t *testing.T) {
-	got, _, err := results(t, "prism", func(s beam.Scope) (beam.PCollection, error) {
+	got, _, err := results(t, "local", func(s beam.Scope) (beam.PCollection, error) {
 		return sdk.Query[account](s, "SELECT * FROM accounts WHERE name IS NULL OR visits > 3", accounts(s))
 	})
 	if want := "0 {{ false} {0 false} s2}; 0 {{ann true} {4 true} s1}"; err != nil || got != want {
@@ -54,7 +54,7 @@ func TestSelectStarIntoAnotherTypeLeavesOutASkippedField(t *testing.T) {
 		Name   *string
 		Visits int64
 	}
-	got, _, err := results(t, "prism", func(s beam.Scope) (beam.PCollection, error) {
+	got, _, err := results(t, "local", func(s beam.Scope) (beam.PCollection, error) {
 		rows, err := sdk.Query[public](s, "SELECT * FROM accounts WHERE visits > 3", accounts(s))
 		if err != nil {
 			return rows, err
@@ -67,7 +67,7 @@ func TestSelectStarIntoAnotherTypeLeavesOutASkippedField(t *testing.T) {
 }
 
 func TestRatsCompareAsNumbers(t *testing.T) {
-	got, _, err := results(t, "prism", func(s beam.Scope) (beam.PCollection, error) {
+	got, _, err := results(t, "local", func(s beam.Scope) (beam.PCollection, error) {
 		prices := beam.Reshuffle(s, beam.ParDo(s, parsePrice, beam.Create(s, "9.50", "100.25")))
 		most, err := sdk.Query[price](s, "SELECT max(amount) AS amount FROM p[RANGE UNBOUNDED BATCH]", sdk.Bounded("p", prices))
 		if err != nil {
@@ -87,7 +87,7 @@ func TestTheSerDeOfABoundStream(t *testing.T) {
 		INSERT INTO o SELECT shop, 7 FROM i;`
 	const record = `{"shop": "north", "cents": 3}`
 	for columns, element := range map[string]any{"shop STRING, cents INT": []byte(record), "shop STRING": record} {
-		got, _, err := results(t, "prism", func(s beam.Scope) (o beam.PCollection, err error) {
+		got, _, err := results(t, "local", func(s beam.Scope) (o beam.PCollection, err error) {
 			err = sdk.Apply(s, "q", fmt.Sprintf(script, columns), sdk.Bounded("i", beam.Create(s, element)), sdk.Output[string]("o", &o))
 			return o, err
 		})

@@ -8,6 +8,7 @@ import (
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/graph/window"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/graph/window/trigger"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/transforms/stats"
 
@@ -38,7 +39,7 @@ func showWindow(w beam.Window, value int64) string {
 // windowedResults is results without the timestamps, for numbers that are shown with their windows.
 func windowedResults(t *testing.T, build func(s beam.Scope) (beam.PCollection, error)) (string, sdk.Summary, error) {
 	t.Helper()
-	got, summary, err := results(t, "prism", func(s beam.Scope) (beam.PCollection, error) {
+	got, summary, err := results(t, "local", func(s beam.Scope) (beam.PCollection, error) {
 		numbers, err := build(s)
 		if err != nil {
 			return numbers, err
@@ -72,6 +73,13 @@ func TestAQueryWithoutAWindowKeepsBeamsWindows(t *testing.T) {
 		{minutes, "SELECT n.value + m.value FROM n, m", "120:133 60:11 60:21 60:21"},
 		{minutes, "SELECT count(*) FROM n LEFT JOIN m ON n.value = m.value + 9", "120:1 60:3"},
 		{minutes, "SELECT sum(value * f) FROM n JOIN (VALUES (20, 2), (63, 3)) AS v(k, f) ON value = k", "120:189 60:80"},
+		{minutes, "SELECT sum(x) FROM n, UNNEST(ARRAY[value, 1]) AS u(x)", "120:64 60:53"},
+		{minutes, "SELECT x FROM n(value > 20), UNNEST(ARRAY[value, 1]) AS u(x)", "120:1 120:63"},
+		{minutes, "SELECT coalesce(previous(1, value), -1) FROM n", "120:-1 60:-1 60:10 60:20"},
+		{minutes, "INSERT INTO big SELECT value FROM n WHERE value > 10; SELECT count(*) FROM big", "120:1 60:2"},
+		{minutes, "SELECT sum(value) FROM (SELECT value FROM n UNION ALL SELECT value FROM m)", "120:133 60:51"},
+		{minutes, "SELECT count(*) FROM n GROUP BY value HAVING count(*) > 1", "60:2"},
+		{minutes, "SELECT count(*) FROM n, m, n AS again", "120:1 60:9"},
 		{minutes, "SELECT sum(value) FROM n[RANGE 1 HOUR BATCH]", "global:113"},
 		{minutes, table + "SELECT sum(value) FROM n", "120:63 60:50"},
 		{minutes, table + "SELECT value FROM n ORDER BY value LIMIT 1", "120:63 60:10"},
@@ -79,6 +87,7 @@ func TestAQueryWithoutAWindowKeepsBeamsWindows(t *testing.T) {
 		{window.NewFixedWindows(24 * time.Hour), "SET timezone = 'Asia/Tokyo'; SELECT tolong(window_start()) FROM n GROUP BY 1", "86400:0"},
 		{hops, "SELECT value FROM n WHERE value <> 20", "120:10 120:63 180:63 60:10"},
 		{hops, "SELECT sum(value) FROM n", "120:113 180:63 60:50"},
+		{hops, "SELECT max(c) FROM (SELECT count(*) AS c FROM n GROUP BY value)", "120:2 180:1 60:2"},
 		{hops, "SELECT count(*) FROM n, m", "120:8 180:1 60:3"},
 		{window.NewSessions(15 * time.Second), "SELECT sum(value) FROM n", "49:50 92:63"},
 	} {
@@ -106,6 +115,41 @@ func TestAFilterBetweenBeamsWindowsAndItsSum(t *testing.T) {
 		return stats.Sum(s, kept), nil
 	})
 	if want := "120:3 60:30"; err != nil || got != want {
+		t.Errorf("got %s, %v; want %s", got, err, want)
+	}
+}
+
+func TestInputsInDifferentWindowsCannotMeet(t *testing.T) {
+	_, s := beam.NewPipelineWithRoot()
+	bind := func(name string, windows *window.Fn) sdk.Option {
+		return sdk.Bounded(name, beam.WindowInto(s, windows, beam.Create(s, int64(1))))
+	}
+	inputs := []sdk.Option{
+		bind("minutes", window.NewFixedWindows(time.Minute)), bind("hours", window.NewFixedWindows(time.Hour)),
+		bind("visits", window.NewSessions(time.Minute)),
+	}
+	for query, want := range map[string]string{
+		"SELECT count(*) FROM minutes, hours":                                          "different Beam windows",
+		"SELECT count(*) FROM (SELECT * FROM minutes UNION ALL SELECT * FROM hours) u": "different Beam windows",
+		"SELECT count(*) FROM visits a, visits b":                                      "rows cannot be joined",
+	} {
+		if _, err := sdk.Query[int64](s, query, inputs...); !strings.Contains(fmt.Sprint(err), want) {
+			t.Errorf("%s: got %v, want an error with %q", query, err, want)
+		}
+	}
+}
+
+func TestAFilterKeepsItsInputsTrigger(t *testing.T) {
+	got, _, err := windowedResults(t, func(s beam.Scope) (beam.PCollection, error) {
+		inPairs := beam.Trigger(trigger.Repeat(trigger.AfterCount(2)))
+		numbers := beam.WindowInto(s, window.NewGlobalWindows(), liveNumbers(t, s, 1, 2, 3, -4, 5, 6), inPairs, beam.PanesDiscard())
+		kept, err := sdk.Query[int64](s, "SELECT value FROM n WHERE value <> 3", sdk.Live("n", numbers))
+		if err != nil {
+			return kept, err
+		}
+		return stats.Sum(s, kept), nil
+	})
+	if want := "global:11 global:3"; err != nil || got != want {
 		t.Errorf("got %s, %v; want %s", got, err, want)
 	}
 }

@@ -244,3 +244,25 @@ func TestLiveQueryIsPausedAndResumed(t *testing.T) {
 		t.Error(err)
 	}
 }
+
+func TestALiveQueryEndsAtItsLimit(t *testing.T) {
+	s := newSession(t, "")
+	s.must("CREATE TABLE ticks (n BIGINT, ts AS PROCTIME()) WITH ('connector' = 'datagen', 'rows-per-second' = '100')")
+	for query, want := range map[string]int{
+		"SELECT n FROM ticks LIMIT 3":                                                    3,
+		"SELECT n FROM (SELECT n FROM ticks LIMIT 2) WHERE n IS NULL":                    0,
+		"SELECT DISTINCT n % 2 = 0 FROM ticks LIMIT 2":                                   2,
+		"SELECT count(*) FROM ticks GROUP BY TUMBLE(ts, INTERVAL '0.1' SECOND) LIMIT 2":  2,
+		"(SELECT n FROM ticks LIMIT 1) UNION ALL (SELECT n FROM ticks AS again LIMIT 2)": 3,
+	} {
+		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+		rows, got := s.query(ctx, query), 0
+		for rows.Next() {
+			got++
+		}
+		if got != want || rows.Err() != nil {
+			t.Errorf("%s: got %d rows, %v; want %d and the end", query, got, rows.Err(), want)
+		}
+		cancel()
+	}
+}
