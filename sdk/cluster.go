@@ -5,7 +5,6 @@ import (
 	"os"
 	"slices"
 
-	"github.com/beamcql/beamcql/internal/connector/files"
 	"github.com/beamcql/beamcql/internal/plan"
 	"github.com/beamcql/beamcql/internal/run/job"
 	"github.com/beamcql/beamcql/internal/run/launch"
@@ -36,11 +35,10 @@ func (o RunOptions) cluster() job.Cluster {
 func endless(p *plan.Plan, o launch.Options) bool {
 	return slices.ContainsFunc(p.Operators, func(op *plan.Operator) bool {
 		input, ok := op.Body.(*plan.Input)
-		if !ok || !input.Source.Live() || input.Source.Random.Total > 0 || input.Source.Path == files.Standard {
+		if !ok || !input.Source.Live() || input.Source.Traits().Ends {
 			return false
 		}
-		mayEnd := input.Source.Elements() || input.Source.TCP.Server != ""
-		return !mayEnd || o.Remote()
+		return !input.Source.Traits().MayEnd || o.Remote()
 	})
 }
 

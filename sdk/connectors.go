@@ -8,6 +8,7 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 
 	"github.com/beamcql/beamcql/internal/connector"
+	"github.com/beamcql/beamcql/internal/extension"
 	"github.com/beamcql/beamcql/internal/format"
 	"github.com/beamcql/beamcql/translate"
 )
@@ -97,8 +98,8 @@ func (f Format[Row]) codec() (codec format.Codec) {
 // records are the element types that hold an encoded record, which a stream's SERDE decodes or encodes.
 var records = []reflect.Type{reflect.TypeFor[[]byte](), reflect.TypeFor[string]()}
 
-func newUser[Row, Config any](nilFunction bool, opaque ...reflect.Type) (*connector.User, error) {
-	user, err := connector.NewUser(reflect.TypeFor[Row](), reflect.TypeFor[Config](), opaque...)
+func newUser[Row, Config any](nilFunction bool, opaque ...reflect.Type) (*extension.User, error) {
+	user, err := extension.NewUser(reflect.TypeFor[Row](), reflect.TypeFor[Config](), opaque...)
 	if nilFunction {
 		err = cmp.Or(err, errors.New("its function is nil"))
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/graph"
 
+	"github.com/beamcql/beamcql/internal/connector/live"
 	"github.com/beamcql/beamcql/internal/run/job"
 	"github.com/beamcql/beamcql/translate"
 )
@@ -65,7 +66,7 @@ func (info *pipelineInfo) locals() (locals []*job.Local) {
 	return locals
 }
 
-func (info *pipelineInfo) readings() (readings []job.Reading) {
+func (info *pipelineInfo) readings() (readings []live.Reading) {
 	for _, local := range info.locals() {
 		readings = append(readings, local.Readers.Readings()...)
 	}

@@ -10,7 +10,7 @@ import (
 
 	"github.com/beamcql/beamcql/internal/connector"
 	"github.com/beamcql/beamcql/internal/connector/files"
-	"github.com/beamcql/beamcql/internal/connector/rdb"
+	"github.com/beamcql/beamcql/internal/connector/sink"
 	"github.com/beamcql/beamcql/internal/format"
 	"github.com/beamcql/beamcql/internal/operator/kernel"
 	"github.com/beamcql/beamcql/internal/operator/lookup"
@@ -59,23 +59,18 @@ func checkFiles(p *plan.Plan, config job.Config) (bytes int64, faults error) {
 		faults = errors.Join(faults, at(op, err))
 		return bytes
 	}
-	useDatabase := func(op *plan.Operator, database connector.Database) {
-		if file := rdb.File(database, config.Dir); file != "" {
-			users[files.RealPath(file)] = "it is the database of " + owner(op)
-		}
-	}
 	for _, op := range p.Operators {
+		if c := op.Connector(); c != nil && c.DatabaseFile(config.Dir) != "" {
+			users[files.RealPath(c.DatabaseFile(config.Dir))] = "it is the database of " + owner(op)
+		}
 		switch body := op.Body.(type) {
 		case *plan.Input:
-			if body.Source.Name == connector.FileInput {
-				bytes += read(op, body.Source.Path, body.Format, body.Source.Follow)
+			if path := body.Source.Path(); path != "" {
+				bytes += read(op, path, body.Format, body.Source.Live())
 			}
-		case *plan.Output:
-			useDatabase(op, body.Sink.Database)
 		case *plan.Lookup:
-			useDatabase(op, body.Source.Database)
 			if body.Format != nil {
-				read(op, body.Source.Path, *body.Format, false)
+				read(op, body.Source.Path(), *body.Format, false)
 			}
 		}
 	}
@@ -88,7 +83,7 @@ func checkFiles(p *plan.Plan, config job.Config) (bytes int64, faults error) {
 			}
 			faults = errors.Join(faults, at(op, check()))
 			if user := cmp.Or(users[to.Path], follower(p, config.Dir, to.Path)); user != "" && !to.Stream {
-				faults = errors.Join(faults, at(op, fmt.Errorf("cannot write %s: %s", output.Sink.Path, user)))
+				faults = errors.Join(faults, at(op, fmt.Errorf("cannot write %s: %s", output.Sink.Path(), user)))
 			}
 			users[to.Path] = owner(op) + " writes it too"
 		}
@@ -99,8 +94,8 @@ func checkFiles(p *plan.Plan, config job.Config) (bytes int64, faults error) {
 // follower says which input would read the files that a live job writes into a folder, if any would.
 func follower(p *plan.Plan, dir, folder string) string {
 	for _, op := range p.Operators {
-		if input, ok := op.Body.(*plan.Input); ok && input.Source.Follow {
-			path := input.Source.Path
+		if input, ok := op.Body.(*plan.Input); ok && input.Source.Live() && input.Source.Path() != "" {
+			path := input.Source.Path()
 			if files.Covers(dir, path, filepath.Join(folder, "part-"+strings.TrimLeft(filepath.Base(path), "*"))) {
 				return owner(op) + " follows it"
 			}
@@ -121,28 +116,27 @@ func checkAssumed(in format.Config, file files.File) error {
 // It stops at the first fault, since each could take seconds.
 func checkDatabases(ctx context.Context, p *plan.Plan, config job.Config) error {
 	for _, op := range p.Operators {
-		with := func(database connector.Database, access rdb.Access, check func(*rdb.Pool) error) error {
-			pool, err := rdb.Open(database, access, config.Dir, p.Settings.Zone)
-			if err != nil {
-				return err
-			}
-			return cmp.Or(check(pool), pool.Close())
-		}
-		var err error
-		if output, ok := op.Body.(*plan.Output); ok && output.Sink.Name == connector.RDBOutput {
-			err = with(output.Sink.Database, rdb.Writing, func(pool *rdb.Pool) error {
-				_, err := pool.Table(ctx, output.Sink, output.Declared)
-				return err
-			})
-		} else if l, ok := op.Body.(*plan.Lookup); ok && l.Source.Name == connector.RDBDataSource {
-			err = with(l.Source.Database, rdb.Reading, func(pool *rdb.Pool) error {
-				_, err := lookup.New(kernel.Context{Input: p.Inputs(op)[0].Schema, Output: op.Schema}, l).Prepare(ctx, pool)
-				return err
-			})
-		}
-		if err != nil {
+		if err := checkDatabase(ctx, p, op, config); err != nil {
 			return at(op, err)
 		}
 	}
 	return nil
+}
+
+func checkDatabase(ctx context.Context, p *plan.Plan, op *plan.Operator, config job.Config) error {
+	if output, ok := op.Body.(*plan.Output); ok {
+		if transactional, ok := output.Sink.Config.(sink.Transactional); ok {
+			return transactional.Probe(ctx, sink.Spec{Output: *output, Dir: config.Dir, Zone: p.Settings.Zone})
+		}
+	}
+	l, ok := op.Body.(*plan.Lookup)
+	if !ok || l.Source.Queryable() == nil {
+		return nil
+	}
+	database, err := l.Source.Queryable().Connect(config.Dir, p.Settings.Zone, nil)
+	if err != nil {
+		return err
+	}
+	_, err = lookup.New(kernel.Context{Input: p.Inputs(op)[0].Schema, Output: op.Schema}, l).Prepare(ctx, database)
+	return cmp.Or(err, database.Close())
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/beamcql/beamcql/internal/connector/live"
 	"github.com/beamcql/beamcql/internal/run/job"
 	"github.com/beamcql/beamcql/internal/run/launch"
 )
@@ -70,7 +71,7 @@ func (info *pipelineInfo) runUntilStopped(ctx context.Context, stop job.Stop, ru
 }
 
 func isUnsuspended(local *job.Local) bool {
-	return slices.ContainsFunc(local.Readers.Readings(), func(r job.Reading) bool { return !r.Suspended })
+	return slices.ContainsFunc(local.Readers.Readings(), func(r live.Reading) bool { return !r.Suspended })
 }
 
 func cannotResume(f job.Feed) bool { return !f.Commits() }

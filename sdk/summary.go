@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/beamcql/beamcql/internal/connector/live"
 	"github.com/beamcql/beamcql/internal/data/block"
 	"github.com/beamcql/beamcql/internal/diag"
 	"github.com/beamcql/beamcql/internal/plan"
@@ -47,8 +48,8 @@ type LiveInput struct {
 }
 
 // liveInputs sums up the readers of each input. The readings must be sorted by input.
-func liveInputs(readings []job.Reading) (inputs []LiveInput) {
-	var slowest job.Reading
+func liveInputs(readings []live.Reading) (inputs []LiveInput) {
+	var slowest live.Reading
 	for i, r := range readings {
 		first := i == 0 || r.Stream != slowest.Stream
 		if first {

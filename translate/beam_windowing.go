@@ -3,7 +3,6 @@ package translate
 import (
 	"errors"
 
-	"github.com/beamcql/beamcql/internal/connector"
 	"github.com/beamcql/beamcql/internal/plan"
 )
 
@@ -37,7 +36,7 @@ func (s step) windowGivers() (givers []*End) {
 	}
 	for _, op := range s.plan.Operators {
 		input, ok := op.Body.(*plan.Input)
-		if !ok || input.Source.Name != connector.PCollection || !s.downstreamOf(op.ID)[s.context.ID] {
+		if !ok || !input.Source.Bound() || !s.downstreamOf(op.ID)[s.context.ID] {
 			continue
 		}
 		end := s.endOf(op.Stream, false)

@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/beamcql/beamcql/internal/connector"
-	"github.com/beamcql/beamcql/internal/connector/rdb"
 	"github.com/beamcql/beamcql/internal/format"
 	"github.com/beamcql/beamcql/internal/plan"
 )
@@ -19,11 +17,13 @@ func Check(p *plan.Plan) error {
 		owner := "stream " + op.Stream
 		switch body := op.Body.(type) {
 		case *plan.Input:
-			err = cmp.Or(connector.CheckLinked(body.Source.Name), checkFormat(&body.Format), format.CheckLinked(body.Source.Envelope.KeyFormat))
+			err = cmp.Or(body.Source.Config.CheckLinked(), checkFormat(&body.Format), format.CheckLinked(body.Source.Envelope.KeyFormat))
 		case *plan.Output:
-			err = cmp.Or(connector.CheckLinked(body.Sink.Name), checkFormat(body.Format), format.CheckLinked(body.Sink.Kafka.KeyFormat), rdb.CheckDriver(body.Sink.Database))
+			err = cmp.Or(body.Sink.Config.CheckLinked(), checkFormat(body.Format))
 		case *plan.Lookup:
-			owner, err = "data source "+body.Name, cmp.Or(checkFormat(body.Format), rdb.CheckDriver(body.Source.Database))
+			if body.ReadsDataSource() {
+				owner, err = "data source "+body.Name, cmp.Or(checkFormat(body.Format), body.Source.Config.CheckLinked())
+			}
 		default:
 		}
 		if err != nil {

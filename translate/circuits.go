@@ -30,7 +30,7 @@ type circuit struct {
 
 func liveFeed(config job.Config, op *plan.Operator) (*plan.Input, bool) {
 	input, ok := op.Body.(*plan.Input)
-	return input, ok && input.Source.IsFeed() && input.Source.Live() && !runnerReads(config, op)
+	return input, ok && input.Source.Traits().Polled && input.Source.Live() && !runnerReads(config, op)
 }
 
 func planCircuits(p *plan.Plan, config job.Config) circuits {
@@ -69,7 +69,7 @@ func planCircuits(p *plan.Plan, config job.Config) circuits {
 
 func (s step) readFeed(input *plan.Input) (transforms.Flow, error) {
 	reach, _ := s.plan.ReplayHorizon(s.context.ID)
-	if err := input.Source.CheckReach(reach); err != nil {
+	if err := input.Source.CheckReplay(reach); err != nil {
 		return transforms.Flow{}, err
 	}
 	return liveio.Read(s.scope, s.config, s.context, input, s.circuits.of[s.context.ID].Circuit, reach), nil

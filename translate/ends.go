@@ -8,6 +8,7 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 
 	"github.com/beamcql/beamcql/internal/connector"
+	_ "github.com/beamcql/beamcql/internal/connector/builtin" // the connectors that workers find in a DoFn's plan
 	"github.com/beamcql/beamcql/internal/extension"
 	"github.com/beamcql/beamcql/internal/plan"
 	"github.com/beamcql/beamcql/internal/run/job"
@@ -15,56 +16,70 @@ import (
 	"github.com/beamcql/beamcql/transforms/io/elementio"
 	"github.com/beamcql/beamcql/transforms/io/fileio"
 	"github.com/beamcql/beamcql/transforms/io/liveio"
+	"github.com/beamcql/beamcql/transforms/io/publishio"
 )
 
 // builder adds the transforms of a source, whose Body is a *plan.Input, or of a sink, whose Body is a *plan.Output.
 type builder[Body any] func(s step, body Body) (transforms.Flow, error)
 
-// The builders of the specs in package connector, under the same names. Users' connectors join both.
+// The builders of users' sources and sinks that are Beam transforms, by name.
 var (
-	sources = extension.NewRegistry("source", map[string]builder[*plan.Input]{
-		connector.FileInput:      step.readFiles,
-		connector.PCollection:    step.readBound,
-		connector.KafkaInput:     step.readFeed,
-		connector.PubSubInput:    step.readPubSub,
-		connector.TCPClientInput: step.readFeed,
-		connector.RandomGen:      step.readFeed,
-	})
-	sinks = extension.NewRegistry("sink", map[string]builder[*plan.Output]{
-		connector.FileOutput:    step.write,
-		connector.ConsoleOutput: step.write,
-		connector.RDBOutput:     step.write,
-		connector.KafkaOutput:   step.write,
-		connector.PubSubOutput:  step.writePubSub,
-		connector.TCPOutput:     step.write,
-		connector.Blackhole:     step.discard,
-		connector.PCollection:   step.writeBound,
-	})
+	sources = &extension.Registry[builder[*plan.Input]]{Role: "source"}
+	sinks   = &extension.Registry[builder[*plan.Output]]{Role: "sink"}
 )
 
-func build[Body any](s step, builders *extension.Registry[builder[Body]], name string, body Body) (transforms.Flow, error) {
-	b, found, err := builders.Find(name)
+// source adds the transforms of an input, which its connector's traits choose.
+func (s step) source(input *plan.Input) (flow transforms.Flow, err error) {
+	switch source := input.Source; {
+	case source.Bound():
+		flow, err = s.readBound(input)
+	case source.Elements():
+		flow, err = buildUsers(s, sources, source.Name, input)
+	case runnerReads(s.config, s.plan.Operators[s.context.ID]):
+		flow, err = s.readOnDataflow(input)
+	case source.Traits().Polled:
+		flow, err = s.readFeed(input)
+	case s.config.Replays:
+		flow = fileio.Replay(s.scope, s.config, s.context, input)
+	default:
+		flow = fileio.Read(s.scope, s.config, s.context, input)
+	}
+	return flow, s.inStream(err)
+}
+
+// sink adds the transforms of an output, which its connector's traits choose.
+func (s step) sink(output *plan.Output) (flow transforms.Flow, err error) {
+	switch sink := output.Sink; {
+	case sink.Bound():
+		flow, err = s.writeBound(output)
+	case sink.Elements():
+		flow, err = buildUsers(s, sinks, sink.Name, output)
+	case sink.Traits().Records == connector.Nothing:
+		flow = transforms.Discard(s.scope, s.config, s.context, s.lanes())
+	case s.runnerWrites(output):
+		flow = s.writeOnDataflow(output)
+	default:
+		flow = s.write(output)
+	}
+	return flow, s.inStream(err)
+}
+
+func (s step) inStream(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("stream %s: %w", s.context.Stream, err)
+}
+
+func buildUsers[Body any](s step, builders *extension.Registry[builder[Body]], name string, body Body) (transforms.Flow, error) {
+	build, found, err := builders.Find(name)
 	if !found {
 		err = fmt.Errorf("the %s %s has no transform", builders.Role, name)
 	}
-	var flow transforms.Flow
-	if err == nil {
-		flow, err = b(s, body)
-	}
 	if err != nil {
-		return flow, fmt.Errorf("stream %s: %w", s.context.Stream, err)
+		return transforms.Flow{}, err
 	}
-	return flow, nil
-}
-
-func (s step) readFiles(input *plan.Input) (transforms.Flow, error) {
-	if input.Source.Follow {
-		return s.readFeed(input)
-	}
-	if s.config.Replays {
-		return fileio.Replay(s.scope, s.config, s.context, input), nil
-	}
-	return fileio.Read(s.scope, s.config, s.context, input), nil
+	return build(s, body)
 }
 
 // End is a Go program's PCollection at one end of a plan. Build sets the Elements of an output.
@@ -121,7 +136,7 @@ func finish(s beam.Scope, p *plan.Plan, config job.Config, c circuits, notes []b
 	case config.WritesAsItGoes() && goesOn && notes != nil:
 		liveio.Judge(s.Scope("judge"), p.Settings, notes)
 	case !config.WritesAsItGoes() && publishes(p):
-		fileio.Publish(s.Scope("publish"), config, p, notes)
+		publishio.Publish(s.Scope("publish"), config, p, notes)
 	}
 }
 

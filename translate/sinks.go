@@ -5,29 +5,26 @@ import (
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 
+	"github.com/beamcql/beamcql/internal/connector"
 	"github.com/beamcql/beamcql/internal/operator/window"
 	"github.com/beamcql/beamcql/internal/plan"
 	"github.com/beamcql/beamcql/internal/run/job"
 	"github.com/beamcql/beamcql/transforms"
-	"github.com/beamcql/beamcql/transforms/io/fileio"
+	"github.com/beamcql/beamcql/transforms/io/publishio"
 	"github.com/beamcql/beamcql/transforms/io/sinkio"
 )
 
-// write is the builder of the built-in sinks. A job that ends keeps its rows until it publishes them.
-func (s step) write(output *plan.Output) (flow transforms.Flow, _ error) {
+// write adds a sink that takes records. A bounded job keeps its rows until it publishes them.
+func (s step) write(output *plan.Output) (flow transforms.Flow) {
 	if s.config.WritesAsItGoes() {
 		flow = s.writeLive(output)
 	} else {
-		flow = fileio.Write(s.scope, s.config, s.context, output, s.lanes())
+		flow = publishio.Write(s.scope, s.config, s.context, output, s.lanes())
 	}
-	if s.config.WritesAsItGoes() || output.Sink.Sends() {
+	if s.config.WritesAsItGoes() || output.Sink.Traits().Records == connector.Messages {
 		flow.Notes = append(flow.Notes, sinkio.Open(s.scope, s.config, s.context, output))
 	}
-	return flow, nil
-}
-
-func (s step) discard(*plan.Output) (transforms.Flow, error) {
-	return transforms.Discard(s.scope, s.config, s.context, s.lanes()), nil
+	return flow
 }
 
 // writeLive brings the rows that have waited for the watermark into the stream's order. Others are written at once.
@@ -38,7 +35,7 @@ func (s step) writeLive(output *plan.Output) (flow transforms.Flow) {
 	var waited []beam.PCollection
 	scattered := false
 	for i, lane := range s.lanes() {
-		if order := s.inputs[0].orderOf(i); output.Sink.Unordered || order == job.Arriving || order == job.Held {
+		if order := s.inputs[0].orderOf(i); output.Sink.Traits().Unordered || order == job.Arriving || order == job.Held {
 			write(lane, order)
 		} else {
 			waited, scattered = append(waited, lane), scattered || order == job.Scattered

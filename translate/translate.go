@@ -146,9 +146,9 @@ func (s step) lanes() []beam.PCollection { return s.inputs[0].lanes }
 func (s step) translate(body plan.Body) (transforms.Flow, error) {
 	switch body := body.(type) {
 	case *plan.Input:
-		return build(s, sources, body.Source.Name, body)
+		return s.source(body)
 	case *plan.Output:
-		return build(s, sinks, body.Sink.Name, body)
+		return s.sink(body)
 	case *plan.Rejects:
 		return transforms.Rejects(s.scope, s.config, s.context, s.notes), nil
 	case *plan.OneRow:

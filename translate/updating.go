@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/beamcql/beamcql/internal/connector"
 	"github.com/beamcql/beamcql/internal/expr/agg"
 	"github.com/beamcql/beamcql/internal/operator/window"
 	"github.com/beamcql/beamcql/internal/plan"
@@ -51,7 +50,8 @@ func wantsFinalRows(op, input *plan.Operator, final bool, config job.Config) boo
 	case *plan.Settle:
 		return true
 	case *plan.Output:
-		return body.Sink.Name == connector.FileOutput || body.Sink.Name == connector.RDBOutput && !config.Live
+		traits := body.Sink.Traits()
+		return traits.FinalRows || traits.Transactional && !config.Live
 	case *plan.Aggregate:
 		return final && !slices.ContainsFunc(body.Calls, agg.Call.FollowsOrder)
 	case *plan.Over:

@@ -17,13 +17,13 @@ import (
 )
 
 // AddSource registers a user's source, or the fault that was found in it. read takes a value of the user's Config.
-func AddSource(name string, user *connector.User, read func(beam.Scope, reflect.Value) (beam.PCollection, error), fault error) error {
+func AddSource(name string, user *extension.User, read func(beam.Scope, reflect.Value) (beam.PCollection, error), fault error) error {
 	if err := connector.AddSource(name, user, fault); err != nil {
 		return err
 	}
 	return sources.Add(name, func(s step, input *plan.Input) (transforms.Flow, error) {
 		var elements beam.PCollection
-		err := s.configured(user, input.Source.Properties, func(config reflect.Value) error {
+		err := s.configured(user, connector.UserProperties(input.Source.Config), func(config reflect.Value) error {
 			return sources.Call(name, func() (err error) {
 				elements, err = read(s.scope.Scope(name), config)
 				switch {
@@ -44,13 +44,13 @@ func AddSource(name string, user *connector.User, read func(beam.Scope, reflect.
 }
 
 // AddSink is AddSource for a sink.
-func AddSink(name string, user *connector.User, write func(beam.Scope, reflect.Value, beam.PCollection) error, fault error) error {
+func AddSink(name string, user *extension.User, write func(beam.Scope, reflect.Value, beam.PCollection) error, fault error) error {
 	if err := connector.AddSink(name, user, fault); err != nil {
 		return err
 	}
 	return sinks.Add(name, func(s step, output *plan.Output) (transforms.Flow, error) {
 		elements, flow := elementio.Write(s.scope, s.config, s.context, output, user.Row, s.inputs[0].shuffled, s.lanes())
-		return flow, s.configured(user, output.Sink.Properties, func(config reflect.Value) error {
+		return flow, s.configured(user, connector.UserProperties(output.Sink.Config), func(config reflect.Value) error {
 			return sinks.Call(name, func() error { return write(s.scope.Scope(name), config, elements) })
 		})
 	}, nil)
@@ -62,7 +62,7 @@ func DeferWholeFiles(edges []*graph.MultiEdge, feeds []job.Feed) error {
 }
 
 // configured gives code a user's Config, and keeps its secrets out of the error.
-func (s step) configured(user *connector.User, values extension.Values, code func(config reflect.Value) error) error {
+func (s step) configured(user *extension.User, values extension.Values, code func(config reflect.Value) error) error {
 	config, err := user.Config.Build(values, s.config.Added)
 	if err != nil {
 		return err

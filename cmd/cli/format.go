@@ -13,8 +13,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/beamcql/beamcql/cql"
-	"github.com/beamcql/beamcql/internal/connector"
 	"github.com/beamcql/beamcql/internal/connector/files"
+	"github.com/beamcql/beamcql/internal/connector/sink"
 )
 
 func fmtCommand() *cobra.Command {
@@ -53,7 +53,7 @@ func formatFile(ctx context.Context, path string, write bool) error {
 
 // replaceFile changes a file whole or not at all. The file keeps its permissions, and a link to it stays a link.
 func replaceFile(ctx context.Context, path, text string) error {
-	to := files.NewDestination(".", connector.Sink{Path: path, Shards: 1}, rand.Text())
+	to := files.NewDestination(".", files.Settings{Path: path, Shards: 1}, rand.Text())
 	if to.Stream {
 		return fmt.Errorf("cannot write %s: it is not a regular file", path)
 	}
@@ -61,5 +61,5 @@ func replaceFile(ctx context.Context, path, text string) error {
 	if denied, ok := errors.AsType[*fs.PathError](err); ok {
 		return fmt.Errorf("cannot write %s: %w", path, denied.Err)
 	}
-	return cmp.Or(file.Close(), files.Publish(ctx, []files.Output{{Destination: to, Header: []byte(text)}}, nil, ctx.Err), to.Discard())
+	return cmp.Or(file.Close(), files.Publish(ctx, []files.Result{{Destination: to, Layout: sink.Layout{Header: []byte(text)}}}, nil, ctx.Err), to.Discard())
 }

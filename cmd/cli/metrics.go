@@ -12,7 +12,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
-	"github.com/beamcql/beamcql/internal/connector/outage"
+	"github.com/beamcql/beamcql/internal/connector/retry"
 	"github.com/beamcql/beamcql/sdk"
 )
 
@@ -82,7 +82,7 @@ func (m *metrics) serve(address string) (url string, stop func() error, err erro
 	}
 	listener, err := net.Listen("tcp", address)
 	if err != nil {
-		return "", nil, fmt.Errorf("cannot serve metrics at %s: %w", address, outage.Cause(err))
+		return "", nil, fmt.Errorf("cannot serve metrics at %s: %w", address, retry.Cause(err))
 	}
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(m, collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))

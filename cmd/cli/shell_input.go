@@ -62,7 +62,7 @@ func refuseStandardInput(steps []plan.Step) error {
 			continue
 		}
 		for _, op := range step.Plan.Operators {
-			if input, ok := op.Body.(*plan.Input); ok && input.Source.Path == files.Standard {
+			if input, ok := op.Body.(*plan.Input); ok && input.Source.Path() == files.Standard {
 				return fmt.Errorf("%s: stream %s reads standard input, which has the shell's statements\n  hint: give it a file, or use beamcql run", op.Statement, op.Stream)
 			}
 		}

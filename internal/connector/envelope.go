@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/beamcql/beamcql/internal/data/types"
+	"github.com/beamcql/beamcql/internal/extension/property"
+	"github.com/beamcql/beamcql/internal/format"
 )
 
 // Envelope names the columns that take something other than the decoded value of a message.
@@ -40,7 +42,7 @@ const (
 	HeadersPart
 )
 
-// Claim is a property that names columns.
+// Claim is a property that gives a part of each message to some columns.
 type Claim struct {
 	Property string
 	Part     Part
@@ -55,7 +57,7 @@ func (e Envelope) Claims() (claims []Claim) {
 		}
 		columns := []string{names}
 		if part == KeyPart {
-			columns = Sink{Key: names}.KeyColumns()
+			columns = SplitColumns(names)
 		}
 		claims = append(claims, Claim{property, part, columns})
 	}
@@ -74,7 +76,7 @@ func indexFold(columns types.Schema, name string) int {
 	return slices.IndexFunc(columns, func(c types.Column) bool { return strings.EqualFold(c.Name, name) })
 }
 
-// Parts returns the Part of each column. This and the next three need an envelope that has passed Check.
+// Parts returns the Part of each column. Like Payload, KeyColumns and DecodesKey, it needs an envelope that has passed Check.
 func (e Envelope) Parts(declared types.Schema) []Part {
 	parts := make([]Part, len(declared))
 	for _, claim := range e.Claims() {
@@ -97,7 +99,7 @@ func (e Envelope) Payload(declared types.Schema) (columns []int) {
 
 // KeyColumns returns the indexes of the key's columns, in its order.
 func (e Envelope) KeyColumns(declared types.Schema) (columns []int) {
-	for _, name := range (Sink{Key: e.Key}).KeyColumns() {
+	for _, name := range SplitColumns(e.Key) {
 		columns = append(columns, indexFold(declared, name))
 	}
 	return columns
@@ -111,31 +113,38 @@ func (e Envelope) DecodesKey(declared types.Schema) bool {
 
 func isRaw(t types.Type) bool { return t.Kind == types.String || t.Kind == types.Bytes }
 
-// Check says which property does not suit a stream's columns, and why.
-func (e Envelope) Check(declared types.Schema) (property string, err error) {
+// Check returns a PropertyError for a property that does not suit a stream's columns.
+// label gives a property's name in a message, and may be nil.
+func (e Envelope) Check(declared types.Schema, label func(property string) string) error {
+	if label == nil {
+		label = func(property string) string { return property }
+	}
 	taken := map[int]string{}
 	for _, claim := range e.Claims() {
+		fault := func(text string, args ...any) error {
+			return InProperty(claim.Property, fmt.Errorf("%s: %s", label(claim.Property), fmt.Sprintf(text, args...)))
+		}
 		for _, name := range claim.Columns {
 			i := indexFold(declared, name)
 			if i < 0 {
-				return claim.Property, fmt.Errorf("%s: there is no column %.60q", claim.Property, name)
+				return fault("there is no column %.60q", name)
 			}
 			if other := taken[i]; other != "" {
-				return claim.Property, fmt.Errorf("%s: column %s is taken by %s", claim.Property, name, other)
+				return fault("column %s is taken by %s", name, label(other))
 			}
 			if needed := e.needs(claim.Part, declared[i].Type); needed != "" {
-				return claim.Property, fmt.Errorf("%s: column %s must be %s, not %s", claim.Property, name, needed, declared[i].Type)
+				return fault("column %s must be %s, not %s", name, needed, declared[i].Type)
 			}
 			taken[i] = claim.Property
 		}
 	}
 	switch {
 	case e.Key == "" && e.KeyFormat != "":
-		return "key.format", errors.New("key.format needs key.column")
+		return InProperty("key.format", errors.New("key.format needs key.column"))
 	case e.KeyFormat == "" && len(e.KeyColumns(declared)) > 1:
-		return "key.column", errors.New("a key of several columns needs key.format, such as 'JsonSerDe'")
+		return InProperty("key.column", errors.New("a key of several columns needs key.format, such as 'JsonSerDe'"))
 	}
-	return "", nil
+	return nil
 }
 
 // needs returns nothing if a type can hold a part, and otherwise the types that can.
@@ -158,3 +167,44 @@ func (e Envelope) needs(part Part, t types.Type) string {
 	}
 	return ""
 }
+
+type envelopeProperty = property.Of[Envelope]
+
+// KeyFormats are those in which a message's key can be.
+var KeyFormats = []string{format.JSON, format.CSV, format.Simple, format.Avro}
+
+// The properties of an envelope. A source declares those of which its messages have the parts.
+var (
+	KeyColumn = envelopeProperty{
+		Name: "key.column",
+		Doc: "The column that takes a record's key, or several with commas between them. A tombstone is then a row that is NULL but for its key; " +
+			"otherwise it is skipped with a warning.",
+	}.Text(func(e *Envelope) *string { return &e.Key })
+	KeyFormat = envelopeProperty{
+		Name: "key.format", Doc: "`JsonSerDe`, `CsvSerDe`, `SimpleSerDe` or `AvroSerDe`. Without it the key is one column's text, or its bytes.",
+	}.Choice(func(e *Envelope) *string { return &e.KeyFormat }, KeyFormats...)
+	KeyInValue = envelopeProperty{
+		Name: "key.inValue", Doc: "Whether the value has the key's columns too.",
+	}.Bool(func(e *Envelope) *bool { return &e.KeyInValue })
+	ValueColumn = envelopeProperty{
+		Name: "value.column", Doc: "A STRING or BYTES column that takes the whole value.",
+	}.Text(func(e *Envelope) *string { return &e.Value })
+	IDColumn = envelopeProperty{
+		Name: "id.column", Doc: "A STRING column that takes the message's ID.",
+	}.Text(func(e *Envelope) *string { return &e.ID })
+	PartitionColumn = envelopeProperty{
+		Name: "partition.column", Doc: "An INT column that takes the partition.",
+	}.Text(func(e *Envelope) *string { return &e.Partition })
+	OffsetColumn = envelopeProperty{
+		Name: "offset.column", Doc: "A LONG column that takes the offset.",
+	}.Text(func(e *Envelope) *string { return &e.Offset })
+	TimestampColumn = envelopeProperty{
+		Name: "timestamp.column", Doc: "A TIMESTAMP column that takes the broker's timestamp.",
+	}.Text(func(e *Envelope) *string { return &e.Timestamp })
+	HeadersColumn = envelopeProperty{
+		Name: "headers.column", Doc: "A MAP column, from STRING to STRING or BYTES, that takes the headers.",
+	}.Text(func(e *Envelope) *string { return &e.Headers })
+	AttributesColumn = envelopeProperty{
+		Name: "attributes.column", Doc: "A MAP<STRING, STRING> column that takes the attributes.",
+	}.Text(func(e *Envelope) *string { return &e.Attributes })
+)

@@ -139,15 +139,6 @@ func SetZone(to *string, value string) error {
 	return invalid(err)
 }
 
-func setTimestamp(to *string, value string) error {
-	utc, _ := chrono.LoadZone("UTC")
-	if _, ok := chrono.ParseTimestamp(value, utc); !ok {
-		return errors.New("must be a TIMESTAMP, such as 2024-03-01 12:00:00")
-	}
-	*to = value
-	return nil
-}
-
 func setPattern(to *string, value string) error {
 	*to = value
 	_, err := chrono.CompilePattern(value)

@@ -1,101 +1,19 @@
-// Package connector declares the sources, sinks, data sources and formats: their names, their properties and their text in the manual.
-// It opens nothing; the transforms under transforms/io do.
 package connector
 
 import (
-	"errors"
-	"slices"
-	"strings"
+	"reflect"
 
 	"github.com/beamcql/beamcql/internal/extension"
 	"github.com/beamcql/beamcql/internal/extension/property"
+	"github.com/beamcql/beamcql/internal/format"
 )
 
-// Spec describes a connector or format whose properties fill in a C.
-type Spec[C any] struct {
-	Name       string
-	Class      string // StreamCQL's class name after ClassPrefix, if it has one
-	Doc        string
-	Properties []Property[C]
-	User       *User // nil for what is built in
-}
-
-// Has reports whether key names a property.
-func (s *Spec[C]) Has(key string) bool {
-	return slices.ContainsFunc(s.Properties, func(p Property[C]) bool { return p.Matches(key) })
-}
-
-// Property is one key of a Spec.
-type Property[C any] = property.Of[C]
-
-// ClassPrefix starts the names of StreamCQL's classes.
-const ClassPrefix = "com.huawei.streaming."
-
-// Registry is the connectors of one role.
-type Registry[C any] struct {
-	Role  string // "source", "sink", "data source" or "format"
-	Specs []*Spec[C]
-	// Users are those that the program has registered. It may be nil.
-	Users *extension.Registry[*Spec[C]]
-}
-
-// all returns the specs that are built in, and then users'.
-func (r Registry[C]) all() []*Spec[C] {
-	specs := slices.Clone(r.Specs)
-	if r.Users == nil {
-		return specs
-	}
-	for _, name := range r.Users.Names() {
-		if spec, _, fault := r.Users.Find(name); fault == nil {
-			specs = append(specs, spec)
-		}
-	}
-	return specs
-}
-
-// Lookup returns the spec with this name or class, in any case, or nil.
-func (r Registry[C]) Lookup(name string) *Spec[C] {
-	if r.Users != nil {
-		if spec, found, fault := r.Users.Find(name); found && fault == nil {
-			return spec
-		}
-	}
-	for _, s := range r.Specs {
-		if strings.EqualFold(name, s.Name) || s.Class != "" && strings.EqualFold(name, ClassPrefix+s.Class) {
-			return s
-		}
-	}
-	return nil
-}
-
-// Names returns the names of all the specs.
-func (r Registry[C]) Names() []string {
-	var names []string
-	for _, s := range r.all() {
-		names = append(names, s.Name)
-	}
-	return names
-}
-
-// Owner returns the first built-in spec that has a property for which is returns true, or nil.
-func (r Registry[C]) Owner(is func(Property[C]) bool) *Spec[C] {
-	for _, s := range r.Specs {
-		if slices.ContainsFunc(s.Properties, is) {
-			return s
-		}
-	}
-	return nil
-}
-
-// HasLong reports whether key is the long name of a property of any spec.
-func (r Registry[C]) HasLong(key string) bool {
-	return r.Owner(func(p Property[C]) bool { return p.Long != "" && strings.EqualFold(key, p.Long) }) != nil
-}
-
-// HasSecret reports whether key names a secret property of any spec.
-func (r Registry[C]) HasSecret(key string) bool {
-	return r.Owner(func(p Property[C]) bool { return p.Secret && p.Matches(key) }) != nil
-}
+// These are the types of package extension, as formats use them.
+type (
+	Spec[C any]     = extension.Spec[C]
+	Registry[C any] = extension.Specs[C]
+	Property[C any] = property.Of[C]
+)
 
 func setChoice(to *string, value string, choices ...string) error {
 	i, err := property.OneOf(value, choices...)
@@ -103,34 +21,23 @@ func setChoice(to *string, value string, choices ...string) error {
 	return err
 }
 
-// within returns the properties of a part of a configuration as those of the whole.
-func within[C, P any](part func(*C) *P, properties ...Property[P]) []Property[C] {
-	whole := make([]Property[C], len(properties))
-	for i, p := range properties {
-		whole[i] = Property[C]{
-			Name: p.Name, Alias: p.Alias, Long: p.Long, Default: p.Default, Required: p.Required, Secret: p.Secret, Doc: p.Doc,
-			Set: func(c *C, value string) error { return p.Set(part(c), value) },
-		}
+// CheckFormat says why no script could have configured a format.
+func CheckFormat(c format.Config) error {
+	if err := Formats.CheckSaved(c.Name, c.Properties); err != nil {
+		return err
 	}
-	return whole
+	return c.Check()
 }
 
-// unused returns properties that old scripts carry and that nothing needs. A long name is the prefix and the name.
-func unused[C any](prefix string, names ...string) []Property[C] {
-	properties := make([]Property[C], len(names))
-	for i, name := range names {
-		properties[i] = Property[C]{
-			Name: name, Long: prefix + name, Doc: "Accepted for StreamCQL's scripts, and unused.",
-			Set: func(*C, string) error { return nil },
-		}
+// AddFormat is AddSource for a format, which it also makes known to package format.
+func AddFormat(name string, u *extension.User, open func(config reflect.Value) (format.Codec, error), fault error) error {
+	shared := textProperties
+	if u.Typed() {
+		shared = []Property[format.Config]{encodingProperty}
 	}
-	return properties
-}
-
-func setText(to *string, value string) error {
-	if strings.TrimSpace(value) == "" {
-		return errors.New("must not be empty")
+	fault = Formats.AddUser(Spec[format.Config]{Name: name, User: u, Properties: shared}, fault, func(c *format.Config) *extension.Values { return &c.Properties })
+	if fault != nil {
+		return fault
 	}
-	*to = value
-	return nil
+	return format.Register(name, &format.User{Config: u.Config, Record: u.Record, Open: open})
 }

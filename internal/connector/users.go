@@ -2,112 +2,126 @@ package connector
 
 import (
 	"fmt"
-	"reflect"
-	"slices"
 	"strings"
 
-	"github.com/beamcql/beamcql/internal/data/gotype"
 	"github.com/beamcql/beamcql/internal/data/types"
 	"github.com/beamcql/beamcql/internal/extension"
+	"github.com/beamcql/beamcql/internal/extension/property"
 	"github.com/beamcql/beamcql/internal/format"
 )
 
-// User is what the compiler knows of a source, sink or format that is written in Go.
-type User struct {
-	Config *extension.Config
-	Row    reflect.Type
-	// Record is Row as columns. It is nil for a connector whose elements are a format's records, and for a format of texts.
-	Record *gotype.Record
-	Live   bool // of a source
-
-	own int // how many of its Spec's properties, from the first, are the Config's
+// UserConfig is the configuration of a connector that is written in Go, or of a PCollection that a program has bound to a stream.
+// As a source or sink it is a Beam transform, unless another configuration embeds it.
+type UserConfig struct {
+	Defaults
+	Properties extension.Values `json:"properties,omitempty"`
 }
 
-// NewUser describes a connector or format. A row of one of the opaque types is not taken apart into columns.
-func NewUser(row, config reflect.Type, opaque ...reflect.Type) (u *User, err error) {
-	u = &User{Row: row}
-	u.Config, err = extension.ConfigOf(config)
-	if err != nil || slices.Contains(opaque, row) {
-		return u, err
-	}
-	if u.Record, err = gotype.RecordOf(row); err != nil {
-		return u, fmt.Errorf("its row: %w", err)
-	}
-	return u, nil
-}
+// Endpoint is for [Config].
+func (*UserConfig) Endpoint() Endpoint { return Endpoint{} }
 
-// Typed reports whether the rows are Go values with columns of their own. u may be nil.
-func (u *User) Typed() bool { return u != nil && u.Record != nil }
+func (c *UserConfig) userConfig() *UserConfig { return c }
 
-// Mismatch returns what keeps a stream's columns from being read from the rows, or written to them; or nil. u may be nil.
-func (u *User) Mismatch(columns types.Schema, writing bool) *gotype.Mismatch {
-	if !u.Typed() {
-		return nil
-	}
-	return u.Record.Check(columns, writing)
-}
-
-// User returns the user's connector or format of this name, or nil.
-func (r Registry[C]) User(name string) *User {
-	if spec := r.Lookup(name); spec != nil {
-		return spec.User
+// userValues returns where a configuration keeps a user's properties, or nil if it is built in.
+func userValues(c Config) *extension.Values {
+	if user, ok := c.(interface{ userConfig() *UserConfig }); ok {
+		return &user.userConfig().Properties
 	}
 	return nil
 }
 
-// Fault returns what was wrong with the registration of a name.
-func (r Registry[C]) Fault(name string) (fault error) {
-	if r.Users != nil {
-		_, _, fault = r.Users.Find(name)
+// UserProperties returns the values of the properties of a user's connector, and nil for one that is built in.
+func UserProperties(c Config) extension.Values {
+	if values := userValues(c); values != nil {
+		return *values
 	}
-	return fault
+	return nil
 }
 
-// add registers a user's spec, or its fault. The spec has the Config's properties, and then those of shared whose names are free.
-func (r Registry[C]) add(name string, u *User, fault error, values func(*C) *extension.Values, shared ...Property[C]) error {
-	if taken := r.Lookup(name); taken != nil && taken.User == nil || strings.EqualFold(name, PCollection) {
-		fault = fmt.Errorf("a built-in %s has that name", r.Role)
-	}
-	if fault != nil {
-		return r.Users.Add(name, nil, fault)
-	}
-	spec := &Spec[C]{Name: name, User: u, Properties: extension.Properties(u.Config, values)}
-	u.own = len(spec.Properties)
-	for _, p := range shared {
-		if !spec.Has(p.Name) {
-			spec.Properties = append(spec.Properties, p)
-		}
-	}
-	return r.Users.Add(name, spec, nil)
+type elementSource struct {
+	UserConfig
+	live bool
 }
 
-// AddSource lets scripts name a user's source. With a fault, they get that instead.
-func AddSource(name string, u *User, fault error) error {
-	values := func(s *Source) *extension.Values { return &s.Properties }
-	if fault == nil {
-		for _, p := range extension.Properties(u.Config, values) {
-			if BoundSource.Has(p.Name) {
-				fault = fmt.Errorf("every source has the property %s, so its configuration cannot", p.Name)
-			}
-		}
+func (s *elementSource) Traits() SourceTraits {
+	return SourceTraits{Records: Elements, Live: s.live, MayEnd: true}
+}
+
+func (*elementSource) Check(types.Schema) error { return nil }
+
+type elementSink struct{ UserConfig }
+
+func (*elementSink) Traits() SinkTraits                       { return SinkTraits{Records: Elements} }
+func (*elementSink) Check(types.Schema, *format.Config) error { return nil }
+
+// boundName is the name of the source or sink of a stream that a Go program has bound to a PCollection of its own.
+const boundName = "PCollection"
+
+// BoundSource is what is left of a source's properties when a PCollection takes its place.
+var BoundSource = &extension.Spec[Source]{
+	Name: boundName, Properties: eventProperties,
+	New: func() Source { return Source{Name: boundName, Config: &elementSource{}} },
+}
+
+// BoundSink returns the sink that gives a stream's rows to the program as a PCollection.
+func BoundSink() Sink { return Sink{Name: boundName, Config: &elementSink{}} }
+
+// Bound reports whether the source is a PCollection of the program's own.
+func (s Source) Bound() bool { return s.Name == boundName }
+
+// Bound reports whether the sink is a PCollection of the program's own.
+func (s Sink) Bound() bool { return s.Name == boundName }
+
+// User returns nil unless the source is a user's.
+func (s Source) User() *extension.User { return Sources.User(s.Name) }
+
+// User returns nil unless the sink is a user's.
+func (s Sink) User() *extension.User { return Sinks.User(s.Name) }
+
+// BuiltIn reports whether the data source is not a user's.
+func (d DataSource) BuiltIn() bool { return d.Config != nil && userValues(d.Config) == nil }
+
+// AddSource lets scripts name a user's source, which is a Beam transform. With a fault, they get that instead.
+func AddSource(name string, u *extension.User, fault error) error {
+	return AddSourceWith(name, u, fault, func() SourceConfig { return &elementSource{live: u.Live} })
+}
+
+// AddSourceWith is AddSource for any configuration that embeds a UserConfig. The source also gets the properties of an envelope.
+func AddSourceWith(name string, u *extension.User, fault error, newConfig func() SourceConfig, envelope ...property.Of[Envelope]) error {
+	spec := extension.Spec[Source]{
+		Name: name, User: u, Properties: append(withinEnvelope(envelope), eventProperties...),
+		New: func() Source { return Source{Name: name, Config: newConfig()} },
 	}
-	return Sources.add(name, u, fault, values, eventProperties...)
+	return addUser(Sources, spec, fault, func(s *Source) Config { return s.Config })
 }
 
 // AddSink is AddSource for a sink.
-func AddSink(name string, u *User, fault error) error {
-	return Sinks.add(name, u, fault, func(s *Sink) *extension.Values { return &s.Properties })
+func AddSink(name string, u *extension.User, fault error) error {
+	spec := extension.Spec[Sink]{Name: name, User: u, New: func() Sink { return Sink{Name: name, Config: &elementSink{}} }}
+	return addUser(Sinks, spec, fault, func(s *Sink) Config { return s.Config })
 }
 
-// AddFormat is AddSource for a format, which it also makes known to package format.
-func AddFormat(name string, u *User, open func(config reflect.Value) (format.Codec, error), fault error) error {
-	shared := textProperties
-	if u.Typed() {
-		shared = []Property[format.Config]{encodingProperty}
+// AddDataSource is AddSource for a data source.
+func AddDataSource(name string, u *extension.User, fault error) error {
+	spec := extension.Spec[DataSource]{
+		Name: name, User: u, Properties: answerProperties,
+		New: func() DataSource { return DataSource{Name: name, Config: &UserConfig{}} },
 	}
-	fault = Formats.add(name, u, fault, func(c *format.Config) *extension.Values { return &c.Properties }, shared...)
-	if fault != nil {
-		return fault
+	return addUser(DataSources, spec, fault, func(d *DataSource) Config { return d.Config })
+}
+
+// addUser registers a spec that has, so far, the properties which every connector of its role has.
+func addUser[C any](specs *extension.Specs[C], spec extension.Spec[C], fault error, config func(*C) Config) error {
+	values := func(c *C) *extension.Values { return userValues(config(c)) }
+	if strings.EqualFold(spec.Name, boundName) {
+		fault = fmt.Errorf("a built-in %s has that name", specs.Role)
 	}
-	return format.Register(name, &format.User{Config: u.Config, Record: u.Record, Open: open})
+	if fault == nil {
+		for _, p := range extension.Properties(spec.User.Config, values) {
+			if spec.Has(p.Name) {
+				fault = fmt.Errorf("every %s has the property %s, so its configuration cannot", specs.Role, p.Name)
+			}
+		}
+	}
+	return specs.AddUser(spec, fault, values)
 }

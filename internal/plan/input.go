@@ -54,7 +54,7 @@ func (i *Input) mapExprs(f func(Expr) Expr) Body {
 func (i *Input) validate(v *validator) {
 	v.schemas(0, 0)
 	succeed("its source", i.Source.Check(i.Declared))
-	if i.Source.Path == "-" {
+	if i.Source.Path() == "-" {
 		require(!v.stdin, "an earlier operator reads standard input too")
 		v.stdin = true
 	}

@@ -12,7 +12,7 @@ func (p *Plan) Live() bool {
 
 // ArrivalTimed reports whether a feed's rows take the clock's time as they come.
 func (i *Input) ArrivalTimed() bool {
-	return i.Time == nil && (i.Source.OnArrival || !i.Source.HasBroker())
+	return i.Time == nil && (i.Source.OnArrival || !i.Source.Traits().Timestamps)
 }
 
 // Components returns the connected component of each operator, as the least ID in it. A plan that reads the stream

@@ -49,7 +49,7 @@ func (l *Lookup) User() (*extension.Registry[*tablefunc.Function], tablefunc.Use
 	case l.Unnest || l.Source.BuiltIn():
 		return nil, tablefunc.Use{}
 	}
-	return tablefunc.DataSources, tablefunc.Use{Name: l.Source.Name, Properties: l.Source.Properties}
+	return tablefunc.DataSources, tablefunc.Use{Name: l.Source.Name, Properties: connector.UserProperties(l.Source.Config)}
 }
 
 // Kind names the operator.
@@ -84,7 +84,7 @@ func (l *Lookup) validate(v *validator) {
 	} else {
 		require(reflect.ValueOf(l.Source).IsZero() && l.Unnest == (l.Function == nil), "it must have only one of a source, a function and unnest")
 	}
-	isFile, isDatabase := l.Source.Name == connector.FileDataSource, l.Source.Name == connector.RDBDataSource
+	isFile, isDatabase := l.Source.Path() != "", l.Source.Queryable() != nil
 	require(isFile == (l.Format != nil), "a file, and only a file, has a format")
 	require(isDatabase == (l.Query != "" || l.Table != ""), "a database, and only a database, has a query")
 	require(l.Table == "" || l.Query == "", "a table is looked up by its columns, and not by a query")
@@ -119,7 +119,7 @@ func (l *Lookup) explain(d *description) {
 		d.say("reads", "data source %s: %s", l.Name, l.Source.Name)
 		d.say("asks", "%q with (%s)", l.Query, List(l.Args))
 	default:
-		d.say("reads", "data source %s: %s %q as %s", l.Name, l.Source.Name, l.Source.Path, l.Format.Name)
+		d.say("reads", "data source %s: %s %q as %s", l.Name, l.Source.Name, l.Source.Path(), l.Format.Name)
 		conditions := []string{"every record"}
 		for i, column := range l.Match {
 			conditions = append(conditions[:i], l.Columns[column]+" = "+l.Args[i])
@@ -152,7 +152,7 @@ func arguments(l *Lookup, args types.Schema) {
 			comparableKeys(l.Declared[index], args[i])
 		}
 	default:
-		n, known := l.Source.Placeholders(l.Query)
+		n, known := l.Source.Queryable().Placeholders(l.Query)
 		require(!known || n == len(args), "its query takes %s, and is given %d", diag.Plural(n, "value"), len(args))
 	}
 }

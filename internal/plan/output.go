@@ -29,16 +29,19 @@ func (*Output) narrow(*Operator, Wanted) []string { return nil }
 
 func (o *Output) validate(v *validator) {
 	succeed("its sink", o.Sink.Check(o.Declared))
-	if name := o.Sink.Name; name == connector.RDBOutput {
+	switch name, traits := o.Sink.Name, o.Sink.Traits(); {
+	case traits.Records == connector.Values:
 		require(o.Format == nil, "a table takes no format")
-		require(!slices.ContainsFunc(o.Declared, func(c types.Column) bool { return c.Type.Kind.IsNested() }), "a table cannot hold an ARRAY, MAP or ROW")
-	} else if o.Sink.User().Typed() || name == connector.Blackhole {
+		isNested := func(c types.Column) bool { return c.Type.Kind.IsNested() }
+		require(!slices.ContainsFunc(o.Declared, isNested), "a table cannot hold an ARRAY, MAP or ROW")
+	case o.Sink.User().Typed() || traits.Records == connector.Nothing:
 		require(o.Format == nil, "%s takes no format", name)
-	} else {
-		require(o.Format != nil || name == connector.ConsoleOutput, "%s needs a format", name)
+	default:
+		require(o.Format != nil || traits.OptionalFormat, "%s needs a format", name)
 	}
 	declared(o.Declared, o.Format)
 	suits(o.Declared, true, o.Sink.User(), o.Format)
+	succeed("its sink", o.Sink.Config.Check(o.Declared, o.Format))
 	fills(v.input(), o.Declared)
 }
 

@@ -12,6 +12,7 @@ package plan
 import (
 	"slices"
 
+	"github.com/beamcql/beamcql/internal/connector"
 	"github.com/beamcql/beamcql/internal/data/types"
 	"github.com/beamcql/beamcql/internal/expr/function"
 )
@@ -118,4 +119,18 @@ func (p *Plan) Downstream(from func(*Operator) bool) []bool {
 		reached[op.ID] = from(op) || slices.ContainsFunc(p.Inputs(op), func(input *Operator) bool { return reached[input.ID] })
 	}
 	return reached
+}
+
+// Connector returns the configuration of what an operator reads or writes, or nil if it has no connector.
+func (op *Operator) Connector() connector.Config {
+	switch body := op.Body.(type) {
+	case *Input:
+		return body.Source.Config
+	case *Output:
+		return body.Sink.Config
+	case *Lookup:
+		return body.Source.Config
+	default:
+		return nil
+	}
 }

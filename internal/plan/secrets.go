@@ -8,12 +8,11 @@ func (p *Plan) PlainSecret() (owner string, found bool) {
 	for _, op := range p.Operators {
 		switch body := op.Body.(type) {
 		case *Input:
-			owner, found = "stream "+op.Stream, body.Source.Kafka.Password.Plain() || extension.HasPlainSecret(body.Source.Properties)
+			owner, found = "stream "+op.Stream, body.Source.HasPlainSecret()
 		case *Output:
-			owner, found = "stream "+op.Stream, body.Sink.Kafka.Password.Plain() || body.Sink.Database.HasPlainPassword() ||
-				extension.HasPlainSecret(body.Sink.Properties)
+			owner, found = "stream "+op.Stream, body.Sink.HasPlainSecret()
 		case *Lookup:
-			owner, found = "data source "+body.Name, body.Source.Database.HasPlainPassword() || extension.HasPlainSecret(body.Source.Properties)
+			owner, found = "data source "+body.Name, body.Source.HasPlainSecret()
 			if body.Function != nil {
 				owner, found = "function "+body.Name, extension.HasPlainSecret(body.Function.Properties)
 			}

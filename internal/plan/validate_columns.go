@@ -4,6 +4,7 @@ import (
 	"github.com/beamcql/beamcql/internal/connector"
 	"github.com/beamcql/beamcql/internal/data/block"
 	"github.com/beamcql/beamcql/internal/data/types"
+	"github.com/beamcql/beamcql/internal/extension"
 	"github.com/beamcql/beamcql/internal/format"
 )
 
@@ -20,7 +21,7 @@ func declared(schema types.Schema, config *format.Config) {
 }
 
 // suits checks a stream's columns against the Go type of its format or, if it has no format, of its connector.
-func suits(schema types.Schema, writing bool, user *connector.User, config *format.Config) {
+func suits(schema types.Schema, writing bool, user *extension.User, config *format.Config) {
 	if config != nil {
 		require(user == nil || config.Header != format.HeaderPresent, "only a file can have a header")
 		require(user == nil || config.Root == "", "only a file can have a root")

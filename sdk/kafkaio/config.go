@@ -12,7 +12,8 @@ import (
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 
-	"github.com/beamcql/beamcql/internal/connector"
+	"github.com/beamcql/beamcql/internal/connector/kafka"
+	_ "github.com/beamcql/beamcql/internal/connector/kafka/client" // links the client
 	"github.com/beamcql/beamcql/internal/diag/secret"
 )
 
@@ -50,8 +51,8 @@ type Record struct {
 	Offset    int64
 }
 
-func (c Config) settings() (connector.Kafka, error) {
-	k := connector.Kafka{
+func (c Config) settings() (kafka.Settings, error) {
+	k := kafka.Settings{
 		Brokers: strings.Join(c.Brokers, ","), Topic: c.Topic, TLS: c.TLS, CA: c.CAFile, Certificate: c.CertificateFile, PrivateKey: c.KeyFile,
 		Mechanism: strings.ToUpper(c.Mechanism), User: c.User, Password: secret.Password(c.Password),
 	}

@@ -10,14 +10,12 @@ import (
 
 	"github.com/beamcql/beamcql/internal/connector"
 	"github.com/beamcql/beamcql/internal/connector/kafka"
-	"github.com/beamcql/beamcql/internal/connector/live"
 	"github.com/beamcql/beamcql/sdk/internal/receiving"
 )
 
 func init() {
 	beam.RegisterType(reflect.TypeFor[row]())
 	register.Function1x1(recordOf)
-	live.Link(connector.KafkaInput, kafka.Kind)
 }
 
 // ReadOptions say where a [Read] starts and ends. The zero value starts after the newest record, and never ends.
@@ -55,7 +53,7 @@ func Read(s beam.Scope, config Config, options ReadOptions) (beam.PCollection, e
 	}
 	s = s.Scope("kafkaio.Read")
 	rows, err := receiving.Apply[row](s, "kafkaio.Read", connector.Source{
-		Name: connector.KafkaInput, Kafka: settings,
+		Name: kafka.Input.Name, Config: &kafka.Source{Settings: settings},
 		Envelope:   connector.Envelope{Key: "key", Value: "value", Headers: "headers", Partition: "partition", Offset: "offset"},
 		EventDelay: receiving.Millis(options.Delay, 5*time.Second), EventIdle: receiving.Millis(options.Idle, 30*time.Second),
 	})

@@ -1,26 +1,18 @@
 package kafkaio
 
 import (
-	"context"
 	"fmt"
 	"reflect"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
-	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
 
 	"github.com/beamcql/beamcql/internal/connector"
 	"github.com/beamcql/beamcql/internal/connector/kafka"
 	"github.com/beamcql/beamcql/internal/connector/message"
-	"github.com/beamcql/beamcql/internal/connector/sink"
 	"github.com/beamcql/beamcql/sdk/internal/sending"
 )
 
-func init() {
-	register.DoFn4x1[context.Context, beam.EventTime, beam.T, sending.Nothing, error](&writeFn{})
-	sink.Link(connector.KafkaOutput, func(ctx context.Context, s connector.Sink, dir string, notice func(string)) (message.Producer, error) {
-		return kafka.NewProducer(ctx, s.Kafka, dir, notice)
-	})
-}
+func init() { sending.Register(kafka.Output, appendRecord) }
 
 // Write sends each element to a topic that exists. An element is a [Record], or a value alone as []byte or string.
 //
@@ -30,7 +22,8 @@ func init() {
 func Write(s beam.Scope, config Config, elements beam.PCollection) error {
 	settings, err := config.settings()
 	if err == nil {
-		err = sending.Apply(s, "kafkaio.Write", &writeFn{Settings: settings}, elements, reflect.TypeFor[Record]())
+		to := connector.Sink{Name: kafka.Output.Name, Config: &kafka.Sink{Settings: settings}}
+		err = sending.Apply(s, "kafkaio.Write", to, elements, reflect.TypeFor[Record]())
 	}
 	if err != nil {
 		return fmt.Errorf("kafkaio.Write: %w", err)
@@ -38,20 +31,11 @@ func Write(s beam.Scope, config Config, elements beam.PCollection) error {
 	return nil
 }
 
-type writeFn struct {
-	Settings connector.Kafka
-	sending.Batch
-}
-
-func (f *writeFn) StartBundle(ctx context.Context, _ sending.Nothing) error {
-	return f.Start(ctx, func() (message.Producer, error) { return kafka.NewProducer(ctx, f.Settings, "", sending.Notice) })
-}
-
-func (f *writeFn) ProcessElement(ctx context.Context, time beam.EventTime, element beam.T, _ sending.Nothing) error {
+func appendRecord(dst []byte, _ connector.SinkConfig, time beam.EventTime, element beam.T) ([]byte, error) {
 	m := message.Message{Time: time.Milliseconds()}
 	record, isRecord := element.(Record)
 	if isRecord {
-		element, m.Headers = record.Value, record.Headers
+		element, m.Headers = record.Value, message.HeadersOf(record.Headers)
 	}
 	if len(record.Key) > 0 {
 		m.Key = record.Key
@@ -59,5 +43,5 @@ func (f *writeFn) ProcessElement(ctx context.Context, time beam.EventTime, eleme
 	if !record.Tombstone {
 		m.Value = sending.Bytes(element)
 	}
-	return f.Add(ctx, m)
+	return message.Append(dst, m), nil
 }

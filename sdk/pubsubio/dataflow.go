@@ -8,9 +8,9 @@ import (
 	beampubsub "github.com/apache/beam/sdks/v2/go/pkg/beam/io/pubsubio"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
 
-	"github.com/beamcql/beamcql/internal/connector"
 	"github.com/beamcql/beamcql/internal/connector/message"
 	"github.com/beamcql/beamcql/internal/connector/pubsub"
+	"github.com/beamcql/beamcql/internal/connector/pubsub/client"
 	"github.com/beamcql/beamcql/translate"
 )
 
@@ -19,19 +19,19 @@ func init() {
 	translate.LinkDataflow(readOnDataflow, writeOnDataflow)
 }
 
-func readOnDataflow(s beam.Scope, from connector.PubSub, timeAttribute string) beam.PCollection {
+func readOnDataflow(s beam.Scope, from pubsub.Settings, timeAttribute string) beam.PCollection {
 	var project string
 	options := beampubsub.ReadOptions{TimestampAttribute: timeAttribute, WithAttributes: true}
 	if from.Subscription != "" {
-		project, options.Subscription = cut(pubsub.SubscriptionPath(from))
+		project, options.Subscription = cut(client.SubscriptionPath(from))
 	} else {
-		project, options.Topic = cut(pubsub.TopicPath(from))
+		project, options.Topic = cut(client.TopicPath(from))
 	}
 	return beam.ParDo(s, unwrap, beampubsub.Read(s, project, options))
 }
 
-func writeOnDataflow(s beam.Scope, to connector.PubSub, values beam.PCollection) {
-	project, topic := cut(pubsub.TopicPath(to))
+func writeOnDataflow(s beam.Scope, to pubsub.Settings, values beam.PCollection) {
+	project, topic := cut(client.TopicPath(to))
 	beampubsub.Write(s, project, topic, values)
 }
 
@@ -41,5 +41,5 @@ func cut(resource string) (project, name string) {
 }
 
 func unwrap(m *pubsubpb.PubsubMessage) message.Message {
-	return message.Message{Value: m.GetData(), Headers: m.GetAttributes(), ID: m.GetMessageId()}
+	return message.Message{Value: m.GetData(), Headers: message.HeadersOf(m.GetAttributes()), ID: m.GetMessageId()}
 }

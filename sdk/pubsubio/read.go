@@ -10,7 +10,6 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
 
 	"github.com/beamcql/beamcql/internal/connector"
-	"github.com/beamcql/beamcql/internal/connector/live"
 	"github.com/beamcql/beamcql/internal/connector/pubsub"
 	"github.com/beamcql/beamcql/sdk/internal/receiving"
 )
@@ -18,7 +17,6 @@ import (
 func init() {
 	beam.RegisterType(reflect.TypeFor[row]())
 	register.Function1x1(messageOf)
-	live.Link(connector.PubSubInput, pubsub.Kind)
 }
 
 // ReadOptions are those of a [Read].
@@ -38,7 +36,7 @@ type ReadOptions struct {
 //
 // A message is acknowledged once the transforms that the runner has fused with the Read are done with it, and the watermark has passed it.
 func Read(s beam.Scope, config Config, options ReadOptions) (beam.PCollection, error) {
-	settings := connector.PubSub{Project: config.Project, Subscription: options.Subscription, FloorFile: options.FloorFile}
+	settings := pubsub.Settings{Project: config.Project, Subscription: options.Subscription, FloorFile: options.FloorFile}
 	if settings.Subscription == "" {
 		settings.Topic = config.Topic
 	}
@@ -47,7 +45,8 @@ func Read(s beam.Scope, config Config, options ReadOptions) (beam.PCollection, e
 	}
 	s = s.Scope("pubsubio.Read")
 	rows, err := receiving.Apply[row](s, "pubsubio.Read", connector.Source{
-		Name: connector.PubSubInput, PubSub: settings, Envelope: connector.Envelope{Value: "data", Attributes: "attributes", ID: "id"},
+		Name: pubsub.Input.Name, Config: &pubsub.Source{Settings: settings},
+		Envelope:   connector.Envelope{Value: "data", Attributes: "attributes", ID: "id"},
 		EventDelay: receiving.Millis(options.Delay, 5*time.Second), EventIdle: receiving.Millis(options.Idle, 30*time.Second),
 	})
 	if err != nil {

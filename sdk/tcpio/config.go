@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/beamcql/beamcql/internal/connector"
+	"github.com/beamcql/beamcql/internal/connector/tcp"
 )
 
 // Config names a server, and says what a record is.
@@ -22,15 +22,15 @@ type Config struct {
 	RecordBytes int
 }
 
-func (c Config) settings() (connector.TCP, error) {
+func (c Config) settings() (tcp.Settings, error) {
 	host, portText, splitErr := net.SplitHostPort(c.Address)
 	port, portErr := strconv.ParseUint(portText, 10, 16)
 	if splitErr != nil || portErr != nil || host == "" || port == 0 {
-		return connector.TCP{}, fmt.Errorf("the Address is %q, and must be host:port", c.Address)
+		return tcp.Settings{}, fmt.Errorf("the Address is %q, and must be host:port", c.Address)
 	}
 	if c.Timeout < 0 || c.RecordBytes < 0 {
-		return connector.TCP{}, errors.New("neither Timeout nor RecordBytes may be negative")
+		return tcp.Settings{}, errors.New("neither Timeout nor RecordBytes may be negative")
 	}
 	timeout := max(cmp.Or(c.Timeout, 20*time.Second).Milliseconds(), 1)
-	return connector.TCP{Server: host, Port: int64(port), Timeout: timeout, RecordBytes: int64(c.RecordBytes)}, nil
+	return tcp.Settings{Server: host, Port: int64(port), Timeout: timeout, RecordBytes: int64(c.RecordBytes)}, nil
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
 
 	"github.com/beamcql/beamcql/internal/connector"
+	"github.com/beamcql/beamcql/internal/connector/tcp"
 	"github.com/beamcql/beamcql/sdk/internal/receiving"
 )
 
@@ -26,7 +27,9 @@ func Read(s beam.Scope, config Config) (beam.PCollection, error) {
 		return beam.PCollection{}, fmt.Errorf("tcpio.Read: %w", err)
 	}
 	s = s.Scope("tcpio.Read")
-	rows, err := receiving.Apply[row](s, "tcpio.Read", connector.Source{Name: connector.TCPClientInput, TCP: settings, Envelope: connector.Envelope{Value: "value"}})
+	rows, err := receiving.Apply[row](s, "tcpio.Read", connector.Source{
+		Name: tcp.Input.Name, Config: &tcp.Source{Settings: settings}, Envelope: connector.Envelope{Value: "value"},
+	})
 	if err != nil {
 		return rows, fmt.Errorf("tcpio.Read: %w", err)
 	}

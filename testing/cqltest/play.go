@@ -49,7 +49,7 @@ func (t *test) connect(p *plan.Plan) (faults error) {
 				faults = errors.Join(faults, fmt.Errorf("%s: input stream %s has no Rows; to leave it empty, add Rows[T](%[2]q)", op.Statement, op.Stream))
 			}
 		case *plan.Output:
-			op.Body = &plan.Output{Sink: connector.Sink{Name: connector.PCollection}, Declared: body.Declared}
+			op.Body = &plan.Output{Sink: connector.BoundSink(), Declared: body.Declared}
 		}
 	}
 	for _, step := range t.inputs {

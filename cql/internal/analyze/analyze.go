@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/beamcql/beamcql/cql/internal/lower"
+	"github.com/beamcql/beamcql/cql/internal/options"
 	"github.com/beamcql/beamcql/cql/internal/syntax"
 	"github.com/beamcql/beamcql/internal/data/dialect"
 	"github.com/beamcql/beamcql/internal/diag"
@@ -43,11 +44,11 @@ type Options struct {
 type analyzer struct {
 	*diag.Reporter
 	options   Options
-	rules     lower.Rules         // of the script's dialect
-	variables map[string]variable // what SET has given, by lower-case key
-	expanded  map[string]bool     // the keys that ${conf:} or GET has read
-	secrets   map[string]secrecy  // the keys that a password or URL reads
-	size      int                 // spent of MaxScriptSize
+	rules     lower.Rules                // of the script's dialect
+	variables map[string]variable        // what SET has given, by lower-case key
+	expanded  map[string]bool            // the keys that ${conf:} or GET has read
+	secrets   map[string]options.Secrecy // the keys that a password or URL reads
+	size      int                        // spent of MaxScriptSize
 	steps     []plan.Step
 	checks    []func() // for the end, so that a faulty script does not wait for them
 	functions userFunctions
@@ -86,9 +87,9 @@ type application struct {
 	generated     int // columns that the compiler has named
 }
 
-func newAnalyzer(statements []syntax.Statement, options Options, r *diag.Reporter) *analyzer {
+func newAnalyzer(statements []syntax.Statement, given Options, r *diag.Reporter) *analyzer {
 	a := &analyzer{
-		Reporter: r, options: options, rules: lower.Rules{Dialect: options.Dialect}, application: &application{},
+		Reporter: r, options: given, rules: lower.Rules{Dialect: given.Dialect}, application: &application{},
 		variables: map[string]variable{}, expanded: map[string]bool{},
 		functions: userFunctions{
 			created: map[string]*userFunction{}, implied: map[string]*userFunction{}, extensions: eval.Extensions{Libraries: eval.Libraries.Names()},
@@ -96,14 +97,14 @@ func newAnalyzer(statements []syntax.Statement, options Options, r *diag.Reporte
 	}
 	a.usedParameters = map[string]bool{}
 	a.catalogs.addCatalog(defaultCatalog, defaultDatabase)
-	a.findSecrets(statements)
+	a.secrets = options.FindSecrets(r, statements, settingKey)
 	a.override()
 	return a
 }
 
 // Analyze returns the steps of a script. They mean nothing if r has errors afterwards.
-func Analyze(statements []syntax.Statement, options Options, r *diag.Reporter) []plan.Step {
-	a := newAnalyzer(statements, options, r)
+func Analyze(statements []syntax.Statement, given Options, r *diag.Reporter) []plan.Step {
+	a := newAnalyzer(statements, given, r)
 	for len(statements) > 0 && !a.exhausted() {
 		first := firstApplication(statements)
 		a.analyzeApplication(first)

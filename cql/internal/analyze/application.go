@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/beamcql/beamcql/cql/internal/options"
 	"github.com/beamcql/beamcql/cql/internal/syntax"
 	"github.com/beamcql/beamcql/internal/diag"
 	"github.com/beamcql/beamcql/internal/plan"
@@ -89,7 +90,7 @@ func (a *analyzer) endApplication() {
 
 // scriptName names a job that SUBMIT does not.
 func (a *analyzer) scriptName() string {
-	if v := a.variables[pipelineName]; v.Value.Text != "" && a.secrecyOfSetting(pipelineName) == public {
+	if v := a.variables[pipelineName]; v.Value.Text != "" && a.secrecyOfSetting(pipelineName) == options.Public {
 		return v.Value.Text
 	}
 	name := filepath.Base(a.options.File)
@@ -126,7 +127,7 @@ func (a *analyzer) warnOfIdleSettings() {
 	}
 	for _, spec := range SettingSpecs {
 		if v, ok := a.variables[spec.Name]; ok && !a.expanded[spec.Name] {
-			a.Report(diag.NoEffect, v.Key.At, origin(v.Key.At), "setting %s changes nothing: a loaded plan keeps the settings that it was saved with", spec.Name)
+			a.Report(diag.NoEffect, v.Key.At, options.OutsideHint(v.Key.At), "setting %s changes nothing: a loaded plan keeps the settings that it was saved with", spec.Name)
 		}
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/beamcql/beamcql/cql/internal/lower"
+	"github.com/beamcql/beamcql/cql/internal/options"
 	"github.com/beamcql/beamcql/cql/internal/syntax"
 	"github.com/beamcql/beamcql/internal/data/decimal"
 	"github.com/beamcql/beamcql/internal/data/types"
@@ -31,7 +32,7 @@ func (b *binder) literal(s *syntax.Literal) *tree.Expr {
 			b.Report(diag.QuotedColumn, s.At, "write `"+s.Text+"` for the column, or single quotes for the text",
 				"%q is a string, and not the column of that name", s.Text)
 		}
-		if found := reference.FindString(s.Text); found != "" {
+		if found := options.Reference.FindString(s.Text); found != "" {
 			b.Report(diag.UnexpandedText, s.At, "write :name without quotes, and give --param name=VALUE", "%s stays as it is here", diag.Shorten(found, 60))
 		}
 		b.warnOfOtherDialect(s)

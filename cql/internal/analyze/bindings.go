@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/beamcql/beamcql/cql/internal/options"
 	"github.com/beamcql/beamcql/cql/internal/syntax"
 	"github.com/beamcql/beamcql/internal/connector"
 	"github.com/beamcql/beamcql/internal/data/gotype"
@@ -90,15 +91,12 @@ func (a *analyzer) boundFormat(c *syntax.CreateStream, s *stream, b plan.Binding
 	if !b.Encoded || c.SerDe == nil {
 		return nil
 	}
-	return new(a.messageFormat(c, s, "the PCollection of stream "+c.Name.Text+" has a record in each element"))
+	return new(a.resolver().MessageFormat(options.StreamEnd(c, s.columns, s.broken), "the PCollection of stream "+c.Name.Text+" has a record in each element"))
 }
 
 // boundInput takes the rows' time from the replaced source's event.time, or else from a tagged field, or else from Beam.
 func (a *analyzer) boundInput(s *stream, record *gotype.Record, replaced *syntax.Class) *plan.Input {
-	input := &plan.Input{Declared: s.columns, Source: connector.Source{Name: connector.PCollection}}
-	for i := range s.columns {
-		input.Decoded = append(input.Decoded, i)
-	}
+	input := options.NewInput(connector.BoundSource.New(), s.columns)
 	class, at := &syntax.Class{}, s.name.At
 	if replaced != nil {
 		for _, p := range replaced.Properties {
@@ -107,7 +105,7 @@ func (a *analyzer) boundInput(s *stream, record *gotype.Record, replaced *syntax
 			}
 		}
 	}
-	configure(a, connector.BoundSource, class, &input.Source)
+	options.Configure(a.resolver(), connector.BoundSource, options.ClassOf(class), &input.Source)
 	if input.Source.EventTime != "" {
 		input.Time = a.eventTime(input.Source, at, s)
 	}
@@ -164,7 +162,7 @@ func (a *analyzer) boundOutputs() {
 }
 
 func boundOutput(columns types.Schema) *plan.Output {
-	return &plan.Output{Sink: connector.Sink{Name: connector.PCollection}, Declared: columns}
+	return &plan.Output{Sink: connector.BoundSink(), Declared: columns}
 }
 
 // suitsTable reports whether a Go type can hold a table's records.

@@ -91,17 +91,7 @@ func (a *analyzer) columns(definitions []syntax.ColumnDef) (schema types.Schema,
 	return schema, ok
 }
 
-// claim reserves a file, or standard input, for one stream.
-func (a *analyzer) claim(s *stream, resource string, at diag.Span) {
-	if other, taken := a.claims[resource]; taken {
-		a.Report(diag.Duplicate, at, "one stream can have several INSERTs and several readers", "stream %s already uses %s", other, resource)
-	}
-	a.claims[resource] = s.name.Text
-}
-
 func cleanPath(path string) string { return filepath.ToSlash(filepath.Clean(path)) }
-
-func fileClaim(path string) string { return "the file " + cleanPath(path) }
 
 // find returns the stream with this name, or reports that there is none.
 func (a *analyzer) find(name syntax.Name) *stream {

@@ -4,13 +4,12 @@ import (
 	"fmt"
 	"math"
 
-	"github.com/beamcql/beamcql/internal/connector"
 	"github.com/beamcql/beamcql/internal/data/chrono"
 	"github.com/beamcql/beamcql/internal/extension/property"
 )
 
 // changelogSettings are the keys of SET that concern updating results. They have Flink's names.
-var changelogSettings = []connector.Property[Settings]{
+var changelogSettings = []property.Of[Settings]{
 	{
 		Name: "execution.runtime-mode", Default: "streaming",
 		Doc: "With `batch`, every sink gets only the final rows of an [updating result](updating.md).",
@@ -57,7 +56,7 @@ var changelogSettings = []connector.Property[Settings]{
 }
 
 func setLength(millis *int64, value string) (err error) {
-	*millis, err = flinkMillis(value)
+	*millis, err = property.FlinkMillis(value)
 	if err == nil && *millis > MaxWindowDays*chrono.MillisPerDay {
 		return fmt.Errorf("must be at most %d days", MaxWindowDays)
 	}

@@ -1,7 +1,6 @@
 package analyze
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/beamcql/beamcql/cql/internal/syntax"
@@ -29,38 +28,9 @@ func (a *analyzer) createDataSource(s *syntax.CreateDataSource) {
 		}
 	}
 	d, errorsBefore := &dataSource{name: s.Name}, a.Errors()
-	if spec := lookupSpec(a, connector.DataSources, s.Source.Name); spec != nil {
-		d.user, _, _ = tablefunc.DataSources.Find(spec.Name)
-		d.config.Name = spec.Name
-		if spec.Name == connector.FileDataSource {
-			a.configureFile(spec, &s.Source, d)
-		} else {
-			configure(a, spec, &s.Source, &d.config)
-		}
-	}
+	d.config, d.format = a.resolver().DataSource(&s.Source)
+	d.user, _, _ = tablefunc.DataSources.Find(d.config.Name)
 	d.broken = a.Errors() > errorsBefore
 	a.spend(1 + len(a.dataSources)/bytesPerPart)
 	a.dataSources = append(a.dataSources, d)
-}
-
-// configureFile divides one list of properties between a FileDataSource and the format that its path implies.
-func (a *analyzer) configureFile(spec *connector.Spec[connector.DataSource], class *syntax.Class, d *dataSource) {
-	own := *class
-	own.Properties = nil
-	var rest []syntax.Property
-	for _, p := range class.Properties {
-		if slices.ContainsFunc(spec.Properties, func(known connector.Property[connector.DataSource]) bool { return known.Matches(p.Key.Text) }) {
-			own.Properties = append(own.Properties, p)
-		} else {
-			rest = append(rest, p)
-		}
-	}
-	configure(a, spec, &own, &d.config)
-	if d.config.Path == "" {
-		return
-	}
-	serde := a.impliedFormat(class, d.config.Path)
-	serde.Properties = rest
-	config := a.configureFormat(serde, d.config.Path)
-	d.format = &config
 }

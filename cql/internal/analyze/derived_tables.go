@@ -75,7 +75,7 @@ func (a *analyzer) withLike(s *syntax.CreateTable) *syntax.CreateTable {
 		merged.PartitionedBy = base.PartitionedBy
 	}
 	merged.Options = append(slices.DeleteFunc(slices.Clone(base.Options), func(o syntax.Property) bool {
-		_, hasOwn := (&table{definition: s}).option(o.Key.Text)
+		hasOwn := slices.ContainsFunc(s.Options, func(own syntax.Property) bool { return strings.EqualFold(own.Key.Text, o.Key.Text) })
 		return !inherits("OPTIONS", "the option '"+o.Key.Text+"'", hasOwn)
 	}), s.Options...)
 	return &merged

@@ -10,8 +10,8 @@ import (
 	"strings"
 
 	"github.com/beamcql/beamcql/cql/internal/lower"
+	"github.com/beamcql/beamcql/cql/internal/options"
 	"github.com/beamcql/beamcql/cql/internal/syntax"
-	"github.com/beamcql/beamcql/internal/connector"
 	"github.com/beamcql/beamcql/internal/diag"
 	"github.com/beamcql/beamcql/internal/expr/agg"
 	"github.com/beamcql/beamcql/internal/expr/eval"
@@ -19,6 +19,7 @@ import (
 	"github.com/beamcql/beamcql/internal/expr/tablefunc"
 	"github.com/beamcql/beamcql/internal/expr/tree"
 	"github.com/beamcql/beamcql/internal/extension"
+	"github.com/beamcql/beamcql/internal/extension/property"
 	"github.com/beamcql/beamcql/internal/plan"
 )
 
@@ -56,7 +57,7 @@ func (a *analyzer) registered(name syntax.Name) *userFunction {
 	return &userFunction{name: name, use: function.Use{Name: names[i]}, scalar: scalar, aggregate: aggregate}
 }
 
-func (f *userFunction) properties() []connector.Property[function.Use] {
+func (f *userFunction) properties() []property.Of[function.Use] {
 	values := func(use *function.Use) *extension.Values { return &use.Properties }
 	if f.table != nil {
 		return extension.Properties(f.table.Config, values)
@@ -128,7 +129,7 @@ func (a *analyzer) createFunction(s *syntax.CreateFunction) {
 			"no function is registered as %q", s.Class.Name.Text)
 		f = &userFunction{}
 	} else if !f.broken() {
-		configure(a, &connector.Spec[function.Use]{Name: f.use.Name, Properties: f.properties()}, &s.Class, &f.use)
+		options.Configure(a.resolver(), &extension.Spec[function.Use]{Name: f.use.Name, Properties: f.properties()}, options.ClassOf(&s.Class), &f.use)
 	}
 	f.name, a.functions.created[key] = s.Name, f
 	a.admit(f)

@@ -8,7 +8,7 @@ import (
 
 	"github.com/beamcql/beamcql/cql/internal/lower"
 	"github.com/beamcql/beamcql/cql/internal/syntax"
-	"github.com/beamcql/beamcql/internal/connector"
+	"github.com/beamcql/beamcql/internal/connector/console"
 	"github.com/beamcql/beamcql/internal/data/types"
 	"github.com/beamcql/beamcql/internal/diag"
 	"github.com/beamcql/beamcql/internal/plan"
@@ -228,5 +228,5 @@ func (a *analyzer) print(q syntax.Query) {
 			columns[i].Type = types.String.Type()
 		}
 	}
-	a.add(&plan.Output{Sink: connector.Console, Declared: columns}, nil, a.project(s, columns, false))
+	a.add(&plan.Output{Sink: console.Output.New(), Declared: columns}, nil, a.project(s, columns, false))
 }

@@ -2,9 +2,9 @@ package analyze
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/beamcql/beamcql/cql/internal/syntax"
+	"github.com/beamcql/beamcql/internal/connector/files"
 	"github.com/beamcql/beamcql/internal/plan"
 )
 
@@ -41,7 +41,7 @@ func (a *analyzer) awaitWrites(s syntax.Statement) {
 	}
 	for _, n := range due {
 		if output, ok := n.op.Body.(*plan.Output); ok {
-			delete(a.claims, fileClaim(output.Sink.Path))
+			delete(a.claims, files.Resource(output.Sink.Path()))
 			n.op.Body = &plan.Pipe{}
 		}
 	}
@@ -51,7 +51,7 @@ func (a *analyzer) awaitWrites(s syntax.Statement) {
 // overwritten returns the tables whose rows a statement replaces.
 func (a *analyzer) overwritten(s syntax.Statement) (tables []*table) {
 	if create, ok := s.(*syntax.CreateTable); ok && create.Replace {
-		return []*table{{definition: create, connector: filesystem}}
+		return []*table{{definition: create}}
 	}
 	for _, insert := range insertsOf(s) {
 		if e := a.entryNamed(insert.Target); insert.Overwrite && e != nil && e.table != nil {
@@ -61,23 +61,8 @@ func (a *analyzer) overwritten(s syntax.Statement) (tables []*table) {
 	return tables
 }
 
-// storage identifies the file or database table that holds a table's rows. It is empty for other connectors.
-func (a *analyzer) storage(t *table) string {
-	value := func(key string) string {
-		written, _ := t.option(key)
-		expanded, _ := a.expand(written, key == "url")
-		return expanded.Text
-	}
-	switch t.connector {
-	case filesystem:
-		if path := strings.TrimPrefix(value("path"), "file://"); path != "-" {
-			return fileClaim(path)
-		}
-	case jdbc:
-		return value("url") + " " + strings.ToLower(value("table-name"))
-	}
-	return ""
-}
+// storage names the file or the database's table that holds a table's rows. It is empty for other connectors.
+func (a *analyzer) storage(t *table) string { return a.resolver().Storage(t.definition) }
 
 func queriesOf(s syntax.Statement) (queries []syntax.Query) {
 	if q, ok := s.(syntax.Query); ok {

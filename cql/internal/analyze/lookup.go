@@ -64,7 +64,7 @@ func (b *binder) lookupArguments(l *lookup, s syntax.Lookup, rows *relation) (ok
 		return b.userArguments(l, l.Name, s.Function.Args, s.Function.At)
 	case l.user != nil:
 		return b.userArguments(l, "QUERY ", s.Query, s.Query[0].Span().To(s.Query[len(s.Query)-1].Span()))
-	case l.Source.Name == connector.FileDataSource:
+	case l.Source.Path() != "":
 		return b.fileQuery(l, s.Query)
 	default:
 		return b.databaseQuery(l, s.Query)
@@ -142,7 +142,7 @@ func (b *binder) databaseQuery(l *lookup, written []syntax.Expr) (ok bool) {
 	}
 	l.Query = sql
 	l.args, ok = b.scalarKeys(written[1:], false, "send a database")
-	n, known := l.Source.Placeholders(sql)
+	n, known := l.Source.Queryable().Placeholders(sql)
 	if known && n != len(written)-1 {
 		b.Report(diag.BadJoin, written[0].Span(), "each ? outside quotes takes one value",
 			"the SQL has %s, and QUERY gives %s", diag.Plural(n, "placeholder"), diag.Plural(len(written)-1, "value"))

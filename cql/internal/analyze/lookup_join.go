@@ -8,6 +8,7 @@ import (
 	"github.com/beamcql/beamcql/internal/data/block"
 	"github.com/beamcql/beamcql/internal/data/types"
 	"github.com/beamcql/beamcql/internal/diag"
+	"github.com/beamcql/beamcql/internal/extension/property"
 	"github.com/beamcql/beamcql/internal/plan"
 )
 
@@ -36,7 +37,7 @@ func (a *analyzer) asOfSource(s *syntax.Source) *relation {
 	if s.Options != nil {
 		t = a.withOptions(t, s.Options)
 	}
-	d, tableName := a.tableDataSource(t, lookingUp, s.Stream.At)
+	d, tableName := a.tableDataSource(t, property.LookingUp, s.Stream.At)
 	if d == nil || !a.checkColumnNames(s.Columns, t.columns.Names()) {
 		return nil
 	}

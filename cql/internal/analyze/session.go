@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/beamcql/beamcql/cql/internal/options"
 	"github.com/beamcql/beamcql/cql/internal/syntax"
 	"github.com/beamcql/beamcql/internal/diag"
 	"github.com/beamcql/beamcql/internal/diag/secret"
@@ -22,12 +23,12 @@ type Outcome struct {
 
 // Continue analyzes a statement, which may be nil, after those that a session has kept. Since it starts from nothing
 // each time, a statement that fails leaves no trace. The outcome means nothing if r has errors afterwards.
-func Continue(kept []syntax.Statement, next syntax.Statement, options Options, r *diag.Reporter) (o Outcome) {
+func Continue(kept []syntax.Statement, next syntax.Statement, given Options, r *diag.Reporter) (o Outcome) {
 	all := kept
 	if next != nil {
 		all = append(slices.Clone(kept), next)
 	}
-	a := newAnalyzer(all, options, r)
+	a := newAnalyzer(all, given, r)
 	a.beginApplication(firstApplication(all))
 	for i, s := range kept {
 		if endsApplication(s) {
@@ -133,7 +134,7 @@ func (a *analyzer) checkKept(s syntax.Statement, loaded *loadedPlan) {
 
 // MayHoldPassword reports whether statements have a password, or a setting that a later one could read as a password.
 func MayHoldPassword(statements []syntax.Statement, whole diag.Span, r *diag.Reporter) bool {
-	(&analyzer{Reporter: r}).findSecrets(statements)
+	options.FindSecrets(r, statements, settingKey)
 	return r.Conceals(whole) || slices.ContainsFunc(statements, func(s syntax.Statement) bool {
 		set, ok := s.(*syntax.Set)
 		return ok && !secret.IsReference(set.Value.Text) && !slices.Contains(settingNames(), settingKey(set.Key.Text))

@@ -5,10 +5,10 @@ import (
 	"errors"
 	"maps"
 	"math"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/beamcql/beamcql/cql/internal/options"
 	"github.com/beamcql/beamcql/cql/internal/syntax"
 	"github.com/beamcql/beamcql/internal/connector"
 	"github.com/beamcql/beamcql/internal/diag"
@@ -28,7 +28,7 @@ type Settings struct {
 }
 
 // SettingSpecs declares the keys of SET.
-var SettingSpecs = slices.Concat([]connector.Property[Settings]{
+var SettingSpecs = slices.Concat([]property.Of[Settings]{
 	{
 		Name: "timezone", Alias: flinkZone, Long: "streaming.operator.timezone", Default: "UTC",
 		Doc: "The zone of text without an offset, of date functions and of windows that count days: " +
@@ -109,7 +109,7 @@ func (a *analyzer) set(s *syntax.Set) {
 	if a.variables[key].overridden() {
 		return
 	}
-	value, ok := a.expand(s.Value, a.secrecyOfSetting(key) != public)
+	value, ok := a.expand(s.Value, a.secrecyOfSetting(key) != options.Public)
 	if _, earlier := a.variables[key]; ok || !earlier {
 		a.variables[key] = variable{Property: syntax.Property{Key: s.Key, Value: value}, broken: !ok, quotesPassword: a.quotesPassword(s.Value.Text)}
 	}
@@ -130,11 +130,11 @@ func (a *analyzer) readSettings() {
 			_ = spec.Set(&settings, spec.Default) // defaults are valid
 		}
 		if v, ok := a.variables[spec.Name]; ok && !v.broken {
-			if a.secrecyOfSetting(spec.Name) != public { // a URL quotes it
+			if a.secrecyOfSetting(spec.Name) != options.Public { // a URL quotes it
 				v.Value.Text, ok = a.environment(v.Value.At, v.Value.Text)
 			}
 			if err := spec.Set(&settings, v.Value.Text); ok && err != nil {
-				a.Report(diag.BadProperty, v.Value.At, origin(v.Value.At), "setting %s %v", spec.Name, err)
+				a.Report(diag.BadProperty, v.Value.At, options.OutsideHint(v.Value.At), "setting %s %v", spec.Name, err)
 			}
 		}
 	}
@@ -145,14 +145,6 @@ func (a *analyzer) readSettings() {
 	a.idleTimeout = settings.idleTimeout
 }
 
-// origin is the hint for a fault that has no position.
-func origin(at diag.Span) string {
-	if at == diag.Outside {
-		return "it was given outside the script, as by --set"
-	}
-	return ""
-}
-
 func (a *analyzer) warnOfUnreadSettings() {
 	var known []string
 	for _, spec := range SettingSpecs {
@@ -161,7 +153,7 @@ func (a *analyzer) warnOfUnreadSettings() {
 	for _, key := range slices.Sorted(maps.Keys(a.variables)) {
 		v := a.variables[key]
 		if a.Errors() > 0 || a.expanded[key] || slices.Contains(known, key) ||
-			connector.Sources.HasLong(key) || connector.Sinks.HasLong(key) || connector.Formats.HasLong(key) || connector.DataSources.HasLong(key) {
+			options.IsLongName(key) {
 			continue
 		}
 		meant := diag.DidYouMean(key, append(known, flinkZone))
@@ -171,29 +163,27 @@ func (a *analyzer) warnOfUnreadSettings() {
 			continue
 		}
 		if v.overridden() {
-			hint = origin(v.Key.At) + "; " + hint
+			hint = options.OutsideHint(v.Key.At) + "; " + hint
 		}
 		a.Report(diag.UnknownProperty, v.Key.At, hint, "nothing reads the setting %q", secret.MaskText(v.Key.Text))
 	}
 }
-
-var reference = regexp.MustCompile(`\$\{(?i:(conf|env)):([^}]*)\}`)
 
 const maxValueBytes = 64 << 10
 
 // expand replaces ${conf:key} and ${env:NAME} in a value. A secret keeps the latter, for the workers to resolve.
 func (a *analyzer) expand(value syntax.Name, isSecret bool) (syntax.Name, bool) {
 	if isSecret {
-		a.warnOfBareReference(value)
+		options.WarnOfBareReference(a.Reporter, value)
 	}
 	ok, length := true, len(value.Text)
-	value.Text = reference.ReplaceAllStringFunc(value.Text, func(text string) string {
-		switch parts := reference.FindStringSubmatch(text); {
+	value.Text = options.Reference.ReplaceAllStringFunc(value.Text, func(text string) string {
+		switch parts := options.Reference.FindStringSubmatch(text); {
 		case !ok || length > maxValueBytes:
 			return ""
 		case strings.EqualFold(parts[1], "conf"):
 			text, ok = a.setting(value.At, parts[2])
-			if ok && !isSecret && a.secrecyOfSetting(settingKey(parts[2])) != public {
+			if ok && !isSecret && a.secrecyOfSetting(settingKey(parts[2])) != options.Public {
 				text, ok = a.environment(value.At, text)
 			}
 		case !isSecret:
@@ -212,8 +202,8 @@ func (a *analyzer) expand(value syntax.Name, isSecret bool) (syntax.Name, bool) 
 // environment replaces each ${env:NAME} in text, and stops once that is too long for a value.
 func (a *analyzer) environment(at diag.Span, text string) (_ string, ok bool) {
 	ok, length := true, 0
-	text = reference.ReplaceAllStringFunc(text, func(text string) string {
-		if parts := reference.FindStringSubmatch(text); ok && length <= maxValueBytes && strings.EqualFold(parts[1], "env") {
+	text = options.Reference.ReplaceAllStringFunc(text, func(text string) string {
+		if parts := options.Reference.FindStringSubmatch(text); ok && length <= maxValueBytes && strings.EqualFold(parts[1], "env") {
 			if text, ok = a.options.LookupEnv(parts[2]); !ok {
 				a.Report(diag.BadProperty, at, "export it before running the script", "the environment has no variable %s", parts[2])
 			}
@@ -242,4 +232,30 @@ func (a *analyzer) setting(at diag.Span, name string) (string, bool) {
 	}
 	a.Report(diag.BadProperty, at, hint, "there is no setting %q", name)
 	return "", false
+}
+
+func (a *analyzer) secrecyOfSetting(key string) options.Secrecy {
+	return max(a.secrets[key], options.SecrecyOf(key))
+}
+
+// shown returns a setting's value as GET prints it.
+func (a *analyzer) shown(key, value string) string {
+	if (a.secrecyOfSetting(key) == options.Password || secret.Suggests(key) || a.variables[key].quotesPassword) && !secret.IsReference(value) {
+		return secret.Mask
+	}
+	return secret.MaskURL(value)
+}
+
+// quotesPassword reports whether a value reads a password through ${conf:}, other than as the password of a URL.
+func (a *analyzer) quotesPassword(value string) bool {
+	for _, password := range secret.InURL(value) {
+		value = strings.Replace(value, password, "", 1)
+	}
+	for _, parts := range options.Reference.FindAllStringSubmatch(value, -1) {
+		key := settingKey(parts[2])
+		if strings.EqualFold(parts[1], "conf") && (a.secrecyOfSetting(key) == options.Password || a.variables[key].quotesPassword) {
+			return true
+		}
+	}
+	return false
 }

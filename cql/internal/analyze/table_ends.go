@@ -5,11 +5,13 @@ import (
 	"strings"
 
 	"github.com/beamcql/beamcql/cql/internal/lower"
+	"github.com/beamcql/beamcql/cql/internal/options"
 	"github.com/beamcql/beamcql/cql/internal/syntax"
 	"github.com/beamcql/beamcql/internal/connector"
 	"github.com/beamcql/beamcql/internal/data/types"
 	"github.com/beamcql/beamcql/internal/diag"
 	"github.com/beamcql/beamcql/internal/expr/eval"
+	"github.com/beamcql/beamcql/internal/extension/property"
 	"github.com/beamcql/beamcql/internal/plan"
 )
 
@@ -34,7 +36,7 @@ func (a *analyzer) readTable(t *table, use syntax.Name, hinted []syntax.Property
 func (a *analyzer) scan(t *table, use syntax.Name) *node {
 	defer func(label plan.Label) { a.label = label }(a.label)
 	a.label = plan.Label{Statement: a.Position(t.definition.At), Stream: t.name.Text}
-	if t.kind.Source == "" && t.kind.DataSource != "" && a.boundTo(t.name.Text, false) == nil {
+	if t.options.Connector.Source == "" && t.options.Connector.DataSource != "" && a.boundTo(t.name.Text, false) == nil {
 		return a.scanDatabase(t, use)
 	}
 	errorsBefore := a.Errors()
@@ -46,7 +48,7 @@ func (a *analyzer) scan(t *table, use syntax.Name) *node {
 		return nil
 	}
 	rows := records.node
-	if t.connector == upsertKafka {
+	if t.options.Connector.Upserts {
 		latest := &plan.Deduplicate{FromUpserts: input.Source.Upserts, Distribution: unsharded(0)}
 		for _, name := range t.key {
 			latest.Key = append(latest.Key, rows.op.Schema[t.physical.Index(name)].Name)
@@ -69,8 +71,8 @@ func (a *analyzer) scan(t *table, use syntax.Name) *node {
 
 // setIdleTimeout gives a live table Flink's idle timeout: its own option, or else the setting. In both, 0 turns idleness off.
 func (a *analyzer) setIdleTimeout(t *table, source *connector.Source) {
-	_, hasOption := t.option("scan.watermark.idle-timeout")
-	hasSetting := a.idleTimeout != nil && source.IsFeed() && !source.IdleGiven()
+	_, hasOption := t.options.Option("scan.watermark.idle-timeout")
+	hasSetting := a.idleTimeout != nil && source.Traits().Polled && !source.IdleGiven()
 	if hasSetting {
 		source.SetIdle(*a.idleTimeout)
 	}
@@ -79,16 +81,13 @@ func (a *analyzer) setIdleTimeout(t *table, source *connector.Source) {
 	}
 }
 
-// MaxScannedRows is how many rows are read of a database's table, unless its option rows.max says otherwise. They are held in memory.
-const MaxScannedRows = 1_000_000
-
 // scanDatabase is scan for a table that one query reads, when the job starts.
 func (a *analyzer) scanDatabase(t *table, use syntax.Name) *node {
 	if w := t.definition.Watermark; w != nil {
-		a.Report(diag.NotYet, w.At, "leave it out, or copy the table to a file first", "reading a table that has the connector '%s' and a WATERMARK is not supported yet", t.connector)
+		a.Report(diag.NotYet, w.At, "leave it out, or copy the table to a file first", "reading a table that has the connector '%s' and a WATERMARK is not supported yet", t.options.Connector.Name)
 		return nil
 	}
-	d, name := a.tableDataSource(t, scanning, use.At)
+	d, name := a.tableDataSource(t, property.Scanning, use.At)
 	if d == nil {
 		return nil
 	}
@@ -101,6 +100,7 @@ func (a *analyzer) scanDatabase(t *table, use syntax.Name) *node {
 // tableWriter is the output of a table in one application.
 type tableWriter struct {
 	configured plan.Output
+	statement  connector.Insert
 	inserts    []*node
 	node       *node
 }
@@ -115,12 +115,12 @@ func (a *analyzer) insertIntoTable(t *table, insert *syntax.Insert, s *selection
 	}
 	creates := insert.At == t.definition.At
 	switch {
-	case !insert.Overwrite || t.connector == filesystem:
+	case !insert.Overwrite || canOverwrite(t):
 	case !creates:
-		a.Report(diag.NotYet, insert.Target.At, "write INSERT INTO", "INSERT OVERWRITE with the connector '%s' is not supported yet", t.connector)
-	case t.connector != printConnector && t.kind.Sink != connector.Blackhole:
+		a.Report(diag.NotYet, insert.Target.At, "write INSERT INTO", "INSERT OVERWRITE with the connector '%s' is not supported yet", t.options.Connector.Name)
+	case !t.options.Connector.KeepsNothing:
 		a.Report(diag.NotYet, insert.Target.At, "write CREATE TABLE, which adds to the rows that are there",
-			"CREATE OR REPLACE TABLE with the connector '%s' is not supported yet", t.connector)
+			"CREATE OR REPLACE TABLE with the connector '%s' is not supported yet", t.options.Connector.Name)
 	}
 	w, errorsBefore := a.writers[t], a.Errors()
 	if w == nil {
@@ -143,20 +143,30 @@ func (a *analyzer) insertIntoTable(t *table, insert *syntax.Insert, s *selection
 	if len(w.inserts) == 1 {
 		w.node = a.add(&plan.Output{}, nil)
 	}
-	if sink := &w.configured.Sink; t.connector == filesystem && sink.Name == connector.FileOutput {
-		sink.Keyed = t.key != nil
-		switch {
-		case insert.Overwrite:
-			sink.Insert = connector.InsertOverwrite
-		case sink.Insert != "": // an earlier statement of the job has decided
-		case creates:
-			sink.Insert = connector.CreateTableAs
-		default:
-			sink.Insert = connector.InsertInto
-		}
+	switch {
+	case insert.Overwrite:
+		w.statement = connector.InsertOverwrite
+	case w.statement != "": // an earlier statement of the job has decided
+	case creates:
+		w.statement = connector.CreateTableAs
+	default:
+		w.statement = connector.InsertInto
+	}
+	if overwriter, ok := w.configured.Sink.Config.(connector.Overwriter); ok {
+		overwriter.SetInsert(w.statement, t.key != nil)
 	}
 	output := w.configured
 	w.node.op.Body, w.node.inputs = &output, []*node{a.sinkInput(t, &output, w.inserts, insert.Target.At)}
+}
+
+// canOverwrite reports whether a table's sink can replace its rows.
+func canOverwrite(t *table) bool {
+	spec := connector.Sinks.Lookup(t.options.Connector.Sink)
+	if spec == nil {
+		return false
+	}
+	_, ok := spec.New().Config.(connector.Overwriter)
+	return ok
 }
 
 // requireValues makes a bad row of NULL in a column that is NOT NULL.
@@ -187,12 +197,12 @@ func (a *analyzer) withOptions(t *table, hinted []syntax.Property) *table {
 	}
 	changed, definition, errorsBefore := *t, *t.definition, a.Errors()
 	for _, o := range hinted {
-		if secrecyOfKey(o.Key.Text) != public || mayBeSecret(o.Key.Text) {
+		if options.SecrecyOf(o.Key.Text) != options.Public || options.MayBeSecret(o.Key.Text) {
 			a.Conceal(o.Value.At)
 		}
 	}
 	changed.definition, definition.Options = &definition, overridden(definition.Options, hinted)
-	a.checkOptions(&changed)
+	changed.options = a.resolver().CheckTable(&definition, t.physical, t.key)
 	changed.broken = a.Errors() > errorsBefore
 	return &changed
 }

@@ -1,9 +1,9 @@
 package analyze
 
 import (
+	"cmp"
 	"slices"
 
-	"github.com/beamcql/beamcql/internal/connector"
 	"github.com/beamcql/beamcql/internal/data/types"
 	"github.com/beamcql/beamcql/internal/diag"
 	"github.com/beamcql/beamcql/internal/format"
@@ -78,15 +78,15 @@ func (a *analyzer) sinkInput(t *table, output *plan.Output, inserts []*node, at 
 	for _, name := range t.key {
 		key = append(key, rows.op.Schema[t.physical.Index(name)].Name)
 	}
-	switch isFile := output.Sink.Name == connector.FileOutput; {
-	case output.Sink.Name == connector.PCollection:
+	switch isFile := output.Sink.Traits().FinalRows; {
+	case output.Sink.Bound():
 		return a.boundSinkInput(t, rows, key, at)
-	case t.connector == printConnector:
+	case t.options.Connector.ChangePrefix != "":
 		return a.printChanges(t, output, rows)
 	case output.Sink.TakesChanges():
 		return rows
 	case key == nil || !output.Sink.TakesUpserts():
-		a.refuseUpdates(rows, at, "table "+t.name.Text, upsertHint(t, output))
+		a.refuseUpdates(rows, at, "table "+t.name.Text, cmp.Or(t.options.Connector.UpdatesHint, updatingSinksHint))
 		return rows
 	case !a.updates(rows) && (!isFile || liveSource(rows) != nil):
 		return rows
@@ -110,28 +110,11 @@ func (a *analyzer) upserts(rows *node, key []string) *node {
 	return a.add(&plan.Deduplicate{Key: key, ToUpserts: true, Distribution: unsharded(0)}, rows.op.Schema, rows)
 }
 
-func upsertHint(t *table, output *plan.Output) string {
-	const key = "PRIMARY KEY (...) NOT ENFORCED"
-	switch {
-	case output.Sink.Name == connector.FileOutput:
-		return "give it a " + key + ", and it gets the final rows; or SET 'execution.runtime-mode' = 'batch'"
-	case output.Sink.Name == connector.RDBOutput:
-		return "give it a " + key + ", by which rows are replaced and deleted"
-	case t.connector == "kafka":
-		return "write 'connector' = 'upsert-kafka', with a " + key
-	}
-	return updatingSinksHint
-}
-
 const updatingSinksHint = "insert into a table whose connector is 'print', or 'upsert-kafka', 'jdbc' or 'filesystem' with a PRIMARY KEY; or aggregate by windows"
 
 // printChanges makes a line of each change, as Flink's print connector does.
 func (a *analyzer) printChanges(t *table, output *plan.Output, rows *node) *node {
-	changes := &plan.Changes{Text: true}
-	if identifier, given := t.option("print-identifier"); given {
-		identifier, _ = a.expand(identifier, false)
-		changes.Prefix = identifier.Text + "> "
-	}
+	changes := &plan.Changes{Text: true, Prefix: a.resolver().ChangePrefix(t.options)}
 	output.Declared = types.Schema{{Name: "change", Type: types.String.Type()}}
 	output.Format = &format.Config{Name: format.Simple, Separator: "\x00", Zone: a.settings.Zone}
 	return a.add(changes, output.Declared, rows)

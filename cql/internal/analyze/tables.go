@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/beamcql/beamcql/cql/internal/lower"
+	"github.com/beamcql/beamcql/cql/internal/options"
 	"github.com/beamcql/beamcql/cql/internal/syntax"
 	"github.com/beamcql/beamcql/internal/data/types"
 	"github.com/beamcql/beamcql/internal/diag"
@@ -14,9 +15,7 @@ import (
 type table struct {
 	definition *syntax.CreateTable // with what LIKE or AS has added
 	name       syntax.Name
-	connector  string // Flink's name, in lower case
-	kind       *TableConnector
-	format     tableFormat // zero if it has none
+	options    *options.Table // nil if the table is broken before they are read
 
 	columns  types.Schema // all, in the order declared
 	physical types.Schema // those that its records have
@@ -68,7 +67,7 @@ func (a *analyzer) defineTable(t *table) {
 			a.tableColumn(t, name)
 		}
 	}
-	a.checkOptions(t)
+	t.options = a.resolver().CheckTable(s, t.physical, t.key)
 }
 
 func isPhysical(c syntax.TableColumn) bool { return c.Computed == nil && c.Metadata == nil }

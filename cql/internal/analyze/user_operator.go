@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"github.com/beamcql/beamcql/cql/internal/lower"
+	"github.com/beamcql/beamcql/cql/internal/options"
 	"github.com/beamcql/beamcql/cql/internal/syntax"
-	"github.com/beamcql/beamcql/internal/connector"
 	"github.com/beamcql/beamcql/internal/data/gotype"
 	"github.com/beamcql/beamcql/internal/data/types"
 	"github.com/beamcql/beamcql/internal/diag"
@@ -55,7 +55,7 @@ func (a *analyzer) createOperator(s *syntax.CreateOperator) {
 		o.body.Use.Name = spelling(tablefunc.Operators, class.Text)
 		o.stateful = user.Stateful
 		properties := extension.Properties(user.Config, func(use *tablefunc.Use) *extension.Values { return &use.Properties })
-		configure(a, &connector.Spec[tablefunc.Use]{Name: o.body.Use.Name, Properties: properties}, &s.Class, &o.body.Use)
+		options.Configure(a.resolver(), &extension.Spec[tablefunc.Use]{Name: o.body.Use.Name, Properties: properties}, options.ClassOf(&s.Class), &o.body.Use)
 	}
 	o.broken = a.Errors() > errorsBefore
 	a.spend(len(s.Input) + len(s.Output) + len(a.operators)/bytesPerPart)

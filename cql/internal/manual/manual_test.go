@@ -18,6 +18,7 @@ import (
 
 	"github.com/beamcql/beamcql/cql"
 	"github.com/beamcql/beamcql/cql/internal/analyze"
+	"github.com/beamcql/beamcql/cql/internal/options"
 	"github.com/beamcql/beamcql/cql/internal/syntax"
 	"github.com/beamcql/beamcql/internal/connector"
 	"github.com/beamcql/beamcql/internal/data/decimal"
@@ -25,6 +26,8 @@ import (
 	"github.com/beamcql/beamcql/internal/expr/agg"
 	"github.com/beamcql/beamcql/internal/expr/eval"
 	"github.com/beamcql/beamcql/internal/expr/function"
+	"github.com/beamcql/beamcql/internal/extension"
+	"github.com/beamcql/beamcql/internal/extension/property"
 	"github.com/beamcql/beamcql/internal/format"
 )
 
@@ -50,7 +53,7 @@ var generatedPart = regexp.MustCompile(`(?s)<!-- generated: (\w+) -->\n.*?<!-- e
 func TestGeneratedPartsAreCurrent(t *testing.T) {
 	parts := map[string]string{
 		"functions": functions(), "aggregates": aggregates(), "settings": properties("Setting", analyze.SettingSpecs),
-		"sources": specs(connector.Sources), "sinks": specs(connector.Sinks), "formats": specs(connector.Formats),
+		"sources": specs(connector.Sources), "sinks": specs(connector.Sinks), "formats": specs(&connector.Formats),
 		"datasources":  specs(connector.DataSources),
 		"tableoptions": tableOptions(), "absent": absent(),
 		"codes": codes(t), "limits": limits(), "reserved": strings.Join(syntax.Reserved(), ", ") + "\n",
@@ -154,7 +157,7 @@ func aggregates() string {
 	return text
 }
 
-func properties[C any](title string, list []connector.Property[C]) string {
+func properties[C any](title string, list []property.Of[C]) string {
 	text := header(title, "Default", "Meaning")
 	for _, p := range list {
 		value, doc := code(p.Default), p.Doc
@@ -169,7 +172,7 @@ func properties[C any](title string, list []connector.Property[C]) string {
 	return text
 }
 
-func specs[C any](registry connector.Registry[C]) (text string) {
+func specs[C any](registry *extension.Specs[C]) (text string) {
 	for _, spec := range registry.Specs {
 		text += fmt.Sprintf("\n### %s\n\n%s%s\n", spec.Name, spec.Doc, class(spec))
 		if len(spec.Properties) > 0 {
@@ -179,19 +182,19 @@ func specs[C any](registry connector.Registry[C]) (text string) {
 	return text
 }
 
-func class[C any](spec *connector.Spec[C]) string {
+func class[C any](spec *extension.Spec[C]) string {
 	if spec.Class == "" {
 		return ""
 	}
-	return " Also named " + code(connector.ClassPrefix+spec.Class) + "."
+	return " Also named " + code(extension.ClassPrefix+spec.Class) + "."
 }
 
 // tableOptions lists Flink's options for each connector and format, by what becomes of them.
 func tableOptions() string {
 	text := header("Name", "Work", "Accepted, without effect", "Absent")
-	add := func(name, prefix string, options []analyze.Option) {
+	add := func(name, prefix string, declared []property.Option) {
 		var work, idle, refused []string
-		for _, o := range options {
+		for _, o := range declared {
 			switch key := code(prefix + strings.ReplaceAll(o.Key, "#", "*")); {
 			case o.Absent && o.Allowed != nil:
 				refused = append(refused, key+" other than `"+strings.Join(o.Allowed, "` or `")+"`")
@@ -205,10 +208,10 @@ func tableOptions() string {
 		}
 		text += row(name, strings.Join(work, ", "), strings.Join(idle, ", "), strings.Join(refused, ", "))
 	}
-	for _, c := range analyze.TableConnectors {
+	for _, c := range connector.Tables {
 		add("connector "+code(c.Name), "", c.Options)
 	}
-	for _, f := range analyze.TableFormats {
+	for _, f := range options.TableFormats {
 		add("format "+code(f.Name), f.Name+".", f.Options)
 	}
 	return text
@@ -216,8 +219,8 @@ func tableOptions() string {
 
 func absent() string {
 	list := func(names []string) string { return code(strings.Join(names, "`, `")) }
-	return header("Kind", "Absent, unless a Go program registers one") + row("Connectors", list(analyze.AbsentConnectors)) +
-		row("Formats", list(analyze.AbsentFormats)) + row("Functions", list(analyze.AbsentFunctions))
+	return header("Kind", "Absent, unless a Go program registers one") + row("Connectors", list(options.AbsentConnectors)) +
+		row("Formats", list(options.AbsentFormats)) + row("Functions", list(analyze.AbsentFunctions))
 }
 
 func codes(t *testing.T) (text string) {

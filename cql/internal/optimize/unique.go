@@ -3,7 +3,6 @@ package optimize
 import (
 	"slices"
 
-	"github.com/beamcql/beamcql/internal/connector"
 	"github.com/beamcql/beamcql/internal/plan"
 )
 
@@ -11,7 +10,7 @@ import (
 // Both give the final rows in the order of their keys.
 func settleUniqueRows(g *graph, n *node, output *plan.Output) bool {
 	upserts, ok := private[*plan.Deduplicate](n)
-	if !ok || !upserts.ToUpserts || output.Sink.Name != connector.FileOutput {
+	if !ok || !upserts.ToUpserts || !output.Sink.Traits().FinalRows {
 		return false
 	}
 	if !uniqueBy(n.input().input(), upserts.Key, g.plan.Updating()) {

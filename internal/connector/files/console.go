@@ -11,6 +11,7 @@ import (
 
 	"github.com/rivo/uniseg"
 
+	"github.com/beamcql/beamcql/internal/connector/sink"
 	"github.com/beamcql/beamcql/internal/data/types"
 	"github.com/beamcql/beamcql/internal/diag"
 )
@@ -37,7 +38,7 @@ type Printer struct {
 }
 
 // NewPrinter returns the printer of a Destination that is a Stream. tabled are the columns of a table, or nil.
-func NewPrinter(d Destination, stdout *Screen, layout Layout, tabled types.Schema) (*Printer, error) {
+func NewPrinter(d Destination, stdout *Screen, layout sink.Layout, tabled types.Schema) (*Printer, error) {
 	if layout.Packer != nil || compression(d.Sink.Path) != "" {
 		return nil, d.fault(errors.New("such a file can be read only once it is complete, so a live job needs a folder for it"))
 	}

@@ -4,12 +4,12 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/beamcql/beamcql/internal/connector"
+	"github.com/beamcql/beamcql/internal/connector/sink"
 	"github.com/beamcql/beamcql/internal/data/types"
 )
 
-func newPrinter(t *testing.T, screen *Screen, every int64, layout Layout, tabled types.Schema) func(records ...string) {
-	p, err := NewPrinter(NewDestination(".", connector.Sink{Path: Standard, PrintEvery: every}, "job"), screen, layout, tabled)
+func newPrinter(t *testing.T, screen *Screen, every int64, layout sink.Layout, tabled types.Schema) func(records ...string) {
+	p, err := NewPrinter(NewDestination(".", Settings{Path: Standard, PrintEvery: every}, "job"), screen, layout, tabled)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -37,12 +37,12 @@ func TestPrintsEveryNthAfterOneHeader(t *testing.T) {
 func TestLiveTableRepeatsItsHeadOnlyWhenItMust(t *testing.T) {
 	var out strings.Builder
 	screen := NewScreen(&out)
-	show := newPrinter(t, screen, 1, Layout{}, types.Schema{{Name: "shop", Type: types.String.Type()}, {Name: "n", Type: types.Long.Type()}})
+	show := newPrinter(t, screen, 1, sink.Layout{}, types.Schema{{Name: "shop", Type: types.String.Type()}, {Name: "n", Type: types.Long.Type()}})
 	show("a|1|")
 	show("日本|22|")
 	show("seventh|3|")
 	show("eighteen|4|")
-	newPrinter(t, screen, 1, Layout{}, nil)("another\n")
+	newPrinter(t, screen, 1, sink.Layout{}, nil)("another\n")
 	show("b|5|")
 	const want = `shop         n
 ──────  ──────

@@ -8,14 +8,14 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/beamcql/beamcql/internal/connector"
+	"github.com/beamcql/beamcql/internal/connector/sink"
 	"github.com/beamcql/beamcql/internal/data/types"
 	"github.com/beamcql/beamcql/internal/format"
 )
 
 // Destination is where an output's rows end up.
 type Destination struct {
-	Sink connector.Sink
+	Sink Settings
 	// Path is the file, with links followed, or Standard.
 	Path string
 	// Stream is set for standard output, servers, devices and pipes, which are written in place.
@@ -33,26 +33,37 @@ type Destination struct {
 }
 
 // NewDestination returns the destination of a sink. id is unique to the job and the sink.
-func NewDestination(dir string, sink connector.Sink, id string) Destination {
-	d := Destination{Sink: sink, Path: Standard, Stream: true, Work: filepath.Join(os.TempDir(), "beamcql-"+id)}
-	if sink.Path == Standard || sink.Path == "" {
+func NewDestination(dir string, settings Settings, id string) Destination {
+	d := Destination{Sink: settings, Path: Standard, Stream: true, Work: filepath.Join(os.TempDir(), "beamcql-"+id)}
+	if settings.Path == Standard || settings.Path == "" {
 		return d
 	}
-	if IsRemote(sink.Path) {
-		d.Path, d.Stream = sink.Path, false
-		d.Folder = sink.Insert != "" && strings.HasSuffix(d.Path, "/")
+	if IsRemote(settings.Path) {
+		d.Path, d.Stream = settings.Path, false
+		d.Folder = settings.Insert != "" && strings.HasSuffix(d.Path, "/")
 		return d
 	}
-	d.Path = resolve(dir, sink.Path)
+	d.Path = resolve(dir, settings.Path)
 	if info, err := os.Stat(d.Path); err == nil && !info.Mode().IsRegular() && !info.IsDir() {
 		return d
 	}
 	d.Path = RealPath(d.Path)
 	d.Stream, d.Work = false, filepath.Join(filepath.Dir(d.Path), ".beamcql-"+id)
-	d.Folder = sink.Insert != "" && namesFolder(sink.Path, d.Path)
+	d.Folder = settings.Insert != "" && namesFolder(settings.Path, d.Path)
 	if d.Folder {
 		d.Work = filepath.Join(d.Path, ".beamcql-"+id)
 	}
+	return d
+}
+
+// DestinationOf returns where an output's rows end up. A sink that is not Writable keeps them in the temporary folder.
+func DestinationOf(spec sink.Spec) Destination {
+	settings := Settings{Shards: 1, PrintEvery: 1, Unordered: spec.Sink.Traits().Unordered}
+	if writable, ok := spec.Sink.Config.(Writable); ok {
+		settings = writable.FileSettings()
+	}
+	d := NewDestination(spec.Dir, settings, spec.ID)
+	d.SingleProcess, d.Format, d.Columns = spec.SingleProcess, spec.Format, spec.Declared
 	return d
 }
 

@@ -1,4 +1,3 @@
-// Package files finds and opens input files, and publishes output files whole or not at all.
 package files
 
 import (

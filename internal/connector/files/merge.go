@@ -150,8 +150,8 @@ func before(p, q *block.Place) bool {
 	return p.Tail < q.Tail
 }
 
-// sink restores a heap whose first cursor has moved on. Through queue.Heap, the calls of its order would double the cost of a merge.
-func sink(heap []*cursor) {
+// recordSink restores a heap whose first cursor has moved on. Through queue.Heap, the calls of its order would double the cost of a merge.
+func recordSink(heap []*cursor) {
 	moved, at := heap[0], 0
 	for child := 1; child < len(heap); at, child = child, 2*child+1 {
 		if child+1 < len(heap) && before(&heap[child+1].place, &heap[child].place) {
@@ -212,7 +212,7 @@ func merge(runs []listedRun, in interval, send func(*chunk) bool) error {
 			}
 		}
 		if len(heap) > 1 {
-			sink(heap)
+			recordSink(heap)
 		}
 	}
 	send(out)

@@ -22,7 +22,7 @@ type placement struct {
 }
 
 // plan decides where the output's files go, given what is there now.
-func (o Output) plan() (p placement, err error) {
+func (o Result) plan() (p placement, err error) {
 	if o.Stream {
 		return p, nil
 	}
@@ -48,7 +48,7 @@ func (o Output) plan() (p placement, err error) {
 }
 
 // place publishes the new files, and only then deletes the old ones, so that no failure loses both.
-func (o Output) place(p placement) error {
+func (o Result) place(p placement) error {
 	stale := map[string]bool{}
 	for _, file := range p.old {
 		stale[file.Path] = true
@@ -79,7 +79,7 @@ func (o Output) place(p placement) error {
 }
 
 // move puts one file in its place, where replaces says that a file is expected.
-func (o Output) move(from, to string, replaces bool) error {
+func (o Result) move(from, to string, replaces bool) error {
 	if IsRemote(to) {
 		return upload(from, to)
 	}

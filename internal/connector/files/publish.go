@@ -13,28 +13,24 @@ import (
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
 
+	"github.com/beamcql/beamcql/internal/connector/sink"
 	"github.com/beamcql/beamcql/internal/data/types"
-	"github.com/beamcql/beamcql/internal/format"
 )
 
-// Output is a destination with all its rows.
-type Output struct {
+// Result is a destination with all its rows.
+type Result struct {
 	Destination
-	Runs   []Run
-	Header []byte
-	// Packer is set if the format makes a file of the records itself.
-	Packer format.Packer
+	sink.Layout
+	Runs []Run
 	// Table is set if the records are those of a TableEncoder, for these columns.
 	Table types.Schema
-	// Extension is that of a part file, if the folder's name has none.
-	Extension string
 	// IsInput reports whether the job reads a file. It may be nil.
 	IsInput func(path string) bool
 }
 
 // Publish assembles every file and calls commit, if there is one, before it moves any into place, and then writes the streams.
-func Publish(ctx context.Context, outputs []Output, stdout io.Writer, commit func() error) error {
-	each := func(step func(o Output) error) error {
+func Publish(ctx context.Context, outputs []Result, stdout io.Writer, commit func() error) error {
+	each := func(step func(o Result) error) error {
 		for _, o := range outputs {
 			if err := step(o); err != nil {
 				return o.fault(err)
@@ -42,11 +38,11 @@ func Publish(ctx context.Context, outputs []Output, stdout io.Writer, commit fun
 		}
 		return nil
 	}
-	if err := each(func(o Output) error { return o.assemble(ctx) }); err != nil {
+	if err := each(func(o Result) error { return o.assemble(ctx) }); err != nil {
 		return err
 	}
 	placements := map[string]placement{}
-	if err := each(func(o Output) (err error) {
+	if err := each(func(o Result) (err error) {
 		placements[o.Work], err = o.plan()
 		return err
 	}); err != nil {
@@ -59,7 +55,7 @@ func Publish(ctx context.Context, outputs []Output, stdout io.Writer, commit fun
 	}
 	// An upload is far likelier to fail than a rename, so those come first.
 	for _, remote := range []bool{true, false} {
-		if err := each(func(o Output) error {
+		if err := each(func(o Result) error {
 			if IsRemote(o.Path) != remote {
 				return nil
 			}
@@ -68,11 +64,11 @@ func Publish(ctx context.Context, outputs []Output, stdout io.Writer, commit fun
 			return err
 		}
 	}
-	return each(func(o Output) error { return o.stream(ctx, stdout) })
+	return each(func(o Result) error { return o.stream(ctx, stdout) })
 }
 
 // Records calls yield with each record, in order. A record is valid during its call.
-func (o Output) Records(yield func(record []byte) error) error {
+func (o Result) Records(yield func(record []byte) error) error {
 	m, err := newMerger(o.Work, o.Runs)
 	if err != nil {
 		return err
@@ -86,14 +82,14 @@ func (o Output) Records(yield func(record []byte) error) error {
 	return cmp.Or(err, m.close())
 }
 
-func (o Output) rows() (n int64) {
+func (o Result) rows() (n int64) {
 	for _, run := range o.Runs {
 		n += run.Rows
 	}
 	return n
 }
 
-func (o Output) assemble(ctx context.Context) (err error) {
+func (o Result) assemble(ctx context.Context) (err error) {
 	if o.Stream {
 		return nil
 	}
@@ -119,7 +115,7 @@ func (o Output) assemble(ctx context.Context) (err error) {
 }
 
 // sync puts a file on the disk before it is renamed, so that a loss of power cannot leave an empty file in place of the old one.
-func (o Output) sync(file *os.File) error {
+func (o Result) sync(file *os.File) error {
 	if IsRemote(o.Path) {
 		return nil
 	}
@@ -127,7 +123,7 @@ func (o Output) sync(file *os.File) error {
 }
 
 // keepMode gives a shard's file the permissions of the one that it will replace.
-func (o Output) keepMode(file *os.File, shard int64) error {
+func (o Result) keepMode(file *os.File, shard int64) error {
 	if existing, err := os.Stat(ShardPath(o.Path, shard, o.Sink.Shards)); err == nil && !o.Folder {
 		return file.Chmod(existing.Mode().Perm())
 	}
@@ -135,7 +131,7 @@ func (o Output) keepMode(file *os.File, shard int64) error {
 }
 
 // joinBare makes the result of the file with the largest run, by adding the others to it.
-func (o Output) joinBare(ctx context.Context) error {
+func (o Result) joinBare(ctx context.Context) error {
 	largest := slices.MaxFunc(o.Runs, func(a, b Run) int { return cmp.Compare(a.Size, b.Size) })
 	path := filepath.Join(o.Work, largest.File)
 	file, err := os.OpenFile(path, os.O_WRONLY, 0)
@@ -155,7 +151,7 @@ func (o Output) joinBare(ctx context.Context) error {
 	return os.Rename(path, filepath.Join(o.Work, "0"))
 }
 
-func (o Output) copyRun(to *os.File, run Run) error {
+func (o Result) copyRun(to *os.File, run Run) error {
 	from, err := os.Open(filepath.Join(o.Work, run.File))
 	if err != nil {
 		return err
@@ -166,7 +162,7 @@ func (o Output) copyRun(to *os.File, run Run) error {
 	return cmp.Or(err, from.Close())
 }
 
-func (o Output) stream(ctx context.Context, to io.Writer) (err error) {
+func (o Result) stream(ctx context.Context, to io.Writer) (err error) {
 	if !o.Stream {
 		return nil
 	}
@@ -186,7 +182,7 @@ func (o Output) stream(ctx context.Context, to io.Writer) (err error) {
 }
 
 // write makes a file of the next rows.
-func (o Output) write(ctx context.Context, to io.Writer, m *merger, rows int64) error {
+func (o Result) write(ctx context.Context, to io.Writer, m *merger, rows int64) error {
 	return o.pack(to, func(records io.Writer) (err error) {
 		singly := o.Table != nil || o.Packer != nil || o.Sink.PrintEvery > 1
 		for done := int64(0); done < rows && err == nil; {
@@ -207,7 +203,7 @@ func (o Output) write(ctx context.Context, to io.Writer, m *merger, rows int64) 
 }
 
 // pack makes a file of the header and of the records that fill writes. A Table or a Packer needs each in one Write.
-func (o Output) pack(to io.Writer, fill func(records io.Writer) error) (err error) {
+func (o Result) pack(to io.Writer, fill func(records io.Writer) error) (err error) {
 	closeCompressor := func() error { return nil }
 	switch compression(o.Sink.Path) {
 	case ".gz":

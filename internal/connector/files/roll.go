@@ -15,25 +15,15 @@ import (
 	"time"
 
 	"github.com/beamcql/beamcql/internal/connector"
-	"github.com/beamcql/beamcql/internal/format"
+	"github.com/beamcql/beamcql/internal/connector/sink"
 )
-
-// Layout is how records become a file.
-type Layout struct {
-	Header []byte
-	// Packer is set if the format makes a file of the records itself. Packing then tells its records from those of any other.
-	Packer  format.Packer
-	Packing string
-	// Extension is for files in a folder whose own name has none.
-	Extension string
-}
 
 // Roller writes a live stream as a folder of files. Records wait in a hidden spool, which becomes a file when it is old or
 // large enough, when the Roller is closed, or, after a crash, when the next Roller starts. It is safe for concurrent use.
 type Roller struct {
-	sink   connector.Sink
-	folder string
-	layout Layout
+	settings Settings
+	folder   string
+	layout   sink.Layout
 
 	mu      sync.Mutex
 	spool   *os.File // nil between a roll and the next record
@@ -47,8 +37,8 @@ type Roller struct {
 }
 
 // NewRoller makes the folder if need be, and completes the files that a killed job has left there.
-func NewRoller(d Destination, layout Layout) (*Roller, error) {
-	r := &Roller{sink: d.Sink, folder: d.Path, layout: layout, completed: make(chan struct{})}
+func NewRoller(d Destination, layout sink.Layout) (*Roller, error) {
+	r := &Roller{settings: d.Sink, folder: d.Path, layout: layout, completed: make(chan struct{})}
 	close(r.completed)
 	if err := d.CheckRolled(); err != nil {
 		return nil, err
@@ -64,8 +54,8 @@ func NewRoller(d Destination, layout Layout) (*Roller, error) {
 
 // CompleteRolled completes the files of a job whose workers, in other processes, may not have ended yet.
 // A spool that is still held after patience is left to its holder, which may be another job.
-func CompleteRolled(d Destination, layout Layout, patience time.Duration) error {
-	r := &Roller{sink: d.Sink, folder: d.Path, layout: layout}
+func CompleteRolled(d Destination, layout sink.Layout, patience time.Duration) error {
+	r := &Roller{settings: d.Sink, folder: d.Path, layout: layout}
 	return r.adoptAll(time.Now().Add(patience))
 }
 
@@ -73,13 +63,13 @@ func CompleteRolled(d Destination, layout Layout, patience time.Duration) error 
 func (r *Roller) adoptAll(deadline time.Time) error {
 	entries, err := os.ReadDir(r.folder)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return Destination{Sink: r.sink}.fault(err)
+		return Destination{Sink: r.settings}.fault(err)
 	}
 	for _, entry := range entries {
 		if name := entry.Name(); strings.HasPrefix(name, "."+partPrefix) && strings.HasSuffix(name, spoolSuffix) {
 			if err := r.adopt(filepath.Join(r.folder, name), deadline); err != nil {
 				return fmt.Errorf("cannot complete %s, which an earlier job has left: %w\n  hint: move it out of the folder to go on without its rows",
-					filepath.Join(r.sink.Path, name), cause(err))
+					filepath.Join(r.settings.Path, name), cause(err))
 			}
 		}
 	}
@@ -148,7 +138,7 @@ func (r *Roller) err() error {
 	if r.fault == nil {
 		return nil
 	}
-	return Destination{Sink: r.sink}.fault(r.fault)
+	return Destination{Sink: r.settings}.fault(r.fault)
 }
 
 func (r *Roller) append(records [][]byte) error {
@@ -167,7 +157,7 @@ func (r *Roller) append(records [][]byte) error {
 		return err
 	}
 	r.size += int64(len(r.frame))
-	if r.size >= cmp.Or(r.sink.RollBytes, connector.RollBytes) {
+	if r.size >= cmp.Or(r.settings.RollBytes, defaultRollBytes) {
 		r.roll()
 	}
 	return nil
@@ -176,7 +166,7 @@ func (r *Roller) append(records [][]byte) error {
 // start makes a spool. Names sort in the order of writing.
 func (r *Roller) start() error {
 	r.started = time.UnixMilli(max(time.Now().UnixMilli(), r.started.UnixMilli()+1)).UTC()
-	path := filepath.Join(r.folder, "."+partName(r.started, r.sink.Path, r.layout.Extension)+spoolSuffix)
+	path := filepath.Join(r.folder, "."+partName(r.started, r.settings.Path, r.layout.Extension)+spoolSuffix)
 	spool, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o666)
 	if err != nil {
 		return err
@@ -188,7 +178,7 @@ func (r *Roller) start() error {
 	}
 	SyncFolder(r.folder)
 	r.spool, r.size = spool, 0
-	r.timer = time.AfterFunc(time.Duration(cmp.Or(r.sink.RollMillis, connector.RollMillis))*time.Millisecond, func() {
+	r.timer = time.AfterFunc(time.Duration(cmp.Or(r.settings.RollMillis, defaultRollMillis))*time.Millisecond, func() {
 		r.mu.Lock()
 		defer r.mu.Unlock()
 		if r.spool == spool {
@@ -239,7 +229,7 @@ func (r *Roller) assemble(frames *spoolReader, hidden string) error {
 	if len(head) != 2 {
 		return errSpool
 	}
-	o := Output{Destination: Destination{Sink: connector.Sink{Path: hidden}}, Header: []byte(string(head[0]))}
+	o := Result{Destination: Destination{Sink: Settings{Path: hidden}}, Layout: sink.Layout{Header: []byte(string(head[0]))}}
 	if packing := string(head[1]); packing != "" {
 		o.Packer = r.layout.Packer
 		if packing != r.layout.Packing {

@@ -13,14 +13,14 @@ import (
 	"testing"
 	"time"
 
-	"github.com/beamcql/beamcql/internal/connector"
+	"github.com/beamcql/beamcql/internal/connector/sink"
 )
 
-var headed = Layout{Header: []byte("n\n"), Extension: ".csv"}
+var headed = sink.Layout{Header: []byte("n\n"), Extension: ".csv"}
 
-func newRoller(t *testing.T, dir string, sink connector.Sink) *Roller {
+func newRoller(t *testing.T, dir string, settings Settings) *Roller {
 	t.Helper()
-	r, err := NewRoller(NewDestination(dir, sink, "job"), headed)
+	r, err := NewRoller(NewDestination(dir, settings, "job"), headed)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -62,7 +62,7 @@ func wantFiles(t *testing.T, folder, pattern string, want ...string) {
 
 func TestRollsBySize(t *testing.T) {
 	dir := t.TempDir()
-	r := newRoller(t, dir, connector.Sink{Path: "out", RollBytes: 100})
+	r := newRoller(t, dir, Settings{Path: "out", RollBytes: 100})
 	long := strings.Repeat("x", 100)
 	writeLines(t, r, "1", "2")
 	wantFiles(t, r.folder, "part-*")
@@ -80,7 +80,7 @@ func TestRollsBySize(t *testing.T) {
 }
 
 func TestRollsByTimeAndCompresses(t *testing.T) {
-	r := newRoller(t, t.TempDir(), connector.Sink{Path: "out.tsv.gz", RollMillis: 10})
+	r := newRoller(t, t.TempDir(), Settings{Path: "out.tsv.gz", RollMillis: 10})
 	writeLines(t, r, "1")
 	for start := time.Now(); contents(t, r.folder, "part-*.tsv.gz") == nil; time.Sleep(5 * time.Millisecond) {
 		if time.Since(start) > time.Minute {
@@ -98,7 +98,7 @@ func TestRollsByTimeAndCompresses(t *testing.T) {
 
 // spoolOf returns the spool of some writes, and its length after each.
 func spoolOf(t *testing.T, lines ...string) (spool []byte, lengths []int) {
-	r := newRoller(t, t.TempDir(), connector.Sink{Path: "out"})
+	r := newRoller(t, t.TempDir(), Settings{Path: "out"})
 	for _, line := range lines {
 		writeLines(t, r, line)
 		spool = []byte(contents(t, r.folder, ".part-*")[0])
@@ -113,7 +113,7 @@ func restart(t *testing.T, spool []byte) (folder string, err error) {
 	if err := os.WriteFile(filepath.Join(folder, ".part-1.csv"+spoolSuffix), spool, 0o666); err != nil {
 		t.Fatal(err)
 	}
-	_, err = NewRoller(NewDestination(folder, connector.Sink{Path: "."}, "next"), Layout{})
+	_, err = NewRoller(NewDestination(folder, Settings{Path: "."}, "next"), sink.Layout{})
 	return folder, err
 }
 
@@ -160,7 +160,7 @@ func TestJobsShareAFolder(t *testing.T) {
 	dir := t.TempDir()
 	var all sync.WaitGroup
 	for job := range jobs {
-		r := newRoller(t, dir, connector.Sink{Path: "out", RollBytes: 100})
+		r := newRoller(t, dir, Settings{Path: "out", RollBytes: 100})
 		writeLines(t, r, fmt.Sprint(job)) // the next Roller must leave this spool alone
 		all.Go(func() {
 			for i := 1; i < writes; i++ {
@@ -180,14 +180,14 @@ func TestJobsShareAFolder(t *testing.T) {
 }
 
 func TestCompletingAfterWorkersElsewhere(t *testing.T) {
-	dir, sink := t.TempDir(), connector.Sink{Path: "out"}
+	dir, settings := t.TempDir(), Settings{Path: "out"}
 	complete := func(patience time.Duration) {
-		if err := CompleteRolled(NewDestination(dir, sink, "job"), headed, patience); err != nil {
+		if err := CompleteRolled(NewDestination(dir, settings, "job"), headed, patience); err != nil {
 			t.Fatal(err)
 		}
 	}
 	complete(time.Hour) // no worker has made the folder
-	worker := newRoller(t, dir, sink)
+	worker := newRoller(t, dir, settings)
 	writeLines(t, worker, "1")
 	complete(0)
 	wantFiles(t, worker.folder, "part-*")
@@ -202,12 +202,12 @@ func TestWhereFilesCannotRoll(t *testing.T) {
 	if err := os.WriteFile(filepath.Join(dir, "old.csv"), nil, 0o666); err != nil {
 		t.Fatal(err)
 	}
-	for want, sink := range map[string]connector.Sink{
+	for want, settings := range map[string]Settings{
 		"it is a file, and a live job writes a folder": {Path: "old.csv"},
 		"cannot write no/such":                         {Path: "no/such"},
 		"shards cuts the result of a job that ends":    {Path: "out", Shards: 2},
 	} {
-		if _, err := NewRoller(NewDestination(dir, sink, "job"), headed); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := NewRoller(NewDestination(dir, settings, "job"), headed); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %s", err, want)
 		}
 	}

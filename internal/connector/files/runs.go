@@ -7,6 +7,7 @@ import (
 	"os"
 	"slices"
 
+	"github.com/beamcql/beamcql/internal/connector/sink"
 	"github.com/beamcql/beamcql/internal/data/block"
 )
 
@@ -55,7 +56,7 @@ type RunWriter struct {
 }
 
 // NewRunWriter returns a writer that makes its file when it first has a run.
-func NewRunWriter(to Destination, layout Layout) *RunWriter {
+func NewRunWriter(to Destination, layout sink.Layout) *RunWriter {
 	w := &RunWriter{to: to, bare: to.isBare(layout.Packer != nil), name: rand.Text()}
 	if w.bare {
 		w.out = slices.Clone(layout.Header)

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/beamcql/beamcql/internal/connector"
+	"github.com/beamcql/beamcql/internal/connector/sink"
 	"github.com/beamcql/beamcql/internal/data/block"
 )
 
@@ -28,10 +28,10 @@ func TestRunsArePublishedInOrder(t *testing.T) {
 		"unordered in shards": {place: func(int64) block.Place { return block.Place{} }, unordered: true, shards: 2},
 	} {
 		t.Run(name, func(t *testing.T) {
-			to := NewDestination(t.TempDir(), connector.Sink{Path: "out.txt", Unordered: c.unordered, Shards: c.shards, PrintEvery: 1}, "job")
-			output, shuffled := Output{Destination: to, Header: []byte("head\n")}, rand.New(rand.NewPCG(1, 1)).Perm(rows)
+			to := NewDestination(t.TempDir(), Settings{Path: "out.txt", Unordered: c.unordered, Shards: c.shards, PrintEvery: 1}, "job")
+			output, shuffled := Result{Destination: to, Layout: sink.Layout{Header: []byte("head\n")}}, rand.New(rand.NewPCG(1, 1)).Perm(rows)
 			for part := range slices.Chunk(shuffled, rows/writers+1) {
-				w, b := NewRunWriter(to, Layout{Header: output.Header}), &block.Block{}
+				w, b := NewRunWriter(to, sink.Layout{Header: output.Header}), &block.Block{}
 				b.Resize(len(part))
 				for i, row := range part {
 					b.SetPlace(i, c.place(int64(row)))
@@ -50,7 +50,7 @@ func TestRunsArePublishedInOrder(t *testing.T) {
 					t.Fatal(err)
 				}
 			}
-			if err := Publish(t.Context(), []Output{output}, nil, nil); err != nil {
+			if err := Publish(t.Context(), []Result{output}, nil, nil); err != nil {
 				t.Fatal(err)
 			}
 			var got, want []string

@@ -5,14 +5,12 @@ import (
 	"path/filepath"
 	"testing"
 	"time"
-
-	"github.com/beamcql/beamcql/internal/connector"
 )
 
 func TestWorkFoldersOfDeadJobsAreRemoved(t *testing.T) {
 	dir := t.TempDir()
 	start := func(id string, singleProcess bool) Destination {
-		d := NewDestination(dir, connector.Sink{Path: "out.csv", Shards: 1}, id+"-1")
+		d := NewDestination(dir, Settings{Path: "out.csv", Shards: 1}, id+"-1")
 		d.SingleProcess = singleProcess
 		if err := d.makeWork(); err != nil {
 			t.Fatal(err)
@@ -33,7 +31,7 @@ func TestWorkFoldersOfDeadJobsAreRemoved(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	if err := NewDestination(dir, connector.Sink{Path: "other.csv", Shards: 1}, "eeeeeeeeeeee-1").Check(); err != nil {
+	if err := NewDestination(dir, Settings{Path: "other.csv", Shards: 1}, "eeeeeeeeeeee-1").Check(); err != nil {
 		t.Fatal(err)
 	}
 	for folder, want := range map[string]bool{running.Work: true, killed.Work: false, onCluster.Work: true, oldOnCluster.Work: false, users: true} {

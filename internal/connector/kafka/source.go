@@ -1,266 +1,115 @@
 package kafka
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"maps"
 	"slices"
-	"strconv"
-	"sync/atomic"
-	"time"
-
-	"github.com/twmb/franz-go/pkg/kadm"
-	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/beamcql/beamcql/internal/connector"
 	"github.com/beamcql/beamcql/internal/connector/live"
-	"github.com/beamcql/beamcql/internal/connector/outage"
+	"github.com/beamcql/beamcql/internal/data/chrono"
+	"github.com/beamcql/beamcql/internal/data/types"
+	"github.com/beamcql/beamcql/internal/extension"
+	"github.com/beamcql/beamcql/internal/extension/property"
 )
 
-const (
-	// listEvery is how often a source asks where its topic ends, which also finds new partitions.
-	listEvery = time.Second
-	// A small fetch bounds memory, since a compressed record grows manyfold.
-	fetchBytes, partitionBytes = 4 << 20, 512 << 10
-	// fetchWait is also how long a partition that is resumed may wait for the fetch of the others to return.
-	fetchWait   = 100 * time.Millisecond
-	pollRecords = 16 << 10
+const inputName = "KafkaInput"
+
+// Input declares KafkaInput.
+var Input = connector.NewSource(
+	extension.Spec[Source]{
+		Name: inputName, Class: "operator.inputstream.KafkaSourceOp",
+		Doc: "Reads the committed records of all a Kafka topic's partitions, and of those that are added later. See [live jobs](live.md).",
+		Properties: property.Within(func(s *Source) *Settings { return &s.Settings },
+			slices.Concat(addressProperties, sourceProperties, loginProperties)...),
+	},
+	connector.KeyColumn, connector.KeyFormat, connector.KeyInValue, connector.ValueColumn,
+	connector.PartitionColumn, connector.OffsetColumn, connector.TimestampColumn, connector.HeadersColumn,
 )
 
-// source reads its partitions directly, without joining a group.
-type source struct {
-	*live.Decoder
-	spec     live.Spec
-	settings connector.Kafka
-	client   *kgo.Client
-	stop     context.CancelFunc
-
-	listing    atomic.Pointer[listing]
-	partitions map[int]*partition
-	messages   []live.Message
-	// Fetches have been refused for their topic's ID from one time to the other, while its name was known.
-	refusedFirst, refusedLast time.Time
+var sourceProperties = []setting{
+	setting{
+		Name: "groupId", Long: "operator.kafka.groupid",
+		Doc: "The consumer group under which positions are committed. A job starts at those, if there are any. " +
+			"The job reads every partition itself, so nothing else may use the group.",
+	}.Text(func(s *Settings) *string { return &s.Group }),
+	setting{
+		Name: "fromBeginning", Long: "operator.kafka.read.frombeginning", Doc: "Whether to start at the oldest record, and not after the newest.",
+	}.Bool(func(s *Settings) *bool { return &s.FromBeginning }),
+	setting{
+		Name: "fromTimestamp", Doc: "Starts at the first record from this TIMESTAMP on.",
+	}.Parsed(func(s *Settings) *string { return &s.FromTimestamp }, parseTimestamp),
+	setting{
+		Name: "resume", Doc: "`false` ignores the group's positions at the start, and then replaces them.",
+	}.NegatedBool(func(s *Settings) *bool { return &s.Afresh }),
+	setting{
+		Name: "bounded",
+		Doc: "Whether to read the topic like a file: from its oldest record, or `fromTimestamp`, to where it ended when the job started. " +
+			"The group is not used.",
+	}.Bool(func(s *Settings) *bool { return &s.Bounded }),
+	setting{
+		Name: "readers", Doc: "How many readers share the partitions; one unless given. Each can use one core.",
+	}.Int(func(s *Settings) *int64 { return &s.Readers }, 1, 256),
 }
 
-// listing is where the committed records of each partition began and ended at some time.
-type listing struct {
-	starts, ends offsets
-	asked        time.Time
-	fault        error
+func parseTimestamp(value string) (string, error) {
+	utc, _ := chrono.LoadZone("UTC")
+	if _, ok := chrono.ParseTimestamp(value, utc); !ok {
+		return "", errors.New("must be a TIMESTAMP, such as 2024-03-01 12:00:00")
+	}
+	return value, nil
 }
 
-func (l *listing) fresh() bool { return time.Since(l.asked) < 2*listEvery }
-
-type partition struct {
-	name      string
-	next, end int64
-	paused    bool
+// Source is the configuration of Input.
+type Source struct {
+	connector.Defaults
+	Settings Settings `json:"kafka,omitzero"`
 }
 
-func openSource(ctx context.Context, spec live.Spec) (live.Source, error) {
-	decoder, err := live.NewDecoder(spec)
-	if err != nil {
-		return nil, err
+// Endpoint is for connector.Config.
+func (c *Source) Endpoint() connector.Endpoint {
+	s := &c.Settings
+	return connector.Endpoint{
+		Name: s.Topic, Position: "topic " + s.Topic + ", partition {split}, offset {position}",
+		CommitsTo: fmt.Sprintf("the group %q for the topic %q on %s", s.Group, s.Topic, s.Brokers), CommitProperty: "groupId",
 	}
-	s := &source{Decoder: decoder, spec: spec, settings: spec.Source.Kafka, partitions: map[int]*partition{}}
-	s.client, err = Connect(ctx, s.settings, spec.Dir, spec.Notice,
-		kgo.FetchIsolationLevel(kgo.ReadCommitted()), kgo.KeepControlRecords(), // or a partition that ends with one would never seem read
-		kgo.FetchMaxBytes(fetchBytes), kgo.FetchMaxPartitionBytes(partitionBytes), kgo.FetchMaxWait(fetchWait))
-	if err != nil {
-		return nil, err
-	}
-	admin := kadm.NewClient(s.client)
-	if err := s.assign(ctx, admin); err != nil {
-		s.client.Close()
-		return nil, err
-	}
-	ctx, s.stop = context.WithCancel(context.WithoutCancel(ctx))
-	go s.watch(ctx, admin)
-	return s, nil
 }
 
-// assign starts the partitions that there are. One that a job with positions has never seen is new, and is read whole.
-func (s *source) assign(ctx context.Context, admin *kadm.Client) error {
-	ask := func() (offsets, error) { return listPatiently(ctx, s.settings, admin.ListStartOffsets) }
-	if len(s.spec.From) == 0 {
-		ask = func() (offsets, error) { return startPoint(ctx, admin, s.spec) }
+// Traits is for connector.SourceConfig.
+func (c *Source) Traits() connector.SourceTraits {
+	s := &c.Settings
+	return connector.SourceTraits{
+		Records: connector.Messages, Polled: true, Timestamps: true,
+		Live: !s.Bounded, Commits: s.Group != "" && !s.Bounded, Readers: int(s.Readers),
 	}
-	from, err := ask()
-	if err != nil {
-		return err
+}
+
+// Check is for connector.SourceConfig.
+func (c *Source) Check(types.Schema) error {
+	if c.Settings.FromBeginning && c.Settings.FromTimestamp != "" {
+		return errors.New("can start either fromBeginning or fromTimestamp")
 	}
-	maps.Copy(from, s.spec.From)
-	asked := time.Now()
-	ends, err := listPatiently(ctx, s.settings, admin.ListCommittedOffsets)
-	if err != nil {
-		return err
+	if err := c.Settings.CheckLogin(); err != nil {
+		return fmt.Errorf("cannot log in: %w", err)
 	}
-	written, err := listPatiently(ctx, s.settings, admin.ListEndOffsets)
-	if err != nil {
-		return err
-	}
-	for id, offset := range s.spec.From {
-		if offset > written[id] {
-			return hinted(fmt.Errorf("the saved position of partition %d of the topic %q is offset %d, but it ends at %d", id, s.settings.Topic, offset, written[id]),
-				"if the topic was made anew, start once with resume = 'false', or take a new groupId")
-		}
-	}
-	s.listing.Store(&listing{ends: ends, asked: asked})
-	s.follow(ends, from)
 	return nil
 }
 
-// follow notes where partitions end, and starts those of this reader that are new.
-func (s *source) follow(ends, from offsets) {
-	for id, end := range ends {
-		if id%s.spec.Readers != s.spec.Reader {
-			continue
-		}
-		p := s.partitions[id]
-		if p == nil {
-			p = &partition{name: "partition " + strconv.Itoa(id), next: from[id]}
-			s.partitions[id] = p
-			s.client.AddConsumePartitions(map[string]map[int32]kgo.Offset{s.settings.Topic: {int32(id): kgo.NewOffset().At(p.next)}})
-		}
-		p.end = max(p.end, end)
-	}
+// CheckLinked is for connector.Config.
+func (*Source) CheckLinked() error { return checkLinked(inputName) }
+
+// CheckCluster is for connector.Config.
+func (c *Source) CheckCluster(cluster connector.Cluster) error {
+	return c.Settings.checkCluster(cluster)
 }
 
-func (s *source) watch(ctx context.Context, admin *kadm.Client) {
-	const startsEvery = 5 // listings
-	reporter, topic := outage.NewReporter(s.spec.Notice), fmt.Sprintf("the topic %q", s.settings.Topic)
-	for n := 0; ctx.Err() == nil; n++ {
-		live.Sleep(ctx, listEvery)
-		next, err := retried(ctx, func() (next listing, err error) {
-			next.asked = time.Now()
-			next.ends, err = list(ctx, s.settings, admin.ListCommittedOffsets)
-			if err == nil && n%startsEvery == 0 {
-				next.starts, err = list(ctx, s.settings, admin.ListStartOffsets)
-			}
-			if unknown(err) {
-				reporter.Away(topic, errors.New("the brokers do not know it"))
-			}
-			return next, err
-		})
-		if err != nil {
-			next.fault = Fault(s.settings, err)
-		} else {
-			reporter.Back(topic)
-		}
-		s.listing.Store(&next)
-	}
+// Open is for live.Readable.
+func (*Source) Open(ctx context.Context, spec live.Spec) (live.Source, error) {
+	return linked.OpenSource(ctx, spec)
 }
 
-// skipTo moves a partition past records that are gone.
-func (s *source) skipTo(id int, p *partition, offset int64) {
-	s.spec.Warn(fmt.Sprintf("offsets %d to %d of partition %d were deleted before they were read", p.next, offset-1, id))
-	p.next = offset
-}
-
-func (s *source) Partitions() ([]live.Partition, error) {
-	last := s.listing.Load()
-	if !s.settings.Bounded {
-		s.follow(last.ends, nil)
-	}
-	fresh := last.fresh()
-	all := make([]live.Partition, 0, len(s.partitions))
-	for id, p := range s.partitions {
-		if start := last.starts[id]; p.next < p.end && start >= p.end { // no record will come to show it
-			s.skipTo(id, p, start)
-		}
-		all = append(all, live.Partition{ID: id, Name: p.name, Next: p.next, Lag: max(p.end-p.next, 0), CaughtUp: fresh && p.next >= p.end})
-	}
-	return all, last.fault
-}
-
-// pause makes the client fetch the partitions that are wanted, and reports whether a bounded source has read them all.
-func (s *source) pause(paused map[int]bool) (ended bool) {
-	ended = s.settings.Bounded
-	for id, p := range s.partitions {
-		read := s.settings.Bounded && p.next >= p.end
-		ended = ended && read
-		if p.paused == (read || paused[id]) {
-			continue
-		}
-		which := map[string][]int32{s.settings.Topic: {int32(id)}}
-		p.paused = !p.paused
-		if p.paused {
-			s.client.PauseFetchPartitions(which)
-		} else {
-			s.client.ResumeFetchPartitions(which)
-		}
-	}
-	return ended
-}
-
-func (s *source) Poll(ctx context.Context, wait time.Duration, paused map[int]bool) (batches []live.Batch, err error) {
-	if s.pause(paused) {
-		return nil, io.EOF
-	}
-	ctx, cancel := context.WithTimeout(ctx, wait)
-	defer cancel()
-	clear(s.messages)
-	s.messages = s.messages[:0]
-	s.client.PollRecords(ctx, pollRecords).EachPartition(func(fetched kgo.FetchTopicPartition) {
-		switch lost, isLoss := errors.AsType[*kgo.ErrDataLoss](fetched.Err); {
-		case isLoss:
-			s.spec.Warn(fmt.Sprintf("the brokers have lost the records of partition %d from offset %d, of which some had been read", lost.Partition, lost.ResetTo))
-		case unknown(fetched.Err):
-			err = cmp.Or(err, s.refused())
-		case lasting(fetched.Err) || fetched.Err != nil && fetched.Topic != "":
-			err = Fault(s.settings, fetched.Err)
-		}
-		if len(fetched.Records) > 0 {
-			batches = s.decode(batches, fetched.FetchPartition)
-		}
-	})
-	return batches, err
-}
-
-// refused returns an error once it is clear that the topic which has the name is not the one that was being read.
-func (s *source) refused() error {
-	if !s.listing.Load().fresh() || time.Since(s.refusedLast) > silence {
-		s.refusedFirst = time.Now()
-	}
-	s.refusedLast = time.Now()
-	if time.Since(s.refusedFirst) < 2*silence {
-		return nil
-	}
-	return fmt.Errorf("the topic %q on %s has been deleted and made anew", s.settings.Topic, s.settings.Brokers)
-}
-
-func (s *source) decode(batches []live.Batch, fetched kgo.FetchPartition) []live.Batch {
-	id := int(fetched.Partition)
-	p := s.partitions[id]
-	if fetched.LogStartOffset > p.next && fetched.Records[0].Offset > p.next {
-		s.skipTo(id, p, fetched.Records[0].Offset)
-	}
-	first := len(s.messages)
-	s.messages = slices.Grow(s.messages, len(fetched.Records))
-	for _, r := range fetched.Records {
-		if r.Attrs.IsControl() || s.settings.Bounded && r.Offset >= p.end {
-			continue
-		}
-		m := live.Message{Position: r.Offset, Time: r.Timestamp.UnixMilli(), Key: r.Key, Value: r.Value}
-		if s.spec.Source.Envelope.Headers != "" {
-			for _, h := range r.Headers {
-				m.Headers = append(m.Headers, live.Header(h))
-			}
-		}
-		s.messages = append(s.messages, m)
-	}
-	p.next = fetched.Records[len(fetched.Records)-1].Offset + 1
-	if !s.settings.Bounded {
-		p.end = max(p.end, fetched.LastStableOffset)
-	}
-	return s.Decode(batches, id, s.messages[first:], p.next)
-}
-
-func (s *source) Close() error {
-	s.stop()
-	s.client.Close()
-	return nil
+// OpenStore is for live.Resumable.
+func (*Source) OpenStore(ctx context.Context, spec live.Spec) (live.Store, error) {
+	return linked.OpenStore(ctx, spec)
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/beamcql/beamcql/internal/connector"
 	"github.com/beamcql/beamcql/internal/data/block"
+	"github.com/beamcql/beamcql/internal/data/types"
 	"github.com/beamcql/beamcql/internal/operator/kernel"
 	"github.com/beamcql/beamcql/internal/plan"
 )
@@ -36,11 +37,18 @@ type consumer struct {
 	next map[int]int64
 }
 
-func init() {
-	Link(connector.KafkaInput, Kind{Open: func(_ context.Context, s Spec) (Source, error) {
-		x, _ := s.Store.(*topic)
-		return &consumer{x, s.From}, nil
-	}})
+// topicConfig is a broker whose topic is the Store of a Spec.
+type topicConfig struct{ connector.UserConfig }
+
+func (*topicConfig) Check(types.Schema) error { return nil }
+
+func (*topicConfig) Traits() connector.SourceTraits {
+	return connector.SourceTraits{Records: connector.Messages, Polled: true, Live: true, Timestamps: true}
+}
+
+func (*topicConfig) Open(_ context.Context, s Spec) (Source, error) {
+	x, _ := s.Store.(*topic)
+	return &consumer{x, s.From}, nil
 }
 
 func (c *consumer) Partitions() (all []Partition, _ error) {
@@ -80,7 +88,7 @@ func (x *topic) open(t *testing.T, rules Rules, committed Checkpoint) *Reader {
 }
 
 func (x *topic) spec() Spec {
-	return Spec{Input: plan.Input{Source: connector.Source{Name: connector.KafkaInput, EventDelay: 1000, EventIdle: 10_000}}, Store: x}
+	return Spec{Input: plan.Input{Source: connector.Source{Config: &topicConfig{}, EventDelay: 1000, EventIdle: 10_000}}, Store: x}
 }
 
 // collected is a kernel.Output.

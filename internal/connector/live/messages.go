@@ -10,28 +10,13 @@ import (
 	"unicode/utf8"
 
 	"github.com/beamcql/beamcql/internal/connector"
+	"github.com/beamcql/beamcql/internal/connector/message"
 	"github.com/beamcql/beamcql/internal/data/block"
 	"github.com/beamcql/beamcql/internal/data/chrono"
 	"github.com/beamcql/beamcql/internal/data/types"
 	"github.com/beamcql/beamcql/internal/format"
 	"github.com/beamcql/beamcql/internal/plan"
 )
-
-// Message is a record that stands alone.
-type Message struct {
-	Position, Time int64
-	Key, Value     []byte // a nil Value is a tombstone
-	ID             string
-	Headers        []Header
-	// Fault is why the transport could not deliver it whole.
-	Fault error
-}
-
-// Header is one of Kafka's, or an attribute of Pub/Sub.
-type Header struct {
-	Key   string
-	Value []byte
-}
 
 // Decoder makes the Batches of messages. It is not safe for concurrent use.
 type Decoder struct {
@@ -41,12 +26,13 @@ type Decoder struct {
 	// The indexes among the decoded columns of those that each reader gives.
 	valueColumns, keyColumns []int
 	warn                     func(string)
+	needsTimestamps          bool // the rows' time is the broker's
 }
 
 // NewDecoder returns the Decoder of an input's format and envelope.
 func NewDecoder(s Spec) (*Decoder, error) {
 	e := s.Source.Envelope
-	d := &Decoder{input: s.Input, parts: e.Parts(s.Declared), warn: s.Warn}
+	d := &Decoder{input: s.Input, parts: e.Parts(s.Declared), warn: s.Warn, needsTimestamps: s.Time == nil && !s.ArrivalTimed()}
 	var valueErr, keyErr error
 	d.value, d.valueColumns, valueErr = d.reader(s.Format, e.Payload(s.Declared))
 	if keys := e.KeyColumns(s.Declared); e.DecodesKey(s.Declared) {
@@ -89,7 +75,7 @@ func (d *Decoder) Doubts() []string {
 }
 
 // Decode appends the batches of a partition's messages, which are in order and followed by the position next.
-func (d *Decoder) Decode(batches []Batch, partition int, messages []Message, next int64) []Batch {
+func (d *Decoder) Decode(batches []Batch, partition int, messages []message.Message, next int64) []Batch {
 	for {
 		batch, n := d.decodeRun(partition, messages)
 		messages = messages[n:]
@@ -103,14 +89,14 @@ func (d *Decoder) Decode(batches []Batch, partition int, messages []Message, nex
 }
 
 // decodeRun decodes the first messages that are all tombstones or all not, and returns how many those are.
-func (d *Decoder) decodeRun(partition int, messages []Message) (batch Batch, n int) {
+func (d *Decoder) decodeRun(partition int, messages []message.Message) (batch Batch, n int) {
 	batch = Batch{Partition: partition, Tombstones: len(messages) > 0 && messages[0].Value == nil, Raw: rawOf(messages)}
 	envelope := d.input.Source.Envelope
 	if d.input.Format.Assumed && d.value != nil && len(messages) > 0 && bytes.HasPrefix(messages[0].Value, []byte(`{"`)) {
 		d.warn("its records look like JSON, and are read as " + d.input.Format.Name + "; write SERDE JsonSerDe before SOURCE")
 	}
 	readsKey := d.key != nil && (batch.Tombstones || !envelope.KeyInValue)
-	good := make([]*Message, 0, min(len(messages), block.Rows))
+	good := make([]*message.Message, 0, min(len(messages), block.Rows))
 	var keyRows []int32 // a key that is read for a bad value leaves a row behind; -1 is no key
 	keys := 0
 	for ; n < min(len(messages), block.Rows) && (messages[n].Value == nil) == batch.Tombstones && (d.value == nil || !d.value.Full()); n++ {
@@ -157,16 +143,16 @@ func (d *Decoder) decodeRun(partition int, messages []Message) (batch Batch, n i
 	return batch, n
 }
 
-func badRecord(m *Message, err error) format.BadRecord {
+func badRecord(m *message.Message, err error) format.BadRecord {
 	if m.ID != "" {
 		err = fmt.Errorf("message %s: %w", m.ID, err)
 	}
 	return format.BadRecord{Line: m.Position, Reason: err.Error(), Raw: string(m.Value)}
 }
 
-func rawOf(messages []Message) func(int64) string {
+func rawOf(messages []message.Message) func(int64) string {
 	return func(position int64) string {
-		i, _ := slices.BinarySearchFunc(messages, position, func(m Message, p int64) int { return cmp.Compare(m.Position, p) })
+		i, _ := slices.BinarySearchFunc(messages, position, func(m message.Message, p int64) int { return cmp.Compare(m.Position, p) })
 		return strings.TrimRight(string(messages[i].Value), "\r\n")
 	}
 }
@@ -184,12 +170,12 @@ func takeOrNull(v *block.Vector, rows []int32) *block.Vector {
 }
 
 // check says why a message's envelope gives no row.
-func (d *Decoder) check(m *Message) error {
+func (d *Decoder) check(m *message.Message) error {
 	source := &d.input.Source
 	switch {
-	case m.Fault != nil:
-		return m.Fault
-	case d.input.Time == nil && !d.input.ArrivalTimed() && (m.Time < 0 || m.Time > chrono.MaxInstant):
+	case m.Damage != "":
+		return errors.New(m.Damage)
+	case d.needsTimestamps && (m.Time < 0 || m.Time > chrono.MaxInstant):
 		return errors.New("it has no timestamp; add event.time = 'column' to the SOURCE properties")
 	case source.Envelope == connector.Envelope{}:
 		return nil
@@ -203,7 +189,7 @@ func (d *Decoder) check(m *Message) error {
 		case part == connector.ValuePart && c.Type.Kind == types.String:
 			valid = utf8.Valid(m.Value)
 		case part == connector.HeadersPart:
-			valid = !slices.ContainsFunc(m.Headers, func(h Header) bool {
+			valid = !slices.ContainsFunc(m.Headers, func(h message.Header) bool {
 				return !utf8.ValidString(h.Key) || c.Type.Part(1).Kind == types.String && !utf8.Valid(h.Value)
 			})
 		}
@@ -215,7 +201,7 @@ func (d *Decoder) check(m *Message) error {
 }
 
 // complete fills in the columns that no format has given, and makes the block.
-func (d *Decoder) complete(columns []*block.Vector, partition int, messages []*Message) *block.Block {
+func (d *Decoder) complete(columns []*block.Vector, partition int, messages []*message.Message) *block.Block {
 	n := len(messages)
 	b := &block.Block{Columns: columns, Time: make([]int64, n), Position: make([]int64, n)}
 	for row, m := range messages {
@@ -240,7 +226,7 @@ func (d *Decoder) complete(columns []*block.Vector, partition int, messages []*M
 	return b
 }
 
-func setPart(v *block.Vector, row int, t types.Type, part connector.Part, partition int, m *Message) {
+func setPart(v *block.Vector, row int, t types.Type, part connector.Part, partition int, m *message.Message) {
 	setBytes := func(data []byte) {
 		v.Strings[row] = string(data)
 		v.SetNull(row, data == nil)
@@ -267,7 +253,7 @@ func setPart(v *block.Vector, row int, t types.Type, part connector.Part, partit
 }
 
 // mapOf keeps the last of the headers that share a key.
-func mapOf(headers []Header, t types.Type) string {
+func mapOf(headers []message.Header, t types.Type) string {
 	var b block.Builder
 	b.Begin()
 	for _, h := range headers {

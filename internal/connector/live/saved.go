@@ -55,11 +55,7 @@ func RestoreReader(ctx context.Context, spec Spec, rules Rules, c kernel.Context
 	for id, p := range s.Partitions {
 		spec.From[id] = p.Next
 	}
-	kind, err := Kinds.OnWorker(spec.Source.Name)
-	if err == nil {
-		r.source, err = kind.Open(ctx, spec)
-	}
-	if err != nil {
+	if r.source, err = Open(ctx, spec); err != nil {
 		return nil, err
 	}
 	r.spec = spec

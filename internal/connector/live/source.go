@@ -3,12 +3,13 @@
 package live
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"time"
 
 	"github.com/beamcql/beamcql/internal/connector"
 	"github.com/beamcql/beamcql/internal/data/block"
-	"github.com/beamcql/beamcql/internal/extension"
 	"github.com/beamcql/beamcql/internal/format"
 	"github.com/beamcql/beamcql/internal/plan"
 )
@@ -76,23 +77,41 @@ type Decoding interface {
 	Doubts() []string
 }
 
-// Kind opens the sources of one connector. OpenStore is nil if they commit nothing.
-type Kind struct {
-	Open      func(ctx context.Context, s Spec) (Source, error)
-	OpenStore func(ctx context.Context, s Spec) (Store, error)
+// Readable is the configuration of a source whose traits say that it is polled.
+type Readable interface {
+	Open(context.Context, Spec) (Source, error)
 }
 
-// Kinds are by the connector's name. Those with heavy clients join when their package is imported.
-var Kinds = extension.NewRegistry("source", map[string]Kind{
-	connector.FileInput:      {Open: openFollowed},
-	connector.RandomGen:      {Open: openRandom},
-	connector.TCPClientInput: {Open: openTCP},
-})
+// Resumable is the configuration of a source whose traits say that it commits.
+type Resumable interface {
+	OpenStore(context.Context, Spec) (Store, error)
+}
 
-// Link adds a Kind. It is for init functions.
-func Link(name string, kind Kind) {
-	_ = Kinds.Add(name, kind, nil) // OnWorker would return the fault
-	connector.Link(name)
+// Open returns the Source of an input.
+func Open(ctx context.Context, s Spec) (Source, error) {
+	readable, err := configAs[Readable](s.Source)
+	if err != nil {
+		return nil, err
+	}
+	return readable.Open(ctx, s)
+}
+
+// OpenStore returns the Store of an input that commits.
+func OpenStore(ctx context.Context, s Spec) (Store, error) {
+	resumable, err := configAs[Resumable](s.Source)
+	if err != nil {
+		return nil, err
+	}
+	return resumable.OpenStore(ctx, s)
+}
+
+func configAs[T any](source connector.Source) (T, error) {
+	config, ok := source.Config.(T)
+	if !ok { // it is a user's, and the worker's program lacks it
+		_, err := connector.Sources.Users.OnWorker(source.Name)
+		return config, cmp.Or(err, fmt.Errorf("the source %s is of another kind on this worker", source.Name))
+	}
+	return config, source.Config.CheckLinked()
 }
 
 // Sleep waits, unless ctx ends first.

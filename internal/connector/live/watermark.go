@@ -6,7 +6,6 @@ import (
 
 	"github.com/beamcql/beamcql/internal/connector"
 	"github.com/beamcql/beamcql/internal/data/block"
-	"github.com/beamcql/beamcql/internal/run/job"
 )
 
 const never = math.MaxInt64
@@ -24,7 +23,7 @@ type Peers struct {
 var NoPeers = Peers{slowest: never, fastest: block.NoTime}
 
 // With returns the peers with one more.
-func (p Peers) With(r job.Reading) Peers {
+func (p Peers) With(r Reading) Peers {
 	if !r.Idle {
 		p.slowest = min(p.slowest, r.Lead)
 	}
@@ -164,8 +163,8 @@ func (r *Reader) idleWatermark(peers Peers) int64 {
 }
 
 // Reading returns the reader's status. Its counts are left to the caller.
-func (r *Reader) Reading() job.Reading {
-	reading := job.Reading{Watermark: block.NoTime, Lead: r.lead, Idle: r.idle}
+func (r *Reader) Reading() Reading {
+	reading := Reading{Watermark: block.NoTime, Lead: r.lead, Idle: r.idle}
 	if r.rules.Timed {
 		reading.Watermark = r.watermark
 	}

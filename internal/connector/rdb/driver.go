@@ -1,10 +1,9 @@
-// Package rdb queries and fills relational databases through database/sql.
-// It links no driver: the packages under sdk/drivers register them.
 package rdb
 
 import (
 	"cmp"
 	"database/sql/driver"
+	"errors"
 	"fmt"
 	"net/url"
 	"path/filepath"
@@ -23,9 +22,9 @@ type Driver struct {
 	Inspect func(error) Verdict
 }
 
-// Login is a connector.Database with its references resolved.
+// Login is Settings with their references resolved.
 type Login struct {
-	Dialect connector.Dialect
+	Dialect Dialect
 	// Address is the URL without "jdbc:", its password and its parameters; for SQLite, the file's absolute path.
 	Address string
 	// Parameters are those of the URL, in order and not unescaped.
@@ -63,40 +62,38 @@ type Verdict struct {
 	Row, Parameter int
 }
 
-var drivers = map[connector.Dialect]Driver{}
+var drivers = map[Dialect]Driver{}
 
 // Register adds a driver. It is for init functions.
-func Register(dialect connector.Dialect, d Driver) { drivers[dialect] = d }
+func Register(dialect Dialect, d Driver) { drivers[dialect] = d }
 
-// CheckDriver says which import a database needs and the program lacks. It passes a URL that only the environment has.
-func CheckDriver(database connector.Database) error {
-	return checkDriver(connector.DialectOf(string(database.URL)))
-}
+// checkLinked says which import a database needs and the program lacks. It passes a URL that only the environment has.
+func (s Settings) checkLinked() error { return checkDriver(DialectOf(string(s.URL))) }
 
-func checkDriver(dialect connector.Dialect) error {
+func checkDriver(dialect Dialect) error {
 	if _, linked := drivers[dialect]; linked || dialect == "" {
 		return nil
 	}
-	name := map[connector.Dialect]string{connector.PostgreSQL: "postgres", connector.MySQL: "mysql", connector.SQLite: "sqlite"}[dialect]
+	name := map[Dialect]string{PostgreSQL: "postgres", MySQL: "mysql", SQLite: "sqlite"}[dialect]
 	return fmt.Errorf(`this program has no driver for %s; add: import _ "github.com/beamcql/beamcql/sdk/drivers/%s"`, dialect, name)
 }
 
 // resolve looks up a database's secrets. A relative path starts at dir.
-func resolve(database connector.Database, dir string) (Login, error) {
+func resolve(database Settings, dir string) (Login, error) {
 	address, passwordInURL, err := database.URL.ResolveURL()
 	password, passwordErr := database.Password.Resolve()
 	if err := cmp.Or(err, passwordErr); err != nil {
 		return Login{}, err
 	}
 	login := Login{
-		Dialect: connector.DialectOf(address), User: database.User, Password: cmp.Or(password, passwordInURL),
+		Dialect: DialectOf(address), User: database.User, Password: cmp.Or(password, passwordInURL),
 		Timeout: time.Duration(database.Timeout) * time.Millisecond,
 	}
 	if login.Dialect == "" {
-		return Login{}, fmt.Errorf("the url %w", connector.ErrUnknownDatabase)
+		return Login{}, fmt.Errorf("the url %w", ErrUnknownDatabase)
 	}
 	login.Address = strings.TrimPrefix(address, "jdbc:")
-	if login.Dialect == connector.PostgreSQL && !strings.HasPrefix(login.Address, "postgres") {
+	if login.Dialect == PostgreSQL && !strings.HasPrefix(login.Address, "postgres") {
 		return login, nil // keyword=value pairs
 	}
 	var query string
@@ -105,7 +102,7 @@ func resolve(database connector.Database, dir string) (Login, error) {
 		key, value, _ := strings.Cut(pair, "=")
 		login.Parameters = append(login.Parameters, Parameter{key, value})
 	}
-	if login.Dialect == connector.SQLite {
+	if login.Dialect == SQLite {
 		login.Address = sqliteFile(login.Address, dir)
 	}
 	return login, nil
@@ -116,7 +113,7 @@ func (l *Login) readValueParameters() (err error) {
 	for _, p := range l.Parameters {
 		value, _ := url.PathUnescape(p.Value)
 		switch {
-		case l.Dialect != connector.MySQL:
+		case l.Dialect != MySQL:
 		case p.Key == "zeroDateTimeBehavior":
 			l.ZeroDatesAreNull = strings.EqualFold(strings.ReplaceAll(value, "_", ""), "convertToNull")
 		case p.Key != "serverTimezone" && p.Key != "connectionTimeZone", strings.EqualFold(value, "LOCAL"):
@@ -143,12 +140,20 @@ func sqliteFile(address, dir string) string {
 	return filepath.Join(dir, path)
 }
 
-// File returns the path of a SQLite database, or "" for a server or a URL that cannot be resolved here.
-func File(database connector.Database, dir string) string {
-	if login, err := resolve(database, dir); err == nil && login.Dialect == connector.SQLite {
+// file returns the path of a SQLite database, or "" for a server or a URL that cannot be resolved here.
+func (s Settings) file(dir string) string {
+	if login, err := resolve(s, dir); err == nil && login.Dialect == SQLite {
 		return login.Address
 	}
 	return ""
+}
+
+func (s Settings) checkCluster(c connector.Cluster) error {
+	if s.file(c.Dir) == "" || c.SharedFiles {
+		return nil
+	}
+	return errors.New("a SQLite database is a file of this machine, and the workers are on a cluster\n" +
+		"  hint: use a database server; or, " + connector.SharedFilesHint)
 }
 
 // SessionZone returns the script's zone as a server takes it: a name, or an offset east of Greenwich such as +08:00.

@@ -9,9 +9,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/beamcql/beamcql/internal/connector"
+	"github.com/beamcql/beamcql/internal/connector/sink"
 	"github.com/beamcql/beamcql/internal/data/block"
-	"github.com/beamcql/beamcql/internal/data/types"
 	"github.com/beamcql/beamcql/internal/diag"
 )
 
@@ -21,11 +20,12 @@ const batchValues, batchBytes = 2000, 1 << 20
 // deleteKeys is how many keys one DELETE names. SQLite limits the depth of its condition.
 const deleteKeys = 100
 
-// Encoder returns the function that appends a row, after its kind of change, as a record for a Load.
+// NewEncoder is for sink.Writable. A record is a row's kind of change and then its values.
 // It refuses a NULL in the key, which no row could replace.
-func Encoder(sink connector.Sink, declared types.Schema) func(dst []byte, b *block.Block, row int) ([]byte, error) {
-	key := keyOf(sink, declared)
-	return func(dst []byte, b *block.Block, row int) ([]byte, error) {
+func (c *Sink) NewEncoder(spec sink.Spec) (sink.Encoder, error) {
+	declared := spec.Declared
+	key := keyOf(c, declared)
+	encode := func(dst []byte, b *block.Block, row int) ([]byte, error) {
 		for _, column := range key {
 			if b.Columns[column].IsNull(row) {
 				return dst, fmt.Errorf("column %s is NULL, and is part of the key", declared[column].Name)
@@ -37,18 +37,17 @@ func Encoder(sink connector.Sink, declared types.Schema) func(dst []byte, b *blo
 		}
 		return dst, nil
 	}
+	return sink.Encoder{AppendRow: encode}, nil
 }
 
-// Load is the rows for one table.
-type Load struct {
-	Table *Table
-	Owner string // starts a message about the load
-	// Records calls yield with what an Encoder wrote, in the stream's order. It is called again for a retry.
-	Records func(yield func(record []byte) error) error
+// tableLoad is the rows for one table.
+type tableLoad struct {
+	sink.Load
+	table *table
 }
 
 // Fill writes some loads of the pool's tables in one transaction, which is begun again after a transient fault.
-func (p *Pool) Fill(ctx context.Context, loads []Load) error {
+func (p *Pool) Fill(ctx context.Context, loads []tableLoad) error {
 	values := batchValues
 	return p.retry(ctx, func() error {
 		err := p.fill(ctx, loads, values)
@@ -60,7 +59,7 @@ func (p *Pool) Fill(ctx context.Context, loads []Load) error {
 	})
 }
 
-func (p *Pool) fill(outer context.Context, loads []Load, values int) error {
+func (p *Pool) fill(outer context.Context, loads []tableLoad, values int) error {
 	ctx, cancel := context.WithCancel(outer) // ending it rolls back
 	defer cancel()
 	overdue := time.AfterFunc(p.login.Timeout, cancel) // BEGIN and COMMIT take no context of their own
@@ -71,13 +70,13 @@ func (p *Pool) fill(outer context.Context, loads []Load, values int) error {
 	}
 	defer func() { _ = tx.Rollback() }() // after a fault the first error is the one to tell
 	for _, load := range loads {
-		b := newBatch(load.Table, tx, values)
+		b := newBatch(load.table, tx, values)
 		err := load.Records(func(record []byte) error { return b.add(ctx, string(record)) })
 		if err == nil {
 			err = b.flush(ctx)
 		}
 		if err != nil {
-			what := "cannot write table " + load.Table.name
+			what := "cannot write table " + load.table.name
 			if b.refused && ctx.Err() == nil && !p.transient(err) && (values == 1 || !p.inspect(err).SameRow) {
 				_ = tx.Rollback() // frees the connection
 				what += ": " + b.blame(ctx, err)
@@ -102,7 +101,7 @@ func (p *Pool) fill(outer context.Context, loads []Load, values int) error {
 // batch gathers rows for one INSERT. Of rows with one key it keeps the last, since PostgreSQL refuses more.
 // The keys of the rows that retract are deleted before it.
 type batch struct {
-	*Table
+	*table
 	tx      *sql.Tx
 	size    int       // in rows
 	full    *sql.Stmt // for that many; prepared on demand
@@ -117,9 +116,9 @@ type batch struct {
 	deleted     []any          // the values of one key after another
 }
 
-func newBatch(t *Table, tx *sql.Tx, values int) *batch {
+func newBatch(t *table, tx *sql.Tx, values int) *batch {
 	b := &batch{
-		Table: t, tx: tx, size: max(values/len(t.declared), 1), binders: t.pool.login.binders(t.declared),
+		table: t, tx: tx, size: max(values/len(t.declared), 1), binders: t.pool.login.binders(t.declared),
 		cells: block.New(t.declared), byKey: map[string]int{},
 	}
 	b.cells.Resize(1)
@@ -210,7 +209,7 @@ func (b *batch) blame(ctx context.Context, refusal error) string {
 		column = ", column " + b.columns[(verdict.Parameter-1)%len(b.columns)]
 	case len(sent) == 1:
 		tuple = 0
-	case b.pool.login.Dialect != connector.MySQL: // where a table may be unable to roll back
+	case b.pool.login.Dialect != MySQL: // where a table may be unable to roll back
 		tuple = b.firstRefused(ctx, sent, refusal)
 	}
 	if tuple < 0 || tuple >= len(sent) {

@@ -13,8 +13,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/beamcql/beamcql/internal/connector"
-	"github.com/beamcql/beamcql/internal/connector/outage"
+	"github.com/beamcql/beamcql/internal/connector/retry"
 	"github.com/beamcql/beamcql/internal/data/chrono"
 	"github.com/beamcql/beamcql/internal/data/types"
 )
@@ -31,8 +30,8 @@ type Pool struct {
 	login   Login
 	inspect func(error) Verdict
 	retries int64
-	target  string           // names the database in messages
-	outages *outage.Reporter // nil unless the pool waits out outages
+	target  string          // names the database in messages
+	outages *retry.Reporter // nil unless the pool waits out outages
 	// slots has an element for each query under way, so that waiting for a connection does not count against a timeout.
 	slots chan struct{}
 }
@@ -47,7 +46,7 @@ const (
 )
 
 // Open returns a pool that has not connected yet. A relative path starts at dir, and times without an offset are in zone.
-func Open(database connector.Database, access Access, dir, zone string) (*Pool, error) {
+func Open(database Settings, access Access, dir, zone string) (*Pool, error) {
 	login, err := resolve(database, dir)
 	if err != nil {
 		return nil, err
@@ -83,7 +82,7 @@ func Open(database connector.Database, access Access, dir, zone string) (*Pool, 
 // to make no retries at all. notice is told when an outage starts and ends. It must be called before concurrent use.
 func (p *Pool) WaitOutOutages(notice func(string)) {
 	if p.retries > 0 {
-		p.outages = outage.NewReporter(notice)
+		p.outages = retry.NewReporter(notice)
 	}
 }
 
@@ -154,27 +153,27 @@ func (p *Pool) orTimeout(ctx, outer context.Context, err error) error {
 
 // retry repeats an attempt that fails for a transient reason.
 func (p *Pool) retry(ctx context.Context, attempt func() error) error {
-	for tries := 1; ; tries++ {
-		err := attempt()
+	gaveUpAfter := 0
+	err := retry.Do(ctx, attempt, func(err error, failures int) bool {
 		switch {
-		case err == nil:
-			if p.outages != nil {
-				p.outages.Back(p.target)
-			}
-			return nil
-		case ctx.Err() != nil:
-			return ctx.Err()
-		case !p.transient(err) || p.retries == 0:
-			return err
+		case ctx.Err() != nil || !p.transient(err) || p.retries == 0:
+			return false
 		case p.outages != nil:
-			p.outages.Away(p.target, err)
-		case int64(tries) > p.retries:
-			return fmt.Errorf("%w (tried %d times)", err, tries)
+			p.outages.Down(p.target, err)
+		case int64(failures) > p.retries:
+			gaveUpAfter = failures
 		}
-		if err := outage.Wait(ctx, tries+1); err != nil {
-			return err
-		}
+		return gaveUpAfter == 0
+	})
+	switch {
+	case err != nil && gaveUpAfter > 0:
+		return fmt.Errorf("%w (tried %d times)", err, gaveUpAfter)
+	case err != nil:
+		return cmp.Or(ctx.Err(), err)
+	case p.outages != nil:
+		p.outages.Up(p.target)
 	}
+	return nil
 }
 
 var lostConnection = []error{driver.ErrBadConn, io.EOF, io.ErrUnexpectedEOF, syscall.ECONNREFUSED, syscall.ECONNRESET, syscall.EPIPE}
@@ -207,7 +206,7 @@ func (p *Pool) do(ctx context.Context, statement func(context.Context) error) er
 // checkZone refuses TIMESTAMP values if MySQL lacks the script's zone, since it would take them in its own.
 func (p *Pool) checkZone(ctx context.Context, columns types.Schema) error {
 	zone, isOffset := p.login.SessionZone()
-	if p.login.Dialect != connector.MySQL || p.login.ServerHasZone || !slices.ContainsFunc(columns, func(c types.Column) bool { return c.Type.Kind == types.Timestamp }) {
+	if p.login.Dialect != MySQL || p.login.ServerHasZone || !slices.ContainsFunc(columns, func(c types.Column) bool { return c.Type.Kind == types.Timestamp }) {
 		return nil
 	}
 	var session string

@@ -15,34 +15,25 @@ import (
 	"github.com/beamcql/beamcql/internal/diag"
 )
 
-// Question is the query of a lookup.
-type Question struct {
-	SQL      string // with a ? for each of Args
-	Args     types.Schema
-	Declared types.Schema // the result's columns, by position
-	Used     []int        // those of Declared to convert
-	MaxRows  int64
-}
-
-// Query is a prepared Question. It is safe for concurrent use, and lasts until its pool is closed.
-type Query struct {
-	Question
+// query is a prepared question. It is safe for concurrent use, and lasts until its pool is closed.
+type query struct {
+	connector.Question
 	pool       *Pool
 	statement  *sql.Stmt
 	binders    []binder
 	converters []converter // for each of Used
 }
 
-// Answer is the result of one query.
-type Answer struct {
-	Rows int
-	// Values has the used columns of each row in turn, as Vector.AppendValue writes them.
-	Values string
-}
-
 // Prepare connects, and has the database check a question.
-func (p *Pool) Prepare(ctx context.Context, question Question) (*Query, error) {
-	q := &Query{Question: question, pool: p, binders: p.login.binders(question.Args)}
+func (p *Pool) Prepare(ctx context.Context, question connector.Question) (connector.Query, error) {
+	if question.Table != "" {
+		found, err := p.findTable(ctx, question.Table, question.Declared)
+		if err != nil {
+			return nil, err
+		}
+		question.SQL = found.selectBy(question.Match)
+	}
+	q := &query{Question: question, pool: p, binders: p.login.binders(question.Args)}
 	withZone := append(types.Schema{}, q.Args...)
 	for _, column := range q.Used {
 		q.converters = append(q.converters, newConverter(q.Declared[column].Type, p.login))
@@ -53,7 +44,7 @@ func (p *Pool) Prepare(ctx context.Context, question Question) (*Query, error) {
 		return nil, err
 	}
 	err = q.prepare(ctx, text)
-	if err == nil && p.login.Dialect == connector.SQLite {
+	if err == nil && p.login.Dialect == SQLite {
 		err = q.prepareUntyped(ctx)
 	}
 	if err != nil {
@@ -62,19 +53,19 @@ func (p *Pool) Prepare(ctx context.Context, question Question) (*Query, error) {
 	return q, p.checkZone(ctx, withZone)
 }
 
-func (q *Query) prepare(ctx context.Context, text string) error {
+func (q *query) prepare(ctx context.Context, text string) error {
 	return q.pool.do(ctx, func(ctx context.Context) (err error) {
 		q.statement, err = q.pool.db.PrepareContext(ctx, text)
 		return q.pool.failed("the query is refused", err)
 	})
 }
 
-func (q *Query) inDialect() (string, error) {
+func (q *query) inDialect() (string, error) {
 	dialect := q.pool.login.Dialect
 	if n, known := dialect.Placeholders(q.SQL); known && n != len(q.Args) {
 		return "", fmt.Errorf("the query has %s, and QUERY gives %s", diag.Plural(n, "placeholder"), diag.Plural(len(q.Args), "value"))
 	}
-	if dialect != connector.PostgreSQL {
+	if dialect != PostgreSQL {
 		return q.SQL, nil
 	}
 	parts := dialect.Split(q.SQL)
@@ -88,7 +79,7 @@ var otherColumnCount = regexp.MustCompile(`table beamcql_result has (\d+) values
 
 // prepareUntyped hides the declared types of a SQLite query's columns behind a unary plus. The driver would parse the
 // text of a DATETIME column itself, and then a time without an offset could not be told from one in UTC.
-func (q *Query) prepareUntyped(ctx context.Context) error {
+func (q *query) prepareUntyped(ctx context.Context) error {
 	if err := q.statement.Close(); err != nil {
 		return err
 	}
@@ -108,12 +99,12 @@ func (q *Query) prepareUntyped(ctx context.Context) error {
 	return fmt.Errorf("%w; it must be one SELECT", err)
 }
 
-func (q *Query) columnCount(n int) error {
+func (q *query) columnCount(n int) error {
 	return fmt.Errorf("the query returns %s, and SCHEMA has %d", diag.Plural(n, "column"), len(q.Declared))
 }
 
 // Ask runs the query with one row of its arguments' columns.
-func (q *Query) Ask(ctx context.Context, columns []*block.Vector, row int) (answer Answer, err error) {
+func (q *query) Ask(ctx context.Context, columns []*block.Vector, row int) (answer connector.Answer, err error) {
 	args := make([]any, len(columns))
 	for i, bind := range q.binders {
 		args[i] = bind(columns[i], row)
@@ -121,7 +112,7 @@ func (q *Query) Ask(ctx context.Context, columns []*block.Vector, row int) (answ
 	err = q.pool.do(ctx, func(ctx context.Context) error {
 		statement := q.statement
 		// A pooler refuses a start-up parameter, and would hand a session's setting on to other clients.
-		if q.pool.login.Dialect == connector.PostgreSQL {
+		if q.pool.login.Dialect == PostgreSQL {
 			tx, err := q.pool.db.BeginTx(ctx, &sql.TxOptions{ReadOnly: true})
 			if err != nil {
 				return q.pool.failed("the query failed", err)
@@ -139,13 +130,13 @@ func (q *Query) Ask(ctx context.Context, columns []*block.Vector, row int) (answ
 	return answer, err
 }
 
-func (q *Query) read(rows *sql.Rows) (Answer, error) {
+func (q *query) read(rows *sql.Rows) (connector.Answer, error) {
 	columns, err := rows.ColumnTypes()
 	if err != nil {
-		return Answer{}, err
+		return connector.Answer{}, err
 	}
 	if len(columns) != len(q.Declared) {
-		return Answer{}, q.columnCount(len(columns))
+		return connector.Answer{}, q.columnCount(len(columns))
 	}
 	values, targets := make([]any, len(columns)), make([]any, len(columns))
 	for i := range values {
@@ -156,10 +147,10 @@ func (q *Query) read(rows *sql.Rows) (Answer, error) {
 	var cells [block.Decimals + 1]*block.Vector // one of each class, made on demand
 	for ; rows.Next(); n++ {
 		if int64(n) == q.MaxRows {
-			return Answer{}, fmt.Errorf("the query returns more than %s for one row; narrow it, or raise rows.max", diag.Plural(n, "row"))
+			return connector.Answer{}, fmt.Errorf("the query returns more than %s for one row; narrow it, or raise rows.max", diag.Plural(n, "row"))
 		}
 		if err := rows.Scan(targets...); err != nil {
-			return Answer{}, err
+			return connector.Answer{}, err
 		}
 		for i, column := range q.Used {
 			c, sqlType := q.converters[i], columns[column].DatabaseTypeName()
@@ -168,11 +159,11 @@ func (q *Query) read(rows *sql.Rows) (Answer, error) {
 				cells[class] = block.NewVector(class, 1)
 			}
 			if !c.convert(values[column], sqlType, cells[class]) {
-				return Answer{}, fmt.Errorf("column %d of the result is %s, which does not fit %s %s in SCHEMA",
+				return connector.Answer{}, fmt.Errorf("column %d of the result is %s, which does not fit %s %s in SCHEMA",
 					column+1, c.show(values[column], sqlType), q.Declared[column].Name, c.t)
 			}
 			encoded = cells[class].AppendValue(encoded, 0)
 		}
 	}
-	return Answer{n, string(encoded)}, nil
+	return connector.Answer{Rows: n, Values: string(encoded)}, nil
 }

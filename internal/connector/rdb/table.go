@@ -16,8 +16,8 @@ import (
 	"github.com/beamcql/beamcql/internal/diag"
 )
 
-// Table is a table that has been found to have a stream's columns.
-type Table struct {
+// table is one that has been found to have a stream's columns.
+type table struct {
 	pool     *Pool
 	declared types.Schema
 	name     string            // as the database spells it, without quotes
@@ -26,24 +26,24 @@ type Table struct {
 	sqlTypes map[string]string // of the table's columns, by name
 }
 
-// Table connects, and finds the table of a sink and its columns.
-func (p *Pool) Table(ctx context.Context, sink connector.Sink, declared types.Schema) (*Table, error) {
-	t, err := p.FindTable(ctx, sink.Table, declared)
+// sinkTable connects, finds the table of a sink and its columns, and checks its key.
+func (p *Pool) sinkTable(ctx context.Context, config *Sink, declared types.Schema) (*table, error) {
+	t, err := p.findTable(ctx, config.Table, declared)
 	if err != nil {
 		return nil, err
 	}
-	t.key = keyOf(sink, declared)
+	t.key = keyOf(config, declared)
 	if err := t.checkKey(ctx); err != nil {
 		return nil, err
 	}
 	return t, p.checkZone(ctx, declared)
 }
 
-// FindTable connects, and finds a table and its columns.
-func (p *Pool) FindTable(ctx context.Context, name string, declared types.Schema) (*Table, error) {
-	t := &Table{pool: p, declared: declared, name: name}
+// findTable connects, and finds a table and its columns.
+func (p *Pool) findTable(ctx context.Context, name string, declared types.Schema) (*table, error) {
+	t := &table{pool: p, declared: declared, name: name}
 	has, err := t.readColumns(ctx)
-	if lower := strings.ToLower(t.name); err != nil && lower != t.name && p.login.Dialect == connector.PostgreSQL && !p.transient(err) {
+	if lower := strings.ToLower(t.name); err != nil && lower != t.name && p.login.Dialect == PostgreSQL && !p.transient(err) {
 		t.name = lower // as a name without quotes would be
 		has, err = t.readColumns(ctx)
 	}
@@ -63,8 +63,8 @@ func (p *Pool) FindTable(ctx context.Context, name string, declared types.Schema
 	return t, nil
 }
 
-// Select returns the query for the rows in which some of the declared columns each equal a placeholder.
-func (t *Table) Select(by []int) string {
+// selectBy returns the query for the rows in which some of the declared columns each equal a placeholder.
+func (t *table) selectBy(by []int) string {
 	columns, conditions := t.quotedColumns(), make([]string, len(by))
 	for i, column := range by {
 		conditions[i] = columns[column] + " = ?"
@@ -80,30 +80,30 @@ func indexFold(names []string, name string) int {
 	return slices.IndexFunc(names, func(other string) bool { return strings.EqualFold(name, other) })
 }
 
-func keyOf(sink connector.Sink, declared types.Schema) (key []int) {
-	for _, name := range sink.KeyColumns() {
+func keyOf(config *Sink, declared types.Schema) (key []int) {
+	for _, name := range connector.SplitColumns(config.Key) {
 		key = append(key, indexFold(declared.Names(), name))
 	}
 	return key
 }
 
 // quote writes an identifier. SQLite gets back quotes, since it may take an unknown name in double quotes for text.
-func (t *Table) quote(name string) string {
+func (t *table) quote(name string) string {
 	mark := "`"
-	if t.pool.login.Dialect == connector.PostgreSQL {
+	if t.pool.login.Dialect == PostgreSQL {
 		mark = `"`
 	}
 	return mark + strings.ReplaceAll(name, mark, mark+mark) + mark
 }
 
-func (t *Table) quotedName() string {
+func (t *table) quotedName() string {
 	if schema, name, qualified := strings.Cut(t.name, "."); qualified {
 		return t.quote(schema) + "." + t.quote(name)
 	}
 	return t.quote(t.name)
 }
 
-func (t *Table) readColumns(ctx context.Context) (names []string, err error) {
+func (t *table) readColumns(ctx context.Context) (names []string, err error) {
 	err = t.pool.do(ctx, func(ctx context.Context) error {
 		rows, err := t.pool.db.QueryContext(ctx, "SELECT * FROM "+t.quotedName()+" WHERE 1 = 0")
 		if err == nil {
@@ -122,7 +122,7 @@ func (t *Table) readColumns(ctx context.Context) (names []string, err error) {
 }
 
 // checkKey makes sure that the key is one of the table's. Otherwise MySQL would add every row, and the others fail at the job's end.
-func (t *Table) checkKey(ctx context.Context) error {
+func (t *table) checkKey(ctx context.Context) error {
 	if len(t.key) == 0 {
 		return nil
 	}
@@ -132,7 +132,7 @@ func (t *Table) checkKey(ctx context.Context) error {
 	}
 	return t.pool.do(ctx, func(ctx context.Context) error {
 		what := fmt.Sprintf("cannot write table %s by the key (%s)", t.name, strings.Join(key, ", "))
-		if t.pool.login.Dialect == connector.MySQL {
+		if t.pool.login.Dialect == MySQL {
 			return t.pool.failed(what, t.findUniqueIndex(ctx, key))
 		}
 		rows, err := t.pool.db.QueryContext(ctx, "EXPLAIN "+t.insertFrom("SELECT "+list(t.quotedColumns())+" FROM "+t.quotedName()+" WHERE 1 = 0"))
@@ -144,7 +144,7 @@ func (t *Table) checkKey(ctx context.Context) error {
 }
 
 // checkClockKeys refuses a row whose key the table cannot tell from that of an hour earlier, and which would replace that row.
-func (t *Table) checkClockKeys(row *block.Block) error {
+func (t *table) checkClockKeys(row *block.Block) error {
 	login := &t.pool.login
 	for _, column := range t.key {
 		if t.declared[column].Type.Kind != types.Timestamp || !repeatsClockTime(login.Zone, row.Columns[column].Ints[0]) {
@@ -152,9 +152,9 @@ func (t *Table) checkClockKeys(row *block.Block) error {
 		}
 		hint := "add serverTimezone=UTC to the url, so that the table holds times in UTC"
 		switch {
-		case login.Dialect == connector.SQLite, login.Dialect == connector.PostgreSQL && t.sqlTypes[t.columns[column]] != "TIMESTAMP":
+		case login.Dialect == SQLite, login.Dialect == PostgreSQL && t.sqlTypes[t.columns[column]] != "TIMESTAMP":
 			continue // the value has its offset
-		case login.Dialect == connector.PostgreSQL:
+		case login.Dialect == PostgreSQL:
 			hint = "make the column a timestamptz"
 		}
 		return fmt.Errorf("the key %s is %s, a clock time that %s has twice, and the row would replace that of the first\n  hint: %s",
@@ -163,7 +163,7 @@ func (t *Table) checkClockKeys(row *block.Block) error {
 	return nil
 }
 
-func (t *Table) findUniqueIndex(ctx context.Context, key []string) error {
+func (t *table) findUniqueIndex(ctx context.Context, key []string) error {
 	args := []any{nil, t.name}
 	if schema, name, qualified := strings.Cut(t.name, "."); qualified {
 		args = []any{schema, name}
@@ -182,7 +182,7 @@ func (t *Table) findUniqueIndex(ctx context.Context, key []string) error {
 	return err
 }
 
-func (t *Table) quotedColumns() (names []string) {
+func (t *table) quotedColumns() (names []string) {
 	for _, name := range t.columns {
 		names = append(names, t.quote(name))
 	}
@@ -190,7 +190,7 @@ func (t *Table) quotedColumns() (names []string) {
 }
 
 // insert returns the statement that writes so many rows.
-func (t *Table) insert(rows int) string {
+func (t *table) insert(rows int) string {
 	tuples, marks := make([]string, rows), make([]string, len(t.columns))
 	for row := range tuples {
 		for i := range marks {
@@ -202,7 +202,7 @@ func (t *Table) insert(rows int) string {
 }
 
 // delete returns the statement that removes the rows with so many keys.
-func (t *Table) delete(keys int) string {
+func (t *table) delete(keys int) string {
 	alternatives, tests := make([]string, keys), make([]string, len(t.key))
 	for n := range alternatives {
 		for i, column := range t.key {
@@ -214,15 +214,15 @@ func (t *Table) delete(keys int) string {
 }
 
 // placeholder stands for one of a statement's arguments, counted from 0.
-func (t *Table) placeholder(argument int) string {
-	if t.pool.login.Dialect == connector.PostgreSQL {
+func (t *table) placeholder(argument int) string {
+	if t.pool.login.Dialect == PostgreSQL {
 		return fmt.Sprint("$", argument+1)
 	}
 	return "?"
 }
 
-func (t *Table) insertFrom(source string) string {
-	isMySQL, names := t.pool.login.Dialect == connector.MySQL, t.quotedColumns()
+func (t *table) insertFrom(source string) string {
+	isMySQL, names := t.pool.login.Dialect == MySQL, t.quotedColumns()
 	var key, updates []string
 	for i, name := range names {
 		switch {

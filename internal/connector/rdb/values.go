@@ -8,7 +8,6 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"github.com/beamcql/beamcql/internal/connector"
 	"github.com/beamcql/beamcql/internal/data/block"
 	"github.com/beamcql/beamcql/internal/data/chrono"
 	"github.com/beamcql/beamcql/internal/data/decimal"
@@ -41,7 +40,7 @@ func (l Login) binder(t types.Type) binder {
 		return func(v *block.Vector, row int) any { return v.Strings[row] }
 	case t.Kind == types.Bytes:
 		return func(v *block.Vector, row int) any { return []byte(v.Strings[row]) }
-	case l.Dialect == connector.PostgreSQL:
+	case l.Dialect == PostgreSQL:
 		// The server parses text as the type that it needs. A timestamp's offset counts only for a timestamptz.
 	case t.Kind == types.Boolean || t.Kind.IsInteger():
 		return func(v *block.Vector, row int) any { return v.Ints[row] }
@@ -51,7 +50,7 @@ func (l Login) binder(t types.Type) binder {
 		return func(v *block.Vector, row int) any {
 			instant := v.Ints[row]
 			clock := wallClock(l.Zone.Local(instant))
-			if l.Dialect == connector.SQLite && repeatsClockTime(l.Zone, instant) {
+			if l.Dialect == SQLite && repeatsClockTime(l.Zone, instant) {
 				clock += formatOffset(l.Zone, instant)
 			}
 			return clock

@@ -2,9 +2,10 @@ package sink
 
 import (
 	"context"
-	"encoding/binary"
+	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/beamcql/beamcql/internal/connector"
 	"github.com/beamcql/beamcql/internal/connector/message"
@@ -15,51 +16,113 @@ import (
 	"github.com/beamcql/beamcql/internal/format"
 )
 
-// The record of a message is its time in eight bytes, the lengths of its key and its value in four each, and then the two.
-// Such records do not outlive their job.
-const (
-	messageHead = 16
-	absent      = 1<<32 - 1 // as a length
-)
-
-// DecodeMessage returns the message that is a record of an Encoder for a topic. It points into the record.
-func DecodeMessage(record []byte) message.Message {
-	rest := record[messageHead:]
-	cut := func(length uint32) (part []byte) {
-		if length != absent {
-			part, rest = rest[:length], rest[length:]
-		}
-		return part
-	}
-	m := message.Message{Time: int64(binary.LittleEndian.Uint64(record))}
-	m.Key = cut(binary.LittleEndian.Uint32(record[8:]))
-	m.Value = cut(binary.LittleEndian.Uint32(record[12:]))
-	return m
+// MessageLayout is how a row becomes a message.
+type MessageLayout struct {
+	Key string // its columns, with commas between them
+	// KeyFormat is empty for a key that is one column's text, or its bytes.
+	KeyFormat string
+	// KeyApart means that the value lacks the key's columns.
+	KeyApart bool
+	// Tombstones means that a row that is NULL in all but its key has no value, as a row that retracts never has.
+	Tombstones bool
 }
 
-// part is a message's key or value.
+// split returns the columns of a message's key and those of its value.
+func (l MessageLayout) split(declared types.Schema) (key, value types.Schema) {
+	for _, name := range connector.SplitColumns(l.Key) {
+		if i := slices.IndexFunc(declared, func(c types.Column) bool { return strings.EqualFold(c.Name, name) }); i >= 0 {
+			key = append(key, declared[i])
+		}
+	}
+	return key, slices.DeleteFunc(slices.Clone(declared), func(c types.Column) bool { return l.KeyApart && key.Index(c.Name) >= 0 })
+}
+
+// keySerde returns the format of a key, whose times are written as those of its value.
+func (l MessageLayout) keySerde(value format.Config) format.Config {
+	return format.Config{Name: l.KeyFormat, Zone: value.Zone, TimestampFormat: value.TimestampFormat, DateFormat: value.DateFormat}
+}
+
+// Check says why these columns cannot be written as messages in a format.
+func (l MessageLayout) Check(declared types.Schema, serde format.Config) error {
+	key, value := l.split(declared)
+	keySerde := l.keySerde(serde)
+	isNested := func(c types.Column) bool { return c.Type.Kind.IsNested() }
+	switch {
+	case serde.Header == format.HeaderPresent:
+		return errors.New("each record stands alone, and only a file can have a header")
+	case l.Key == "" && (l.KeyFormat != "" || l.KeyApart || l.Tombstones):
+		return errors.New("key.format, key.inValue and tombstones need the property key")
+	case len(value) == 0, l.Tombstones && len(key) == len(declared):
+		return errors.New("every column is in the key, so none is left for the value")
+	case l.KeyFormat == "" && len(key) > 1:
+		return errors.New("a key of several columns needs key.format, such as 'JsonSerDe'")
+	case l.KeyFormat == "":
+	case !connector.HoldsArrays(l.KeyFormat) && slices.ContainsFunc(key, isNested):
+		return fmt.Errorf("key.format: %s cannot hold a nested value", l.KeyFormat)
+	case keySerde.Check() == nil:
+		if err := keySerde.CheckColumns(key, true); err != nil {
+			return fmt.Errorf("key.format: %w", err)
+		}
+	}
+	return serde.CheckAlone(value, true)
+}
+
+// NewEncoder returns an encoder of the records that message.Decode reads. check says why the broker would refuse a message.
+func (l MessageLayout) NewEncoder(spec Spec, check func(message.Message) error) (Encoder, error) {
+	serde, declared := spec.Serde(), spec.Declared
+	keyColumns, valueColumns := l.split(declared)
+	value, err := formattedPart(serde, declared, valueColumns)
+	key := &part{}
+	switch {
+	case err != nil:
+	case l.KeyFormat != "":
+		key, err = formattedPart(l.keySerde(serde), declared, keyColumns)
+	case len(keyColumns) > 0:
+		key, err = barePart(serde, declared, keyColumns[0])
+	}
+	if err != nil {
+		return Encoder{}, err
+	}
+	others := slices.DeleteFunc(declared.Indexes(declared.Names()), func(c int) bool { return slices.Contains(key.columns, c) })
+	return Encoder{AppendRow: func(dst []byte, b *block.Block, row int) ([]byte, error) {
+		start := len(dst)
+		dst = message.AppendTime(dst, b.Time[row])
+		dst, err := key.append(dst, b, row, l.KeyFormat == "" && allNull(b, key.columns, row))
+		if err == nil {
+			dst, err = value.append(dst, b, row, b.Kind(row).Retracts() || l.Tombstones && allNull(b, others, row))
+		}
+		if err == nil {
+			err = check(message.Decode(dst[start:]))
+		}
+		if err != nil {
+			return dst[:start], err
+		}
+		return dst, nil
+	}}, nil
+}
+
+// part encodes a message's key or its value.
 type part struct {
 	columns []int
 	encode  func(dst []byte, columns []*block.Vector, row int) ([]byte, error)
 	picked  []*block.Vector
 }
 
-// append adds the part unless it is left out, and puts its length at dst[at:].
-func (p *part) append(dst []byte, at int, b *block.Block, row int, leftOut bool) (_ []byte, err error) {
-	start, length := len(dst), uint32(absent)
-	if !leftOut {
-		p.picked = p.picked[:0]
-		for _, c := range p.columns {
-			p.picked = append(p.picked, b.Columns[c])
-		}
-		dst, err = p.encode(dst, p.picked, row)
-		length = uint32(len(dst) - start)
+func (p *part) append(dst []byte, b *block.Block, row int, leftOut bool) ([]byte, error) {
+	if leftOut {
+		return message.AppendNone(dst), nil
 	}
-	binary.LittleEndian.PutUint32(dst[at:], length)
+	p.picked = p.picked[:0]
+	for _, c := range p.columns {
+		p.picked = append(p.picked, b.Columns[c])
+	}
+	dst, start := message.BeginPart(dst)
+	dst, err := p.encode(dst, p.picked, row)
+	message.EndPart(dst, start)
 	return dst, err
 }
 
-func formatted(serde format.Config, declared, columns types.Schema) (*part, error) {
+func formattedPart(serde format.Config, declared, columns types.Schema) (*part, error) {
 	w, err := format.NewWriter(serde, columns)
 	if err != nil {
 		return nil, err
@@ -67,82 +130,31 @@ func formatted(serde format.Config, declared, columns types.Schema) (*part, erro
 	return &part{columns: declared.Indexes(columns.Names()), encode: w.AppendMessage}, nil
 }
 
-// bare returns a key that is one column's text, or its bytes.
-func bare(serde format.Config, declared types.Schema, column types.Column) (*part, error) {
+// barePart returns a key that is one column's text, or its bytes.
+func barePart(serde format.Config, declared types.Schema, column types.Column) (*part, error) {
 	if column.Type.Kind == types.Bytes {
 		column.Type = types.String.Type()
 	}
 	zone, err := chrono.LoadZone(serde.Zone)
 	printer := text.Printer(column.Type, text.Style{Zone: zone})
-	return &part{columns: []int{declared.Index(column.Name)}, encode: func(dst []byte, columns []*block.Vector, row int) ([]byte, error) {
+	encode := func(dst []byte, columns []*block.Vector, row int) ([]byte, error) {
 		return printer(dst, columns[0], row), nil
-	}}, err
+	}
+	return &part{columns: []int{declared.Index(column.Name)}, encode: encode}, err
 }
 
 func allNull(b *block.Block, columns []int, row int) bool {
 	return !slices.ContainsFunc(columns, func(c int) bool { return !b.Columns[c].IsNull(row) })
 }
 
-func newMessageEncoder(sink connector.Sink, serde format.Config, declared types.Schema) (rowEncoder, error) {
-	keyColumns, valueColumns := sink.MessageColumns(declared)
-	value, err := formatted(serde, declared, valueColumns)
-	key, keySerde := &part{}, sink.KeyFormat(serde)
-	switch {
-	case err != nil:
-	case keySerde != nil:
-		key, err = formatted(*keySerde, declared, keyColumns)
-	case len(keyColumns) > 0:
-		key, err = bare(serde, declared, keyColumns[0])
-	}
-	if err != nil {
-		return nil, err
-	}
-	others := slices.DeleteFunc(declared.Indexes(declared.Names()), func(c int) bool { return slices.Contains(key.columns, c) })
-	return func(dst []byte, b *block.Block, row int) ([]byte, error) {
-		start := len(dst)
-		dst = binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64(dst, uint64(b.Time[row])), 0)
-		dst, err := key.append(dst, start+8, b, row, keySerde == nil && allNull(b, key.columns, row))
-		if err == nil {
-			dst, err = value.append(dst, start+12, b, row, b.Kind(row).Retracts() || sink.Kafka.Tombstones && allNull(b, others, row))
-		}
-		if err == nil {
-			err = checkMessage(&sink, DecodeMessage(dst[start:]))
-		}
-		if err != nil {
-			return dst[:start], err
-		}
-		return dst, nil
-	}, nil
-}
+// MessageWriter is the Writer of records that are messages.
+type MessageWriter struct{ message.Producer }
 
-func checkMessage(sink *connector.Sink, m message.Message) error {
-	if sink.Name == connector.PubSubOutput {
-		return m.CheckForPubSub()
-	}
-	if int64(m.Size()) > sink.Kafka.MaxRecordBytes {
-		return fmt.Errorf("the record has %d bytes, and maxRecordBytes is %d", m.Size(), sink.Kafka.MaxRecordBytes)
-	}
-	return nil
-}
-
-// ofLength returns the encoder of records that have no ends, and so must all be of one length.
-func ofLength(w *format.Writer, length int) rowEncoder {
-	return func(dst []byte, b *block.Block, row int) ([]byte, error) {
-		longer, err := w.AppendMessage(dst, b.Columns, row)
-		if size := len(longer) - len(dst); err == nil && size != length {
-			return dst, fmt.Errorf("the record has %d bytes, and packageLength is %d", size, length)
-		}
-		return longer, err
-	}
-}
-
-// topic is the Writer of Kafka and Pub/Sub.
-type topic struct{ message.Producer }
-
-func (t topic) Write(ctx context.Context, records [][]byte) error {
+// Write is for Writer.
+func (w MessageWriter) Write(ctx context.Context, records [][]byte) error {
 	messages := make([]message.Message, len(records))
 	for i, record := range records {
-		messages[i] = DecodeMessage(record)
+		messages[i] = message.Decode(record)
 	}
-	return t.Send(ctx, messages)
+	return w.Send(ctx, messages)
 }

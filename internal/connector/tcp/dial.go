@@ -1,4 +1,3 @@
-// Package tcp connects TCPClientInput and TCPClientOutput to their server, and keeps them connected.
 package tcp
 
 import (
@@ -7,8 +6,7 @@ import (
 	"net"
 	"time"
 
-	"github.com/beamcql/beamcql/internal/connector"
-	"github.com/beamcql/beamcql/internal/connector/outage"
+	"github.com/beamcql/beamcql/internal/connector/retry"
 )
 
 // refusals is how often a first connection is tried, which takes about three seconds. A server that was started together
@@ -19,15 +17,15 @@ const refusals = 6
 type Dialer struct {
 	address   string
 	dialer    net.Dialer
-	reporter  *outage.Reporter
+	reporter  *retry.Reporter
 	connected time.Time // when it last did
 	drops     int       // connections in a row that did not last
 }
 
 // NewDialer returns a Dialer that tells notice, which may be nil, when the server is away and when it is back.
-func NewDialer(settings connector.TCP, notice func(string)) *Dialer {
+func NewDialer(settings Settings, notice func(string)) *Dialer {
 	return &Dialer{
-		address: settings.Address(), reporter: outage.NewReporter(notice),
+		address: settings.Address(), reporter: retry.NewReporter(notice),
 		dialer: net.Dialer{Timeout: time.Duration(settings.Timeout) * time.Millisecond},
 	}
 }
@@ -36,34 +34,35 @@ func NewDialer(settings connector.TCP, notice func(string)) *Dialer {
 func (d *Dialer) Dial(ctx context.Context) (net.Conn, error) {
 	const patience = 3 * time.Second
 	start := time.Now()
-	for failures := 1; ; failures++ {
-		conn, err := d.dialer.DialContext(ctx, "tcp", d.address)
-		if err == nil {
-			d.connected = time.Now()
-			return conn, nil
-		}
-		if failures == refusals || time.Since(start) > patience || outage.Wait(ctx, failures) != nil {
-			return nil, fmt.Errorf("cannot connect to %s: %w", d.address, outage.Cause(err))
-		}
+	var conn net.Conn
+	attempt := func() (err error) {
+		conn, err = d.dialer.DialContext(ctx, "tcp", d.address)
+		return err
 	}
+	err := retry.Do(ctx, attempt, func(_ error, failures int) bool { return failures < refusals && time.Since(start) <= patience })
+	if err != nil {
+		return nil, fmt.Errorf("cannot connect to %s: %w", d.address, retry.Cause(err))
+	}
+	d.connected = time.Now()
+	return conn, nil
 }
 
 // Redial replaces a connection that was lost for a cause, and tries with backoff until the context ends.
 func (d *Dialer) Redial(ctx context.Context, cause error) (net.Conn, error) {
 	const lasting = 5 * time.Second
 	server := "the TCP server " + d.address
-	d.reporter.Away(server, cause)
+	d.reporter.Down(server, cause)
 	if time.Since(d.connected) > lasting {
 		d.drops = 0
 	}
 	for {
 		d.drops++
-		if err := outage.Wait(ctx, d.drops); err != nil {
+		if err := retry.Wait(ctx, d.drops); err != nil {
 			return nil, err
 		}
 		if conn, err := d.dialer.DialContext(ctx, "tcp", d.address); err == nil {
 			d.connected = time.Now()
-			d.reporter.Back(server)
+			d.reporter.Up(server)
 			return conn, nil
 		}
 	}

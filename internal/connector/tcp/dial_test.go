@@ -7,18 +7,16 @@ import (
 	"net"
 	"strings"
 	"testing"
-
-	"github.com/beamcql/beamcql/internal/connector"
 )
 
-func listen(t *testing.T, address string) (net.Listener, connector.TCP) {
+func listen(t *testing.T, address string) (net.Listener, Settings) {
 	t.Helper()
 	listener, err := net.Listen("tcp", address)
 	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { listener.Close() })
-	return listener, connector.TCP{Server: "127.0.0.1", Port: int64(listener.Addr().(*net.TCPAddr).Port), Timeout: 20_000}
+	return listener, Settings{Server: "127.0.0.1", Port: int64(listener.Addr().(*net.TCPAddr).Port), Timeout: 20_000}
 }
 
 func TestWrongAddress(t *testing.T) {

@@ -1,13 +1,12 @@
 package tcp
 
 import (
+	"bytes"
 	"context"
 	"io"
 	"net"
 	"sync"
 	"time"
-
-	"github.com/beamcql/beamcql/internal/connector"
 )
 
 const (
@@ -27,7 +26,7 @@ type Sender struct {
 }
 
 // NewSender is Dial for a sink.
-func NewSender(ctx context.Context, settings connector.TCP, notice func(string)) (*Sender, error) {
+func NewSender(ctx context.Context, settings Settings, notice func(string)) (*Sender, error) {
 	s := &Sender{dialer: NewDialer(settings, notice)}
 	conn, err := s.dialer.Dial(ctx)
 	if err != nil {
@@ -46,6 +45,11 @@ func (s *Sender) use(conn net.Conn) {
 		defer close(silent)
 		_, _ = io.Copy(io.Discard, conn) // the next write meets any fault
 	}()
+}
+
+// Write is for sink.Writer.
+func (s *Sender) Write(ctx context.Context, records [][]byte) error {
+	return s.Send(ctx, bytes.Join(records, nil))
 }
 
 // Send returns when the system has taken the data, which must be whole records. After a fault it sends all of it again.

@@ -29,7 +29,7 @@ func NewFunction(fn any) (*Function, error) { return newFunction(Functions, fn, 
 // RegisterDataSource checks the function that opens a data source, and registers it for both the compiler and the
 // workers.
 func RegisterDataSource(name string, open any) error {
-	var described connector.User
+	var described extension.User
 	f, fault := newFunction(DataSources, open, gotype.RecordOf)
 	if fault == nil {
 		described.Config = f.Config

@@ -5,7 +5,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/beamcql/beamcql/internal/connector/rdb"
+	"github.com/beamcql/beamcql/internal/connector"
 )
 
 // cache holds the most recently used answers, up to a number of rows. It is safe for concurrent use.
@@ -20,33 +20,33 @@ type cache struct {
 
 type entry struct {
 	key    string
-	answer rdb.Answer
+	answer connector.Answer
 	stored time.Time
 }
 
-func weight(a rdb.Answer) int64 { return int64(max(a.Rows, 1)) }
+func weight(a connector.Answer) int64 { return int64(max(a.Rows, 1)) }
 
 func newCache(rows int64, ttl time.Duration) *cache {
 	return &cache{room: rows, size: rows, ttl: ttl, entries: map[string]*list.Element{}}
 }
 
-func (c *cache) get(key string) (rdb.Answer, bool) {
+func (c *cache) get(key string) (connector.Answer, bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	element := c.entries[key]
 	if element == nil {
-		return rdb.Answer{}, false
+		return connector.Answer{}, false
 	}
 	e, _ := element.Value.(entry)
 	if c.ttl > 0 && time.Since(e.stored) >= c.ttl {
 		c.remove(element)
-		return rdb.Answer{}, false
+		return connector.Answer{}, false
 	}
 	c.byUse.MoveToFront(element)
 	return e.answer, true
 }
 
-func (c *cache) put(key string, answer rdb.Answer) {
+func (c *cache) put(key string, answer connector.Answer) {
 	if weight(answer) > c.size {
 		return
 	}

@@ -11,7 +11,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/beamcql/beamcql/internal/connector/rdb"
+	"github.com/beamcql/beamcql/internal/connector"
 	"github.com/beamcql/beamcql/internal/data/block"
 	"github.com/beamcql/beamcql/internal/data/types"
 	"github.com/beamcql/beamcql/internal/operator/kernel"
@@ -50,19 +50,19 @@ type counting struct {
 }
 
 func (c *counting) database(cacheRows int64, ttl time.Duration) *Service {
-	ask := func(_ context.Context, args []*block.Vector, row int) (rdb.Answer, error) {
+	ask := func(_ context.Context, args []*block.Vector, row int) (connector.Answer, error) {
 		n := args[0].Ints[row]
 		c.Lock()
 		c.asked = append(c.asked, n)
 		c.Unlock()
 		if n < 0 {
-			return rdb.Answer{}, errors.New("negative")
+			return connector.Answer{}, errors.New("negative")
 		}
 		var values []byte
 		for v := n; v > 0; v-- {
 			values = block.AppendIntKey(values, v)
 		}
-		return rdb.Answer{Rows: int(n), Values: string(values)}, nil
+		return connector.Answer{Rows: int(n), Values: string(values)}, nil
 	}
 	return &Service{ask: ask, workers: 3, cache: newCache(cacheRows, ttl)}
 }

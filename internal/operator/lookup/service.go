@@ -7,7 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/beamcql/beamcql/internal/connector/rdb"
+	"github.com/beamcql/beamcql/internal/connector"
 	"github.com/beamcql/beamcql/internal/data/block"
 	"github.com/beamcql/beamcql/internal/expr/tablefunc"
 )
@@ -20,7 +20,7 @@ type Service struct {
 }
 
 // asker answers one row of arguments. Its error fails the job, unless it is a badRow.
-type asker func(ctx context.Context, args []*block.Vector, row int) (rdb.Answer, error)
+type asker func(ctx context.Context, args []*block.Vector, row int) (connector.Answer, error)
 
 type badRow struct{ error }
 
@@ -39,10 +39,10 @@ func (k *Kernel) Bind(instance *tablefunc.Instance) (*Service, error) {
 	if err != nil {
 		return nil, err
 	}
-	return k.newService(func(ctx context.Context, args []*block.Vector, row int) (rdb.Answer, error) {
+	return k.newService(func(ctx context.Context, args []*block.Vector, row int) (connector.Answer, error) {
 		rows := tablefunc.NewRows(columns)
 		if err := call(ctx, args, row, rows); err != nil {
-			return rdb.Answer{}, badRow{err}
+			return connector.Answer{}, badRow{err}
 		}
 		var values []byte
 		for i := range rows.N {
@@ -50,34 +50,28 @@ func (k *Kernel) Bind(instance *tablefunc.Instance) (*Service, error) {
 				values = v.AppendValue(values, i)
 			}
 		}
-		return rdb.Answer{Rows: rows.N, Values: string(values)}, nil
+		return connector.Answer{Rows: rows.N, Values: string(values)}, nil
 	}, userWorkers), nil
 }
 
 // Prepare has a database check the lookup's query.
-func (k *Kernel) Prepare(ctx context.Context, pool *rdb.Pool) (*Service, error) {
-	l, sql := k.lookup, k.lookup.Query
-	if l.Table != "" {
-		table, err := pool.FindTable(ctx, l.Table, l.Declared)
-		if err != nil {
-			return nil, err
-		}
-		sql = table.Select(l.Match)
-	}
-	query, err := pool.Prepare(ctx, rdb.Question{
-		SQL: sql, Args: k.Input.Pick(l.Args), Declared: l.Declared, Used: k.used, MaxRows: l.Source.MaxRows,
+func (k *Kernel) Prepare(ctx context.Context, database connector.Database) (*Service, error) {
+	l := k.lookup
+	query, err := database.Prepare(ctx, connector.Question{
+		SQL: l.Query, Table: l.Table, Match: l.Match,
+		Args: k.Input.Pick(l.Args), Declared: l.Declared, Used: k.used, MaxRows: l.Source.MaxRows,
 	})
 	if err != nil {
 		return nil, err
 	}
-	return k.newService(query.Ask, pool.Size()), nil
+	return k.newService(query.Ask, database.Size()), nil
 }
 
 // question is one set of arguments, which any number of rows may have.
 type question struct {
 	key    string
 	row    int // the first that has them
-	answer rdb.Answer
+	answer connector.Answer
 	fault  error // that makes those rows bad
 	span   span
 }

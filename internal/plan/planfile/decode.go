@@ -13,6 +13,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	_ "github.com/beamcql/beamcql/internal/connector/builtin" // the connectors that a plan may name
 	"github.com/beamcql/beamcql/internal/plan"
 )
 

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/beamcql/beamcql/internal/connector"
 	"github.com/beamcql/beamcql/internal/data/types"
 	"github.com/beamcql/beamcql/internal/plan"
 )
@@ -54,7 +55,7 @@ func (l *keyLister) list(path string, t reflect.Type) {
 		switch {
 		case field.Anonymous:
 			l.list(path, field.Type)
-		case field.Tag.Get("json") == "-":
+		case field.Tag.Get("json") == "-", field.Name == "foreignKey":
 		case tag == nil || !field.IsExported():
 			l.Errorf("%s.%s is saved in plan files, so it needs a JSON tag in lower case", t, field.Name)
 		default:
@@ -63,6 +64,18 @@ func (l *keyLister) list(path string, t reflect.Type) {
 			value := l.value(path+"."+tag[1], field.Type)
 			l.lines[line] = path + "." + tag[1] + ": " + value
 		}
+	}
+}
+
+// listConfigs adds the keys of every connector to those of a source, a sink or a data source. Connectors may share a key.
+func (l *keyLister) listConfigs(path string, t reflect.Type) {
+	configs := map[reflect.Type][]connector.Config{
+		reflect.TypeFor[connector.Source]():     connector.SourceConfigs(),
+		reflect.TypeFor[connector.Sink]():       connector.SinkConfigs(),
+		reflect.TypeFor[connector.DataSource](): connector.DataSourceConfigs(),
+	}
+	for _, config := range configs[t] {
+		l.list(path, reflect.TypeOf(config).Elem())
 	}
 }
 
@@ -84,6 +97,7 @@ func (l *keyLister) value(path string, t reflect.Type) string {
 		return "as " + l.paths[t]
 	case t.Kind() == reflect.Struct:
 		l.list(path, t)
+		l.listConfigs(path, t)
 		return "object"
 	case !slices.Contains([]reflect.Kind{reflect.Bool, reflect.String, reflect.Int, reflect.Int64, reflect.Float64}, t.Kind()) || t.Kind() == reflect.Int && t.PkgPath() != "":
 		l.Errorf("%s is a %s, for which the format has no rule", path, t)
@@ -116,7 +130,8 @@ func TestKeys(t *testing.T) {
 	for kind := range types.Array {
 		l.lines = append(l.lines, "type "+kind.String())
 	}
-	Golden(t, "keys.txt", strings.Join(l.lines, "\n")+"\n",
+	slices.Sort(l.lines)
+	Golden(t, "keys.txt", strings.Join(slices.Compact(l.lines), "\n")+"\n",
 		"A line may be added, but never changed or removed. A new key must keep the old meaning when it is left out, "+
 			"and plan.Validate must check it. Then run with -update.")
 }

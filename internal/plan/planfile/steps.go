@@ -13,8 +13,8 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/beamcql/beamcql/internal/connector"
 	"github.com/beamcql/beamcql/internal/connector/files"
+	"github.com/beamcql/beamcql/internal/connector/sink"
 	"github.com/beamcql/beamcql/internal/plan"
 )
 
@@ -77,7 +77,7 @@ func open(dir, path string) (files.Opened, error) {
 }
 
 func destination(dir, path string) files.Destination {
-	return files.NewDestination(dir, connector.Sink{Path: path, Shards: 1}, rand.Text())
+	return files.NewDestination(dir, files.Settings{Path: path, Shards: 1}, rand.Text())
 }
 
 // CheckSaves returns an error if one of the resolved steps cannot save its plan, or would destroy another file by
@@ -107,10 +107,10 @@ func checkSave(steps []plan.Step, dir, path string) error {
 		return fmt.Errorf("cannot write %s: stream %s writes it too", path, stream)
 	}
 	for op := range operators(steps) {
-		if input, ok := op.Body.(*plan.Input); ok && input.Source.Path != "" && files.Covers(dir, input.Source.Path, to.Path) {
+		if input, ok := op.Body.(*plan.Input); ok && input.Source.Path() != "" && files.Covers(dir, input.Source.Path(), to.Path) {
 			return fmt.Errorf("cannot write %s: stream %s would read it", path, op.Stream)
 		}
-		if lookup, ok := op.Body.(*plan.Lookup); ok && lookup.Format != nil && files.Covers(dir, lookup.Source.Path, to.Path) {
+		if lookup, ok := op.Body.(*plan.Lookup); ok && lookup.Format != nil && files.Covers(dir, lookup.Source.Path(), to.Path) {
 			return fmt.Errorf("cannot write %s: data source %s would read it", path, lookup.Name)
 		}
 	}
@@ -143,13 +143,9 @@ func operators(steps []plan.Step) iter.Seq[*plan.Operator] {
 // writer returns the stream that writes the file with this real path, or "".
 func writer(steps []plan.Step, dir, file string) string {
 	for op := range operators(steps) {
-		if output, ok := op.Body.(*plan.Output); ok && output.Sink.Name == connector.FileOutput {
-			path := destination(dir, output.Sink.Path).Path
-			for shard := range output.Sink.Shards {
-				if files.ShardPath(path, shard, output.Sink.Shards) == file {
-					return op.Stream
-				}
-			}
+		resolve := func(path string) string { return destination(dir, path).Path }
+		if output, ok := op.Body.(*plan.Output); ok && slices.Contains(files.Paths(output.Sink, resolve), file) {
+			return op.Stream
 		}
 	}
 	return ""
@@ -162,7 +158,7 @@ func Save(ctx context.Context, step plan.Step, dir string) error {
 		return fmt.Errorf("%s: cannot save application %s: %w", step.Save.Statement, step.Plan.Name, err)
 	}
 	to := destination(dir, step.Save.Path)
-	err = files.Publish(ctx, []files.Output{{Destination: to, Header: text}}, nil, ctx.Err)
+	err = files.Publish(ctx, []files.Result{{Destination: to, Layout: sink.Layout{Header: text}}}, nil, ctx.Err)
 	if err := cmp.Or(err, to.Discard()); err != nil {
 		return fmt.Errorf("%s: %w", step.Save.Statement, err)
 	}

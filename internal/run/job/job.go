@@ -7,11 +7,9 @@ import (
 	"io"
 	"maps"
 	"os"
-	"strconv"
 	"strings"
 	"sync"
 
-	"github.com/beamcql/beamcql/internal/connector/files"
 	"github.com/beamcql/beamcql/internal/extension"
 	"github.com/beamcql/beamcql/internal/plan"
 )
@@ -64,8 +62,8 @@ func New(p *plan.Plan, dir string, tuning Tuning) Config {
 	c.Lanes, c.Shards, c.BlockRows, c.PieceBytes = tuning.Lanes, tuning.Shards, tuning.BlockRows, tuning.PieceBytes
 	for _, op := range p.Operators {
 		if input, ok := op.Body.(*plan.Input); ok {
-			c.Paths[op.ID] = input.Source.Path
-			if places := placesOf(input.Source); places != "" {
+			c.Paths[op.ID] = input.Source.Path()
+			if places := input.Source.Endpoint().Position; places != "" {
 				c.Places[op.ID] = places
 			}
 		}
@@ -89,13 +87,6 @@ func (c *Config) WithInput(operator int, path string) Config {
 
 // DataSourceName is the name of a data source's counters, which is not that of a stream.
 func DataSourceName(name string) string { return "data source " + name }
-
-// Destination returns where an output operator writes.
-func (c *Config) Destination(operator int, output *plan.Output) files.Destination {
-	d := files.NewDestination(c.Dir, output.Sink, c.ID+"-"+strconv.Itoa(operator))
-	d.SingleProcess, d.Format, d.Columns = !c.Remote(), output.Format, output.Declared
-	return d
-}
 
 // The namespaces of a job's Beam counters. A counter's name is a stream's, except that a warning's is its text.
 const (

@@ -5,27 +5,11 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/beamcql/beamcql/internal/connector"
 	"github.com/beamcql/beamcql/internal/connector/files"
 	"github.com/beamcql/beamcql/internal/data/block"
 	"github.com/beamcql/beamcql/internal/data/chrono"
 	"github.com/beamcql/beamcql/internal/format"
 )
-
-// placesOf returns the template with which messages locate a record of a source without files, or "".
-func placesOf(s connector.Source) string {
-	switch s.Name {
-	case connector.KafkaInput:
-		return "topic " + s.Target() + ", partition {split}, offset {position}"
-	case connector.PubSubInput:
-		return "Pub/Sub " + s.Target()
-	case connector.TCPClientInput:
-		return s.Target() + ", record {position}"
-	case connector.RandomGen:
-		return "random row {position}"
-	}
-	return ""
-}
 
 type filesKey struct{ operator int }
 

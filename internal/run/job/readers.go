@@ -6,7 +6,8 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
-	"time"
+
+	"github.com/beamcql/beamcql/internal/connector/live"
 )
 
 // Stop is a way to end a live job.
@@ -29,32 +30,12 @@ func ParseStop(name string) (Stop, error) {
 	return Running, fmt.Errorf("a job can suspend or drain when it is stopped, and not %q", name)
 }
 
-// Reading is the status of one reader of a live input.
-type Reading struct {
-	Stream           string
-	Operator, Reader int
-	// Circuit is the same for the inputs whose rows meet.
-	Circuit int
-
-	// Watermark is block.NoTime if there is none yet, or if nothing waits for it. Lead is the watermark that the newest
-	// records alone would give, ignoring any backlog or idleness.
-	Watermark, Lead int64
-	Idle            bool
-	Lag             int64 // records that are known to wait in the source
-	// HeldBy describes the partition that keeps the watermark where it is, and Silence is how long that has had no record.
-	HeldBy  string
-	Silence time.Duration
-
-	// Suspended means that the job may now be cancelled, as far as this reader goes.
-	Suspended bool
-}
-
 // Readers is how the live readers of a job in this process learn each other's progress, and how the program that has
 // started the job watches and stops them.
 type Readers struct {
 	stop     atomic.Int32
 	mutex    sync.Mutex
-	readings []Reading
+	readings []live.Reading
 }
 
 // Stop asks every reader to stop.
@@ -64,10 +45,10 @@ func (r *Readers) Stop(how Stop) { r.stop.Store(int32(how)) }
 func (r *Readers) Stopping() Stop { return Stop(r.stop.Load()) }
 
 // Report replaces a reader's status.
-func (r *Readers) Report(reading Reading) {
+func (r *Readers) Report(reading live.Reading) {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
-	i, found := slices.BinarySearchFunc(r.readings, reading, func(a, b Reading) int {
+	i, found := slices.BinarySearchFunc(r.readings, reading, func(a, b live.Reading) int {
 		return cmp.Or(cmp.Compare(a.Operator, b.Operator), cmp.Compare(a.Reader, b.Reader))
 	})
 	if found {
@@ -78,7 +59,7 @@ func (r *Readers) Report(reading Reading) {
 }
 
 // Readings returns the status of the readers that have started, in the order of the plan.
-func (r *Readers) Readings() []Reading {
+func (r *Readers) Readings() []live.Reading {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
 	return slices.Clone(r.readings)

@@ -18,11 +18,10 @@ import (
 
 	"github.com/go-sql-driver/mysql"
 
-	"github.com/beamcql/beamcql/internal/connector"
 	"github.com/beamcql/beamcql/internal/connector/rdb"
 )
 
-func init() { rdb.Register(connector.MySQL, rdb.Driver{Connector: newConnector, Inspect: inspect}) }
+func init() { rdb.Register(rdb.MySQL, rdb.Driver{Connector: newConnector, Inspect: inspect}) }
 
 func newConnector(login rdb.Login) (driver.Connector, string, error) {
 	config, err := parse(login)

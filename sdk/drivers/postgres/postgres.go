@@ -17,12 +17,11 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/stdlib"
 
-	"github.com/beamcql/beamcql/internal/connector"
 	"github.com/beamcql/beamcql/internal/connector/rdb"
 )
 
 func init() {
-	rdb.Register(connector.PostgreSQL, rdb.Driver{Connector: newConnector, Inspect: inspect})
+	rdb.Register(rdb.PostgreSQL, rdb.Driver{Connector: newConnector, Inspect: inspect})
 }
 
 // jdbcParameters has libpq's name for each of JDBC's, or "" for one that only tunes the Java driver.

@@ -17,11 +17,10 @@ import (
 	"modernc.org/sqlite"
 	sqlite3 "modernc.org/sqlite/lib"
 
-	"github.com/beamcql/beamcql/internal/connector"
 	"github.com/beamcql/beamcql/internal/connector/rdb"
 )
 
-func init() { rdb.Register(connector.SQLite, rdb.Driver{Connector: newConnector, Inspect: inspect}) }
+func init() { rdb.Register(rdb.SQLite, rdb.Driver{Connector: newConnector, Inspect: inspect}) }
 
 // longestLockWait is how long one attempt waits for another process's lock.
 const longestLockWait = 2 * time.Second

@@ -37,7 +37,7 @@ func Apply[Row any](s beam.Scope, name string, source connector.Source) (beam.PC
 	}
 	if err := errors.Join(recordErr, dirErr); err != nil {
 		return beam.PCollection{}, err
-	} else if err := source.CheckFeed(); err != nil {
+	} else if err := source.Config.Check(nil); err != nil {
 		return beam.PCollection{}, fmt.Errorf("it %w", err)
 	}
 	schema := record.Schema()
@@ -50,7 +50,7 @@ func Apply[Row any](s beam.Scope, name string, source connector.Source) (beam.PC
 		Name: name, Settings: plan.Settings{Zone: "UTC", MaxBadRows: -1}, Transitions: []plan.Transition{{From: 0, To: 1}},
 		Operators: []*plan.Operator{
 			{Label: label(0), Schema: schema, Body: input},
-			{Label: label(1), Body: &plan.Output{Sink: connector.Sink{Name: connector.PCollection}, Declared: schema}},
+			{Label: label(1), Body: &plan.Output{Sink: connector.BoundSink(), Declared: schema}},
 		},
 	}
 	end := &translate.End{Binding: plan.Binding{Output: true, Record: record}}

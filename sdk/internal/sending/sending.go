@@ -1,4 +1,4 @@
-// Package sending is what the Write transforms of kafkaio, pubsubio and tcpio share.
+// Package sending is the Write transform of kafkaio, pubsubio and tcpio: it gives a PCollection to a connector's writer.
 package sending
 
 import (
@@ -12,17 +12,27 @@ import (
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/typex"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
 
-	"github.com/beamcql/beamcql/internal/connector/message"
+	"github.com/beamcql/beamcql/internal/connector"
+	_ "github.com/beamcql/beamcql/internal/connector/builtin" // the connectors that a worker finds by name
+	"github.com/beamcql/beamcql/internal/connector/sink"
+	"github.com/beamcql/beamcql/internal/plan"
 	"github.com/beamcql/beamcql/internal/run/launch"
 )
 
-// Nothing is the emitter of a DoFn that embeds a Batch. It is never called.
-type Nothing = func(int, int)
+func init() { register.DoFn4x1[context.Context, beam.EventTime, beam.T, noOutput, error](&writeFn{}) }
 
-// Apply applies a writing DoFn to a PCollection, after checking that its elements are []byte, string or of one of the
-// other types.
-func Apply(s beam.Scope, name string, fn any, elements beam.PCollection, others ...reflect.Type) error {
+// Encoder appends the record of an element, for the writer of a sink. Its error fails the job.
+type Encoder func(dst []byte, to connector.SinkConfig, time beam.EventTime, element beam.T) ([]byte, error)
+
+var encoders = map[string]Encoder{}
+
+// Register adds the Encoder of a sink. It is for an init function.
+func Register(of *connector.SinkSpec, e Encoder) { encoders[of.Name] = e }
+
+// Apply writes elements that are []byte, string or of one of the other types.
+func Apply(s beam.Scope, name string, to connector.Sink, elements beam.PCollection, others ...reflect.Type) error {
 	if !s.IsValid() || !elements.IsValid() {
 		return errors.New("a scope and a PCollection are needed")
 	}
@@ -31,7 +41,7 @@ func Apply(s beam.Scope, name string, fn any, elements beam.PCollection, others 
 		return fmt.Errorf("the elements are %v, and must be one of %v", t, taken)
 	}
 	s = s.Scope(name)
-	beam.GroupByKey(s, beam.ParDo(s, fn, elements)) // prism spins a core for as long as a stage without outputs runs
+	beam.GroupByKey(s, beam.ParDo(s, &writeFn{To: to}, elements)) // prism spins a core for as long as a stage without outputs runs
 	return nil
 }
 
@@ -44,63 +54,58 @@ func Bytes(element beam.T) []byte {
 	return append([]byte{}, data...)
 }
 
-// Notice logs an outage.
-func Notice(text string) { slog.Warn("beamcql: " + text) }
+// noOutput is an emitter that is never called.
+type noOutput = func(int, int)
 
-// Batch collects the messages of a DoFn that embeds it, and sends them all before the bundle ends.
-type Batch struct {
-	producer message.Producer
-	close    func() error
-	dialled  context.Context
-	pending  []message.Message
-	bytes    int
+// writeFn has written a bundle's records by that bundle's end.
+type writeFn struct {
+	To connector.Sink
+
+	writer sink.Writer
+	close  func() error
+	opened context.Context // that of the bundle which opened the writer
+	buffer sink.Buffer
+	record []byte
 }
 
-// Start begins a bundle, and connects unless an earlier one has. A runner need not call Teardown, so the connection
-// also ends with the worker's context.
-func (b *Batch) Start(ctx context.Context, dial func() (message.Producer, error)) error {
-	b.pending = nil
-	b.bytes = 0
-	if b.producer != nil && b.dialled.Err() == nil {
+// StartBundle connects, unless an earlier bundle has. A runner need not call Teardown, so the connection also ends with
+// the worker's context.
+func (f *writeFn) StartBundle(ctx context.Context, _ noOutput) error {
+	f.buffer.Reset()
+	if f.writer != nil && f.opened.Err() == nil {
 		return nil
 	}
-	producer, err := dial()
+	notice := func(text string) { slog.Warn("beamcql: " + text) }
+	writer, err := sink.Open(ctx, sink.Spec{Output: plan.Output{Sink: f.To}, Notice: notice}, sink.Encoder{})
 	if err != nil {
 		return launch.Fail(err)
 	}
-	closeOnce := sync.OnceValue(producer.Close)
-	context.AfterFunc(ctx, func() { _ = closeOnce() }) // the job has ended, so an error cannot be reported
-	b.producer = producer
-	b.close = closeOnce
-	b.dialled = ctx
+	closeOnce := sync.OnceValue(writer.Close)
+	context.AfterFunc(ctx, func() { _ = closeOnce() }) // there is no caller to return an error to
+	f.writer, f.close, f.opened = writer, closeOnce, ctx
 	return nil
 }
 
-// Add queues a message, and sends the queue once it is large.
-func (b *Batch) Add(ctx context.Context, m message.Message) error {
-	const mostBytes, perMessage = 2 << 20, 100
-	b.pending, b.bytes = append(b.pending, m), b.bytes+m.Size()+perMessage
-	if b.bytes < mostBytes {
+func (f *writeFn) ProcessElement(ctx context.Context, time beam.EventTime, element beam.T, _ noOutput) (err error) {
+	f.record, err = encoders[f.To.Name](f.record[:0], f.To.Config, time, element)
+	if err != nil {
+		return launch.Fail(err)
+	}
+	f.buffer.Add(f.record)
+	if !f.buffer.Full() {
 		return nil
 	}
-	return b.FinishBundle(ctx, nil)
+	return f.FinishBundle(ctx, nil)
 }
 
-// FinishBundle sends what is left.
-func (b *Batch) FinishBundle(ctx context.Context, _ Nothing) error {
-	pending := b.pending
-	b.pending = nil
-	b.bytes = 0
-	if pending == nil {
-		return nil
-	}
-	return launch.Fail(b.producer.Send(ctx, pending))
+func (f *writeFn) FinishBundle(ctx context.Context, _ noOutput) error {
+	_, err := f.buffer.Flush(ctx, f.writer)
+	return launch.Fail(err)
 }
 
-// Teardown closes the connection.
-func (b *Batch) Teardown() error {
-	if b.producer == nil {
+func (f *writeFn) Teardown() error {
+	if f.writer == nil {
 		return nil
 	}
-	return b.close()
+	return f.close()
 }

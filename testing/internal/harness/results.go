@@ -11,7 +11,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/beamcql/beamcql/internal/connector"
 	"github.com/beamcql/beamcql/internal/connector/files"
 	"github.com/beamcql/beamcql/internal/data/block"
 	"github.com/beamcql/beamcql/internal/data/types"
@@ -37,11 +36,11 @@ func collect(steps []plan.Step, dir string, stdout []byte) ([]result, error) {
 		}
 		for _, op := range step.Plan.Operators {
 			output, ok := op.Body.(*plan.Output)
-			if !ok || output.Sink.Name != connector.FileOutput || output.Sink.Path == files.Standard {
+			if !ok {
 				continue
 			}
-			for shard := range output.Sink.Shards {
-				name := filepath.ToSlash(filepath.Clean(files.ShardPath(output.Sink.Path, shard, output.Sink.Shards)))
+			for _, path := range files.Paths(output.Sink, filepath.Clean) {
+				name := filepath.ToSlash(path)
 				text, err := readAll(dir, name)
 				if err != nil {
 					return nil, err
@@ -108,7 +107,7 @@ func (r result) rows(text []byte) (rows []Row, err error) {
 		return rows, nil
 	}
 	rows, err = decode(r.output, text)
-	if r.output.Sink.Unordered {
+	if r.output.Sink.Traits().Unordered {
 		slices.SortFunc(rows, func(a, b Row) int { return bytes.Compare(a.key(), b.key()) })
 	}
 	return rows, err

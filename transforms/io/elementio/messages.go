@@ -3,7 +3,6 @@ package elementio
 import (
 	"context"
 	"fmt"
-	"maps"
 	"math/rand/v2"
 	"reflect"
 	"slices"
@@ -41,7 +40,7 @@ type readMessagesFn struct {
 
 	decoder *live.Decoder
 	clock   kernel.Map
-	pending []live.Message
+	pending []message.Message
 	stamps  stampRange
 	// next numbers the messages from a random start, since they have no order and other workers number theirs too.
 	next int64
@@ -62,11 +61,12 @@ func (f *readMessagesFn) Setup() (err error) {
 
 func (f *readMessagesFn) ProcessElement(ctx context.Context, time beam.EventTime, m message.Message, emit emitArrival, notes host.EmitNote) error {
 	f.stamps.add(time)
-	taken := live.Message{Position: f.next, Time: time.Milliseconds(), ID: m.ID, Value: append([]byte{}, m.Value...)} // nil would be a tombstone
-	for _, name := range slices.Sorted(maps.Keys(m.Headers)) {
-		taken.Headers = append(taken.Headers, live.Header{Key: name, Value: append([]byte{}, m.Headers[name]...)})
+	m.Position, m.Time = f.next, time.Milliseconds()
+	m.Value = append([]byte{}, m.Value...) // nil would be a tombstone
+	for i := range m.Headers {
+		m.Headers[i].Value = append([]byte{}, m.Headers[i].Value...) // and here NULL
 	}
-	f.pending = append(f.pending, taken)
+	f.pending = append(f.pending, m)
 	f.next++
 	if len(f.pending) < f.Job.BlockRows {
 		return nil
@@ -112,7 +112,7 @@ type writeMessagesFn struct {
 func (f *writeMessagesFn) String() string { return "make a message of each row" }
 
 func (f *writeMessagesFn) Setup() (err error) {
-	f.encoder, err = sink.NewEncoder(f.Job, f.Settings, f.Sink, f.Extensions.Files)
+	f.encoder, err = sink.NewEncoder(f.Job.SinkSpec(f.ID, f.Sink, f.Settings.Zone, f.Extensions.Files))
 	return f.Fail(err)
 }
 
@@ -122,7 +122,7 @@ func (f *writeMessagesFn) ProcessElement(ctx context.Context, time beam.EventTim
 		if record, err := f.encoder.AppendRow(nil, b, row); err != nil {
 			out.Fault(kernel.Fault{Place: b.Place(row), Reason: err.Error})
 		} else {
-			values(sink.DecodeMessage(record).Value)
+			values(message.Decode(record).Value)
 			written++
 		}
 	}

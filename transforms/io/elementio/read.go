@@ -17,7 +17,6 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
 	"github.com/cespare/xxhash/v2"
 
-	"github.com/beamcql/beamcql/internal/connector"
 	"github.com/beamcql/beamcql/internal/data/block"
 	"github.com/beamcql/beamcql/internal/data/chrono"
 	"github.com/beamcql/beamcql/internal/operator/kernel"
@@ -126,7 +125,7 @@ func (f *readFn) timeOf(time beam.EventTime) (int64, error) {
 		return at, nil
 	case !f.Plan.Source.Timed:
 		return 0, nil
-	case f.Plan.Source.Name != connector.PCollection:
+	case !f.Plan.Source.Bound():
 		return 0, errors.New(untimed + "add event.time = 'column' to the SOURCE properties")
 	}
 	return 0, fmt.Errorf(untimed+"tag a field of %s `cql:\",eventtime\"`", f.Type.Name)

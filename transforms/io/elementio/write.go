@@ -7,7 +7,6 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
 
-	"github.com/beamcql/beamcql/internal/connector"
 	"github.com/beamcql/beamcql/internal/data/block"
 	"github.com/beamcql/beamcql/internal/data/gotype"
 	"github.com/beamcql/beamcql/internal/data/types"
@@ -38,7 +37,7 @@ func Write(
 	}
 	fn := &writeFn{Site: host.Site{Job: config, Context: c}, Type: nameType(element), Columns: output.Declared, Format: output.Format}
 	fn.Text = element.Kind() == reflect.String
-	fn.Bound = output.Sink.Name == connector.PCollection
+	fn.Bound = output.Sink.Bound()
 	elements, notes := beam.ParDo2(s, fn, rows, beam.TypeDefinition{Var: beam.TType, T: element})
 	if output.Sink.User() != nil && config.WritesAsItGoes() {
 		elements = groupAsTheyCome(s, elements)

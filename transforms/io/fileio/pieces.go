@@ -90,11 +90,11 @@ const mostPieceBytes = 64 << 20
 type listFn struct{ source }
 
 func (f *listFn) String() string {
-	return fmt.Sprintf("list %q and cut it into pieces", f.Plan.Source.Path)
+	return fmt.Sprintf("list %q and cut it into pieces", f.Plan.Source.Path())
 }
 
 func (f *listFn) ProcessElement(ctx context.Context, _ []byte, emit func(piece)) error {
-	list, err := files.List(f.Job.Dir, f.Plan.Source.Path)
+	list, err := files.List(f.Job.Dir, f.Plan.Source.Path())
 	if err != nil {
 		return f.Fail(err)
 	}

@@ -12,7 +12,6 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/sdf"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/io/rtrackers/offsetrange"
 
-	"github.com/beamcql/beamcql/internal/connector"
 	"github.com/beamcql/beamcql/internal/connector/files"
 	"github.com/beamcql/beamcql/internal/data/block"
 	"github.com/beamcql/beamcql/internal/format"
@@ -32,7 +31,7 @@ func Read(s beam.Scope, config job.Config, c kernel.Context, input *plan.Input) 
 
 // ReadDataSource returns the used columns of a FileDataSource as one bounded lane, whether or not the job is live.
 func ReadDataSource(s beam.Scope, config job.Config, c kernel.Context, lookup *plan.Lookup, used []int) host.Flow {
-	config = config.WithInput(c.ID, lookup.Source.Path)
+	config = config.WithInput(c.ID, lookup.Source.Path())
 	config.Live, config.Lanes = false, 1
 	c.Stream, c.Output = job.DataSourceName(lookup.Name), nil
 	c.Settings.SkipBadRows = c.Settings.SkipBadRows || lookup.Format.IgnoreErrors
@@ -40,7 +39,7 @@ func ReadDataSource(s beam.Scope, config job.Config, c kernel.Context, lookup *p
 		c.Output = append(c.Output, lookup.Declared[column])
 	}
 	src := newSource(config, c, &plan.Input{
-		Source: connector.Source{Path: lookup.Source.Path}, Format: *lookup.Format, Declared: lookup.Declared, Decoded: used,
+		Source: files.NewSource(lookup.Source.Path()), Format: *lookup.Format, Declared: lookup.Declared, Decoded: used,
 	})
 	src.DataSource = true
 	return read(s, src)
@@ -118,12 +117,12 @@ func (d *decoder) decode(ctx context.Context, r format.FileReader, p piece, end 
 // noteMissing warns of the columns that one file of several lacks as a whole. Whether any record has a column is settled over the job.
 func (d *decoder) noteMissing(ctx context.Context, r format.FileReader, file string) {
 	d.CountColumns(ctx, &d.Plan, r.Missing())
-	if lines, ok := r.(*format.Reader); file == d.Plan.Source.Path || d.Plan.Source.Path == files.Standard || ok && lines.Keyed() {
+	if lines, ok := r.(*format.Reader); file == d.Plan.Source.Path() || d.Plan.Source.Path() == files.Standard || ok && lines.Keyed() {
 		return
 	}
 	for _, i := range d.Plan.Decoded {
 		if name := d.Plan.Declared[i].Name; slices.Contains(r.Missing(), name) {
-			host.Warn(ctx, "%s: a file in %s has no column %s, so its values there are NULL", d.Subject(), d.Plan.Source.Path, name)
+			host.Warn(ctx, "%s: a file in %s has no column %s, so its values there are NULL", d.Subject(), d.Plan.Source.Path(), name)
 		}
 	}
 }

@@ -44,7 +44,7 @@ type script struct {
 }
 
 func (f *replayFn) String() string {
-	return fmt.Sprintf("replay %q as live input", f.Plan.Source.Path)
+	return fmt.Sprintf("replay %q as live input", f.Plan.Source.Path())
 }
 
 func (f *replayFn) CreateInitialRestriction([]byte) offsetrange.Restriction {
@@ -111,7 +111,7 @@ func (f *replayFn) script(ctx context.Context, stamp beam.EventTime, notes host.
 	}
 	var blocks []*block.Block
 	out := f.Open(ctx, stamp, func(_ beam.EventTime, b *block.Block) { blocks = append(blocks, b) }, notes)
-	list, err := files.List(f.Job.Dir, f.Plan.Source.Path)
+	list, err := files.List(f.Job.Dir, f.Plan.Source.Path())
 	if err != nil {
 		return script{}, f.Fail(err)
 	}

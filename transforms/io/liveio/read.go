@@ -144,7 +144,7 @@ func (f *readFn) peers(local *job.Local) live.Peers {
 		}
 	}
 	if heard < f.Circuit.Readers {
-		return peers.With(job.Reading{Watermark: block.NoTime, Lead: block.NoTime})
+		return peers.With(live.Reading{Watermark: block.NoTime, Lead: block.NoTime})
 	}
 	return peers
 }

@@ -52,11 +52,7 @@ func startOf(ctx context.Context, site *host.Site, c live.Circuit) (*start, erro
 }
 
 func (s *start) load(ctx context.Context, site *host.Site, input live.Committed) error {
-	kind, err := live.Kinds.OnWorker(input.Source.Name)
-	if err != nil {
-		return err
-	}
-	store, err := kind.OpenStore(ctx, live.Spec{
+	store, err := live.OpenStore(ctx, live.Spec{
 		Input: plan.Input{Source: input.Source}, Dir: site.Job.Dir, Zone: site.Settings.Zone, Notice: noticeOf(site, input.Stream),
 	})
 	if err != nil {

@@ -9,7 +9,7 @@ import (
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 
-	"github.com/beamcql/beamcql/internal/connector/rdb"
+	"github.com/beamcql/beamcql/internal/connector"
 	"github.com/beamcql/beamcql/internal/data/block"
 	"github.com/beamcql/beamcql/internal/expr/tablefunc"
 	"github.com/beamcql/beamcql/internal/operator/kernel"
@@ -53,10 +53,12 @@ type pairer struct {
 	kernel *lookup.Kernel
 }
 
-// These are keys for job.Shared: an operator's indexed file or prepared query, and a user's open data source.
+// The keys of what the DoFns in a process share: an operator's hashed file or prepared query,
+// a user's opened data source, and a database's connections.
 type (
 	operatorKey   struct{ id int }
 	dataSourceKey struct{ name string }
+	databaseKey   struct{ settings string }
 )
 
 func (p *pairer) Setup() error {
@@ -85,7 +87,7 @@ func (p *pairer) pair(ctx context.Context, source lookup.Source, b *block.Block,
 type fileFn struct{ pairer }
 
 func (f *fileFn) String() string {
-	return fmt.Sprintf("look up (%s) in %q, a side input", plan.List(f.Lookup.Args), f.Lookup.Source.Path)
+	return fmt.Sprintf("look up (%s) in %q, a side input", plan.List(f.Lookup.Args), f.Lookup.Source.Path())
 }
 
 func (f *fileFn) ProcessElement(
@@ -133,18 +135,20 @@ func (f *serviceFn) connect(ctx context.Context) (*lookup.Service, error) {
 		}
 		return f.kernel.Bind(instance)
 	}
-	database := f.Lookup.Source.Database
-	pool, err := job.Shared(f.Job.Local(), database, func() (*rdb.Pool, error) {
-		pool, err := rdb.Open(database, rdb.Reading, f.Job.Dir, f.Settings.Zone)
-		if err == nil && f.Job.WritesAsItGoes() {
-			pool.WaitOutOutages(f.Job.Local().Notice)
-		}
-		return pool, err
+	config := f.Lookup.Source.Queryable()
+	var notice func(string)
+	if f.Job.WritesAsItGoes() {
+		notice = f.Job.Local().Notice
+	}
+	// Data sources with equal settings share their connections.
+	key := databaseKey{fmt.Sprintf("%#v", config)}
+	database, err := job.Shared(f.Job.Local(), key, func() (connector.Database, error) {
+		return config.Connect(f.Job.Dir, f.Settings.Zone, notice)
 	})
 	if err != nil {
 		return nil, err
 	}
-	return f.kernel.Prepare(ctx, pool)
+	return f.kernel.Prepare(ctx, database)
 }
 
 // computeFn calls a table function, or emits the elements of an array for UNNEST.

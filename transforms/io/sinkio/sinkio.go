@@ -38,6 +38,7 @@ type end struct {
 	host.Site
 	Sink plan.Output
 
+	spec    sink.Spec
 	encoder sink.Encoder
 }
 
@@ -46,7 +47,8 @@ func newEnd(config job.Config, c kernel.Context, output *plan.Output) end {
 }
 
 func (e *end) Setup() (err error) {
-	e.encoder, err = sink.NewEncoder(e.Job, e.Settings, e.Sink, e.Extensions.Files)
+	e.spec = e.Job.SinkSpec(e.ID, e.Sink, e.Settings.Zone, e.Extensions.Files)
+	e.encoder, err = sink.NewEncoder(e.spec)
 	return e.Fail(err)
 }
 
@@ -54,7 +56,7 @@ func (e *end) open(ctx context.Context) (sink.Writer, error) {
 	if err := ctx.Err(); err != nil { // the job may have closed its writers
 		return nil, err
 	}
-	return sink.Open(ctx, e.Job, e.ID, e.Settings, e.Sink, e.encoder)
+	return e.Job.OpenSink(ctx, e.spec, e.encoder)
 }
 
 type openFn struct{ end }
@@ -84,9 +86,8 @@ type writeFn struct {
 	// Arriving rows keep the order of their source. Others are sorted by place, a bundle at a time, since an emission may span blocks.
 	Arriving bool
 
-	text    []byte
-	records [][]byte
-	places  []*block.Block // of the records, unless they are Arriving
+	buffer sink.Buffer
+	places []*block.Block // of the records, unless they are Arriving
 }
 
 func (f *writeFn) String() string {
@@ -96,12 +97,7 @@ func (f *writeFn) String() string {
 func (f *writeFn) StartBundle(host.EmitNote) { f.reset() }
 
 func (f *writeFn) reset() {
-	if cap(f.text) > 4*sink.WriteBytes {
-		f.text, f.records = nil, nil
-	}
-	clear(f.records)
-	f.text = f.text[:0]
-	f.records = f.records[:0]
+	f.buffer.Reset()
 	f.places = nil
 }
 
@@ -111,13 +107,10 @@ func (f *writeFn) ProcessElement(ctx context.Context, time beam.EventTime, b *bl
 	}
 	out := f.Open(ctx, time, nil, notes)
 	places := b.With(nil).Keep(func(row int) bool {
-		start := len(f.text)
-		var err error
-		if f.text, err = f.encoder.AppendRow(f.text, b, row); err != nil {
+		if err := f.buffer.AddRow(&f.encoder, b, row); err != nil {
 			out.Fault(kernel.Fault{Place: b.Place(row), Reason: err.Error})
 			return false
 		}
-		f.records = append(f.records, f.text[start:]) // if text moves, the records so far keep the old array
 		return true
 	})
 	if cells := f.encoder.Guarded(); cells > 0 {
@@ -128,7 +121,7 @@ func (f *writeFn) ProcessElement(ctx context.Context, time beam.EventTime, b *bl
 		return err
 	case !f.Arriving:
 		f.places = append(f.places, places)
-	case len(f.text) >= sink.WriteBytes:
+	case f.buffer.Full():
 		return f.FinishBundle(ctx, notes)
 	}
 	return nil
@@ -136,28 +129,21 @@ func (f *writeFn) ProcessElement(ctx context.Context, time beam.EventTime, b *bl
 
 func (f *writeFn) FinishBundle(ctx context.Context, _ host.EmitNote) error {
 	defer f.reset()
-	if len(f.records) == 0 {
+	if len(f.buffer.Records) == 0 {
 		return nil
 	}
-	records := f.records
 	if !f.Arriving {
-		records = make([][]byte, len(f.records))
+		unsorted := slices.Clone(f.buffer.Records)
 		for i, row := range block.Concat(f.places).Order() {
-			records[i] = f.records[row]
+			f.buffer.Records[i] = unsorted[row]
 		}
 	}
 	w, err := f.open(ctx)
-	for len(records) > 0 && err == nil {
-		n := 0
-		for size := 0; n < len(records) && size < 2*sink.WriteBytes; n++ {
-			size += len(records[n])
-		}
-		err = w.Write(ctx, records[:n])
-		records = records[n:]
-		if err == nil {
-			f.Count(ctx, job.RowsOut, int64(n))
-		}
+	if err != nil {
+		return f.Fail(err)
 	}
+	written, err := f.buffer.Flush(ctx, w)
+	f.Count(ctx, job.RowsOut, int64(written))
 	return f.Fail(err)
 }
 

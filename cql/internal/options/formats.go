@@ -1,0 +1,103 @@
+package options
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/beamcql/beamcql/internal/connector"
+	"github.com/beamcql/beamcql/internal/diag"
+	"github.com/beamcql/beamcql/internal/extension"
+	"github.com/beamcql/beamcql/internal/format"
+)
+
+var formats = &connector.Formats
+
+// formatClass returns the format that an end names, or else the one that its path or the settings imply.
+func (r Resolver) formatClass(e End, path string) Class {
+	if e.format != nil {
+		return *e.format
+	}
+	name, _ := connector.FormatOfPath(path)
+	return Class{Name: nameAt(cmp.Or(name, r.DefaultFormat), e.connector.Name.At)}
+}
+
+// format configures a format, for the files of a path or, if that is empty, for messages.
+func (r Resolver) format(class Class, path string) format.Config {
+	byExtension, separator := connector.FormatOfPath(path)
+	config := format.Config{Separator: separator, Zone: r.Zone}
+	spec := findSpec(r, formats, class.Name)
+	if spec == nil {
+		return config
+	}
+	config.Name = spec.Name
+	if spec.User != nil || spec.Name == format.CSV && separator == "," {
+		config.Separator = ""
+	}
+	// A spreadsheet opens files, and no messages. It opens SimpleSerDe's only if they are named like CSV.
+	config.GuardFormulas = path != "" && spec.Name == format.CSV || byExtension == format.CSV && spec.Name == format.Simple
+	Configure(r, spec, class, &config)
+	return config
+}
+
+// checkedFormat returns the format of an end whose connector has a path, and checks it against the columns.
+func (r Resolver) checkedFormat(e End, path string) format.Config {
+	class := r.formatClass(e, path)
+	config := r.format(class, path)
+	if e.format == nil && !r.FormatChosen && !e.writing {
+		picked, _ := connector.FormatOfPath(path)
+		config.Assumed = picked == ""
+	}
+	r.matchRow(e, class.titled("the format "+config.Name), formats.User(config.Name))
+	// Without its pattern or widths, a format has been reported already.
+	complete := config.Pattern != "" || len(config.Widths) > 0 || config.Name != format.Regex && config.Name != format.Binary
+	if complete && !e.Broken && config.Check() == nil {
+		if err := config.CheckColumns(e.Schema, e.writing); err != nil {
+			r.Report(diag.BadProperty, e.Name.At, "", "%v", err)
+		}
+	}
+	if config.Name != "" && !connector.HoldsArrays(config.Name) {
+		r.refuseNested(e, class.titled(config.Name))
+	}
+	return config
+}
+
+// matchRow checks an end's columns against the Go type of a user's connector or format, if that has columns.
+func (r Resolver) matchRow(e End, owner string, user *extension.User) {
+	if e.Broken {
+		return
+	}
+	if m := user.Mismatch(e.Schema, e.writing); m != nil {
+		at := e.Name.At
+		if m.Column >= 0 {
+			at = e.Columns[m.Column].Name.At
+		}
+		r.Report(diag.GoMismatch, at, m.Hint, "%s: %s", owner, m.Message)
+	}
+}
+
+// elementFormat returns the format of a user's transform, or nil if its elements have columns of their own.
+func (r Resolver) elementFormat(e End, owner string, user *extension.User) *format.Config {
+	if !user.Typed() {
+		return new(r.MessageFormat(e, owner+" has a record in each element"))
+	}
+	r.matchRow(e, owner, user)
+	r.warnOfFormat(e, fmt.Sprintf("%s has elements of type %s", owner, user.Row))
+	return nil
+}
+
+// MessageFormat returns the format of records that stand alone, for the reason that why gives.
+func (r Resolver) MessageFormat(e End, why string) format.Config {
+	config, at := r.checkedFormat(e, ""), r.formatClass(e, "").Name.At
+	if config.Header == format.HeaderPresent {
+		r.Report(diag.BadProperty, at, "", "%s, and only a file can have a header", why)
+	}
+	if !e.Broken {
+		if err := config.CheckAlone(e.Schema, e.writing); err != nil {
+			r.Report(diag.BadProperty, e.Name.At, "", "%s: %v", why, err)
+		}
+	}
+	if config.Root != "" && !e.writing {
+		r.Report(diag.BadProperty, at, "", "%s, and only a file can have a root", why)
+	}
+	return config
+}

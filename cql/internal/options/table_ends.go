@@ -1,0 +1,146 @@
+package options
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/beamcql/beamcql/cql/internal/syntax"
+	"github.com/beamcql/beamcql/internal/connector"
+	"github.com/beamcql/beamcql/internal/data/types"
+	"github.com/beamcql/beamcql/internal/diag"
+	"github.com/beamcql/beamcql/internal/extension/property"
+	"github.com/beamcql/beamcql/internal/format"
+	"github.com/beamcql/beamcql/internal/plan"
+)
+
+// TableInput returns the input that reads a table's records, or nil after an error. at is where the table is used.
+// stored are its physical columns and then those of metadata, and timed means that it has a WATERMARK.
+func (r Resolver) TableInput(t *Table, at diag.Span, stored types.Schema, timed bool) *plan.Input {
+	spec := connector.Sources.Lookup(t.Connector.Source)
+	if !r.usable(t, spec != nil, "read", at) {
+		return nil
+	}
+	source := spec.New()
+	e, _, ok := r.tableEnd(t, property.Reading, source.Config)
+	if !ok {
+		return nil
+	}
+	e.Schema = stored
+	source.Upserts = t.Connector.Upserts // whose records replace each other in the topic's order, whatever their times
+	source.OnArrival = !timed && t.Connector.Metadata != nil || source.Upserts
+	return r.input(e, spec, source)
+}
+
+// TableOutput returns the output that writes a table's records, or nil after an error. at is where the table is used.
+func (r Resolver) TableOutput(t *Table, at diag.Span) *plan.Output {
+	spec := connector.Sinks.Lookup(t.Connector.Sink)
+	if !r.usable(t, spec != nil, "inserted into", at) {
+		return nil
+	}
+	sink := spec.New()
+	e, _, ok := r.tableEnd(t, property.Writing, sink.Config)
+	if !ok {
+		return nil
+	}
+	return r.output(e, spec, sink)
+}
+
+// TableLookup is a table as something to look rows up in.
+type TableLookup struct {
+	Source connector.DataSource
+	Format *format.Config // of files
+	Name   string         // that a database has for the table
+}
+
+// TableLookup returns nil after an error. use is LookingUp or Scanning, and at is where the table is used.
+func (r Resolver) TableLookup(t *Table, use property.Use, at diag.Span) *TableLookup {
+	spec := connector.DataSources.Lookup(t.Connector.DataSource)
+	if !r.usable(t, spec != nil, "looked up with FOR SYSTEM_TIME AS OF", at) {
+		return nil
+	}
+	l, errorsBefore := &TableLookup{Source: spec.New()}, r.Errors()
+	e, o, ok := r.tableEnd(t, use, l.Source.Config)
+	if !ok {
+		return nil
+	}
+	l.Name = o.TableName
+	Configure(r, spec, e.connector, &l.Source)
+	if e.format != nil {
+		l.Format = new(r.checkedFormat(e, l.Source.Path()))
+	} else {
+		r.refuseNested(e, e.connector.title)
+	}
+	if r.Errors() > errorsBefore {
+		return nil
+	}
+	return l
+}
+
+// usable reports whether a table can be used in a way, given whether its connector supports that.
+func (r Resolver) usable(t *Table, supported bool, verb string, at diag.Span) bool {
+	if !supported {
+		r.Report(diag.WrongDirection, at, "", "table %s has the connector '%s', which cannot be %s", t.Name, t.Connector.Name, verb)
+		return false
+	}
+	if partitions := t.definition.PartitionedBy; partitions != nil {
+		r.Report(diag.NotYet, partitions[0].At, "a folder's name, such as dt=2025-01-01, is no column: keep the values in the records",
+			"PARTITIONED BY is not supported yet")
+		return false
+	}
+	return true
+}
+
+// tableEnd turns a table's options into assignments, for one use and the new configuration of its connector.
+func (r Resolver) tableEnd(t *Table, use property.Use, config connector.Config) (e End, o *connector.TableOptions, ok bool) {
+	errorsBefore := r.Errors()
+	o = &connector.TableOptions{
+		Options: r.optionsOf(t, use), Config: config, FormatPrefix: t.formatPrefix, ValueColumns: t.Columns,
+		FormatOf: func(key string) (string, bool) {
+			written, _ := t.Option(key)
+			named := r.formatNamed(written)
+			if named == nil || named.Name == rawFormat {
+				return "", named != nil
+			}
+			return named.Format, true
+		},
+	}
+	o.Apply(t.Connector.Options, t.properties(use))
+	e = End{Noun: "table", Name: t.definition.Name.Name, Schema: t.Columns, writing: use == property.Writing}
+	e.Columns = append(t.physical(), r.assignMetadata(t, o.Options)...)
+	if t.Connector.Finish != nil {
+		t.Connector.Finish(o)
+	}
+	e.format = r.tableFormat(t, o)
+	e.connector = Class{
+		Name: nameAt(t.Connector.Name, o.ValueAt("connector")), title: "connector '" + t.Connector.Name + "'",
+		assignments: o.Assignments, options: t.Connector.Options,
+	}
+	return e, o, r.Errors() == errorsBefore
+}
+
+// assignMetadata gives each METADATA column to the property that fills it, and returns those columns.
+func (r Resolver) assignMetadata(t *Table, o *property.Options) (columns []syntax.ColumnDef) {
+	seen := map[string]bool{}
+	for _, c := range t.definition.Columns {
+		if c.Metadata == nil {
+			continue
+		}
+		key := strings.ToLower(c.Metadata.Text)
+		switch name := t.Connector.Metadata[key]; {
+		case o.Use == property.Writing && c.Virtual:
+		case o.Use == property.Writing:
+			r.Report(diag.NotYet, c.Name.At, "add VIRTUAL, so that INSERT leaves it out", "writing a METADATA column is not supported yet")
+		case name == "":
+			r.Report(diag.NotYet, c.Metadata.At, diag.Choices(key, "its keys are", slices.Sorted(maps.Keys(t.Connector.Metadata))),
+				"the METADATA '%s' of connector '%s' is not supported yet", c.Metadata.Text, t.Connector.Name)
+		case seen[key]:
+			r.Report(diag.Duplicate, c.Metadata.At, "", "two columns have the METADATA '%s'", key)
+		default:
+			seen[key] = true
+			columns = append(columns, c.ColumnDef)
+			o.Assign(property.Assignment{Property: name, Value: c.Name.Text, At: c.Name.At, Origin: "METADATA '" + key + "'"})
+		}
+	}
+	return columns
+}

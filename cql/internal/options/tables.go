@@ -1,0 +1,249 @@
+package options
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/beamcql/beamcql/cql/internal/syntax"
+	"github.com/beamcql/beamcql/internal/connector"
+	"github.com/beamcql/beamcql/internal/data/types"
+	"github.com/beamcql/beamcql/internal/diag"
+	"github.com/beamcql/beamcql/internal/extension/property"
+)
+
+// AbsentConnectors are those that Flink or its makers have, and CQL has not.
+var AbsentConnectors = strings.Fields(`dynamodb elasticsearch-6 elasticsearch-7 faker firehose hbase-1.4 hbase-2.2 hive hudi iceberg kinesis
+	mongodb mongodb-cdc mysql-cdc nexmark opensearch opensearch-2 oracle-cdc paimon postgres-cdc pulsar rabbitmq sqlserver-cdc`)
+
+// Table is a table whose connector and format are known.
+type Table struct {
+	// Connector is nil after an error.
+	Connector *connector.Table
+
+	property.Table
+	definition *syntax.CreateTable
+	// ownName means that the connector is a source or sink under its own name, whose format may be left out.
+	ownName bool
+
+	format       *TableFormat // nil if it has none
+	formatAt     diag.Span
+	formatPrefix string // of its options
+}
+
+// CheckTable finds a table's connector and format, and reports the options that are missing or unknown. Values are checked
+// when the table is used, since most are only for reading or only for writing. physical are the columns of its records.
+func (r Resolver) CheckTable(definition *syntax.CreateTable, physical types.Schema, key []string) *Table {
+	t := newTable(definition, physical, key)
+	for i, o := range t.With {
+		if slices.ContainsFunc(t.With[:i], func(earlier property.Pair) bool { return strings.EqualFold(earlier.Key, o.Key) }) {
+			r.Report(diag.Duplicate, o.KeyAt, "", "option '%s' is given twice", o.Key)
+		}
+	}
+	if r.findConnector(t) && r.findFormat(t) {
+		r.checkKeys(t)
+	}
+	return t
+}
+
+func newTable(definition *syntax.CreateTable, physical types.Schema, key []string) *Table {
+	t := &Table{definition: definition}
+	t.Name, t.At, t.Columns, t.PrimaryKey = definition.Name.Text, definition.Name.At, physical, key
+	if definition.PrimaryKey != nil {
+		t.KeyAt = definition.PrimaryKey[0].At
+	}
+	for _, c := range t.physical() {
+		t.ColumnsAt = append(t.ColumnsAt, c.Name.At)
+	}
+	for _, o := range definition.Options {
+		t.With = append(t.With, property.Pair{Key: o.Key.Text, KeyAt: o.Key.At, Value: o.Value.Text, ValueAt: o.Value.At})
+	}
+	return t
+}
+
+// physical returns the columns that are neither computed nor metadata.
+func (t *Table) physical() (columns []syntax.ColumnDef) {
+	for _, c := range t.definition.Columns {
+		if c.Computed == nil && c.Metadata == nil {
+			columns = append(columns, c.ColumnDef)
+		}
+	}
+	return columns
+}
+
+func (r Resolver) expand(value string, at diag.Span, isSecret bool) (string, bool) {
+	expanded, ok := r.Script.Expand(nameAt(value, at), isSecret)
+	return expanded.Text, ok
+}
+
+// optionsOf returns a table's options, with no assignments yet.
+func (r Resolver) optionsOf(t *Table, use property.Use) *property.Options {
+	return &property.Options{Reporter: r.Reporter, Table: &t.Table, Use: use, Expand: r.expand, Known: t.takes}
+}
+
+// findConnector reports whether a table names a connector. Any source or sink will do, under its own name.
+func (r Resolver) findConnector(t *Table) bool {
+	o := r.optionsOf(t, 0)
+	if o.Has("connector.type") && !o.Has("connector") {
+		r.Report(diag.NotYet, t.At, "write 'connector' = ..., with the options of Flink 1.11 and later", "the option 'connector.type' is not supported yet")
+		return false
+	}
+	if !o.Require("connector", "filesystem") {
+		return false
+	}
+	name, ok := o.Value("connector")
+	if !ok {
+		return false
+	}
+	if t.Connector = flinkConnector(name); t.Connector != nil {
+		return true
+	}
+	own := &connector.Table{Name: name, FormatOptions: []string{"format"}}
+	if spec := connector.Sources.Lookup(name); spec != nil {
+		own.Source = spec.Name
+	}
+	if spec := connector.Sinks.Lookup(name); spec != nil {
+		own.Sink = spec.Name
+	}
+	var names []string
+	for _, c := range connector.Tables {
+		names = append(names, c.Name)
+	}
+	switch fault, at := cmp.Or(connector.Sources.Fault(name), connector.Sinks.Fault(name)), o.ValueAt("connector"); {
+	case fault != nil:
+		r.Report(diag.UnknownConnector, at, "", "%v", fault)
+	case own.Source != "" || own.Sink != "":
+		t.Connector, t.ownName = own, true
+	case slices.Contains(AbsentConnectors, strings.ToLower(name)):
+		r.Report(diag.NotYet, at, "the connectors are "+strings.Join(names, ", ")+"; a Go program can register others",
+			"the connector '%s' is not supported yet", name)
+	default:
+		names = slices.Concat(names, connector.Sources.Users.Names(), connector.Sinks.Users.Names())
+		r.Report(diag.UnknownConnector, at, diag.Choices(name, "the connectors are", names), "there is no connector '%s'", name)
+	}
+	return t.Connector != nil
+}
+
+// flinkConnector returns the connector that has one of Flink's names, or nil.
+func flinkConnector(name string) *connector.Table {
+	for _, c := range connector.Tables {
+		if strings.EqualFold(c.Name, name) {
+			return c
+		}
+	}
+	return nil
+}
+
+// findFormat reports whether the table has a format, or needs none.
+func (r Resolver) findFormat(t *Table) bool {
+	keys := t.Connector.FormatOptions
+	for _, key := range keys {
+		written, given := t.Option(key)
+		if !given {
+			continue
+		}
+		if t.format != nil {
+			r.Report(diag.Duplicate, written.ValueAt, "", "give one of the options '%s'", strings.Join(keys, "' and '"))
+			return false
+		}
+		if t.format = r.formatNamed(written); t.format == nil {
+			return false
+		}
+		t.formatAt = written.ValueAt
+		t.formatPrefix = strings.TrimSuffix(key, "format") + strings.ToLower(t.format.Name) + "."
+	}
+	if t.format != nil || keys == nil || t.ownName {
+		return true
+	}
+	path, _ := t.Option("path")
+	likely, _ := connector.FormatOfPath(path.Value)
+	return r.optionsOf(t, 0).Require(keys[0], cmp.Or(strings.ToLower(strings.TrimSuffix(likely, "SerDe")), "json"))
+}
+
+// checkKeys reports the options that a table lacks, and warns of those that it does not take.
+func (r Resolver) checkKeys(t *Table) {
+	c, o, known := t.Connector, r.optionsOf(t, 0), t.keys()
+	for _, option := range c.Options {
+		if option.Required && (option.Unless == "" || !o.Has(option.Unless)) {
+			o.Require(option.Key, "...")
+		}
+	}
+	for _, written := range t.With {
+		switch key := strings.ToLower(written.Key); {
+		case isAmong(known, key):
+		case c.ClientPrefix != "" && strings.HasPrefix(key, c.ClientPrefix):
+			r.Report(diag.NoEffect, written.KeyAt, diag.DidYouMean(key, known), "option '%s' is for %s, and changes nothing", written.Key, c.Client)
+		default:
+			hint := cmp.Or(diag.DidYouMean(key, known), diag.DidYouMean(t.formatPrefix+key, known), "docs/flink-sql.md lists its options")
+			r.Report(diag.UnknownProperty, written.KeyAt, hint, "connector '%s' has no option '%s'", c.Name, written.Key)
+		}
+	}
+}
+
+func (t *Table) takes(key string) bool { return isAmong(t.keys(), key) }
+
+func isAmong(keys []string, key string) bool {
+	return slices.ContainsFunc(keys, func(known string) bool { return property.Option{Key: known}.Matches(key) })
+}
+
+// keys returns those that a table takes: Flink's, and then the properties of what does the work.
+func (t *Table) keys() []string {
+	if t.Connector == nil {
+		return nil
+	}
+	keys := append([]string{"connector"}, t.Connector.FormatOptions...)
+	for _, o := range t.Connector.Options {
+		keys = append(keys, o.Key)
+	}
+	if keyFormat, keyed := t.Option("key.format"); keyed {
+		keys = append(keys, "key."+keyFormat.Value+"."+ignoreParseErrors)
+	}
+	if t.format != nil {
+		for _, o := range t.format.Options {
+			keys = append(keys, t.formatPrefix+o.Key)
+		}
+		for _, name := range formats.Lookup(t.format.Format).PropertyNames() {
+			keys = append(keys, t.formatPrefix+name)
+		}
+	}
+	return slices.Concat(keys, t.properties(property.Reading), t.properties(property.Writing), t.properties(property.LookingUp))
+}
+
+// properties returns the names of those, for one use, that may stand among the options. A table's time is its WATERMARK.
+func (t *Table) properties(use property.Use) []string {
+	switch use {
+	case property.Reading:
+		return slices.DeleteFunc(connector.Sources.Lookup(t.Connector.Source).PropertyNames(), func(name string) bool {
+			return name == connector.EventTimeProperty || name == "event.unit" || name == "event.delay"
+		})
+	case property.Writing:
+		return connector.Sinks.Lookup(t.Connector.Sink).PropertyNames()
+	}
+	return connector.DataSources.Lookup(t.Connector.DataSource).PropertyNames()
+}
+
+// Storage names what holds the rows of a table, if a later job can read them from there, and is otherwise empty.
+func (r Resolver) Storage(definition *syntax.CreateTable) string {
+	o := r.optionsOf(newTable(definition, nil, nil), 0)
+	name, _ := o.Value("connector")
+	c := flinkConnector(name)
+	if c == nil || c.Storage == nil {
+		return ""
+	}
+	return c.Storage(func(key string) string {
+		read := o.Value
+		if SecrecyOf(key) != Public {
+			read = o.SecretValue
+		}
+		value, _ := read(key)
+		return value
+	})
+}
+
+// ChangePrefix returns what starts each line of a table that prints its changes.
+func (r Resolver) ChangePrefix(t *Table) string {
+	if prefix, given := r.optionsOf(t, property.Writing).Value(t.Connector.ChangePrefix); given {
+		return prefix + "> "
+	}
+	return ""
+}

@@ -1,0 +1,68 @@
+package files
+
+import (
+	"context"
+	"errors"
+
+	"github.com/beamcql/beamcql/internal/connector"
+	"github.com/beamcql/beamcql/internal/connector/live"
+	"github.com/beamcql/beamcql/internal/data/types"
+)
+
+// Source is the configuration of Input.
+type Source struct {
+	connector.Defaults
+	Path   string `json:"path,omitzero"`
+	Follow bool   `json:"follow,omitzero"`
+}
+
+// NewSource returns the source that reads the files of a path once.
+func NewSource(path string) connector.Source {
+	return connector.Source{Name: Input.Name, Config: &Source{Path: path}}
+}
+
+// Endpoint is for connector.Config.
+func (s *Source) Endpoint() connector.Endpoint { return connector.Endpoint{Name: s.Path, Path: s.Path} }
+
+// Traits is for connector.SourceConfig.
+func (s *Source) Traits() connector.SourceTraits {
+	return connector.SourceTraits{Records: connector.Files, Polled: s.Follow, Live: s.Follow, Ends: s.Path == Standard}
+}
+
+// Check is for connector.SourceConfig.
+func (s *Source) Check(types.Schema) error {
+	if s.Follow && IsRemote(s.Path) {
+		return connector.InProperty("follow", errors.New("only local files can be followed"))
+	}
+	return nil
+}
+
+// CheckCluster is for connector.Config.
+func (s *Source) CheckCluster(c connector.Cluster) error {
+	switch {
+	case s.Path == Standard:
+		return c.Refuse("workers on a cluster cannot read standard input", "put the rows in a gs:// or s3:// file, or a topic")
+	case s.Follow:
+		return c.Refuse("workers on a cluster cannot follow files, since a restarted one would read them all again", "put the rows in a topic")
+	}
+	return checkShared(c, s.Path)
+}
+
+// Open is for live.Readable.
+func (*Source) Open(ctx context.Context, spec live.Spec) (live.Source, error) {
+	return openFollowed(ctx, spec)
+}
+
+// DataSource is the configuration of Lookup.
+type DataSource struct {
+	connector.Defaults
+	Path string `json:"path,omitzero"`
+}
+
+// Endpoint is for connector.Config.
+func (d *DataSource) Endpoint() connector.Endpoint {
+	return connector.Endpoint{Name: d.Path, Path: d.Path}
+}
+
+// CheckCluster is for connector.Config.
+func (d *DataSource) CheckCluster(c connector.Cluster) error { return checkShared(c, d.Path) }

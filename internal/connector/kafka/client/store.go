@@ -1,0 +1,110 @@
+package client
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
+
+	"github.com/beamcql/beamcql/internal/connector/kafka"
+	"github.com/beamcql/beamcql/internal/connector/live"
+)
+
+// store keeps a Position's Resume as the group's offset, where Kafka's tools see it, and all of it in the offset's metadata.
+type store struct {
+	spec  live.Spec
+	admin *kadm.Client
+	kafka.Settings
+}
+
+func openStore(ctx context.Context, s live.Spec) (live.Store, error) {
+	client, err := Connect(ctx, settingsOf(s), s.Dir, nil) // the source tells of outages
+	if err != nil {
+		return nil, err
+	}
+	return &store{s, kadm.NewClient(client), settingsOf(s)}, nil
+}
+
+// Load commits the start point of a new group, so that a job which fails at once skips nothing when it is run again.
+func (s *store) Load(ctx context.Context) (live.Checkpoint, error) {
+	if s.Afresh {
+		return live.Checkpoint{}, nil
+	}
+	committed, err := retried(ctx, func() (kadm.OffsetResponses, error) {
+		committed, err := s.admin.FetchOffsets(ctx, s.Group)
+		if errors.Is(err, kerr.GroupIDNotFound) {
+			return kadm.OffsetResponses{}, nil
+		}
+		return committed, cmp.Or(err, committed.Error())
+	})
+	if err != nil {
+		return nil, s.fault(err)
+	}
+	checkpoint, err := s.parse(committed[s.Topic])
+	if len(checkpoint) > 0 && (s.FromBeginning || s.FromTimestamp != "") {
+		s.spec.Notice(fmt.Sprintf("it starts at the positions of the group %q; fromBeginning and fromTimestamp come first only with resume = false", s.Group))
+	}
+	if err != nil || len(checkpoint) > 0 {
+		return checkpoint, err
+	}
+	start, err := startPoint(ctx, s.admin, s.spec)
+	if err != nil {
+		return nil, err
+	}
+	for partition, offset := range start {
+		checkpoint[partition] = live.At(offset)
+	}
+	return checkpoint, s.Commit(ctx, checkpoint)
+}
+
+// parse drops every floor if another program has set an offset, since whoever resets a group wants its results again.
+func (s *store) parse(committed map[int32]kadm.OffsetResponse) (live.Checkpoint, error) {
+	positions, plain, reset := live.Checkpoint{}, live.Checkpoint{}, false
+	for partition, c := range committed {
+		if c.At < 0 {
+			continue
+		}
+		position, ours, err := live.ParsePosition(c.Metadata)
+		if err != nil {
+			return nil, fmt.Errorf("the group %q, partition %d: %w", s.Group, partition, err)
+		}
+		positions[int(partition)], plain[int(partition)] = position, live.At(c.At)
+		reset = reset || !ours || position.Resume != c.At
+	}
+	if reset || s.spec.Source.ReadOnly { // the floors are about another query's results
+		return plain, nil
+	}
+	return positions, nil
+}
+
+func (s *store) Commit(ctx context.Context, c live.Checkpoint) error {
+	if s.spec.Source.ReadOnly {
+		return nil
+	}
+	var all kadm.Offsets
+	for partition, position := range c {
+		all.Add(kadm.Offset{Topic: s.Topic, Partition: int32(partition), At: position.Resume, LeaderEpoch: -1, Metadata: position.String()})
+	}
+	_, err := retried(ctx, func() (struct{}, error) { return struct{}{}, s.admin.CommitAllOffsets(ctx, s.Group, all) })
+	return s.fault(err)
+}
+
+func (s *store) fault(err error) error {
+	switch {
+	case err == nil:
+		return nil
+	case errors.Is(err, kerr.GroupAuthorizationFailed):
+		return fmt.Errorf("the brokers at %s deny this client access to the group %q", s.Brokers, s.Group)
+	case errors.Is(err, kerr.UnknownMemberID), errors.Is(err, kerr.IllegalGeneration), errors.Is(err, kerr.RebalanceInProgress):
+		return hinted(fmt.Errorf("cannot commit, since other consumers are members of the group %q", s.Group), "stop them, or give this stream a groupId of its own")
+	}
+	return Fault(s.Settings, fmt.Errorf("the group %q: %w", s.Group, err))
+}
+
+func (s *store) Close() error {
+	s.admin.Close()
+	return nil
+}

@@ -1,0 +1,113 @@
+package kafka
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/beamcql/beamcql/internal/connector"
+	"github.com/beamcql/beamcql/internal/connector/message"
+	"github.com/beamcql/beamcql/internal/connector/sink"
+	"github.com/beamcql/beamcql/internal/data/types"
+	"github.com/beamcql/beamcql/internal/extension"
+	"github.com/beamcql/beamcql/internal/extension/property"
+	"github.com/beamcql/beamcql/internal/format"
+)
+
+const outputName = "KafkaOutput"
+
+// Output declares KafkaOutput.
+var Output = connector.NewSink(extension.Spec[Sink]{
+	Name: outputName, Class: "operator.outputstream.KafkaFunctionOp",
+	Doc: "Writes a record for each row to a Kafka topic, which must exist. See [sending](#sending).",
+	Properties: slices.Concat(
+		property.Within(sinkSettings, addressProperties...),
+		[]property.Of[Sink]{
+			connector.Ordered(func(s *Sink) *bool { return &s.Unordered }),
+			property.Of[Sink]{
+				Name: "key", Doc: "The columns, with commas between them, of a record's key. The key picks the partition as Java's producer does.",
+			}.Text(func(s *Sink) *string { return &s.Key }),
+		},
+		property.Within(sinkSettings, slices.Concat(sinkProperties, loginProperties)...),
+	),
+})
+
+func sinkSettings(s *Sink) *Settings { return &s.Settings }
+
+var sinkProperties = []setting{
+	setting{
+		Name: "key.format",
+		Doc:  "`JsonSerDe`, `CsvSerDe`, `SimpleSerDe` or `AvroSerDe`. Without it the key is one column's text, or its bytes, and NULL is no key.",
+	}.Choice(func(s *Settings) *string { return &s.KeyFormat }, connector.KeyFormats...),
+	setting{
+		Name: "key.inValue", Doc: "Whether the value has the key's columns too.",
+	}.NegatedBool(func(s *Settings) *bool { return &s.KeyApart }),
+	setting{
+		Name: "tombstones",
+		Doc:  "Whether a row that is NULL in all but its key is written without a value, which deletes the key from a compacted topic.",
+	}.Bool(func(s *Settings) *bool { return &s.Tombstones }),
+	{
+		Name: "timestamp", Default: "row",
+		Doc: "A record's timestamp: `row` for the row's time, or `now`. A row that has no time, or one before 1970 or over half an hour ahead, gets the clock's.",
+		Set: func(s *Settings, value string) error {
+			i, err := property.OneOf(value, "row", "now")
+			s.StampNow = i == 1
+			return err
+		},
+	},
+	setting{
+		Name: "maxRecordBytes", Default: "1000000",
+		Doc: "A row whose key and value are longer is a bad row. The topic's `max.message.bytes` must allow a little more.",
+	}.Int(func(s *Settings) *int64 { return &s.MaxRecordBytes }, 1, 50<<20),
+}
+
+// Sink is the configuration of Output.
+type Sink struct {
+	connector.Defaults
+	Unordered bool     `json:"unordered,omitzero"`
+	Key       string   `json:"key,omitzero"` // columns, with commas between them
+	Settings  Settings `json:"kafka,omitzero"`
+}
+
+// Endpoint is for connector.Config.
+func (c *Sink) Endpoint() connector.Endpoint { return connector.Endpoint{Name: c.Settings.Topic} }
+
+// Traits is for connector.SinkConfig.
+func (c *Sink) Traits() connector.SinkTraits {
+	return connector.SinkTraits{Records: connector.Messages, Unordered: c.Unordered, Key: c.Key}
+}
+
+func (c *Sink) layout() sink.MessageLayout {
+	s := &c.Settings
+	return sink.MessageLayout{Key: c.Key, KeyFormat: s.KeyFormat, KeyApart: s.KeyApart, Tombstones: s.Tombstones}
+}
+
+// Check is for connector.SinkConfig.
+func (c *Sink) Check(columns types.Schema, serde *format.Config) error {
+	return cmp.Or(c.layout().Check(columns, *serde), c.Settings.CheckLogin())
+}
+
+// CheckLinked is for connector.Config.
+func (c *Sink) CheckLinked() error {
+	return cmp.Or(checkLinked(outputName), format.CheckLinked(c.Settings.KeyFormat))
+}
+
+// CheckCluster is for connector.Config.
+func (c *Sink) CheckCluster(cluster connector.Cluster) error { return c.Settings.checkCluster(cluster) }
+
+// NewEncoder is for sink.Writable.
+func (c *Sink) NewEncoder(spec sink.Spec) (sink.Encoder, error) {
+	return c.layout().NewEncoder(spec, func(m message.Message) error {
+		if int64(m.Size()) > c.Settings.MaxRecordBytes {
+			return fmt.Errorf("the record has %d bytes, and maxRecordBytes is %d", m.Size(), c.Settings.MaxRecordBytes)
+		}
+		return nil
+	})
+}
+
+// Open is for sink.Writable.
+func (c *Sink) Open(ctx context.Context, spec sink.Spec, _ sink.Encoder) (sink.Writer, error) {
+	producer, err := linked.NewProducer(ctx, c.Settings, spec.Dir, spec.Notice)
+	return sink.MessageWriter{Producer: producer}, err
+}

@@ -1,0 +1,215 @@
+package client
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"path"
+	"sync"
+	"time"
+
+	cloud "cloud.google.com/go/pubsub/v2"
+	"cloud.google.com/go/pubsub/v2/apiv1/pubsubpb"
+	"google.golang.org/protobuf/types/known/durationpb"
+
+	"github.com/beamcql/beamcql/internal/connector/live"
+	"github.com/beamcql/beamcql/internal/connector/message"
+	"github.com/beamcql/beamcql/internal/connector/pubsub"
+	"github.com/beamcql/beamcql/internal/connector/retry"
+)
+
+const (
+	mostHeld, mostHeldBytes = 1_000_000, 1 << 30
+	pollMessages            = 8 << 10
+
+	// extension is how far ahead a lease reaches, and so how long the messages of a job that has died stay away.
+	extension = 10 * time.Second
+	// A message that was published longer ago than backlogAge is of a backlog, which is over after a gap without any.
+	backlogAge, backlogGap = 5 * time.Second, 2 * time.Second
+	// fullPatience is how long the job may hold as many messages as it can.
+	fullPatience = 2 * time.Minute
+)
+
+// source is one partition without order, whose positions count the messages of this job.
+type source struct {
+	*live.Decoder
+	settings  pubsub.Settings
+	client    *cloud.Client
+	reporter  *retry.Reporter
+	store     *store // nil for a subscription of the job's own, whose messages are acknowledged as they are read
+	next      int64
+	awaited   time.Time // until which the leases of a dead job may run
+	notFullAt time.Time
+
+	stop    context.CancelFunc
+	ended   chan struct{}
+	fault   error // set before ended is closed
+	arrived chan struct{}
+
+	mutex   sync.Mutex
+	queue   []*cloud.Message
+	oldSeen time.Time
+	closing bool
+}
+
+func openSource(ctx context.Context, spec live.Spec) (live.Source, error) {
+	decoder, err := live.NewDecoder(spec)
+	if err != nil {
+		return nil, err
+	}
+	s := &source{
+		Decoder: decoder, settings: settingsOf(spec), reporter: retry.NewReporter(spec.Notice), next: spec.From[0],
+		ended: make(chan struct{}), arrived: make(chan struct{}, 1),
+	}
+	if s.client, err = connect(ctx, s.settings, s.reporter); err != nil {
+		return nil, err
+	}
+	died := false
+	s.store, _ = spec.Store.(*store)
+	if s.store != nil {
+		died, err = s.store.begin(s.next)
+	} else if s.settings.Subscription == "" {
+		err = s.subscribe(ctx)
+	}
+	if err != nil {
+		return nil, errors.Join(err, s.client.Close())
+	}
+	s.oldSeen = time.Now()
+	s.notFullAt = time.Now()
+	if died {
+		s.awaited = time.Now().Add(extension + backlogAge)
+	}
+	subscriber := s.client.Subscriber(SubscriptionPath(s.settings))
+	subscriber.ReceiveSettings = cloud.ReceiveSettings{
+		MaxExtension: pubsub.Lease, MaxDurationPerAckExtension: extension,
+		MaxOutstandingMessages: mostHeld, MaxOutstandingBytes: mostHeldBytes, NumGoroutines: 1,
+	}
+	ctx, s.stop = context.WithCancel(context.WithoutCancel(ctx))
+	go func() {
+		defer close(s.ended)
+		s.fault = subscriber.Receive(ctx, s.receive)
+	}()
+	return s, nil
+}
+
+// subscribe makes a subscription, which the service deletes after a day if the job dies.
+func (s *source) subscribe(ctx context.Context) error {
+	own := s.settings
+	own.Subscription = "beamcql-" + rand.Text()
+	day := durationpb.New(24 * time.Hour)
+	if _, err := s.client.SubscriptionAdminClient.CreateSubscription(ctx, &pubsubpb.Subscription{
+		Name: SubscriptionPath(own), Topic: TopicPath(own), AckDeadlineSeconds: int32(extension.Seconds()),
+		ExpirationPolicy: &pubsubpb.ExpirationPolicy{Ttl: day}, MessageRetentionDuration: day,
+	}); err != nil {
+		return fmt.Errorf("cannot make a subscription: %w", Fault(s.settings, err))
+	}
+	s.settings = own
+	return nil
+}
+
+// receive never blocks: the client would start a goroutine for each message that the service may send.
+func (s *source) receive(_ context.Context, m *cloud.Message) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	if s.closing {
+		m.Nack()
+		return
+	}
+	if s.store != nil && !s.store.hold(m) {
+		return
+	}
+	s.queue = append(s.queue, m)
+	if time.Since(m.PublishTime) > backlogAge {
+		s.oldSeen = time.Now()
+	}
+	select {
+	case s.arrived <- struct{}{}:
+	default:
+	}
+}
+
+func (s *source) Partitions() ([]live.Partition, error) {
+	select {
+	case <-s.ended:
+		return nil, Fault(s.settings, s.fault)
+	default:
+	}
+	full := s.store != nil && s.store.full()
+	if !full {
+		s.notFullAt = time.Now()
+	} else if time.Since(s.notFullAt) > fullPatience {
+		return nil, errors.New("its open windows need over 900,000 messages or 900 MB, which is more than can stay unacknowledged\n" +
+			"  hint: shorten the windows or event.delay, or run on Dataflow")
+	}
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	if s.reporter.AnyDown() {
+		s.oldSeen = time.Now()
+	}
+	p := live.Partition{
+		Name: "the subscription " + path.Base(s.settings.Subscription), Next: s.next, Lag: int64(len(s.queue)), Unordered: true,
+		Unsettled: time.Since(s.oldSeen) < backlogGap || len(s.queue) > pollMessages, Awaited: time.Now().Before(s.awaited),
+	}
+	p.CaughtUp = len(s.queue) == 0 && !full && !p.Unsettled && !p.Awaited
+	return []live.Partition{p}, nil
+}
+
+func (s *source) take() (taken []*cloud.Message) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	n := min(len(s.queue), pollMessages)
+	taken, s.queue = s.queue[:n:n], s.queue[n:]
+	return taken
+}
+
+func (s *source) Poll(ctx context.Context, wait time.Duration, _ map[int]bool) ([]live.Batch, error) {
+	taken := s.take()
+	if len(taken) == 0 {
+		live.Receive(ctx, s.arrived, wait, 1)
+		taken = s.take()
+		if len(taken) == 0 {
+			return nil, nil
+		}
+	}
+	messages := make([]message.Message, len(taken))
+	for i, m := range taken {
+		messages[i] = message.Message{Position: s.next, Time: m.PublishTime.UnixMilli(), Value: m.Data, ID: m.ID}
+		s.next++
+		if m.Data == nil {
+			messages[i].Value = []byte{} // Pub/Sub has no tombstones
+		}
+		messages[i].Headers = message.HeadersOf(m.Attributes)
+		if s.store == nil {
+			m.Ack()
+		}
+	}
+	return s.Decode(nil, 0, messages, s.next), nil
+}
+
+// Close waits a little for the service to hear of what was acknowledged and given back.
+func (s *source) Close() (err error) {
+	s.stop()
+	s.mutex.Lock()
+	for _, m := range s.queue {
+		m.Nack()
+	}
+	s.closing, s.queue = true, nil
+	s.mutex.Unlock()
+	ctx, cancel := context.WithTimeout(context.Background(), backlogAge)
+	defer cancel()
+	if s.store != nil {
+		s.store.giveBack()
+	}
+	select {
+	case <-ctx.Done():
+	case <-s.ended:
+		if s.store != nil && s.fault == nil && time.Now().After(s.awaited) {
+			err = s.store.end()
+		}
+	}
+	if s.settings.Topic != "" { // if this fails, it expires
+		_ = s.client.SubscriptionAdminClient.DeleteSubscription(ctx, &pubsubpb.DeleteSubscriptionRequest{Subscription: SubscriptionPath(s.settings)})
+	}
+	return errors.Join(err, s.client.Close())
+}

@@ -1,0 +1,140 @@
+package connector
+
+import (
+	"slices"
+
+	"github.com/beamcql/beamcql/internal/data/types"
+	"github.com/beamcql/beamcql/internal/extension"
+	"github.com/beamcql/beamcql/internal/extension/property"
+)
+
+// SourceConfig is a connector's own settings for reading.
+type SourceConfig interface {
+	Config
+	// Traits is called for every batch, and so must be cheap.
+	Traits() SourceTraits
+	// Check says which properties do not go together, or do not suit the columns. The error completes "NAME ...",
+	// unless it is a PropertyError.
+	Check(columns types.Schema) error
+}
+
+// SourceTraits is what a configured source can do.
+type SourceTraits struct {
+	Records Records
+	// Polled means that the configuration is a live.Readable. Otherwise files are read in splits, and elements come from Beam.
+	Polled bool
+	// Live means that time passes while it is read, so that it has a watermark.
+	Live bool
+	// Ends means that a Live source is sure to end by itself, and MayEnd that it might.
+	Ends, MayEnd bool
+	// Timestamps means that each record has a time of its own, from its broker.
+	Timestamps bool
+	// Commits means that the configuration is a live.Resumable, and that a later job can start where this one stops.
+	Commits bool
+	// Readers is how many share the partitions; 0 is one.
+	Readers int
+}
+
+// ReplayLimiter is a SourceConfig that can read its records again only for some time.
+type ReplayLimiter interface {
+	// CheckReplay says why a restart could not read again the records of so many milliseconds.
+	CheckReplay(millis int64) error
+}
+
+// Source is a configured source: a connector's own settings, and those that every source has.
+type Source struct {
+	Name   string       `json:"name"`
+	Config SourceConfig `json:"-"`
+
+	Envelope Envelope `json:"envelope,omitzero"`
+	// OnArrival gives a broker's records the time of their arrival in place of its timestamp. No property sets it.
+	OnArrival bool `json:"on_arrival,omitzero"`
+	// Upserts makes a tombstone a row of the kind block.Delete. No property sets it.
+	Upserts bool `json:"upserts,omitzero"`
+	// ReadOnly starts at the committed position, and commits nothing. No property sets it.
+	ReadOnly bool `json:"read_only,omitzero"`
+
+	EventTime      string `json:"event_time,omitzero"`      // a CQL expression; empty if there is none
+	EventPrecision int    `json:"event_precision,omitzero"` // digits of a second that an integer EventTime counts
+	// Timed means that a window reads the timestamps of the Elements, so that one without is a bad row.
+	Timed bool `json:"timed,omitzero"`
+	// EventDelay and EventIdle, in milliseconds, govern the watermark of live input.
+	EventDelay int64 `json:"event_delay_ms,omitzero"`
+	EventIdle  int64 `json:"event_idle_ms,omitzero"`
+	// DefaultIdleGiven tells an event.idle that a script has set to the default's length from the default.
+	DefaultIdleGiven bool `json:"default_idle_given,omitzero"`
+
+	foreignKey bool // its plan file has a key of another connector
+}
+
+// SourceSpec declares a built-in source.
+type SourceSpec extension.Spec[Source]
+
+func (s *SourceSpec) register() { Sources.Specs = append(Sources.Specs, (*extension.Spec[Source])(s)) }
+
+// NewSource declares a source whose configuration is a *P. It also gets the given properties of its envelope, and those of time.
+func NewSource[P any, C interface {
+	*P
+	SourceConfig
+}](spec extension.Spec[P], envelope ...property.Of[Envelope]) *SourceSpec {
+	own := property.Within(func(s *Source) *P { return s.Config.(C) }, spec.Properties...)
+	return &SourceSpec{
+		Name: spec.Name, Class: spec.Class, Doc: spec.Doc,
+		Properties: slices.Concat(own, withinEnvelope(envelope), eventProperties),
+		New:        func() Source { return Source{Name: spec.Name, Config: C(newConfig(spec))} },
+	}
+}
+
+func withinEnvelope(properties []property.Of[Envelope]) []property.Of[Source] {
+	return property.Within(func(s *Source) *Envelope { return &s.Envelope }, properties...)
+}
+
+// Traits returns those of the configuration, or none for the zero Source.
+func (s Source) Traits() SourceTraits {
+	if s.Config == nil {
+		return SourceTraits{}
+	}
+	return s.Config.Traits()
+}
+
+// Endpoint returns that of the configuration, or none for the zero Source.
+func (s Source) Endpoint() Endpoint { return endpointOf(s.Config) }
+
+func endpointOf(c Config) Endpoint {
+	if c == nil {
+		return Endpoint{}
+	}
+	return c.Endpoint()
+}
+
+// Path returns the path of a source of files, and "" for any other.
+func (s Source) Path() string { return s.Endpoint().Path }
+
+// Target returns what the source reads, for a plan's description.
+func (s Source) Target() string { return s.Endpoint().Name }
+
+// Live reports whether the source has a watermark, and may never end.
+func (s Source) Live() bool { return s.Traits().Live }
+
+// Commits reports whether a later job can start the source where this one stops.
+func (s Source) Commits() bool { return s.Traits().Commits }
+
+// Readers returns how many readers share the source's partitions.
+func (s Source) Readers() int { return max(s.Traits().Readers, 1) }
+
+// Elements reports whether the rows come as the Go values of a PCollection.
+func (s Source) Elements() bool { return s.Traits().Records == Elements }
+
+// HasClock reports whether the source's rows have times without event.time: the broker's, or those of their arrival.
+func (s Source) HasClock() bool {
+	traits := s.Traits()
+	return traits.Records != Files || traits.Polled
+}
+
+// CheckReplay says why a restart could not read again the records that windows of so many milliseconds need.
+func (s Source) CheckReplay(millis int64) error {
+	if limiter, ok := s.Config.(ReplayLimiter); ok && s.Commits() {
+		return limiter.CheckReplay(millis + s.EventDelay)
+	}
+	return nil
+}

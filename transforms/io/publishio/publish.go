@@ -1,0 +1,213 @@
+// Package publishio writes the outputs of a bounded job. Each worker sorts its rows into runs on the disk. When the whole
+// job has succeeded, one last step merges the runs and publishes every output, so that a job that fails changes none.
+//
+// It serves package translate. Its functions take internal types, so no other module can call them.
+package publishio
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/apache/beam/sdks/v2/go/pkg/beam"
+
+	"github.com/beamcql/beamcql/internal/connector"
+	"github.com/beamcql/beamcql/internal/connector/files"
+	"github.com/beamcql/beamcql/internal/connector/sink"
+	"github.com/beamcql/beamcql/internal/extension"
+	"github.com/beamcql/beamcql/internal/plan"
+	"github.com/beamcql/beamcql/internal/run/job"
+	"github.com/beamcql/beamcql/internal/run/launch"
+	"github.com/beamcql/beamcql/transforms/internal/host"
+)
+
+func init() {
+	host.Register(&publishFn{})
+	beam.RegisterFunction(emptyNote)
+	beam.RegisterFunction(keyNote)
+}
+
+// Publish waits for every note of a job, judges its bad rows, and then merges and publishes all its outputs.
+func Publish(s beam.Scope, config job.Config, p *plan.Plan, notes []beam.PCollection) {
+	fn := &publishFn{Job: config, Settings: p.Settings}
+	for _, op := range p.Operators {
+		if output, ok := op.Body.(*plan.Output); ok && !output.Sink.Elements() && output.Sink.Traits().Records != connector.Nothing {
+			fn.Outputs = append(fn.Outputs, labelledOutput{op.Label, *output, p.Extensions(op, config.Added).Files})
+		} else if lookup, ok := op.Body.(*plan.Lookup); ok && lookup.Format != nil {
+			fn.Job = fn.Job.WithInput(op.ID, lookup.Source.Path())
+		}
+	}
+	notes = append(slices.Clone(notes), beam.ParDo(s, emptyNote, beam.Impulse(s)))
+	nothing := beam.ParDo(s, fn, beam.GroupByKey(s, beam.ParDo(s, keyNote, beam.Flatten(s, notes...))))
+	beam.GroupByKey(s, nothing) // prism spins a core for as long as a stage without outputs runs
+}
+
+// emptyNote makes sure that a job without rows publishes too.
+func emptyNote([]byte) host.Note { return host.Note{} }
+
+// keyNote gives all notes one key, except those that carry rejects or marks.
+func keyNote(note host.Note, emit func(int, host.Note)) {
+	if note.Rejects == nil && note.Mark == nil {
+		emit(0, note)
+	}
+}
+
+type labelledOutput struct {
+	plan.Label
+	plan.Output
+	Added extension.Files `json:",omitempty"`
+}
+
+func (o labelledOutput) owner() string { return fmt.Sprintf("%s: stream %s", o.Statement, o.Stream) }
+
+type publishFn struct {
+	Job      job.Config
+	Settings plan.Settings
+	Outputs  []labelledOutput
+}
+
+func (f *publishFn) String() string { return "merge the runs and move the files into place" }
+
+func (f *publishFn) Config() job.Config { return f.Job }
+
+func (f *publishFn) CleanUp() (err error) {
+	for _, o := range f.Outputs {
+		err = errors.Join(err, f.Job.Destination(o.ID, &o.Output).Discard())
+	}
+	return err
+}
+
+func (f *publishFn) ProcessElement(ctx context.Context, _ int, next func(*host.Note) bool, _ func(int, int)) (err error) {
+	runs, tallies := map[int][]files.Run{}, map[int]*host.Note{}
+	for note := (host.Note{}); next(&note); note = (host.Note{}) {
+		if err := f.land(note); err != nil {
+			return launch.Fail(err)
+		}
+		runs[note.Operator] = append(runs[note.Operator], note.Runs...)
+		if note.Good+note.Bad > 0 {
+			tallies[note.Operator] = addTally(tallies[note.Operator], note)
+		}
+	}
+	var results []files.Result
+	var sent, committed []sink.Load
+	for _, o := range f.Outputs {
+		spec := f.Job.SinkSpec(o.ID, o.Output, f.Settings.Zone, o.Added)
+		result := files.Result{Destination: files.DestinationOf(spec), Runs: runs[o.ID], IsInput: f.isInput}
+		defer func() { err = launch.Fail(cmp.Or(err, result.Discard())) }()
+		load := sink.Load{Spec: spec, Owner: o.owner(), Records: result.Records}
+		switch o.Sink.Config.(type) {
+		case files.Writable:
+			encoder, err := sink.NewEncoder(spec)
+			if err != nil {
+				return fmt.Errorf("%s: %w", o.owner(), err)
+			}
+			result.Layout, result.Table = encoder.Layout, encoder.Table
+			results = append(results, result)
+		case sink.Transactional:
+			committed = append(committed, load)
+		default:
+			sent = append(sent, load)
+		}
+	}
+	if err := f.judge(ctx, tallies); err != nil {
+		return err
+	}
+	if err := f.send(ctx, sent); err != nil {
+		return err
+	}
+	if err := f.Job.Local().CloseShared(); err != nil { // every lookup is over
+		return err
+	}
+	return files.Publish(ctx, results, f.Job.Local().Stdout, func() error { return commit(ctx, committed) })
+}
+
+// send writes the loads of sinks that cannot take them back, such as brokers.
+func (f *publishFn) send(ctx context.Context, loads []sink.Load) error {
+	for _, load := range loads {
+		w, err := f.Job.OpenSink(ctx, load.Spec, sink.Encoder{})
+		if err == nil {
+			err = sink.WriteAll(ctx, w, load)
+		}
+		if err != nil {
+			return fmt.Errorf("%s: %w", load.Owner, err)
+		}
+	}
+	return nil
+}
+
+// commit writes the loads of transactional sinks, in one transaction for all that can share one.
+func commit(ctx context.Context, loads []sink.Load) error {
+	var keys []string
+	byKey := map[string][]sink.Load{}
+	for _, load := range loads {
+		key := load.Sink.Name + " " + load.Sink.Config.(sink.Transactional).TransactionKey()
+		if byKey[key] == nil {
+			keys = append(keys, key)
+		}
+		byKey[key] = append(byKey[key], load)
+	}
+	for _, key := range keys {
+		if err := byKey[key][0].Sink.Config.(sink.Transactional).Commit(ctx, byKey[key]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// isInput reports whether the job reads the file with this real path.
+func (f *publishFn) isInput(path string) bool {
+	for _, pattern := range f.Job.Paths {
+		if pattern != "" && files.Covers(f.Job.Dir, pattern, path) {
+			return true
+		}
+	}
+	return false
+}
+
+// land puts the runs that a note carries into their output's work folder.
+func (f *publishFn) land(note host.Note) error {
+	for _, o := range f.Outputs {
+		if o.ID == note.Operator && f.Job.Remote() {
+			if err := f.Job.Destination(o.ID, &o.Output).Land(note.Runs); err != nil {
+				return fmt.Errorf("%s: %w", o.owner(), err)
+			}
+		}
+	}
+	return nil
+}
+
+func addTally(total *host.Note, note host.Note) *host.Note {
+	if total == nil {
+		return &note
+	}
+	total.Good, total.Bad = total.Good+note.Good, total.Bad+note.Bad
+	if note.First != "" && (total.First == "" || bytes.Compare(note.FirstPlace, total.FirstPlace) < 0) {
+		total.First, total.FirstPlace = note.First, note.FirstPlace
+	}
+	return total
+}
+
+// judge fails a job that has skipped too much, and otherwise shows the first bad row of each operator.
+func (f *publishFn) judge(ctx context.Context, tallies map[int]*host.Note) error {
+	var bad int64
+	for _, operator := range slices.Sorted(maps.Keys(tallies)) {
+		tally := tallies[operator]
+		bad += tally.Bad
+		switch {
+		case tally.Bad == 0:
+		case f.Job.IsInput(operator) && tally.Good == 0 && !f.Job.Live:
+			return fmt.Errorf("every row of %s is bad; the first is\n%s", tally.Subject, tally.First)
+		case f.Settings.MaxBadRows >= 0 && bad > f.Settings.MaxBadRows:
+			return host.TooManyBadRows(f.Settings.MaxBadRows, tally.First)
+		case tally.Bad == 1:
+			host.Warn(ctx, "skipped %s", tally.First)
+		default:
+			host.Warn(ctx, "skipped %s; and %d more there", tally.First, tally.Bad-1)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,98 @@
+package publishio
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"github.com/apache/beam/sdks/v2/go/pkg/beam"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/graph/mtime"
+
+	"github.com/beamcql/beamcql/internal/connector/files"
+	"github.com/beamcql/beamcql/internal/connector/sink"
+	"github.com/beamcql/beamcql/internal/data/block"
+	"github.com/beamcql/beamcql/internal/operator/kernel"
+	"github.com/beamcql/beamcql/internal/plan"
+	"github.com/beamcql/beamcql/internal/run/job"
+	"github.com/beamcql/beamcql/transforms/internal/host"
+)
+
+func init() { host.Register(&writeFn{}) }
+
+// Write sorts each bundle's rows into runs beside the destination, and notes them for Publish. So no row is shuffled to be ordered.
+func Write(s beam.Scope, config job.Config, c kernel.Context, output *plan.Output, lanes []beam.PCollection) host.Flow {
+	var flow host.Flow
+	for _, lane := range lanes {
+		flow.Notes = append(flow.Notes, beam.ParDo(s, &writeFn{Site: host.Site{Job: config, Context: c}, Sink: *output}, lane))
+	}
+	return flow
+}
+
+type writeFn struct {
+	host.Site
+	Sink plan.Output
+
+	encoder     sink.Encoder
+	destination files.Destination
+	runs        *files.RunWriter
+}
+
+func (f *writeFn) String() string {
+	return fmt.Sprintf("write sorted runs for %q", f.Sink.Sink.Target())
+}
+
+func (f *writeFn) Setup() (err error) {
+	f.destination = f.Job.Destination(f.ID, &f.Sink)
+	f.encoder, err = sink.NewEncoder(f.Job.SinkSpec(f.ID, f.Sink, f.Settings.Zone, f.Extensions.Files))
+	return f.Fail(err)
+}
+
+func (f *writeFn) StartBundle(host.EmitNote) {
+	if f.carries() {
+		f.destination = f.Job.Destination(f.ID, &f.Sink).Private()
+	}
+	f.runs = files.NewRunWriter(f.destination, f.encoder.Layout)
+}
+
+// carries reports whether the runs must travel in their notes, since the worker that merges them may not see this one's files.
+func (f *writeFn) carries() bool { return f.Job.Remote() && f.destination.Temporary() }
+
+func (f *writeFn) ProcessElement(ctx context.Context, time beam.EventTime, b *block.Block, notes host.EmitNote) error {
+	out, written := f.Open(ctx, time, nil, notes), int64(0)
+	err := f.runs.Add(b, func(dst []byte, row int) ([]byte, bool) {
+		dst, err := f.encoder.AppendRow(dst, b, row)
+		if err != nil {
+			out.Fault(kernel.Fault{Place: b.Place(row), Reason: err.Error})
+		} else {
+			written++
+		}
+		return dst, err == nil
+	})
+	f.Count(ctx, job.RowsOut, written)
+	if cells := f.encoder.Guarded(); cells > 0 {
+		f.Count(ctx, job.GuardedCells, cells)
+	}
+	return cmp.Or(f.abandoned(ctx), f.Fail(err), out.Close())
+}
+
+func (f *writeFn) FinishBundle(ctx context.Context, notes host.EmitNote) error {
+	runs, err := f.runs.Close()
+	if err == nil && f.carries() {
+		return f.Fail(f.destination.Carry(runs, func(run files.Run) {
+			notes(mtime.EndOfGlobalWindowTime, host.Note{Operator: f.ID, Runs: []files.Run{run}})
+		}))
+	}
+	err = cmp.Or(f.abandoned(ctx), f.Fail(err))
+	if err == nil && len(runs) > 0 {
+		notes(mtime.EndOfGlobalWindowTime, host.Note{Operator: f.ID, Runs: runs})
+	}
+	return err
+}
+
+// abandoned removes the work folder if the job has stopped, since this worker may have made it again after the clean-up.
+func (f *writeFn) abandoned(ctx context.Context) error {
+	if ctx.Err() == nil {
+		return nil
+	}
+	return cmp.Or(f.destination.Discard(), ctx.Err())
+}
