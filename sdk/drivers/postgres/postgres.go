@@ -108,22 +108,18 @@ func cause(err error) string {
 	if !ok {
 		return ""
 	}
-	var refusals, faults []string
+	if refusal, ok := errors.AsType[*pgconn.PgError](failure); ok {
+		return refusal.Error()
+	}
+	var faults []string // pgx has only text for these
 	for attempt := range strings.SplitSeq(failure.Unwrap().Error(), "\n") {
 		if _, fault, hasAddress := strings.Cut(attempt, "): "); hasAddress {
 			attempt = fault
 		}
-		switch _, afterStep, _ := strings.Cut(attempt, ": "); {
-		case strings.Contains(afterStep, "(SQLSTATE "):
-			refusals = append(refusals, afterStep)
-		case strings.HasPrefix(attempt, "received unexpected message"):
-			faults = append(faults, "what answers there is not PostgreSQL; check the port")
-		default:
-			faults = append(faults, attempt)
+		if strings.HasPrefix(attempt, "received unexpected message") {
+			attempt = "what answers there is not PostgreSQL; check the port"
 		}
-	}
-	if refusals != nil {
-		return strings.Join(slices.Compact(refusals), "; ")
+		faults = append(faults, attempt)
 	}
 	const noTLS = "tls error: server refused TLS connection"
 	faults = slices.DeleteFunc(faults, func(fault string) bool { return fault == noTLS })

@@ -9,7 +9,6 @@ import (
 	"io"
 	"net"
 	"os"
-	"strings"
 	"syscall"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -63,12 +62,12 @@ func connectionFault(k kafka.Settings, err error) error {
 		hint = "the broker may want a certificate from an authority that it trusts, in tls.certificate and tls.key"
 	case is[tls.RecordHeaderError](err):
 		hint = "that port does not speak TLS"
-	case !usesTLS(k) && strings.Contains(err.Error(), "tls alert"): // franz-go has no type for it
-		cause, hint = errors.New("it speaks TLS"), "set tls = 'true'"
 	case hungUp && k.Mechanism != "":
 		hint = "check sasl.userName and sasl.password, and whether that port uses TLS"
 	case hungUp:
 		hint = "check whether that port uses TLS, and whether it needs sasl.mechanism, sasl.userName and sasl.password"
+	case !usesTLS(k) && op == nil: // it has connected, and the answer was not Kafka's
+		hint = "if that port uses TLS, set tls = 'true'"
 	}
 	return hinted(fmt.Errorf("cannot connect to the Kafka broker %s: %w", k.Brokers, cause), hint)
 }
