@@ -48,6 +48,9 @@ func init() {
 	register.Function3x0(describeLastPane)
 	register.Function2x1(describeWithMap)
 	register.Function1x1(isRare)
+	register.Function3x0(finalizeByHook)
+	register.Function1x1(drawAtRandom)
+	register.DoFn2x1[context.Context, int, error](&stableFn{})
 	register.Function3x1(saveResults)
 	register.DoFn5x1[state.Provider, timers.Provider, int, int, func(string), error](&tallyFn{})
 }
@@ -463,7 +466,7 @@ func TestFinalizationFollowsTheCheckpoint(t *testing.T) {
 	// The copy of the folder is what a crash during the callback for the number 3 would leave.
 	options, crashed := local.Options{StateDir: t.TempDir(), CheckpointInterval: time.Hour}, t.TempDir()
 	pipeline := func(s beam.Scope) {
-		beam.ParDo0(s, finalizeByHook, hook(s, "read", count(s, countFn{End: 1000, PerCall: 1})))
+		beam.ParDo0(s, finalizeByHook, hook(s, "read", count(s, countFn{End: 4, PerCall: 1})))
 	}
 	p := probe{hooks: hooks{"read": doNothing, "finalize": func(_ context.Context, n int) error {
 		if n != 3 {
@@ -482,8 +485,57 @@ func TestFinalizationFollowsTheCheckpoint(t *testing.T) {
 	check(t, p.run(t.Context(), local.Options{StateDir: crashed}, pipeline))
 }
 
-func init() { register.Function3x0(finalizeByHook) }
-
 func finalizeByHook(ctx context.Context, bundle beam.BundleFinalization, n int) {
 	bundle.RegisterCallback(time.Hour, func() error { return probeOf(ctx).hooks["finalize"](ctx, n) })
+}
+
+func drawAtRandom(int) int { return rand.Int() }
+
+// A stableFn calls the hook "write" with each number.
+type stableFn struct{ Annotations map[string][]byte }
+
+func (*stableFn) ProcessElement(ctx context.Context, n int) error {
+	return probeOf(ctx).hooks["write"](ctx, n)
+}
+
+func TestStableInputIsTheSameAfterACrash(t *testing.T) {
+	pipeline := func(s beam.Scope) {
+		drawn := beam.ParDo(s, drawAtRandom, count(s, countFn{End: 3}))
+		beam.ParDo0(s, &stableFn{Annotations: map[string][]byte{local.StableInput: nil}}, drawn)
+	}
+	// The copy of the folder is what a crash during the first write would leave.
+	dir, crashed := t.TempDir(), t.TempDir()
+	var written []string
+	p := probe{hooks: hooks{"write": func(_ context.Context, n int) error {
+		written = append(written, fmt.Sprint(n))
+		if len(written) > 1 {
+			return nil
+		}
+		return os.CopyFS(crashed, os.DirFS(dir))
+	}}}
+	for _, from := range []string{dir, crashed} {
+		check(t, p.run(t.Context(), local.Options{StateDir: from, CheckpointInterval: time.Hour}, pipeline))
+	}
+	if len(written) != 6 || !slices.Equal(written[:3], written[3:]) {
+		t.Errorf("the two runs have written %v", written)
+	}
+}
+
+func TestReadStateAndFingerprints(t *testing.T) {
+	options := local.Options{StateDir: filepath.Join(t.TempDir(), "new"), Fingerprint: "one"}
+	saved, err := local.ReadState(options.StateDir)
+	if err != nil || saved != (local.State{}) {
+		t.Errorf("without a folder the state is %+v, %v", saved, err)
+	}
+	saved, err = local.ReadState(halfway(t))
+	if err != nil || saved.Checkpoint == 0 || saved.Ended || saved.Bytes == 0 {
+		t.Errorf("half-way the state is %+v, %v", saved, err)
+	}
+	pipeline := func(s beam.Scope) { count(s, countFn{End: 3}) }
+	check(t, new(probe).run(t.Context(), options, pipeline))
+	saved, err = local.ReadState(options.StateDir)
+	if err != nil || !saved.Ended || saved.Fingerprint != "one" {
+		t.Errorf("at the end the state is %+v, %v", saved, err)
+	}
+	wantRefusal(t, options.StateDir, local.ErrStateForeign, "another fingerprint", pipeline)
 }

@@ -66,8 +66,11 @@ type Options struct {
 	StateDir string
 	// Fresh discards the checkpoint in StateDir, so that the job starts over.
 	Fresh bool
-	// CheckpointInterval is the time between checkpoints. The default is a second. A bundle that asks for finalization
-	// gets a checkpoint at once.
+	// Fingerprint is stored with each checkpoint, and one with another is refused. The runner notices by itself if stages,
+	// coders or windows have changed. Put here whatever else gives the state its meaning, such as the fields of DoFns.
+	Fingerprint string
+	// CheckpointInterval is the time between checkpoints. The default is a second. Finalization and [StableInput]
+	// get a checkpoint at once.
 	CheckpointInterval time.Duration
 }
 
@@ -102,12 +105,12 @@ func Start(ctx context.Context, p *beam.Pipeline, options Options) (*Job, error)
 	if err != nil {
 		return nil, err
 	}
-	plan, err := planOf(p)
+	plan, err := planOf(p, options.StateDir != "")
 	if err != nil {
 		return nil, err
 	}
 	if options.StateDir != "" {
-		config.Store, err = checkpoint.Open(options.StateDir, options.Fresh)
+		config.Store, err = checkpoint.Open(options.StateDir, options.Fingerprint, options.Fresh)
 		if err != nil {
 			return nil, err
 		}
@@ -136,7 +139,7 @@ func (o Options) config() (engine.Config, error) {
 	}, nil
 }
 
-func planOf(p *beam.Pipeline) (_ *fuse.Plan, err error) {
+func planOf(p *beam.Pipeline, durable bool) (_ *fuse.Plan, err error) {
 	defer func() { // Beam panics at some graphs that it cannot translate
 		cause := recover()
 		if cause != nil {
@@ -155,7 +158,7 @@ func planOf(p *beam.Pipeline) (_ *fuse.Plan, err error) {
 	if err != nil {
 		return nil, fmt.Errorf("invalid pipeline: %w", err)
 	}
-	return fuse.Fuse(portable)
+	return fuse.Fuse(portable, durable)
 }
 
 // Wait returns when the job has ended. The error is the first failure, or if the job was cancelled the cause of its

@@ -41,6 +41,8 @@ type Manifest struct {
 	Number   int64     `json:"number"`
 	Time     time.Time `json:"time"`
 	Draining bool      `json:"draining,omitzero"`
+	// Fingerprint is the caller's description of what the pipeline computes.
+	Fingerprint string `json:"fingerprint,omitzero"`
 	// Stages are in the order of the numbers by which records refer to them.
 	Stages []Stage `json:"stages"`
 	// Records is the number of records, and IDSum is the sum of their ids. They show whether any has gone missing.
@@ -66,9 +68,10 @@ type Record struct {
 
 // A Store is an open folder, which no other Store can open until it is closed.
 type Store struct {
-	dir    string
-	db     *bbolt.DB
-	latest Manifest // its Number is 0 if there is no checkpoint
+	dir         string
+	fingerprint string
+	db          *bbolt.DB
+	latest      Manifest // its Number is 0 if there is no checkpoint
 }
 
 func (s *Store) readManifest(tx *bbolt.Tx) error {
@@ -126,6 +129,7 @@ func (s *Store) Read(restore func(id uint64, record []byte) error) error {
 func (s *Store) Write(stages []Stage, draining bool, added []Record, removed []uint64) error {
 	next := s.latest
 	next.Version, next.Time, next.Stages, next.Draining = version, time.Now(), stages, draining
+	next.Fingerprint = s.fingerprint
 	next.Number++
 	next.Records += int64(len(added) - len(removed))
 	for _, r := range added {

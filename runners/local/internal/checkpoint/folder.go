@@ -13,17 +13,38 @@ import (
 	bolterrors "go.etcd.io/bbolt/errors"
 )
 
-// Open opens a folder, which it makes if there is none. With fresh, it discards the folder's checkpoint.
-func Open(dir string, fresh bool) (*Store, error) {
-	s := &Store{dir: dir}
+// Open opens a folder, which it makes if there is none. With fresh, it discards the folder's checkpoint. Otherwise that
+// must have been written with the same fingerprint.
+func Open(dir, fingerprint string, fresh bool) (*Store, error) {
+	s := &Store{dir: dir, fingerprint: fingerprint}
 	err := s.open()
 	if fresh && (err == nil || errors.Is(err, ErrDamaged) || errors.Is(err, ErrNewer)) {
 		err = s.startOver()
+	}
+	if err == nil && s.latest.Number > 0 && s.latest.Fingerprint != fingerprint {
+		err = fmt.Errorf("%w: it has another fingerprint", ErrForeign)
 	}
 	if err != nil {
 		return nil, errors.Join(s.Refuse(err), s.Close())
 	}
 	return s, nil
+}
+
+// Inspect returns the manifest of a folder's checkpoint, and the size of its file. The manifest's Number is 0 if there
+// is no checkpoint, or no folder.
+func Inspect(dir string) (m Manifest, fileBytes int64, err error) {
+	s := &Store{dir: dir}
+	info, err := os.Stat(s.path())
+	if errors.Is(err, fs.ErrNotExist) {
+		return Manifest{}, 0, nil
+	}
+	if err == nil {
+		err = s.open()
+	}
+	if err != nil {
+		return Manifest{}, 0, errors.Join(s.Refuse(err), s.Close())
+	}
+	return s.latest, info.Size(), s.Close()
 }
 
 // Refuse returns an error that names the folder, and says what to do about a cause.

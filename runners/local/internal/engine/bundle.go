@@ -117,7 +117,7 @@ func (b *bundle) Feed(send harness.Send) error {
 		if t.shard != nil {
 			err = t.shard.keys.process(b, t, send)
 		} else {
-			err = sendChunk(t.chunks[0], send)
+			err = sendChunks(t.chunks, send)
 		}
 		if err != nil {
 			return err
@@ -126,19 +126,24 @@ func (b *bundle) Feed(send harness.Send) error {
 	return nil
 }
 
-func sendChunk(c *chunk, send harness.Send) error {
-	data, err := c.data.Load()
-	if err != nil {
-		return err
+func sendChunks(chunks []*chunk, send harness.Send) error {
+	for _, c := range chunks {
+		data, err := c.data.Load()
+		if err == nil {
+			err = send(harness.Input{Elements: data})
+		}
+		if err != nil {
+			return err
+		}
 	}
-	return send(harness.Input{Elements: data})
+	return nil
 }
 
 // nextTask returns more work for the bundle, or nil if it should end.
 func (b *bundle) nextTask() *task {
 	j, s, age := b.job, b.stage, time.Since(b.started)
 	switch {
-	case s.polls() || b.outputs.bytes.Load() >= bundleBytes:
+	case s.polls() || s.Ordered || b.outputs.bytes.Load() >= bundleBytes:
 		return nil
 	case !s.Bounded && b.tasks[0].shard == nil && age >= unboundedBundleTime:
 		return nil
@@ -252,6 +257,9 @@ func (b *bundle) commit(instance *harness.Instance) (kept bool) {
 		j.lastWork = time.Now()
 	}
 	signal(j.changed)
+	if s.Stable {
+		signal(j.checkpointNow) // until then, a crash would repeat the bundle
+	}
 
 	switch {
 	case b.truncates:

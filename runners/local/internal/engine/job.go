@@ -62,6 +62,8 @@ type Job struct {
 	testClock *mtime.Time // the processing time of a pipeline with a TestStream
 	metrics   tally
 	journal   journal
+	// durableUpTo is such that the last checkpoint holds every chunk whose record is not above it.
+	durableUpTo uint64
 	// finalizing has the instances whose callbacks wait for the next checkpoint, in the order of their bundles.
 	finalizing []*harness.Instance
 }
@@ -141,7 +143,7 @@ func (j *Job) Drain() {
 func (j *Job) Idle() time.Duration {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	if j.running > 0 {
+	if j.running > 0 || j.awaitsCheckpoint() {
 		return 0
 	}
 	return time.Since(j.lastWork)

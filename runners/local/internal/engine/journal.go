@@ -65,8 +65,8 @@ func (c *changes) remove(ids ...uint64) {
 	}
 }
 
-// checkpointUntil takes checkpoints, and a last one when stop is closed. It takes one at once whenever a bundle waits
-// for its finalization.
+// checkpointUntil takes checkpoints, and a last one when stop is closed. It takes one at once whenever something
+// waits for it.
 func (j *Job) checkpointUntil(stop <-chan struct{}) {
 	var ticks <-chan time.Time
 	if j.config.Store != nil {
@@ -90,7 +90,7 @@ func (j *Job) checkpoint() error {
 	j.mu.Lock()
 	changed, draining, finalizing := j.journal, j.draining, slices.Clone(j.finalizing)
 	j.journal = journal{}
-	stages := j.describeStages()
+	stages, lastRecord := j.describeStages(), j.records.Load()
 	j.mu.Unlock()
 
 	// After a failure to write, the store lacks changes that any later checkpoint would build on.
@@ -98,6 +98,12 @@ func (j *Job) checkpoint() error {
 		j.storeErr = j.write(stages, draining, changed)
 	}
 	err := j.storeErr
+	if err == nil {
+		j.mu.Lock()
+		j.durableUpTo = lastRecord
+		j.mu.Unlock()
+		signal(j.changed)
+	}
 	for _, instance := range finalizing {
 		if err == nil {
 			err = instance.Finalize()
@@ -111,6 +117,11 @@ func (j *Job) checkpoint() error {
 		signal(j.changed)
 	}
 	return err
+}
+
+// awaitsCheckpoint reports whether any bundle or chunk waits for the next checkpoint.
+func (j *Job) awaitsCheckpoint() bool {
+	return len(j.finalizing) > 0 || slices.ContainsFunc(j.stages, func(s *stage) bool { return len(s.unstable) > 0 })
 }
 
 // describeStages returns the stages' entries for a manifest, or nil if the job has no store.

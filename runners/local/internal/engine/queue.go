@@ -22,6 +22,11 @@ func (q *queue) hasWork() bool {
 }
 
 func (q *queue) take() *task {
+	if q.stage.Ordered { // its one bundle takes all, so what an earlier bundle wrote together stays together
+		t := &task{chunks: q.ready}
+		q.ready = nil
+		return t
+	}
 	c := q.ready[0]
 	q.ready[0] = nil
 	q.ready = q.ready[1:]

@@ -59,13 +59,13 @@ func (j *Job) step() (sleep time.Duration, ended bool, err error) {
 			return 0, ended, err
 		}
 		sleep = longestSleep
-		waits := len(j.finalizing) > 0
+		waits := false
 		// Later stages come first, so that what is under way finishes before more is read.
 		for _, s := range slices.Backward(j.stages) {
 			next := j.startBundles(s)
 			sleep, waits = min(sleep, next.sleep), waits || next.set
 		}
-		if j.running+j.reading > 0 {
+		if j.running+j.reading > 0 || j.awaitsCheckpoint() {
 			return sleep, false, nil
 		}
 		played, err := j.playStep()

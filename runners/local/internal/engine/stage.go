@@ -70,6 +70,8 @@ type stage struct {
 	input input // nil for a scripted stage
 	// waiting has the chunks whose side inputs are not complete, by window.
 	waiting map[wire.Window][]*chunk
+	// unstable has the chunks of a Stable stage that wait for a checkpoint, in order.
+	unstable []*chunk
 	// pending has every chunk that waits, is in input or is being processed, by its hold.
 	pending timeHeap[*chunk]
 	// backlog has the chunks in input that are ready to be processed, by their time of arrival.
@@ -148,7 +150,7 @@ func watermarkOf(producers []*stage) mtime.Time {
 
 // hasAllInput reports whether all the stage's main input has come, and none waits for a side input.
 func (s *stage) hasAllInput() bool {
-	return len(s.waiting) == 0 && !slices.ContainsFunc(s.producers, func(p *stage) bool { return !p.ended })
+	return len(s.waiting) == 0 && len(s.unstable) == 0 && !slices.ContainsFunc(s.producers, func(p *stage) bool { return !p.ended })
 }
 
 // accept takes a chunk of the main input.
@@ -166,7 +168,21 @@ func (s *stage) enqueue(c *chunk) {
 		c.queued = s.backlog.add(mtime.Now(), c)
 		s.backlogBytes += c.data.Len()
 	}
+	if s.Stable && c.record > s.job.durableUpTo {
+		s.unstable = append(s.unstable, c)
+		signal(s.job.checkpointNow)
+		return
+	}
 	s.input.add(c)
+}
+
+// admitStable moves to the input those chunks that a checkpoint now holds.
+func (s *stage) admitStable() {
+	for len(s.unstable) > 0 && s.unstable[0].record <= s.job.durableUpTo {
+		s.input.add(s.unstable[0])
+		s.unstable[0] = nil
+		s.unstable = s.unstable[1:]
+	}
 }
 
 // take removes a task from the stage's input, which has work.
@@ -221,6 +237,7 @@ func (s *stage) advance() error {
 		return s.playAtOnce()
 	}
 	s.admitWaiting()
+	s.admitStable()
 	hasElements := s.pending.earliest() != never
 	watermark := min(watermarkOf(s.producers), s.pending.earliest())
 	if hasElements {

@@ -88,7 +88,7 @@ func (u *userState) process(b *bundle, t *task, send harness.Send) error {
 			b.dropped += int64(c.count)
 			continue
 		}
-		err := sendChunk(c, send)
+		err := sendChunks([]*chunk{c}, send)
 		if err != nil {
 			return err
 		}

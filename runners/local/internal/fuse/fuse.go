@@ -22,7 +22,8 @@ type Plan struct {
 }
 
 // Fuse returns the plan of a pipeline that CheckSupported accepts. It changes the pipeline.
-func Fuse(p *pipepb.Pipeline) (*Plan, error) {
+// durable says whether the job takes checkpoints.
+func Fuse(p *pipepb.Pipeline, durable bool) (*Plan, error) {
 	g, err := newGraph(p)
 	if err != nil {
 		return nil, err
@@ -31,7 +32,7 @@ func Fuse(p *pipepb.Pipeline) (*Plan, error) {
 	g.sort()
 	g.dropUnreadGroupings()
 
-	f := &fuser{graph: g, madeBy: g.producers(), home: map[string]*Stage{}, scripts: map[string]*Stage{}}
+	f := &fuser{graph: g, durable: durable, madeBy: g.producers(), home: map[string]*Stage{}, scripts: map[string]*Stage{}}
 	plan := &Plan{Names: map[string]string{}}
 	for _, s := range g.steps {
 		plan.Names[s.id] = s.UniqueName
@@ -56,8 +57,9 @@ func (s *Stage) dependencies() []*Stage {
 // A fuser puts steps into stages.
 type fuser struct {
 	*graph
-	madeBy map[string]*step
-	stages []*Stage
+	durable bool
+	madeBy  map[string]*step
+	stages  []*Stage
 	// home has the stage in which transforms can read a PCollection by function calls, if there is one yet.
 	home map[string]*Stage
 	// scripts has the stage of the output of each Impulse and TestStream.
@@ -67,7 +69,11 @@ type fuser struct {
 // place puts a step into a stage. The steps that make its inputs have been placed.
 func (f *fuser) place(s *step) error {
 	var stage *Stage
+	_, stable := s.Annotations[StableInput]
+	stable = stable && f.durable
 	switch {
+	case stable && groupingOf(s.input(), f.madeBy) != nil:
+		return fmt.Errorf("%s asks for stable input, and so cannot read groups; put a ParDo before it", s.UniqueName)
 	case s.urn() == graphx.URNFlatten || s.urn() == graphx.URNReshuffle:
 		return nil // readers are linked to the step's inputs
 	case s.urn() == graphx.URNImpulse || s.urn() == urnTestStream:
@@ -81,11 +87,12 @@ func (f *fuser) place(s *step) error {
 		stage = f.addSplittable(s)
 	case s.isStateful():
 		stage = f.addStateful(s)
-	case len(s.parDo.GetSideInputs()) > 0 && !f.canWaitWithInput(s):
+	case stable || len(s.parDo.GetSideInputs()) > 0 && !f.canWaitWithInput(s):
 		stage = f.addStateless(s.UniqueName, s.input())
 	default:
 		stage = f.stageOf(s.input())
 	}
+	stage.Stable = stage.Stable || stable
 	stage.Descriptor.Transforms[s.id] = s.PTransform
 	for _, output := range s.Outputs {
 		f.home[output] = stage

@@ -32,7 +32,9 @@ type Stage struct {
 	// Bounded means that the stage's output is finite. Its watermark stands still until the stage has ended.
 	Bounded bool
 	// Ordered means that the stage runs one bundle at a time, so that unbounded input keeps its order.
-	Ordered   bool
+	Ordered bool
+	// Stable means that the stage is given an element only once a checkpoint holds it.
+	Stable    bool
 	Windowing *Windowing // of the main input
 
 	Producers []*Stage // of the main input
