@@ -11,6 +11,7 @@ import (
 	"github.com/beamcql/beamcql/internal/data/types"
 	"github.com/beamcql/beamcql/internal/expr/function"
 	"github.com/beamcql/beamcql/internal/operator/kernel"
+	"github.com/beamcql/beamcql/internal/operator/stateless"
 	"github.com/beamcql/beamcql/internal/plan"
 )
 
@@ -129,9 +130,9 @@ func evaluate(t *testing.T, script string) (string, types.Type) {
 				b.Columns = append(b.Columns, v)
 			}
 		case *plan.Filter:
-			step, err = kernel.NewFilter(c, body.Condition)
+			step, err = stateless.NewFilter(c, body.Condition)
 		case *plan.Functor:
-			step, err = kernel.NewFunctor(c, body.Exprs)
+			step, err = stateless.NewFunctor(c, body.Exprs)
 		case *plan.Output:
 			continue
 		}

@@ -5,7 +5,7 @@ import (
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 
-	"github.com/beamcql/beamcql/internal/operator/window"
+	"github.com/beamcql/beamcql/internal/operator/kernel"
 	"github.com/beamcql/beamcql/internal/run/job"
 )
 
@@ -20,7 +20,7 @@ type arrivals struct {
 	Operator int
 }
 
-func arrivalsOf(config job.Config, op window.Operator) *arrivals {
+func arrivalsOf(config job.Config, op kernel.Spec) *arrivals {
 	if !op.OnArrival {
 		return nil
 	}

@@ -8,7 +8,9 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 
 	"github.com/beamcql/beamcql/internal/data/block"
-	"github.com/beamcql/beamcql/internal/operator/window"
+	"github.com/beamcql/beamcql/internal/operator/build"
+	"github.com/beamcql/beamcql/internal/operator/join"
+	"github.com/beamcql/beamcql/internal/operator/kernel"
 	"github.com/beamcql/beamcql/internal/plan"
 	"github.com/beamcql/beamcql/internal/run/job"
 	"github.com/beamcql/beamcql/transforms/internal/host"
@@ -17,8 +19,8 @@ import (
 func init() { host.Register(&routeSideFn{}, &joinBatchesFn{}) }
 
 // JoinBatches joins equal periodic windows, by grouping both sides' rows of each batch and shard. Its inputs are as for Ordered.
-func JoinBatches(s beam.Scope, config job.Config, op window.Operator, shards int, inputs ...Input) Flow {
-	j := batchJoin{Site: site(config, op.Context), Operator: op, Exchange: periodicExchange(config, op.Context, op.Join.Sides[0].Window, shards)}
+func JoinBatches(s beam.Scope, config job.Config, op kernel.Spec, body *plan.Join, shards int, inputs ...Input) Flow {
+	j := batchJoin{Site: site(config, op.Context), Operator: op, Exchange: periodicExchange(config, op.Context, body.Sides[0].Window, shards)}
 	if !j.dated() {
 		inputs = inputs[:2]
 	}
@@ -31,19 +33,24 @@ func JoinBatches(s beam.Scope, config job.Config, op window.Operator, shards int
 
 type batchJoin struct {
 	host.Site
-	Operator window.Operator
+	Operator kernel.Spec
 	Exchange exchange
 
-	kernel *window.BatchJoin
+	kernel *join.Batch
+}
+
+func (j *batchJoin) body() *plan.Join {
+	body, _ := j.Operator.Body.Body.(*plan.Join)
+	return body
 }
 
 func (j *batchJoin) Setup() (err error) {
-	j.kernel, err = window.NewBatchJoin(j.Operator, j.Exchange.spread(j.Job))
+	j.kernel, err = join.NewBatch(j.Operator, j.body(), j.Exchange.spread(j.Job))
 	return j.Fail(err)
 }
 
 // dated reports whether the results take the time of the last row.
-func (j *batchJoin) dated() bool { return j.Operator.Flushes() && !j.Operator.Join.Undated }
+func (j *batchJoin) dated() bool { return build.Flushes(j.Operator) && !j.body().Undated }
 
 type routeSideFn struct {
 	batchJoin
@@ -53,7 +60,7 @@ type routeSideFn struct {
 }
 
 func (f *routeSideFn) String() string {
-	return fmt.Sprintf("key rows by batch and (%s), into %s", plan.List(f.Operator.Join.Sides[f.Side].Distribution.Fields), shardCount(f.Exchange))
+	return fmt.Sprintf("key rows by batch and (%s), into %s", plan.List(f.body().Sides[f.Side].Distribution.Fields), shardCount(f.Exchange))
 }
 
 func (f *routeSideFn) ProcessElement(b *block.Block, emit emitParcel) {

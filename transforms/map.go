@@ -9,6 +9,7 @@ import (
 
 	"github.com/beamcql/beamcql/internal/data/block"
 	"github.com/beamcql/beamcql/internal/operator/kernel"
+	"github.com/beamcql/beamcql/internal/operator/stateless"
 	"github.com/beamcql/beamcql/internal/plan"
 	"github.com/beamcql/beamcql/internal/run/job"
 	"github.com/beamcql/beamcql/transforms/internal/host"
@@ -41,7 +42,7 @@ type filterFn struct {
 func (f *filterFn) String() string { return "keep " + f.Condition.CEL }
 
 func (f *filterFn) Setup() (err error) {
-	f.apply, err = kernel.NewFilter(f.Context, f.Condition)
+	f.apply, err = stateless.NewFilter(f.Context, f.Condition)
 	return f.Fail(err)
 }
 
@@ -60,7 +61,7 @@ func (f *functorFn) String() string {
 }
 
 func (f *functorFn) Setup() (err error) {
-	f.apply, err = kernel.NewFunctor(f.Context, f.Exprs)
+	f.apply, err = stateless.NewFunctor(f.Context, f.Exprs)
 	return f.Fail(err)
 }
 
@@ -75,4 +76,4 @@ type branchFn struct {
 }
 
 func (f *branchFn) String() string { return fmt.Sprintf("mark the rows of operator %d", f.From) }
-func (f *branchFn) Setup()         { f.apply = kernel.NewBranch(f.From) }
+func (f *branchFn) Setup()         { f.apply = stateless.NewBranch(f.From) }

@@ -9,6 +9,9 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 
 	"github.com/beamcql/beamcql/internal/data/block"
+	"github.com/beamcql/beamcql/internal/operator/build"
+	"github.com/beamcql/beamcql/internal/operator/driver"
+	"github.com/beamcql/beamcql/internal/operator/kernel"
 	"github.com/beamcql/beamcql/internal/operator/window"
 	"github.com/beamcql/beamcql/internal/plan"
 	"github.com/beamcql/beamcql/internal/run/job"
@@ -22,7 +25,7 @@ type Input = host.Input
 
 // Ordered runs a kernel that needs its rows in the stream's order. Bounded input is grouped and sorted.
 // Live input waits in state for the watermark. Of inputs past the kernel's own, only the last row's time counts.
-func Ordered(s beam.Scope, config job.Config, op window.Operator, shards int, inputs ...Input) Flow {
+func Ordered(s beam.Scope, config job.Config, op kernel.Spec, shards int, inputs ...Input) Flow {
 	e := newExchange(config, shards, false)
 	if op.OnArrival && shards == config.Shards { // the sink can then sort the results of rows that arrive together
 		e.Lanes = 1
@@ -35,22 +38,23 @@ func Ordered(s beam.Scope, config job.Config, op window.Operator, shards int, in
 		in := inputs[i]
 		return &shardFn{
 			Input: i, Fields: in.ShardBy, Columns: schema.Indexes(in.ShardBy), Exchange: e, Live: config.Live,
-			Announces: op.Flushes() && !in.Paired, Undated: op.Flushes() && in.Paired,
+			Announces: build.Flushes(op) && !in.Paired, Undated: build.Flushes(op) && in.Paired,
 			Arrivals: arrivalsOf(config, op),
 		}
 	})
+	_, isJoin := op.Body.Body.(*plan.Join)
 	switch {
 	case senders == nil:
 		return Flow{}
 	case config.Live:
 		flow := each(s, e.apply(s, senders...), func() any { return newStatefulFn(config, op, shards) })
-		if op.Flushes() || op.OnArrival {
+		if build.Flushes(op) || op.OnArrival {
 			flow.Order = job.Held
 		} else if shards == 1 {
 			flow.Order = job.Sorted
 		}
 		return flow
-	case op.Join != nil && op.Inputs() == 2:
+	case isJoin && op.Inputs() == 2:
 		return each(s, e.coGroup(s, false, senders), func() any { return &sortSidesFn{sorter{site(config, op.Context), op}} })
 	}
 	return each(s, e.group(s, senders...), func() any { return &sortFn{sorter{site(config, op.Context), op}} })
@@ -122,7 +126,7 @@ func (f *shardFn) FinishBundle(emit emitParcel) {
 	var key []byte
 	for row := range all.Len() {
 		key = all.AppendKeys(key[:0], f.Columns, row)
-		shard := window.ShardOf(key, len(routes))
+		shard := driver.ShardOf(key, len(routes))
 		routes[shard] = append(routes[shard], int32(row))
 	}
 	for shard, rows := range routes {
@@ -154,26 +158,19 @@ func (f *dateFn) ProcessElement(b *block.Block, emit emitParcel) {
 // sorter hosts an ordered kernel on bounded input.
 type sorter struct {
 	host.Site
-	Operator window.Operator
+	Operator kernel.Spec
 }
 
 func (f *sorter) String() string {
-	if f.Operator.Unsorted() {
-		return "take each shard as it comes and apply " + f.Operator.String()
+	if build.Unsorted(f.Operator) {
+		return "take each shard as it comes and apply " + build.Describe(f.Operator)
 	}
-	return "sort each shard and apply " + f.Operator.String()
+	return "sort each shard and apply " + build.Describe(f.Operator)
 }
 
 func (f *sorter) run(out *host.Outlet, groups ...parcels) error {
-	if f.Operator.Unsorted() {
-		return cmp.Or(f.Fail(f.Operator.RunUnsorted(gather(&f.Site, out, f.Operator.Inputs(), groups...), out)), out.Close())
-	}
-	k, err := f.Operator.NewKernel()
-	if err != nil {
-		return f.Fail(err)
-	}
-	window.Run(k, gather(&f.Site, out, f.Operator.Inputs(), groups...), out)
-	return out.Close()
+	err := build.RunBounded(f.Operator, gather(&f.Site, out, f.Operator.Inputs(), groups...), out)
+	return cmp.Or(f.Fail(err), out.Close())
 }
 
 type sortFn struct{ sorter }

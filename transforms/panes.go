@@ -22,7 +22,7 @@ func MergeBatches(s beam.Scope, config job.Config, c kernel.Context, aggregate *
 	p := periodic{Site: site(config, c), Aggregate: *aggregate, Exchange: newExchange(config, shards, false)}
 	partials := p.Exchange.apply(s, sender{lanes, func() any { return &panesFn{periodic: p} }})
 	flow := each(s, partials, func() any {
-		return newStatefulFn(config, window.Operator{Context: c, Aggregate: aggregate, Partial: true}, shards)
+		return newStatefulFn(config, kernel.Spec{Context: c, Body: kernel.Body{Body: aggregate}, Partial: true}, shards)
 	})
 	if shards == 1 {
 		flow.Order = job.Sorted

@@ -6,18 +6,20 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 
 	"github.com/beamcql/beamcql/internal/data/block"
+	"github.com/beamcql/beamcql/internal/operator/driver"
 	"github.com/beamcql/beamcql/internal/operator/kernel"
+	"github.com/beamcql/beamcql/internal/operator/rank"
 	"github.com/beamcql/beamcql/internal/operator/window"
 	"github.com/beamcql/beamcql/internal/plan"
 	"github.com/beamcql/beamcql/internal/run/job"
 	"github.com/beamcql/beamcql/transforms/internal/host"
 )
 
-func init() { host.Register(&rankFn{}, &thinFn{}, &rankGatheredFn{}) }
+func init() { host.Register(&rankFn{}, &thinFn{}, &leadersFn{}, &rankGatheredFn{}) }
 
 // Rank applies DISTINCT, ORDER BY and LIMIT where each row already is.
-func Rank(s beam.Scope, config job.Config, c kernel.Context, rank *plan.Rank, lanes []beam.PCollection) Flow {
-	return each(s, lanes, func() any { return &rankFn{mapper{Site: site(config, c)}, *rank} })
+func Rank(s beam.Scope, config job.Config, c kernel.Context, body *plan.Rank, lanes []beam.PCollection) Flow {
+	return each(s, lanes, func() any { return &rankFn{mapper{Site: site(config, c)}, *body} })
 }
 
 type rankFn struct {
@@ -26,13 +28,13 @@ type rankFn struct {
 }
 
 func (f *rankFn) String() string { return f.Rank.String() }
-func (f *rankFn) Setup()         { f.apply = kernel.NewRanker(f.Context, f.Rank).Finish }
+func (f *rankFn) Setup()         { f.apply = rank.NewRanker(f.Context, f.Rank).Finish }
 
 // GatherAndRank is Rank for emissions that are spread over shards: it thins each block, and then groups the rest by time.
-func GatherAndRank(s beam.Scope, config job.Config, c kernel.Context, rank *plan.Rank, lanes []beam.PCollection) Flow {
-	e := newExchange(config, config.Shards, config.Live && !rank.Final)
-	grouped := e.group(s, sender{lanes, func() any { return &thinFn{Context: c, Rank: *rank, Exchange: e} }})
-	return each(s, grouped, func() any { return &rankGatheredFn{Site: site(config, c), Rank: *rank} })
+func GatherAndRank(s beam.Scope, config job.Config, c kernel.Context, body *plan.Rank, lanes []beam.PCollection) Flow {
+	e := newExchange(config, config.Shards, config.Live && !body.Final)
+	grouped := e.group(s, sender{lanes, func() any { return &thinFn{Context: c, Rank: *body, Exchange: e} }})
+	return each(s, grouped, func() any { return &rankGatheredFn{Site: site(config, c), Rank: *body} })
 }
 
 type thinFn struct {
@@ -40,23 +42,27 @@ type thinFn struct {
 	Rank     plan.Rank
 	Exchange exchange
 
-	ranker *kernel.Ranker
+	thin rank.Thinner
 }
 
 func (f *thinFn) String() string { return "drop rows that cannot rank, and key the rest by time" }
-func (f *thinFn) Setup()         { f.ranker = kernel.NewRanker(f.Context, f.Rank) }
+
+// StartBundle starts afresh, since a bundle may be a second try at the same rows.
+func (f *thinFn) StartBundle(emitParcel) {
+	f.thin = rank.NewThinner(kernel.Spec{Context: f.Context, Body: kernel.Body{Body: &f.Rank}})
+}
 
 func (f *thinFn) ProcessElement(b *block.Block, emit emitParcel) {
 	type address struct {
 		stamp beam.EventTime
 		shard int
 	}
-	b = f.ranker.Thin(b)
+	b = f.thin(b)
 	routes := map[address][]int32{}
 	var key []byte
 	for row, time := range b.Time {
 		key = block.AppendIntKey(key[:0], time)
-		to := address{anyTime, window.ShardOf(key, f.Exchange.Shards)}
+		to := address{anyTime, driver.ShardOf(key, f.Exchange.Shards)}
 		if f.Exchange.Windowed {
 			to.stamp = beam.EventTime(time)
 		}
@@ -79,7 +85,25 @@ func (f *rankGatheredFn) ProcessElement(
 ) error {
 	out := f.Open(ctx, time, rows, notes)
 	if blocks := gather(&f.Site, out, 1, next).Blocks()[0]; len(blocks) > 0 {
-		kernel.NewRanker(f.Context, f.Rank).Finish(block.Concat(blocks), out)
+		rank.NewRanker(f.Context, f.Rank).Finish(block.Concat(blocks), out)
 	}
 	return out.Close()
+}
+
+// KeepLeaders drops rows that cannot be within the limit of a Number.
+func KeepLeaders(s beam.Scope, config job.Config, c kernel.Context, number *plan.Number, lanes []beam.PCollection) Flow {
+	return each(s, lanes, func() any { return &leadersFn{mapper{Site: site(config, c)}, *number} })
+}
+
+type leadersFn struct {
+	mapper
+	Number plan.Number
+}
+
+func (f *leadersFn) String() string { return "drop rows that cannot be within the limit" }
+
+// StartBundle starts afresh, since a bundle may be a second try at the same rows.
+func (f *leadersFn) StartBundle(host.EmitRows, host.EmitNote) {
+	thin := rank.NewThinner(kernel.Spec{Context: f.Context, Body: kernel.Body{Body: &f.Number}})
+	f.apply = func(b *block.Block, out kernel.Output) { kernel.Emit(thin(b), out) }
 }

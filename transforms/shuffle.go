@@ -12,6 +12,7 @@ import (
 	beamwindow "github.com/apache/beam/sdks/v2/go/pkg/beam/core/graph/window"
 
 	"github.com/beamcql/beamcql/internal/data/block"
+	"github.com/beamcql/beamcql/internal/operator/driver"
 	"github.com/beamcql/beamcql/internal/operator/window"
 	"github.com/beamcql/beamcql/internal/run/job"
 	"github.com/beamcql/beamcql/transforms/internal/host"
@@ -76,13 +77,13 @@ func decodeParcel(data []byte) (p parcel, err error) {
 type parcels = func(*parcel) bool
 
 // gather reads the parcels of a key, which hold the rows of so many inputs.
-func gather(site *host.Site, out *host.Outlet, inputs int, groups ...parcels) window.Shard {
-	shard, spilled := window.Shard{Inputs: inputs, Step: backlogBlocks * site.Job.BlockRows, Latest: block.NoTime}, &fetcher{site: site, out: out}
+func gather(site *host.Site, out *host.Outlet, inputs int, groups ...parcels) driver.Shard {
+	shard, spilled := driver.Shard{Inputs: inputs, Step: backlogBlocks * site.Job.BlockRows, Latest: block.NoTime}, &fetcher{site: site, out: out}
 	for _, next := range groups {
 		for p := (parcel{}); next(&p); {
 			shard.Latest = max(shard.Latest, p.latest)
 			if p.rows != nil {
-				shard.Parts = append(shard.Parts, window.HeldPart(p.input, p.rows))
+				shard.Parts = append(shard.Parts, driver.HeldPart(p.input, p.rows))
 			}
 			for _, s := range p.slips {
 				shard.Parts = append(shard.Parts, spilled.part(s))

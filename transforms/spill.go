@@ -8,6 +8,7 @@ import (
 
 	"github.com/beamcql/beamcql/internal/connector/files"
 	"github.com/beamcql/beamcql/internal/data/block"
+	"github.com/beamcql/beamcql/internal/operator/driver"
 	"github.com/beamcql/beamcql/internal/operator/window"
 	"github.com/beamcql/beamcql/internal/run/job"
 	"github.com/beamcql/beamcql/internal/run/launch"
@@ -76,7 +77,7 @@ func (f *spillFn) ProcessElement(time beam.EventTime, key int64, p parcel, emit 
 	content, s := p.partials, slip{first: block.Place{Time: p.firstBatch}}
 	if p.rows != nil {
 		f.encoded = p.rows.Append(f.encoded[:0])
-		content, s = f.encoded, slip{input: int64(p.input), rows: int64(p.rows.Len()), first: window.HeldPart(p.input, p.rows).First}
+		content, s = f.encoded, slip{input: int64(p.input), rows: int64(p.rows.Len()), first: driver.HeldPart(p.input, p.rows).First}
 	}
 	if len(content) > 0 {
 		if s.Extent, err = spillOf(f.Job).Put(content); err != nil {
@@ -104,8 +105,8 @@ func (f *fetcher) bytes(s slip) []byte {
 	return f.buffer
 }
 
-func (f *fetcher) part(s slip) window.Part {
-	return window.Part{Input: int(s.input), Rows: int(s.rows), First: s.first, Load: func() *block.Block {
+func (f *fetcher) part(s slip) driver.Part {
+	return driver.Part{Input: int(s.input), Rows: int(s.rows), First: s.first, Load: func() *block.Block {
 		b, err := block.Decode(f.bytes(s))
 		if err != nil {
 			f.out.Abort(err)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/beamcql/beamcql/internal/data/block"
 	"github.com/beamcql/beamcql/internal/operator/kernel"
+	"github.com/beamcql/beamcql/internal/operator/stateless"
 	"github.com/beamcql/beamcql/internal/plan"
 	"github.com/beamcql/beamcql/internal/run/job"
 	"github.com/beamcql/beamcql/transforms/internal/host"
@@ -67,7 +68,7 @@ func (f *tagFn) Setup() (err error) {
 		b := &f.Branches[i]
 		if b.Condition == nil {
 			b.keep = func(rows *block.Block, out kernel.Output) { out.Rows(rows) }
-		} else if b.keep, err = kernel.NewFilter(b.Context, *b.Condition); err != nil {
+		} else if b.keep, err = stateless.NewFilter(b.Context, *b.Condition); err != nil {
 			return b.Fail(err)
 		}
 	}

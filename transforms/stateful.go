@@ -17,7 +17,9 @@ import (
 	"github.com/beamcql/beamcql/internal/connector/live"
 	"github.com/beamcql/beamcql/internal/data/block"
 	"github.com/beamcql/beamcql/internal/data/chrono"
-	"github.com/beamcql/beamcql/internal/operator/window"
+	"github.com/beamcql/beamcql/internal/operator/build"
+	"github.com/beamcql/beamcql/internal/operator/driver"
+	"github.com/beamcql/beamcql/internal/operator/kernel"
 	"github.com/beamcql/beamcql/internal/run/job"
 	"github.com/beamcql/beamcql/transforms/internal/host"
 )
@@ -26,7 +28,7 @@ func init() { host.Register(&statefulFn{}) }
 
 // statefulFn hosts an ordered kernel on live input.
 //
-// A shard's state is a window.Journal: a small head, rewritten by every call, and a bag that only grows between snapshots.
+// A shard's state is a driver.Journal: a small head, rewritten by every call, and a bag that only grows between snapshots.
 // The worker keeps the shard itself, and reads the bag only if the head's token is not the one that it last wrote.
 //
 // Beam does not tell a DoFn the watermark, only that a timer has fired. So time is cut into ticks, and there are three kinds of
@@ -34,7 +36,7 @@ func init() { host.Register(&statefulFn{}) }
 // at the end of the input.
 type statefulFn struct {
 	host.Site
-	Operator window.Operator
+	Operator kernel.Spec
 	Shards   int
 
 	Head    state.Value[[]byte]
@@ -43,7 +45,7 @@ type statefulFn struct {
 	Timers timers.EventTime
 }
 
-func newStatefulFn(config job.Config, op window.Operator, shards int) *statefulFn {
+func newStatefulFn(config job.Config, op kernel.Spec, shards int) *statefulFn {
 	return &statefulFn{
 		Site: site(config, op.Context), Operator: op, Shards: shards,
 		Head: state.MakeValueState[[]byte]("head"), Entries: state.MakeBagState[[]byte]("entries"),
@@ -52,7 +54,7 @@ func newStatefulFn(config job.Config, op window.Operator, shards int) *statefulF
 }
 
 func (f *statefulFn) String() string {
-	return "wait in state for the watermark and apply " + f.Operator.String()
+	return "wait in state for the watermark and apply " + build.Describe(f.Operator)
 }
 
 const (
@@ -94,7 +96,7 @@ type head struct {
 	Shards  int // of the job that has written it
 	// Token is random, since a count could match what a worker kept of a bundle that was aborted.
 	Token   string
-	Journal window.Journal
+	Journal driver.Journal
 	Latest  int64 // the time of the last row of any shard
 	// Reached is Latest without the rows that are dated far ahead of the clock, which the watermark may never approach.
 	Reached int64
@@ -106,7 +108,7 @@ type head struct {
 // shard is a head and the buffer that it describes.
 type shard struct {
 	head
-	buffer *window.Buffer
+	buffer *driver.Buffer
 	bytes  int // of its journal when it was loaded
 }
 
@@ -117,7 +119,7 @@ type cacheKey struct {
 
 // load reads all the state that a call needs, since a cell must not be read after it has been written.
 func (f *statefulFn) load(states state.Provider, key int64) (*shard, error) {
-	h := head{Version: headVersion, Shards: f.Shards, Journal: window.NewJournal(), Latest: block.NoTime, Reached: block.NoTime, Watermark: block.NoTime}
+	h := head{Version: headVersion, Shards: f.Shards, Journal: driver.NewJournal(), Latest: block.NoTime, Reached: block.NoTime, Watermark: block.NoTime}
 	encoded, found, err := f.Head.Read(states)
 	if found && err == nil {
 		err = json.Unmarshal(encoded, &h)
@@ -138,7 +140,11 @@ func (f *statefulFn) load(states state.Provider, key int64) (*shard, error) {
 	if err != nil {
 		return nil, err
 	}
-	buffer, err := h.Journal.Replay(f.Operator, entries)
+	k, err := build.Kernel(f.Operator)
+	if err != nil {
+		return nil, err
+	}
+	buffer, err := h.Journal.Replay(k, f.Operator.Inputs(), entries)
 	return &shard{h, buffer, h.Journal.Bytes()}, err
 }
 
@@ -184,7 +190,7 @@ func (f *statefulFn) ProcessElement(
 	case p.rows == nil:
 	case f.Operator.OnArrival:
 		for _, next := range arrivalsOf(f.Job, f.Operator).receive(bucketOf(key).Shard, time, p) {
-			progress := window.Progress{Watermark: s.Watermark, Horizon: live.Horizon(s.Watermark)}
+			progress := driver.Progress{Watermark: s.Watermark, Horizon: live.Horizon(s.Watermark)}
 			entries = append(entries, s.Journal.Apply(s.buffer, f.Operator, next.input, next.rows, progress, out))
 		}
 		f.setProbes(clock, p.latest, p.latest)
@@ -203,10 +209,10 @@ func (f *statefulFn) ProcessElement(
 // horizon returns the time past which a shard must not advance. What the end of the input flushes comes before all that
 // is due after the last row, so there only a later row lets time pass.
 func (f *statefulFn) horizon(s *shard) int64 {
-	if f.Operator.Flushes() {
+	if build.Flushes(f.Operator) {
 		return s.Latest
 	}
-	return window.EndOfTime
+	return kernel.EndOfTime
 }
 
 // dueTimer returns the timer for a shard's earliest work. Far behind the input it skips half the way,
@@ -214,7 +220,7 @@ func (f *statefulFn) horizon(s *shard) int64 {
 func (f *statefulFn) dueTimer(s *shard) timer {
 	const farBehind = 10_000 // milliseconds
 	due := s.buffer.Due()
-	if due == window.EndOfTime || due > f.horizon(s) || f.Operator.OnArrival {
+	if due == kernel.EndOfTime || due > f.horizon(s) || f.Operator.OnArrival {
 		return timer{}
 	}
 	if f.Job.Tuning().ExactTimers {
@@ -242,7 +248,7 @@ var endOfInput = mtime.EndOfGlobalWindowTime.Milliseconds()
 // so the output watermark must stay behind it.
 func (f *statefulFn) endTimer(s *shard) timer {
 	const holdStep = 1000 // prism keeps every cleared timer until its time, so this one is seldom replaced
-	if f.Operator.Flushes() && s.Latest != block.NoTime {
+	if build.Flushes(f.Operator) && s.Latest != block.NoTime {
 		return timer{endOfInput, chrono.FloorDiv(s.Latest, holdStep) * holdStep}
 	}
 	return timer{endOfInput, endOfInput}

@@ -8,8 +8,10 @@ import (
 	"github.com/beamcql/beamcql/internal/data/block"
 	"github.com/beamcql/beamcql/internal/data/chrono"
 	"github.com/beamcql/beamcql/internal/data/types"
+	"github.com/beamcql/beamcql/internal/operator/changelog"
 	"github.com/beamcql/beamcql/internal/operator/kernel"
-	"github.com/beamcql/beamcql/internal/operator/window"
+	"github.com/beamcql/beamcql/internal/operator/rank"
+	"github.com/beamcql/beamcql/internal/operator/stateless"
 	"github.com/beamcql/beamcql/internal/plan"
 	"github.com/beamcql/beamcql/internal/run/job"
 	"github.com/beamcql/beamcql/transforms/internal/host"
@@ -21,7 +23,7 @@ func init() {
 }
 
 // Update runs an operator that takes or makes a changelog. Where it can, it first shrinks the rows on the worker that has them.
-func Update(s beam.Scope, config job.Config, op window.Operator, shards int, inputs ...Input) Flow {
+func Update(s beam.Scope, config job.Config, op kernel.Spec, shards int, inputs ...Input) Flow {
 	before := func(newFn func() any) {
 		lanes := make([]beam.PCollection, len(inputs[0].Lanes))
 		for i, lane := range inputs[0].Lanes {
@@ -29,19 +31,20 @@ func Update(s beam.Scope, config job.Config, op window.Operator, shards int, inp
 		}
 		inputs[0].Lanes = lanes
 	}
+	aggregate, isAggregate := op.Body.Body.(*plan.Aggregate)
 	switch {
-	case op.Updating.Partial:
+	case op.Partial:
 		before(func() any {
-			return &foldFn{Site: site(config, op.Context), Aggregate: *op.Aggregate, Mode: *op.Updating}
+			return &foldFn{Site: site(config, op.Context), Aggregate: *aggregate, Mode: op.Updating}
 		})
-		op.Sides = []types.Schema{window.PartialSchema}
+		op.Sides = []types.Schema{changelog.PartialSchema}
 		if len(inputs[0].ShardBy) > 0 {
-			inputs[0].ShardBy = window.PartialSchema[:1].Names()
+			inputs[0].ShardBy = changelog.PartialSchema[:1].Names()
 		}
-	case op.Thins():
+	case changelog.Thins(op):
 		before(func() any { return &contendersFn{Operator: op, Exchange: newExchange(config, shards, false)} })
 	}
-	if op.Aggregate != nil && len(op.Aggregate.GroupBy) == 0 {
+	if isAggregate && len(aggregate.GroupBy) == 0 {
 		inputs = append(inputs, Input{Lanes: []beam.PCollection{beam.ParDo(s, wake, beam.Impulse(s))}})
 	}
 	return Ordered(s, config, op, shards, inputs...)
@@ -56,9 +59,9 @@ func wake([]byte) *block.Block {
 type foldFn struct {
 	host.Site
 	Aggregate plan.Aggregate
-	Mode      window.Updating
+	Mode      kernel.Updating
 
-	partials *window.FirstPhase
+	partials *changelog.FirstPhase
 }
 
 func (f *foldFn) String() string {
@@ -66,7 +69,7 @@ func (f *foldFn) String() string {
 }
 
 func (f *foldFn) StartBundle(host.EmitRows) (err error) {
-	f.partials, err = window.NewFirstPhase(f.Context, f.Aggregate, f.Mode)
+	f.partials, err = changelog.NewFirstPhase(f.Context, f.Aggregate, f.Mode)
 	return f.Fail(err)
 }
 
@@ -84,7 +87,7 @@ func (f *foldFn) FinishBundle(emit host.EmitRows) {
 
 // contendersFn drops the rows of bounded input that others of the same worker beat. It gives up if that drops few.
 type contendersFn struct {
-	Operator window.Operator
+	Operator kernel.Spec
 	Exchange exchange
 
 	backlog backlog
@@ -103,7 +106,7 @@ func (f *contendersFn) ProcessElement(b *block.Block, emit host.EmitRows) {
 
 func (f *contendersFn) FinishBundle(emit host.EmitRows) {
 	if all := f.backlog; all.rows > 0 {
-		kept := f.Operator.Thin(all.held)
+		kept := changelog.Thin(f.Operator, all.held)
 		f.backlog, f.futile = backlog{}, all.rows > 8*block.Rows && 3*kept.Len() > 2*all.rows
 		emit(anyTime, kept)
 	}
@@ -120,7 +123,7 @@ type settleFn struct {
 }
 
 func (f *settleFn) String() string { return "hand on " + f.Settle.String() }
-func (f *settleFn) Setup()         { f.apply = kernel.NewSettle(f.Context, f.Settle) }
+func (f *settleFn) Setup()         { f.apply = rank.NewSettle(f.Context, f.Settle) }
 
 // Changes makes a plain row of each change.
 func Changes(s beam.Scope, config job.Config, c kernel.Context, changes *plan.Changes, lanes []beam.PCollection) Flow {
@@ -135,6 +138,6 @@ type changesFn struct {
 func (f *changesFn) String() string { return "spell out the kind of each change" }
 
 func (f *changesFn) Setup() (err error) {
-	f.apply, err = kernel.NewChanges(f.Context, f.Changes)
+	f.apply, err = stateless.NewChanges(f.Context, f.Changes)
 	return f.Fail(err)
 }

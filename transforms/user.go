@@ -4,6 +4,7 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 
 	"github.com/beamcql/beamcql/internal/operator/kernel"
+	"github.com/beamcql/beamcql/internal/operator/user"
 	"github.com/beamcql/beamcql/internal/plan"
 	"github.com/beamcql/beamcql/internal/run/job"
 	"github.com/beamcql/beamcql/transforms/internal/host"
@@ -24,7 +25,7 @@ type userFn struct {
 func (f *userFn) String() string { return "apply operator " + f.Operator.Name }
 
 func (f *userFn) Setup() error {
-	user, err := kernel.NewUser(f.Context, &f.Operator)
-	f.apply = user.Process
+	code, err := user.New(f.Context, &f.Operator)
+	f.apply = code.Process
 	return f.Fail(err)
 }

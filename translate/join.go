@@ -1,14 +1,14 @@
 package translate
 
 import (
-	"github.com/beamcql/beamcql/internal/operator/window"
+	"github.com/beamcql/beamcql/internal/operator/kernel"
 	"github.com/beamcql/beamcql/internal/plan"
 	"github.com/beamcql/beamcql/transforms"
 )
 
 // shuffled returns the step's operator with the schemas of its first so many inputs, and all inputs with their shard keys.
-func (s step) shuffled(sides int) (op window.Operator, inputs []transforms.Input, shards int) {
-	op.Context = s.context
+func (s step) shuffled(body plan.Body, sides int) (op kernel.Spec, inputs []transforms.Input, shards int) {
+	op = s.spec(body)
 	op.Input = nil
 	planned := s.plan.Operators[s.context.ID]
 	for i, in := range s.inputs {
@@ -24,8 +24,8 @@ func (s step) join(j *plan.Join) (transforms.Flow, error) {
 	if j.Regular {
 		return s.regularJoin(j), nil
 	}
-	op, inputs, shards := s.shuffled(len(j.Sides))
-	op.Join, op.FirstJoin = j, s.plan.FirstJoin(s.plan.Operators[op.ID]).ID
+	op, inputs, shards := s.shuffled(j, len(j.Sides))
+	op.FirstJoin = s.plan.FirstJoin(s.plan.Operators[op.ID]).ID
 	first := j.Sides[0].Window
 	inputs[0].Paired = first.Measure == plan.ByChanges || first.Assigned
 	switch {
@@ -34,11 +34,10 @@ func (s step) join(j *plan.Join) (transforms.Flow, error) {
 	case s.config.Live && first.Measure == plan.Unbounded && !j.Undated:
 		return transforms.Flow{}, errLiveBatch
 	}
-	return transforms.JoinBatches(s.scope, s.config, op, shards, inputs...), nil
+	return transforms.JoinBatches(s.scope, s.config, op, j, shards, inputs...), nil
 }
 
 func (s step) combine(c *plan.Combine) transforms.Flow {
-	op, inputs, shards := s.shuffled(len(s.inputs))
-	op.Combine = c
+	op, inputs, shards := s.shuffled(c, len(s.inputs))
 	return transforms.Ordered(s.scope, s.config, op, shards, inputs...)
 }

@@ -6,7 +6,7 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 
 	"github.com/beamcql/beamcql/internal/connector"
-	"github.com/beamcql/beamcql/internal/operator/window"
+	"github.com/beamcql/beamcql/internal/operator/kernel"
 	"github.com/beamcql/beamcql/internal/plan"
 	"github.com/beamcql/beamcql/internal/run/job"
 	"github.com/beamcql/beamcql/transforms"
@@ -42,7 +42,7 @@ func (s step) writeLive(output *plan.Output) (flow transforms.Flow) {
 		}
 	}
 	if scattered || len(waited) > 1 {
-		waited = transforms.Ordered(s.scope.Scope("order"), s.config, window.Operator{Context: s.context, Sorts: true}, 1, transforms.Input{Lanes: waited}).Lanes
+		waited = transforms.Ordered(s.scope.Scope("order"), s.config, kernel.Spec{Context: s.context, Body: kernel.Body{Body: &plan.Pipe{}}}, 1, transforms.Input{Lanes: waited}).Lanes
 	}
 	for _, lane := range waited {
 		write(lane, job.Sorted)

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/beamcql/beamcql/internal/expr/agg"
-	"github.com/beamcql/beamcql/internal/operator/window"
+	"github.com/beamcql/beamcql/internal/operator/kernel"
 	"github.com/beamcql/beamcql/internal/plan"
 	"github.com/beamcql/beamcql/internal/run/job"
 	"github.com/beamcql/beamcql/transforms"
@@ -60,32 +60,33 @@ func wantsFinalRows(op, input *plan.Operator, final bool, config job.Config) boo
 		return final && len(body.OrderBy) > 0
 	case *plan.Deduplicate:
 		return final && (body.ToUpserts || len(body.Key) >= len(input.Schema))
+	default:
+		return final
 	}
-	return final
 }
 
-// updating returns how the step's operator is to run.
-func (s step) updating() *window.Updating {
-	id, settings := s.context.ID, s.context.Settings
-	u := &window.Updating{Final: s.changelogs.final[id], Bounded: !s.config.Live}
+// updating returns a spec with how this job runs the step's operator on changelogs.
+func (s step) updating(spec kernel.Spec) kernel.Spec {
+	op, u := s.plan.Operators[spec.ID], &spec.Updating
+	u.Final, u.Bounded = s.changelogs.final[op.ID], !s.config.Live
 	for i, in := range s.inputs {
 		u.Changelog = u.Changelog || s.changelogs.updating[in.operator]
 		u.Retracts[i] = s.changelogs.retracts[in.operator]
 	}
-	if s.changelogs.updating[id] {
-		u.Period = settings.MiniBatch
+	if s.changelogs.updating[op.ID] {
+		u.Period = spec.Settings.MiniBatch
 	}
-	if s.circuits.onArrival[id] { // the rows that arrive together are moved to one millisecond
+	if spec.OnArrival { // the rows that arrive together are moved to one millisecond
 		u.Period = min(u.Period, 1)
 	}
-	if s.config.WritesAsItGoes() && !u.Final { // a replay must give the rows of the bounded job
-		u.TTL = settings.StateTTL
+	if u.Final {
+		spec.TTL = 0
 	}
-	if op := s.plan.Operators[id]; u.TTL > 0 {
+	if spec.TTL > 0 {
 		u.ExpiresRows = u.Retracts[0] && !keepsOneRowForEver(s.plan, s.plan.Inputs(op)[0])
-		u.Renews = s.changelogs.updating[id] && s.isHeldLater(op)
+		u.Renews = s.changelogs.updating[op.ID] && s.isHeldLater(op)
 	}
-	return u
+	return spec
 }
 
 // keepsOneRowForEver reports whether an operator's rows may come from an aggregate without GROUP BY, which has no TTL
@@ -107,39 +108,33 @@ func (s step) isHeldLater(op *plan.Operator) bool {
 	})
 }
 
-func (s step) update(op window.Operator, d plan.Distribution) transforms.Flow {
-	op.OnArrival = s.circuits.onArrival[op.ID]
-	return transforms.Update(s.scope, s.config, op, s.shards(d), transforms.Input{Lanes: s.lanes(), ShardBy: d.Fields})
+// update runs an operator of one input that reads or makes a changelog.
+func (s step) update(spec kernel.Spec, d plan.Distribution) transforms.Flow {
+	return transforms.Update(s.scope, s.config, spec, s.shards(d), transforms.Input{Lanes: s.lanes(), ShardBy: d.Fields})
 }
 
 func (s step) updatingAggregate(a *plan.Aggregate) transforms.Flow {
-	u := s.updating()
-	u.Partial = !u.Retracts[0] && (u.Final || u.Period > 0 && !s.context.Settings.OnePhase && !s.circuits.onArrival[s.context.ID])
-	return s.update(window.Operator{Context: s.context, Aggregate: a, Updating: u}, a.Distribution)
+	spec := s.updating(s.spec(a))
+	twoPhase := spec.Updating.Period > 0 && !spec.Settings.OnePhase && !spec.OnArrival
+	spec.Partial = !spec.Updating.Retracts[0] && (spec.Updating.Final || twoPhase)
+	return s.update(spec, a.Distribution)
 }
 
 func (s step) topN(t *plan.TopN) transforms.Flow {
-	u := s.updating()
-	u.TopN = t
-	return s.update(window.Operator{Context: s.context, Updating: u}, t.Distribution)
+	return s.update(s.updating(s.spec(t)), t.Distribution)
 }
 
 func (s step) over(o *plan.Over) transforms.Flow {
-	u := s.updating()
-	u.Over = o
-	return s.update(window.Operator{Context: s.context, Updating: u}, o.Distribution)
+	return s.update(s.updating(s.spec(o)), o.Distribution)
 }
 
 func (s step) deduplicate(d *plan.Deduplicate) transforms.Flow {
-	u := s.updating()
-	u.Deduplicate = d
-	return s.update(window.Operator{Context: s.context, Updating: u}, d.Distribution)
+	return s.update(s.updating(s.spec(d)), d.Distribution)
 }
 
 func (s step) regularJoin(j *plan.Join) transforms.Flow {
-	op, inputs, shards := s.shuffled(2)
-	op.Join, op.Updating, op.OnArrival = j, s.updating(), s.circuits.onArrival[op.ID]
-	return transforms.Ordered(s.scope, s.config, op, shards, inputs...)
+	op, inputs, shards := s.shuffled(j, 2)
+	return transforms.Ordered(s.scope, s.config, s.updating(op), shards, inputs...)
 }
 
 // settle first cancels retractions against their rows, if another reader of its input has made them necessary.
@@ -149,13 +144,11 @@ func (s step) settle(settle *plan.Settle) (transforms.Flow, error) {
 			"for each change, give the result's type a string field Op, and leave out ORDER BY")
 	}
 	var cancelled transforms.Flow
-	if u := s.updating(); u.Retracts[0] {
-		c, all := s.context, s.context.Input.Names()
-		c.Output = c.Input
-		u.TopN = &plan.TopN{PartitionBy: all, Limit: -1}
-		u.Final = true
-		u.TTL, u.ExpiresRows, u.Renews = 0, false, false
-		cancelled = s.update(window.Operator{Context: c, Updating: u}, plan.Distribution{Keyed: true, Fields: all})
+	if s.changelogs.retracts[s.inputs[0].operator] {
+		all := s.context.Input.Names()
+		spec := s.updating(kernel.Spec{Context: s.context, Body: kernel.Body{Body: &plan.TopN{PartitionBy: all, Limit: -1}}})
+		spec.Output, spec.Updating.Final = spec.Input, true
+		cancelled = s.update(spec, plan.Distribution{Keyed: true, Fields: all})
 		s.inputs[0].lanes = cancelled.Lanes
 	}
 	flow := transforms.Settle(s.scope, s.config, s.context, settle, s.lanes())

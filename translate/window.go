@@ -5,7 +5,8 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/beamcql/beamcql/internal/operator/window"
+	"github.com/beamcql/beamcql/internal/operator/kernel"
+	"github.com/beamcql/beamcql/internal/operator/rank"
 	"github.com/beamcql/beamcql/internal/plan"
 	"github.com/beamcql/beamcql/transforms"
 )
@@ -26,23 +27,29 @@ func (s step) shards(d plan.Distribution) int {
 	return cmp.Or(d.Shards, s.config.Shards)
 }
 
-func (s step) ordered(op window.Operator, d plan.Distribution) transforms.Flow {
-	op.OnArrival = s.circuits.onArrival[op.ID]
+// spec returns what a worker needs to build the kernel of the step's operator.
+func (s step) spec(body plan.Body) kernel.Spec {
+	spec := kernel.Spec{Context: s.context, Body: kernel.Body{Body: body}, OnArrival: s.circuits.onArrival[s.context.ID]}
 	if s.config.WritesAsItGoes() { // a replay must give the rows of the bounded job
-		op.TTL = op.Settings.StateTTL
+		spec.TTL = s.context.Settings.StateTTL
 	}
-	return transforms.Ordered(s.scope, s.config, op, s.shards(d), transforms.Input{Lanes: s.lanes(), ShardBy: d.Fields})
+	return spec
+}
+
+// ordered runs an operator of one input that needs its rows in the stream's order.
+func (s step) ordered(body plan.Body, d plan.Distribution) transforms.Flow {
+	return transforms.Ordered(s.scope, s.config, s.spec(body), s.shards(d), transforms.Input{Lanes: s.lanes(), ShardBy: d.Fields})
 }
 
 func (s step) previous(p *plan.Previous) transforms.Flow {
-	return s.ordered(window.Operator{Context: s.context, Previous: p}, p.Distribution)
+	return s.ordered(p, p.Distribution)
 }
 
 func (s step) userOperator(u *plan.UserOperator) transforms.Flow {
 	if !u.Distribution.Keyed {
 		return transforms.UserOperator(s.scope, s.config, s.context, u, s.lanes())
 	}
-	return s.ordered(window.Operator{Context: s.context, User: u}, u.Distribution)
+	return s.ordered(u, u.Distribution)
 }
 
 func (s step) aggregate(a *plan.Aggregate) (transforms.Flow, error) {
@@ -53,7 +60,7 @@ func (s step) aggregate(a *plan.Aggregate) (transforms.Flow, error) {
 	case a.Prompt:
 		return transforms.AssignBatches(s.scope, s.config, s.context, a, s.lanes()), nil
 	case !a.Window.Periodic() || len(s.lanes()) == 0 || s.batchesInState() && !final:
-		return s.ordered(window.Operator{Context: s.context, Aggregate: a}, a.Distribution), nil
+		return s.ordered(a, a.Distribution), nil
 	case s.config.Live && final && !a.Undated:
 		return transforms.Flow{}, errLiveBatch
 	case a.Shape == plan.PerGroup && s.config.Live && !final:
@@ -68,10 +75,10 @@ func (s step) aggregate(a *plan.Aggregate) (transforms.Flow, error) {
 
 func (s step) number(n *plan.Number) transforms.Flow {
 	// Outside windows, a live row that is late must not beat one that is not.
-	if 0 < n.Limit && n.Limit <= window.MostLeaders && (n.PerWindow || !s.config.Live) {
+	if 0 < n.Limit && n.Limit <= rank.MostLeaders && (n.PerWindow || !s.config.Live) {
 		s.inputs[0].lanes = transforms.KeepLeaders(s.scope, s.config, s.context, n, s.lanes()).Lanes
 	}
-	return s.ordered(window.Operator{Context: s.context, Number: n}, n.Distribution)
+	return s.ordered(n, n.Distribution)
 }
 
 func (s step) rank(r *plan.Rank) transforms.Flow {
@@ -79,7 +86,7 @@ func (s step) rank(r *plan.Rank) transforms.Flow {
 	case !r.Thins() || !r.Scattered || len(s.lanes()) == 0:
 		return transforms.Rank(s.scope, s.config, s.context, r, s.lanes())
 	case s.batchesInState() && !r.Final:
-		return s.ordered(window.Operator{Context: s.context, Rank: r}, plan.Distribution{Keyed: true})
+		return s.ordered(r, plan.Distribution{Keyed: true})
 	}
 	return transforms.GatherAndRank(s.scope, s.config, s.context, r, s.lanes())
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/beamcql/beamcql/internal/data/block"
 	"github.com/beamcql/beamcql/internal/operator/kernel"
+	"github.com/beamcql/beamcql/internal/operator/stateless"
 )
 
 // Saved is a Reader between two rounds, as a runner's checkpoint keeps it. Its JSON keys are stored, and so never change.
@@ -44,7 +45,7 @@ func RestoreReader(ctx context.Context, spec Spec, rules Rules, c kernel.Context
 		watermark: s.Watermark, lead: block.NoTime, retired: block.NoTime, active: time.Now(), marked: s.Marked,
 	}
 	if spec.Time != nil {
-		if r.clock, err = kernel.NewClock(c, *spec.Time); err != nil {
+		if r.clock, err = stateless.NewClock(c, *spec.Time); err != nil {
 			return nil, err
 		}
 	}

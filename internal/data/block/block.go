@@ -14,7 +14,7 @@ const Rows = 4096
 const NoTime = math.MinInt64
 
 // Block is some rows of a stream, in no particular order, each with its place in the stream's order.
-// A block that has been handed on is never changed.
+// A block that has been emitted is never changed.
 type Block struct {
 	Columns []*Vector
 
@@ -131,7 +131,7 @@ func Concat(blocks []*Block) *Block {
 	return all
 }
 
-// Refill is Concat into a block that is never handed on, and whose memory is used again. b is new, or has the blocks' schema.
+// Refill is Concat into a block that is never emitted, and whose memory is used again. b is new, or has the blocks' schema.
 func (b *Block) Refill(blocks []*Block) {
 	n := 0
 	for _, more := range blocks {

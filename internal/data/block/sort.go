@@ -1,8 +1,10 @@
 package block
 
 import (
+	"cmp"
 	"math/bits"
 	"slices"
+	"strings"
 )
 
 // Order returns b's rows in the stream's order. It takes linear time unless many rows that share a millisecond are out of order.
@@ -12,7 +14,7 @@ func (b *Block) Order() []int32 {
 	for end := 0; end < len(rows); {
 		start, sorted := end, true
 		for end++; end < len(rows) && b.Time[rows[end]] == b.Time[rows[start]]; end++ {
-			sorted = sorted && !b.tiedBefore(rows[end], rows[end-1])
+			sorted = sorted && b.compareTied(rows[end-1], rows[end]) <= 0
 		}
 		if !sorted {
 			ties.sort(rows[start:end])
@@ -21,15 +23,17 @@ func (b *Block) Order() []int32 {
 	return rows
 }
 
-// tiedBefore compares two rows of one millisecond, without making their places.
-func (b *Block) tiedBefore(x, y int32) bool {
+// compareTied orders two rows of one millisecond, without making their places.
+func (b *Block) compareTied(x, y int32) int {
 	switch {
 	case b.Origin[x] != b.Origin[y]:
-		return b.Origin[x] < b.Origin[y]
+		return cmp.Compare(b.Origin[x], b.Origin[y])
 	case b.Position[x] != b.Position[y]:
-		return b.Position[x] < b.Position[y]
+		return cmp.Compare(b.Position[x], b.Position[y])
+	case b.Tail != nil:
+		return strings.Compare(b.Tail[x], b.Tail[y])
 	}
-	return b.Tail != nil && b.Tail[x] < b.Tail[y]
+	return 0
 }
 
 // orderByTime is a stable radix sort.

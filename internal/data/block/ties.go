@@ -19,16 +19,14 @@ type keyedRow struct {
 	row int32
 }
 
-func (s *tieSorter) compare(x, y int32) int { return s.Place(int(x)).Compare(s.Place(int(y))) }
-
 func (s *tieSorter) before(x, y keyedRow) bool {
-	return x.key < y.key || x.key == y.key && s.tiedBefore(x.row, y.row)
+	return x.key < y.key || x.key == y.key && s.compareTied(x.row, y.row) < 0
 }
 
 func (s *tieSorter) sort(tied []int32) {
 	const fewest = 16 // that are worth their keys
 	if len(tied) < fewest {
-		slices.SortFunc(tied, s.compare)
+		slices.SortFunc(tied, s.compareTied)
 		return
 	}
 	s.makeKeys(tied)

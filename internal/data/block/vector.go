@@ -42,7 +42,7 @@ type Value interface {
 }
 
 // Vector is one column of values. Only the slice of its class is used, and a NULL row holds an arbitrary value there.
-// A vector that has been handed on is never changed, so blocks share them freely.
+// A vector that has been emitted is never changed, so blocks share them freely.
 type Vector struct {
 	Class    Class
 	Nulls    []bool // nil if no row is NULL

@@ -59,7 +59,7 @@ func unnest(t types.Type, used []int) calls {
 	}
 }
 
-// match stops early once it has many results, unless b's emissions must stay whole.
+// match stops early once it has many results, unless b has emissions that must stay in one block.
 func (call calls) match(ctx context.Context, k *Kernel, b *block.Block) (Matches, error) {
 	m, rows, args := Matches{spans: make([]span, 0, b.Len())}, tablefunc.NewRows(k.usedSchema()), b.Select(k.args).Columns
 	for row := 0; row < b.Len() && (rows.N < mostResults || k.whole) && ctx.Err() == nil; row++ {

@@ -9,7 +9,7 @@ import (
 
 // File is the Source that holds the records of a FileDataSource, hashed by their matched columns. It is safe for concurrent use.
 type File struct {
-	columns []*block.Vector // in which the records of a key stand together, in file order
+	columns []*block.Vector // the records of one key are adjacent, and in file order
 	// One of these is set. Most keys are one integer, which a map finds without following a pointer.
 	byInteger map[int64]span
 	byKey     map[string]span
@@ -42,11 +42,11 @@ func (k *Kernel) Index(blocks []*block.Block) *File {
 	return f
 }
 
-// group brings the rows of each key together, in the order given, and says where they then stand.
+// group reorders the rows so that those of each key are adjacent, and returns the range that each key then has.
 func group[K comparable](rows []int32, keyOf func(row int32) K) (spans map[K]span, grouped []int32) {
 	spans, grouped = map[K]span{}, make([]int32, len(rows))
 	for _, row := range rows {
-		spans[keyOf(row)] = span{from: -1, to: spans[keyOf(row)].to + 1} // counted, and not placed yet
+		spans[keyOf(row)] = span{from: -1, to: spans[keyOf(row)].to + 1} // for now a span only counts its rows
 	}
 	var taken int32
 	for _, row := range rows {

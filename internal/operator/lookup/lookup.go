@@ -23,7 +23,7 @@ func Used(l *plan.Lookup, output types.Schema) (used []int) {
 
 // Source has the rows that a lookup pairs with its input.
 type Source interface {
-	// match answers at least the first row of b. An error is the job's.
+	// match finds the matches of the first rows of b, at least one. An error fails the job.
 	match(ctx context.Context, k *Kernel, b *block.Block) (Matches, error)
 }
 
@@ -56,7 +56,7 @@ type Kernel struct {
 	used   []int
 	args   []int
 	when   int  // negative if all rows are looked up
-	whole  bool // the input has emissions, which no block may end inside
+	whole  bool // the input has emissions, which must not be split across blocks
 
 	on *condition // nil if the lookup has no On
 }
@@ -73,10 +73,11 @@ func (k *Kernel) asks(b *block.Block, row int) bool {
 	return k.when < 0 || b.Columns[k.when].IsTrue(row)
 }
 
-// mostResults is where the results of a block are cut, between those of two rows, unless its emissions must stay whole.
+// mostResults is how many results make a block. A block ends only between the results of two rows, and never if the
+// input has emissions.
 const mostResults = 16 * block.Rows
 
-// Apply hands on each row of b with each of its matches, or once with NULLs. It returns how many came from a service.
+// Apply emits each row of b with each of its matches, or once with NULLs. It returns how many came from a service.
 func (k *Kernel) Apply(ctx context.Context, source Source, b *block.Block, out kernel.Output) (fetched int64, err error) {
 	for b.Len() > 0 && out.Err() == nil {
 		m, err := source.match(ctx, k, b)
@@ -123,7 +124,7 @@ func (k *Kernel) results(schema types.Schema, b *block.Block, m Matches, left, r
 		declared := slices.Index(k.lookup.Columns, c.Name)
 		switch input := k.Input.Index(c.Name); {
 		case declared >= 0:
-			columns[i] = takeOrNull(m.columns[slices.Index(k.used, declared)], right)
+			columns[i] = m.columns[slices.Index(k.used, declared)].TakeOrNull(right)
 		case c.Name == k.lookup.Found:
 			columns[i] = integers(len(right), func(row int) int { return int(min(right[row]+1, 1)) })
 		case input >= 0:
@@ -144,21 +145,6 @@ func integers(n int, value func(row int) int) *block.Vector {
 		v.Ints[row] = int64(value(row))
 	}
 	return v
-}
-
-func takeOrNull(v *block.Vector, rows []int32) *block.Vector {
-	if !slices.Contains(rows, -1) {
-		return v.Take(rows)
-	}
-	taken := block.NewVector(v.Class, len(rows))
-	for i, row := range rows {
-		if row < 0 {
-			taken.SetNull(i, true)
-		} else {
-			taken.Set(i, v, int(row))
-		}
-	}
-	return taken
 }
 
 func (k *Kernel) usedSchema() (schema types.Schema) {

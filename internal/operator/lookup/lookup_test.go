@@ -25,7 +25,7 @@ func longs(names ...string) (schema types.Schema) {
 	return schema
 }
 
-// newKernel looks up the column n, and hands on n and the value v.
+// newKernel looks up the column n, and emits n and the value v.
 func newKernel(input ...string) *Kernel {
 	c := kernel.Context{Label: plan.Label{ID: 300}, Input: longs(input...), Output: longs("n", "v", "found", plan.Emission)}
 	return New(c, &plan.Lookup{Declared: longs("unused", "v"), Columns: []string{"unused", "v"}, Args: []string{"n"}, When: "when", Found: "found"})

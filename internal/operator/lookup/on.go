@@ -6,12 +6,13 @@ import (
 	"github.com/beamcql/beamcql/internal/data/block"
 	"github.com/beamcql/beamcql/internal/data/types"
 	"github.com/beamcql/beamcql/internal/operator/kernel"
+	"github.com/beamcql/beamcql/internal/operator/stateless"
 )
 
 // condition is a lookup's On, and the columns that it reads.
 type condition struct {
 	schema types.Schema
-	holds  kernel.Condition
+	holds  stateless.Condition
 }
 
 // CompileOn readies the lookup's On, if it has one, for Apply.
@@ -26,7 +27,7 @@ func (k *Kernel) CompileOn() (err error) {
 	c := k.Context
 	c.Input = slices.DeleteFunc(all, func(column types.Column) bool { return !slices.Contains(k.lookup.On.Columns, column.Name) })
 	k.on = &condition{schema: c.Input}
-	k.on.holds, err = kernel.NewCondition(c, *k.lookup.On)
+	k.on.holds, err = stateless.NewCondition(c, *k.lookup.On)
 	return err
 }
 

@@ -19,7 +19,7 @@ type Service struct {
 	cache   *cache
 }
 
-// asker answers one row of arguments. Its error fails the job, unless it is a badRow.
+// asker runs the query for one row of arguments. Its error fails the job, unless it is a badRow.
 type asker func(ctx context.Context, args []*block.Vector, row int) (connector.Answer, error)
 
 type badRow struct{ error }
@@ -29,7 +29,7 @@ func (k *Kernel) newService(ask asker, workers int) *Service {
 	return &Service{ask, workers, newCache(source.CacheSize, time.Duration(source.CacheTTL)*time.Millisecond)}
 }
 
-// userWorkers is how many calls of a user's data source one block has under way.
+// userWorkers is how many calls of a user's data source run at once for one block.
 const userWorkers = 8
 
 // Bind returns the Service of a user's data source.
@@ -119,7 +119,7 @@ func (s *Service) match(ctx context.Context, k *Kernel, b *block.Block) (Matches
 	return m, nil
 }
 
-// answer runs the queries side by side, and stops at the first fault that is the job's.
+// answer runs the queries concurrently, and stops at the first error that fails the job.
 func (s *Service) answer(ctx context.Context, args []*block.Vector, open []*question) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)

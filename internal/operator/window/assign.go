@@ -5,13 +5,14 @@ import (
 	"github.com/beamcql/beamcql/internal/operator/kernel"
 )
 
-// Assign is FinishRows for an Aggregate that has no calls and needs no last time, and so needs no shuffle.
+// Assign copies each row into its batches, without a shuffle. It is for an Aggregate that has no aggregate calls, and
+// whose results do not take the time of the input's last row.
 func (p *Periodic) Assign(b *block.Block, out kernel.Output) {
 	carried := b.Select(p.context.Input.Indexes(p.aggregate.Carry))
 	rows, batches := make([]int32, 0, b.Len()), make([]int64, 0, b.Len())
-	asTheyAre := true // the copies so far are the first rows, once each
+	asTheyAre := true // so far rows is 0, 1, 2, ..., so the block can be sliced and not copied
 	for row := range b.Len() {
-		first, last := p.calendar.openBatches(b, row)
+		first, last := p.calendar.OpenBatches(b, row)
 		for batch := first; batch <= last && p.passes(b, row); batch++ {
 			asTheyAre = asTheyAre && len(rows) == row
 			rows, batches = append(rows, int32(row)), append(batches, batch)
@@ -32,17 +33,17 @@ func (p *Periodic) Assign(b *block.Block, out kernel.Output) {
 	}
 }
 
-// placeCopies hands on rows, each as a result of a batch.
+// placeCopies emits rows, each as a result of the batch with the same index.
 func (p *Periodic) placeCopies(copies *block.Block, batches []int64, out kernel.Output) {
 	n := copies.Len()
 	placed := &block.Block{Columns: copies.Columns, Time: make([]int64, n), Origin: make([]int64, n), Position: make([]int64, n)}
 	starts, ends := make([]int64, n), make([]int64, n)
-	var e emission
+	var e Emission
 	for row, batch := range batches {
 		if row == 0 || batch != batches[row-1] {
 			e = p.emission(batch, 0)
 		}
-		placed.Time[row], placed.Origin[row], starts[row], ends[row] = e.place.Time, e.place.Origin, e.start, e.end
+		placed.Time[row], placed.Origin[row], starts[row], ends[row] = e.Place.Time, e.Place.Origin, e.start, e.end
 		p.tails.Bytes = copies.Place(row).AppendKey(p.tails.Bytes)
 		p.tails.Cut()
 	}

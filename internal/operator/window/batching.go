@@ -6,85 +6,78 @@ import (
 	"github.com/beamcql/beamcql/internal/plan"
 )
 
-// batching is ROWS BATCH and RANGE BATCH TRIGGER BY.
-type batching struct {
+// batchWindow is the kernel of ROWS BATCH and of RANGE BATCH TRIGGER BY.
+type batchWindow struct {
 	holder
-	untimed
-	batches []batchPair // by partition
+	kernel.Untimed
+	batcher Batcher
 }
 
-type batchPair struct{ released, open []int32 }
+func newBatchWindow(c kernel.Context, a plan.Aggregate) *batchWindow {
+	k := &batchWindow{holder: newHolder(c, a)}
+	k.batcher = NewBatcher(a.Window, &k.store)
+	return k
+}
 
-func (k *batching) Process(b *block.Block, out kernel.Output) {
+func (k *batchWindow) Process(b *block.Block, out kernel.Output) {
 	for row := range b.Len() {
 		slot, partition := k.take(b, row)
-		pair := stateOf(&k.batches, partition)
-		if k.window.Measure == plan.ByClock && len(pair.open) > 0 && k.clock.passed(pair.open[0], slot) {
-			k.releaseBatch(pair, b.Place(row), out)
+		batches := k.batcher.Of(partition)
+		if k.batcher.EndsBefore(batches, slot) {
+			k.releaseBatch(batches, b.Place(row), out)
 		}
-		pair.open = append(pair.open, slot)
-		if k.window.Measure == plan.ByRows && int64(len(pair.open)) == k.window.Size {
-			k.releaseBatch(pair, b.Place(row), out)
-			if len(pair.released) == 0 {
-				k.partitions.drop(partition)
+		if k.batcher.Add(batches, slot) {
+			k.releaseBatch(batches, b.Place(row), out)
+			if len(batches.Released) == 0 {
+				k.partitions.Drop(partition)
 			}
 		}
 	}
-	k.results.flush(1, out)
+	k.results.Flush(1, out)
 }
 
-// releaseBatch makes the open batch enter and the one before it leave.
-func (k *batching) releaseBatch(pair *batchPair, cause block.Place, out kernel.Output) {
-	for _, slot := range pair.released {
-		k.evict(slot)
-	}
-	pair.released, pair.open = pair.open, pair.released[:0]
-	for _, slot := range pair.released {
-		k.enter(slot)
-	}
-	e := emission{place: fannedOut(cause, k.context.ID)}
+// releaseBatch emits the open batch, which takes the place of the one before it.
+func (k *batchWindow) releaseBatch(batches *Batches, cause block.Place, out kernel.Output) {
+	batches.Release(k.evict, k.enter)
+	e := Emission{Place: kernel.FanOut(cause, k.context.ID)}
 	if k.window.Measure == plan.ByClock {
-		e.start = k.clock.values.Ints[pair.released[0]]
-		e.end = e.start + k.window.Size // if this wraps, it is still no valid TIMESTAMP
+		e.start = k.batcher.clock.values.Ints[batches.Released[0]]
+		e.end = e.start + k.window.Size // if this overflows, the result is still no valid TIMESTAMP
 	}
-	for i, slot := range pair.released {
-		k.show(&e, ordinal(i), slot, out)
+	for i, slot := range batches.Released {
+		k.show(&e, kernel.Ordinal(i), slot, out)
 	}
 	k.emit(&e, true, out)
 	if !k.lingers() {
-		for _, slot := range pair.released {
+		for _, slot := range batches.Released {
 			k.leave(slot)
 			k.release(slot)
 		}
-		pair.released = pair.released[:0]
+		batches.Released = batches.Released[:0]
 	}
 }
 
-// lingers reports whether a released batch can still affect a result.
-func (k *batching) lingers() bool {
-	return k.context.Settings.EmitUpdates && k.perGroup() || len(k.results.aggregate.Calls) > 0 && !k.groupsWithinPartitions()
+// lingers reports whether a released batch must be kept until the next, since it can still affect a result.
+func (k *batchWindow) lingers() bool {
+	return k.context.Settings.EmitUpdates && k.perGroup() || len(k.results.Aggregate.Calls) > 0 && !k.groupsWithinPartitions()
 }
 
-func (k *batching) Flush(latest int64, out kernel.Output) {
+func (k *batchWindow) Flush(latest int64, out kernel.Output) {
 	k.eachFlushed(latest, out, func(partition int32, place block.Place) {
-		if pair := &k.batches[partition]; len(pair.open) > 0 {
-			k.releaseBatch(pair, place, out)
+		if batches := k.batcher.Of(partition); len(batches.Open) > 0 {
+			k.releaseBatch(batches, place, out)
 		}
 	})
 }
 
-func (k *batching) Save() *block.Block {
+func (k *batchWindow) Save() *block.Block {
 	return k.save(func(partition int32) (entered, waiting []int32) {
-		return k.batches[partition].released, k.batches[partition].open
+		return k.batcher.Of(partition).Released, k.batcher.Of(partition).Open
 	})
 }
 
-func (k *batching) Restore(state *block.Block) {
-	k.restore(state, func(slot, partition int32, entered bool) {
-		if pair := stateOf(&k.batches, partition); entered {
-			pair.released = append(pair.released, slot)
-		} else {
-			pair.open = append(pair.open, slot)
-		}
+func (k *batchWindow) Restore(snapshot *block.Block) {
+	k.restore(snapshot, func(slot, partition int32, entered bool) {
+		k.batcher.Of(partition).Restore(slot, entered)
 	})
 }

@@ -1,7 +1,3 @@
-// Package window holds the kernels of windows, their aggregates and their joins. They know nothing of Beam, and serve bounded and live input alike.
-//
-// Periodic windows, whose batches follow from a row's time alone, take rows in any order: see Periodic and BatchJoin.
-// All others need their rows in the stream's order: see Ordered.
 package window
 
 import (
@@ -10,20 +6,23 @@ import (
 	"github.com/beamcql/beamcql/internal/plan"
 )
 
-// calendar numbers the batches of a periodic window. Batch 0 starts at the epoch.
-type calendar struct {
+// Calendar numbers the batches of a periodic window. Batch 0 starts at the epoch.
+type Calendar struct {
 	window      plan.Window
 	size, every int64
-	zone        *chrono.Zone // set if size counts local days; so does every, unless steps is set
-	// steps is how many numbers each run of days has for cumulative batches that are less than whole days apart.
-	// Some stay unused, since a day may be longer than usual.
+	// zone is set if the batches follow local days. size then counts days, and so does every unless steps is set.
+	zone *chrono.Zone
+	// steps is set for cumulative batches within local days whose step is not whole days. It is how many batch numbers
+	// are reserved for each period of size days. Most periods leave some unused, since a day can be longer than 24
+	// hours.
 	steps int64
-	// pane is the last stretch of time that batches was asked about, if it knows where that starts and ends.
+	// pane caches the last answer of Batches, with the stretch of time for which it holds.
 	pane struct{ start, length, first, last int64 }
 }
 
-func newCalendar(w plan.Window, zoneName string) (calendar, error) {
-	c := calendar{window: w, size: w.Size, every: w.Every}
+// NewCalendar returns the calendar of a periodic window in a time zone.
+func NewCalendar(w plan.Window, zoneName string) (Calendar, error) {
+	c := Calendar{window: w, size: w.Size, every: w.Every}
 	switch {
 	case w.Measure != plan.ByTime || c.size%chrono.MillisPerDay != 0 || w.Inherited:
 		return c, nil
@@ -40,16 +39,16 @@ func newCalendar(w plan.Window, zoneName string) (calendar, error) {
 	return c, err
 }
 
-// batches returns the batches that hold a time. There are none if first > last.
-func (c *calendar) batches(time int64) (first, last int64) {
+// Batches returns the batches that hold a time. There are none if first > last.
+func (c *Calendar) Batches(time int64) (first, last int64) {
 	if uint64(time-c.pane.start) >= uint64(c.pane.length) {
 		c.enterPane(time)
 	}
 	return c.pane.first, c.pane.last
 }
 
-// enterPane spares the times that follow the divisions of findBatches.
-func (c *calendar) enterPane(time int64) {
+// enterPane fills the cache for a time, so that the times near it need no division.
+func (c *Calendar) enterPane(time int64) {
 	c.pane.start, c.pane.length = time, 1
 	c.pane.first, c.pane.last = c.findBatches(time)
 	if c.window.Measure == plan.ByTime && c.zone == nil && c.size%c.every == 0 {
@@ -58,7 +57,7 @@ func (c *calendar) enterPane(time int64) {
 	}
 }
 
-func (c *calendar) findBatches(time int64) (first, last int64) {
+func (c *Calendar) findBatches(time int64) (first, last int64) {
 	if c.window.Measure == plan.Unbounded {
 		return 0, 0
 	}
@@ -86,8 +85,8 @@ func (c *calendar) findBatches(time int64) (first, last int64) {
 	return first, last
 }
 
-// day is the local date, except where clocks went back across midnight: a day that has begun does not return.
-func (c *calendar) day(time int64) int64 {
+// day returns the local date of a time. Where clocks go back across midnight, the repeated time counts in the new day.
+func (c *Calendar) day(time int64) int64 {
 	date := c.zone.Date(time)
 	if time >= c.zone.Midnight(date+1) {
 		date++
@@ -95,8 +94,8 @@ func (c *calendar) day(time int64) int64 {
 	return date
 }
 
-// bounds returns a batch's first instant and the one after its last.
-func (c *calendar) bounds(batch int64) (start, end int64) {
+// Bounds returns a batch's first instant and the one after its last.
+func (c *Calendar) Bounds(batch int64) (start, end int64) {
 	if c.steps > 0 {
 		run := chrono.FloorDiv(batch, c.steps)
 		start, end = c.days(run)
@@ -114,18 +113,19 @@ func (c *calendar) bounds(batch int64) (start, end int64) {
 }
 
 // days returns the bounds of a run of size local days.
-func (c *calendar) days(run int64) (start, end int64) {
+func (c *Calendar) days(run int64) (start, end int64) {
 	return c.zone.Midnight(run * c.size), c.zone.Midnight((run + 1) * c.size)
 }
 
-// emission returns the emission of a batch by an operator. latest is the time of the input's last row.
-func (c *calendar) emission(operator int, batch, latest int64, undated bool) emission {
+// Emission returns the place and bounds of the results that an operator gives for a batch. Those of an unbounded batch
+// take the time latest, that of the input's last row, unless they are undated.
+func (c *Calendar) Emission(operator int, batch, latest int64, undated bool) Emission {
 	if c.window.Measure == plan.Unbounded {
 		if undated {
 			latest = 0
 		}
-		return emission{place: block.Place{Time: latest, Origin: block.Origin(block.Flush, operator, 0)}}
+		return Emission{Place: block.Place{Time: latest, Origin: block.Origin(block.Flush, operator, 0)}}
 	}
-	start, end := c.bounds(batch)
-	return emission{block.Place{Time: end - 1, Origin: block.Origin(block.Release, operator, 0)}, start, end}
+	start, end := c.Bounds(batch)
+	return Emission{block.Place{Time: end - 1, Origin: block.Origin(block.Release, operator, 0)}, start, end}
 }

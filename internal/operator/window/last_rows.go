@@ -7,29 +7,31 @@ import (
 	"github.com/beamcql/beamcql/internal/data/block"
 	"github.com/beamcql/beamcql/internal/expr/agg"
 	"github.com/beamcql/beamcql/internal/operator/kernel"
+	"github.com/beamcql/beamcql/internal/operator/state"
 	"github.com/beamcql/beamcql/internal/plan"
 )
 
-// lastRows is a sliding window of ROWS in which each partition is a group and each row has one result, as in a ROWS frame of OVER.
-// It keeps only the aggregates' arguments, and a row takes the slot of the one that it pushes out.
+// lastRows is a fast path for a sliding window of ROWS whose partitions are its groups, and which has one result for
+// each row, such as a ROWS frame of OVER. It keeps only the aggregates' arguments, and an arriving row takes the slot
+// of the one that it pushes out.
 type lastRows struct {
-	untimed
-	unflushed
+	kernel.Untimed
+	kernel.Unflushed
 	size       int32
 	excludeNow bool
-	groups     groups
+	groups     state.Groups
 	groupBy    []int
 	results    rowResults
 
-	store  store   // whose slots are numbered here
-	free   []int32 // the slots of forgotten groups
-	placed bool    // the store has its rows' places, since an aggregate reads them
-	next   []int32 // by slot: the one after it in its ring
-	rings  []ring  // by group
+	store  state.Store // its slots are allocated by newSlot, and not by Put
+	free   []int32     // the slots of forgotten groups
+	placed bool        // the store keeps places too, since an aggregate such as first_value reads them
+	next   []int32     // by slot: the one after it in its ring
+	rings  []ring      // by group
 	key    []byte
 }
 
-// ring is the slots of a group. The one after the newest is the oldest.
+// ring is the slots of a group, as a circular list: the slot after the newest is the oldest.
 type ring struct{ newest, length int32 }
 
 // suitsLastRows reports whether lastRows can run an Aggregate.
@@ -42,11 +44,11 @@ func suitsLastRows(a plan.Aggregate, settings plan.Settings) bool {
 func newLastRows(c kernel.Context, aggregate plan.Aggregate) *lastRows {
 	k := &lastRows{
 		size: int32(aggregate.Window.Size), excludeNow: aggregate.Window.ExcludeNow, groupBy: c.Input.Indexes(aggregate.GroupBy),
-		results: newRowResults(c, aggregate), store: newStore(c.Input, arguments(aggregate.Calls)...),
+		results: newRowResults(c, aggregate), store: state.NewStore(c.Input, arguments(aggregate.Calls)...),
 		placed: slices.ContainsFunc(aggregate.Calls, agg.Call.FollowsOrder),
 	}
-	k.groups.Set = agg.NewSet(aggregate.Calls, k.store.schema, agg.InOrder)
-	k.groups.Bind(k.store.rows)
+	k.groups.Set = agg.NewSet(aggregate.Calls, k.store.Schema, agg.InOrder)
+	k.groups.Bind(k.store.Rows)
 	return k
 }
 
@@ -61,8 +63,8 @@ func (k *lastRows) Process(b *block.Block, out kernel.Output) {
 	k.results.begin(b)
 	for row := range b.Len() {
 		k.key = b.AppendKeys(k.key[:0], k.groupBy, row)
-		group := k.groups.find(k.key)
-		slot := k.put(group, b, k.store.from, row)
+		group := k.groups.Find(k.key)
+		slot := k.put(group, b, k.store.FromInput, row)
 		if !k.excludeNow {
 			k.groups.Add(group, slot)
 		}
@@ -76,7 +78,7 @@ func (k *lastRows) Process(b *block.Block, out kernel.Output) {
 
 // put makes a row the newest of a group, and lets the oldest leave if the group is full.
 func (k *lastRows) put(group int32, b *block.Block, columns []int, row int) (slot int) {
-	r := stateOf(&k.rings, group)
+	r := state.At(&k.rings, group)
 	if r.length == k.size {
 		r.newest = k.next[r.newest]
 		k.groups.Remove(group, int(r.newest))
@@ -85,12 +87,12 @@ func (k *lastRows) put(group int32, b *block.Block, columns []int, row int) (slo
 	}
 	slot = int(r.newest)
 	for i, column := range columns {
-		k.store.rows.Columns[i].Keep(slot, b.Columns[column], row)
+		k.store.Rows.Columns[i].Keep(slot, b.Columns[column], row)
 	}
 	if k.placed {
 		place := b.Place(row)
 		place.Tail = strings.Clone(place.Tail)
-		k.store.rows.SetPlace(slot, place)
+		k.store.Rows.SetPlace(slot, place)
 	}
 	return slot
 }
@@ -105,8 +107,8 @@ func (k *lastRows) lengthen(r *ring) {
 	r.newest, r.length = slot, r.length+1
 }
 
-func (k *lastRows) forget(key []byte) {
-	group, found := k.groups.lookup(key)
+func (k *lastRows) Forget(key []byte) {
+	group, found := k.groups.Lookup(key)
 	if !found {
 		return
 	}
@@ -116,7 +118,7 @@ func (k *lastRows) forget(key []byte) {
 		slot = k.next[slot]
 	}
 	k.rings[group] = ring{}
-	k.groups.drop(group)
+	k.groups.Drop(group)
 }
 
 func (k *lastRows) newSlot() (slot int32) {
@@ -126,36 +128,36 @@ func (k *lastRows) newSlot() (slot int32) {
 	}
 	if len(k.next) == cap(k.next) {
 		k.next = slices.Grow(k.next, len(k.next)+8)
-		for _, v := range k.store.rows.Columns {
+		for _, v := range k.store.Rows.Columns {
 			v.Resize(cap(k.next))
 		}
 		if k.placed {
-			k.store.rows.Resize(cap(k.next))
+			k.store.Rows.Resize(cap(k.next))
 		}
 	}
-	k.next = append(k.next, none)
+	k.next = append(k.next, state.None)
 	return int32(len(k.next) - 1)
 }
 
 // Save returns the rows of each group, oldest first, with its key.
 func (k *lastRows) Save() *block.Block {
 	slots, keys := make([]int32, 0, len(k.next)), block.Of[string]()
-	for key, group := range k.groups.all {
+	for key, group := range k.groups.All {
 		slot := k.rings[group].newest
 		for range k.rings[group].length {
 			slot = k.next[slot]
 			slots, keys.Strings = append(slots, slot), append(keys.Strings, key)
 		}
 	}
-	state := k.store.save(slots, keys)
-	state.Resize(len(slots))
-	return state
+	snapshot := k.store.Snapshot(slots, keys)
+	snapshot.Resize(len(slots))
+	return snapshot
 }
 
-func (k *lastRows) Restore(state *block.Block) {
-	for row, key := range state.Columns[len(k.store.own)].Strings {
+func (k *lastRows) Restore(snapshot *block.Block) {
+	for row, key := range snapshot.Columns[len(k.store.Own)].Strings {
 		k.key = append(k.key[:0], key...)
-		group := k.groups.find(k.key)
-		k.groups.Add(group, k.put(group, state, k.store.own, row))
+		group := k.groups.Find(k.key)
+		k.groups.Add(group, k.put(group, snapshot, k.store.Own, row))
 	}
 }

@@ -13,10 +13,10 @@ import (
 // NewLateFilter returns the kernel that drops and reports the late rows that an operator cannot take.
 // Given a periodic window, those are the rows whose batches had all closed when they were read. Given nil, it drops all.
 func NewLateFilter(c kernel.Context, w *plan.Window) (kernel.Map, error) {
-	var cal calendar
+	var cal Calendar
 	if w != nil {
 		var err error
-		cal, err = newCalendar(*w, c.Settings.Zone)
+		cal, err = NewCalendar(*w, c.Settings.Zone)
 		if err != nil {
 			return nil, err
 		}
@@ -60,10 +60,10 @@ func reportLate(c kernel.Context, b *block.Block, row int, why string, out kerne
 	}})
 }
 
-// openBatches returns the batches that hold a row and were still open when it was read. There are none if first > last.
+// OpenBatches returns the batches that hold a row and were still open when it was read. There are none if first > last.
 // b has its rows' own times.
-func (c *calendar) openBatches(b *block.Block, row int) (first, last int64) {
-	first, last = c.batches(b.Time[row])
+func (c *Calendar) OpenBatches(b *block.Block, row int) (first, last int64) {
+	first, last = c.Batches(b.Time[row])
 	if b.Lateness != nil {
 		first = max(first, c.firstOpen(b, row))
 	}
@@ -71,7 +71,7 @@ func (c *calendar) openBatches(b *block.Block, row int) (first, last int64) {
 }
 
 // firstOpen returns the first batch that was still open when a row was read: any, if the row was on time.
-func (c *calendar) firstOpen(b *block.Block, row int) int64 {
+func (c *Calendar) firstOpen(b *block.Block, row int) int64 {
 	if b.Lateness[row] <= 0 {
 		return math.MinInt64
 	}
@@ -80,7 +80,7 @@ func (c *calendar) firstOpen(b *block.Block, row int) int64 {
 }
 
 // missed reports whether a late row belongs to some batches, and all of them had closed when it was read.
-func (c *calendar) missed(b *block.Block, row int) bool {
-	first, last := c.batches(b.Time[row])
+func (c *Calendar) missed(b *block.Block, row int) bool {
+	first, last := c.Batches(b.Time[row])
 	return first <= last && c.firstOpen(b, row) > last
 }

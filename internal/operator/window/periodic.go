@@ -5,12 +5,12 @@ import (
 	"math"
 	"slices"
 
-	"github.com/cespare/xxhash/v2"
-
 	"github.com/beamcql/beamcql/internal/data/block"
 	"github.com/beamcql/beamcql/internal/data/chrono"
 	"github.com/beamcql/beamcql/internal/expr/agg"
+	"github.com/beamcql/beamcql/internal/operator/driver"
 	"github.com/beamcql/beamcql/internal/operator/kernel"
+	"github.com/beamcql/beamcql/internal/operator/state"
 	"github.com/beamcql/beamcql/internal/plan"
 )
 
@@ -27,28 +27,31 @@ type Bucket struct {
 	Shard int
 }
 
-// Periodic is the kernel of a window whose batches follow from the rows' times.
+// Periodic is the kernel of a window whose batches follow from the rows' times alone, so that rows may come in any
+// order.
 //
-// With a row for each group, rows go through Add and Flush on any worker, and each bucket's partial results
-// through Compact and Finish. With a row for each row, they go through Route and then FinishRows.
+// If the query emits a row for each group, any worker calls Add and Flush before the shuffle, and each bucket's partial
+// results go through Compact and Finish after it. If it emits every row, Route comes before the shuffle and FinishRows
+// after.
 type Periodic struct {
 	context   kernel.Context
 	aggregate plan.Aggregate
 	spread    Spread
-	calendar  calendar
+	calendar  Calendar
 	groupBy   []int
 	passes    func(b *block.Block, row int) bool
 
-	// A pane is the rows that the same batches hold. Its groups are keyed by the first batch, the last and the group's key.
-	panes groups
+	// A pane is a stretch of time whose rows all belong to the same batches. Its groups are keyed by its first batch,
+	// its last batch and the group's key.
+	panes PreAggregate
 	// batches is where panes and partial results are merged. Its groups are keyed by the batch and the group's key.
-	batches    groups
-	groupOfRow []int32
-	key        []byte
-	tails      block.Texts
+	batches state.Groups
+	key     []byte
+	tails   block.Texts
 
-	// In Flush: the keys of the panes that several batches hold, the last pane of each, and the one before each pane.
-	overlapping           table
+	// Flush uses these to link the panes of each group, where batches overlap: the groups' keys, each one's last pane,
+	// and each pane's predecessor.
+	overlapping           state.Table
 	lastPane, earlierPane []int32
 }
 
@@ -57,98 +60,86 @@ func NewPeriodic(c kernel.Context, aggregate plan.Aggregate, spread Spread) (*Pe
 	if err := agg.CheckWorker(aggregate.Calls, c.Input); err != nil {
 		return nil, err
 	}
-	cal, err := newCalendar(aggregate.Window, c.Settings.Zone)
+	cal, err := NewCalendar(aggregate.Window, c.Settings.Zone)
 	return &Periodic{
 		context: c, aggregate: aggregate, spread: spread, calendar: cal,
-		groupBy: c.Input.Indexes(aggregate.GroupBy), passes: passing(aggregate, c.Input),
-		panes:   groups{Set: agg.NewSet(aggregate.Calls, c.Input, agg.Never)},
-		batches: groups{Set: agg.NewSet(aggregate.Calls, c.Input, agg.Never)},
+		groupBy: c.Input.Indexes(aggregate.GroupBy), passes: Passes(aggregate, c.Input),
+		panes:   NewPreAggregate(c.Input, aggregate),
+		batches: state.Groups{Set: agg.NewSet(aggregate.Calls, c.Input, agg.Never)},
 	}, err
 }
 
-// ShardOf returns the shard of a key.
-func ShardOf(key []byte, shards int) int {
-	return int((xxhash.Sum64(key) >> 32) * uint64(shards) >> 32)
-}
-
 // LastMillisecond returns the time at which a bucket is complete.
-func (p *Periodic) LastMillisecond(b Bucket) int64 { return p.spread.lastMillisecond(&p.calendar, b) }
+func (p *Periodic) LastMillisecond(b Bucket) int64 { return p.spread.LastMillisecond(&p.calendar, b) }
 
-func (s Spread) lastMillisecond(c *calendar, b Bucket) int64 {
-	_, end := c.bounds((b.Span+1)*s.Span - 1)
+// LastMillisecond returns the time at which a bucket of a calendar's batches is complete.
+func (s Spread) LastMillisecond(c *Calendar, b Bucket) int64 {
+	_, end := c.Bounds((b.Span+1)*s.Span - 1)
 	return min(end, 2*chrono.MaxInstant) - 1 // a span of long batches may reach past what Beam can hold
 }
 
 // Add aggregates a block, and reports whether so many groups are held that it is time to Flush.
-func (p *Periodic) Add(b *block.Block) (full bool) {
-	const mostGroups = 1 << 15 // so that the table stays in the processor's cache
-	p.groupOfRow = block.Resized(p.groupOfRow, b.Len())
-	first, last, prefix := int64(math.MinInt64), int64(0), 0
-	for row, time := range b.Time {
-		f, l := p.calendar.batches(time)
-		if b.Lateness != nil { // openBatches, written out since this is the hottest loop of a window
-			f = max(f, p.calendar.firstOpen(b, row))
-		}
-		if f != first || l != last {
-			first, last = f, l
-			p.key = block.AppendIntKey(block.AppendIntKey(p.key[:0], first), last)
-			prefix = len(p.key)
-		}
-		p.groupOfRow[row] = -1
-		if first <= last && p.passes(b, row) {
-			p.key = b.AppendKeys(p.key[:prefix], p.groupBy, row)
-			p.groupOfRow[row] = p.panes.find(p.key)
+func (p *Periodic) Add(b *block.Block) (full bool) { return p.panes.AddBlock(b, p.nextPane) }
+
+// nextPane is the Stretch of a periodic window. A late row's pane starts with its first open batch.
+func (p *Periodic) nextPane(dst []byte, b *block.Block, start int) (key []byte, end int) {
+	first, last := p.calendar.OpenBatches(b, start)
+	for end = start + 1; end < b.Len(); end++ {
+		f, l := p.calendar.Batches(b.Time[end])
+		if f != first || l != last || b.IsLate(end) {
+			break
 		}
 	}
-	p.panes.Bind(b)
-	p.panes.AddAll(p.groupOfRow)
-	return len(p.panes.keys) >= mostGroups
+	if first > last {
+		return dst, end
+	}
+	return block.AppendIntKey(block.AppendIntKey(dst, first), last), end
 }
 
 // Flush returns the partial results of each bucket and the earliest of their batches, and forgets them.
 func (p *Periodic) Flush() (partials map[Bucket][]byte, firstBatch int64) {
 	partials, firstBatch = map[Bucket][]byte{}, math.MaxInt64
-	send := func(from *groups, id int32, batchAndKey string) {
+	send := func(from *state.Groups, id int32, batchAndKey string) {
 		batch, key := block.ReadIntKey(batchAndKey)
 		p.key, firstBatch = append(p.key[:0], key...), min(firstBatch, batch)
-		bucket := Bucket{chrono.FloorDiv(batch, p.spread.Span), ShardOf(p.key, p.spread.Shards)}
-		partials[bucket] = from.appendRecord(partials[bucket], batchAndKey, id)
+		bucket := Bucket{chrono.FloorDiv(batch, p.spread.Span), driver.ShardOf(p.key, p.spread.Shards)}
+		partials[bucket] = from.AppendRecord(partials[bucket], batchAndKey, id)
 	}
 	lingers := p.lingers()
-	// The panes of one key are merged together, in a table that stays small. So they are first linked by key.
-	p.earlierPane = block.Resized(p.earlierPane, len(p.panes.keys))
+	// Link the panes by group first. Each group's panes can then be merged in a table that stays small.
+	p.earlierPane = block.Resized(p.earlierPane, len(p.panes.Keys))
 	p.lastPane = p.lastPane[:0]
-	for id, paneKey := range p.panes.keys {
+	for id, paneKey := range p.panes.Keys {
 		first, lastAndKey := block.ReadIntKey(paneKey)
 		last, key := block.ReadIntKey(lastAndKey)
 		if first == last && !lingers {
-			send(&p.panes, int32(id), lastAndKey)
+			send(&p.panes.Groups, int32(id), lastAndKey)
 			continue
 		}
 		p.key = append(p.key[:0], key...)
-		number, isNew := p.overlapping.find(p.key)
+		number, isNew := p.overlapping.Find(p.key)
 		if isNew {
-			p.lastPane = append(p.lastPane, none)
+			p.lastPane = append(p.lastPane, state.None)
 		}
 		p.earlierPane[id], p.lastPane[number] = p.lastPane[number], int32(id)
 	}
 	for _, pane := range p.lastPane {
-		for ; pane != none; pane = p.earlierPane[pane] {
+		for ; pane != state.None; pane = p.earlierPane[pane] {
 			p.spreadPane(pane, lingers)
 		}
-		for id, key := range p.batches.keys {
+		for id, key := range p.batches.Keys {
 			send(&p.batches, int32(id), key)
 		}
-		p.batches.clear()
+		p.batches.Clear()
 	}
-	p.panes.clear()
-	p.overlapping.clear()
+	p.panes.Clear()
+	p.overlapping.Clear()
 	return partials, firstBatch
 }
 
 // spreadPane merges a pane's group into that of each of its batches.
 func (p *Periodic) spreadPane(id int32, lingers bool) {
-	first, lastAndKey := block.ReadIntKey(p.panes.keys[id])
+	first, lastAndKey := block.ReadIntKey(p.panes.Keys[id])
 	last, key := block.ReadIntKey(lastAndKey)
 	p.key = p.panes.Save(p.key[:0], id)
 	saved := string(p.key)
@@ -162,21 +153,21 @@ func (p *Periodic) spreadPane(id int32, lingers bool) {
 
 func (p *Periodic) batchGroup(batch int64, key string) int32 {
 	p.key = append(block.AppendIntKey(p.key[:0], batch), key...)
-	return p.batches.find(p.key)
+	return p.batches.Find(p.key)
 }
 
-// Compact merges the equal groups in partial results, which may have been joined end to end.
+// Compact merges the records of equal groups in partial results, which may be several of Flush's joined end to end.
 func (p *Periodic) Compact(partials []byte) []byte {
-	defer p.batches.clear()
-	p.batches.mergeRecords(string(partials))
-	return p.batches.appendRecords(partials[:0])
+	defer p.batches.Clear()
+	p.batches.MergeRecords(string(partials))
+	return p.batches.AppendRecords(partials[:0])
 }
 
 // Partials are some partial results of a bucket, which need not be in memory yet.
 type Partials struct {
-	// FirstBatch is not after any batch that they are of.
+	// FirstBatch is a lower bound on the batches that they belong to.
 	FirstBatch int64
-	// Load returns nil if it fails, and the kernel's Output then has the error.
+	// Load returns the records. If it fails it returns nil, and the kernel's Output has the error.
 	Load func() []byte
 }
 
@@ -185,56 +176,56 @@ func HeldPartials(records []byte) Partials {
 	return Partials{FirstBatch: math.MinInt64, Load: func() []byte { return records }}
 }
 
-// Finish turns all the partial results of a bucket into rows, and holds only the batches that more may come for.
-// latest is the time of the input's last row.
+// Finish turns all the partial results of a bucket into rows. It emits a batch as soon as no later part can add to it,
+// so it holds few at a time. latest is the time of the input's last row.
 func (p *Periodic) Finish(partials []Partials, latest int64, out kernel.Output) {
-	defer p.batches.clear()
+	defer p.batches.Clear()
 	slices.SortFunc(partials, func(a, b Partials) int { return cmp.Compare(a.FirstBatch, b.FirstBatch) })
-	r, kept := newResults(p.context, p.aggregate), 0
+	r, kept := NewResults(p.context, p.aggregate), 0
 	for i, part := range partials {
-		p.batches.mergeRecords(string(part.Load()))
+		p.batches.MergeRecords(string(part.Load()))
 		if out.Err() != nil {
 			return
 		}
 		open, more := int64(math.MaxInt64), i+1 < len(partials)
 		if more {
 			open = partials[i+1].FirstBatch
-			if p.batches.len() < 2*kept {
+			if p.batches.Len() < 2*kept {
 				continue
 			}
 		}
-		for batchAndKey, id := range p.batches.all {
+		for batchAndKey, id := range p.batches.All {
 			if batch, key := block.ReadIntKey(batchAndKey); batch < open {
 				e := p.emission(batch, latest)
-				r.addGroup(&e, key, key, p.batches.Set, id, out)
-				r.flush(block.Rows, out)
+				r.AddGroup(&e, key, key, p.batches.Set, id, out)
+				r.Flush(block.Rows, out)
 				if more {
-					p.batches.drop(id)
+					p.batches.Drop(id)
 				}
 			}
 		}
-		kept = p.batches.len()
+		kept = p.batches.Len()
 	}
-	r.flush(1, out)
+	r.Flush(1, out)
 }
 
-func (p *Periodic) emission(batch, latest int64) emission {
-	return p.calendar.emission(p.context.ID, batch, latest, p.aggregate.Undated)
+func (p *Periodic) emission(batch, latest int64) Emission {
+	return p.calendar.Emission(p.context.ID, batch, latest, p.aggregate.Undated)
 }
 
 // Route returns the rows of b that each bucket needs.
 func (p *Periodic) Route(b *block.Block) map[Bucket][]int32 {
 	routes := map[Bucket][]int32{}
 	for row := range b.Len() {
-		first, last := p.calendar.openBatches(b, row)
+		first, last := p.calendar.OpenBatches(b, row)
 		if first > last || !p.passes(b, row) {
 			continue
 		}
 		p.key = b.AppendKeys(p.key[:0], p.groupBy, row)
 		if len(p.aggregate.Calls) == 0 {
-			p.key = block.AppendIntKey(p.key, b.Position[row]/block.Rows) // any shard will do
+			p.key = block.AppendIntKey(p.key, b.Position[row]/block.Rows) // without aggregates any shard will do, so spread the rows by position
 		}
-		shard := ShardOf(p.key, p.spread.Shards)
+		shard := driver.ShardOf(p.key, p.spread.Shards)
 		for span := chrono.FloorDiv(first, p.spread.Span); span <= chrono.FloorDiv(last, p.spread.Span); span++ {
 			routes[Bucket{span, shard}] = append(routes[Bucket{span, shard}], int32(row))
 		}
@@ -245,18 +236,18 @@ func (p *Periodic) Route(b *block.Block) map[Bucket][]int32 {
 // FinishRows emits each row of a bucket once for each of the bucket's batches that holds it, with its group's aggregates.
 func (p *Periodic) FinishRows(bucket Bucket, blocks []*block.Block, latest int64, out kernel.Output) {
 	firstBatch, lastBatch := bucket.Span*p.spread.Span, (bucket.Span+1)*p.spread.Span-1
-	defer p.batches.clear()
+	defer p.batches.Clear()
 	grouped := len(p.aggregate.Calls) > 0
 	each := func(visit func(b *block.Block, row int, batch int64, group int32)) {
 		for _, b := range blocks {
 			p.batches.Bind(b)
 			for row, time := range b.Time {
-				first, last := p.calendar.batches(time)
+				first, last := p.calendar.Batches(time)
 				for batch := max(first, firstBatch); batch <= min(last, lastBatch) && p.passes(b, row); batch++ {
 					var group int32
 					if grouped {
 						p.key = b.AppendKeys(block.AppendIntKey(p.key[:0], batch), p.groupBy, row)
-						group = p.batches.find(p.key)
+						group = p.batches.Find(p.key)
 					}
 					visit(b, row, batch, group)
 				}
@@ -266,12 +257,12 @@ func (p *Periodic) FinishRows(bucket Bucket, blocks []*block.Block, latest int64
 	if grouped {
 		each(func(_ *block.Block, row int, _ int64, group int32) { p.batches.Add(group, row) })
 	}
-	r, carry := newResults(p.context, p.aggregate), p.context.Input.Indexes(p.aggregate.Carry)
+	r, carry := NewResults(p.context, p.aggregate), p.context.Input.Indexes(p.aggregate.Carry)
 	each(func(b *block.Block, row int, batch int64, group int32) {
 		e := p.emission(batch, latest)
 		p.key = b.Place(row).AppendKey(p.key[:0])
 		r.addRow(&e, string(p.key), b, carry, row, p.batches.Set, group, out)
-		r.flush(block.Rows, out)
+		r.Flush(block.Rows, out)
 	})
-	r.flush(1, out)
+	r.Flush(1, out)
 }

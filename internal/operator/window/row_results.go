@@ -10,11 +10,11 @@ import (
 	"github.com/beamcql/beamcql/internal/plan"
 )
 
-// rowResults is results for an Aggregate that has one for each row of its input, in that row's place.
-// It shares the input's places and columns, and builds only the aggregates.
+// rowResults builds the results of an Aggregate that emits exactly one for each input row, at that row's place. It is
+// cheaper than Results: it shares the input's places and columns, and builds only the aggregates.
 type rowResults struct {
 	carry   []int
-	keys    types.Schema // Carry, if that is a group's keys
+	keys    types.Schema // the Carry columns, if they are group keys
 	outputs types.Schema // of the calls
 	marks   bool
 
@@ -65,10 +65,10 @@ func (r *rowResults) finish(out kernel.Output) {
 		results = results.Keep(func(row int) bool { return !r.failed[row] })
 	}
 	r.rows, r.values = nil, nil
-	handOn(results, out)
+	kernel.EmitInBlocks(results, out)
 }
 
-// asGroupKeys returns values as their groups show them, which is the same for all that are equal.
+// asGroupKeys returns values in the form that their groups have, so that equal ones, such as 0 and -0, look alike.
 func asGroupKeys(v *block.Vector, scale int) *block.Vector {
 	if v.Class == block.Ints || v.Class == block.Strings {
 		return v

@@ -8,22 +8,23 @@ import (
 	"github.com/beamcql/beamcql/internal/data/queue"
 	"github.com/beamcql/beamcql/internal/expr/agg"
 	"github.com/beamcql/beamcql/internal/operator/kernel"
+	"github.com/beamcql/beamcql/internal/operator/state"
 	"github.com/beamcql/beamcql/internal/plan"
 )
 
-// sessions is SESSION. Each open session is a group, keyed by the window's PartitionBy.
+// sessions is the kernel of SESSION. Each open session is a group, keyed by the window's PartitionBy.
 type sessions struct {
-	unflushed
+	kernel.Unflushed
 	context kernel.Context
 	gap     int64
-	groups  groups
+	groups  state.Groups
 	open    []session // by group
 	// byLast has one list, of the open sessions' groups, the first to end in front. A session whose last row was late
 	// would not belong at the list's end, so it is in stragglers instead.
-	byLast     lists
+	byLast     state.Lists
 	stragglers queue.Heap[straggler]
-	store      store // of the rows, if each is emitted
-	results    results
+	store      state.Store // of the rows, if each is emitted
+	results    Results
 	keyBy      []int
 	passes     func(b *block.Block, row int) bool
 	key        []byte
@@ -47,16 +48,16 @@ func (a straggler) before(b straggler) bool { return a.last < b.last }
 
 func newSessions(c kernel.Context, aggregate plan.Aggregate) *sessions {
 	return &sessions{
-		context: c, gap: aggregate.Window.Size, groups: groups{Set: agg.NewSet(aggregate.Calls, c.Input, agg.Never)},
-		store: newStore(c.Input, aggregate.Carry...), results: newResults(c, aggregate),
-		keyBy: c.Input.Indexes(aggregate.Window.PartitionBy), passes: passing(aggregate, c.Input),
+		context: c, gap: aggregate.Window.Size, groups: state.Groups{Set: agg.NewSet(aggregate.Calls, c.Input, agg.Never)},
+		store: state.NewStore(c.Input, aggregate.Carry...), results: NewResults(c, aggregate),
+		keyBy: c.Input.Indexes(aggregate.Window.PartitionBy), passes: Passes(aggregate, c.Input),
 	}
 }
 
 // extend returns the session of s.key, which it opens if need be, and makes it cover a row at the given time.
 func (s *sessions) extend(time int64) (group int32, open *session) {
-	group = s.groups.find(s.key)
-	open = stateOf(&s.open, group)
+	group = s.groups.Find(s.key)
+	open = state.At(&s.open, group)
 	switch {
 	case !open.isOpen:
 		open.isOpen, open.start = true, time
@@ -67,10 +68,10 @@ func (s *sessions) extend(time int64) (group int32, open *session) {
 		s.unlist(group)
 	}
 	open.last = time
-	if newest := s.byLast.last(0); newest != none && s.open[newest].last > time {
+	if newest := s.byLast.Last(0); newest != state.None && s.open[newest].last > time {
 		s.stragglers.Push(straggler{time, group}, straggler.before)
 	} else {
-		s.byLast.push(0, group)
+		s.byLast.Push(0, group)
 		open.listed = true
 	}
 	return group, open
@@ -78,21 +79,21 @@ func (s *sessions) extend(time int64) (group int32, open *session) {
 
 func (s *sessions) unlist(group int32) {
 	if s.open[group].listed {
-		s.byLast.remove(0, group)
+		s.byLast.Remove(0, group)
 		s.open[group].listed = false
 	}
 }
 
 // firstToEnd returns the group of the open session that ends first. There must be one.
 func (s *sessions) firstToEnd() int32 {
-	first := s.byLast.first(0)
+	first := s.byLast.First(0)
 	for len(s.stragglers) > 0 {
 		next := s.stragglers[0]
 		open := &s.open[next.group]
 		switch {
 		case !open.isOpen || open.listed || open.last != next.last:
 			s.stragglers.Pop(straggler.before)
-		case first == none || next.last < s.open[first].last:
+		case first == state.None || next.last < s.open[first].last:
 			return next.group
 		default:
 			return first
@@ -105,13 +106,13 @@ func (s *sessions) firstToEnd() int32 {
 // which it was read, or it reaches the key's open session.
 func (s *sessions) admits(time, watermark int64) bool {
 	reach := time + s.gap - 1 // the last time at which a row would join it
-	if s.results.aggregate.Window.Touching {
+	if s.results.Aggregate.Window.Touching {
 		reach++
 	}
 	if reach >= watermark {
 		return true
 	}
-	group, isOpen := s.groups.lookup(s.key)
+	group, isOpen := s.groups.Lookup(s.key)
 	return isOpen && reach >= s.open[group].start
 }
 
@@ -134,60 +135,61 @@ func (s *sessions) Process(b *block.Block, out kernel.Output) {
 		}
 		open.counted = true
 		s.groups.Add(group, row)
-		if s.results.aggregate.Shape == plan.PerRow {
-			open.slots = append(open.slots, s.store.put(own, s.store.from, row))
+		if s.results.Aggregate.Shape == plan.PerRow {
+			open.slots = append(open.slots, s.store.Put(own, s.store.FromInput, row))
 		}
 	}
-	s.results.flush(1, out)
+	s.results.Flush(1, out)
 }
 
 func (s *sessions) Due() int64 {
-	if s.groups.len() > 0 && s.results.aggregate.Window.Touching {
-		return s.earliest() + 1 // a row at the session's end would still extend it
+	if s.groups.Len() > 0 && s.results.Aggregate.Window.Touching {
+		return s.Earliest() + 1 // a row at the session's end would still extend it
 	}
-	return s.earliest()
+	return s.Earliest()
 }
 
-func (s *sessions) earliest() int64 {
-	if s.groups.len() == 0 {
-		return EndOfTime
+func (s *sessions) Earliest() int64 {
+	if s.groups.Len() == 0 {
+		return kernel.EndOfTime
 	}
 	return s.open[s.firstToEnd()].last + s.gap - 1
 }
 
 func (s *sessions) close(through int64, out kernel.Output) {
 	var carry []int
-	for s.groups.len() > 0 && s.Due() <= through {
+	for s.groups.Len() > 0 && s.Due() <= through {
 		group := s.firstToEnd()
 		ended := &s.open[group]
-		key, end := s.groups.keys[group], ended.last+s.gap
-		e := emission{block.Place{Time: end - 1, Origin: block.Origin(block.Release, s.context.ID, 0), Tail: key}, ended.start, end}
-		if ended.counted && s.results.aggregate.Shape == plan.PerGroup {
-			s.results.addGroup(&e, "", key, s.groups.Set, group, out)
+		key, end := s.groups.Keys[group], ended.last+s.gap
+		e := Emission{block.Place{Time: end - 1, Origin: block.Origin(block.Release, s.context.ID, 0), Tail: key}, ended.start, end}
+		if ended.counted && s.results.Aggregate.Shape == plan.PerGroup {
+			s.results.AddGroup(&e, "", key, s.groups.Set, group, out)
 		}
-		if !slices.IsSortedFunc(ended.slots, s.store.compareAges) { // some were late
-			slices.SortFunc(ended.slots, s.store.compareAges)
+		if !slices.IsSortedFunc(ended.slots, s.store.CompareAges) { // some were late
+			slices.SortFunc(ended.slots, s.store.CompareAges)
 		}
 		for i, slot := range ended.slots {
 			if carry == nil {
-				carry = s.store.schema.Indexes(s.results.aggregate.Carry)
+				carry = s.store.Schema.Indexes(s.results.Aggregate.Carry)
 			}
-			s.results.addRow(&e, ordinal(i), s.store.rows, carry, int(slot), s.groups.Set, group, out)
-			s.store.release(slot)
+			s.results.addRow(&e, kernel.Ordinal(i), s.store.Rows, carry, int(slot), s.groups.Set, group, out)
+			s.store.Release(slot)
 		}
-		s.results.flush(block.Rows, out)
+		s.results.Flush(block.Rows, out)
 		s.unlist(group)
-		s.groups.drop(group)
+		s.groups.Drop(group)
 		*ended = session{}
 	}
 }
 
 func (s *sessions) Advance(through int64, out kernel.Output) {
 	s.close(through, out)
-	s.results.flush(1, out)
+	s.results.Flush(1, out)
 }
 
-// Save returns the stored rows, session by session, and one more row whose tail describes the sessions.
+// Save returns the stored rows, session by session, and then one more row. That row's tail is not a place: the stored
+// format uses it for the sessions' keys, bounds and aggregates.
 func (s *sessions) Save() *block.Block {
 	var slots []int32
 	var summary []byte
@@ -196,23 +198,23 @@ func (s *sessions) Save() *block.Block {
 		if open.counted {
 			rows = int64(len(open.slots))
 		}
-		summary = block.AppendStringKey(summary, s.groups.keys[group])
+		summary = block.AppendStringKey(summary, s.groups.Keys[group])
 		summary = block.AppendIntKey(block.AppendIntKey(block.AppendIntKey(summary, open.start), open.last), rows)
 		summary, slots = s.groups.Save(summary, group), append(slots, open.slots...)
 	}
-	state := s.store.save(slots)
-	state.Resize(len(slots) + 1)
-	state.SetPlace(len(slots), block.Place{Tail: string(summary)})
-	return state
+	snapshot := s.store.Snapshot(slots)
+	snapshot.Resize(len(slots) + 1)
+	snapshot.SetPlace(len(slots), block.Place{Tail: string(summary)})
+	return snapshot
 }
 
 // byEnd returns the open sessions' groups, the first to end in front.
 func (s *sessions) byEnd() []int32 {
-	groups := s.byLast.concat(0)
-	if len(groups) == s.groups.len() {
+	groups := s.byLast.Concat(0)
+	if len(groups) == s.groups.Len() {
 		return groups
 	}
-	for _, group := range s.groups.all {
+	for _, group := range s.groups.All {
 		if !s.open[group].listed {
 			groups = append(groups, group)
 		}
@@ -221,8 +223,8 @@ func (s *sessions) byEnd() []int32 {
 	return groups
 }
 
-func (s *sessions) Restore(state *block.Block) {
-	for row, summary := 0, state.Place(state.Len()-1).Tail; summary != ""; {
+func (s *sessions) Restore(snapshot *block.Block) {
+	for row, summary := 0, snapshot.Place(snapshot.Len()-1).Tail; summary != ""; {
 		key, rest := block.ReadStringKey(summary)
 		start, rest := block.ReadIntKey(rest)
 		last, rest := block.ReadIntKey(rest)
@@ -231,7 +233,7 @@ func (s *sessions) Restore(state *block.Block) {
 		group, open := s.extend(last)
 		open.start, open.counted, summary = start, rows >= 0, s.groups.Merge(group, rest)
 		for range max(rows, 0) {
-			open.slots = append(open.slots, s.store.put(state, s.store.own, row))
+			open.slots = append(open.slots, s.store.Put(snapshot, s.store.Own, row))
 			row++
 		}
 	}

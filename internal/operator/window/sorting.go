@@ -2,55 +2,51 @@ package window
 
 import (
 	"github.com/beamcql/beamcql/internal/data/block"
-	"github.com/beamcql/beamcql/internal/data/queue"
 	"github.com/beamcql/beamcql/internal/operator/kernel"
+	"github.com/beamcql/beamcql/internal/operator/state"
 	"github.com/beamcql/beamcql/internal/plan"
 )
 
-// sorting is SORT BY. What it emits stands for the row that it evicts, one emission for each.
-type sorting struct {
+// sortWindow is the kernel of SORT BY. It emits once for each row that it evicts, and that row stands in for the
+// arriving one.
+type sortWindow struct {
 	holder
-	untimed
-	heaps []queue.Heap[int32] // by partition
-	less  func(a, b int32) bool
+	kernel.Untimed
+	sorter Sorter
 }
 
-func newSorting(c kernel.Context, aggregate plan.Aggregate) *sorting {
-	s := &sorting{holder: newHolder(c, aggregate)}
-	s.less = s.store.orderBy(s.window.SortBy)
+func newSortWindow(c kernel.Context, a plan.Aggregate) *sortWindow {
+	s := &sortWindow{holder: newHolder(c, a)}
+	s.sorter = NewSorter(a.Window, &s.store)
 	return s
 }
 
-func (s *sorting) Process(b *block.Block, out kernel.Output) {
-	sortBy := s.store.rows.Columns[s.store.schema.Index(s.window.SortBy)]
+func (s *sortWindow) Process(b *block.Block, out kernel.Output) {
 	for row, time := range b.Time {
 		slot, partition := s.take(b, row)
-		s.file(slot, partition, true)
-		heap := &s.heaps[partition]
-		s.evictWhile(heap, b.Place(row), []int32{slot}, out, func() bool {
-			if s.window.Measure == plan.ByRows {
-				return int64(len(*heap)) > s.window.Size
-			}
-			return sortBy.Ints[(*heap)[0]] < time-s.window.Size
-		})
+		s.sorter.Add(partition, slot)
+		s.evictAll(partition, time, b.Place(row), slot, out)
 	}
-	s.results.flush(1, out)
+	s.results.Flush(1, out)
 }
 
-// evictWhile evicts the smallest row for as long as more says so. The arriving row, if there is one, is in the heap
-// and enters with the first eviction: a group shows as it was before that, and a row with the aggregates after it.
-func (s *sorting) evictWhile(heap *queue.Heap[int32], cause block.Place, arriving []int32, out kernel.Output, more func() bool) {
+// evictAll evicts the rows that must leave a partition at a time. The arriving row, unless it is state.None, enters the
+// aggregates with the first eviction. A group is emitted with its aggregates from before an eviction, and a row with those after it.
+func (s *sortWindow) evictAll(partition int32, now int64, cause block.Place, arriving int32, out kernel.Output) {
 	enter := func() {
-		for _, slot := range arriving {
-			s.enter(slot)
+		if arriving != state.None {
+			s.enter(arriving)
+			arriving = state.None
 		}
-		arriving = nil
 	}
-	for i := 0; len(*heap) > 0 && more(); i++ {
-		slot := heap.Pop(s.less)
+	for i := 0; ; i++ {
+		slot := s.sorter.Evict(partition, now)
+		if slot == state.None {
+			break
+		}
 		show := func() {
-			e := emission{place: fannedOut(cause, s.context.ID)}
-			e.place.Tail += ordinal(i)
+			e := Emission{Place: kernel.FanOut(cause, s.context.ID)}
+			e.Place.Tail += kernel.Ordinal(i)
 			s.show(&e, "", slot, out)
 			s.emit(&e, false, out)
 		}
@@ -67,18 +63,16 @@ func (s *sorting) evictWhile(heap *queue.Heap[int32], cause block.Place, arrivin
 	enter()
 }
 
-func (s *sorting) file(slot, partition int32, _ bool) {
-	stateOf(&s.heaps, partition).Push(slot, s.less)
-}
-
-func (s *sorting) Flush(latest int64, out kernel.Output) {
+func (s *sortWindow) Flush(latest int64, out kernel.Output) {
 	s.eachFlushed(latest, out, func(partition int32, place block.Place) {
-		s.evictWhile(&s.heaps[partition], place, nil, out, func() bool { return true })
+		s.evictAll(partition, kernel.EndOfTime, place, state.None, out)
 	})
 }
 
-func (s *sorting) Save() *block.Block {
-	return s.save(func(partition int32) (entered, waiting []int32) { return s.heaps[partition], nil })
+func (s *sortWindow) Save() *block.Block {
+	return s.save(func(partition int32) (entered, waiting []int32) { return s.sorter.partitions[partition], nil })
 }
 
-func (s *sorting) Restore(state *block.Block) { s.restore(state, s.file) }
+func (s *sortWindow) Restore(snapshot *block.Block) {
+	s.restore(snapshot, func(slot, partition int32, _ bool) { s.sorter.Add(partition, slot) })
+}

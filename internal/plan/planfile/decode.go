@@ -127,10 +127,10 @@ func decodeOperator(text json.RawMessage) (*plan.Operator, error) {
 		return nil, err
 	case op.Kind == "" || op.Body == nil:
 		return nil, errors.New("it needs a kind and a body")
-	case bodies[op.Kind] == nil:
+	case plan.Bodies[op.Kind] == nil:
 		return nil, fmt.Errorf("there is no kind of operator %.60q%s", op.Kind, perhapsNewer)
 	}
-	body := bodies[op.Kind]()
+	body := plan.Bodies[op.Kind]()
 	if err := unmarshal(op.Body, body); err != nil {
 		return nil, err
 	}

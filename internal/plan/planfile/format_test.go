@@ -123,8 +123,8 @@ func (l *keyLister) names(t reflect.Type) (names []string) {
 func TestKeys(t *testing.T) {
 	l := &keyLister{T: t, paths: map[reflect.Type]string{}}
 	l.list("plan", reflect.TypeFor[document[operator[plan.Body]]]())
-	for _, kind := range slices.Sorted(maps.Keys(bodies)) {
-		value := l.value(kind, reflect.TypeOf(bodies[kind]()))
+	for _, kind := range slices.Sorted(maps.Keys(plan.Bodies)) {
+		value := l.value(kind, reflect.TypeOf(plan.Bodies[kind]()))
 		l.lines = append(l.lines, fmt.Sprintf("the body of %s: %s", kind, value))
 	}
 	for kind := range types.Array {
@@ -153,10 +153,10 @@ func TestStructsThatAreCopiedByHand(t *testing.T) {
 	}
 }
 
-// TestEveryOperatorCanBeLoaded fails when an operator is added to package plan, and not to bodies.
+// TestEveryOperatorCanBeLoaded fails when an operator is added to package plan, and not to plan.Bodies.
 func TestEveryOperatorCanBeLoaded(t *testing.T) {
 	known := map[string]bool{"Analytic": true} // a logical operator, which no finished plan has
-	for _, empty := range bodies {
+	for _, empty := range plan.Bodies {
 		known[reflect.TypeOf(empty()).Elem().Name()] = true
 	}
 	paths, _ := filepath.Glob("../*.go")
@@ -169,7 +169,7 @@ func TestEveryOperatorCanBeLoaded(t *testing.T) {
 		for _, match := range regexp.MustCompile(`\*(\w+)\) Traits\(\)`).FindAllSubmatch(source, -1) {
 			found++
 			if !known[string(match[1])] {
-				t.Errorf("plan.%s is not in bodies", match[1])
+				t.Errorf("plan.%s is not in plan.Bodies", match[1])
 			}
 		}
 	}
@@ -179,7 +179,7 @@ func TestEveryOperatorCanBeLoaded(t *testing.T) {
 }
 
 func TestEveryOperatorHasItsTraits(t *testing.T) {
-	for kind, empty := range bodies {
+	for kind, empty := range plan.Bodies {
 		traits := empty().Traits()
 		if traits.Time == 0 || traits.State == 0 || traits.Emits == 0 || traits.State == plan.WindowState && traits.Horizon == nil {
 			t.Errorf("%s leaves out one of its traits: %+v", kind, traits)

@@ -53,23 +53,6 @@ type transition struct {
 	Distribution plan.Distribution `json:"distribution"`
 }
 
-// bodies makes an empty body of each kind.
-var bodies = map[string]func() plan.Body{
-	"input": empty[plan.Input], "row": empty[plan.OneRow], "output": empty[plan.Output], "pipe": empty[plan.Pipe], "split": empty[plan.Split],
-	"filter": empty[plan.Filter], "functor": empty[plan.Functor], "previous": empty[plan.Previous],
-	"aggregate": empty[plan.Aggregate], "rank": empty[plan.Rank], "window": empty[plan.Join], "join": empty[plan.Join],
-	"top": empty[plan.TopN], "deduplicate": empty[plan.Deduplicate], "settle": empty[plan.Settle], "changes": empty[plan.Changes],
-	"over": empty[plan.Over], "number": empty[plan.Number], "retime": empty[plan.Retime],
-	"rejects": empty[plan.Rejects], "combine": empty[plan.Combine], "lookup": empty[plan.Lookup], "operator": empty[plan.UserOperator],
-}
-
-func empty[T any, P interface {
-	*T
-	plan.Body
-}]() plan.Body {
-	return P(new(T))
-}
-
 // Encode returns the file of a plan. It refuses one that could not be loaded again.
 func Encode(p *plan.Plan) ([]byte, error) {
 	if err := check(p); err != nil {

@@ -6,6 +6,7 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/runtime/graphx/schema"
 
 	"github.com/beamcql/beamcql/internal/connector"
+	"github.com/beamcql/beamcql/internal/plan"
 )
 
 // Beam derives a schema from the fields of every registered DoFn, and panics at an interface that it does not know.
@@ -13,6 +14,7 @@ import (
 func init() {
 	for _, t := range []reflect.Type{
 		reflect.TypeFor[connector.Config](), reflect.TypeFor[connector.SourceConfig](), reflect.TypeFor[connector.SinkConfig](),
+		reflect.TypeFor[plan.Body](),
 	} {
 		schema.RegisterLogicalType(schema.ToLogicalType("beamcql:"+t.String(), t, reflect.TypeFor[[]byte]()))
 	}

@@ -20,6 +20,7 @@ import (
 	"github.com/beamcql/beamcql/internal/data/block"
 	"github.com/beamcql/beamcql/internal/data/chrono"
 	"github.com/beamcql/beamcql/internal/operator/kernel"
+	"github.com/beamcql/beamcql/internal/operator/stateless"
 	"github.com/beamcql/beamcql/internal/plan"
 	"github.com/beamcql/beamcql/internal/run/job"
 	"github.com/beamcql/beamcql/transforms/internal/host"
@@ -91,7 +92,7 @@ func newClock(c kernel.Context, input *plan.Input) (kernel.Map, error) {
 		return func(b *block.Block, out kernel.Output) { out.Rows(b) }, nil
 	}
 	c.Input = c.Output
-	return kernel.NewClock(c, *input.Time)
+	return stateless.NewClock(c, *input.Time)
 }
 
 func (f *readFn) ProcessElement(ctx context.Context, time beam.EventTime, element beam.T, emit emitArrival, notes host.EmitNote) error {

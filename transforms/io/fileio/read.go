@@ -16,6 +16,7 @@ import (
 	"github.com/beamcql/beamcql/internal/data/block"
 	"github.com/beamcql/beamcql/internal/format"
 	"github.com/beamcql/beamcql/internal/operator/kernel"
+	"github.com/beamcql/beamcql/internal/operator/stateless"
 	"github.com/beamcql/beamcql/internal/plan"
 	"github.com/beamcql/beamcql/internal/run/job"
 	"github.com/beamcql/beamcql/internal/run/launch"
@@ -71,7 +72,7 @@ type decoder struct {
 
 func (d *decoder) Setup() (err error) {
 	if d.Plan.Time != nil {
-		d.clock, err = kernel.NewClock(d.Context, *d.Plan.Time)
+		d.clock, err = stateless.NewClock(d.Context, *d.Plan.Time)
 	}
 	return d.Fail(err)
 }

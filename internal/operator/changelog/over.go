@@ -1,0 +1,261 @@
+package changelog
+
+import (
+	"slices"
+
+	"github.com/beamcql/beamcql/internal/data/block"
+	"github.com/beamcql/beamcql/internal/expr/agg"
+	"github.com/beamcql/beamcql/internal/operator/kernel"
+	"github.com/beamcql/beamcql/internal/operator/state"
+	"github.com/beamcql/beamcql/internal/plan"
+)
+
+// over is the kernel of a plan.Over. It holds every row, and computes afresh the frames that a change can reach.
+type over struct {
+	Kernel
+	heldRows
+	body  plan.Over
+	order rowOrder
+
+	partitions []sequence // by key
+	slots      []overSlot
+
+	set       *agg.Set // of one group, over the columns of arguments
+	arguments []int    // in the ledger
+	lagged    []int    // in the ledger, for each lag
+	// Each of these has a vector for each computed column. shown has the values last emitted, by slot; fresh has one
+	// new row; and changes has those of the log.
+	shown, fresh, changes []*block.Vector
+	added                 []int // for each output column, its index among the computed ones, or -1
+}
+
+// sequence is the rows of one partition.
+type sequence struct {
+	rows          []int32 // in order, as last shown
+	arrived, gone []int32 // since then
+}
+
+type overSlot struct{ placed, shown, gone bool }
+
+// NewOver returns the kernel of a plan.Over.
+func NewOver(o kernel.Spec, body *plan.Over) (*Kernel, error) {
+	if err := agg.CheckWorker(body.Calls, o.Input); err != nil {
+		return nil, err
+	}
+	k := &over{body: *body, heldRows: newHeldRows(o, o.Updating.Retracts[0]), added: body.Added().Indexes(o.Output.Names())}
+	k.Kernel, k.order = newKernel(o, k, body.PartitionBy), newRowOrder(o, k.Rows, body.OrderBy, false)
+	k.byOwnTime = true
+	arguments, leaving := slices.Compact(slices.Sorted(slices.Values(body.Arguments()))), agg.InOrder
+	if body.Preceding < 0 {
+		leaving = agg.Never
+	}
+	k.arguments, k.set = o.Input.Indexes(arguments), agg.NewSet(body.Calls, o.Input.Pick(arguments), leaving)
+	k.set.Grow(0)
+	for _, lag := range body.Lags {
+		k.lagged = append(k.lagged, o.Input.Index(lag.Column))
+	}
+	k.shown, k.fresh, k.changes = block.New(body.Added()).Columns, block.New(body.Added()).Columns, block.New(body.Added()).Columns
+	for _, v := range k.fresh {
+		v.Resize(1)
+	}
+	return &k.Kernel, nil
+}
+
+func (k *over) apply(b *block.Block, row int) int32 {
+	key, _ := k.keyOf(b, row)
+	p := state.At(&k.partitions, key)
+	if !b.Kind(row).Retracts() {
+		slot := k.Keep(b, row)
+		*state.At(&k.slots, slot), p.arrived = overSlot{}, append(p.arrived, slot)
+	} else if slot := k.Ledger.FindEqual(b, row); slot != state.None {
+		k.Unindex(slot)
+		k.slots[slot].gone, p.gone = true, append(p.gone, slot)
+	}
+	return key
+}
+
+func (k *over) show(key int32, out kernel.Output) (remains bool) {
+	p := state.At(&k.partitions, key)
+	for _, v := range k.shown {
+		v.Resize(k.Rows.Len())
+	}
+	from, to := k.rearrange(p)
+	for _, slot := range p.gone {
+		k.withdraw(block.Delete, slot)
+		k.letGo(slot)
+	}
+	p.arrived = p.arrived[:0]
+	p.gone = p.gone[:0]
+	if k.body.Preceding < 0 {
+		to = len(p.rows)
+	}
+	if k.body.Peers && from > 0 { // the rows before a change may tie with it
+		for from--; from > 0 && k.ties(p.rows[from-1], p.rows[from]); {
+			from--
+		}
+	}
+	to = min(to+int(max(k.body.Preceding, 0)), len(p.rows))
+	if from < to {
+		k.compute(p.rows, from, to, out)
+	}
+	return len(p.rows) > 0
+}
+
+func (k *over) ties(a, b int32) bool { return k.order.comparePeers(k.Rows, int(a), b) == 0 }
+
+// rearrange sorts a partition's new rows in and takes its retracted ones out. It returns a range of rows that covers
+// every change.
+func (k *over) rearrange(p *sequence) (from, to int) {
+	const fewChanges = 16
+	isGone := func(slot int32) bool { return k.slots[slot].gone }
+	p.arrived = slices.DeleteFunc(p.arrived, isGone)
+	if len(p.arrived)+len(p.gone) > fewChanges+len(p.rows)/fewChanges {
+		p.rows = append(slices.DeleteFunc(p.rows, isGone), p.arrived...)
+		slices.SortFunc(p.rows, k.order.compareSlots)
+		for _, slot := range p.arrived {
+			k.slots[slot].placed = true
+		}
+		return 0, len(p.rows)
+	}
+	from = len(p.rows)
+	for _, slot := range p.gone {
+		if k.slots[slot].placed {
+			i, _ := slices.BinarySearchFunc(p.rows, slot, k.order.compareSlots)
+			p.rows = slices.Delete(p.rows, i, i+1)
+			from = min(from, i)
+			to = max(to, i)
+		}
+	}
+	for _, slot := range p.arrived {
+		i, _ := slices.BinarySearchFunc(p.rows, slot, k.order.compareSlots)
+		p.rows = slices.Insert(p.rows, i, slot)
+		from = min(from, i)
+		to = max(to, i) + 1
+		k.slots[slot].placed = true
+	}
+	return from, to
+}
+
+// compute computes the results of rows[from:to] anew, and emits those that have changed.
+func (k *over) compute(rows []int32, from, to int, out kernel.Output) {
+	start, preceding := 0, int(k.body.Preceding)
+	if preceding >= 0 {
+		start = max(from-preceding, 0)
+	}
+	rows, from = rows[start:to], from-start
+	// Aggregates such as first_value go by their rows' places, which must therefore follow this order.
+	frame := k.Rows.Select(k.arguments).Take(rows)
+	clear(frame.Time)
+	clear(frame.Origin)
+	for i := range frame.Position {
+		frame.Position[i] = int64(i)
+	}
+	k.set.Reset(0)
+	k.set.Bind(frame)
+	entered := 0
+	for i := from; i < len(rows); i++ {
+		for ; entered <= i || k.body.Peers && entered < len(rows) && k.ties(rows[i], rows[entered]); entered++ {
+			k.set.Add(0, entered)
+			if preceding >= 0 && entered > preceding {
+				k.set.Remove(0, entered-preceding-1)
+			}
+		}
+		for l, lag := range k.body.Lags {
+			if v, back := k.fresh[len(k.body.Calls)+l], i-int(lag.Back); back >= 0 {
+				v.Set(0, k.Rows.Columns[k.lagged[l]], int(rows[back]))
+			} else {
+				v.SetNull(0, true)
+			}
+		}
+		if err := k.set.Results(0, k.fresh, 0); err != nil {
+			out.Fault(kernel.Fault{Place: k.Rows.Place(int(rows[i])), Reason: err.Error})
+			k.withdraw(block.Delete, rows[i])
+		} else {
+			k.present(rows[i])
+		}
+	}
+}
+
+// present emits a row with the fresh results, unless it was last emitted with the same.
+func (k *over) present(slot int32) {
+	kind := block.Insert
+	if k.slots[slot].shown {
+		same := true
+		for i, v := range k.fresh {
+			same = same && v.Identical(0, k.shown[i], int(slot))
+		}
+		if same {
+			return
+		}
+		k.withdraw(block.UpdateBefore, slot)
+		kind = block.UpdateAfter
+	}
+	for i, v := range k.fresh {
+		k.shown[i].Set(int(slot), v, 0)
+	}
+	k.slots[slot].shown = true
+	k.note(kind, slot)
+}
+
+func (k *over) withdraw(kind block.Kind, slot int32) {
+	if k.slots[slot].shown {
+		k.slots[slot].shown = false
+		k.note(kind, slot)
+	}
+}
+
+func (k *over) note(kind block.Kind, slot int32) {
+	for i, v := range k.changes {
+		v.Resize(len(k.logged) + 1)
+		v.Set(len(k.logged), k.shown[i], int(slot))
+	}
+	k.logged = append(k.logged, slot)
+	k.log.Add(kind)
+}
+
+func (k *over) columns() []*block.Vector {
+	columns := k.heldRows.columns()
+	for i, added := range k.added {
+		if added >= 0 {
+			columns[i] = k.changes[added]
+		}
+	}
+	k.changes = block.New(k.body.Added()).Columns
+	return columns
+}
+
+func (k *over) Forget(key int32) {
+	for _, slot := range k.partitions[key].rows {
+		k.Unindex(slot)
+		k.letGo(slot)
+	}
+	k.partitions[key] = sequence{}
+}
+
+func (k *over) renew(key int32) {
+	for _, slot := range k.partitions[key].rows {
+		if k.slots[slot].shown {
+			k.note(block.UpdateBefore, slot)
+			k.note(block.UpdateAfter, slot)
+		}
+	}
+}
+
+// forgetRows keeps them all, since the results of the rows after them need them.
+func (*over) forgetRows(func(time int64) bool) {}
+
+// held returns the rows, oldest first, since of equal rows the oldest is retracted first.
+func (k *over) held() []*block.Block {
+	var slots []int32
+	for _, p := range k.partitions {
+		slots = append(slots, p.rows...)
+	}
+	slices.SortFunc(slots, k.CompareAges)
+	return []*block.Block{k.Snapshot(slots)}
+}
+
+func (k *over) hold(snapshot []*block.Block) {
+	for row := range snapshot[0].Len() {
+		k.apply(snapshot[0], row)
+	}
+}
