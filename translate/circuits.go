@@ -80,7 +80,7 @@ func (s step) gate(op *plan.Operator) (notes []beam.PCollection) {
 	_, isOutput := op.Body.(*plan.Output)
 	for i, in := range s.inputs {
 		if s.circuits.floored[in.operator] && (isOutput || op.TakesLateRows()) {
-			in.lanes = liveio.Floor(s.scope, s.config, s.context, s.circuits.of[op.ID].Circuit, in.lanes)
+			in.lanes = liveio.DropWritten(s.scope, s.config, s.context, s.circuits.of[op.ID].Circuit, in.lanes)
 		}
 		if rule, batches := op.LateRule(i); s.circuits.late[in.operator] && rule != plan.AllLateRows {
 			flow := transforms.DropLate(s.scope, s.config, s.context, batches, in.lanes)

@@ -24,51 +24,54 @@ import (
 
 func init() {
 	host.Register(&commitFn{})
-	beam.RegisterFunction(keyMark)
+	beam.RegisterFunction(keyRequest)
 }
 
 var endOfInput = mtime.EndOfGlobalWindowTime.Milliseconds()
 
-// mark is a reader's live.Mark. Its JSON keys are stored, and so never change.
-type mark struct {
+// request asks the committer to commit a reader's positions once the outputs' watermark reaches a time. Its JSON keys
+// are stored, and so never change.
+type request struct {
 	Input  int `json:"input"`
 	Reader int `json:"reader"`
 	live.Mark
 }
 
-const marksVersion = 1
+const waitingVersion = 1
 
-// waiting is the state of a committer: the marks that the watermark has not reached, each reader's in order.
+// waiting is a committer's state: the requests whose time the watermark has not reached, each reader's in order.
 type waiting struct {
-	Version int    `json:"version"`
-	Marks   []mark `json:"marks"`
+	Version  int       `json:"version"`
+	Requests []request `json:"marks"`
 }
 
-// Commit commits each mark in a circuit's notes once their watermark has reached it. The notes of its outputs must be among
-// them: those carry nothing that matters here, but their watermark passes a time only when the rows before it are written.
+// Commit adds the committer of one connected component. It takes the readers' commit requests from some side outputs,
+// and carries each out once their watermark has reached its time. The side outputs of the component's sinks must be
+// among them: they hold no requests, but their watermark passes a time only when the rows before it are written.
 func Commit(s beam.Scope, config job.Config, c kernel.Context, circuit live.Circuit, notes []beam.PCollection) {
 	discard(s, beam.ParDo(s, &commitFn{
 		Site: host.Site{Job: config, Context: c}, Circuit: circuit,
 		Waiting: state.MakeValueState[[]byte]("marks"), Timers: timers.InEventTime("timers"),
-	}, beam.ParDo(s, keyMark, beam.Flatten(s, notes...))))
+	}, beam.ParDo(s, keyRequest, beam.Flatten(s, notes...))))
 }
 
-// Ignore takes the place of Commit where there is nothing to commit.
+// Ignore consumes the side outputs of a component that has nothing to commit.
 func Ignore(s beam.Scope, config job.Config, notes []beam.PCollection) {
-	if !config.WritesAsItGoes() { // the step that publishes reads them
+	if !config.WritesAsItGoes() { // the step that publishes the outputs consumes them
 		return
 	}
 	for _, lane := range notes {
-		discard(s, beam.ParDo(s, keyMark, lane))
+		discard(s, beam.ParDo(s, keyRequest, lane))
 	}
 }
 
-// discard gives a DoFn that emits nothing a reader, since prism spins a core for as long as a stage without one runs.
+// discard adds a consumer to a PCollection that is always empty, since prism spins a core for as long as a stage
+// without a consumer runs.
 func discard(s beam.Scope, nothing beam.PCollection) {
 	beam.GroupByKey(s, beam.WindowInto(s, window.NewFixedWindows(time.Millisecond), nothing))
 }
 
-func keyMark(note host.Note, emit func(int, []byte)) {
+func keyRequest(note host.Note, emit func(int, []byte)) {
 	if note.Mark != nil {
 		emit(0, note.Mark)
 	}
@@ -85,13 +88,13 @@ type commitFn struct {
 func (f *commitFn) String() string { return "commit positions as the outputs' watermark passes them" }
 
 func (f *commitFn) load(states state.Provider) (waiting, error) {
-	w := waiting{Version: marksVersion}
+	w := waiting{Version: waitingVersion}
 	encoded, found, err := f.Waiting.Read(states)
 	if found && err == nil {
 		err = json.Unmarshal(encoded, &w)
 	}
-	if err == nil && w.Version != marksVersion {
-		err = fmt.Errorf("the saved marks have format version %d, and this release reads version %d", w.Version, marksVersion)
+	if err == nil && w.Version != waitingVersion {
+		err = fmt.Errorf("the saved commit requests have format version %d, and this release reads version %d", w.Version, waitingVersion)
 	}
 	return w, f.Fail(err)
 }
@@ -103,28 +106,29 @@ func (f *commitFn) store(states state.Provider, w waiting) error {
 
 func (f *commitFn) ProcessElement(states state.Provider, clock timers.Provider, _ int, encoded []byte, _ func(int, int)) error {
 	w, err := f.load(states)
-	var m mark
-	if err = cmp.Or(err, f.Fail(json.Unmarshal(encoded, &m))); err != nil {
+	var r request
+	if err = cmp.Or(err, f.Fail(json.Unmarshal(encoded, &r))); err != nil {
 		return err
 	}
-	w.Marks = append(thin(w.Marks, m), m)
-	f.Timers.Set(clock, mtime.Time(f.Job.TimerTime(m.At)).ToTime(), timers.WithTag(strconv.FormatInt(m.At, 10)))
+	w.Requests = append(makeRoom(w.Requests, r), r)
+	f.Timers.Set(clock, mtime.Time(f.Job.TimerTime(r.At)).ToTime(), timers.WithTag(strconv.FormatInt(r.At, 10)))
 	return f.store(states, w)
 }
 
-// thin drops a reader's newest mark in favour of the next if it has many, which only makes a restart read more.
-func thin(marks []mark, next mark) []mark {
+// makeRoom removes a reader's newest request if it already has many, so that the next one takes its place. Skipping a
+// commit is safe: it only makes a restart read more.
+func makeRoom(requests []request, next request) []request {
 	const most = 32
 	count, last := 0, 0
-	for i, m := range marks {
-		if m.Input == next.Input && m.Reader == next.Reader {
+	for i, r := range requests {
+		if r.Input == next.Input && r.Reader == next.Reader {
 			count, last = count+1, i
 		}
 	}
 	if count < most {
-		return marks
+		return requests
 	}
-	return slices.Delete(marks, last, last+1)
+	return slices.Delete(requests, last, last+1)
 }
 
 func (f *commitFn) OnTimer(ctx context.Context, states state.Provider, _ timers.Provider, _ int, fired timers.Context, _ func(int, int)) error {
@@ -136,29 +140,29 @@ func (f *commitFn) OnTimer(ctx context.Context, states state.Provider, _ timers.
 	if err != nil {
 		return err
 	}
-	slices.SortStableFunc(w.Marks, func(a, b mark) int { return cmp.Compare(a.At, b.At) })
-	due := slices.IndexFunc(w.Marks, func(m mark) bool { return m.At > reached })
+	slices.SortStableFunc(w.Requests, func(a, b request) int { return cmp.Compare(a.At, b.At) })
+	due := slices.IndexFunc(w.Requests, func(r request) bool { return r.At > reached })
 	if due < 0 {
-		due = len(w.Marks)
+		due = len(w.Requests)
 	}
-	if err := f.commit(ctx, w.Marks[:due]); err != nil {
+	if err := f.commit(ctx, w.Requests[:due]); err != nil {
 		return err
 	}
-	w.Marks = w.Marks[due:]
+	w.Requests = w.Requests[due:]
 	return f.store(states, w)
 }
 
-// commit takes marks in the order of their times.
-func (f *commitFn) commit(ctx context.Context, marks []mark) error {
+// commit carries out some requests, which must be in the order of their times.
+func (f *commitFn) commit(ctx context.Context, requests []request) error {
 	start, err := startOf(ctx, &f.Site, f.Circuit)
 	if err != nil {
 		return err
 	}
 	for _, input := range f.Circuit.Committed {
 		checkpoint := live.Checkpoint{}
-		for _, m := range marks {
-			if m.Input == input.ID {
-				maps.Copy(checkpoint, m.Checkpoint)
+		for _, r := range requests {
+			if r.Input == input.ID {
+				maps.Copy(checkpoint, r.Checkpoint)
 			}
 		}
 		if len(checkpoint) == 0 {
@@ -168,8 +172,8 @@ func (f *commitFn) commit(ctx context.Context, marks []mark) error {
 			return failOf(input, err)
 		}
 	}
-	for _, m := range marks {
-		sessionOf(&f.Site, m.Input, m.Reader).committed.Store(m.At)
+	for _, r := range requests {
+		sessionOf(&f.Site, r.Input, r.Reader).committed.Store(r.At)
 	}
 	return nil
 }

@@ -76,7 +76,7 @@ func (c *committerTest) Commit(_ context.Context, checkpoint live.Checkpoint) er
 func (c *committerTest) send(reader int, at, offset int64) {
 	c.t.Helper()
 	position := live.Position{Floor: at, Resume: offset, Newest: at - 1, Seen: offset + 1}
-	encoded, err := json.Marshal(mark{Reader: reader, Mark: live.Mark{At: at, Checkpoint: live.Checkpoint{reader: position}}})
+	encoded, err := json.Marshal(request{Reader: reader, Mark: live.Mark{At: at, Checkpoint: live.Checkpoint{reader: position}}})
 	if err == nil {
 		err = c.fn.ProcessElement(c, c, 0, encoded, nil)
 	}
@@ -150,8 +150,8 @@ func TestAStalledWatermarkKeepsTheOldestPositionsAndTheNewest(t *testing.T) {
 	for second := int64(1); second <= 100; second++ {
 		c.send(0, 1000*second, second)
 	}
-	if waiting, err := c.fn.load(c); err != nil || len(waiting.Marks) != 33 {
-		t.Fatalf("%d wait, %v; want 32 of one reader and 1 of the other", len(waiting.Marks), err)
+	if waiting, err := c.fn.load(c); err != nil || len(waiting.Requests) != 33 {
+		t.Fatalf("%d wait, %v; want 32 of one reader and 1 of the other", len(waiting.Requests), err)
 	}
 	c.wantCommits(2000, "0:1 0:2")
 	if got, err := c.advance(500_000); err != nil || !strings.HasSuffix(got, "0:31 0:100 1:7") {
@@ -159,8 +159,8 @@ func TestAStalledWatermarkKeepsTheOldestPositionsAndTheNewest(t *testing.T) {
 	}
 }
 
-// marksV1 is a committer's state as the first release wrote it. Runners' checkpoints hold such bytes, so they must always open.
-const marksV1 = `{"version":1,"marks":[` +
+// waitingV1 is a committer's state as the first release wrote it. Runners' checkpoints hold such bytes, so they must always open.
+const waitingV1 = `{"version":1,"marks":[` +
 	`{"input":0,"reader":0,"at":1000,"checkpoint":{"0":{"floor":1000,"resume":10,"newest":999,"seen":11}}},` +
 	`{"input":0,"reader":1,"at":2000,"checkpoint":{"1":{"floor":2000,"resume":5,"newest":1999,"seen":6}}}]}`
 
@@ -168,10 +168,10 @@ func TestTheCommittersStateOfVersion1(t *testing.T) {
 	c := newCommitterTest(t)
 	c.send(0, 1000, 10)
 	c.send(1, 2000, 5)
-	if string(c.stored) != marksV1 {
-		t.Errorf("it is written as\n%s\nwant\n%s", c.stored, marksV1)
+	if string(c.stored) != waitingV1 {
+		t.Errorf("it is written as\n%s\nwant\n%s", c.stored, waitingV1)
 	}
-	c.stored, c.timers = []byte(marksV1), map[int64]string{1000: "1000", 2000: "2000"}
+	c.stored, c.timers = []byte(waitingV1), map[int64]string{1000: "1000", 2000: "2000"}
 	c.wantCommits(2000, "0:10 1:5")
 
 	c.stored, c.timers = []byte(`{"version":2}`), map[int64]string{1000: "1000"}

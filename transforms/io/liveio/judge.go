@@ -18,7 +18,8 @@ func init() {
 	beam.RegisterFunction(keyBad)
 }
 
-// Judge counts the bad rows in a live job's notes against on.error.max, and warns of each operator's first.
+// Judge counts the bad rows that a live job's side outputs report, fails the job past on.error.max, and warns of each
+// operator's first.
 func Judge(s beam.Scope, settings plan.Settings, notes []beam.PCollection) {
 	discard(s, beam.ParDo(s, &judgeFn{
 		Most: settings.MaxBadRows, Bad: state.MakeValueState[int64]("bad"),

@@ -44,7 +44,7 @@ func (f *readFn) CreateWatermarkEstimator() *sdf.ManualWatermarkEstimator {
 	return &sdf.ManualWatermarkEstimator{State: stampOf(block.NoTime).ToTime()}
 }
 
-// stampOf returns a watermark as a time that every runner can hold.
+// stampOf returns a watermark as a Beam timestamp, raised if need be to a time that every runner can hold.
 func stampOf(watermark int64) beam.EventTime { return mtime.Time(max(watermark, 2*chrono.MinInstant)) }
 
 func (f *readFn) ProcessElement(
@@ -68,7 +68,7 @@ func (f *readFn) ProcessElement(
 	return sdf.ResumeProcessingIn(0), nil
 }
 
-// round reads, unless the reader is to wait or to end, and returns what is left.
+// round reads for one round, unless the reader must wait or end, and returns the restriction that is left.
 func (f *readFn) round(ctx context.Context, current restriction, rows host.EmitRows, notes host.EmitNote) (rest restriction, err error) {
 	s := sessionOf(&f.Site, f.ID, f.Reader)
 	s.mutex.Lock()
@@ -84,7 +84,7 @@ func (f *readFn) round(ctx context.Context, current restriction, rows host.EmitR
 		case stop == job.Drain:
 			ended, err = true, s.reader.Drain(out)
 		case stop == job.Suspend || local.Control.Paused():
-			live.Sleep(ctx, patience)
+			live.Sleep(ctx, idleWait)
 			err = s.reader.Hold()
 		case !s.throttle.admits(ctx, s.reader.Records()):
 			err = s.reader.Hold()
@@ -93,7 +93,7 @@ func (f *readFn) round(ctx context.Context, current restriction, rows host.EmitR
 		}
 		return err
 	})
-	if err = cmp.Or(out.Close(), err, f.mark(s, ended, stop, notes)); err != nil {
+	if err = cmp.Or(out.Close(), err, f.requestCommit(s, ended, stop, notes)); err != nil {
 		return rest, err
 	}
 	f.report(ctx, s, ended, stop)
@@ -101,7 +101,8 @@ func (f *readFn) round(ctx context.Context, current restriction, rows host.EmitR
 	return restriction{Version: restrictionVersion, Token: s.token, Saved: new(s.reader.Save()), Ended: ended}, nil
 }
 
-// resume brings a session to where a restriction begins. Its token is spent, so that a round which fails is not built on.
+// resume makes a session's reader stand where a restriction begins, and opens the source again if it does not. It
+// clears the session's token, so that after a round that fails the next one opens the source again too.
 func (f *readFn) resume(ctx context.Context, s *session, current restriction) error {
 	matches := s.reader != nil && s.token != "" && s.token == current.Token
 	s.token = ""
@@ -112,7 +113,7 @@ func (f *readFn) resume(ctx context.Context, s *session, current restriction) er
 	if err != nil {
 		return err
 	}
-	_ = s.release() // what it had read is read again
+	_ = s.release() // no loss if this fails: what it had read is read again
 	spec, rules := f.spec(&s.warnings), live.Rules{Timed: f.Circuit.Timed, Reach: f.Reach, Blind: f.Circuit.Blind}
 	if f.Job.Remote() {
 		rules.Job = f.Job.ID
@@ -120,11 +121,11 @@ func (f *readFn) resume(ctx context.Context, s *session, current restriction) er
 	}
 	spec.Store = start.stores[f.ID]
 	if current.Saved == nil {
-		floor := int64(block.NoTime)
+		committed := int64(block.NoTime)
 		if spec.Store != nil {
-			floor = start.floor
+			committed = start.watermark
 		}
-		s.reader, err = live.NewReader(ctx, spec, rules, f.Context, start.checkpoints[f.ID], floor)
+		s.reader, err = live.NewReader(ctx, spec, rules, f.Context, start.checkpoints[f.ID], committed)
 	} else {
 		s.reader, err = live.RestoreReader(ctx, spec, rules, f.Context, *current.Saved)
 	}
@@ -132,7 +133,8 @@ func (f *readFn) resume(ctx context.Context, s *session, current restriction) er
 	return f.Fail(err)
 }
 
-// peers returns how far the circuit's other readers have come. One that has not started is furthest behind.
+// peers returns how far the other readers of the component have come. One that has not started counts as furthest
+// behind.
 func (f *readFn) peers(local *job.Local) live.Peers {
 	peers, heard := live.NoPeers, 1
 	if f.Job.Remote() {
@@ -149,20 +151,20 @@ func (f *readFn) peers(local *job.Local) live.Peers {
 	return peers
 }
 
-// mark sends the committer a mark about once a second.
-func (f *readFn) mark(s *session, ended bool, stop job.Stop, notes host.EmitNote) error {
+// requestCommit sends the committer the reader's newest positions, about once a second.
+func (f *readFn) requestCommit(s *session, ended bool, stop job.Stop, notes host.EmitNote) error {
 	var m *live.Mark
 	if ended {
 		m = s.reader.LastMark()
-	} else if stop != job.Running || time.Since(s.markedWhen) >= time.Second {
+	} else if stop != job.Running || time.Since(s.requestedWhen) >= time.Second {
 		m = s.reader.TakeMark()
 	}
 	if m == nil {
 		return nil
 	}
 	m.At = min(m.At, endOfInput)
-	s.marked, s.markedWhen = m.At, time.Now()
-	encoded, err := json.Marshal(mark{Input: f.ID, Reader: f.Reader, Mark: *m})
+	s.requested, s.requestedWhen = m.At, time.Now()
+	encoded, err := json.Marshal(request{Input: f.ID, Reader: f.Reader, Mark: *m})
 	notes(stampOf(min(m.At, s.reader.Watermark())), host.Note{Mark: encoded})
 	return f.Fail(err)
 }

@@ -21,10 +21,12 @@ const restrictionVersion = 1
 // restriction is all that a reader has yet to read. Runners store it in their checkpoints, so its JSON keys never change.
 type restriction struct {
 	Version int `json:"version"`
-	// Token names the session that may go on without opening the source again.
+	// Token identifies the session that has read up to here. A worker that still has it can go on without opening the
+	// source again.
 	Token string      `json:"token,omitzero"`
 	Saved *live.Saved `json:"saved,omitzero"` // nil before the first round
-	// Ended with Saved leaves one idle call: prism never ends a stage that stops before it has taken in its latest watermark.
+	// Ended means that the source has no more records. While Saved is still set, one more call is made that reads
+	// nothing: prism never ends a stage that stops before it has taken in its latest watermark.
 	Ended bool `json:"ended,omitzero"`
 }
 
@@ -38,7 +40,8 @@ func decodeRestriction(data []byte) (r restriction, err error) {
 	return r, err
 }
 
-// tracker gives a call one round. It can be split only after that, into nothing and the rest.
+// tracker lets one call of the DoFn read one round. The runner can split it only after that round, into nothing and the
+// rest.
 type tracker struct {
 	mutex   sync.Mutex
 	current restriction

@@ -12,10 +12,10 @@ import (
 	"github.com/beamcql/beamcql/transforms/internal/host"
 )
 
-// patience is how long a round waits in which a reader may not read.
-const patience = 100 * time.Millisecond
+// idleWait is how long a round lasts in which a reader may not read.
+const idleWait = 100 * time.Millisecond
 
-// session is what a process keeps of a reader between its rounds.
+// session is the state of a reader that its process keeps between rounds, such as its open connection.
 type session struct {
 	mutex    sync.Mutex
 	reader   *live.Reader
@@ -24,9 +24,9 @@ type session struct {
 	warnings warnings
 	throttle throttle
 
-	marked        int64 // the time of the last mark that it has sent
-	markedWhen    time.Time
-	committed     atomic.Int64 // and of the last that has been committed
+	requested     int64 // the time of the last commit request that it has sent
+	requestedWhen time.Time
+	committed     atomic.Int64 // and of the last that has been carried out
 	holdingSince  time.Time
 	toldOfSilence bool
 	toldOfStop    bool
@@ -36,21 +36,21 @@ type sessionKey struct{ input, reader int }
 
 func sessionOf(site *host.Site, input, reader int) *session {
 	s, _ := job.Shared(site.Job.Local(), sessionKey{input, reader}, func() (*session, error) {
-		s := &session{marked: math.MinInt64}
+		s := &session{requested: math.MinInt64}
 		s.committed.Store(math.MinInt64)
 		return s, nil
 	})
 	return s
 }
 
-// opened ties a new reader to its worker's context, since a runner need not call Teardown.
+// opened arranges for a new reader to be closed when its worker's context ends, since a runner need not call Teardown.
 func (s *session) opened(ctx context.Context) {
 	reader := s.reader
 	s.throttle, s.unwatch = throttle{}, context.AfterFunc(ctx, func() {
 		s.mutex.Lock()
 		defer s.mutex.Unlock()
 		if s.reader == reader {
-			_ = s.release() // nobody is left to tell
+			_ = s.release() // the job has ended, so an error cannot be reported
 		}
 	})
 }
@@ -69,8 +69,9 @@ func (s *session) Close() error {
 	return s.release()
 }
 
-// settled reports whether the job has done all that it will with what a suspended reader has read. An operator may hold
-// the last mark back for good, so a long quiet is enough.
+// settled reports whether the job has finished with what a suspended reader has read. That is so when its last commit
+// request has been carried out. An operator may hold that request back for good, so a long time without work counts
+// too.
 func (s *session) settled(ctx context.Context) bool {
 	if s.holdingSince.IsZero() {
 		s.holdingSince = time.Now()
@@ -79,10 +80,11 @@ func (s *session) settled(ctx context.Context) bool {
 	if load := job.LoadOf(ctx); load != nil {
 		quiet, long = min(quiet, load.Quiet()), 2*time.Second
 	}
-	return quiet >= long || quiet >= long/10 && s.reader.Marked() && s.committed.Load() >= s.marked
+	return quiet >= long || quiet >= long/10 && s.reader.Marked() && s.committed.Load() >= s.requested
 }
 
-// throttle bounds what a reader has in flight on a runner without backpressure.
+// throttle limits how many records a reader has in flight, for a runner without backpressure. A lull is a moment at
+// which the runner has room for more.
 type throttle struct {
 	lulls  int64
 	before int64 // the records that had been read at the last lull
@@ -106,7 +108,7 @@ func (t *throttle) admits(ctx context.Context, records int64) bool {
 			t.before = records
 			t.rounds = 0
 		}
-		if free := records-t.before < mostRecords && t.rounds < mostRounds; free || time.Since(start) >= patience || ctx.Err() != nil {
+		if free := records-t.before < mostRecords && t.rounds < mostRounds; free || time.Since(start) >= idleWait || ctx.Err() != nil {
 			return free
 		}
 	}

@@ -1,4 +1,4 @@
-// Package liveio hosts the readers of package live, and what their watermarks and committed positions need further down.
+// Package liveio runs the readers of package live in Beam, commits their positions, and counts their bad rows.
 //
 // It serves package translate. Its functions take internal types, so no other module can call them.
 package liveio
@@ -25,11 +25,11 @@ func failOf(c live.Committed, err error) error {
 	return launch.Fail(fmt.Errorf("%s: stream %s: %w", c.Statement, c.Stream, err))
 }
 
-// start is what a circuit's inputs had committed when the job began.
+// start is what the inputs of a connected component had committed when the job began.
 type start struct {
 	stores      map[int]live.Store // by operator
 	checkpoints map[int]live.Checkpoint
-	floor       int64
+	watermark   int64 // the committed one, before which every result has been written
 }
 
 type startKey struct{ circuit int }
@@ -39,10 +39,10 @@ func startOf(ctx context.Context, site *host.Site, c live.Circuit) (*start, erro
 		return nil, err
 	}
 	return job.Shared(site.Job.Local(), startKey{c.ID}, func() (*start, error) {
-		s := &start{stores: map[int]live.Store{}, checkpoints: map[int]live.Checkpoint{}, floor: block.NoTime}
+		s := &start{stores: map[int]live.Store{}, checkpoints: map[int]live.Checkpoint{}, watermark: block.NoTime}
 		for _, input := range c.Committed {
 			if err := s.load(ctx, site, input); err != nil {
-				_ = s.Close() // the first fault is the cause
+				_ = s.Close() // the earlier error is the one to report
 				return nil, failOf(input, err)
 			}
 		}
@@ -66,15 +66,15 @@ func (s *start) load(ctx context.Context, site *host.Site, input live.Committed)
 			"the job goes on from the saved records, and ignores that date")
 	}
 	s.checkpoints[input.ID] = checkpoint
-	s.floor = max(s.floor, checkpoint.Floor())
+	s.watermark = max(s.watermark, checkpoint.Floor())
 	return err
 }
 
 func (s *start) announce(site *host.Site, c live.Circuit) {
 	local := site.Job.Local()
-	if s.floor != block.NoTime && c.Timed {
+	if s.watermark != block.NoTime && c.Timed {
 		zone, _ := chrono.LoadZone(site.Settings.Zone) // the analyzer has checked it
-		local.Notice(fmt.Sprintf("stream %s resumes; an earlier job has written the results before %s", c.Committed[0].Stream, chrono.AppendTimestamp(nil, s.floor, zone)))
+		local.Notice(fmt.Sprintf("stream %s resumes; an earlier job has written the results before %s", c.Committed[0].Stream, chrono.AppendTimestamp(nil, s.watermark, zone)))
 	}
 	for _, operator := range c.Forgetful {
 		local.Notice(operator + " keeps state that no stretch of its input can rebuild, so a restarted job begins it empty")

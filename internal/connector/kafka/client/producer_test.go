@@ -156,7 +156,7 @@ func TestRealBrokerIsKilled(t *testing.T) {
 		}
 	}
 	if os.Getenv(own) == "" {
-		run("../../../testing/kafka.sh", os.Args[0], "-test.run=^"+t.Name()+"$", "-test.timeout=4m")
+		run("../../../../testing/kafka.sh", os.Args[0], "-test.run=^"+t.Name()+"$", "-test.timeout=4m")
 		return
 	}
 	topic := kafkatest.NewTopic(t, 1)
