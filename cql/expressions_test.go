@@ -135,6 +135,7 @@ func evaluate(t *testing.T, script string) (string, types.Type) {
 			step, err = stateless.NewFunctor(c, body.Exprs)
 		case *plan.Output:
 			continue
+		default:
 		}
 		if err != nil {
 			t.Fatalf("%s: %v", script, err)

@@ -50,6 +50,7 @@ func (t *test) connect(p *plan.Plan) (faults error) {
 			}
 		case *plan.Output:
 			op.Body = &plan.Output{Sink: connector.BoundSink(), Declared: body.Declared}
+		default:
 		}
 	}
 	for _, step := range t.inputs {

@@ -18,7 +18,7 @@ type printer struct {
 	breaks  []int // how many of the tokens before each position break
 
 	out            strings.Builder
-	indent, column int // of the line in hand
+	indent, column int // of the current line
 	leader         int // the token that starts that line
 }
 

@@ -62,7 +62,7 @@ type reader struct {
 	roles   []role
 	tokens  []token // with one more, which has only the gap that ends the script
 
-	open    []int // the brackets around the token in hand
+	open    []int // the brackets around the current token
 	inQuery bool  // its statement has come to SELECT or FROM
 }
 

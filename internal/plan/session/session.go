@@ -47,7 +47,7 @@ type Kind uint8
 // The kinds of statement.
 const (
 	Declaration  Kind = iota // changes the catalog or a setting
-	StreamInsert             // joins the application in hand, and waits for SUBMIT
+	StreamInsert             // joins the current application, and waits for SUBMIT
 	Command                  // answers a question or controls an application
 	Select                   // is a job
 	TableInsert              // is a job
