@@ -7,7 +7,6 @@ import (
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 
-	"github.com/beamcql/beamcql/internal/connector"
 	"github.com/beamcql/beamcql/internal/extension"
 	"github.com/beamcql/beamcql/internal/format"
 	"github.com/beamcql/beamcql/translate"
@@ -76,7 +75,7 @@ type Format[Row any] struct {
 // If registration fails, a script that uses the name gets the same error.
 func RegisterFormat[Row, Config any](name string, open func(Config) (Format[Row], error)) error {
 	user, err := newUser[Row, Config](open == nil, reflect.TypeFor[map[string]string]())
-	return connector.AddFormat(name, user, func(config reflect.Value) (format.Codec, error) {
+	return format.AddUser(name, user, func(config reflect.Value) (format.Codec, error) {
 		f, err := open(as[Config](config))
 		return f.codec(), err
 	}, err)

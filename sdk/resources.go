@@ -8,7 +8,6 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/beamcql/beamcql/internal/connector"
 	"github.com/beamcql/beamcql/internal/connector/files"
 	"github.com/beamcql/beamcql/internal/connector/sink"
 	"github.com/beamcql/beamcql/internal/format"
@@ -106,7 +105,7 @@ func follower(p *plan.Plan, dir, folder string) string {
 
 // checkAssumed refuses to read as plain text a file of a folder or glob whose name says that it is something else.
 func checkAssumed(in format.Config, file files.File) error {
-	if picked, _ := connector.FormatOfPath(file.Path); in.Assumed && picked != "" {
+	if picked := format.OfPath(file.Path); in.Assumed && picked != "" {
 		return fmt.Errorf("the path names no format, and %s looks like one for %s\n  hint: write SERDE %[2]s before SOURCE", file.Name, picked)
 	}
 	return nil

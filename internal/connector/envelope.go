@@ -9,6 +9,10 @@ import (
 	"github.com/beamcql/beamcql/internal/data/types"
 	"github.com/beamcql/beamcql/internal/extension/property"
 	"github.com/beamcql/beamcql/internal/format"
+	"github.com/beamcql/beamcql/internal/format/avro"
+	_ "github.com/beamcql/beamcql/internal/format/builtin" // whatever has connectors needs the formats
+	"github.com/beamcql/beamcql/internal/format/csv"
+	"github.com/beamcql/beamcql/internal/format/json"
 )
 
 // Envelope names the columns that take something other than the decoded value of a message.
@@ -150,7 +154,7 @@ func (e Envelope) Check(declared types.Schema, label func(property string) strin
 // needs returns nothing if a type can hold a part, and otherwise the types that can.
 func (e Envelope) needs(part Part, t types.Type) string {
 	switch {
-	case part == KeyPart && t.Kind >= types.Array && (e.KeyFormat == "" || !HoldsArrays(e.KeyFormat)):
+	case part == KeyPart && t.Kind >= types.Array && !(format.Config{Name: e.KeyFormat}).Traits().Nested:
 		return "a plain type"
 	case part == ValuePart && !isRaw(t):
 		return "STRING or BYTES"
@@ -171,7 +175,7 @@ func (e Envelope) needs(part Part, t types.Type) string {
 type envelopeProperty = property.Of[Envelope]
 
 // KeyFormats are those in which a message's key can be.
-var KeyFormats = []string{format.JSON, format.CSV, format.Simple, format.Avro}
+var KeyFormats = []string{json.Name, csv.Name, csv.SimpleName, avro.Name}
 
 // The properties of an envelope. A source declares those of which its messages have the parts.
 var (

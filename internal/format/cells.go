@@ -10,175 +10,168 @@ import (
 	"github.com/beamcql/beamcql/internal/data/types"
 )
 
-// cells is the batch of a recordDecoder that finds each used column's value by itself, and sets it or its NULL in every row.
-type cells struct {
-	dialect *dialect
-	columns []cellColumn
-	arena   []byte // the strings of the batch; reused, and copied when the batch ends
+// Cells is the batch of a Decoder that reads text one value at a time. The decoder must set a value or NULL in every
+// used column of each row. The strings of a batch share one allocation.
+type Cells struct {
+	Settings *Settings
+	Columns  []Column
+	Arena    []byte // the bytes of the batch's strings; copied when the batch ends, and then reused
 
-	row, rowStart int // the last row that was started, and where in the arena
+	row, rowStart int // the row that was started last, and the arena's length at that time
 	warnings      []string
 }
 
-type cellColumn struct {
+// Column is one used column of Cells.
+type Column struct {
 	types.Column
-	index  int // among the declared columns
+	Index  int // among the declared columns
 	parse  func(s string, v *block.Vector, row int) bool
-	vector *block.Vector
-	ends   []int // where each row ends in the arena, for a column that is kept there
+	Vector *block.Vector
+	ends   []int // for class Strings: where each row's value ends and starts in the arena
 	starts []int
-	seen   bool // some record has had it
+	Seen   bool // at least one record has had this column
 }
 
-func newCells(d *dialect, declared types.Schema, used []int) cells {
-	b := cells{dialect: d, columns: make([]cellColumn, len(used))}
+// NewCells returns the batch of the declared columns whose indexes are in used.
+func NewCells(d *Settings, declared types.Schema, used []int) Cells {
+	b := Cells{Settings: d, Columns: make([]Column, len(used))}
 	for i, index := range used {
-		b.columns[i] = cellColumn{Column: declared[index], index: index, parse: text.Parser(declared[index].Type, d.style)}
+		b.Columns[i] = Column{Column: declared[index], Index: index, parse: text.Parser(declared[index].Type, d.Style)}
 	}
 	return b
 }
 
-// begin lets a file whose encoding nothing has named be in Windows-1252.
-func (b *cells) begin(*scanner) (layout, error) {
-	b.dialect.charset.western = b.dialect.charset.assumed
-	return layout{}, nil
-}
+func (*Cells) Begin(*Scanner) error   { return nil }
+func (*Cells) Skips(line string) bool { return Trim(line) == "" }
+func (*Cells) Missing() []string      { return nil }
 
-// inUTF8 returns a text of the record as a STRING, or reports that it is damaged.
-func (b *cells) inUTF8(s string) (_ string, ok bool) {
-	charset := &b.dialect.charset
-	if charset.intact(s) {
-		return s, true
-	}
-	s = charset.repaired(s)
-	if !charset.intact(s) {
-		return s, false
-	}
-	b.warn(repairedDoubt)
-	return s, true
-}
-
-func (b *cells) warn(warning string) {
+// Warn adds a warning, unless it has been given.
+func (b *Cells) Warn(warning string) {
 	if !slices.Contains(b.warnings, warning) {
 		b.warnings = append(b.warnings, warning)
 	}
 }
 
-func (b *cells) doubts() []string { return b.warnings }
+func (b *Cells) Warnings() []string { return b.warnings }
 
-func (b *cells) reserve(rows int) {
-	for i := range b.columns {
-		c := &b.columns[i]
-		if c.vector == nil {
-			c.vector = &block.Vector{Class: block.ClassOf(c.Type.Kind)}
+func (b *Cells) Reserve(rows int) {
+	for i := range b.Columns {
+		c := &b.Columns[i]
+		if c.Vector == nil {
+			c.Vector = &block.Vector{Class: block.ClassOf(c.Type.Kind)}
 		}
-		c.vector.Resize(rows)
-		if c.vector.Class == block.Strings {
+		c.Vector.Resize(rows)
+		if c.Vector.Class == block.Strings {
 			c.starts, c.ends = block.Resized(c.starts, rows), block.Resized(c.ends, rows)
 		}
 	}
 }
 
-// startRow frees the strings that a bad record has left in the row.
-func (b *cells) startRow(row int) {
+// StartRow must come before a row is filled. If a bad record has left strings in the row, it drops them.
+func (b *Cells) StartRow(row int) {
 	if row == b.row {
-		b.arena = b.arena[:b.rowStart]
+		b.Arena = b.Arena[:b.rowStart]
 	}
-	b.row, b.rowStart = row, len(b.arena)
+	b.row, b.rowStart = row, len(b.Arena)
 }
 
-func (b *cells) setNull(c *cellColumn, row int) {
-	c.vector.SetNull(row, true)
-	if c.vector.Class == block.Strings {
+// SetNull sets a row of a column to NULL.
+func (b *Cells) SetNull(c *Column, row int) {
+	c.Vector.SetNull(row, true)
+	if c.Vector.Class == block.Strings {
 		c.starts[row], c.ends[row] = 0, 0
 	}
 }
 
-// setString copies a value of class Strings.
-func (b *cells) setString(c *cellColumn, row int, s string) {
-	b.setAppended(c, row, append(b.arena, s...))
+// SetString copies a value of class Strings.
+func (b *Cells) SetString(c *Column, row int, s string) {
+	b.SetAppended(c, row, append(b.Arena, s...))
 }
 
-// setAppended takes the arena with a value of class Strings appended.
-func (b *cells) setAppended(c *cellColumn, row int, arena []byte) {
-	c.vector.SetNull(row, false)
-	c.starts[row], c.ends[row], b.arena = len(b.arena), len(arena), arena
+// SetAppended is SetString for a value that the caller has appended to Arena itself.
+func (b *Cells) SetAppended(c *Column, row int, arena []byte) {
+	c.Vector.SetNull(row, false)
+	c.starts[row], c.ends[row], b.Arena = len(b.Arena), len(arena), arena
 }
 
-// setParsed completes a value that a parser has put in the vector.
-func (b *cells) setParsed(c *cellColumn, row int) {
-	c.vector.SetNull(row, false)
-	if c.vector.Class == block.Strings {
-		b.setString(c, row, c.vector.Strings[row])
+// SetParsed completes a value that a parser has put in the vector.
+func (b *Cells) SetParsed(c *Column, row int) {
+	c.Vector.SetNull(row, false)
+	if c.Vector.Class == block.Strings {
+		b.SetString(c, row, c.Vector.Strings[row])
 	}
 }
 
-// setText reads an unquoted field, or says why it cannot.
-func (b *cells) setText(c *cellColumn, row int, s string) (reason string) {
-	intact := false
-	if c.Type.Kind == types.String {
-		s, intact = b.inUTF8(s)
-	} else {
-		s = trim(s)
+// SetText reads an unquoted field, or says why it cannot.
+func (b *Cells) SetText(c *Column, row int, s string) (reason string) {
+	isString := c.Type.Kind == types.String
+	if !isString {
+		s = Trim(s)
 	}
 	switch {
-	case s == "" || slices.Contains(b.dialect.nulls, s):
-		b.setNull(c, row)
-	case intact:
-		b.setString(c, row, s)
-	case c.Type.Kind != types.String && c.parse(s, c.vector, row):
-		b.setParsed(c, row)
-	case b.dialect.style.IsMissing(c.Type.Kind, s):
-		b.setNull(c, row)
+	case b.Settings.IsNull(s):
+		b.SetNull(c, row)
+	case isString && b.Settings.Charset.IsValid(s):
+		b.SetString(c, row, s)
+	case !isString && c.parse(s, c.Vector, row):
+		b.SetParsed(c, row)
+	case b.Settings.Style.IsMissing(c.Type.Kind, s):
+		b.SetNull(c, row)
 	default:
-		return fmt.Sprintf("column %s: %s", c.Name, b.dialect.misfit(s, c.Type))
+		return fmt.Sprintf("column %s: %s", c.Name, b.Settings.ParseFailure(s, c.Type))
 	}
 	return ""
 }
 
-func (b *cells) finish(rows int) []*block.Vector {
-	b.reserve(rows)
-	arena := string(b.arena)
-	b.arena = b.arena[:0]
+func (b *Cells) Finish(rows int) []*block.Vector {
+	b.Reserve(rows)
+	arena := string(b.Arena)
+	b.Arena = b.Arena[:0]
 	b.row = 0
 	b.rowStart = 0
-	vectors := make([]*block.Vector, len(b.columns))
-	for i := range b.columns {
-		c := &b.columns[i]
-		v := c.vector
-		vectors[i], c.vector = v, nil
+	vectors := make([]*block.Vector, len(b.Columns))
+	for i := range b.Columns {
+		c := &b.Columns[i]
+		v := c.Vector
+		vectors[i], c.Vector = v, nil
 		for row := range v.Strings {
 			v.Strings[row] = arena[c.starts[row]:c.ends[row]]
 		}
-		if !slices.Contains(v.Nulls, true) { // only bad records had any
+		if !slices.Contains(v.Nulls, true) { // any NULLs belonged to bad records
 			v.Nulls = nil
 		}
 	}
 	return vectors
 }
 
-// keyedCells is cells for records that name their fields.
-type keyedCells struct {
-	cells
-	fields *keyedFields
+// KeyedCells is Cells for records that name their fields.
+type KeyedCells struct {
+	Cells
+	Fields *KeyedFields
 }
 
-func (b *keyedCells) missing() (names []string) {
-	for _, c := range b.columns {
-		if !c.seen {
+// NewKeyedCells returns the batch of the declared columns whose indexes are in used.
+func NewKeyedCells(s *Settings, declared types.Schema, used []int) KeyedCells {
+	return KeyedCells{Cells: NewCells(s, declared, used), Fields: NewKeyedFields(declared)}
+}
+
+// Missing returns the used columns that no record has had.
+func (b *KeyedCells) Missing() (names []string) {
+	for _, c := range b.Columns {
+		if !c.Seen {
 			names = append(names, c.Name)
 		}
 	}
 	return names
 }
 
-// misfit says why a text is no value of a type, and what to do about it.
-func (d *dialect) misfit(value string, t types.Type) string {
-	if !d.charset.intact(value) {
-		return d.charset.damaged(excerpt(value))
+// ParseFailure says why a text is no value of a type, and what to do about it.
+func (d *Settings) ParseFailure(value string, t types.Type) string {
+	if !d.Charset.IsValid(value) {
+		return d.Charset.Invalid(Excerpt(value))
 	}
-	if t.Kind.IsNumeric() && strings.Contains(value, ",") { // the hint would name a property that only CsvSerDe has
-		return fmt.Sprintf("%s is not a valid %s", excerpt(value), t)
+	if t.Kind.IsNumeric() && strings.Contains(value, ",") { // WhyInvalid would speak of the start of a CSV file
+		return fmt.Sprintf("%s is not a valid %s", Excerpt(value), t)
 	}
-	return excerpt(value) + " " + valueFault(value, t, d.style)
+	return Excerpt(value) + " " + WhyInvalid(value, t, d.Style)
 }

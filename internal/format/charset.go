@@ -1,11 +1,10 @@
 package format
 
 import (
-	"encoding/binary"
 	"errors"
 	"fmt"
+	"io"
 	"strings"
-	"unicode/utf16"
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding"
@@ -15,163 +14,115 @@ import (
 	"golang.org/x/text/transform"
 )
 
-const byteOrderMark = "\uFEFF"
+// ByteOrderMark is U+FEFF in UTF-8.
+const ByteOrderMark = "\uFEFF"
 
-// charset is a character encoding.
-type charset struct {
-	name     string
+// Charset is a character encoding.
+type Charset struct {
+	Name     string
 	encoding encoding.Encoding // nil for UTF-8
-	order    binary.ByteOrder  // set for UTF-16
-	marked   bool              // files are written with a byte order mark
-	assumed  bool              // no property or byte order mark has named it
-	western  bool              // fields that are not UTF-8 may be repaired
+	writeBOM bool              // a file starts with a byte order mark
+	// transcoded means that the text comes from a decoder of x/text, which gives U+FFFD for invalid bytes.
+	transcoded bool
 }
 
-var (
-	charsetUTF8    = charset{name: "UTF-8"}
-	charsetUTF16LE = charset{name: "UTF-16LE", encoding: unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM), order: binary.LittleEndian}
-	charsetUTF16BE = charset{name: "UTF-16BE", encoding: unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM), order: binary.BigEndian}
-)
-
-// CheckEncoding says why a character encoding cannot be used, if it cannot. The empty name is UTF-8.
-func CheckEncoding(name string) error {
-	_, err := lookUpCharset(name)
-	return err
-}
-
-func lookUpCharset(name string) (charset, error) {
+func lookUpCharset(name string) (Charset, error) {
+	utf16 := func(name string, order unicode.Endianness) Charset {
+		return Charset{Name: name, encoding: unicode.UTF16(order, unicode.IgnoreBOM), transcoded: true}
+	}
 	switch strings.NewReplacer("-", "", "_", "").Replace(strings.ToLower(name)) {
-	case "":
-		c := charsetUTF8
-		c.assumed = true
-		return c, nil
-	case "utf8":
-		return charsetUTF8, nil
+	case "", "utf8":
+		return Charset{Name: "UTF-8"}, nil
 	case "utf16le":
-		return charsetUTF16LE, nil
+		return utf16("UTF-16LE", unicode.LittleEndian), nil
 	case "utf16be":
-		return charsetUTF16BE, nil
+		return utf16("UTF-16BE", unicode.BigEndian), nil
 	case "utf16":
-		c := charsetUTF16BE
-		c.marked = true
+		c := utf16("UTF-16", unicode.BigEndian)
+		c.writeBOM = true
 		return c, nil
 	case "latin1":
 		name = "ISO-8859-1"
 	}
 	e, _ := ianaindex.IANA.Encoding(name)
 	if e == nil {
-		e, _ = htmlindex.Get(name) // knows everyday names, such as cp1252
+		e, _ = htmlindex.Get(name) // it knows everyday names, such as cp1252
 	}
 	if e == nil || e == encoding.Replacement {
-		return charset{}, fmt.Errorf("unknown encoding %q: use a name such as UTF-8, UTF-16, ISO-8859-1, windows-1252, GBK or Shift_JIS", name)
+		return Charset{}, fmt.Errorf("unknown encoding %q: use a name such as UTF-8, UTF-16, ISO-8859-1, windows-1252, "+
+			"GBK or Shift_JIS", name)
 	}
-	if canonical, _ := ianaindex.IANA.Name(e); strings.HasPrefix(canonical, "UTF-") && !strings.EqualFold(canonical, name) {
+	canonical, _ := ianaindex.IANA.Name(e)
+	if strings.HasPrefix(canonical, "UTF-") && !strings.EqualFold(canonical, name) {
 		return lookUpCharset(canonical)
 	}
-	return charset{name: name, encoding: e}, nil
+	return Charset{Name: name, encoding: e, transcoded: true}, nil
 }
 
-// sniffBytes is how much of a file's start sniff needs.
-const sniffBytes = 4
+// decoder turns bytes into UTF-8. A byte order mark overrules the charset, and is dropped.
+func (c *Charset) decoder() transform.Transformer {
+	if c.encoding == nil {
+		return unicode.BOMOverride(transform.Nop)
+	}
+	return unicode.BOMOverride(c.encoding.NewDecoder())
+}
 
-// sniff returns the charset of a file that starts with head and is declared as c, and the length of its byte order
-// mark, which overrules the declaration.
-func (c charset) sniff(head string) (actual charset, mark int, err error) {
+// probeBytes is how much of a file OpenText looks at.
+const probeBytes = 8
+
+// OpenText starts the scanner at the first character of a file. UTF-8 is scanned as it is, so that offsets are
+// the file's own and it can be split. Other text passes through the decoder, which c then notes.
+func (s *Scanner) OpenText(src io.Reader, c *Charset) error {
+	s.reset(src, Position{Line: 1})
+	for len(s.Text) < probeBytes && s.Err == nil {
+		s.Refill()
+	}
+	if len(s.Text) < probeBytes && !errors.Is(s.Err, io.EOF) {
+		return s.Err
+	}
+	probe := s.Text[:min(len(s.Text), probeBytes)]
+	decoded, _, _ := transform.String(c.decoder(), probe) // invalid text is reported with its record
 	switch {
-	case strings.HasPrefix(head, "\xff\xfe\x00\x00"), strings.HasPrefix(head, "\x00\x00\xfe\xff"):
-		return c, 0, errors.New("the text is in UTF-32, which is not supported; convert it to UTF-8")
-	case strings.HasPrefix(head, byteOrderMark):
-		return charsetUTF8, len(byteOrderMark), nil
-	case strings.HasPrefix(head, "\xff\xfe"):
-		return charsetUTF16LE, 2, nil
-	case strings.HasPrefix(head, "\xfe\xff"):
-		return charsetUTF16BE, 2, nil
-	case c.order != nil || len(head) < sniffBytes:
-		return c, 0, nil
-	case head[0] != 0 && head[1] == 0 && head[2] != 0 && head[3] == 0:
-		actual = charsetUTF16LE
-	case head[0] == 0 && head[1] != 0 && head[2] == 0 && head[3] != 0:
-		actual = charsetUTF16BE
-	default:
-		return c, 0, nil
+	case strings.HasPrefix(probe, "\x1f\x8b\x08"), strings.HasPrefix(probe, "\x28\xb5\x2f\xfd"):
+		return errors.New("it is compressed; decompress it, or give it a name that ends in .gz or .zst")
+	case strings.Count(decoded[:min(len(decoded), 4)], "\x00") >= 2:
+		return fmt.Errorf("line 1: the text has zero bytes, so it is not %s; for UTF-16 without a byte order mark, "+
+			"set encoding = 'UTF-16LE' or 'UTF-16BE'; convert UTF-32 to UTF-8", c.Name)
+	case c.encoding == nil && (probe == decoded || probe == ByteOrderMark+decoded):
+		s.MoveTo(Position{Offset: int64(len(probe) - len(decoded)), Line: 1})
+		return nil
+	case c.encoding == nil:
+		c.Name = "UTF-16"
 	}
-	if !c.assumed {
-		return c, 0, fmt.Errorf("the text looks like UTF-16 without a byte order mark; set encoding = '%s'", actual.name)
+	c.transcoded = true
+	if s.Err != nil {
+		src = failingReader{s.Err}
 	}
-	return actual, 0, nil
+	src = io.MultiReader(strings.NewReader(strings.Clone(s.Text)), src)
+	s.reset(transform.NewReader(src, c.decoder()), Position{Line: 1})
+	return nil
 }
 
-// decoder returns the transformer into UTF-8 of a charset other than UTF-8.
-func (c charset) decoder() transform.Transformer {
-	if c.order != nil {
-		return utf16Decoder{order: c.order}
-	}
-	return c.encoding.NewDecoder()
+// failingReader returns an error, which may be io.EOF, and no bytes.
+type failingReader struct{ err error }
+
+func (f failingReader) Read([]byte) (int, error) { return 0, f.err }
+
+// IsValid reports whether decoded text came from valid bytes.
+func (c *Charset) IsValid(s string) bool {
+	return utf8.ValidString(s) && (!c.transcoded || !strings.Contains(s, "\uFFFD"))
 }
 
-// intact reports whether decoded text came from valid bytes. The decoders of x/text put U+FFFD for invalid ones.
-func (c *charset) intact(s string) bool {
-	return utf8.ValidString(s) && (c.encoding == nil || c.order != nil || !strings.Contains(s, "\uFFFD"))
+// Invalid returns the reason for a text that is not valid.
+func (c *Charset) Invalid(subject string) string {
+	return fmt.Sprintf("%s is not valid %s; set encoding to the file's, such as 'windows-1252' or 'GBK'", subject, c.Name)
 }
 
-// damaged is the reason for a text that is not intact.
-func (c *charset) damaged(subject string) string {
-	return fmt.Sprintf("%s is not valid %s; set encoding to the file's, such as 'windows-1252' or 'GBK'", subject, c.name)
-}
-
-// holds reports whether a text can be written in the charset.
-func (c *charset) holds(s string) bool {
+// Holds reports whether a text can be written in the charset.
+func (c *Charset) Holds(s string) bool {
 	if c.encoding == nil {
 		return true
 	}
 	_, err := c.encoding.NewEncoder().String(s)
 	return err == nil
-}
-
-// utf16Decoder turns broken UTF-16 into broken UTF-8, so that damage can be told from a U+FFFD in the text.
-type utf16Decoder struct {
-	transform.NopResetter
-	order binary.ByteOrder
-}
-
-func (d utf16Decoder) Transform(dst, src []byte, atEOF bool) (written, read int, err error) {
-	for read < len(src) {
-		if len(dst)-written < utf8.UTFMax {
-			return written, read, transform.ErrShortDst
-		}
-		r, size := d.next(src[read:])
-		switch {
-		case size == 0 && !atEOF:
-			return written, read, transform.ErrShortSrc
-		case size == 0:
-			size = min(2, len(src)-read)
-			fallthrough
-		case r < 0:
-			dst[written] = 0xff
-			written++
-		default:
-			written += utf8.EncodeRune(dst[written:], r)
-		}
-		read += size
-	}
-	return written, read, nil
-}
-
-// next returns the first character of src, or -1 for an unpaired surrogate. Its size is 0 if src is cut short.
-func (d utf16Decoder) next(src []byte) (r rune, size int) {
-	if len(src) < 2 {
-		return -1, 0
-	}
-	r = rune(d.order.Uint16(src))
-	if !utf16.IsSurrogate(r) {
-		return r, 2
-	}
-	if len(src) < 4 {
-		return -1, 0
-	}
-	r = utf16.DecodeRune(r, rune(d.order.Uint16(src[2:])))
-	if r == utf8.RuneError {
-		return -1, 2
-	}
-	return r, 4
 }

@@ -1,129 +1,105 @@
-// Package format decodes the records of a file, or single ones, into column vectors, and encodes rows as records.
-//
-// A record that does not fit its declaration, or could be read in two ways, is reported with its line and a remedy.
-// A file gives the same rows however it is split.
 package format
 
 import (
+	"bytes"
 	"cmp"
-	"errors"
-	"fmt"
-	"strings"
-	"unicode/utf8"
+	"encoding/json"
+	"reflect"
+	"slices"
 
 	"github.com/beamcql/beamcql/internal/data/chrono"
-	"github.com/beamcql/beamcql/internal/data/enum"
 	"github.com/beamcql/beamcql/internal/data/text"
+	"github.com/beamcql/beamcql/internal/data/types"
 	"github.com/beamcql/beamcql/internal/extension"
 )
 
-// The names of the formats.
-const (
-	CSV    = "CsvSerDe"    // RFC 4180
-	Simple = "SimpleSerDe" // any separator, no quoting and no header
-
-	JSON     = "JsonSerDe"
-	KeyValue = "KeyValueSerDe"
-	Binary   = "BinarySerDe"
-	Regex    = "RegexSerDe"
-)
-
-// Header says whether a file's first record names its columns.
-type Header uint8
-
-// The choices of header.
-const (
-	HeaderAuto Header = iota // recognised by the declared names when reading; not written
-	HeaderPresent
-	HeaderAbsent
-	HeaderComplete // like HeaderAuto, but only a line that has all the declared names is a header
-)
-
-var headerNames = enum.Names[Header]{"auto", "present", "absent", "complete"}
-
-// MarshalText writes the choice by name.
-func (h Header) MarshalText() ([]byte, error) { return headerNames.Marshal(h) }
-
-// UnmarshalText reads what MarshalText writes.
-func (h *Header) UnmarshalText(text []byte) error { return headerNames.Unmarshal(h, "header", text) }
-
-// Padding says whether the spaces around a STRING are part of it.
-type Padding uint8
-
-// The choices of padding.
-const (
-	PaddingAuto Padding = iota // dropped if the start of the file is padded throughout
-	PaddingDropped
-	PaddingKept
-)
-
-var paddingNames = enum.Names[Padding]{"auto", "dropped", "kept"}
-
-// MarshalText writes the choice by name.
-func (p Padding) MarshalText() ([]byte, error) { return paddingNames.Marshal(p) }
-
-// UnmarshalText reads what MarshalText writes.
-func (p *Padding) UnmarshalText(text []byte) error { return paddingNames.Unmarshal(p, "padding", text) }
-
 // Config is a format and its properties, as plain data that can travel to workers. Only Name is required.
+// In JSON, the keys of its options stand beside the others.
 type Config struct {
-	Name         string   `json:"name"`
-	Assumed      bool     `json:"assumed,omitzero"`   // neither the script nor the path has named it
-	Separator    string   `json:"separator,omitzero"` // by default a comma, or what a CSV file is seen to have
-	Header       Header   `json:"header,omitzero"`
-	Nulls        []string `json:"nulls,omitempty"` // spellings of NULL besides the empty field; the first is written
-	DecimalComma bool     `json:"decimal_comma,omitzero"`
-	Encoding     string   `json:"encoding,omitzero"` // UTF-8 by default
-	Zone         string   `json:"zone,omitzero"`     // UTC by default
+	Name    string `json:"name"`
+	Assumed bool   `json:"assumed,omitzero"` // neither the script nor the path has named the format
+	Shared
+	// options holds the properties that only this format has, or is nil if none is set. Copies of a Config share it,
+	// so it is read with [OptionsOf] and changed with [Edit]. Beam would refuse an exported field that is an interface.
+	options Format
 
-	TimestampFormat string `json:"timestamp_format,omitzero"` // a Java pattern
-	DateFormat      string `json:"date_format,omitzero"`      // likewise
-
-	DecimalPoint  bool         `json:"decimal_point,omitzero"` // with neither this nor DecimalComma, a file may settle the mark
-	DateOrder     chrono.Order `json:"date_order,omitzero"`
-	Padding       Padding      `json:"padding,omitzero"`
-	KeepEmptyRows bool         `json:"keep_empty_rows,omitzero"` // a record of separators only is a row of NULLs
-	// KeepNullRows is KeepEmptyRows for a file without a header, and only for records of the right width.
-	KeepNullRows bool `json:"keep_null_rows,omitzero"`
-	EmptyStrings bool `json:"empty_strings,omitzero"` // an empty field of a STRING is not NULL
-	// IgnoreErrors reads a field that does not parse as NULL. The input also skips its bad rows, whatever on.error says.
-	IgnoreErrors bool `json:"ignore_errors,omitzero"`
-
-	GuardFormulas bool `json:"guard,omitzero"`
-	GuardSigns    bool `json:"guard_formulas,omitzero"`
-
-	Compression string `json:"compression,omitzero"` // of Avro or Parquet
-	Schema      string `json:"schema,omitzero"`      // of Avro
-
-	// Properties are a user's format's own. A worker adds the Files of ADD FILE, if the format reads them.
+	// Properties are those of a user's format. A worker adds the Files of ADD FILE, if the format reads them.
 	Properties extension.Values `json:"properties,omitempty"`
 	Files      extension.Files  `json:"-"`
-
-	// Root is JsonSerDe's, Pattern is RegexSerDe's, and the rest are BinarySerDe's.
-	Root        string  `json:"root,omitzero"`
-	Pattern     string  `json:"pattern,omitzero"`
-	Widths      []int64 `json:"widths,omitempty"`
-	TimeType    string  `json:"time_type,omitzero"`
-	DecimalType string  `json:"decimal_type,omitzero"`
 }
 
-// CheckSeparator says why a format cannot separate its fields with this text, if it cannot.
-func CheckSeparator(format, separator string) error {
-	switch {
-	case separator == "":
-		return errors.New("the separator is empty")
-	case !utf8.ValidString(separator):
-		return fmt.Errorf("separator %q is not valid UTF-8", separator)
-	case strings.ContainsAny(separator, "\r\n"):
-		return fmt.Errorf("separator %q holds a line break, which ends a record", separator)
-	case format == KeyValue && strings.Contains(separator, "="):
-		return fmt.Errorf("separator %q holds =, which stands between a key and its value", separator)
-	case format == CSV && separator == `"`:
-		return fmt.Errorf("%s quotes fields with %s, so that cannot be the separator", CSV, separator)
-	case format == CSV && utf8.RuneCountInString(separator) > 1:
-		return fmt.Errorf("separator %q is more than the one character that %s takes; %s takes any text", separator, CSV, Simple)
+// Shared holds the properties that several formats have.
+type Shared struct {
+	Separator string   `json:"separator,omitzero"`
+	Nulls     []string `json:"nulls,omitempty"`   // spellings of NULL besides the empty field; the first is written
+	Encoding  string   `json:"encoding,omitzero"` // UTF-8 by default
+	Zone      string   `json:"zone,omitzero"`     // UTC by default
+
+	// These two are Java's date patterns.
+	TimestampFormat string `json:"timestamp_format,omitzero"`
+	DateFormat      string `json:"date_format,omitzero"`
+
+	// If neither decimal mark is set, a file may show which it has.
+	DecimalComma bool         `json:"decimal_comma,omitzero"`
+	DecimalPoint bool         `json:"decimal_point,omitzero"`
+	DateOrder    chrono.Order `json:"date_order,omitzero"`
+
+	// IgnoreErrors reads a field that does not parse as NULL. The input also skips its bad rows, whatever on.error says.
+	IgnoreErrors bool `json:"ignore_errors,omitzero"`
+}
+
+// NewConfig returns a format's configuration for a path, before a script sets any property. Messages have no path.
+func NewConfig(name, zone, path string) Config {
+	c := Config{Name: name, Shared: Shared{Zone: zone}}
+	if f, err := c.format(); err == nil && f.Spec().ForPath != nil {
+		f.Spec().ForPath(&c, path)
 	}
-	return nil
+	return c
+}
+
+// OptionsOf returns the options of a configuration whose Format is a *T.
+func OptionsOf[T any](c Config) (options T) {
+	if set, ok := any(c.options).(*T); ok {
+		return *set
+	}
+	return options
+}
+
+// Edit returns the options of c for changing them. Copies of c keep the old ones.
+func Edit[T any, P interface {
+	*T
+	Format
+}](c *Config) *T {
+	options := OptionsOf[T](*c)
+	c.options = P(&options)
+	return &options
+}
+
+// With returns c with all of a format's own properties replaced.
+func (c Config) With(options Format) Config {
+	c.Name = options.Spec().Name
+	c.options = options
+	return c
+}
+
+func (c Config) format() (Format, error) {
+	if c.options != nil {
+		return c.options, nil
+	}
+	return formats.OnWorker(c.Name)
+}
+
+// Traits returns those of the format, or none if there is no such format.
+func (c Config) Traits() Traits {
+	f, err := c.format()
+	if err != nil {
+		return Traits{}
+	}
+	traits := f.Traits()
+	if extensions := f.Spec().Extensions; len(extensions) > 0 {
+		traits.Extension = extensions[0]
+	}
+	return traits
 }
 
 // Check says why c cannot be used, if it cannot.
@@ -132,45 +108,110 @@ func (c Config) Check() error {
 	return err
 }
 
-func (c Config) separator() string { return cmp.Or(c.Separator, ",") }
-
-// dialect is a Config that has been checked and compiled.
-type dialect struct {
-	syntax
-	header  Header
-	nulls   []string
-	style   text.Style
-	charset charset
-	guard   guard
-
-	emptyStrings, ignoreErrors bool
+// CheckSaved is Check for a configuration from a plan file, whose name and properties may be anything.
+func (c Config) CheckSaved() error {
+	if err := Specs.CheckSaved(c.Name, c.Properties); err != nil {
+		return err
+	}
+	return c.Check()
 }
 
-func (c Config) compile() (builder, *dialect, error) {
-	b, err := builders.OnWorker(c.Name)
+// CheckColumns says why the properties do not suit the columns that are to be read or written.
+func (c Config) CheckColumns(columns types.Schema, writing bool) error {
+	f, err := c.format()
+	if err != nil {
+		return nil //nolint:nilerr // Check reports an unknown name
+	}
+	return f.CheckColumns(c, columns, writing)
+}
+
+// CheckMessages adds to CheckColumns what only holds for messages.
+func (c Config) CheckMessages(columns types.Schema, writing bool) error {
+	f, _ := c.format() // Check reports an unknown name
+	if checker, ok := f.(MessageChecker); ok {
+		return checker.CheckMessages(c, columns, writing)
+	}
+	return nil
+}
+
+// plainConfig is Config without its methods for JSON.
+type plainConfig Config
+
+// MarshalJSON writes one object with the keys of c and of its options.
+func (c Config) MarshalJSON() ([]byte, error) {
+	object, err := json.Marshal(plainConfig(c))
+	if err != nil || c.options == nil {
+		return object, err
+	}
+	options, err := json.Marshal(c.options)
+	if err != nil || string(options) == "{}" {
+		return object, err
+	}
+	return slices.Concat(object[:len(object)-1], []byte(","), options[1:]), nil
+}
+
+// UnmarshalJSON reads what MarshalJSON writes. It refuses a key that the format does not have. An unknown name is left
+// for Check to report.
+func (c *Config) UnmarshalJSON(data []byte) error {
+	*c = Config{}
+	if err := json.Unmarshal(data, (*plainConfig)(c)); err != nil {
+		return err
+	}
+	f, found, fault := formats.Find(c.Name)
+	if !found || fault != nil {
+		return nil
+	}
+	var rest map[string]json.RawMessage
+	if err := json.Unmarshal(data, &rest); err != nil {
+		return err
+	}
+	for _, field := range reflect.VisibleFields(reflect.TypeFor[Config]()) {
+		key, _, _ := bytes.Cut([]byte(field.Tag.Get("json")), []byte(","))
+		delete(rest, string(key))
+	}
+	if len(rest) == 0 {
+		return nil
+	}
+	own, err := json.Marshal(rest)
+	if err != nil {
+		return err
+	}
+	c.options, _ = reflect.TypeAssert[Format](reflect.New(reflect.TypeOf(f).Elem()))
+	decoder := json.NewDecoder(bytes.NewReader(own))
+	decoder.DisallowUnknownFields()
+	return decoder.Decode(c.options)
+}
+
+// Settings is a Config that has been checked and compiled, for one reader or writer.
+type Settings struct {
+	Config
+	Style   text.Style
+	Charset Charset
+
+	traits Traits
+}
+
+// IsNull reports whether a field is empty or a spelling of NULL.
+func (s *Settings) IsNull(field string) bool { return field == "" || slices.Contains(s.Nulls, field) }
+
+func (c Config) compile() (Format, *Settings, error) {
+	f, err := c.format()
 	if err != nil {
 		return nil, nil, err
 	}
-	if err := b.check(c); err != nil {
+	if err := f.Check(c); err != nil {
 		return nil, nil, err
 	}
-	d := &dialect{
-		syntax: syntax{separator: c.separator(), quoting: c.Name == CSV},
-		header: c.Header,
-		nulls:  c.Nulls,
-		guard:  c.guard(),
-
-		emptyStrings: c.EmptyStrings, ignoreErrors: c.IgnoreErrors,
-
-		style: text.Style{DecimalComma: c.DecimalComma, DecimalPoint: c.DecimalPoint, Order: c.DateOrder},
+	s := &Settings{Config: c, traits: f.Traits()}
+	s.Style = text.Style{
+		DecimalComma: c.DecimalComma, DecimalPoint: c.DecimalPoint, Order: c.DateOrder, Lenient: s.traits.Lenient,
 	}
-	d.style.Lenient = c.Name == CSV || c.Name == JSON || c.Name == Regex // the others read as they do in StreamCQL
 	var faults [4]error
-	d.charset, faults[0] = lookUpCharset(c.Encoding)
-	d.style.Zone, faults[1] = chrono.LoadZone(cmp.Or(c.Zone, "UTC"))
-	d.style.Timestamp, faults[2] = optionalPattern(c.TimestampFormat)
-	d.style.Date, faults[3] = optionalPattern(c.DateFormat)
-	return b, d, cmp.Or(faults[:]...)
+	s.Charset, faults[0] = lookUpCharset(c.Encoding)
+	s.Style.Zone, faults[1] = chrono.LoadZone(cmp.Or(c.Zone, "UTC"))
+	s.Style.Timestamp, faults[2] = optionalPattern(c.TimestampFormat)
+	s.Style.Date, faults[3] = optionalPattern(c.DateFormat)
+	return f, s, cmp.Or(faults[:]...)
 }
 
 func optionalPattern(java string) (*chrono.Pattern, error) {
@@ -178,4 +219,14 @@ func optionalPattern(java string) (*chrono.Pattern, error) {
 		return nil, nil
 	}
 	return chrono.CompilePattern(java)
+}
+
+// open compiles c, and finds the code that reads and writes it.
+func (c Config) open() (SerDe, *Settings, error) {
+	f, settings, err := c.compile()
+	if err != nil {
+		return nil, nil, err
+	}
+	serDe, err := serDeOf(f)
+	return serDe, settings, err
 }

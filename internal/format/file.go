@@ -1,15 +1,17 @@
 package format
 
 import (
+	"errors"
 	"io"
 
 	"github.com/beamcql/beamcql/internal/data/types"
 )
 
-// FileReader decodes one file, in any format. Its methods are as those of a Reader, which is the one for lines.
-// Where records have no lines, their numbers from 1 stand in. Where they are stored in groups, all those of a group start at its offset.
+// FileReader decodes one file, in any format. [Reader] is the one for lines, and describes the methods.
+// Where records have no lines, their numbers from 1 stand in. Where they are stored in groups, each has its group's offset.
 type FileReader interface {
 	Missing() []string
+	Warnings() []string
 	Splittable() bool
 	Position() Position
 	Resume(src io.Reader, at Position)
@@ -17,27 +19,32 @@ type FileReader interface {
 	Read(maxRows int, end int64) (*Rows, error)
 }
 
-// Open reads the start of a file, which r yields from its first byte. Parquet copies it to a temporary file unless it can seek.
-// Of the declared columns, only those whose indexes are in used are decoded.
+// Open reads the start of a file, which r yields from its first byte. Of the declared columns, only those whose indexes
+// are in used are decoded. Parquet copies r to a temporary file unless it can seek.
 func Open(c Config, declared types.Schema, used []int, r io.Reader) (FileReader, error) {
-	b, d, err := c.compile()
+	serDe, settings, err := c.open()
 	if err != nil {
 		return nil, err
 	}
-	if whole, ok := b.(fileBuilder); ok {
-		return whole.openFile(c, d, declared, used, r)
+	if container, ok := serDe.(FileSerDe); ok {
+		return container.OpenFile(settings, declared, used, r)
 	}
-	return NewReader(c, declared, used, r)
+	return newReader(serDe, settings, declared, used, r)
 }
 
-// Packer starts a file on to. Each Write takes one record from Writer.AppendRow and keeps no reference to it.
+// FileSchema returns columns that read a container's file without loss of range, and the names of those that no type suits.
+func FileSchema(name string, r io.Reader) (columns types.Schema, leftOut []string, _ error) {
+	serDe, _, err := Config{Name: name}.open()
+	if err != nil {
+		return nil, nil, err
+	}
+	container, ok := serDe.(FileSerDe)
+	if !ok {
+		return nil, nil, errors.New("files of this format do not state their types")
+	}
+	return container.FileSchema(r)
+}
+
+// Packer starts a file on to. Each Write takes one record from Writer.AppendRow, and keeps no reference to it.
 // Close completes the file, and leaves to open.
 type Packer func(to io.Writer) (io.WriteCloser, error)
-
-// Packer returns nil if a file is the Header and then the records as they are.
-func (w *Writer) Packer() Packer {
-	if whole, ok := w.records.(fileEncoder); ok {
-		return whole.newFile
-	}
-	return nil
-}

@@ -8,32 +8,33 @@ import (
 )
 
 // framed returns the next record of a file whose records are not its lines. An error is final.
-func (s *scanner) framed() (rec record, err error) {
+func (s *Scanner) framed() (rec Record, err error) {
 	if s.fault == nil {
-		rec, err = s.framer()
+		rec, err = s.Framer()
 		if !errors.Is(err, io.EOF) {
 			s.fault = err
 		}
 		return rec, err
 	}
-	return record{}, s.fault
+	return Record{}, s.fault
 }
 
-// Each row of a file needs a position of its own. Where records may share a line, that is sharing, the line, and in
-// the lowest lineBits how many records start before it on the line.
+// Each row of a file needs a position of its own. Where several records may share a line, a position packs three
+// things: the flag sharing, the line number, and in the lowest lineBits the index of the record on its line.
 const (
 	lineBits = 31
 	sharing  = 1 << (2 * lineBits)
 )
 
-func sharedLine(line, nth int64) (position int64, err error) {
+func SharedLine(line, nth int64) (position int64, err error) {
 	if max(line, nth) >= 1<<lineBits {
-		return 0, fmt.Errorf("line %d: the file has too many lines, or records on one line; write it with one object on each line", line)
+		return 0, fmt.Errorf("line %d: the file has too many lines, or records on one line; "+
+			"write it with one object on each line", line)
 	}
 	return sharing | line<<lineBits | nth, nil
 }
 
-// Line returns a row's position in its file, from Rows.Lines or a BadRecord, as it stands after the file's name and a colon.
+// Line prints a position from Rows.Lines or a BadRecord, for use after a file's name and a colon.
 func Line(position int64) string {
 	if position&sharing == 0 {
 		return strconv.FormatInt(position, 10)

@@ -6,55 +6,57 @@ import (
 	"github.com/beamcql/beamcql/internal/data/types"
 )
 
-// likeness is how well a key names a column.
-type likeness uint8
+// Match is how well a key names a column. A greater one is closer.
+type Match uint8
 
 const (
-	unlike likeness = iota
-	unspaced
-	otherSpacing
-	otherCase
-	exactly
+	NoMatch Match = iota
+	matchWithoutSpacing
+	matchInOtherSpacing
+	matchInOtherCase
+	exactMatch
 )
 
-// fieldKey is a key that a record has had.
-type fieldKey struct {
-	written  string // as in the record; empty if the key is not remembered
-	column   int
-	likeness likeness
-	next     *fieldKey // what followed it last time, and so will most likely follow it again
+// Key is the name of a field that some record has had, with the column that it stands for.
+type Key struct {
+	Written string // as the record spells it; empty if the key is not cached
+	column  int
+	match   Match
+	Next    *Key // the key that followed it last time, which a decoder tries first
 }
 
-// keyedFields finds the values of columns in records that name their fields. Of several keys for one column the most
-// alike counts, and of equally alike ones the last.
-type keyedFields struct {
-	values   []string   // by column, of the current record; valid where likeness is not unlike
-	likeness []likeness // likewise
+// KeyedFields finds the values of columns in records that name their fields. If several keys name one column, the
+// closest match wins, and among equal matches the last.
+type KeyedFields struct {
+	Values  []string // the current record's, by column; valid only where Has is true
+	matches []Match  // by column
 
-	columns [exactly + 1]map[string]int // by likeness, and by the name as it is compared there
-	known   map[string]*fieldKey
-	first   fieldKey // stands before a record's first key
-	passing fieldKey
+	columns [exactMatch + 1]map[string]int // for each kind of match: the column of each name in that match's form
+	known   map[string]*Key
+	first   Key // a placeholder whose Next is the first key of the last record
+	passing Key
 }
 
-func (l likeness) form(name string) string {
+// form returns a name without the differences that a kind of match ignores.
+func (l Match) form(name string) string {
 	switch l {
-	case exactly:
+	case exactMatch:
 		return name
-	case otherCase:
+	case matchInOtherCase:
 		return strings.ToLower(name)
-	case otherSpacing:
-		return looseName(name)
+	case matchInOtherSpacing:
+		return LooseName(name)
 	}
 	// Underscores at the ends are no spacing between words: _id is another field than id.
 	words := strings.Trim(name, "_")
 	before, after, _ := strings.Cut(name, words)
-	return before + bareName(words) + after
+	return before + BareName(words) + after
 }
 
-func newKeyedFields(columns types.Schema) *keyedFields {
-	f := &keyedFields{values: make([]string, len(columns)), likeness: make([]likeness, len(columns)), known: map[string]*fieldKey{}}
-	for l := exactly; l > unlike; l-- {
+// NewKeyedFields returns the KeyedFields for some columns.
+func NewKeyedFields(columns types.Schema) *KeyedFields {
+	f := &KeyedFields{Values: make([]string, len(columns)), matches: make([]Match, len(columns)), known: map[string]*Key{}}
+	for l := exactMatch; l > NoMatch; l-- {
 		f.columns[l] = map[string]int{}
 		for i, c := range columns {
 			if name := l.form(c.Name); name != "" {
@@ -65,51 +67,53 @@ func newKeyedFields(columns types.Schema) *keyedFields {
 	return f
 }
 
-// match returns the column that a name stands for.
-func (f *keyedFields) match(name string) (column int, l likeness) {
-	for l = exactly; l > unlike; l-- {
+// Match returns the column that a name stands for.
+func (f *KeyedFields) Match(name string) (column int, l Match) {
+	for l = exactMatch; l > NoMatch; l-- {
 		if column, ok := f.columns[l][l.form(name)]; ok {
 			return column, l
 		}
 	}
-	return 0, unlike
+	return 0, NoMatch
 }
 
-// start forgets the last record, and returns what stands before the first key of the next.
-func (f *keyedFields) start() *fieldKey {
-	clear(f.likeness)
+// Start begins a new record. It returns the placeholder to pass to Find for the first key.
+func (f *KeyedFields) Start() *Key {
+	clear(f.matches)
 	return &f.first
 }
 
-// find returns the key that is written so and has this name, and notes that it follows another.
-func (f *keyedFields) find(after *fieldKey, written, name string) *fieldKey {
-	const mostKeys, longestKey = 4096, 256 // keys may be data, such as ids, and then have no end
+// Find returns the Key for a field that is spelled written and means name, and caches it as the one that follows after.
+func (f *KeyedFields) Find(after *Key, written, name string) *Key {
+	const mostKeys, longestKey = 4096, 256 // limits on the cache, since keys may be data such as IDs
 	key := f.known[written]
 	if key == nil {
-		f.passing = fieldKey{}
-		f.passing.column, f.passing.likeness = f.match(name)
+		f.passing = Key{}
+		f.passing.column, f.passing.match = f.Match(name)
 		if len(f.known) == mostKeys || len(written) > longestKey {
 			return &f.passing
 		}
-		key = &fieldKey{written: strings.Clone(written), column: f.passing.column, likeness: f.passing.likeness}
-		f.known[key.written] = key
+		key = &Key{Written: strings.Clone(written), column: f.passing.column, match: f.passing.match}
+		f.known[key.Written] = key
 	}
-	after.next = key
+	after.Next = key
 	return key
 }
 
-func (f *keyedFields) set(key *fieldKey, value string) {
-	if key.likeness != unlike && key.likeness >= f.likeness[key.column] {
-		f.values[key.column], f.likeness[key.column] = value, key.likeness
+// Set gives a key's column a value, unless the record has had a closer match for it.
+func (f *KeyedFields) Set(key *Key, value string) {
+	if key.match != NoMatch && key.match >= f.matches[key.column] {
+		f.Values[key.column], f.matches[key.column] = value, key.match
 	}
 }
 
-func (f *keyedFields) has(column int) bool { return f.likeness[column] != unlike }
+// Has reports whether the current record has a column.
+func (f *KeyedFields) Has(column int) bool { return f.matches[column] != NoMatch }
 
-// found returns how many columns the current record has.
-func (f *keyedFields) found() (n int) {
-	for column := range f.likeness {
-		if f.has(column) {
+// Found returns how many columns the current record has.
+func (f *KeyedFields) Found() (n int) {
+	for column := range f.matches {
+		if f.Has(column) {
 			n++
 		}
 	}

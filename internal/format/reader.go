@@ -6,8 +6,6 @@ import (
 	"io"
 	"strings"
 
-	"golang.org/x/text/transform"
-
 	"github.com/beamcql/beamcql/internal/data/block"
 	"github.com/beamcql/beamcql/internal/data/types"
 )
@@ -15,14 +13,14 @@ import (
 const (
 	// batchBytes is the amount of text after which a Read ends, however few rows it has.
 	batchBytes = 4 << 20
-	// firstBatchRows is the room with which a batch starts until a longer one has been seen.
+	// firstBatchRows is the capacity with which a batch starts, until a longer one has been seen.
 	firstBatchRows = 1024
 )
 
 // Rows is the outcome of one Read. The caller owns it.
 type Rows struct {
 	Columns []*block.Vector // one for each used column
-	Lines   []int64         // the line on which each row starts, as Line reads it; its length is the number of rows
+	Lines   []int64         // where each row starts, which [Line] prints; its length is the number of rows
 	Bad     []BadRecord
 }
 
@@ -33,106 +31,61 @@ type BadRecord struct {
 	Raw    string // without its line end
 }
 
-// Reader decodes one file. It is not safe for concurrent use.
+// Reader decodes one file that is not a container. It is not safe for concurrent use.
 type Reader struct {
-	dialect      *dialect
-	declared     types.Schema
-	layout       layout
-	scanner      scanner
-	records      recordDecoder
-	skippedEmpty bool // some line of separators only
-	room         int  // the rows with which a batch starts
+	settings *Settings
+	scanner  Scanner
+	decoder  Decoder
+	capacity int // the rows with which a batch starts
 }
 
-// NewReader reads the start of a file, with its header if it has one. r yields the file from its first byte.
-// Of the declared columns, only those whose indexes are in used are decoded.
+// NewReader is [Open] for a format that is not a container. It reads any header.
 func NewReader(c Config, declared types.Schema, used []int, r io.Reader) (*Reader, error) {
-	d, records, err := c.newDecoder(declared, used)
+	serDe, settings, err := c.open()
 	if err != nil {
 		return nil, err
 	}
-	reader := &Reader{dialect: d, declared: declared, scanner: scanner{syntax: d.syntax}, records: records, room: firstBatchRows}
-	if c.Name == Binary { // no text, so no byte order mark
-		reader.scanner.reset(r, Position{Line: 1})
-	} else if err := reader.open(r); err != nil {
-		return nil, err
-	}
-	if reader.layout, err = records.begin(&reader.scanner); err != nil {
-		return nil, err
-	}
-	return reader, nil
+	return newReader(serDe, settings, declared, used, r)
 }
 
-// open settles the charset and leaves the scanner after any byte order mark.
-func (r *Reader) open(src io.Reader) error {
-	s := &r.scanner
-	s.reset(src, Position{Line: 1})
-	for len(s.text) < sniffBytes && s.err == nil {
-		s.refill()
-	}
-	if len(s.text) < sniffBytes && !errors.Is(s.err, io.EOF) {
-		return s.err
-	}
-	if strings.HasPrefix(s.text, "\x1f\x8b\x08") || strings.HasPrefix(s.text, "\x28\xb5\x2f\xfd") {
-		return errors.New("it is compressed; decompress it, or give it a name that ends in .gz or .zst")
-	}
-	actual, mark, err := r.dialect.charset.sniff(s.text)
+func newReader(serDe SerDe, settings *Settings, declared types.Schema, used []int, src io.Reader) (*Reader, error) {
+	decoder, err := serDe.NewDecoder(settings, declared, used)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	r.dialect.charset = actual
-	start := Position{Offset: int64(mark), Line: 1}
-	if r.Splittable() {
-		s.seek(start)
-		return nil
+	r := &Reader{settings: settings, decoder: decoder, capacity: firstBatchRows}
+	if settings.traits.Binary {
+		r.scanner.reset(src, Position{Line: 1})
+	} else if err := r.scanner.OpenText(src, &settings.Charset); err != nil {
+		return nil, err
 	}
-	if s.err != nil {
-		src = endedReader{s.err}
+	if err := decoder.Begin(&r.scanner); err != nil {
+		return nil, err
 	}
-	head := strings.NewReader(strings.Clone(s.text[mark:]))
-	s.reset(transform.NewReader(io.MultiReader(head, src), actual.decoder()), start)
-	return nil
+	return r, nil
 }
 
-// endedReader stands for a source that has ended, and need not say so a second time.
-type endedReader struct{ err error }
+// Missing returns the declared columns that the header lacks, or the used ones that no record so far has named.
+// They read as NULL.
+func (r *Reader) Missing() []string { return r.decoder.Missing() }
 
-func (e endedReader) Read([]byte) (int, error) { return 0, e.err }
+// Warnings returns, as clauses about the file, what has been assumed so far that could have misread it.
+func (r *Reader) Warnings() []string { return r.decoder.Warnings() }
 
-// Missing returns the declared columns that the header lacks, or the used ones that no record so far has named. They read as NULL.
-func (r *Reader) Missing() []string {
-	if keyed, ok := r.records.(keyedDecoder); ok {
-		return keyed.missing()
-	}
-	var names []string
-	for i, field := range r.layout.fieldOf {
-		if field == missing {
-			names = append(names, r.declared[i].Name)
-		}
-	}
-	return names
-}
-
-// Keyed reports whether each record names its own fields, so that one may lack what the next has.
-func (r *Reader) Keyed() bool {
-	_, keyed := r.records.(keyedDecoder)
-	return keyed
-}
-
-// Splittable reports whether offsets count the file's own bytes. If it is being transcoded they count the bytes of
-// its text in UTF-8, which may pass the size of the file: read it whole, with no end, and do not Resume it.
-func (r *Reader) Splittable() bool { return r.dialect.charset.encoding == nil }
+// Splittable reports whether offsets count the file's own bytes. If the file is transcoded they count the bytes of
+// its text in UTF-8, which may pass its size: read such a file whole, with no end, and do not Resume it.
+func (r *Reader) Splittable() bool { return !r.settings.Charset.transcoded }
 
 // Framed reports whether the format finds the ends of its records itself, as in a JSON array.
-func (r *Reader) Framed() bool { return r.scanner.framer != nil }
+func (r *Reader) Framed() bool { return r.scanner.Framer != nil }
 
 // Position returns where the next record starts. Here an empty line counts as a record.
-func (r *Reader) Position() Position { return r.scanner.position() }
+func (r *Reader) Position() Position { return r.scanner.Position() }
 
 // Resume goes on from a Position of the same file. src yields its bytes from at.Offset.
 func (r *Reader) Resume(src io.Reader, at Position) {
 	if !r.Splittable() {
-		src = endedReader{fmt.Errorf("text in %s can only be read from its start", r.dialect.charset.name)}
+		src = failingReader{fmt.Errorf("text in %s can only be read from its start", r.settings.Charset.Name)}
 	}
 	r.scanner.reset(src, at)
 }
@@ -148,39 +101,38 @@ func (r *Reader) Read(maxRows int, end int64) (*Rows, error) {
 	}
 	var (
 		s     = &r.scanner
-		lines []int64
+		lines []int64 // its capacity is what the decoder has reserved
 		bad   []BadRecord
 		err   = io.EOF
 	)
-	regular, _ := r.records.(regularDecoder)
-	for size := 0; len(lines)+len(bad) < maxRows && size < batchBytes && s.offset() < end; {
-		line, offset := s.line, s.offset()
-		if room := min(cap(lines), maxRows-len(bad)) - len(lines); regular != nil && s.framer == nil && room > 0 {
-			if n := regular.decodeRegular(s, len(lines), room, end); n > 0 {
-				for size += int(s.offset() - offset); line < s.line; line++ {
-					lines = append(lines, line)
-				}
-				continue
+	fast, _ := r.decoder.(LinesDecoder)
+	for size := 0; len(lines)+len(bad) < maxRows && size < batchBytes && s.Offset() < end; {
+		line, offset := s.Line, s.Offset()
+		room := min(cap(lines), maxRows-len(bad)) - len(lines)
+		if fast != nil && s.Framer == nil && room > 0 && fast.DecodeLines(s, len(lines), room, end) > 0 {
+			size += int(s.Offset() - offset)
+			for ; line < s.Line; line++ {
+				lines = append(lines, line)
 			}
+			continue
 		}
-		rec, failure := s.next()
+		rec, failure := s.Next()
 		if failure != nil {
 			err = failure
 			break
 		}
-		if s.framer != nil {
-			line = rec.position
-		} else if r.layout.skips(rec.text) {
-			r.skippedEmpty = r.skippedEmpty || strings.TrimSpace(rec.text) != "" || strings.Contains(rec.text, "\t")
+		if s.Framer != nil {
+			line = rec.Position
+		} else if r.decoder.Skips(rec.Text) {
 			continue
 		}
-		size += len(rec.text) + 1
+		size += len(rec.Text) + 1
 		if len(lines) == cap(lines) {
-			lines = append(make([]int64, 0, min(max(r.room, 2*len(lines)), maxRows)), lines...)
-			r.records.reserve(cap(lines))
+			lines = append(make([]int64, 0, min(max(r.capacity, 2*len(lines)), maxRows)), lines...)
+			r.decoder.Reserve(cap(lines))
 		}
-		if reason := r.records.decode(rec, line, len(lines)); reason != "" {
-			bad = append(bad, BadRecord{Line: line, Reason: reason, Raw: strings.Clone(rec.text)})
+		if reason := r.decoder.Decode(rec, line, len(lines)); reason != "" {
+			bad = append(bad, BadRecord{Line: line, Reason: reason, Raw: strings.Clone(rec.Text)})
 		} else {
 			lines = append(lines, line)
 		}
@@ -188,6 +140,6 @@ func (r *Reader) Read(maxRows int, end int64) (*Rows, error) {
 	if len(lines)+len(bad) == 0 {
 		return nil, err
 	}
-	r.room = max(firstBatchRows, len(lines)+len(bad))
-	return &Rows{Columns: r.records.finish(len(lines)), Lines: lines, Bad: bad}, nil
+	r.capacity = max(firstBatchRows, len(lines)+len(bad))
+	return &Rows{Columns: r.decoder.Finish(len(lines)), Lines: lines, Bad: bad}, nil
 }

@@ -19,82 +19,98 @@ type Position struct {
 	InArray bool  `json:",omitzero"`
 }
 
-// record is the text of a record without its line end. It is valid until the scanner moves again.
-type record struct {
-	text   string
-	start  int  // in the scanner's bytes
-	quoted bool // it may have quoted fields, or is not in the scanner's bytes
+// Record is the text of a record without its line end. It is valid until the scanner moves again.
+type Record struct {
+	Text   string
+	Start  int  // its index in the scanner's Bytes
+	Quoted bool // it may have quoted fields, or is a message and so not in the scanner's Bytes
 
-	position int64 // from a framer, in place of the line
+	Position int64 // set by a Framer, and used in place of the line number
 }
 
-// scanner finds the records of a text. Outside quotes, each of LF, CRLF and CR ends one, so an empty line is a record.
-type scanner struct {
+// Scanner finds the records of a text. Outside quotes, each of LF, CRLF and CR ends one, so an empty line is a record.
+type Scanner struct {
 	buffer
-	syntax
-	pos  int   // where the next record starts in text
-	line int64 // and its line
-	hold bool  // keep the text before pos, so that seek can return to it
+	Pos  int   // where the next record starts in Text
+	Line int64 // the line on which it starts
+	Hold bool  // keep the text before Pos when refilling, so that MoveTo can return to it
 
-	// The first of each character at or after the last place searched, or len(text); stale if before pos. Searching
-	// past the record costs a file without quotes or CRs one pass for each in all, not a call for each line.
+	// These cache the index of the next LF, CR and quote, or len(Text) if there is none. An index before Pos is stale.
+	// So a file without quotes or CRs is searched for each only once, and not once for each line.
 	lf, cr, quote int
+
+	quoting   Quoting // nil if no record has quotes
+	quoteChar byte
 
 	// open means that the last record that was searched ends inside a quoted field, whose first line ends at openLineEnd.
 	open        bool
 	openLineEnd int
 
-	// framer finds the records of a format in which they are not lines. fault is the error that has stopped it.
-	framer  func() (record, error)
+	// Framer, if set, finds the records of a format in which they are not lines. fault is the error that has stopped
+	// it.
+	Framer  func() (Record, error)
 	fault   error
-	nth     int64 // as in Position
-	inArray bool
+	Nth     int64 // as in Position
+	InArray bool
 }
 
-func (s *scanner) reset(src io.Reader, at Position) {
+func (s *Scanner) reset(src io.Reader, at Position) {
 	s.buffer.reset(src, at.Offset)
 	s.fault = nil
-	s.seek(at)
+	s.MoveTo(at)
 }
 
-// seek moves to a position within the text.
-func (s *scanner) seek(at Position) {
-	s.pos = int(at.Offset - s.base)
-	s.line = at.Line
-	s.nth = at.Nth
-	s.inArray = at.InArray
+// Quoting finds the ends of records in which a quoted field may hold a line break.
+type Quoting interface {
+	// RecordEnd returns the end in s.Text of the record at s.Pos, which has a quote on its first line, and the number of
+	// line breaks in it. If the text ends inside quotes the record is open, and end is that of the open quote's line.
+	RecordEnd(s *Scanner) (end, breaks int, open bool)
+}
+
+// SetQuoting has q find the end of each record that has the quote character. It takes effect at the next MoveTo.
+func (s *Scanner) SetQuoting(quote byte, q Quoting) { s.quoteChar, s.quoting = quote, q }
+
+// MoveTo moves to a position within the text.
+func (s *Scanner) MoveTo(at Position) {
+	s.Pos = int(at.Offset - s.Base)
+	s.Line = at.Line
+	s.Nth = at.Nth
+	s.InArray = at.InArray
 	s.lf = -1
 	s.cr = -1
 	s.quote = -1
-	if !s.quoting {
-		s.quote = len(s.text)
+	if s.quoting == nil {
+		s.quote = len(s.Text)
 	}
 }
 
-func (s *scanner) offset() int64 { return s.base + int64(s.pos) }
+// Offset returns the offset in the file at which the next record starts.
+func (s *Scanner) Offset() int64 { return s.Base + int64(s.Pos) }
 
-func (s *scanner) position() Position {
-	return Position{Offset: s.offset(), Line: s.line, Nth: s.nth, InArray: s.inArray}
+// Position returns where the next record starts.
+func (s *Scanner) Position() Position {
+	return Position{Offset: s.Offset(), Line: s.Line, Nth: s.Nth, InArray: s.InArray}
 }
 
-func (s *scanner) refill() {
-	at, drop := s.position(), s.pos
-	if s.hold {
+// Refill reads more text, or sets Err. Indexes into Text are invalid afterwards.
+func (s *Scanner) Refill() {
+	at, drop := s.Position(), s.Pos
+	if s.Hold {
 		drop = 0
 	}
 	s.fill(drop)
-	s.seek(at)
+	s.MoveTo(at)
 }
 
-func (s *scanner) find(c byte, from int) int {
-	if i := strings.IndexByte(s.text[from:], c); i >= 0 {
+func (s *Scanner) find(c byte, from int) int {
+	if i := strings.IndexByte(s.Text[from:], c); i >= 0 {
 		return from + i
 	}
-	return len(s.text)
+	return len(s.Text)
 }
 
-// lineEnd returns the first line break at or after from, or len(text).
-func (s *scanner) lineEnd(from int) int {
+// LineEnd returns the index of the first line break at or after from, or len(Text).
+func (s *Scanner) LineEnd(from int) int {
 	if s.lf < from {
 		s.lf = s.find('\n', from)
 	}
@@ -104,111 +120,74 @@ func (s *scanner) lineEnd(from int) int {
 	return min(s.lf, s.cr)
 }
 
-func (s *scanner) nextQuote(from int) int {
+// NextCR returns the first CR at or after the place that LineEnd was last asked about, or len(Text).
+func (s *Scanner) NextCR() int { return s.cr }
+
+// NextQuote returns the first quote character at or after from, or len(Text).
+func (s *Scanner) NextQuote(from int) int {
 	if s.quote < from {
-		s.quote = s.find('"', from)
+		s.quote = s.find(s.quoteChar, from)
 	}
 	return s.quote
 }
 
-// next returns the next record, or io.EOF. After an error the scanner has not moved.
-func (s *scanner) next() (record, error) {
-	if s.framer != nil {
+// Next returns the next record, or io.EOF. After an error the scanner has not moved.
+func (s *Scanner) Next() (Record, error) {
+	if s.Framer != nil {
 		return s.framed()
 	}
 	for {
-		end, breaks := s.lineEnd(s.pos), 0
+		end, breaks := s.LineEnd(s.Pos), 0
 		s.open = false
-		quoted := s.nextQuote(s.pos) < end
+		quoted := s.NextQuote(s.Pos) < end
 		if quoted {
-			end, breaks, s.open = s.quotedEnd()
+			end, breaks, s.open = s.quoting.RecordEnd(s)
+			if s.open {
+				s.openLineEnd = end
+				end = len(s.Text)
+			}
 		}
 		after := end + 1
 		switch {
-		case end-s.pos > MaxRecordBytes:
-			return record{}, s.fail(s.tooLong())
-		case after < len(s.text):
-			if s.text[end] == '\r' && s.text[after] == '\n' {
+		case end-s.Pos > MaxRecordBytes:
+			return Record{}, s.fail(s.tooLong())
+		case after < len(s.Text):
+			if s.Text[end] == '\r' && s.Text[after] == '\n' {
 				after++
 			}
-		case after == len(s.text) && s.text[end] == '\n':
-		case s.err == nil: // the record may go on, or its CR be half of a CRLF
-			s.refill()
+		case after == len(s.Text) && s.Text[end] == '\n':
+		case s.Err == nil: // the record may go on, or its CR be half of a CRLF
+			s.Refill()
 			continue
-		case !errors.Is(s.err, io.EOF) || s.pos == len(s.text):
-			return record{}, s.fail(s.err)
+		case !errors.Is(s.Err, io.EOF) || s.Pos == len(s.Text):
+			return Record{}, s.fail(s.Err)
 		case s.open:
-			return record{}, s.fail(fmt.Errorf("line %d: a quoted field is never closed; %w", s.line, ErrOpenQuote))
+			return Record{}, s.fail(fmt.Errorf("line %d: a quoted field is never closed; %w", s.Line, ErrOpenQuote))
 		default:
-			after = len(s.text)
+			after = len(s.Text)
 		}
-		r := record{text: s.text[s.pos:end], start: s.pos, quoted: quoted}
-		s.pos, s.line = after, s.line+1+int64(breaks)
+		r := Record{Text: s.Text[s.Pos:end], Start: s.Pos, Quoted: quoted}
+		s.Pos, s.Line = after, s.Line+1+int64(breaks)
 		return r, nil
 	}
 }
 
-// fail forgets how far a record was searched, so that the next attempt finds the same fault.
-func (s *scanner) fail(err error) error {
-	s.seek(s.position())
+// fail resets the cached indexes, so that the next attempt finds the same fault.
+func (s *Scanner) fail(err error) error {
+	s.MoveTo(s.Position())
 	return err
 }
 
-const quoteRemedy = "close the quote, or use " + Simple + " if quotes are plain text in this file"
-
-func (s *scanner) tooLong() error {
-	fault := fmt.Sprintf("line %d: the record is longer than %d MiB", s.line, MaxRecordBytes>>20)
-	if s.open && s.openLineEnd < len(s.text) {
+func (s *Scanner) tooLong() error {
+	fault := fmt.Sprintf("line %d: the record is longer than %d MiB", s.Line, MaxRecordBytes>>20)
+	if s.open && s.openLineEnd < len(s.Text) {
 		return fmt.Errorf("%s; a quoted field seems not to be closed; %w", fault, ErrOpenQuote)
 	}
 	return errors.New(fault + "; check that this is a text file with line ends")
 }
 
-// quotedEnd returns the end of a record that has a quote, and the number of line breaks inside it. If the text ends
-// inside quotes, the record is open.
-func (s *scanner) quotedEnd() (end, breaks int, open bool) {
-	for from := s.pos; ; {
-		quote := from + 1 // where it is if the next field is quoted too
-		if quote >= len(s.text) || s.text[quote] != '"' || s.text[from] == '"' {
-			quote = s.nextQuote(from)
-		}
-		end = s.lineEnd(from)
-		if end <= quote {
-			return end, breaks, false
-		}
-		// Only a quote that starts a field opens one.
-		field := quote
-		for s.padded && field > s.pos && s.text[field-1] == ' ' {
-			field--
-		}
-		if before := field - len(s.separator); field > s.pos && (before < s.pos || !s.leads(s.text[before:])) {
-			from = quote + 1
-			continue
-		}
-		from = closeQuote(s.text, quote)
-		if from < 0 || from-s.pos > MaxRecordBytes {
-			s.openLineEnd = end
-			return len(s.text), breaks, true
-		}
-		if end >= from {
-			continue
-		}
-		// A quote on a later line that does not end a field most likely starts one. The record then lacks its closing
-		// quote, and ends with its line, so that it does not swallow the rows in between.
-		if !s.endsField(s.text[s.skipPadding(s.text, from):]) {
-			return end, breaks, false
-		}
-		breaks += countLines(s.text[end:from])
-	}
-}
-
-// endsField reports whether a text starts with a separator or a line end, or is too short to tell.
-func (s *syntax) endsField(rest string) bool {
-	return strings.HasPrefix(s.separator, rest) || rest[0] == '\n' || rest[0] == '\r' || s.leads(rest)
-}
-
-// countLines counts line breaks. The text must not end inside a CRLF.
-func countLines(text string) int {
+// CountLines counts line breaks. The text must not end inside a CRLF.
+func CountLines(text string) int {
 	lfs := strings.Count(text, "\n")
 	if strings.IndexByte(text, '\r') < 0 {
 		return lfs
@@ -221,13 +200,13 @@ func countLines(text string) int {
 }
 
 // skip moves to the first record that starts at or after offset, or to the end.
-func (s *scanner) skip(offset int64) error {
-	for s.offset() < offset {
+func (s *Scanner) skip(offset int64) error {
+	for s.Offset() < offset {
 		s.skipPlain(offset)
-		if s.offset() == offset {
+		if s.Offset() == offset {
 			break
 		}
-		if _, err := s.next(); errors.Is(err, io.EOF) {
+		if _, err := s.Next(); errors.Is(err, io.EOF) {
 			break
 		} else if err != nil {
 			return err
@@ -236,19 +215,20 @@ func (s *scanner) skip(offset int64) error {
 	return nil
 }
 
-// skipPlain passes in one step the buffered lines that end before the next quote and no later than offset.
-func (s *scanner) skipPlain(offset int64) {
-	// No line within bufferBytes is too long, so next would have raised no error.
-	end := int(min(int64(min(s.nextQuote(s.pos), s.pos+bufferBytes)), offset-s.base))
-	if s.framer != nil || s.lineEnd(s.pos) >= end {
+// skipPlain is the fast path of skip. In one step it passes the buffered lines that end before both the next quote and
+// offset.
+func (s *Scanner) skipPlain(offset int64) {
+	// A line within bufferBytes cannot be too long, so this skips no error that Next would give.
+	end := int(min(int64(min(s.NextQuote(s.Pos), s.Pos+bufferBytes)), offset-s.Base))
+	if s.Framer != nil || s.LineEnd(s.Pos) >= end {
 		return
 	}
-	if s.text[end-1] == '\r' { // perhaps half of a CRLF
+	if s.Text[end-1] == '\r' { // perhaps half of a CRLF
 		end--
 	}
-	for end > s.pos && s.text[end-1] != '\n' && s.text[end-1] != '\r' {
+	for end > s.Pos && s.Text[end-1] != '\n' && s.Text[end-1] != '\r' {
 		end--
 	}
-	s.line += int64(countLines(s.text[s.pos:end]))
-	s.pos = end
+	s.Line += int64(CountLines(s.Text[s.Pos:end]))
+	s.Pos = end
 }

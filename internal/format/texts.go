@@ -11,11 +11,12 @@ import (
 	"github.com/beamcql/beamcql/internal/data/types"
 )
 
-// storeTexts puts a map[string]string in a row. A column without a key is NULL, and so is a blank text unless it is a STRING.
+// storeTexts returns a function that fills a row from a map[string]string. A column without a key is NULL, and so is a
+// blank text unless the column is a STRING.
 func storeTexts(columns types.Schema, style text.Style) gotype.Encoder {
 	parsers, names := make([]func(string, *block.Vector, int) bool, len(columns)), make([]string, len(columns))
 	for i, c := range columns {
-		parsers[i], names[i] = text.Parser(c.Type, style), looseName(c.Name)
+		parsers[i], names[i] = text.Parser(c.Type, style), LooseName(c.Name)
 	}
 	return func(v reflect.Value, vectors []*block.Vector, row int) (err error) {
 		texts, _ := reflect.TypeAssert[map[string]string](v)
@@ -26,14 +27,14 @@ func storeTexts(columns types.Schema, style text.Style) gotype.Encoder {
 					return fmt.Errorf("column %s: %w", c.Name, err)
 				}
 			}
-			null := !found || c.Type.Kind != types.String && trim(value) == ""
+			null := !found || c.Type.Kind != types.String && Trim(value) == ""
 			vectors[i].SetNull(row, null)
 			switch {
 			case null:
 			case !utf8.ValidString(value):
-				return fmt.Errorf("column %s: %s is not valid UTF-8", c.Name, excerpt(value))
+				return fmt.Errorf("column %s: %s is not valid UTF-8", c.Name, Excerpt(value))
 			case !parsers[i](value, vectors[i], row):
-				return fmt.Errorf("column %s: %s is not a valid %s", c.Name, excerpt(value), c.Type)
+				return fmt.Errorf("column %s: %s is not a valid %s", c.Name, Excerpt(value), c.Type)
 			}
 		}
 		return nil
@@ -43,7 +44,7 @@ func storeTexts(columns types.Schema, style text.Style) gotype.Encoder {
 // findLoosely matches keys as the names of a header are matched.
 func findLoosely(texts map[string]string, name string) (value string, found bool, err error) {
 	for key, text := range texts {
-		if looseName(key) != name {
+		if LooseName(key) != name {
 			continue
 		}
 		if found {
@@ -54,7 +55,7 @@ func findLoosely(texts map[string]string, name string) (value string, found bool
 	return value, found, nil
 }
 
-// loadTexts returns a row as a map[string]string, without its NULLs.
+// loadTexts returns a function that turns a row into a map[string]string, without its NULLs.
 func loadTexts(columns types.Schema, style text.Style) gotype.Decoder {
 	printers := make([]func([]byte, *block.Vector, int) []byte, len(columns))
 	for i, c := range columns {

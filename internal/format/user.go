@@ -10,13 +10,10 @@ import (
 	"github.com/beamcql/beamcql/internal/extension"
 )
 
-// User is a format that is written in Go.
+// User is the Format and SerDe of a format that a program has registered. Its properties are in Config.Properties.
 type User struct {
-	Config *extension.Config
-	// Record is the type of its rows, or nil for map[string]string.
-	Record *gotype.Record
-	// Open takes a value of the Config's type.
-	Open func(config reflect.Value) (Codec, error)
+	spec Spec
+	open func(config reflect.Value) (Codec, error)
 }
 
 // Codec turns records into a User's rows and back. Either function may be nil.
@@ -25,129 +22,123 @@ type Codec struct {
 	Encode func(row reflect.Value) ([]byte, error)
 }
 
-// Register adds a user's format to those that a Config can name.
-func Register(name string, user *User) error { return builders.Add(name, user, nil) }
-
-func (u *User) check(c Config) error { return u.Config.Check(c.Properties) }
-
-// call runs a user's code, or a conversion that may call the methods of its types.
-func (u *User) call(c *Config, code func() error) error {
-	return u.Config.Conceal(c.Properties, builders.Call(c.Name, code))
+// AddUser lets scripts name a user's format. With a fault, they get that instead. open takes a value of the type
+// that u.Config describes.
+func AddUser(name string, u *extension.User, open func(config reflect.Value) (Codec, error), fault error) error {
+	spec := extension.Spec[Config]{Name: name, User: u, Properties: TextProperties}
+	if u.Typed() { // its times are no text
+		spec.Properties = []Property{EncodingProperty}
+	}
+	if err := Specs.AddUser(spec, fault, func(c *Config) *extension.Values { return &c.Properties }); err != nil {
+		return err
+	}
+	return formats.Add(name, &User{spec: Spec{Spec: *Specs.Lookup(name)}, open: open}, nil)
 }
 
-// open checks the columns again, since a worker may have another type under the name.
-func (u *User) open(c Config, schema types.Schema, writing bool) (codec Codec, err error) {
-	err = u.call(&c, func() error {
-		if u.Record != nil {
-			if mismatch := u.Record.Check(schema, writing); mismatch != nil {
-				return mismatch
-			}
+func (u *User) Spec() *Spec          { return &u.spec }
+func (u *User) Traits() Traits       { return Traits{Nested: u.spec.User.Typed()} }
+func (u *User) Check(c Config) error { return u.spec.User.Config.Check(c.Properties) }
+
+// CheckColumns leaves it to the compiler, which can point at the column, to match the columns with the Go type.
+func (*User) CheckColumns(Config, types.Schema, bool) error { return nil }
+
+// call runs a user's code, or a conversion that may call the methods of its types.
+func (u *User) call(s *Settings, code func() error) error {
+	return u.spec.User.Config.Conceal(s.Properties, formats.Call(s.Name, code))
+}
+
+// newCodec checks the columns again, since a worker may have another type under the format's name.
+func (u *User) newCodec(s *Settings, columns types.Schema, writing bool) (codec Codec, err error) {
+	err = u.call(s, func() error {
+		if mismatch := u.spec.User.Mismatch(columns, writing); mismatch != nil {
+			return mismatch
 		}
-		config, err := u.Config.Build(c.Properties, c.Files)
+		config, err := u.spec.User.Config.Build(s.Properties, s.Files)
 		if err == nil {
-			codec, err = u.Open(config)
+			codec, err = u.open(config)
 		}
 		return err
 	})
 	switch {
 	case err != nil:
 	case writing && codec.Encode == nil:
-		err = fmt.Errorf("the format %s has no Encode, so it can only read", c.Name)
+		err = fmt.Errorf("the format %s has no Encode, so it can only read", s.Name)
 	case !writing && codec.Decode == nil:
-		err = fmt.Errorf("the format %s has no Decode, so it can only write", c.Name)
+		err = fmt.Errorf("the format %s has no Decode, so it can only write", s.Name)
 	}
 	return codec, err
 }
 
-func (u *User) newDecoder(c Config, d *dialect, declared types.Schema, used []int) (recordDecoder, error) {
-	codec, err := u.open(c, declared, false)
+func (u *User) NewDecoder(s *Settings, declared types.Schema, used []int) (Decoder, error) {
+	codec, err := u.newCodec(s, declared, false)
 	if err != nil {
 		return nil, err
 	}
-	decoder := &userDecoder{user: u, config: c, codec: codec, charset: &d.charset}
-	for _, index := range used {
-		decoder.columns = append(decoder.columns, declared[index])
-	}
-	if u.Record != nil {
-		decoder.store = u.Record.NewEncoder(decoder.columns)
+	d := &userDecoder{Vectors: NewVectors(declared, used), user: u, settings: s, codec: codec}
+	if record := u.spec.User.Record; record != nil {
+		d.store = record.NewEncoder(d.Used)
 	} else {
-		decoder.store = storeTexts(decoder.columns, d.style)
+		d.store = storeTexts(d.Used, s.Style)
 	}
-	return decoder, nil
+	return d, nil
 }
 
 type userDecoder struct {
-	user    *User
-	config  Config
-	codec   Codec
-	charset *charset
-	inFile  bool
-	columns types.Schema
-	store   gotype.Encoder
-	vectors []*block.Vector
+	Vectors
+	user     *User
+	settings *Settings
+	codec    Codec
+	store    gotype.Encoder
+	inFile   bool // the records are lines of text, where a message may be any bytes
 }
 
-func (d *userDecoder) begin(*scanner) (layout, error) {
+func (d *userDecoder) Begin(*Scanner) error {
 	d.inFile = true
-	return layout{}, nil
+	return nil
 }
 
-func (d *userDecoder) reserve(rows int) {
-	if d.vectors == nil {
-		d.vectors = block.New(d.columns).Columns
+func (d *userDecoder) Decode(rec Record, _ int64, row int) (reason string) {
+	charset := &d.settings.Charset
+	if d.inFile && !charset.IsValid(rec.Text) { // the user's code might replace the invalid bytes in silence
+		return charset.Invalid(Excerpt(rec.Text))
 	}
-	for _, v := range d.vectors {
-		v.Resize(rows)
-	}
-}
-
-func (d *userDecoder) decode(rec record, _ int64, row int) (reason string) {
-	if d.inFile && !d.charset.intact(rec.text) { // many decoders would put U+FFFD for the damage, in silence
-		return d.charset.damaged(excerpt(rec.text))
-	}
-	err := d.user.call(&d.config, func() error {
-		value, err := d.codec.Decode([]byte(rec.text))
+	err := d.user.call(d.settings, func() error {
+		value, err := d.codec.Decode([]byte(rec.Text))
 		if err != nil {
 			return err
 		}
-		return d.store(value, d.vectors, row)
+		return d.store(value, d.Batch, row)
 	})
 	if err != nil {
-		return fmt.Sprintf("%s: %v", excerpt(rec.text), err)
+		return fmt.Sprintf("%s: %v", Excerpt(rec.Text), err)
 	}
 	return ""
 }
 
-func (d *userDecoder) finish(rows int) []*block.Vector {
-	d.reserve(rows)
-	vectors := d.vectors
-	d.vectors = nil
-	return vectors
-}
-
-func (u *User) newEncoder(c Config, d *dialect, schema types.Schema) (recordEncoder, error) {
-	codec, err := u.open(c, schema, true)
+func (u *User) NewEncoder(s *Settings, columns types.Schema) (Encoder, error) {
+	codec, err := u.newCodec(s, columns, true)
 	if err != nil {
 		return nil, err
 	}
-	if u.Record != nil {
-		return &userEncoder{u, c, codec, u.Record.NewDecoder(schema)}, nil
+	e := &userEncoder{user: u, settings: s, codec: codec}
+	if record := u.spec.User.Record; record != nil {
+		e.load = record.NewDecoder(columns)
+	} else {
+		e.load = loadTexts(columns, s.Style)
 	}
-	return &userEncoder{u, c, codec, loadTexts(schema, d.style)}, nil
+	return e, nil
 }
 
 type userEncoder struct {
-	user   *User
-	config Config
-	codec  Codec
-	load   gotype.Decoder
+	user     *User
+	settings *Settings
+	codec    Codec
+	load     gotype.Decoder
 }
 
-func (e *userEncoder) appendHeader(dst []byte) []byte { return dst }
-
-func (e *userEncoder) appendRecord(dst []byte, columns []*block.Vector, row int) ([]byte, error) {
+func (e *userEncoder) AppendRecord(dst []byte, columns []*block.Vector, row int) ([]byte, error) {
 	var record []byte
-	err := e.user.call(&e.config, func() error {
+	err := e.user.call(e.settings, func() error {
 		value, err := e.load(columns, row)
 		if err == nil {
 			record, err = e.codec.Encode(value)

@@ -3,15 +3,17 @@ package format
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
+	"github.com/beamcql/beamcql/internal/data/block"
 	"github.com/beamcql/beamcql/internal/data/chrono"
 	"github.com/beamcql/beamcql/internal/data/text"
 	"github.com/beamcql/beamcql/internal/data/types"
 )
 
-// valueFault says, as the rest of a sentence about the value, why it does not parse, and how to go on.
-func valueFault(value string, t types.Type, style text.Style) string {
+// WhyInvalid says why a value does not parse, and what to do about it. The value itself must start the sentence.
+func WhyInvalid(value string, t types.Type, style text.Style) string {
 	if hint := rangeHint(value, t, style); hint != "" {
 		return fmt.Sprintf("does not fit %s; %s", t, hint)
 	}
@@ -22,14 +24,15 @@ func valueFault(value string, t types.Type, style text.Style) string {
 	case evidence.AmbiguousNumber != "" && !settled:
 		return "is ambiguous, since its mark may stand before thousands or decimals; set decimal = '.' or decimal = ','"
 	case evidence.AmbiguousDate != "" && patternOf(t.Kind, style) == nil:
-		return fmt.Sprintf("is ambiguous, since the day or the month may come first; set date.order = 'dmy' or 'mdy', or %s", patternProperty(t.Kind))
+		return fmt.Sprintf("is ambiguous, since the day or the month may come first; "+
+			"set date.order = 'dmy' or 'mdy', or %s", patternProperty(t.Kind))
 	}
-	return fmt.Sprintf("is not a valid %s%s", t, remedy(valueHint(value, t, style)))
+	return fmt.Sprintf("is not a valid %s%s", t, Remedy(valueHint(value, t, style)))
 }
 
 // rangeHint names the next wider type, if that holds the value.
 func rangeHint(value string, t types.Type, style text.Style) string {
-	holds := func(k types.Kind) bool { return parses(value, k.Type(), style) }
+	holds := func(k types.Kind) bool { return Parses(value, k.Type(), style) }
 	switch {
 	case t.Kind == types.Int && holds(types.Long):
 		return "declare the column LONG"
@@ -45,7 +48,7 @@ func rangeHint(value string, t types.Type, style text.Style) string {
 
 func valueHint(value string, t types.Type, style text.Style) string {
 	switch {
-	case looksNull(value):
+	case LooksNull(value):
 		return "if it stands for NULL, set null = " + Literal(value)
 	case t.Kind.IsNumeric():
 		return numberHint(value, t, style)
@@ -66,11 +69,11 @@ func valueHint(value string, t types.Type, style text.Style) string {
 func numberHint(value string, t types.Type, style text.Style) string {
 	otherMark := text.Style{Lenient: style.Lenient, DecimalComma: !style.DecimalComma, DecimalPoint: style.DecimalComma}
 	switch {
-	case t.Kind.IsInteger() && parses(value, types.Double.Type(), style) && strings.Contains(value, "E+"):
+	case t.Kind.IsInteger() && Parses(value, types.Double.Type(), style) && strings.Contains(value, "E+"):
 		return "a spreadsheet may have dropped its last digits; if not, declare the column DOUBLE or DECIMAL"
-	case t.Kind.IsInteger() && parses(value, types.Double.Type(), style):
+	case t.Kind.IsInteger() && Parses(value, types.Double.Type(), style):
 		return "declare the column DOUBLE or DECIMAL"
-	case !parses(value, t, otherMark):
+	case !Parses(value, t, otherMark):
 		return ""
 	case style.DecimalComma:
 		return "the decimal mark is a comma, by the start of the file or by a property; if it is a point, set decimal = '.'"
@@ -80,7 +83,7 @@ func numberHint(value string, t types.Type, style text.Style) string {
 
 var shortYear = regexp.MustCompile(`^(\d\d?[-/. ]+(\d\d?|\pL+)|\pL+\.? \d\d?)[-/., ]+\d\d($|[ ,T])`)
 
-// lateDay finds the days that some months lack.
+// lateDay matches a day from the 29th on, which some months lack.
 var lateDay = regexp.MustCompile(`(^|\D)(29|3\d)(\D|$)`)
 
 func dateHint(value string, t types.Type, style text.Style) string {
@@ -90,19 +93,19 @@ func dateHint(value string, t types.Type, style text.Style) string {
 		otherOrder.Order = chrono.DayFirst
 	}
 	switch {
-	case parses(lateDay.ReplaceAllString(value, "${1}28${3}"), t, style):
+	case Parses(lateDay.ReplaceAllString(value, "${1}28${3}"), t, style):
 		return "that day does not exist"
 	case patternOf(t.Kind, style) != nil:
 		return "check it against " + property
-	case parses(value, t, otherOrder):
+	case Parses(value, t, otherOrder):
 		return "its day and month are in the other order than the start of the file or date.order has them"
 	case shortYear.MatchString(value):
 		return fmt.Sprintf("a year of two digits leaves the century open; set %s, with yy for the year", property)
-	case t.Kind == types.Date && parses(value, types.Timestamp.Type(), style):
+	case t.Kind == types.Date && Parses(value, types.Timestamp.Type(), style):
 		return "it has a time of day; declare the column TIMESTAMP, or set date.format"
 	case t.Kind == types.Date:
 		return "for a form other than yyyy-MM-dd, set date.format"
-	case parses(value, types.Long.Type(), style):
+	case Parses(value, types.Long.Type(), style):
 		return "declare the column LONG to read a time since 1970, or set timestamp.format"
 	}
 	return "for a form other than yyyy-MM-dd HH:mm:ss or RFC 3339, set timestamp.format"
@@ -116,3 +119,14 @@ func patternOf(k types.Kind, style text.Style) *chrono.Pattern {
 }
 
 func patternProperty(k types.Kind) string { return strings.ToLower(k.String()) + ".format" }
+
+// Parses reports whether a text is a value of a type.
+func Parses(value string, t types.Type, style text.Style) bool {
+	return text.Parser(t, style)(value, block.NewVector(block.ClassOf(t.Kind), 1), 0)
+}
+
+// LooksNull reports whether a value is what some programs write for a missing one.
+func LooksNull(value string) bool {
+	return slices.ContainsFunc([]string{"NA", "N/A", "#N/A", "NaN", "NULL", "None", "nil", `\N`, "-", "?", "."},
+		func(spelling string) bool { return strings.EqualFold(value, spelling) })
+}

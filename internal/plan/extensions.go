@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/beamcql/beamcql/internal/connector"
 	"github.com/beamcql/beamcql/internal/expr/eval"
 	"github.com/beamcql/beamcql/internal/expr/function"
 	"github.com/beamcql/beamcql/internal/expr/tablefunc"
@@ -56,7 +55,7 @@ func (p *Plan) Extensions(op *Operator, files extension.Files) eval.Extensions {
 		}
 	}
 	if config := op.format(); config != nil {
-		if user := connector.Formats.User(config.Name); user != nil && user.Config.ReadsFiles() {
+		if user := format.Specs.User(config.Name); user != nil && user.Config.ReadsFiles() {
 			called.Files = files
 		}
 	}

@@ -47,7 +47,7 @@ func (o *Output) validate(v *validator) {
 
 func (o *Output) explain(d *description) {
 	shown := o.Format
-	if shown != nil && !o.Sink.Elements() && connector.Formats.User(shown.Name) == nil {
+	if shown != nil && !o.Sink.Elements() && format.Specs.User(shown.Name) == nil {
 		shown = nil // the target says enough
 	}
 	d.say("writes", "%s (%s): %s", d.op.Stream, columnList(o.Declared), connection(o.Sink.Name, o.Sink.Target(), shown))

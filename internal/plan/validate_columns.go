@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"github.com/beamcql/beamcql/internal/connector"
 	"github.com/beamcql/beamcql/internal/data/block"
 	"github.com/beamcql/beamcql/internal/data/types"
 	"github.com/beamcql/beamcql/internal/extension"
@@ -13,20 +12,20 @@ func declared(schema types.Schema, config *format.Config) {
 	inRange("the number of declared columns", len(schema), 1, maxColumns)
 	for _, c := range schema {
 		validType(c)
-		require(config == nil || !c.Type.Kind.IsNested() || connector.HoldsArrays(config.Name), "the format cannot hold column %.60q, which is %s", c.Name, c.Type)
+		require(config == nil || !c.Type.Kind.IsNested() || config.Traits().Nested, "the format cannot hold column %.60q, which is %s", c.Name, c.Type)
 	}
 	if config != nil {
-		succeed("its format", connector.CheckFormat(*config))
+		succeed("its format", config.CheckSaved())
 	}
 }
 
 // suits checks a stream's columns against the Go type of its format or, if it has no format, of its connector.
 func suits(schema types.Schema, writing bool, user *extension.User, config *format.Config) {
 	if config != nil {
-		require(user == nil || config.Header != format.HeaderPresent, "only a file can have a header")
-		require(user == nil || config.Root == "", "only a file can have a root")
+		fileOnly := config.Traits().FileOnly
+		require(user == nil || fileOnly == "", "only a file can have %s", fileOnly)
 		succeed("its format", config.CheckColumns(schema, writing))
-		user = connector.Formats.User(config.Name)
+		user = format.Specs.User(config.Name)
 	}
 	mismatch := user.Mismatch(schema, writing)
 	require(mismatch == nil, "%v", mismatch)

@@ -17,22 +17,24 @@ import (
 	"github.com/beamcql/beamcql/internal/data/block"
 	"github.com/beamcql/beamcql/internal/data/types"
 	"github.com/beamcql/beamcql/internal/format"
+	"github.com/beamcql/beamcql/internal/format/avro"
+	"github.com/beamcql/beamcql/internal/format/parquet"
 )
 
 var compressions = map[string][]string{
-	format.Avro: {"none", "snappy", "deflate", "zstd"}, format.Parquet: {"none", "snappy", "gzip", "zstd", "lz4", "brotli"},
+	avro.Name: {"none", "snappy", "deflate", "zstd"}, parquet.Name: {"none", "snappy", "gzip", "zstd", "lz4", "brotli"},
 }
 
 func TestRoundTrip(t *testing.T) {
 	for name, codecs := range compressions {
 		for seed := range 100 {
 			t.Run(fmt.Sprint(name, seed), func(t *testing.T) {
-				g, c := seeded(seed), format.Config{Name: name, Compression: codecs[seed%len(codecs)]}
+				g, c := seeded(seed), compressed(name, codecs[seed%len(codecs)])
 				schema := g.schema(3)
 				rows := g.rows(schema, []int{0, 1, 50, 50, 1500}[seed%5])
 				file := write(c, schema, rows)
 				sameRows(t, must(read(c, schema, file)), show(schema, rows))
-				if got := must(format.FileSchema(name, io.MultiReader(bytes.NewReader(file)))); name == format.Parquet && !slices.Equal(got, schema) {
+				if got := schemaOf(format.FileSchema(name, io.MultiReader(bytes.NewReader(file)))); name == parquet.Name && !slices.Equal(got, schema) {
 					t.Errorf("the file's schema is %v, want %v", got, schema)
 				}
 			})
@@ -45,7 +47,7 @@ func TestPiecesHaveEachRowOnce(t *testing.T) {
 	for i := range numbers {
 		numbers[i] = int64(i + 1)
 	}
-	for _, c := range []format.Config{avro, parquet} {
+	for _, c := range []format.Config{avroConfig, parquetConfig} {
 		file, byLine, pieces := write(c, schema, []*block.Vector{block.Of(numbers...)}), map[int64]string{}, 0
 		scan := must(format.Open(c, schema, nil, bytes.NewReader(file)))
 		for at := scan.Position(); at.Offset < int64(len(file)); at, pieces = scan.Position(), pieces+1 {
@@ -64,7 +66,7 @@ func TestPiecesHaveEachRowOnce(t *testing.T) {
 
 func TestConversions(t *testing.T) {
 	schema := columns("n LONG, N DOUBLE, Word STRING")
-	for _, c := range []format.Config{avro, parquet} {
+	for _, c := range []format.Config{avroConfig, parquetConfig} {
 		file := write(c, schema, []*block.Vector{block.Of[int64](1, 1<<40, 3, 4), block.Of(1.005, 2, math.NaN(), 4), block.Of("2024-02-29", "", "", "x")})
 		declared := columns("N DECIMAL(5,2), n INT, word DATE, other ARRAY<INT>")
 		sameRows(t, must(read(c, declared, file))[:1], []string{"|1.01|1|2024-02-29|NULL"})
@@ -78,8 +80,8 @@ func TestConversions(t *testing.T) {
 		wantError(t, err, "column n is declared TIMESTAMP, but is stored as ")
 		wantError(t, c.CheckColumns(columns("a ARRAY<DECIMAL>"), true), "declare them, as in DECIMAL(38,9)")
 	}
-	wantError(t, avro.CheckColumns(types.Schema{{Name: "a b", Type: types.Int.Type()}}, true), "is no name in Avro")
-	wantError(t, parquet.CheckAlone(schema, true), "whole files")
+	wantError(t, avroConfig.CheckColumns(types.Schema{{Name: "a b", Type: types.Int.Type()}}, true), "is no name in Avro")
+	wantError(t, parquetConfig.CheckMessages(schema, true), "whole files")
 }
 
 func TestSomeFieldsOfARow(t *testing.T) {
@@ -89,14 +91,14 @@ func TestSomeFieldsOfARow(t *testing.T) {
 	for row := range 200 {
 		want = append(want, map[bool]string{true: "|NULL", false: "|{c: NULL}"}[rows[0].IsNull(row)])
 	}
-	for _, c := range []format.Config{avro, parquet} {
+	for _, c := range []format.Config{avroConfig, parquetConfig} {
 		sameRows(t, must(read(c, columns("r ROW<c INT>"), write(c, schema, rows))), want)
 	}
 }
 
 func TestAvroMessages(t *testing.T) {
 	schema := columns(everyColumn)
-	rows, w, r := seeded(1).rows(schema, 100), must(format.NewWriter(avro, schema)), must(format.NewMessageReader(avro, schema, all(schema)))
+	rows, w, r := seeded(1).rows(schema, 100), must(format.NewWriter(avroConfig, schema)), must(format.NewMessageReader(avroConfig, schema, all(schema)))
 	for row := range 100 {
 		message := string(must(w.Message(rows, row)))
 		wantError(t, r.Add(message+"x"), "1 bytes are left over")
@@ -107,8 +109,8 @@ func TestAvroMessages(t *testing.T) {
 }
 
 func TestAvroSchemaProperty(t *testing.T) {
-	c, schema := avro, columns("size STRING, n LONG")
-	c.Schema = `{"type": "record", "name": "R", "fields": [{"name": "N", "type": "int"}, {"name": "spare", "type": ["string", "null"]},
+	c, schema := avroConfig, columns("size STRING, n LONG")
+	format.Edit[avro.Options](&c).Schema = `{"type": "record", "name": "R", "fields": [{"name": "N", "type": "int"}, {"name": "spare", "type": ["string", "null"]},
 		{"name": "size", "type": {"type": "enum", "name": "Size", "symbols": ["S", "M"]}}]}`
 	w, rows := must(format.NewWriter(c, schema)), []*block.Vector{block.Of("M", "XL", "S", "S"), block.Of[int64](-2, 1, 1<<31, 0)}
 	rows[1].SetNull(3, true)
@@ -121,15 +123,15 @@ func TestAvroSchemaProperty(t *testing.T) {
 	}
 	wantError(t, c.CheckColumns(columns("size STRING"), true), "field N cannot be null, and has no column")
 	wantError(t, c.CheckColumns(columns("size STRING, n DATE"), true), "column n is DATE, which cannot be written as the Avro schema's int")
-	wantError(t, c.CheckAlone(columns("other INT"), false), "has no field for other")
+	wantError(t, c.CheckMessages(columns("other INT"), false), "has no field for other")
 }
 
 // testdata/write_avro.py wrote these files with fastavro.
 func TestAvroOfAnotherWriter(t *testing.T) {
-	for _, codec := range []string{"null", "deflate", "snappy", "zstandard", "bzip2"} {
-		file, c := must(os.ReadFile("testdata/"+codec+".avro")), avro
+	for _, codec := range []string{"null", "deflate", "snappy", "zstandard", "bzip2", "xz"} {
+		file, c := must(os.ReadFile("testdata/"+codec+".avro")), avroConfig
 		c.Zone = "Asia/Tokyo"
-		schema := must(format.FileSchema(format.Avro, bytes.NewReader(file)))
+		schema := schemaOf(format.FileSchema(avro.Name, bytes.NewReader(file)))
 		sameRows(t, must(read(c, schema, file)), []string{
 			`|M|00112233-4455-6677-8899-aabbccddeeff|-12345678901234567890.12|1969-12-31 23:59:59.999 +0000|2024-03-01 03:00:00.000 +0000|12:30:00|7|{a: [1.5, NULL]}|{n: 1}|S`,
 			`|S|00000000-0000-0000-0000-000000000001|0.01|2024-03-01 00:00:00.000 +0000|2024-02-29 15:00:00.000 +0000|00:00:00|x|{}|NULL|M`,
@@ -149,7 +151,7 @@ func TestParquetOfOtherWriters(t *testing.T) {
 	var file bytes.Buffer
 	rows := []row{{deprecated.Int96{1_500_000, 0, julian1970 - 1}, []int32{1, 2}, "prefix", true}, {deprecated.Int96{0, 0, julian1970}, nil, "premise", false}}
 	must(0, library.Write(&file, rows, library.DataPageVersion(2), library.Compression(&library.Snappy)))
-	sameRows(t, must(read(parquet, must(format.FileSchema(format.Parquet, bytes.NewReader(file.Bytes()))), file.Bytes())), []string{
+	sameRows(t, must(read(parquetConfig, schemaOf(format.FileSchema(parquet.Name, bytes.NewReader(file.Bytes()))), file.Bytes())), []string{
 		"|1969-12-31 00:00:00.001 +0000|[1, 2]|prefix|true", "|1970-01-01 00:00:00.000 +0000|[]|premise|false",
 	})
 }
@@ -158,7 +160,7 @@ func samples() map[string][][]byte {
 	schema, files := columns(everyColumn), map[string][][]byte{}
 	for name, codecs := range compressions {
 		for _, codec := range codecs {
-			files[name] = append(files[name], write(format.Config{Name: name, Compression: codec}, schema, seeded(1).rows(schema, 10)))
+			files[name] = append(files[name], write(compressed(name, codec), schema, seeded(1).rows(schema, 10)))
 		}
 	}
 	return files
@@ -168,7 +170,7 @@ func samples() map[string][][]byte {
 func survive(t *testing.T, c format.Config, schema types.Schema, file []byte) error {
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
-	_, _ = format.FileSchema(c.Name, bytes.NewReader(file))
+	_, _, _ = format.FileSchema(c.Name, bytes.NewReader(file))
 	_, err := read(c, schema, file)
 	runtime.ReadMemStats(&after)
 	if after.TotalAlloc-before.TotalAlloc > 600<<20 {
@@ -201,22 +203,22 @@ func TestDamagedFiles(t *testing.T) {
 
 func FuzzContainers(f *testing.F) {
 	for name, files := range samples() {
-		f.Add(name == format.Avro, files[0])
+		f.Add(name == avro.Name, files[0])
 	}
 	schema := columns(everyColumn)
 	f.Fuzz(func(t *testing.T, isAvro bool, file []byte) {
-		_ = survive(t, map[bool]format.Config{true: avro, false: parquet}[isAvro], schema, file)
+		_ = survive(t, map[bool]format.Config{true: avroConfig, false: parquetConfig}[isAvro], schema, file)
 	})
 }
 
 func BenchmarkReadParquet(b *testing.B) {
 	const rows = 200_000
 	schema := columns("id LONG, at TIMESTAMP, shop STRING, amount DECIMAL(9,2), weight DOUBLE")
-	file := write(parquet, schema, seeded(1).rows(schema, rows))
+	file := write(parquetConfig, schema, seeded(1).rows(schema, rows))
 	for _, used := range [][]int{all(schema), {0}} {
 		b.Run(fmt.Sprint(len(used), "columns"), func(b *testing.B) {
 			for b.Loop() {
-				r := must(format.Open(parquet, schema, used, bytes.NewReader(file)))
+				r := must(format.Open(parquetConfig, schema, used, bytes.NewReader(file)))
 				for left := rows; left > 0; {
 					left -= len(must(r.Read(block.Rows, math.MaxInt64)).Lines)
 				}

@@ -11,6 +11,9 @@ import (
 
 	"github.com/beamcql/beamcql/internal/data/types"
 	"github.com/beamcql/beamcql/internal/format"
+	"github.com/beamcql/beamcql/internal/format/csv"
+	"github.com/beamcql/beamcql/internal/format/json"
+	"github.com/beamcql/beamcql/internal/format/parquet"
 )
 
 // duck is DuckDB, with a folder of its own.
@@ -67,8 +70,8 @@ func duckType(t types.Type) string {
 
 // DuckDB reads a file of ours and writes it in another format, so a misreading cannot cancel out.
 func TestExchangeWithDuckDB(t *testing.T) {
-	csv, json := format.Config{Name: format.CSV, Header: format.HeaderPresent}, format.Config{Name: format.JSON}
-	csv.TimestampFormat = "yyyy-MM-dd HH:mm:ss.SSSXXX" // DuckDB takes no space before an offset
+	csvConfig, jsonConfig := format.Config{}.With(&csv.Options{Header: csv.HeaderPresent}), format.Config{Name: json.Name}
+	csvConfig.TimestampFormat = "yyyy-MM-dd HH:mm:ss.SSSXXX" // DuckDB takes no space before an offset
 	const readCSV, readJSON = "read_csv('ours', header = true, allow_quoted_nulls = false, escape = '\"', columns = {%s})", "read_json('ours', columns = {%s})"
 	// DuckDB's JSON has a DECIMAL as a DOUBLE, so it gets no long ones.
 	const inJSON = "z BOOLEAN, i INT, l LONG, d DOUBLE, d9 DECIMAL(9,2), s STRING, dt DATE, tm TIME, ts TIMESTAMP, " +
@@ -78,14 +81,14 @@ func TestExchangeWithDuckDB(t *testing.T) {
 		ours, theirs                   format.Config
 	}
 	exchanges := []exchange{
-		{"CSV to Parquet", flatColumns, readCSV, "FORMAT parquet", csv, parquet},
-		{"Parquet to CSV", flatColumns, "read_parquet('ours')", "FORMAT csv", parquet, format.Config{Name: format.CSV}},
-		{"JSON to Parquet", inJSON, readJSON, "FORMAT parquet", json, parquet},
-		{"Parquet to JSON", inJSON, "read_parquet('ours')", "FORMAT json", parquet, json},
+		{"CSV to Parquet", flatColumns, readCSV, "FORMAT parquet", csvConfig, parquetConfig},
+		{"Parquet to CSV", flatColumns, "read_parquet('ours')", "FORMAT csv", parquetConfig, format.Config{Name: csv.Name}},
+		{"JSON to Parquet", inJSON, readJSON, "FORMAT parquet", jsonConfig, parquetConfig},
+		{"Parquet to JSON", inJSON, "read_parquet('ours')", "FORMAT json", parquetConfig, jsonConfig},
 	}
-	for i, codec := range compressions[format.Parquet] {
+	for i, codec := range compressions[parquet.Name] {
 		options := fmt.Sprintf("FORMAT parquet, ROW_GROUP_SIZE 2048, PARQUET_VERSION V%d, COMPRESSION %s", 1+i%2, strings.Replace(codec, "none", "uncompressed", 1))
-		exchanges = append(exchanges, exchange{codec, everyColumn, "read_parquet('ours')", options, format.Config{Name: format.Parquet, Compression: codec}, parquet})
+		exchanges = append(exchanges, exchange{codec, everyColumn, "read_parquet('ours')", options, compressed(parquet.Name, codec), parquetConfig})
 	}
 	for _, e := range exchanges {
 		t.Run(e.name, func(t *testing.T) {
@@ -104,14 +107,14 @@ func TestExchangeWithDuckDB(t *testing.T) {
 
 func TestDuckDBReadsAnEmptyFile(t *testing.T) {
 	d, schema := newDuck(t), columns("b INT, a ARRAY<STRING>")
-	must(0, os.WriteFile(filepath.Join(d.dir, "ours.parquet"), write(parquet, schema, seeded(1).rows(schema, 0)), 0o600))
+	must(0, os.WriteFile(filepath.Join(d.dir, "ours.parquet"), write(parquetConfig, schema, seeded(1).rows(schema, 0)), 0o600))
 	if got := d.run("SELECT count(*), typeof(first(a)) FROM 'ours.parquet'"); got != "0|VARCHAR[]" {
 		t.Errorf("got %s", got)
 	}
 }
 
 func TestTypesOfDuckDB(t *testing.T) {
-	d, c := newDuck(t), parquet
+	d, c := newDuck(t), parquetConfig
 	c.Zone = "Asia/Tokyo"
 	for _, test := range []struct{ value, typ, want string }{
 		{"255::UTINYINT", "INT", "|255"},
@@ -126,7 +129,7 @@ func TestTypesOfDuckDB(t *testing.T) {
 		{"DATE '10000-01-01'", "DATE", "bad: column v: day 2932897 from 1970 is outside the years 1 to 9999"},
 	} {
 		file, schema := d.save("SELECT "+test.value+" AS v", "FORMAT parquet"), columns("v "+test.typ)
-		if got := must(format.FileSchema(format.Parquet, bytes.NewReader(file))); got[0] != schema[0] {
+		if got := schemaOf(format.FileSchema(parquet.Name, bytes.NewReader(file))); got[0] != schema[0] {
 			t.Errorf("%s has the type %s, want %s", test.value, got[0].Type, test.typ)
 		}
 		sameRows(t, must(read(c, schema, file)), []string{test.want})
@@ -136,11 +139,11 @@ func TestTypesOfDuckDB(t *testing.T) {
 // Unlike ours, these pages have no checksums, so damage reaches the decoders of every encoding.
 func TestDamagedFilesOfDuckDB(t *testing.T) {
 	d, schema := newDuck(t), columns(everyColumn)
-	must(0, os.WriteFile(filepath.Join(d.dir, "ours.parquet"), write(parquet, schema, seeded(1).rows(schema, 40)), 0o600))
+	must(0, os.WriteFile(filepath.Join(d.dir, "ours.parquet"), write(parquetConfig, schema, seeded(1).rows(schema, 40)), 0o600))
 	for _, version := range []string{"V1", "V2"} {
 		file, refused := d.save("FROM 'ours.parquet'", "FORMAT parquet, COMPRESSION uncompressed, PARQUET_VERSION "+version), 0
 		for seed := range 500 {
-			if survive(t, parquet, schema, seeded(seed).damage(file)) != nil {
+			if survive(t, parquetConfig, schema, seeded(seed).damage(file)) != nil {
 				refused++
 			}
 		}

@@ -17,13 +17,15 @@ import (
 	"github.com/beamcql/beamcql/internal/data/text"
 	"github.com/beamcql/beamcql/internal/data/types"
 	"github.com/beamcql/beamcql/internal/format"
+	"github.com/beamcql/beamcql/internal/format/avro"
+	"github.com/beamcql/beamcql/internal/format/parquet"
 	_ "github.com/beamcql/beamcql/sdk/formats/avro"
 	_ "github.com/beamcql/beamcql/sdk/formats/parquet"
 )
 
 var (
-	avro    = format.Config{Name: format.Avro}
-	parquet = format.Config{Name: format.Parquet}
+	avroConfig    = format.Config{Name: avro.Name}
+	parquetConfig = format.Config{Name: parquet.Name}
 )
 
 func must[T any](value T, err error) T {
@@ -224,4 +226,14 @@ func (g generator) value(t types.Type, nullable bool) *block.Vector {
 		b.Value(t.Part(i).Kind, g.value(t.Part(i), t.Kind != types.Map || i%2 == 1), 0)
 	}
 	return block.Of(must(&b, b.End(t)).Take())
+}
+
+// schemaOf takes the results of format.FileSchema.
+func schemaOf(columns types.Schema, _ []string, err error) types.Schema { return must(columns, err) }
+
+func compressed(name, codec string) format.Config {
+	if name == avro.Name {
+		return avroConfig.With(&avro.Options{Compression: codec})
+	}
+	return parquetConfig.With(&parquet.Options{Compression: codec})
 }

@@ -77,7 +77,7 @@ func (a *analyzer) bindDeclared(c *syntax.CreateStream, s *stream) bool {
 		input := a.boundInput(s, record, c.Connector)
 		if config != nil {
 			input.Format = *config
-			if user := connector.Formats.User(config.Name); user.Typed() && user.Mismatch(s.columns, false) == nil {
+			if user := format.Specs.User(config.Name); user.Typed() && user.Mismatch(s.columns, false) == nil {
 				a.taggedTime(input, user.Record, c.Name.At, s)
 			}
 		}

@@ -12,6 +12,7 @@ import (
 	"github.com/beamcql/beamcql/internal/diag"
 	"github.com/beamcql/beamcql/internal/expr/tree"
 	"github.com/beamcql/beamcql/internal/extension/property"
+	"github.com/beamcql/beamcql/internal/format"
 	"github.com/beamcql/beamcql/internal/plan"
 )
 
@@ -70,7 +71,7 @@ func (a *analyzer) input(s *syntax.CreateStream, declared *stream) *plan.Input {
 
 // timeOfGoType gives an input the time that the Go type of its format or source has tagged, if any.
 func (a *analyzer) timeOfGoType(input *plan.Input, at diag.Span, declared *stream) {
-	user := cmp.Or(connector.Formats.User(input.Format.Name), input.Source.User())
+	user := cmp.Or(format.Specs.User(input.Format.Name), input.Source.User())
 	if user.Typed() && user.Mismatch(declared.columns, false) == nil {
 		a.taggedTime(input, user.Record, at, declared)
 	}

@@ -6,7 +6,6 @@ import (
 
 	"github.com/beamcql/beamcql/cql/internal/lower"
 	"github.com/beamcql/beamcql/cql/internal/syntax"
-	"github.com/beamcql/beamcql/internal/connector"
 	"github.com/beamcql/beamcql/internal/data/block"
 	"github.com/beamcql/beamcql/internal/data/types"
 	"github.com/beamcql/beamcql/internal/diag"
@@ -107,7 +106,7 @@ func (a *analyzer) lookupColumns(d *dataSource, written []syntax.ColumnDef) (dec
 	if d.user != nil {
 		return declared, ok && a.matchColumns(d.user.Row, declared, written, false)
 	}
-	if d.format != nil && connector.HoldsArrays(d.format.Name) {
+	if d.format != nil && d.format.Traits().Nested {
 		return declared, ok
 	}
 	for _, column := range written {

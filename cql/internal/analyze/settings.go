@@ -10,11 +10,11 @@ import (
 
 	"github.com/beamcql/beamcql/cql/internal/options"
 	"github.com/beamcql/beamcql/cql/internal/syntax"
-	"github.com/beamcql/beamcql/internal/connector"
 	"github.com/beamcql/beamcql/internal/diag"
 	"github.com/beamcql/beamcql/internal/diag/secret"
 	"github.com/beamcql/beamcql/internal/extension/property"
 	"github.com/beamcql/beamcql/internal/format"
+	"github.com/beamcql/beamcql/internal/format/csv"
 	"github.com/beamcql/beamcql/internal/plan"
 )
 
@@ -33,7 +33,7 @@ var SettingSpecs = slices.Concat([]property.Of[Settings]{
 		Name: "timezone", Alias: flinkZone, Long: "streaming.operator.timezone", Default: "UTC",
 		Doc: "The zone of text without an offset, of date functions and of windows that count days: " +
 			"a name such as `Europe/Oslo`, or an offset such as `GMT+08:00`. Flink's `table.local-time-zone` is the same.",
-		Set: func(s *Settings, value string) error { return connector.SetZone(&s.Zone, value) },
+		Set: func(s *Settings, value string) error { return format.SetZone(&s.Zone, value) },
 	},
 	{
 		Name: "on.error", Default: "fail", Doc: "`fail` stops the job at a bad row. `skip` counts the row and goes on.",
@@ -65,11 +65,11 @@ var SettingSpecs = slices.Concat([]property.Of[Settings]{
 		Set: func(*Settings, string) error { return nil }, // scriptName reads it
 	},
 	{
-		Name: "streaming.serde.default", Default: format.Simple,
+		Name: "streaming.serde.default", Default: csv.SimpleName,
 		Doc: "The format of a stream that has no SERDE, unless its file's extension picks one.",
 		Set: func(s *Settings, value string) error {
-			if spec := connector.Formats.Lookup(value); spec == nil {
-				return errors.New("must be a format: " + strings.Join(connector.Formats.Names(), ", "))
+			if spec := format.Specs.Lookup(value); spec == nil {
+				return errors.New("must be a format: " + strings.Join(format.Specs.Names(), ", "))
 			}
 			s.DefaultFormat = value
 			return nil

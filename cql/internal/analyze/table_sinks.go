@@ -7,6 +7,7 @@ import (
 	"github.com/beamcql/beamcql/internal/data/types"
 	"github.com/beamcql/beamcql/internal/diag"
 	"github.com/beamcql/beamcql/internal/format"
+	"github.com/beamcql/beamcql/internal/format/csv"
 	"github.com/beamcql/beamcql/internal/plan"
 )
 
@@ -116,6 +117,6 @@ const updatingSinksHint = "insert into a table whose connector is 'print', or 'u
 func (a *analyzer) printChanges(t *table, output *plan.Output, rows *node) *node {
 	changes := &plan.Changes{Text: true, Prefix: a.resolver().ChangePrefix(t.options)}
 	output.Declared = types.Schema{{Name: "change", Type: types.String.Type()}}
-	output.Format = &format.Config{Name: format.Simple, Separator: "\x00", Zone: a.settings.Zone}
+	output.Format = &format.Config{Name: csv.SimpleName, Shared: format.Shared{Separator: "\x00", Zone: a.settings.Zone}}
 	return a.add(changes, output.Declared, rows)
 }

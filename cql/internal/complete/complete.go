@@ -9,6 +9,7 @@ import (
 	"github.com/beamcql/beamcql/cql/internal/syntax"
 	"github.com/beamcql/beamcql/internal/connector"
 	"github.com/beamcql/beamcql/internal/data/identifier"
+	"github.com/beamcql/beamcql/internal/format"
 )
 
 // These keywords can come next, though the parser does not list them among what it expects.
@@ -82,7 +83,7 @@ func classes(before string) []string {
 	tokens := syntax.Scan(before)
 	switch last := tokens[len(tokens)-1].Key; {
 	case last == "SERDE":
-		return connector.Formats.Names()
+		return format.Specs.Names()
 	case last == "SINK":
 		return connector.Sinks.Names()
 	case last == "SOURCE" && tokens[1].Key == "DATASOURCE":

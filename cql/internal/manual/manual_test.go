@@ -22,6 +22,7 @@ import (
 	"github.com/beamcql/beamcql/cql/internal/syntax"
 	"github.com/beamcql/beamcql/internal/connector"
 	"github.com/beamcql/beamcql/internal/data/decimal"
+	"github.com/beamcql/beamcql/internal/data/jsonscan"
 	"github.com/beamcql/beamcql/internal/diag"
 	"github.com/beamcql/beamcql/internal/expr/agg"
 	"github.com/beamcql/beamcql/internal/expr/eval"
@@ -53,7 +54,7 @@ var generatedPart = regexp.MustCompile(`(?s)<!-- generated: (\w+) -->\n.*?<!-- e
 func TestGeneratedPartsAreCurrent(t *testing.T) {
 	parts := map[string]string{
 		"functions": functions(), "aggregates": aggregates(), "settings": properties("Setting", analyze.SettingSpecs),
-		"sources": specs(connector.Sources), "sinks": specs(connector.Sinks), "formats": specs(&connector.Formats),
+		"sources": specs(connector.Sources), "sinks": specs(connector.Sinks), "formats": specs(&format.Specs),
 		"datasources":  specs(connector.DataSources),
 		"tableoptions": tableOptions(), "absent": absent(),
 		"codes": codes(t), "limits": limits(), "reserved": strings.Join(syntax.Reserved(), ", ") + "\n",
@@ -211,7 +212,7 @@ func tableOptions() string {
 	for _, c := range connector.Tables {
 		add("connector "+code(c.Name), "", c.Options)
 	}
-	for _, f := range options.TableFormats {
+	for _, f := range format.Tables() {
 		add("format "+code(f.Name), f.Name+".", f.Options)
 	}
 	return text
@@ -264,7 +265,7 @@ func limits() string {
 		{"Digits of a DECIMAL", decimal.MaxDigits},
 		{"A string that a function builds, in MiB", function.MaxStringBytes >> 20},
 		{"A record of an input file, in MiB", format.MaxRecordBytes >> 20},
-		{"Arrays and objects in each other, in a JSON record", format.MaxJSONDepth},
+		{"Arrays and objects in each other, in a JSON record", jsonscan.MaxDepth},
 		{"Errors reported for one script", diag.MaxReported},
 	} {
 		text += row(limit.what, message.NewPrinter(language.English).Sprint(limit.most))

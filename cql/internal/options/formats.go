@@ -4,37 +4,29 @@ import (
 	"cmp"
 	"fmt"
 
-	"github.com/beamcql/beamcql/internal/connector"
 	"github.com/beamcql/beamcql/internal/diag"
 	"github.com/beamcql/beamcql/internal/extension"
 	"github.com/beamcql/beamcql/internal/format"
 )
 
-var formats = &connector.Formats
+var formats = &format.Specs
 
 // formatClass returns the format that an end names, or else the one that its path or the settings imply.
 func (r Resolver) formatClass(e End, path string) Class {
 	if e.format != nil {
 		return *e.format
 	}
-	name, _ := connector.FormatOfPath(path)
+	name := format.OfPath(path)
 	return Class{Name: nameAt(cmp.Or(name, r.DefaultFormat), e.connector.Name.At)}
 }
 
 // format configures a format, for the files of a path or, if that is empty, for messages.
 func (r Resolver) format(class Class, path string) format.Config {
-	byExtension, separator := connector.FormatOfPath(path)
-	config := format.Config{Separator: separator, Zone: r.Zone}
 	spec := findSpec(r, formats, class.Name)
 	if spec == nil {
-		return config
+		return format.Config{}
 	}
-	config.Name = spec.Name
-	if spec.User != nil || spec.Name == format.CSV && separator == "," {
-		config.Separator = ""
-	}
-	// A spreadsheet opens files, and no messages. It opens SimpleSerDe's only if they are named like CSV.
-	config.GuardFormulas = path != "" && spec.Name == format.CSV || byExtension == format.CSV && spec.Name == format.Simple
+	config := format.NewConfig(spec.Name, r.Zone, path)
 	Configure(r, spec, class, &config)
 	return config
 }
@@ -42,20 +34,19 @@ func (r Resolver) format(class Class, path string) format.Config {
 // checkedFormat returns the format of an end whose connector has a path, and checks it against the columns.
 func (r Resolver) checkedFormat(e End, path string) format.Config {
 	class := r.formatClass(e, path)
+	errorsBefore := r.Errors()
 	config := r.format(class, path)
+	configured := r.Errors() == errorsBefore
 	if e.format == nil && !r.FormatChosen && !e.writing {
-		picked, _ := connector.FormatOfPath(path)
-		config.Assumed = picked == ""
+		config.Assumed = format.OfPath(path) == ""
 	}
 	r.matchRow(e, class.titled("the format "+config.Name), formats.User(config.Name))
-	// Without its pattern or widths, a format has been reported already.
-	complete := config.Pattern != "" || len(config.Widths) > 0 || config.Name != format.Regex && config.Name != format.Binary
-	if complete && !e.Broken && config.Check() == nil {
+	if configured && !e.Broken && config.Check() == nil {
 		if err := config.CheckColumns(e.Schema, e.writing); err != nil {
 			r.Report(diag.BadProperty, e.Name.At, "", "%v", err)
 		}
 	}
-	if config.Name != "" && !connector.HoldsArrays(config.Name) {
+	if config.Name != "" && !config.Traits().Nested {
 		r.refuseNested(e, class.titled(config.Name))
 	}
 	return config
@@ -88,16 +79,13 @@ func (r Resolver) elementFormat(e End, owner string, user *extension.User) *form
 // MessageFormat returns the format of records that stand alone, for the reason that why gives.
 func (r Resolver) MessageFormat(e End, why string) format.Config {
 	config, at := r.checkedFormat(e, ""), r.formatClass(e, "").Name.At
-	if config.Header == format.HeaderPresent {
-		r.Report(diag.BadProperty, at, "", "%s, and only a file can have a header", why)
+	if fileOnly := config.Traits().FileOnly; fileOnly != "" {
+		r.Report(diag.BadProperty, at, "", "%s, and only a file can have %s", why, fileOnly)
 	}
 	if !e.Broken {
-		if err := config.CheckAlone(e.Schema, e.writing); err != nil {
+		if err := config.CheckMessages(e.Schema, e.writing); err != nil {
 			r.Report(diag.BadProperty, e.Name.At, "", "%s: %v", why, err)
 		}
-	}
-	if config.Root != "" && !e.writing {
-		r.Report(diag.BadProperty, at, "", "%s, and only a file can have a root", why)
 	}
 	return config
 }

@@ -99,7 +99,7 @@ func (r Resolver) tableEnd(t *Table, use property.Use, config connector.Config) 
 		FormatOf: func(key string) (string, bool) {
 			written, _ := t.Option(key)
 			named := r.formatNamed(written)
-			if named == nil || named.Name == rawFormat {
+			if named == nil || named.Raw {
 				return "", named != nil
 			}
 			return named.Format, true

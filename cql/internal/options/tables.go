@@ -10,6 +10,7 @@ import (
 	"github.com/beamcql/beamcql/internal/data/types"
 	"github.com/beamcql/beamcql/internal/diag"
 	"github.com/beamcql/beamcql/internal/extension/property"
+	"github.com/beamcql/beamcql/internal/format"
 )
 
 // AbsentConnectors are those that Flink or its makers have, and CQL has not.
@@ -26,7 +27,7 @@ type Table struct {
 	// ownName means that the connector is a source or sink under its own name, whose format may be left out.
 	ownName bool
 
-	format       *TableFormat // nil if it has none
+	format       *format.Table // nil if it has none
 	formatAt     diag.Span
 	formatPrefix string // of its options
 }
@@ -156,7 +157,7 @@ func (r Resolver) findFormat(t *Table) bool {
 		return true
 	}
 	path, _ := t.Option("path")
-	likely, _ := connector.FormatOfPath(path.Value)
+	likely := format.OfPath(path.Value)
 	return r.optionsOf(t, 0).Require(keys[0], cmp.Or(strings.ToLower(strings.TrimSuffix(likely, "SerDe")), "json"))
 }
 
@@ -196,7 +197,7 @@ func (t *Table) keys() []string {
 		keys = append(keys, o.Key)
 	}
 	if keyFormat, keyed := t.Option("key.format"); keyed {
-		keys = append(keys, "key."+keyFormat.Value+"."+ignoreParseErrors)
+		keys = append(keys, "key."+keyFormat.Value+"."+format.IgnoreErrorsOption.Key)
 	}
 	if t.format != nil {
 		for _, o := range t.format.Options {

@@ -16,6 +16,7 @@ import (
 	"github.com/beamcql/beamcql/internal/extension"
 	"github.com/beamcql/beamcql/internal/extension/property"
 	"github.com/beamcql/beamcql/internal/format"
+	"github.com/beamcql/beamcql/internal/format/csv"
 )
 
 // Output declares ConsoleOutput.
@@ -86,7 +87,7 @@ func (*Sink) NewEncoder(spec sink.Spec) (sink.Encoder, error) {
 		zone, err := chrono.LoadZone(spec.Zone)
 		return sink.Encoder{Table: spec.Declared, AppendRow: sink.OfColumns(files.TableEncoder(spec.Declared, zone))}, err
 	default:
-		spec.Format = &format.Config{Name: format.CSV, Zone: spec.Zone, GuardFormulas: true}
+		spec.Format = new(format.NewConfig(csv.Name, spec.Zone, "-")) // as for the path of standard output
 	}
 	return files.NewEncoder(spec)
 }

@@ -98,7 +98,7 @@ func (d Destination) existingFiles() (found []File, err error) {
 // checkOwnFiles refuses to overwrite a folder with a file that does not look like the table's, since its path may be a mistake.
 func (d Destination) checkOwnFiles(existing []File) error {
 	for _, file := range existing {
-		named, _ := connector.FormatOfPath(file.Path)
+		named := format.OfPath(file.Path)
 		if !strings.HasPrefix(filepath.Base(file.Path), partPrefix) && (d.Format == nil || named != d.Format.Name) {
 			return fmt.Errorf("overwriting the folder would delete %s, which is neither a part file nor named as a file of the table's format\n"+
 				"  hint: move it away, or give the table a folder of its own", file.Name)
@@ -133,7 +133,7 @@ func (d Destination) hasRows(file File) bool {
 	}
 	defer opened.Close()
 	config := *cmp.Or(d.Format, &format.Config{})
-	if format.IsContainer(config.Name) {
+	if config.Traits().Container {
 		reader, err := format.Open(config, d.Columns, nil, opened.Reader)
 		if err == nil {
 			_, err = reader.Read(1, math.MaxInt64)

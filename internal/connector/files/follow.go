@@ -205,8 +205,8 @@ func (f *follower) Rest() (batches []live.Batch, _ error) {
 
 func (f *follower) Missing() []string { return f.missing }
 
-// Doubts has nothing to add, since each file warns of its own.
-func (f *follower) Doubts() []string { return nil }
+// Warnings has nothing to add, since each file warns of its own.
+func (f *follower) Warnings() []string { return nil }
 
 func (f *follower) Close() (err error) {
 	for _, file := range f.files {

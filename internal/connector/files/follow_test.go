@@ -20,6 +20,8 @@ import (
 	"github.com/beamcql/beamcql/internal/data/block"
 	"github.com/beamcql/beamcql/internal/data/types"
 	"github.com/beamcql/beamcql/internal/format"
+	"github.com/beamcql/beamcql/internal/format/csv"
+	"github.com/beamcql/beamcql/internal/format/json"
 )
 
 func check(t testing.TB, err error) {
@@ -40,9 +42,9 @@ func FuzzTail(f *testing.F) {
 		}
 	}
 	f.Fuzz(func(t *testing.T, text string, piece uint8) {
-		s := livetest.TextSpec(format.CSV)
+		s := livetest.TextSpec(csv.Name)
 		if strings.HasPrefix(text, "{") || strings.HasPrefix(text, "[") {
-			s = livetest.TextSpec(format.JSON)
+			s = livetest.TextSpec(json.Name)
 		}
 		var want, got []live.Batch
 		whole, err := format.NewReader(s.Format, s.Declared, s.Decoded, strings.NewReader(text))
@@ -72,7 +74,7 @@ func FuzzTail(f *testing.F) {
 
 func TestWhatAGrowingTextCannotShowIsWarnedOf(t *testing.T) {
 	var warnings []string
-	x := tail{Spec: new(livetest.TextSpec(format.CSV))}
+	x := tail{Spec: new(livetest.TextSpec(csv.Name))}
 	x.Declared[1].Type, x.Warn = types.Double.Type(), func(text string) { warnings = append(warnings, text) }
 	_, err := x.add([]byte("k;n\na;7\nb;1.2"), false)
 	check(t, err)
@@ -94,7 +96,7 @@ type folder struct {
 
 func followFolder(t *testing.T, glob string) *folder {
 	f := &folder{T: t, dir: t.TempDir()}
-	s := livetest.TextSpec(format.CSV)
+	s := livetest.TextSpec(csv.Name)
 	s.Dir = f.dir
 	s.Source = connector.Source{Config: &Source{Path: glob, Follow: true}}
 	s.Found = func(string) {}

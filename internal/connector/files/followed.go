@@ -87,7 +87,7 @@ func (f *followed) read(buffer []byte) ([]live.Batch, error) {
 	switch {
 	case f.complete:
 		return nil, f.checkWhole()
-	case f.whole != nil || !f.Seekable || format.IsContainer(f.Format.Name):
+	case f.whole != nil || !f.Seekable || f.Format.Traits().Container:
 		return f.readWhole()
 	case !f.changed && f.listed && !f.quoteIsDue():
 		f.mayLackLineEnd = false
@@ -179,6 +179,9 @@ func (f *followed) readWhole() ([]live.Batch, error) {
 		}
 	}
 	rows, err := f.whole.Read(block.Rows, math.MaxInt64)
+	for _, warning := range f.whole.Warnings() {
+		f.Warn(warning)
+	}
 	if errors.Is(err, io.EOF) {
 		f.complete = true
 		f.changed = !sameVersion(f.info, f.verified)

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/beamcql/beamcql/internal/connector/live"
-	"github.com/beamcql/beamcql/internal/format"
 )
 
 // pipe follows standard input, or a named pipe, to its end.
@@ -22,7 +21,7 @@ type pipe struct {
 }
 
 func openPipe(ctx context.Context, s live.Spec, file File) (live.Source, error) {
-	if format.IsContainer(s.Format.Name) {
+	if s.Format.Traits().Container {
 		return nil, fmt.Errorf("%s: %w", file.Name, errNotText)
 	}
 	s.From = nil // a pipe does not repeat what an earlier reader has taken from it
@@ -100,8 +99,8 @@ func (p *pipe) Missing() []string {
 	return p.reader.Missing()
 }
 
-// Doubts has nothing to add, since the tail warns of its own.
-func (p *pipe) Doubts() []string { return nil }
+// Warnings has nothing to add, since the tail warns of its own.
+func (p *pipe) Warnings() []string { return nil }
 
 func (p *pipe) Close() error {
 	p.stop()

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/beamcql/beamcql/internal/connector"
+	"github.com/beamcql/beamcql/internal/format"
 )
 
 // placement is how an output's assembled files are published.
@@ -100,7 +101,7 @@ const partPrefix = "part-"
 func partName(at time.Time, folder, extension string) string {
 	stamp := strings.Replace(at.UTC().Format("20060102T150405.000Z"), ".", "", 1)
 	extension += compression(folder)
-	if named, _ := connector.FormatOfPath(filepath.Base(folder)); named != "" {
+	if named := format.OfPath(filepath.Base(folder)); named != "" {
 		_, extension = splitExtension(filepath.Base(folder))
 	}
 	return partPrefix + stamp + "-" + strings.ToLower(rand.Text()[:8]) + extension

@@ -100,8 +100,6 @@ func (*Sink) Open(_ context.Context, spec sink.Spec, encoder sink.Encoder) (sink
 	return OpenWriter(spec, encoder)
 }
 
-var extensions = map[string]string{format.CSV: ".csv", format.JSON: ".jsonl", format.Avro: ".avro", format.Parquet: ".parquet", format.Binary: ".bin"}
-
 // NewEncoder returns the encoder of the records of a file, in the output's format.
 func NewEncoder(spec sink.Spec) (sink.Encoder, error) {
 	serde := spec.Serde()
@@ -112,10 +110,10 @@ func NewEncoder(spec sink.Spec) (sink.Encoder, error) {
 	if spec.Terminal && spec.Sink.Path() == Standard && w.Packer() == nil {
 		return terminalEncoder(w), nil
 	}
-	layout := sink.Layout{Header: w.Header(), Packer: w.Packer(), Extension: cmp.Or(extensions[serde.Name], ".txt")}
+	layout := sink.Layout{Header: w.Header(), Packer: w.Packer(), Extension: cmp.Or(serde.Traits().Extension, ".txt")}
 	if layout.Packer != nil {
 		var packing []byte
-		packing, err = json.Marshal([]any{serde.Name, serde.Schema, spec.Declared})
+		packing, err = json.Marshal([]any{serde.Name, serde.Traits().Schema, spec.Declared})
 		layout.Packing = string(packing)
 	}
 	return sink.Encoder{Layout: layout, AppendRow: sink.OfColumns(w.AppendRow), Writer: w}, err

@@ -63,13 +63,12 @@ func (t *tail) add(data []byte, final bool) ([]live.Batch, error) {
 	decoded, err := t.decode(final)
 	if !t.settled && (len(decoded) > 0 || len(t.head) > chunkBytes) {
 		t.settled = true
-		if !final && t.reader.GuessesDecimalMark() {
-			t.Warn("its first lines show no decimal mark, so a point is taken for one; " +
-				"set decimal = '.' if it is, or ',' if it marks thousands")
+		if warning := t.reader.GrowthWarning(); warning != "" && !final {
+			t.Warn(warning)
 		}
 	}
-	for _, doubt := range t.reader.Doubts() {
-		t.Warn(doubt)
+	for _, warning := range t.reader.Warnings() {
+		t.Warn(warning)
 	}
 	return append(batches, decoded...), err
 }
@@ -78,7 +77,7 @@ func (t *tail) add(data []byte, final bool) ([]live.Batch, error) {
 func (t *tail) recognise(data []byte, final bool) error {
 	t.head = append(t.head, data...)
 	lines := t.completeLines(t.head, final)
-	blank := len(bytes.TrimSpace(lines)) == 0 && t.Format.Name != format.Binary
+	blank := len(bytes.TrimSpace(lines)) == 0 && !t.Format.Traits().Binary
 	if blank && !final && len(t.head) <= format.MaxRecordBytes {
 		return nil
 	}
@@ -92,7 +91,7 @@ func (t *tail) recognise(data []byte, final bool) error {
 
 // completeLines drops the last line of a text if more of it may come.
 func (t *tail) completeLines(text []byte, final bool) []byte {
-	if final || t.Format.Name == format.Binary {
+	if final || t.Format.Traits().Binary {
 		return text
 	}
 	lastEnd := bytes.LastIndexAny(bytes.TrimSuffix(text, []byte("\r")), "\r\n")

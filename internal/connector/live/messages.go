@@ -15,6 +15,7 @@ import (
 	"github.com/beamcql/beamcql/internal/data/chrono"
 	"github.com/beamcql/beamcql/internal/data/types"
 	"github.com/beamcql/beamcql/internal/format"
+	"github.com/beamcql/beamcql/internal/format/csv"
 	"github.com/beamcql/beamcql/internal/plan"
 )
 
@@ -36,7 +37,7 @@ func NewDecoder(s Spec) (*Decoder, error) {
 	var valueErr, keyErr error
 	d.value, d.valueColumns, valueErr = d.reader(s.Format, e.Payload(s.Declared))
 	if keys := e.KeyColumns(s.Declared); e.DecodesKey(s.Declared) {
-		d.key, d.keyColumns, keyErr = d.reader(format.Config{Name: cmp.Or(e.KeyFormat, format.CSV), Zone: s.Format.Zone}, keys)
+		d.key, d.keyColumns, keyErr = d.reader(format.Config{Name: cmp.Or(e.KeyFormat, csv.Name), Shared: format.Shared{Zone: s.Format.Zone}}, keys)
 	}
 	return d, cmp.Or(valueErr, keyErr)
 }
@@ -66,12 +67,12 @@ func (d *Decoder) Missing() []string {
 	return d.value.Missing()
 }
 
-// Doubts is for Decoding.
-func (d *Decoder) Doubts() []string {
+// Warnings is for Decoding.
+func (d *Decoder) Warnings() []string {
 	if d.value == nil {
 		return nil
 	}
-	return d.value.Doubts()
+	return d.value.Warnings()
 }
 
 // Decode appends the batches of a partition's messages, which are in order and followed by the position next.

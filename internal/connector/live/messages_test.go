@@ -9,7 +9,8 @@ import (
 	"github.com/beamcql/beamcql/internal/connector/live"
 	"github.com/beamcql/beamcql/internal/connector/live/livetest"
 	"github.com/beamcql/beamcql/internal/connector/message"
-	"github.com/beamcql/beamcql/internal/format"
+	"github.com/beamcql/beamcql/internal/format/csv"
+	"github.com/beamcql/beamcql/internal/format/json"
 )
 
 func TestKeysAndTombstones(t *testing.T) {
@@ -32,12 +33,12 @@ func TestKeysAndTombstones(t *testing.T) {
 		"a bare key":   {connector.Envelope{Key: "K"}, []message.Message{received(1, "a,b", "1"), received(2, "c", "none"), received(3, "\xff", "3")}, []string{"001 a,b 1", "002 c", "003 bad"}, 0},
 		"a number key": {connector.Envelope{Key: "n"}, []message.Message{received(1, "1", "a,b"), received(2, "none", "b"), received(3, "3", "c"), received(4, "x", "d")}, []string{"001 bad", "002 b", "003 c 3", "004 bad"}, 0},
 		"a key that the value repeats": {
-			connector.Envelope{Key: "n", KeyFormat: format.JSON, KeyInValue: true},
+			connector.Envelope{Key: "n", KeyFormat: json.Name, KeyInValue: true},
 			[]message.Message{received(1, "unread", "a,1"), received(2, `{"n": 2}`, "none")}, []string{"001 a 1", "002 2"}, 0,
 		},
 		"a whole value": {connector.Envelope{Value: "k", Offset: "n"}, []message.Message{received(7, "none", "a,\"b"), received(8, "none", "none")}, []string{"007 a,\"b 7", "008 8"}, 0},
 	} {
-		s, warnings := livetest.TextSpec(format.CSV), 0
+		s, warnings := livetest.TextSpec(csv.Name), 0
 		s.Source, s.Warn = connector.Source{Config: &kafka.Source{}, Envelope: c.envelope}, func(string) { warnings++ }
 		decoder, err := live.NewDecoder(s)
 		if err != nil {

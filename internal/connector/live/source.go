@@ -74,7 +74,7 @@ type Batch struct {
 // A Decoding source can say what is doubtful about its records so far.
 type Decoding interface {
 	Missing() []string
-	Doubts() []string
+	Warnings() []string
 }
 
 // Readable is the configuration of a source whose traits say that it is polled.

@@ -39,7 +39,7 @@ func (l MessageLayout) split(declared types.Schema) (key, value types.Schema) {
 
 // keySerde returns the format of a key, whose times are written as those of its value.
 func (l MessageLayout) keySerde(value format.Config) format.Config {
-	return format.Config{Name: l.KeyFormat, Zone: value.Zone, TimestampFormat: value.TimestampFormat, DateFormat: value.DateFormat}
+	return format.Config{Name: l.KeyFormat, Shared: format.Shared{Zone: value.Zone, TimestampFormat: value.TimestampFormat, DateFormat: value.DateFormat}}
 }
 
 // Check says why these columns cannot be written as messages in a format.
@@ -48,8 +48,8 @@ func (l MessageLayout) Check(declared types.Schema, serde format.Config) error {
 	keySerde := l.keySerde(serde)
 	isNested := func(c types.Column) bool { return c.Type.Kind.IsNested() }
 	switch {
-	case serde.Header == format.HeaderPresent:
-		return errors.New("each record stands alone, and only a file can have a header")
+	case serde.Traits().FileOnly != "":
+		return errors.New("each record stands alone, and only a file can have " + serde.Traits().FileOnly)
 	case l.Key == "" && (l.KeyFormat != "" || l.KeyApart || l.Tombstones):
 		return errors.New("key.format, key.inValue and tombstones need the property key")
 	case len(value) == 0, l.Tombstones && len(key) == len(declared):
@@ -57,14 +57,14 @@ func (l MessageLayout) Check(declared types.Schema, serde format.Config) error {
 	case l.KeyFormat == "" && len(key) > 1:
 		return errors.New("a key of several columns needs key.format, such as 'JsonSerDe'")
 	case l.KeyFormat == "":
-	case !connector.HoldsArrays(l.KeyFormat) && slices.ContainsFunc(key, isNested):
+	case !keySerde.Traits().Nested && slices.ContainsFunc(key, isNested):
 		return fmt.Errorf("key.format: %s cannot hold a nested value", l.KeyFormat)
 	case keySerde.Check() == nil:
 		if err := keySerde.CheckColumns(key, true); err != nil {
 			return fmt.Errorf("key.format: %w", err)
 		}
 	}
-	return serde.CheckAlone(value, true)
+	return serde.CheckMessages(value, true)
 }
 
 // NewEncoder returns an encoder of the records that message.Decode reads. check says why the broker would refuse a message.

@@ -105,7 +105,7 @@ func (c *Sink) Traits() connector.SinkTraits {
 
 // Check is for connector.SinkConfig.
 func (c *Sink) Check(columns types.Schema, serde *format.Config) error {
-	if c.Settings.RecordBytes == 0 && serde.Name == format.Avro {
+	if c.Settings.RecordBytes == 0 && serde.Traits().Container {
 		return fmt.Errorf("records of %s are not lines, so the server could not tell them apart", serde.Name)
 	}
 	return sink.MessageLayout{}.Check(columns, *serde)

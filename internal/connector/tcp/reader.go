@@ -38,9 +38,7 @@ func (c *Source) Open(ctx context.Context, s live.Spec) (live.Source, error) {
 	}
 	f := framer{size: int(c.Settings.RecordBytes)}
 	if f.size == 0 { // a binary record has no line end
-		for _, width := range s.Format.Widths {
-			f.size += int(width)
-		}
+		f.size = int(s.Format.Traits().RecordBytes)
 	}
 	t := &reader{Decoder: decoder, name: c.Settings.Address(), next: max(s.From[0], 1), received: make(chan []message.Message, 16)}
 	ctx, t.stop = context.WithCancel(context.WithoutCancel(ctx))

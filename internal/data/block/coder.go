@@ -8,6 +8,7 @@ import (
 	"math/bits"
 	"slices"
 
+	"github.com/beamcql/beamcql/internal/data/cursor"
 	"github.com/beamcql/beamcql/internal/data/decimal"
 )
 
@@ -151,57 +152,44 @@ func Decode(data []byte) (*Block, error) {
 	if len(data) > 0 && (data[0] < plainVersion || data[0] > lateVersion) {
 		return nil, fmt.Errorf("block has format version %d, and this release reads up to version %d", data[0], lateVersion)
 	}
-	d := decoder{data: data}
-	d.bytes(1)
+	d := decoder{cursor.Cursor{Rest: data}}
+	d.Byte() // the version
 	n := d.count(mostRows)
 	b := &Block{Columns: make([]*Vector, d.count(mostColumns))}
 	b.Time, b.Origin, b.Position = d.ints(n), d.ints(n), d.ints(n)
-	if d.byte() != 0 {
+	if d.Byte() != 0 {
 		b.Tail = d.strings(n)
 	}
-	for i := 0; i < len(b.Columns) && !d.damaged; i++ {
+	for i := 0; i < len(b.Columns) && d.Err == nil; i++ {
 		b.Columns[i] = d.vector(n)
 	}
-	if !d.damaged && data[0] == kindsVersion {
+	if d.Err == nil && data[0] == kindsVersion {
 		b.Kinds = d.kinds(n)
 	}
-	if !d.damaged && data[0] == lateVersion {
+	if d.Err == nil && data[0] == lateVersion {
 		d.late(b)
 	}
-	if d.damaged || len(d.data) > 0 {
+	if d.Err != nil || len(d.Rest) > 0 {
 		return nil, errDamaged
 	}
 	return b, nil
 }
 
-// decoder reads from the front of data. Once damaged is set, what it returns means nothing.
-type decoder struct {
-	data    []byte
-	damaged bool
-}
+// decoder reads the parts of a block. Once Err is set, what it returns means nothing.
+type decoder struct{ cursor.Cursor }
 
-func (d *decoder) bytes(n int) []byte {
-	d.damaged = d.damaged || n < 0 || n > len(d.data)
-	if d.damaged {
-		return nil
+// require marks the data as damaged unless a condition holds.
+func (d *decoder) require(ok bool) {
+	if !ok {
+		d.Fail(errDamaged)
 	}
-	taken := d.data[:n]
-	d.data = d.data[n:]
-	return taken
 }
 
-func (d *decoder) byte() byte {
-	if taken := d.bytes(1); taken != nil {
-		return taken[0]
-	}
-	return 0
-}
-
-func (d *decoder) count(most uint64) int {
-	n, size := binary.Uvarint(d.data)
-	d.bytes(size)
-	if size == 0 || n > most {
-		d.damaged = true
+// count reads a number that has a limit.
+func (d *decoder) count(limit uint64) int {
+	n := d.Uvarint()
+	if n > limit {
+		d.Fail(errDamaged)
 		return 0
 	}
 	return int(n)
@@ -211,12 +199,11 @@ func (d *decoder) ints(n int) []int64 {
 	if n == 0 {
 		return nil
 	}
-	least, size := binary.Varint(d.data)
-	d.bytes(size)
-	width := int(d.byte())
-	packed := d.bytes(n * width)
-	d.damaged = d.damaged || width > 8
-	if d.damaged {
+	least := d.Varint()
+	width := int(d.Byte())
+	packed := d.Take(uint64(n * width))
+	d.require(width <= 8)
+	if d.Err != nil {
 		return nil
 	}
 	values := make([]int64, n)
@@ -242,11 +229,11 @@ func (d *decoder) ints(n int) []int64 {
 func (d *decoder) strings(n int) []string {
 	lengths, total := d.ints(n), 0
 	for _, length := range lengths {
-		d.damaged = d.damaged || length < 0 || length > int64(len(d.data))
+		d.require(0 <= length && length <= int64(len(d.Rest)))
 		total += int(length)
 	}
-	all := string(d.bytes(total))
-	if d.damaged || n == 0 {
+	all := string(d.Take(uint64(total)))
+	if d.Err != nil || n == 0 {
 		return nil
 	}
 	values := make([]string, n)
@@ -257,9 +244,9 @@ func (d *decoder) strings(n int) []string {
 }
 
 func (d *decoder) vector(n int) *Vector {
-	v := &Vector{Class: Class(d.byte())}
-	if d.byte() != 0 {
-		if mask := d.bytes((n + 7) / 8); !d.damaged {
+	v := &Vector{Class: Class(d.Byte())}
+	if d.Byte() != 0 {
+		if mask := d.Take(uint64((n + 7) / 8)); d.Err == nil {
 			v.Nulls = make([]bool, n)
 			for row := range v.Nulls {
 				v.Nulls[row] = mask[row/8]>>(row%8)&1 != 0
@@ -270,7 +257,7 @@ func (d *decoder) vector(n int) *Vector {
 	case Ints:
 		v.Ints = d.ints(n)
 	case Floats:
-		if packed := d.bytes(8 * n); !d.damaged {
+		if packed := d.Take(uint64(8 * n)); d.Err == nil {
 			v.Floats = make([]float64, n)
 			for i := range v.Floats {
 				v.Floats[i] = math.Float64frombits(binary.LittleEndian.Uint64(packed[8*i:]))
@@ -281,7 +268,7 @@ func (d *decoder) vector(n int) *Vector {
 	case Decimals:
 		v.Decimals = d.decimals(n)
 	default:
-		d.damaged = true
+		d.Fail(errDamaged)
 	}
 	return v
 }
@@ -292,7 +279,7 @@ func (d *decoder) decimals(n int) []decimal.Decimal {
 		largeCount += int(flag(scale < 0))
 	}
 	large := d.strings(largeCount)
-	if d.damaged {
+	if d.Err != nil {
 		return nil
 	}
 	values := make([]decimal.Decimal, n)
@@ -304,31 +291,32 @@ func (d *decoder) decimals(n int) []decimal.Decimal {
 		} else {
 			values[i] = decimal.New(coefficients[i], int(scale))
 		}
-		d.damaged = d.damaged || !ok
+		d.require(ok)
 	}
 	return values
 }
 
 // late reads what follows the columns in lateVersion.
 func (d *decoder) late(b *Block) {
-	if d.byte() != 0 {
+	if d.Byte() != 0 {
 		b.Kinds = d.kinds(b.Len())
 	}
 	b.Lateness = d.ints(b.Len())
-	if d.byte() == 0 {
+	if d.Byte() == 0 {
 		return
 	}
-	reported := d.bytes(b.Len())
+	reported := d.Take(uint64(b.Len()))
 	for row, record := range d.strings(b.Len()) {
 		b.NoteLate(row, LateNote{Record: record, Reported: reported[row] != 0})
 	}
 }
 
 func (d *decoder) kinds(n int) []Kind {
-	packed := d.bytes(n)
+	packed := d.Take(uint64(n))
 	kinds := make([]Kind, len(packed))
 	for row, k := range packed {
-		kinds[row], d.damaged = Kind(k), d.damaged || Kind(k) > Delete
+		kinds[row] = Kind(k)
+		d.require(Kind(k) <= Delete)
 	}
 	return kinds
 }

@@ -16,8 +16,8 @@ type clock struct {
 
 var timeName = regexp.MustCompile(`(?i:time|date|epoch|created|(^|[\W_])(ts|t|at)($|[\W_]))|[a-z](At|Ts)$`)
 
-// offer takes a column that is never NULL, if it is a better guess than any before: a TIMESTAMP, then an integer whose
-// name and size are those of a time since 1970, then a DATE.
+// offer proposes a column that is never NULL as the event time. A TIMESTAMP is the best guess, then an integer whose
+// name and size suit a time since 1970, and then a DATE.
 func (c *clock) offer(expression, name string, k types.Kind, values []string) {
 	next := clock{expression: expression}
 	switch {

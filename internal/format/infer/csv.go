@@ -12,13 +12,14 @@ import (
 	"github.com/beamcql/beamcql/internal/data/text"
 	"github.com/beamcql/beamcql/internal/data/types"
 	"github.com/beamcql/beamcql/internal/format"
+	"github.com/beamcql/beamcql/internal/format/csv"
 )
 
 // maxTitles is how many records may stand above a header.
 const maxTitles = 20
 
 func (d *declaration) describeCSV(s sample, separator string) error {
-	survey, err := format.SurveyCSV(separator, bytes.NewReader(s.data))
+	survey, err := csv.NewSurvey(separator, bytes.NewReader(s.data))
 	if !s.whole { // the last may be cut short
 		survey.Records = survey.Records[:max(len(survey.Records)-1, 0)]
 	}
@@ -35,13 +36,13 @@ func (d *declaration) describeCSV(s sample, separator string) error {
 	case survey.Rival != "":
 		d.note("The separator could also be %s.", format.Literal(survey.Rival))
 	}
-	d.config = format.Config{Name: format.CSV, Separator: survey.Separator, Header: format.HeaderAbsent}
+	d.config = format.Config{Shared: format.Shared{Separator: survey.Separator}}.With(&csv.Options{Header: csv.HeaderAbsent})
 	rows := table(slices.DeleteFunc(survey.Records, func(cells []string) bool {
 		return len(cells) < survey.Width || slices.ContainsFunc(cells[survey.Width:], isFilled)
 	}))
 	var fields []int
 	if at := d.findHeader(rows, survey.Width); at >= 0 {
-		d.config.Header = format.HeaderPresent
+		format.Edit[csv.Options](&d.config).Header = csv.HeaderPresent
 		fields, rows = d.nameColumns(rows[at][:survey.Width]), rows[at+1:]
 	}
 	if len(fields) == 0 {
@@ -97,8 +98,8 @@ func (t table) column(field int) (vs values) {
 	return vs
 }
 
-// judge returns the different words that the first record has above columns of another type, and whether it has anything
-// that is more like a value than a name.
+// judge compares the first record with the columns below it. words are its distinct cells that are text above a typed
+// column. data reports whether any cell is more like a value than a name.
 func (t table) judge(width int) (words []string, data bool) {
 	const enoughRows = 1000
 	for i, name := range t[0][:width] {

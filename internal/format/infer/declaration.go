@@ -12,6 +12,8 @@ import (
 	"github.com/beamcql/beamcql/internal/data/identifier"
 	"github.com/beamcql/beamcql/internal/data/types"
 	"github.com/beamcql/beamcql/internal/format"
+	"github.com/beamcql/beamcql/internal/format/csv"
+	"github.com/beamcql/beamcql/internal/format/json"
 )
 
 // declaration is a CREATE INPUT STREAM in the making.
@@ -55,7 +57,8 @@ func (d *declaration) String() string {
 	if d.clock.unit != "" {
 		source = append(source, property("event.unit", d.clock.unit))
 	}
-	fmt.Fprintf(&b, "CREATE INPUT STREAM %s (%s\n)\n  SERDE %s", streamName(d.path), spellFields(d.columns, "\n  "), d.config.Name)
+	fmt.Fprintf(&b, "CREATE INPUT STREAM %s (%s\n)\n  SERDE %s", streamName(d.path), spellFields(d.columns, "\n  "),
+		d.config.Name)
 	if properties := formatProperties(d.config); len(properties) > 0 {
 		fmt.Fprintf(&b, " PROPERTIES (%s)", strings.Join(properties, ", "))
 	}
@@ -71,10 +74,12 @@ func formatProperties(c format.Config) (properties []string) {
 			properties = append(properties, property(key, value))
 		}
 	}
+	header, root := format.OptionsOf[csv.Options](c).Header, format.OptionsOf[json.Options](c).Root
 	add(c.Separator != "", "separator", c.Separator)
-	add(c.Header == format.HeaderPresent, "header", "true")
-	add(c.Header == format.HeaderAbsent, "header", "false")
-	add(c.Root != "", "root", c.Root)
+	add(header == csv.HeaderPresent, "header", "true")
+	add(header == csv.HeaderAbsent, "header", "false")
+	add(root != "", "root", root)
+	add(c.Encoding != "", "encoding", c.Encoding)
 	add(c.DecimalComma, "decimal", ",")
 	add(c.DecimalPoint, "decimal", ".")
 	add(c.DateOrder == chrono.DayFirst, "date.order", "dmy")

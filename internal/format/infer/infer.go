@@ -8,16 +8,24 @@ import (
 	"fmt"
 	"io"
 	"math"
-	"regexp"
 	"slices"
+	"unicode/utf8"
 
-	"github.com/beamcql/beamcql/internal/connector"
+	"golang.org/x/text/encoding/charmap"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
 	"github.com/beamcql/beamcql/internal/connector/files"
 	"github.com/beamcql/beamcql/internal/data/block"
 	"github.com/beamcql/beamcql/internal/data/chrono"
 	"github.com/beamcql/beamcql/internal/data/types"
 	"github.com/beamcql/beamcql/internal/diag"
 	"github.com/beamcql/beamcql/internal/format"
+	"github.com/beamcql/beamcql/internal/format/avro"
+	_ "github.com/beamcql/beamcql/internal/format/builtin"
+	"github.com/beamcql/beamcql/internal/format/csv"
+	"github.com/beamcql/beamcql/internal/format/json"
+	"github.com/beamcql/beamcql/internal/format/parquet"
 )
 
 // SampleBytes is the most that is read of a file's text.
@@ -63,70 +71,86 @@ func Statement(path string) (string, error) {
 	return d.String(), nil
 }
 
-// accessPattern reads the Common Log Format of Apache and nginx.
-const accessPattern = `^(\S+) \S+ \S+ \[([^\]]+)\] "(.*?)" (\d{3}) (\d+|-)`
-
-var accessLog = regexp.MustCompile(accessPattern)
-
 func (d *declaration) describe(name string, r io.Reader) error {
 	data, err := io.ReadAll(io.LimitReader(r, SampleBytes+1))
 	if err != nil {
 		return err
 	}
 	s := sample{data: data[:min(len(data), SampleBytes)], whole: len(data) <= SampleBytes}
-	named, separator := connector.FormatOfPath(name)
+	named := format.OfPath(name)
 	starts := func(magic string) bool { return bytes.HasPrefix(data, []byte(magic)) }
 	switch {
 	case starts("\x1f\x8b"), starts("\x28\xb5\x2f\xfd"):
 		return errors.New("it is compressed; decompress it, or give it a name that ends in .gz or .zst")
 	case starts("PK\x03\x04"):
 		return errors.New("it is a zip archive or a workbook; unpack it, or save the sheet as CSV")
-	case starts("Obj\x01"), named == format.Avro:
-		return d.describeContainer(format.Avro, data, r)
-	case starts("PAR1") && named != format.CSV, named == format.Parquet:
-		return d.describeContainer(format.Parquet, data, r)
-	case accessLog.Match(data[:min(len(data), 16<<10)]):
-		return fmt.Errorf("it is a web server's log, which RegexSerDe reads: declare (host STRING, at STRING, request STRING, status INT, size LONG) "+
-			"with SERDE RegexSerDe PROPERTIES (pattern = %s)", format.Literal(accessPattern))
-	case !s.whole:
+	case starts("Obj\x01"), named == avro.Name:
+		return d.describeContainer(avro.Name, data, r)
+	case starts("PAR1") && named != csv.Name, named == parquet.Name:
+		return d.describeContainer(parquet.Name, data, r)
+	}
+	if err := refuseLog(data, named == csv.Name); err != nil {
+		return err
+	}
+	if !s.whole {
 		d.note("Only the first %d MiB were read. Later values may not fit these types.", SampleBytes>>20)
 	}
+	raw := s.data
+	encoding := d.decodeSample(&s)
 	top, err := readJSON(s)
 	switch {
-	case named == format.JSON && err != nil:
+	case named == json.Name && err != nil:
 		if d.describeJSON(top) == nil {
 			d.note("The types come from the records before a fault: %s.", err)
 			err = nil
 		}
-	case named == format.JSON || named == "" && err == nil && (top.elem != nil || top.fields != nil):
+	case named == json.Name || named == "" && err == nil && (top.elem != nil || top.fields != nil):
 		err = d.describeJSON(top)
-	case separator == ",":
-		err = d.describeCSV(s, "")
 	default:
-		err = d.describeCSV(s, separator)
+		err = d.describeCSV(s, format.NewConfig(csv.Name, "", name).Separator)
 	}
 	if err != nil {
 		return err
 	}
+	d.config.Encoding = encoding
+	s.data = raw
 	read, err := try(d.config, d.columns, s)
-	if err == nil && d.several && d.config.Name == format.CSV {
+	if err == nil && d.several && d.config.Name == csv.Name {
 		d.unpin(s, read)
 	}
 	d.notes = append(d.notes, read.notes...)
 	return err
 }
 
-// unpin drops each property without which the sample reads the same, so that every file is recognised by itself.
+// decodeSample returns the encoding to declare for a sample that is not UTF-8, and converts the sample from it.
+// No encoding can be told for sure, so it proposes the commonest.
+func (d *declaration) decodeSample(s *sample) (encoding string) {
+	decoded, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), s.data) // neither fails
+	s.data = decoded
+	if !s.whole { // its last character may be cut
+		decoded = decoded[:bytes.LastIndexAny(decoded, "\n,")+1]
+	}
+	if utf8.Valid(decoded) {
+		return ""
+	}
+	d.note("The file is not UTF-8, and windows-1252 is a guess. Check its accented letters, or set encoding to the file's.")
+	s.data, _ = charmap.Windows1252.NewDecoder().Bytes(s.data) // it takes any byte
+	return "windows-1252"
+}
+
+// unpin drops each property that makes no difference to the sample, so that each of several files is recognised by
+// itself.
 func (d *declaration) unpin(s sample, pinned outcome) {
 	for _, drop := range []func(*format.Config){
 		func(c *format.Config) { c.Separator = "" },
-		func(c *format.Config) { c.Header = format.Config{}.Header },
+		func(c *format.Config) { format.Edit[csv.Options](c).Header = csv.HeaderAuto },
 		func(c *format.Config) { c.DecimalComma, c.DecimalPoint = false, false },
 		func(c *format.Config) { c.DateOrder = chrono.AnyOrder },
 	} {
 		open := d.config
 		drop(&open)
-		if read, err := try(open, d.columns, s); err == nil && read.rows == pinned.rows && slices.Equal(read.notes, pinned.notes) {
+		if read, err := try(open, d.columns, s); err == nil && read.rows == pinned.rows &&
+			slices.Equal(read.notes, pinned.notes) {
 			d.config = open
 		}
 	}
@@ -140,8 +164,12 @@ func (d *declaration) describeContainer(name string, data []byte, r io.Reader) (
 		r = io.MultiReader(bytes.NewReader(data), r)
 	}
 	d.config.Name = name
-	if d.columns, err = format.FileSchema(name, r); err != nil {
+	var leftOut []string
+	if d.columns, leftOut, err = format.FileSchema(name, r); err != nil {
 		return err
+	}
+	for _, field := range leftOut {
+		d.note("The field %q is left out, since no type suits it, or its name differs from another only in case.", field)
 	}
 	if len(d.columns) == 0 {
 		return errors.New("it has no column of a type that CQL has")
@@ -182,14 +210,14 @@ func try(config format.Config, columns types.Schema, s sample) (read outcome, _ 
 	case !errors.Is(err, io.EOF) && !errors.Is(err, errCut):
 		return read, err
 	case bad > good:
-		return read, fmt.Errorf("most of it is not a table in %s: line %s: %s", config.Name, format.Line(first.Line), first.Reason)
+		return read, fmt.Errorf("most of it is not a table in %s: line %s: %s", config.Name, format.Line(first.Line),
+			first.Reason)
 	case bad > 0:
-		read.notes = append(read.notes, fmt.Sprintf("This gives %s in %d; SET on.error = 'skip' passes over them. Line %s: %s.", diag.Plural(bad, "bad row"), good+bad, format.Line(first.Line), first.Reason))
+		read.notes = append(read.notes, fmt.Sprintf("This gives %s in %d; SET on.error = 'skip' passes over them. "+
+			"Line %s: %s.", diag.Plural(bad, "bad row"), good+bad, format.Line(first.Line), first.Reason))
 	}
-	if lines, ok := r.(*format.Reader); ok {
-		for _, doubt := range lines.Doubts() {
-			read.notes = append(read.notes, fmt.Sprintf("In this file, %s.", doubt))
-		}
+	for _, warning := range r.Warnings() {
+		read.notes = append(read.notes, fmt.Sprintf("In this file, %s.", warning))
 	}
 	read.rows = good
 	return read, nil

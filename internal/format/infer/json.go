@@ -9,6 +9,7 @@ import (
 	"github.com/beamcql/beamcql/internal/data/text"
 	"github.com/beamcql/beamcql/internal/data/types"
 	"github.com/beamcql/beamcql/internal/format"
+	"github.com/beamcql/beamcql/internal/format/json"
 )
 
 const (
@@ -18,12 +19,13 @@ const (
 )
 
 func (d *declaration) describeJSON(top *shape) error {
-	d.config = format.Config{Name: format.JSON}
+	d.config = format.Config{Name: json.Name}
 	records := top
 	if top.elem != nil {
 		records = top.elem
 	} else if root, found := findRecords(top); top.objects <= 1 && found != nil {
-		records, d.config.Root = found, root
+		records = found
+		d.config = d.config.With(&json.Options{Root: root})
 		d.note("The records were taken from the array at %q. Without root, the whole file is one record.", root)
 	}
 	switch {

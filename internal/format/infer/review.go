@@ -42,7 +42,8 @@ func (vs values) twins() (one, other string) {
 	return "", ""
 }
 
-// weighCodes returns STRING for a column of kind k whose numbers are likelier to be codes, and comments if they could be either.
+// weighCodes returns STRING for a numeric column whose values are likelier to be codes, and otherwise k. It adds a
+// comment if they could be either.
 func (d *declaration) weighCodes(name string, vs values, k types.Kind) types.Kind {
 	if !k.IsNumeric() {
 		return k
@@ -57,7 +58,8 @@ func (d *declaration) weighCodes(name string, vs values, k types.Kind) types.Kin
 	case odd != "":
 		d.note("Values such as %.40q in %q were taken as numbers. If they are codes, declare it STRING.", odd, name)
 	case one != "":
-		d.note("In %q, %.40q and %.40q are the same number. If they are versions or codes, declare it STRING.", name, one, other)
+		d.note("In %q, %.40q and %.40q are the same number. If they are versions or codes, declare it STRING.", name,
+			one, other)
 	}
 	return k
 }
@@ -66,11 +68,14 @@ func (d *declaration) weighCodes(name string, vs values, k types.Kind) types.Kin
 func (d *declaration) typeFor(name string, vs values, k types.Kind) types.Type {
 	switch {
 	case k.IsNumeric() && vs.match(shortened) && vs.match(whole):
-		d.note("In %q, whole numbers stand beside %.40q, whose last digits a spreadsheet may have dropped.", name, vs.first(shortened))
+		d.note("In %q, whole numbers stand beside %.40q, whose last digits a spreadsheet may have dropped.", name,
+			vs.first(shortened))
 	case k == types.Double && slices.ContainsFunc(vs, beyondDouble):
-		d.note("Some values of %q have more than the 15 digits that a DOUBLE keeps, and not all fit a DECIMAL. A STRING keeps them.", name)
+		d.note("Some values of %q have more than the 15 digits that a DOUBLE keeps, and not all fit a DECIMAL. "+
+			"A STRING keeps them.", name)
 	case (k == types.Timestamp || k == types.Time) && vs.match(belowMillis):
-		d.note("Values such as %.40q in %q are cut to milliseconds. A STRING keeps all their digits.", vs.first(belowMillis), name)
+		d.note("Values such as %.40q in %q are cut to milliseconds. A STRING keeps all their digits.",
+			vs.first(belowMillis), name)
 	}
 	return k.Type()
 }

@@ -8,15 +8,12 @@ import (
 	"io"
 	"regexp"
 	"strconv"
-
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 )
 
 // maxDepth bounds the recursion over a JSON value.
 const maxDepth = 1000
 
-// shape is all the JSON values that have stood in one place. A value that the end of the sample cuts is not counted.
+// shape sums up the JSON values that have stood at one path. A value that the end of the sample cuts is not counted.
 type shape struct {
 	strings, numbers          values
 	booleans, arrays, objects int
@@ -36,10 +33,6 @@ var stringOrNonFinite = regexp.MustCompile(`"(?:[^"\\\n]|\\.)*"|NaN|-?Infinity`)
 // readJSON returns the shape of a sample's outermost values. It passes over NaN and Infinity, and over bad lines among
 // records of one line each. At any other fault it returns the shape so far, and an error.
 func readJSON(s sample) (*shape, error) {
-	var err error
-	if s.data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), s.data); err != nil {
-		return &shape{}, err
-	}
 	top, err := readValues(s)
 	if err == nil || !bytes.ContainsRune(s.data, '{') {
 		return top, err
@@ -86,7 +79,8 @@ func readValues(s sample) (*shape, error) {
 		case errors.Is(err, io.EOF):
 			return top, errors.New("the JSON ends within a value")
 		case err != nil:
-			return top, fmt.Errorf("near line %d of the JSON: %w", 1+bytes.Count(s.data[:in.InputOffset()], []byte("\n")), err)
+			return top, fmt.Errorf("near line %d of the JSON: %w",
+				1+bytes.Count(s.data[:in.InputOffset()], []byte("\n")), err)
 		}
 	}
 }

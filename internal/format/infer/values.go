@@ -88,7 +88,8 @@ func (vs values) timeKind(style text.Style) types.Kind {
 	return types.String
 }
 
-// evidence pools what the columns tell that are wholly of kind k in one of two styles.
+// evidence gathers what the columns show of marks and orders, from those whose values all have kind k in one of two
+// styles.
 func evidence(columns []values, k types.Kind, one, other text.Style) (e text.Evidence) {
 	for _, vs := range columns {
 		if vs.are(k, one) || vs.are(k, other) {
@@ -102,31 +103,37 @@ func evidence(columns []values, k types.Kind, one, other text.Style) (e text.Evi
 
 // chooseOrder sets date.order if some date needs it, and returns the order in which to try the columns.
 func (d *declaration) chooseOrder(columns []values) chrono.Order {
-	e := evidence(columns, types.Timestamp, text.Style{Lenient: true, Order: chrono.DayFirst}, text.Style{Lenient: true, Order: chrono.MonthFirst})
+	e := evidence(columns, types.Timestamp, text.Style{Lenient: true, Order: chrono.DayFirst},
+		text.Style{Lenient: true, Order: chrono.MonthFirst})
 	d.config.DateOrder = e.Settle(text.Style{}).Order
 	if d.config.DateOrder == chrono.AnyOrder && e.AmbiguousDate != "" && !e.Contradicts() {
 		d.config.DateOrder = chrono.DayFirst
-		d.note("Dates such as %q are ambiguous. The day was put first; if the month is, set date.order = 'mdy'.", e.AmbiguousDate)
+		d.note("Dates such as %q are ambiguous. The day was put first; if the month is, set date.order = 'mdy'.",
+			e.AmbiguousDate)
 	}
 	return d.config.DateOrder
 }
 
 // chooseMark sets decimal if some number needs it, and reports whether the mark is a comma.
 func (d *declaration) chooseMark(columns []values) (comma bool) {
-	e := evidence(columns, types.Double, text.Style{Lenient: true, DecimalPoint: true}, text.Style{Lenient: true, DecimalComma: true})
+	e := evidence(columns, types.Double, text.Style{Lenient: true, DecimalPoint: true},
+		text.Style{Lenient: true, DecimalComma: true})
 	style := e.Settle(text.Style{})
 	number := e.AmbiguousNumber
 	grouped := slices.ContainsFunc(columns, func(vs values) bool {
 		return vs.hold(",") && vs.are(types.Double, text.Style{Lenient: true, DecimalPoint: true})
 	})
 	doubtful := slices.ContainsFunc(columns, func(vs values) bool {
-		own := evidence([]values{vs}, types.Double, text.Style{Lenient: true, DecimalPoint: true}, text.Style{Lenient: true, DecimalComma: true})
+		own := evidence([]values{vs}, types.Double, text.Style{Lenient: true, DecimalPoint: true},
+			text.Style{Lenient: true, DecimalComma: true})
 		return own.PointMayGroup(d.config.Separator)
 	})
-	if semicolons := d.config.Separator == ";"; !style.DecimalComma && !style.DecimalPoint && number != "" && (grouped || doubtful) {
+	if semicolons := d.config.Separator == ";"; !style.DecimalComma && !style.DecimalPoint && number != "" &&
+		(grouped || doubtful) {
 		style.DecimalComma = semicolons && grouped
 		style.DecimalPoint = !semicolons || !grouped
-		d.note("Numbers such as %q are ambiguous, since the mark may stand before thousands or decimals. Check the property decimal.", number)
+		d.note("Numbers such as %q are ambiguous, since the mark may stand before thousands or decimals. "+
+			"Check the property decimal.", number)
 		grouped = true
 	}
 	d.config.DecimalComma = style.DecimalComma

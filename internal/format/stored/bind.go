@@ -30,8 +30,8 @@ func Bind(file *Type, declared types.Schema, used []int, style text.Style) (root
 	return root, b.missing, err
 }
 
-// Match returns the position of each wanted name among those that there are, or -1. A name in another case counts
-// unless it is wanted as it is.
+// Match returns the index in names of each wanted name, or -1. An exact match wins, and otherwise one in another case
+// that no other wanted name has taken.
 func Match(wanted, names []string) []int {
 	found, taken := make([]int, len(wanted)), make([]bool, len(names))
 	for i, name := range wanted {
@@ -105,5 +105,6 @@ func (b *binder) bind(from *Type, to types.Type, path string) (*Binding, error) 
 	if natural, ok := from.natural(nil, new(types.MaxSize)); ok {
 		remedy = "declare it " + natural.String()
 	}
-	return nil, fmt.Errorf("column %s is declared %s, but is stored as %s; %s", path, to, cmp.Or(from.Name, "an unknown type"), remedy)
+	return nil, fmt.Errorf("column %s is declared %s, but is stored as %s; %s", path, to,
+		cmp.Or(from.Name, "an unknown type"), remedy)
 }

@@ -46,7 +46,7 @@ func converter(from *Type, to types.Type, style text.Style) Convert {
 	}
 }
 
-// decoder converts to t.Scalar().
+// decoder returns the conversion of t's values to the type t.Scalar().
 func decoder(t *Type, zone *chrono.Zone) Convert {
 	switch t.Kind {
 	case Int:
@@ -107,7 +107,7 @@ func ranged(least, most int64, complaint string) Convert {
 	}
 }
 
-// in makes a conversion of milliseconds take finer units, which it rounds down.
+// in adapts a conversion of milliseconds to finer units, which it rounds down.
 func (c Convert) in(perMilli int64) Convert {
 	if perMilli == 1 {
 		return c
@@ -156,7 +156,7 @@ func decimals(t *Type) Convert {
 }
 
 func readUnscaled(s string, scale int) (decimal.Decimal, bool) {
-	for len(s) > 1 && int8(s[0]) == int8(s[1])>>7 { // only repeats the sign
+	for len(s) > 1 && int8(s[0]) == int8(s[1])>>7 { // the first byte only repeats the sign
 		s = s[1:]
 	}
 	if len(s) == 0 || len(s) > DecimalBytes(decimal.MaxDigits) {

@@ -4,7 +4,9 @@ package stored
 
 import (
 	"errors"
+	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/beamcql/beamcql/internal/data/decimal"
 	"github.com/beamcql/beamcql/internal/data/types"
@@ -50,7 +52,7 @@ type Type struct {
 	Name             string // in the file's words
 	Precision, Scale int
 	PerMilli         int64 // the units in a millisecond
-	Local            bool  // a Timestamp is what clocks show, and no instant
+	Local            bool  // a Timestamp is a local time without a zone, and not an instant
 	// Parts are a List's element, a Map's key and value, a Struct's fields or a Union's branches.
 	Parts  []*Type
 	Fields []string // the names of a Struct's parts
@@ -79,22 +81,56 @@ func (t *Type) Scalar() (types.Type, bool) {
 	return types.Type{Kind: kind, Precision: t.Precision, Scale: t.Scale}, ok
 }
 
-// Schema returns the columns that read the fields of a Struct, without those that no CQL type suits.
-func (t *Type) Schema() (types.Schema, error) {
-	if columns := t.columns(nil, nil); len(columns) > 0 {
-		return columns, nil
+// Schema returns the columns that read the fields of a Struct, and the names of the fields that no CQL type suits.
+func (t *Type) Schema() (columns types.Schema, leftOut []string, _ error) {
+	columns = t.columns(nil, nil)
+	if len(columns) == 0 {
+		return nil, nil, errors.New("the file has no column that a CQL type suits")
 	}
-	return nil, errors.New("the file has no column that a CQL type suits")
+	return columns, t.appendLeftOut(nil, "", types.RowOf(columns)), nil
 }
 
-// columns and natural visit at most *budget types, and none within itself. Each column of the file has its own budget.
+// appendLeftOut appends the dotted names of the fields, at any depth, that t has and the type which reads it lacks.
+func (t *Type) appendLeftOut(names []string, prefix string, natural types.Type) []string {
+	for i, part := range t.Parts {
+		switch {
+		case !natural.Kind.IsNested():
+		case t.Kind == Union:
+			names = part.appendLeftOut(names, prefix, natural)
+		case t.Kind != Struct:
+			names = part.appendLeftOut(names, prefix, natural.Part(i))
+		default:
+			field := slices.Index(natural.Fields().Names(), t.Fields[i])
+			if field < 0 || slices.Index(t.Fields, t.Fields[i]) < i {
+				names = append(names, prefix+t.Fields[i])
+			} else {
+				names = part.appendLeftOut(names, prefix+t.Fields[i]+".", natural.Part(field))
+			}
+		}
+	}
+	return names
+}
+
+// CheckPrecision says why a format cannot write a column that has a DECIMAL of unknown precision.
+func CheckPrecision(formatName string, column types.Column) error {
+	if column.Type.Contains(func(t types.Type) bool { return t == types.Decimal.Type() }) {
+		return fmt.Errorf("column %s: %s needs the precision and scale of a DECIMAL; declare them, as in DECIMAL(38,9)",
+			column.Name, formatName)
+	}
+	return nil
+}
+
+// columns returns the fields of a Struct that a CQL type suits. Since a type may contain itself, it and natural skip
+// the types in outer, and visit at most *budget types for each column of the file.
 func (t *Type) columns(outer []*Type, budget *int) (columns types.Schema) {
 	for i, part := range t.Parts {
 		left := budget
 		if left == nil {
 			left = new(types.MaxSize)
 		}
-		if natural, ok := part.natural(append(outer, t), left); ok && natural.Check() == nil && columns.Index(t.Fields[i]) < 0 {
+		natural, ok := part.natural(append(outer, t), left)
+		taken := slices.ContainsFunc(columns, func(c types.Column) bool { return strings.EqualFold(c.Name, t.Fields[i]) })
+		if ok && natural.Check() == nil && !taken {
 			columns = append(columns, types.Column{Name: t.Fields[i], Type: natural})
 		}
 	}

@@ -15,6 +15,7 @@ import (
 
 	"github.com/beamcql/beamcql/internal/connector"
 	"github.com/beamcql/beamcql/internal/data/types"
+	"github.com/beamcql/beamcql/internal/format"
 	"github.com/beamcql/beamcql/internal/plan"
 )
 
@@ -55,6 +56,10 @@ func (l *keyLister) list(path string, t reflect.Type) {
 		switch {
 		case field.Anonymous:
 			l.list(path, field.Type)
+		case field.Type == reflect.TypeFor[format.Format]():
+			for _, f := range format.BuiltIns() {
+				l.list(path, reflect.TypeOf(f).Elem())
+			}
 		case field.Tag.Get("json") == "-", field.Name == "foreignKey":
 		case tag == nil || !field.IsExported():
 			l.Errorf("%s.%s is saved in plan files, so it needs a JSON tag in lower case", t, field.Name)

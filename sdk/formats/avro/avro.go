@@ -6,6 +6,8 @@ package avro
 import (
 	"github.com/beamcql/beamcql/internal/format"
 	"github.com/beamcql/beamcql/internal/format/avro"
+	"github.com/beamcql/beamcql/internal/format/avro/serde"
+	_ "github.com/beamcql/beamcql/internal/format/builtin"
 )
 
-func init() { format.Link(format.Avro, avro.Container) }
+func init() { format.Link(avro.Name, serde.SerDe{}) }

@@ -5,7 +5,9 @@ package parquet
 
 import (
 	"github.com/beamcql/beamcql/internal/format"
+	_ "github.com/beamcql/beamcql/internal/format/builtin"
 	"github.com/beamcql/beamcql/internal/format/parquet"
+	"github.com/beamcql/beamcql/internal/format/parquet/serde"
 )
 
-func init() { format.Link(format.Parquet, parquet.Container) }
+func init() { format.Link(parquet.Name, serde.SerDe{}) }

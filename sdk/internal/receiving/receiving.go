@@ -13,6 +13,7 @@ import (
 	"github.com/beamcql/beamcql/internal/connector"
 	"github.com/beamcql/beamcql/internal/data/gotype"
 	"github.com/beamcql/beamcql/internal/format"
+	"github.com/beamcql/beamcql/internal/format/csv"
 	"github.com/beamcql/beamcql/internal/plan"
 	"github.com/beamcql/beamcql/internal/run/job"
 	"github.com/beamcql/beamcql/translate"
@@ -41,7 +42,7 @@ func Apply[Row any](s beam.Scope, name string, source connector.Source) (beam.PC
 		return beam.PCollection{}, fmt.Errorf("it %w", err)
 	}
 	schema := record.Schema()
-	input := &plan.Input{Source: source, Format: format.Config{Name: format.Simple, Zone: "UTC"}, Declared: schema}
+	input := &plan.Input{Source: source, Format: format.Config{Name: csv.SimpleName, Shared: format.Shared{Zone: "UTC"}}, Declared: schema}
 	for column := range schema {
 		input.Decoded = append(input.Decoded, column)
 	}

@@ -30,6 +30,6 @@ rows = [
     dict(size="S", id=UUID(int=1), price=Decimal("0.01"), at=datetime(2024, 3, 1, tzinfo=timezone.utc),
          local=datetime(2024, 3, 1), clock=time(0), either="x", lists={}, chain=None, again="M"),
 ]
-for codec in ["null", "deflate", "snappy", "zstandard", "bzip2"]:
+for codec in ["null", "deflate", "snappy", "zstandard", "bzip2", "xz"]:
     with open(codec + ".avro", "wb") as file:
         fastavro.writer(file, schema, rows, codec=codec, sync_interval=1, sync_marker=b"0123456789abcdef")

@@ -15,6 +15,8 @@ import (
 	"github.com/beamcql/beamcql/internal/data/block"
 	"github.com/beamcql/beamcql/internal/data/types"
 	"github.com/beamcql/beamcql/internal/format"
+	"github.com/beamcql/beamcql/internal/format/csv"
+	"github.com/beamcql/beamcql/internal/format/json"
 	"github.com/beamcql/beamcql/internal/plan"
 )
 
@@ -46,7 +48,7 @@ func collect(steps []plan.Step, dir string, stdout []byte) ([]result, error) {
 					return nil, err
 				}
 				r := result{name, text, output}
-				if format.IsContainer(output.Format.Name) {
+				if output.Format.Traits().Container {
 					if r, err = r.asJSON(); err != nil {
 						return nil, fmt.Errorf("reading %s back: %w", name, err)
 					}
@@ -65,7 +67,7 @@ func (r result) asJSON() (result, error) {
 		return r, err
 	}
 	output := *r.output
-	output.Format = &format.Config{Name: format.JSON, Zone: output.Format.Zone}
+	output.Format = &format.Config{Name: json.Name, Shared: format.Shared{Zone: output.Format.Zone}}
 	w, err := format.NewWriter(*output.Format, output.Declared)
 	var text []byte
 	for i := 0; i < len(rows) && err == nil; i++ {
@@ -116,14 +118,7 @@ func (r result) rows(text []byte) (rows []Row, err error) {
 // decode reads an output's records as typed rows.
 func decode(output *plan.Output, text []byte) ([]Row, error) {
 	config, schema := *output.Format, slices.Clone(output.Declared)
-	if config.Header == format.HeaderAuto {
-		config.Header = format.HeaderAbsent
-	}
-	if config.Name == format.CSV { // read exactly as it is written
-		config.Separator = cmp.Or(config.Separator, ",")
-		config.Padding = format.PaddingKept
-		config.KeepEmptyRows = true
-	}
+	config = csv.ReadBack(config)
 	for i, c := range schema {
 		if !c.Type.Kind.IsNested() {
 			if c.Type.Kind == types.Decimal { // it keeps the scale that it is written with

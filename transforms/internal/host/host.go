@@ -149,7 +149,7 @@ func (s *Site) CountColumns(ctx context.Context, input *plan.Input, missing []st
 			}
 		}
 	}
-	keyed := input.Format.Name == format.JSON // so one piece of a file may lack a field that the next has
+	keyed := input.Format.Traits().Keyed // so one piece of a file may lack a field that the next has
 	for _, i := range input.Decoded {
 		if c := input.Declared[i]; count("column", c.Name) && keyed {
 			countFields(c.Name, c.Type)

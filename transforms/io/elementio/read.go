@@ -143,8 +143,8 @@ func (f *readFn) FinishBundle(ctx context.Context, emit emitArrival, notes host.
 	f.Count(ctx, job.RowsIn, int64(n))
 	if records, ok := f.batch.(recordBatch); ok {
 		f.CountColumns(ctx, &f.Plan, records.Missing())
-		for _, doubt := range records.Doubts() {
-			host.Warn(ctx, "%s: %s", f.Subject(), doubt)
+		for _, warning := range records.Warnings() {
+			host.Warn(ctx, "%s: %s", f.Subject(), warning)
 		}
 	}
 	out := f.Open(ctx, mtime.MinTimestamp, f.stamps.take(f.Job.Live, emit), notes)

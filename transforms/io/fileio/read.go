@@ -107,10 +107,8 @@ func (d *decoder) decode(ctx context.Context, r format.FileReader, p piece, end 
 	if len(origins) > 0 { // some record gave a row
 		d.noteMissing(ctx, r, p.File.Name)
 	}
-	if lines, ok := r.(*format.Reader); ok {
-		for _, doubt := range lines.Doubts() {
-			host.Warn(ctx, "%s: %s: %s", d.Subject(), p.File.Name, doubt)
-		}
+	for _, warning := range r.Warnings() {
+		host.Warn(ctx, "%s: %s: %s", d.Subject(), p.File.Name, warning)
 	}
 	return nil
 }
@@ -118,7 +116,7 @@ func (d *decoder) decode(ctx context.Context, r format.FileReader, p piece, end 
 // noteMissing warns of the columns that one file of several lacks as a whole. Whether any record has a column is settled over the job.
 func (d *decoder) noteMissing(ctx context.Context, r format.FileReader, file string) {
 	d.CountColumns(ctx, &d.Plan, r.Missing())
-	if lines, ok := r.(*format.Reader); file == d.Plan.Source.Path() || d.Plan.Source.Path() == files.Standard || ok && lines.Keyed() {
+	if file == d.Plan.Source.Path() || d.Plan.Source.Path() == files.Standard || d.Plan.Format.Traits().Keyed {
 		return
 	}
 	for _, i := range d.Plan.Decoded {

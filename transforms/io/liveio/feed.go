@@ -89,8 +89,8 @@ func (f *feed) counted(ctx context.Context, r *live.Reader, w *warnings, out *ho
 	}
 	if decoding := r.Decoding(); decoding != nil && seen.block != nil {
 		f.CountColumns(ctx, &f.Plan, decoding.Missing())
-		for _, doubt := range decoding.Doubts() {
-			w.add(doubt)
+		for _, warning := range decoding.Warnings() {
+			w.add(warning)
 		}
 	}
 	w.count(ctx, f.Subject())

@@ -14,7 +14,7 @@ import (
 // TextSpec returns the Spec of an input of a text k and a number n, in a format.
 func TextSpec(name string) live.Spec {
 	return live.Spec{Input: plan.Input{
-		Format:   format.Config{Name: name, Zone: "UTC"},
+		Format:   format.Config{Name: name, Shared: format.Shared{Zone: "UTC"}},
 		Declared: types.Schema{{Name: "k", Type: types.String.Type()}, {Name: "n", Type: types.Long.Type()}}, Decoded: []int{0, 1},
 	}, Warn: func(string) {}}
 }

@@ -1,0 +1,26 @@
+// Package builtin lists the built-in formats. Importing it makes them known to package format.
+package builtin
+
+import (
+	"github.com/beamcql/beamcql/internal/format"
+	"github.com/beamcql/beamcql/internal/format/avro"
+	"github.com/beamcql/beamcql/internal/format/binary"
+	"github.com/beamcql/beamcql/internal/format/csv"
+	"github.com/beamcql/beamcql/internal/format/json"
+	"github.com/beamcql/beamcql/internal/format/keyvalue"
+	"github.com/beamcql/beamcql/internal/format/parquet"
+	"github.com/beamcql/beamcql/internal/format/regex"
+)
+
+func init() {
+	format.Add(
+		&csv.Options{},
+		&csv.SimpleOptions{},
+		&json.Options{},
+		&keyvalue.Options{},
+		&regex.Options{},
+		&binary.Options{},
+		&avro.Options{},
+		&parquet.Options{},
+	)
+}

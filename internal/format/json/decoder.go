@@ -1,0 +1,163 @@
+package json
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/beamcql/beamcql/internal/data/block"
+	"github.com/beamcql/beamcql/internal/data/jsonscan"
+	"github.com/beamcql/beamcql/internal/data/types"
+	"github.com/beamcql/beamcql/internal/format"
+)
+
+// decoder checks all of a record and finds its fields in one pass, and then decodes those that are used.
+type decoder struct {
+	format.KeyedCells
+	root     []string
+	values   []*valueReader // by used column
+	required types.Schema   // the declared columns, if a record must have them all
+	shape    lineShape
+
+	builder block.Builder
+	cell    block.Cell
+	scratch []byte
+}
+
+func (r *decoder) Decode(rec format.Record, _ int64, row int) (reason string) {
+	s := rec.Text
+	start := jsonscan.SkipSpace(s, 0)
+	var end int
+	var fault jsonscan.Fault
+	if jsonscan.ByteAt(s, start) == '{' {
+		end, fault = r.findFields(r.Fields, s, start)
+	} else {
+		end, fault = jsonscan.SkipValue(s, start, 0)
+	}
+	switch rest := jsonscan.SkipSpace(s, end); {
+	case fault == jsonscan.Malformed && isControl(jsonscan.ByteAt(s, end)) && escapeControls(s) != s:
+		return r.Decode(format.Record{Text: escapeControls(s)}, 0, row)
+	case fault == invalidKey:
+		return r.Settings.Charset.Invalid("a key of " + format.Excerpt(s))
+	case fault != jsonscan.WellFormed:
+		return describeFault(fault, s, end)
+	case rest < len(s):
+		return describeFault(jsonscan.Malformed, s, rest)
+	case s[start] != '{':
+		return format.Excerpt(s) + " is not a JSON object"
+	case r.Fields.Found() > 0:
+	default:
+		if path := r.wrappedArray(s[start:end], 0); path != "" {
+			return fmt.Sprintf("%s has none of the declared columns; the records seem to be in an array, "+
+				"which root = '%s' reads from a file", format.Excerpt(s), path)
+		}
+		r.Warn("some objects have none of the declared columns, so they are rows of NULLs; check the names, " +
+			"or set root if they wrap the records")
+	}
+	for i, column := range r.required {
+		if !r.Fields.Has(i) {
+			return fmt.Sprintf("column %s: %s lacks the field", column.Name, format.Excerpt(s))
+		}
+	}
+	r.StartRow(row)
+	for i := range r.Columns {
+		c := &r.Columns[i]
+		if !r.Fields.Has(c.Index) {
+			r.SetNull(c, row)
+			continue
+		}
+		c.Seen = true
+		reason := r.store(c, r.values[i], r.Fields.Values[c.Index], row)
+		if reason != "" && r.Settings.IgnoreErrors {
+			r.Warn(r.values[i].ignoredErrors)
+			r.SetNull(c, row)
+		} else if reason != "" {
+			return "column " + c.Name + reason
+		}
+	}
+	return ""
+}
+
+// findFields checks the object at s[i] as jsonscan.SkipValue does, and puts the values of its fields in fields.
+func (r *decoder) findFields(fields *format.KeyedFields, s string, i int) (end int, fault jsonscan.Fault) {
+	key := fields.Start()
+	i = jsonscan.SkipSpace(s, i+1)
+	if jsonscan.ByteAt(s, i) == '}' {
+		return i + 1, jsonscan.WellFormed
+	}
+	for {
+		if likely := key.Next; likely != nil && strings.HasPrefix(s[i:], likely.Written) {
+			key, end = likely, i+len(likely.Written)
+		} else {
+			end, fault = jsonscan.SkipString(s, i)
+			if fault != jsonscan.WellFormed {
+				return end, fault
+			}
+			if !r.Settings.Charset.IsValid(s[i:end]) {
+				return i, invalidKey
+			}
+			key = fields.Find(key, s[i:end], jsonscan.Unescape(s[i:end], &r.scratch))
+		}
+		i = jsonscan.SkipSpace(s, end)
+		if jsonscan.ByteAt(s, i) != ':' {
+			return i, jsonscan.Malformed
+		}
+		i = jsonscan.SkipSpace(s, i+1)
+		end, fault = jsonscan.SkipValue(s, i, 1)
+		if fault != jsonscan.WellFormed {
+			return end, fault
+		}
+		fields.Set(key, s[i:end])
+		i = jsonscan.SkipSpace(s, end)
+		switch jsonscan.ByteAt(s, i) {
+		case ',':
+			i = jsonscan.SkipSpace(s, i+1)
+		case '}':
+			return i + 1, jsonscan.WellFormed
+		default:
+			return i, jsonscan.Malformed
+		}
+	}
+}
+
+// wrappedArray looks in a well-formed object for an undeclared array that seems to hold the records: its first element
+// has more of the declared columns than the given number. It returns the dotted path, or "".
+func (r *decoder) wrappedArray(object string, than int) string {
+	const deepest = 8 // a limit, since each level scans its text again
+	var search func(object string, depth int) string
+	search = func(object string, depth int) string {
+		for m := (jsonscan.Members{Text: object}); ; {
+			key, value, ok := m.Next()
+			if !ok {
+				return ""
+			}
+			name := strings.Clone(jsonscan.Unescape(key, &r.scratch))
+			switch _, like := r.Fields.Match(name); {
+			case depth == 0 && like != format.NoMatch:
+			case value[0] == '[' && r.declaredKeys(value[jsonscan.SkipSpace(value, 1):]) > than:
+				return name
+			case value[0] == '{' && depth < deepest:
+				if path := search(value, depth+1); path != "" {
+					return name + "." + path
+				}
+			}
+		}
+	}
+	return search(object, 0)
+}
+
+// declaredKeys counts the keys that name a column, if s starts with a well-formed object.
+func (r *decoder) declaredKeys(s string) (n int) {
+	if s[0] != '{' {
+		return 0
+	}
+	end, _ := jsonscan.SkipValue(s, 0, 0)
+	for m := (jsonscan.Members{Text: s[:end]}); ; {
+		key, _, ok := m.Next()
+		if !ok {
+			return n
+		}
+		if _, like := r.Fields.Match(jsonscan.Unescape(key, &r.scratch)); like != format.NoMatch {
+			n++
+		}
+	}
+}

@@ -1,0 +1,120 @@
+// Package json is the format JsonSerDe, whose records are JSON objects. It has a scanner of its own, which fills
+// vectors without building values first.
+package json
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/beamcql/beamcql/internal/data/jsonscan"
+	"github.com/beamcql/beamcql/internal/data/types"
+	"github.com/beamcql/beamcql/internal/extension"
+	"github.com/beamcql/beamcql/internal/extension/property"
+	"github.com/beamcql/beamcql/internal/format"
+)
+
+// Name is the format's name in scripts.
+const Name = "JsonSerDe"
+
+// Options is the format, with its own properties.
+type Options struct {
+	Root string `json:"root,omitzero"` // the dotted path of the array of records; empty for the whole file
+	// RequireFields makes a record bad that lacks a declared field. OmitNulls leaves NULL fields out of what is written.
+	RequireFields bool `json:"require_fields,omitzero"`
+	OmitNulls     bool `json:"omit_nulls,omitzero"`
+}
+
+var spec = &format.Spec{
+	Spec: extension.Spec[format.Config]{
+		Name: Name, Class: "serde." + Name,
+		Doc: "A record is an object, whose fields are matched to the columns by name. " +
+			"It writes one on each line. See [JSON](#json).",
+		Properties: slices.Concat(
+			[]format.Property{rootProperty, format.NullProperty(), format.IgnoreErrorsProperty, requireProperty,
+				omitProperty},
+			format.TextProperties, format.SpellingProperties,
+		),
+	},
+	Extensions: []string{".jsonl", ".json", ".ndjson"},
+	Tables: []format.Table{{Format: Name, Flink: property.Flink{Name: "json", Finish: finishTable, Options: slices.Concat(
+		property.Own(timestampStandard),
+		[]property.Option{
+			format.IgnoreErrorsOption,
+			{Key: "fail-on-missing-field", Property: "require.fields", Only: property.Scanning},
+			{Key: "encode.ignore-null-fields", Property: "omit.nulls", Only: property.Writing},
+		},
+		property.Tuning("map-null-key.# encode.decimal-as-plain-number decode.json-parser.enabled"),
+	)}}},
+}
+
+const timestampStandard = "timestamp-format.standard"
+
+func finishTable(o *property.Options) {
+	if o.OneOf(timestampStandard, "ISO-8601", "SQL") == "SQL" && o.Use == property.Writing {
+		o.Imply("timestamp.format", timestampStandard, "yyyy-MM-dd HH:mm:ss.SSS")
+	}
+}
+
+var rootProperty = format.Property{
+	Name: "root",
+	Doc:  "The dotted path of the array of records in a file, such as `data.items`. Its names must match exactly.",
+	Set: func(c *format.Config, value string) error {
+		options := format.Edit[Options](c)
+		options.Root = value
+		return format.Invalid(options.Check(*c))
+	},
+}
+
+var (
+	requireProperty = format.Property{
+		Name: "require.fields", Doc: "Whether a record that lacks a declared column, or a field of a ROW in use, " +
+			"is a bad row.",
+	}.Bool(func(c *format.Config) *bool { return &format.Edit[Options](c).RequireFields })
+	omitProperty = format.Property{
+		Name: "omit.nulls", Doc: "Whether a column or a field of a ROW that is NULL is left out of what is written.",
+	}.Bool(func(c *format.Config) *bool { return &format.Edit[Options](c).OmitNulls })
+)
+
+func (*Options) Spec() *format.Spec { return spec }
+
+func (o *Options) Traits() format.Traits {
+	traits := format.Traits{Text: true, Nested: true, Keyed: true, Lenient: true}
+	if o.Root != "" {
+		traits.FileOnly = "a root"
+	}
+	return traits
+}
+
+func (o *Options) Check(format.Config) error {
+	if path := o.rootPath(); slices.Contains(path, "") || len(path) >= jsonscan.MaxDepth {
+		return fmt.Errorf("root %s is not names with a dot between them, such as data.items", format.Excerpt(o.Root))
+	}
+	return nil
+}
+
+func (o *Options) CheckColumns(_ format.Config, _ types.Schema, writing bool) error {
+	if writing && o.Root != "" {
+		return errors.New("root is only for reading; the output has one object on each line")
+	}
+	return nil
+}
+
+func (o *Options) rootPath() []string {
+	if o.Root == "" {
+		return nil
+	}
+	return strings.Split(o.Root, ".")
+}
+
+func (o *Options) NewDecoder(s *format.Settings, declared types.Schema, used []int) (format.Decoder, error) {
+	r := &decoder{KeyedCells: format.NewKeyedCells(s, declared, used), root: o.rootPath()}
+	if o.RequireFields {
+		r.required = declared
+	}
+	for _, column := range r.Columns {
+		r.values = append(r.values, r.newValue(column.Name, column.Type))
+	}
+	return r, nil
+}

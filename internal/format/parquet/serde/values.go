@@ -1,0 +1,211 @@
+package serde
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"math"
+
+	meta "github.com/parquet-go/parquet-go/format"
+
+	"github.com/beamcql/beamcql/internal/data/chrono"
+	"github.com/beamcql/beamcql/internal/data/cursor"
+	"github.com/beamcql/beamcql/internal/format"
+	"github.com/beamcql/beamcql/internal/format/stored"
+)
+
+// The library's decoders allocate by counts in the file, which may be false. These fill one batch at a time, so a false
+// count costs no memory.
+
+// valueDecoder fills dst with the next values of a page. Their Bytes may share the page, which is never changed.
+type valueDecoder func(dst []stored.Value) error
+
+func (l *leaf) decoder(encoding meta.Encoding, data []byte) (valueDecoder, error) {
+	var decode valueDecoder
+	c, isBytes := &cursor.Cursor{Rest: data}, l.physical == meta.ByteArray || l.physical == meta.FixedLenByteArray
+	switch {
+	case encoding == meta.Plain:
+		decode = l.plain(c)
+	case encoding == meta.ByteStreamSplit && l.width() > 0:
+		decode = l.plain(&cursor.Cursor{Rest: interleave(data, l.width())})
+	case encoding == meta.RLE && l.physical == meta.Boolean:
+		decode = booleans(&hybrid{Cursor: cursor.Cursor{Rest: c.Take(c.Fixed(4))}, width: 1})
+	case encoding == meta.DeltaBinaryPacked && (l.physical == meta.Int32 || l.physical == meta.Int64):
+		decode = deltaInts(newDeltas(c), l.physical == meta.Int32)
+	case (encoding == meta.DeltaLengthByteArray || encoding == meta.DeltaByteArray) && isBytes:
+		decode = l.deltaBytes(c, encoding == meta.DeltaByteArray)
+	default:
+		return nil, fmt.Errorf("the encoding %s is not supported for %s", encoding, l.physical)
+	}
+	if l.finish == nil {
+		return decode, nil
+	}
+	return func(dst []stored.Value) error {
+		err := decode(dst)
+		for i := 0; i < len(dst) && err == nil; i++ {
+			l.finish(&dst[i])
+		}
+		return err
+	}, nil
+}
+
+// width returns the bytes of a plain value, or 0 if they are not a fixed number.
+func (l *leaf) width() int {
+	switch l.physical {
+	case meta.Int32, meta.Float:
+		return 4
+	case meta.Int64, meta.Double:
+		return 8
+	case meta.Int96:
+		return 12
+	case meta.FixedLenByteArray:
+		return max(l.size, 0)
+	}
+	return 0
+}
+
+func (l *leaf) plain(c *cursor.Cursor) valueDecoder {
+	switch l.physical {
+	case meta.Boolean:
+		return booleans(&hybrid{width: 1, packed: c.Rest, left: 8 * uint64(len(c.Rest))})
+	case meta.ByteArray:
+		return func(dst []stored.Value) error {
+			for i := range dst {
+				dst[i].Bytes = format.View(c.Take(c.Fixed(4)))
+			}
+			return c.Err
+		}
+	}
+	width := l.width()
+	return func(dst []stored.Value) error {
+		data := c.Take(uint64(width) * uint64(len(dst)))
+		for i := 0; i < len(dst) && c.Err == nil; i++ {
+			switch value := data[i*width:]; l.physical {
+			case meta.Int32:
+				dst[i].Int = int64(int32(binary.LittleEndian.Uint32(value)))
+			case meta.Int64:
+				dst[i].Int = int64(binary.LittleEndian.Uint64(value))
+			case meta.Float:
+				dst[i].Float = float64(math.Float32frombits(binary.LittleEndian.Uint32(value)))
+			case meta.Double:
+				dst[i].Float = math.Float64frombits(binary.LittleEndian.Uint64(value))
+			default:
+				dst[i].Bytes = format.View(value[:width])
+			}
+		}
+		return c.Err
+	}
+}
+
+// interleave turns one stream for each byte of a value into plain values.
+func interleave(streams []byte, width int) []byte {
+	n := len(streams) / width
+	plain := make([]byte, n*width)
+	for i := range plain {
+		plain[i] = streams[i%width*n+i/width]
+	}
+	return plain
+}
+
+func booleans(h *hybrid) valueDecoder {
+	var bits [batch]uint32
+	return func(dst []stored.Value) error {
+		err := h.read(bits[:len(dst)], 1)
+		for i := range dst {
+			dst[i].Int = int64(bits[i])
+		}
+		return err
+	}
+}
+
+func fromDictionary(dictionary []stored.Value, data []byte) valueDecoder {
+	h := hybrid{Cursor: cursor.Cursor{Rest: data}}
+	h.width = uint(h.Byte())
+	var indexes [batch]uint32
+	return func(dst []stored.Value) error {
+		if len(dictionary) == 0 {
+			return errors.New("it refers to a dictionary that is missing or empty")
+		}
+		if err := h.read(indexes[:len(dst)], uint32(len(dictionary)-1)); err != nil {
+			return err
+		}
+		for i := range dst {
+			dst[i] = dictionary[indexes[i]]
+		}
+		return nil
+	}
+}
+
+func deltaInts(d *deltas, narrow bool) valueDecoder {
+	return func(dst []stored.Value) error {
+		for i := range dst {
+			dst[i].Int = d.next()
+			if narrow {
+				dst[i].Int = int64(int32(dst[i].Int))
+			}
+		}
+		return d.Err
+	}
+}
+
+// deltaBytes reads the lengths of the values and then their bytes. If prefixed, each first takes a part of the one before.
+func (l *leaf) deltaBytes(c *cursor.Cursor, prefixed bool) valueDecoder {
+	var prefixes *deltas
+	if prefixed {
+		prefixes = takeDeltas(c)
+	}
+	lengths, last := takeDeltas(c), ""
+	return func(dst []stored.Value) error {
+		total := 0
+		for i := range dst {
+			var shared uint32
+			if prefixed {
+				shared = uint32(prefixes.next())
+			}
+			if uint64(shared) > uint64(len(last)) {
+				return errors.New("a value shares more than the one before it has")
+			}
+			last = last[:shared] + format.View(c.Take(uint64(uint32(lengths.next()))))
+			dst[i].Bytes = last
+			total += len(last)
+			if total > stored.MaxBytes {
+				return stored.ErrTooLarge
+			}
+			if l.physical == meta.FixedLenByteArray && len(last) != l.size {
+				return fmt.Errorf("a value has %d bytes, and not %d", len(last), l.size)
+			}
+		}
+		if prefixed && prefixes.Err != nil {
+			return prefixes.Err
+		}
+		return errors.Join(c.Err, lengths.Err)
+	}
+}
+
+// finishInt96 makes milliseconds of the nanoseconds in a day and its Julian number.
+func finishInt96(v *stored.Value) {
+	const julian1970 = 2440588
+	b := []byte(v.Bytes)
+	nanos, day := int64(binary.LittleEndian.Uint64(b)), int64(int32(binary.LittleEndian.Uint32(b[8:])))
+	v.Int = (day-julian1970)*chrono.MillisPerDay + nanos/1e6
+	if nanos%1e6 < 0 {
+		v.Int--
+	}
+}
+
+func finishFloat16(v *stored.Value) {
+	bits := int(v.Bytes[0]) | int(v.Bytes[1])<<8
+	switch exponent, fraction := bits>>10&31, float64(bits&1023); {
+	case exponent == 0:
+		v.Float = math.Ldexp(fraction, -24)
+	case exponent < 31:
+		v.Float = math.Ldexp(1024+fraction, exponent-25)
+	case fraction == 0:
+		v.Float = math.Inf(1)
+	default:
+		v.Float = math.NaN()
+	}
+	if bits>>15 == 1 {
+		v.Float = -v.Float
+	}
+}

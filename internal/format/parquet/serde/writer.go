@@ -1,0 +1,245 @@
+package serde
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+
+	library "github.com/parquet-go/parquet-go"
+	"github.com/parquet-go/parquet-go/compress"
+
+	"github.com/beamcql/beamcql/internal/data/block"
+	"github.com/beamcql/beamcql/internal/data/types"
+	"github.com/beamcql/beamcql/internal/format"
+	"github.com/beamcql/beamcql/internal/format/parquet"
+	"github.com/beamcql/beamcql/internal/format/stored"
+)
+
+const (
+	// A row group ends at either of these. It is held in memory while it is written, and is the unit of parallel reading.
+	groupRows  = 128 << 10
+	groupBytes = 64 << 20
+	// dictionaryBytes is the size past which a column's strings are written plain.
+	dictionaryBytes = 1 << 20
+	// The most digits of a DECIMAL that is stored as an integer.
+	int32Digits, int64Digits = 9, 18
+)
+
+var codecs = map[string]compress.Codec{
+	"none": &library.Uncompressed, "snappy": &library.Snappy, "gzip": &library.Gzip, "zstd": &library.Zstd,
+	"lz4": &library.Lz4Raw, "brotli": &library.Brotli,
+}
+
+// encoder makes a record of a row by encoding it as a ROW. Only a file cuts the records into columns.
+type encoder struct {
+	columns types.Schema
+	shapes  []shape
+	codec   compress.Codec
+	builder block.Builder
+}
+
+func (SerDe) NewEncoder(s *format.Settings, columns types.Schema) (format.Encoder, error) {
+	options := format.OptionsOf[parquet.Options](s.Config)
+	codec := codecs[cmp.Or(options.Compression, "snappy")]
+	if codec == nil {
+		return nil, fmt.Errorf("%s has no compression %.60q", s.Name, options.Compression)
+	}
+	e, leaves := &encoder{columns: columns, codec: codec}, 0
+	for _, column := range columns {
+		if err := stored.CheckPrecision(s.Name, column); err != nil {
+			return nil, err
+		}
+		e.shapes = append(e.shapes, newShape(column.Type, &leaves))
+	}
+	if leaves > library.MaxColumnIndex {
+		return nil, fmt.Errorf("%s writes at most %d columns and fields, not %d", s.Name, library.MaxColumnIndex, leaves)
+	}
+	return e, nil
+}
+
+func (e *encoder) AppendRecord(dst []byte, columns []*block.Vector, row int) ([]byte, error) {
+	for i, v := range columns {
+		e.builder.Value(e.columns[i].Type.Kind, v, row)
+	}
+	return e.builder.AppendTo(dst), nil
+}
+
+func (e *encoder) NewFile(to io.Writer) (io.WriteCloser, error) {
+	schema := library.NewSchema("row", groupOf(e.columns))
+	w := &fileWriter{shapes: e.shapes, values: make([][]library.Value, len(schema.Columns())),
+		out: library.NewGenericWriter[any](to, schema,
+			library.Compression(e.codec), library.DataPageVersion(1), library.DictionaryMaxBytes(dictionaryBytes),
+			library.MaxRowsPerRowGroup(groupRows))}
+	return w, nil
+}
+
+// orderedGroup keeps its fields in their declared order, where a Group sorts them by name.
+type orderedGroup struct {
+	library.Group
+	fields []library.Field
+}
+
+func (g orderedGroup) Fields() []library.Field { return g.fields }
+
+func groupOf(columns types.Schema) library.Node {
+	g := orderedGroup{Group: library.Group{}}
+	for _, c := range columns {
+		g.Group[c.Name] = library.Optional(nodeOf(c.Type))
+		g.fields = append(g.fields, library.Group{c.Name: g.Group[c.Name]}.Fields()...)
+	}
+	return g
+}
+
+func nodeOf(t types.Type) library.Node {
+	switch t.Kind {
+	case types.Boolean:
+		return library.Leaf(library.BooleanType)
+	case types.Int:
+		return library.Int(32)
+	case types.Long:
+		return library.Int(64)
+	case types.Float:
+		return library.Leaf(library.FloatType)
+	case types.Double:
+		return library.Leaf(library.DoubleType)
+	case types.Decimal:
+		physical := library.FixedLenByteArrayType(stored.DecimalBytes(t.Precision))
+		if t.Precision <= int32Digits {
+			physical = library.Int32Type
+		} else if t.Precision <= int64Digits {
+			physical = library.Int64Type
+		}
+		return library.Decimal(t.Scale, t.Precision, physical)
+	case types.String:
+		return library.Encoded(library.String(), &library.RLEDictionary)
+	case types.Date:
+		return library.Date()
+	case types.Time:
+		return library.TimeAdjusted(library.Millisecond, false)
+	case types.Timestamp:
+		return library.Timestamp(library.Millisecond)
+	case types.Array:
+		return library.List(library.Optional(nodeOf(t.Elem())))
+	case types.Map:
+		return library.Map(nodeOf(t.Key()), library.Optional(nodeOf(t.Elem())))
+	case types.Row:
+		return groupOf(t.Fields())
+	}
+	return library.Encoded(library.Leaf(library.ByteArrayType), &library.Plain)
+}
+
+// shape is a type, with the file's columns that hold it: those from first up to, but without, end.
+type shape struct {
+	types.Type
+	parts      []shape
+	first, end int
+}
+
+func newShape(t types.Type, next *int) shape {
+	s := shape{Type: t, first: *next}
+	for i := range t.Arity() {
+		s.parts = append(s.parts, newShape(t.Part(i), next))
+	}
+	if !t.Kind.IsNested() {
+		*next++
+	}
+	s.end = *next
+	return s
+}
+
+type fileWriter struct {
+	out    *library.GenericWriter[any]
+	shapes []shape
+	values [][]library.Value // of each column, for this row
+	row    [1]library.Row
+	held   int // the bytes since a row group was last ended by size
+}
+
+// levels say where a value stands: the repetition level of its first entry, and its depths of definition and
+// repetition.
+type levels struct{ rep, def, depth int }
+
+func (w *fileWriter) Write(record []byte) (int, error) {
+	r := block.Read(format.View(record))
+	for i := range w.shapes {
+		w.optional(&r, &w.shapes[i], levels{})
+	}
+	w.row[0] = w.row[0][:0]
+	for i, values := range w.values {
+		w.row[0], w.values[i] = append(w.row[0], values...), values[:0]
+	}
+	_, err := w.out.WriteRows(w.row[:])
+	w.held += len(record)
+	if w.held >= groupBytes && err == nil {
+		w.held, err = 0, w.out.Flush()
+	}
+	return len(record), err
+}
+
+func (w *fileWriter) Close() error { return w.out.Close() }
+
+func (w *fileWriter) add(column int, v library.Value, at levels) {
+	w.values[column] = append(w.values[column], v.Level(at.rep, at.def, column))
+}
+
+// nothing writes the entries for a NULL, or for an empty ARRAY or MAP.
+func (w *fileWriter) nothing(s *shape, at levels) {
+	for column := s.first; column < s.end; column++ {
+		w.add(column, library.Value{}, at)
+	}
+}
+
+func (w *fileWriter) optional(r *block.Reader, s *shape, at levels) {
+	if r.Null() {
+		w.nothing(s, at)
+		return
+	}
+	at.def++
+	if !s.Kind.IsNested() {
+		w.add(s.first, scalar(r, s.Type), at)
+		return
+	}
+	inner := block.Read(r.Blob())
+	if s.Kind == types.Row {
+		for i := range s.parts {
+			w.optional(&inner, &s.parts[i], at)
+		}
+		return
+	}
+	if !inner.More() {
+		w.nothing(s, at)
+	}
+	for at.def, at.depth = at.def+1, at.depth+1; inner.More(); at.rep = at.depth {
+		if s.Kind == types.Map {
+			w.add(s.first, scalar(&inner, s.Key()), at)
+		}
+		w.optional(&inner, &s.parts[len(s.parts)-1], at)
+	}
+}
+
+func scalar(r *block.Reader, t types.Type) library.Value {
+	switch t.Kind {
+	case types.Boolean:
+		return library.BooleanValue(r.Int() != 0)
+	case types.Int, types.Date, types.Time:
+		return library.Int32Value(int32(r.Int()))
+	case types.Long, types.Timestamp:
+		return library.Int64Value(r.Int())
+	case types.Float:
+		return library.FloatValue(float32(r.Float()))
+	case types.Double:
+		return library.DoubleValue(r.Float())
+	case types.String:
+		return library.ByteArrayValue([]byte(r.Text()))
+	case types.Bytes:
+		return library.ByteArrayValue([]byte(r.Blob()))
+	}
+	d, _ := r.Decimal().To(t.Precision, t.Scale) // every value of the column fits its type
+	switch n, _ := d.Coefficient(); {
+	case t.Precision <= int32Digits:
+		return library.Int32Value(int32(n))
+	case t.Precision <= int64Digits:
+		return library.Int64Value(n)
+	}
+	return library.FixedLenByteArrayValue(stored.AppendUnscaled(nil, d, stored.DecimalBytes(t.Precision)))
+}
