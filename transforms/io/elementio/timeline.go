@@ -122,12 +122,13 @@ type underWatermark struct {
 
 func (u underWatermark) Rows(b *block.Block) { u.Output.Rows(markedLate(b, u.watermark)) }
 
-// Watch records the rows of an output in the job's timeline.
-func Watch(s beam.Scope, config job.Config, c kernel.Context, lanes []beam.PCollection) host.Flow {
+// Watch records the rows of an output in the job's timeline. Its side output is empty, and only makes the step that
+// ends the job wait for those rows.
+func Watch(s beam.Scope, config job.Config, c kernel.Context, lanes []beam.PCollection) (flow host.Flow) {
 	for _, lane := range lanes {
-		beam.ParDo0(s, &watchFn{player{Job: config}, c.ID}, lane)
+		flow.Notes = append(flow.Notes, beam.ParDo(s, &watchFn{player{Job: config}, c.ID}, lane))
 	}
-	return host.Flow{}
+	return flow
 }
 
 type watchFn struct {
@@ -135,4 +136,4 @@ type watchFn struct {
 	Output int
 }
 
-func (f *watchFn) ProcessElement(b *block.Block) { f.timeline.Emit(f.Output, b) }
+func (f *watchFn) ProcessElement(b *block.Block, _ host.EmitNote) { f.timeline.Emit(f.Output, b) }
