@@ -15,7 +15,8 @@ import (
 type MessageReader struct {
 	charset *Charset
 	decoder Decoder
-	isText  bool // a line end after the record is no part of it
+	lists   ListDecoder // the same decoder, or nil
+	isText  bool        // a line end after the record is no part of it
 
 	rows, capacity, bytes int
 }
@@ -30,7 +31,8 @@ func NewMessageReader(c Config, declared types.Schema, used []int) (*MessageRead
 	if err != nil {
 		return nil, err
 	}
-	return &MessageReader{charset: &settings.Charset, decoder: decoder, isText: settings.traits.Text}, nil
+	lists, _ := decoder.(ListDecoder)
+	return &MessageReader{charset: &settings.Charset, decoder: decoder, lists: lists, isText: settings.traits.Text}, nil
 }
 
 // Add adds a row to the batch, or returns why the record gives none. The error quotes the record.

@@ -21,6 +21,7 @@ const (
 type Rows struct {
 	Columns []*block.Vector // one for each used column
 	Lines   []int64         // where each row starts, which [Line] prints; its length is the number of rows
+	Tails   []string        // nil, unless the rows are the elements of one line: then each has its [ElementTail]
 	Bad     []BadRecord
 }
 
@@ -36,6 +37,7 @@ type Reader struct {
 	settings *Settings
 	scanner  Scanner
 	decoder  Decoder
+	list     list
 	capacity int // the rows with which a batch starts
 }
 
@@ -99,6 +101,9 @@ func (r *Reader) Read(maxRows int, end int64) (*Rows, error) {
 	if maxRows < 1 {
 		return nil, errors.New("a read must allow at least one row")
 	}
+	if r.list.isPending() {
+		return r.readList(maxRows), nil
+	}
 	var (
 		s     = &r.scanner
 		lines []int64 // its capacity is what the decoder has reserved
@@ -131,13 +136,18 @@ func (r *Reader) Read(maxRows int, end int64) (*Rows, error) {
 			lines = append(make([]int64, 0, min(max(r.capacity, 2*len(lines)), maxRows)), lines...)
 			r.decoder.Reserve(cap(lines))
 		}
-		if reason := r.decoder.Decode(rec, line, len(lines)); reason != "" {
-			bad = append(bad, BadRecord{Line: line, Reason: reason, Raw: strings.Clone(rec.Text)})
-		} else {
+		if reason := r.decoder.Decode(rec, line, len(lines)); reason == "" {
 			lines = append(lines, line)
+		} else if !r.startList(rec.Text, line) {
+			bad = append(bad, BadRecord{Line: line, Reason: reason, Raw: strings.Clone(rec.Text)})
+		} else if r.list.isPending() {
+			break // its records make batches of their own
 		}
 	}
 	if len(lines)+len(bad) == 0 {
+		if r.list.isPending() {
+			return r.readList(maxRows), nil
+		}
 		return nil, err
 	}
 	r.capacity = max(firstBatchRows, len(lines)+len(bad))

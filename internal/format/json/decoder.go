@@ -161,3 +161,22 @@ func (r *decoder) declaredKeys(s string) (n int) {
 		}
 	}
 }
+
+// Elements is for format.ListDecoder.
+func (*decoder) Elements(text string) (records []string, isList bool) {
+	start := jsonscan.SkipSpace(text, 0)
+	if jsonscan.ByteAt(text, start) != '[' {
+		return nil, false
+	}
+	end, fault := jsonscan.SkipValue(text, start, 0)
+	if fault != jsonscan.WellFormed || jsonscan.SkipSpace(text, end) < len(text) {
+		return nil, false
+	}
+	for array := (jsonscan.Members{Text: text[start:end]}); ; {
+		_, element, ok := array.Next()
+		if !ok {
+			return records, true
+		}
+		records = append(records, element)
+	}
+}

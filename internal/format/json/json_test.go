@@ -45,6 +45,7 @@ func TestJSONFiles(t *testing.T) {
 		{Name: "pretty array", Input: "\n[\r\n {\r\n \"id\": 1\r\n },\r\n " + b + "\r\n]\r\n", Want: "3: 1|NULL\n6: 2|b"},
 		{Name: "pretty objects", Input: "{\n\"id\": 1\n}\n{\n\"name\": \"]}\\\"\"\n}", Want: "1: 1|NULL\n4: NULL|]}\""},
 		{Name: "objects on a line", Input: a + b, Want: "1: 1|a\n1 (record 2 of the line): 2|b"},
+		{Name: "arrays among lines", Input: a + "\n[]\n[" + b + ",7," + a + "]\n" + b, Want: "1: 1|a\n3: 2|b\n3: bad: *not a JSON object\n3: 1|a\n4: 2|b"},
 		{Name: "arrays", Input: "[]\n[" + a + "]\n[" + b + "]", Want: "2: 1|a\n3: 2|b"},
 		{Name: "root", Config: items, Input: `{"items":[1,{"x":[]}],"data":{"n":-1,"items":[` + a + "],\n" + `"z":{}},"y":"}"}` + "\n" + `{"data":{"items":[` + b + `]}}`, Want: "1: 1|a\n3: 2|b"},
 		{Name: "root lacking", Config: items, Input: `{"data":{"Items":[],"n":1}}`, Want: `error: line 1: root names the field "items"*{"Items", "n"}` + "\nmissing id\nmissing name"},

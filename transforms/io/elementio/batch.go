@@ -49,6 +49,15 @@ func newBatch(site *host.Site, input *plan.Input, elementType func() (*gotype.Re
 // recordBatch takes the records of a format.
 type recordBatch struct{ *format.MessageReader }
 
+// elements returns the records of an element that is a list of them.
+func (b recordBatch) elements(element any) (records []string, isList bool) {
+	if text, ok := element.(string); ok {
+		return b.Elements(text)
+	}
+	bytes, _ := element.([]byte)
+	return b.Elements(format.View(bytes))
+}
+
 func (b recordBatch) add(element any) error {
 	if text, ok := element.(string); ok {
 		return b.Add(text)

@@ -96,6 +96,24 @@ func newClock(c kernel.Context, input *plan.Input) (kernel.Map, error) {
 }
 
 func (f *readFn) ProcessElement(ctx context.Context, time beam.EventTime, element beam.T, emit emitArrival, notes host.EmitNote) error {
+	batch, hasFormat := f.batch.(recordBatch)
+	if !hasFormat {
+		return f.add(ctx, time, element, emit, notes)
+	}
+	records, isList := batch.elements(element)
+	if !isList {
+		return f.add(ctx, time, element, emit, notes)
+	}
+	for _, record := range records {
+		if err := f.add(ctx, time, record, emit, notes); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// add makes a row, or a bad row, of an element.
+func (f *readFn) add(ctx context.Context, time beam.EventTime, element any, emit emitArrival, notes host.EmitNote) error {
 	at, err := f.timeOf(time)
 	if err == nil {
 		err = f.batch.add(element)
