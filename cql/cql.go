@@ -11,6 +11,7 @@ import (
 	"github.com/beamcql/beamcql/cql/internal/lower"
 	"github.com/beamcql/beamcql/cql/internal/optimize"
 	"github.com/beamcql/beamcql/cql/internal/syntax"
+	"github.com/beamcql/beamcql/internal/data/dialect"
 	"github.com/beamcql/beamcql/internal/diag"
 	"github.com/beamcql/beamcql/internal/plan"
 )
@@ -60,10 +61,11 @@ func Compile(file, script string, options Options, steps *[]plan.Step, bindings 
 
 func compile(file, script string, options Options, bindings ...plan.Binding) ([]plan.Step, []Diagnostic, error) {
 	r := diag.NewReporter(file, script)
-	statements := syntax.Parse(script, r)
+	analyzing := options.analyzing(file, script, bindings...)
+	statements := syntax.ParseIn(analyzing.Dialect, script, r)
 	var steps []plan.Step
 	if r.Errors() == 0 {
-		steps = analyze.Analyze(statements, options.analyzing(file, bindings...), r)
+		steps = analyze.Analyze(statements, analyzing, r)
 	}
 	if r.Errors() == 0 && len(steps) == 0 {
 		r.Report(diag.NothingToRun, diag.Span{}, "it needs an input stream and a SELECT", "the script has no query")
@@ -79,8 +81,27 @@ func compile(file, script string, options Options, bindings ...plan.Binding) ([]
 	return steps, warnings, nil
 }
 
-func (o Options) analyzing(file string, bindings ...plan.Binding) analyze.Options {
-	return analyze.Options{File: file, Overrides: o.Settings, LookupEnv: os.LookupEnv, Bindings: bindings, Parameters: o.Parameters, Strict: o.Strict}
+func (o Options) analyzing(file, script string, bindings ...plan.Binding) analyze.Options {
+	return analyze.Options{
+		Dialect: o.dialectOf(script, bindings...),
+		File:    file, Overrides: o.Settings, LookupEnv: os.LookupEnv, Bindings: bindings, Parameters: o.Parameters, Strict: o.Strict,
+	}
+}
+
+// dialectOf returns the dialect that the settings give, or else the script's own.
+func (o Options) dialectOf(script string, bindings ...plan.Binding) (d dialect.Dialect) {
+	for key, value := range o.Settings {
+		if strings.EqualFold(key, syntax.DialectSetting) && d.UnmarshalText([]byte(strings.ToLower(value))) == nil {
+			return d
+		}
+	}
+	var bound []string
+	for _, binding := range bindings {
+		if !binding.Output {
+			bound = append(bound, binding.Stream)
+		}
+	}
+	return syntax.DialectOf(script, bound...)
 }
 
 // judge returns an *Error if any diagnostic is an error, and otherwise the warnings.

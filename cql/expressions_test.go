@@ -88,7 +88,7 @@ func TestFunctionExamples(t *testing.T) {
 				t.Errorf("%s needs a description and an example", f.Name)
 			}
 			for _, example := range f.Examples {
-				if got, _ := evaluate(t, rowStream()+"SELECT "+example.CQL+" FROM r"); got != example.Want {
+				if got, _ := evaluate(t, "SET dialect = '"+f.Dialect.String()+"';"+rowStream()+"SELECT "+example.CQL+" FROM r"); got != example.Want {
 					t.Errorf("%s = %s, want %s", example.CQL, got, example.Want)
 				}
 			}

@@ -6,7 +6,6 @@ import (
 	"github.com/beamcql/beamcql/cql/internal/analyze"
 	"github.com/beamcql/beamcql/cql/internal/complete"
 	"github.com/beamcql/beamcql/cql/internal/syntax"
-	"github.com/beamcql/beamcql/internal/data/dialect"
 	"github.com/beamcql/beamcql/internal/diag"
 	"github.com/beamcql/beamcql/internal/plan/session"
 )
@@ -27,7 +26,8 @@ type sessionCompiler struct {
 func (c *sessionCompiler) Compile(text diag.Part, rows session.RowForm) (session.Statement, error) {
 	parts := append(slices.Clone(c.kept), text)
 	src, r := diag.Join(parts)
-	statements := syntax.Parse(src, r)
+	options := c.options.analyzing(text.File, src)
+	statements := syntax.ParseIn(options.Dialect, src, r)
 	var next syntax.Statement
 	var outcome analyze.Outcome
 	switch added := len(statements) - len(c.kept); {
@@ -38,7 +38,6 @@ func (c *sessionCompiler) Compile(text diag.Part, rows session.RowForm) (session
 		next = statements[len(c.kept)]
 		fallthrough
 	default:
-		options := c.options.analyzing(text.File)
 		options.KeepsNested = rows == session.Values
 		outcome = analyze.Continue(statements[:len(c.kept)], next, options, r)
 	}
@@ -69,7 +68,10 @@ func (c *sessionCompiler) Complete(before, after string) (word string, candidate
 	return complete.Word(before, after, c.names)
 }
 
-func (*sessionCompiler) Cut(text string) int { return syntax.Cut(dialect.CQL, text) }
+func (c *sessionCompiler) Cut(text string) int {
+	all, _ := diag.Join(append(slices.Clone(c.kept), diag.Part{Text: text}))
+	return syntax.Cut(c.options.dialectOf(all), text)
+}
 
 func (*sessionCompiler) Blank(text string) bool { return len(syntax.Scan(text)) == 0 }
 

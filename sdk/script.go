@@ -25,7 +25,7 @@
 //
 // The options of a cql tag are string, decimal, date and time, which give text (or a time.Time, or a time.Duration) that type;
 // and eventtime, which makes the field the row's time. `cql:"-"` leaves a field out.
-// A value that does not fit, such as NaN or a NULL for a field that cannot hold one, makes a bad row.
+// A value that does not fit, such as a NULL for a field that cannot hold one, makes a bad row.
 //
 // Except for [ServeWorker], nothing here panics on bad input, exits, reads flags or changes a logger. Only a job on prism,
 // or on a cluster with loopback workers, replaces Beam's own logger, as Beam's workers always do.

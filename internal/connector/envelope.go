@@ -164,7 +164,7 @@ func (e Envelope) needs(part Part, t types.Type) string {
 		return "INT or LONG"
 	case part == OffsetPart && t.Kind != types.Long:
 		return "LONG"
-	case part == TimestampPart && t.Kind != types.Timestamp && t.Kind != types.Long:
+	case part == TimestampPart && !t.Kind.IsTimestamp() && t.Kind != types.Long:
 		return "TIMESTAMP or LONG"
 	case part == HeadersPart && (t.Kind != types.Map || t.Part(0).Kind != types.String || !isRaw(t.Part(1))):
 		return "MAP<STRING, STRING> or MAP<STRING, BYTES>"

@@ -56,6 +56,7 @@ var (
 	UnusedStream      = warning("unused-stream", "A stream is never read, or never filled.")
 	NullComparison    = warning("null-comparison", "A comparison with NULL is never true.")
 	OtherDialect      = warning("other-dialect", "A string seems to be written for the dialect that is not the script's.")
+	SharedGroup       = warning("shared-group", "Two streams name one Kafka topic and group, so the second gets a group of its own.")
 	QuotedColumn      = warning("quoted-column", "A double-quoted string spells a column's name, but is text.")
 	IntegerAverage    = warning("integer-average", "`avg` of integers drops the fraction.")
 	RowPerArrival     = warning("row-per-arrival", "A batch selects a column outside GROUP BY and its aggregates, so it emits every row and not one a group.")

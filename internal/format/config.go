@@ -44,6 +44,10 @@ type Shared struct {
 	DecimalPoint bool         `json:"decimal_point,omitzero"`
 	DateOrder    chrono.Order `json:"date_order,omitzero"`
 
+	// Flink writes floats and timestamps as Flink's csv and json formats do, and reads NaN as a number.
+	Flink bool `json:"flink,omitzero"`
+	// ISOTimestamps writes a T between the date and the time in JSON, where Flink would write a space.
+	ISOTimestamps bool `json:"iso_timestamps,omitzero"`
 	// IgnoreErrors reads a field that does not parse as NULL. The input also skips its bad rows, whatever on.error says.
 	IgnoreErrors bool `json:"ignore_errors,omitzero"`
 }
@@ -205,6 +209,7 @@ func (c Config) compile() (Format, *Settings, error) {
 	s := &Settings{Config: c, traits: f.Traits()}
 	s.Style = text.Style{
 		DecimalComma: c.DecimalComma, DecimalPoint: c.DecimalPoint, Order: c.DateOrder, Lenient: s.traits.Lenient,
+		Flink: c.Flink,
 	}
 	var faults [4]error
 	s.Charset, faults[0] = lookUpCharset(c.Encoding)

@@ -34,6 +34,10 @@ func WhyInvalid(value string, t types.Type, style text.Style) string {
 func rangeHint(value string, t types.Type, style text.Style) string {
 	holds := func(k types.Kind) bool { return Parses(value, k.Type(), style) }
 	switch {
+	case t.Bits != 0 && holds(types.Int):
+		return "declare the column INT"
+	case t.Kind.IsTimestamp() && t.Kind.PerMilli() == 1e6 && holds(types.Timestamp):
+		return "with more than 6 digits after the point it holds only the years 1678 to 2261, so declare it with 6"
 	case t.Kind == types.Int && holds(types.Long):
 		return "declare the column LONG"
 	case t.Kind.IsInteger() && strings.Trim(value, "+-0123456789") == "" && holds(types.Decimal):
@@ -60,7 +64,7 @@ func valueHint(value string, t types.Type, style text.Style) string {
 		return "the form is base64; for hexadecimal, declare the column STRING and use unhex()"
 	case t.Kind == types.Time:
 		return "the form is HH:mm:ss"
-	case t.Kind == types.Date || t.Kind == types.Timestamp:
+	case t.Kind == types.Date || t.Kind.IsTimestamp():
 		return dateHint(value, t, style)
 	}
 	return ""

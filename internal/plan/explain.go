@@ -14,7 +14,7 @@ import (
 // String describes the plan for people: each operator, with the transitions into it and the rows that it emits.
 func (p *Plan) String() string {
 	var text strings.Builder
-	fmt.Fprintf(&text, "application %s\n", p.Name)
+	fmt.Fprintf(&text, "application %s\n    %-9s%s\n", p.Name, "dialect", p.Settings.Dialect)
 	for _, d := range p.describe() {
 		fmt.Fprintf(&text, "\n%s\n", d.title)
 		for _, e := range d.edges {

@@ -15,6 +15,8 @@ type Input struct {
 	Declared types.Schema     `json:"declared,omitempty"`
 	Decoded  []int            `json:"decoded,omitempty"` // for each column of the operator's schema, its index in Declared
 	Time     *Expr            `json:"time,omitzero"`     // a TIMESTAMP; nil if the rows have no clock
+	// WallTime means that Time is a zoneless timestamp: the rows' times count from when the clock showed 1970.
+	WallTime bool `json:"wall_time,omitzero"`
 	// TimeIsColumn means that a column shows the row's time, as that of a table's WATERMARK does. It matters only for a bound
 	// PCollection, whose rows' times may otherwise be moved into their Beam windows.
 	TimeIsColumn bool `json:"-"`

@@ -13,6 +13,7 @@ import (
 	"slices"
 
 	"github.com/beamcql/beamcql/internal/connector"
+	"github.com/beamcql/beamcql/internal/data/dialect"
 	"github.com/beamcql/beamcql/internal/data/types"
 	"github.com/beamcql/beamcql/internal/expr/function"
 )
@@ -34,11 +35,13 @@ type Plan struct {
 
 // Settings are the values of SET that last until run time.
 type Settings struct {
-	Zone        string `json:"zone"`
-	EmitUpdates bool   `json:"emit_updates"`  // emit.on = update
-	EndFlush    bool   `json:"end_flush"`     // end.flush
-	SkipBadRows bool   `json:"skip_bad_rows"` // on.error = skip
-	MaxBadRows  int64  `json:"max_bad_rows"`  // on.error.max; negative for no limit
+	// Dialect is the script's. Its rules are in the expressions already, so only the showing of values needs it.
+	Dialect     dialect.Dialect `json:"dialect,omitzero"`
+	Zone        string          `json:"zone"`
+	EmitUpdates bool            `json:"emit_updates"`  // emit.on = update
+	EndFlush    bool            `json:"end_flush"`     // end.flush
+	SkipBadRows bool            `json:"skip_bad_rows"` // on.error = skip
+	MaxBadRows  int64           `json:"max_bad_rows"`  // on.error.max; negative for no limit
 
 	// These concern changelogs. Times are in milliseconds, and 0 is none.
 	StateTTL  int64 `json:"state_ttl_ms,omitzero"`

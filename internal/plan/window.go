@@ -26,6 +26,26 @@ func (m Measure) MarshalText() ([]byte, error) { return measureNames.Marshal(m) 
 // UnmarshalText reads what MarshalText writes.
 func (m *Measure) UnmarshalText(text []byte) error { return measureNames.Unmarshal(m, "measure", text) }
 
+// Calendar is how batches on row time follow from the times of rows.
+type Calendar uint8
+
+// The calendars.
+const (
+	LocalDays  Calendar = iota // whole days are those of the script's zone; other batches count from 1970 in UTC
+	WallClock                  // the rows' times are wall-clock times already, so every day has 24 hours
+	LocalClock                 // batches of any length follow the zone's clock, and their bounds are wall-clock times
+)
+
+var calendarNames = enum.Names[Calendar]{"days", "wall", "local"}
+
+// MarshalText writes the calendar by name.
+func (c Calendar) MarshalText() ([]byte, error) { return calendarNames.Marshal(c) }
+
+// UnmarshalText reads what MarshalText writes.
+func (c *Calendar) UnmarshalText(text []byte) error {
+	return calendarNames.Unmarshal(c, "calendar", text)
+}
+
 // Window is a window of any kind. Its strings, except Text, name columns.
 type Window struct {
 	Text    string  `json:"text,omitzero"` // as the script has it; empty for a query without a window
@@ -42,9 +62,10 @@ type Window struct {
 	ExcludeNow  bool     `json:"exclude_now,omitzero"`
 
 	// Offset moves batches on row time later. Cumulative ones end Every apart, and start at a multiple of Size.
-	Offset     int64 `json:"offset,omitzero"`
-	Cumulative bool  `json:"cumulative,omitzero"`
-	Touching   bool  `json:"touching,omitzero"` // a gap of exactly Size does not end a session
+	Offset     int64    `json:"offset,omitzero"`
+	Calendar   Calendar `json:"calendar,omitzero"`
+	Cumulative bool     `json:"cumulative,omitzero"`
+	Touching   bool     `json:"touching,omitzero"` // a gap of exactly Size does not end a session
 	// Peers makes a sliding window a RANGE frame: all the rows of one time enter before any of them is emitted.
 	Peers bool `json:"peers,omitzero"`
 	Once  bool `json:"once,omitzero"` // a group shows only in the batches that hold its rows, whatever emit.on says
@@ -61,7 +82,7 @@ func (w Window) Periodic() bool { return w.Batch && (w.Measure == ByTime || w.Me
 // SameBatches reports whether two windows are periodic, and have the same batches.
 func (w Window) SameBatches(other Window) bool {
 	return w.Periodic() && other.Periodic() && w.Measure == other.Measure && w.Size == other.Size && w.Every == other.Every &&
-		w.Offset == other.Offset && w.Cumulative == other.Cumulative
+		w.Offset == other.Offset && w.Cumulative == other.Cumulative && w.Calendar == other.Calendar
 }
 
 // Flushes reports whether the end of the input releases rows, which then have the time of the last row.

@@ -3,18 +3,13 @@
 package main
 
 import (
-	"embed"
 	"fmt"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
+
+	"github.com/beamcql/beamcql/testing/internal/flinksql"
 )
-
-const flinkVersion = "2.2.0"
-
-//go:embed flinksql
-var flinkFiles embed.FS
 
 var (
 	flinkSQL = engine{
@@ -31,12 +26,7 @@ var (
 const flinkSettings = `SET 'parallelism.default' = '2';
 SET 'pipeline.object-reuse' = 'true';
 SET 'table.local-time-zone' = 'UTC';
-SET 'rest.address' = '127.0.0.1';
-SET 'rest.bind-address' = '127.0.0.1';
-SET 'jobmanager.bind-host' = '127.0.0.1';
-SET 'taskmanager.bind-host' = '127.0.0.1';
-SET 'taskmanager.host' = '127.0.0.1';
-`
+` + flinksql.Loopback
 
 // flinkUpdateSettings are what Flink's manual advises for aggregates that update. beamcql gets them too.
 const flinkUpdateSettings = `SET 'table.exec.mini-batch.enabled' = 'true';
@@ -45,47 +35,8 @@ SET 'table.exec.mini-batch.size' = '50000';
 `
 
 func prepareFlink(dir string) (string, starter, error) {
-	sources := filepath.Join(dir, "source")
-	if err := os.RemoveAll(sources); err != nil {
-		return "", nil, err
-	}
-	if err := os.CopyFS(sources, flinkFiles); err != nil {
-		return "", nil, err
-	}
-	jars, err := fetchFlink(filepath.Join(sources, "flinksql", "pom.xml"))
-	if err != nil {
-		return "", nil, err
-	}
-	classPath := filepath.Join(jars, "*") + string(filepath.ListSeparator) + dir
-	_, err = output(exec.Command("javac", "-cp", classPath, "-d", dir, filepath.Join(sources, "flinksql", "Run.java")))
-	return flinkVersion, func(scripts ...string) *exec.Cmd {
-		return exec.Command("java", append([]string{
-			"-XX:MaxRAMPercentage=50", "-Djava.io.tmpdir=" + sources, "-Dorg.slf4j.simpleLogger.defaultLogLevel=error",
-			"--add-opens=java.base/java.util=ALL-UNNAMED", "--add-opens=java.base/java.lang=ALL-UNNAMED",
-			"-cp", classPath, "Run",
-		}, scripts...)...)
-	}, err
-}
-
-// fetchFlink returns a folder of jars in the user's cache, which gets its name only once it is complete.
-func fetchFlink(pom string) (jars string, err error) {
-	cache, err := os.UserCacheDir()
-	if err != nil {
-		return "", err
-	}
-	jars = filepath.Join(cache, "beamcql", "flink-sql-"+flinkVersion)
-	if _, err := os.Stat(jars); err == nil {
-		return jars, nil
-	}
-	fmt.Fprintln(os.Stderr, "fetching Flink SQL into", jars)
-	staging := fmt.Sprint(jars, ".", os.Getpid())
-	defer os.RemoveAll(staging)
-	_, err = output(exec.Command("mvn", "--batch-mode", "--quiet", "--file", pom, "-Dflink.version="+flinkVersion,
-		"org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-dependencies", "-DincludeScope=runtime", "-DoutputDirectory="+staging))
-	if err != nil {
-		return "", err
-	}
-	return jars, os.Rename(staging, jars)
+	programs, err := flinksql.Prepare(dir)
+	return flinksql.Version, func(scripts ...string) *exec.Cmd { return programs.Command("Run", scripts...) }, err
 }
 
 func flinkScript(t task, out, mode string) string {

@@ -152,12 +152,12 @@ func (b *binder) special(s *syntax.Call, f *function.Function) *tree.Expr {
 	}
 	switch b.rowTime {
 	case directRowTime:
-		return rowTimeColumn(eval.RowTime)
+		return asTimestamp(rowTimeColumn(eval.RowTime), b.source.hasWallTime())
 	case capturedRowTime:
 		if b.query.rowTime == "" {
 			b.query.rowTime = b.generate("time")
 		}
-		return rowTimeColumn(b.query.rowTime)
+		return asTimestamp(rowTimeColumn(b.query.rowTime), b.source.hasWallTime())
 	}
 	return b.misplaced(s, "")
 }
@@ -188,7 +188,8 @@ func (b *binder) bound(s *syntax.Call, column string) *tree.Expr {
 			"%s() needs a BATCH window with a length of time, or a SESSION", strings.ToLower(s.Name.Text))
 		return nil
 	}
-	return lower.Must("totimestamp", lower.Column(types.Column{Name: column, Type: types.Long.Type()}))
+	instant := lower.Must("totimestamp", lower.Column(types.Column{Name: column, Type: types.Long.Type()}))
+	return asTimestamp(instant, b.query.window.Measure != plan.ByClock && b.source.hasWallTime())
 }
 
 // lag is one use of previous().

@@ -79,11 +79,11 @@ func (a *analyzer) columns(definitions []syntax.ColumnDef) (schema types.Schema,
 	ok = true
 	seen := map[string]bool{}
 	for _, d := range definitions {
-		if seen[strings.ToLower(d.Name.Text)] {
+		if seen[a.nameKey(d.Name.Text)] {
 			a.Report(diag.Duplicate, d.Name.At, "names ignore case", "column %s is declared twice", d.Name.Text)
 			ok = false
 		}
-		seen[strings.ToLower(d.Name.Text)] = true
+		seen[a.nameKey(d.Name.Text)] = true
 		t, known := a.typeOf(d.Type)
 		ok = ok && known
 		schema = append(schema, types.Column{Name: d.Name.Text, Type: t})

@@ -25,6 +25,7 @@ func (a *analyzer) finish(name string, explain, explicit bool) {
 		return
 	}
 	order := a.sorted()
+	a.settleCalendars(order)
 	if a.Errors() > 0 {
 		return
 	}

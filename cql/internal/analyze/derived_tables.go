@@ -111,16 +111,6 @@ func (a *analyzer) createTableAs(t *table) {
 
 // typeName returns the syntax of a type, at the given position.
 func typeName(t types.Type, at syntax.Node) syntax.TypeName {
-	name := syntax.TypeName{Node: at, Name: syntax.Name{Node: at, Text: cmp.Or(t.Kind, types.String).String()}}
-	if t.Precision > 0 {
-		name.Sizes = []syntax.Count{{Node: at, Value: int64(t.Precision)}, {Node: at, Value: int64(t.Scale)}}
-	}
-	for i := range t.Arity() {
-		part := syntax.ColumnDef{Type: typeName(t.Part(i), at)}
-		if t.Kind == types.Row {
-			part.Name = syntax.Name{Node: at, Text: t.Fields()[i].Name}
-		}
-		name.Params = append(name.Params, part)
-	}
-	return name
+	t = cmp.Or(t, types.String.Type())
+	return syntax.TypeName{Node: at, Name: syntax.Name{Node: at, Text: t.Kind.String()}, Resolved: &t}
 }

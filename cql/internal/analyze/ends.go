@@ -21,7 +21,10 @@ import (
 // resolver returns one with the settings of the current application.
 func (a *analyzer) resolver() options.Resolver {
 	_, chosen := a.variables["streaming.serde.default"]
-	return options.Resolver{Reporter: a.Reporter, Script: script{a}, Zone: a.settings.Zone, DefaultFormat: a.defaultFormat, FormatChosen: chosen}
+	return options.Resolver{
+		Reporter: a.Reporter, Script: script{a}, Zone: a.settings.Zone, Dialect: a.rules.Dialect,
+		DefaultFormat: a.defaultFormat, FormatChosen: chosen,
+	}
 }
 
 // script implements options.Script.
@@ -135,7 +138,7 @@ func (a *analyzer) eventTime(source connector.Source, at diag.Span, s *stream) *
 		return nil
 	case e.Type.Kind.IsInteger():
 		e = lower.Must("to_timestamp_ltz", e, lower.Integer(int64(source.EventPrecision), types.Int))
-	case e.Type.Kind == types.Timestamp || e.Type.Kind == types.Date:
+	case e.Type.Kind.IsTimestamp() || e.Type.Kind == types.Date:
 		e = lower.Must("totimestamp", e)
 	default:
 		a.Report(diag.TypeMismatch, at, "declare the column TIMESTAMP, or convert it, as in totimestamp(x) or to_timestamp(x, 'pattern')",
@@ -149,4 +152,10 @@ func (a *analyzer) eventTime(source connector.Source, at diag.Span, s *stream) *
 
 func required(e *tree.Expr, what string) *tree.Expr {
 	return lower.Must("required", e, lower.String(what))
+}
+
+// SharesClaim is for options.Script. StreamCQL's scripts read one topic twice under one group.
+func (s script) SharesClaim(resource string) bool {
+	_, taken := s.a.claims[resource]
+	return taken && !s.a.rules.IsSQL()
 }

@@ -25,7 +25,7 @@ type equality struct{ x, y term }
 
 // requireOn reports whether a join has the ON that its kind needs.
 func (a *analyzer) requireOn(s syntax.Join) bool {
-	if s.On == nil && s.Kind != syntax.CrossJoin {
+	if s.On == nil && s.Kind != syntax.CrossJoin && a.rules.IsSQL() { // in cql every pair matches, as in StreamCQL
 		a.Report(diag.BadJoin, s.At, "add ON a.key = b.key; to pair every row with every other, write CROSS JOIN", "the join has no ON")
 		return false
 	}

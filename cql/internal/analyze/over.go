@@ -89,6 +89,9 @@ func followsTime(a *plan.Analytic, first timing) bool {
 		return false
 	}
 	tiesMatter := a.Calls != nil && !a.Frame.Rows || a.Numbering != plan.ByRowNumber
+	if first.finer && !spansTime(a) { // rows of one time may still differ in the key
+		return !tiesMatter
+	}
 	return len(a.OrderBy) == 1 || first.kind != atClock && !tiesMatter
 }
 
@@ -122,7 +125,9 @@ func breakTies(a *plan.Analytic, last timing, followsArrival bool) {
 // inArrivalOrder completes an OVER that follows the rows' time, by making that the order in which they arrive.
 func (c *chain) inArrivalOrder(a *plan.Analytic, first timing) {
 	c.last = c.dated(c.last, a.OrderBy[0].Column)
-	if len(a.OrderBy) > 1 {
+	if first.finer && !spansTime(a) {
+		c.last = c.sortTies(c.last, a.PartitionBy, a.OrderBy, a.Distribution)
+	} else if len(a.OrderBy) > 1 {
 		c.last = c.sortTies(c.last, a.PartitionBy, a.OrderBy[1:], a.Distribution)
 	}
 	a.InTimeOrder = true

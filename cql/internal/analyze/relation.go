@@ -30,7 +30,9 @@ type relation struct {
 	lookedUp *lookedUpTable // if they are those of a table
 	// qualifies is set once the script has put the name before a column.
 	qualifies bool
-	indexes   map[string][]int // by lower-case name; made on demand
+	// repeats has the columns that are the same as an earlier one of their name, and so make that name no less clear.
+	repeats []int
+	indexes map[string][]int // by lower-case name; made on demand
 }
 
 // matches returns the indexes of the columns with this name, in any case.
@@ -38,10 +40,34 @@ func (r *relation) matches(name string) []int {
 	if r.indexes == nil {
 		r.indexes = map[string][]int{}
 		for i, name := range r.names {
+			if slices.Contains(r.repeats, i) {
+				continue
+			}
 			r.indexes[strings.ToLower(name)] = append(r.indexes[strings.ToLower(name)], i)
 		}
 	}
-	return r.indexes[strings.ToLower(name)]
+	found := r.indexes[strings.ToLower(name)]
+	if len(found) > 1 && r.tellsCases(found) {
+		exact := slices.DeleteFunc(slices.Clone(found), func(i int) bool { return r.names[i] != name })
+		if len(exact) > 0 {
+			return exact
+		}
+	}
+	return found
+}
+
+// tellsCases reports whether some columns include two of one source whose names differ in case, as a table's may.
+// The case of a name then chooses between them.
+func (r *relation) tellsCases(columns []int) bool {
+	if r.parts != nil {
+		name := r.names[columns[0]]
+		return slices.ContainsFunc(r.parts, func(part *relation) bool {
+			part.matches(name)
+			own := part.indexes[strings.ToLower(name)]
+			return len(own) > 1 && part.tellsCases(own)
+		})
+	}
+	return slices.ContainsFunc(columns, func(i int) bool { return r.names[i] != r.names[columns[0]] })
 }
 
 // lookup returns the one column with this name, or nil.
@@ -98,6 +124,9 @@ func together(parts []*relation) *relation {
 	}
 	all := &relation{parts: parts}
 	for _, part := range parts {
+		for _, i := range part.repeats {
+			all.repeats = append(all.repeats, len(all.names)+i)
+		}
 		all.names = append(all.names, part.names...)
 		all.columns = append(all.columns, part.columns...)
 	}

@@ -36,6 +36,14 @@ var SettingSpecs = slices.Concat([]property.Of[Settings]{
 		Set: func(s *Settings, value string) error { return format.SetZone(&s.Zone, value) },
 	},
 	{
+		Name: syntax.DialectSetting,
+		Doc:  "`cql` or `sql`: whose [values](#dialects) the script has. By default its first declaration decides.",
+		Set: func(_ *Settings, value string) error { // it is found before the script is parsed
+			_, err := property.OneOf(value, "cql", "sql")
+			return err
+		},
+	},
+	{
 		Name: "on.error", Default: "fail", Doc: "`fail` stops the job at a bad row. `skip` counts the row and goes on.",
 		Set: func(s *Settings, value string) error {
 			i, err := property.OneOf(value, "fail", "skip")
@@ -109,6 +117,11 @@ func (a *analyzer) set(s *syntax.Set) {
 	if a.variables[key].overridden() {
 		return
 	}
+	if key == syntax.DialectSetting && !strings.EqualFold(s.Value.Text, a.rules.Dialect.String()) {
+		a.Report(diag.BadProperty, s.Value.At, "set it once, to 'cql' or 'sql' as a plain string",
+			"a script has one dialect, and this one's is %s", a.rules.Dialect)
+		return
+	}
 	value, ok := a.expand(s.Value, a.secrecyOfSetting(key) != options.Public)
 	if _, earlier := a.variables[key]; ok || !earlier {
 		a.variables[key] = variable{Property: syntax.Property{Key: s.Key, Value: value}, broken: !ok, quotesPassword: a.quotesPassword(s.Value.Text)}
@@ -138,6 +151,7 @@ func (a *analyzer) readSettings() {
 			}
 		}
 	}
+	settings.Dialect = a.rules.Dialect
 	if !settings.miniBatches {
 		settings.MiniBatch = 0
 	}

@@ -61,18 +61,18 @@ func (a *analyzer) columnLines(path syntax.Path) (lines []string) {
 	case e == nil:
 		if stream := a.find(path.Name); stream != nil {
 			for _, c := range stream.columns {
-				lines = append(lines, c.Name+"\t"+c.Type.String())
+				lines = append(lines, c.Name+"\t"+a.typeText(c.Type))
 			}
 		}
 	case e.view != nil:
 		if r := a.readView(e.view, path.Name); r != nil {
 			for i, name := range r.names {
-				lines = append(lines, name+"\t"+r.columns[i].Type.String())
+				lines = append(lines, name+"\t"+a.typeText(r.columns[i].Type))
 			}
 		}
 	case !e.table.broken:
 		for i, c := range e.table.columns {
-			lines = append(lines, c.Name+"\t"+c.Type.String()+"\t"+strings.Join(a.columnNotes(e.table, i), ", "))
+			lines = append(lines, c.Name+"\t"+a.typeText(c.Type)+"\t"+strings.Join(a.columnNotes(e.table, i), ", "))
 		}
 	}
 	return lines
@@ -145,7 +145,7 @@ func (a *analyzer) tableDefinition(t *table) []string {
 	for i, c := range d.Columns {
 		words := []string{identifier.Quote(c.Name.Text)}
 		if c.Computed == nil {
-			words = append(words, t.columns[i].Type.String())
+			words = append(words, a.typeText(t.columns[i].Type))
 		}
 		elements = append(elements, strings.Join(append(words, a.columnClauses(c)...), " "))
 	}

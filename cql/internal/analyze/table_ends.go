@@ -62,9 +62,12 @@ func (a *analyzer) scan(t *table, use syntax.Name) *node {
 		input.Source.EventTime = t.columns[t.time].Name
 		input.Source.EventDelay = t.delay
 		input.TimeIsColumn = true
-		input.Time = &a.check(records.node.op.Schema, term{required(lower.Must("totimestamp", time.Expr), "the row's time"), time.at})[0]
+		input.Time = &a.check(records.node.op.Schema, term{required(lower.RowTime(time.Expr), "the row's time"), time.at})[0]
 		input.Time.CQL = "WATERMARK FOR " + t.columns[t.time].Name
-		terms[t.time] = term{Expr: rowTimeColumn(eval.RowTime)}
+		input.WallTime = time.Type.Kind.IsZoneless()
+		if time.Type.Kind.PerMilli() == 1 { // else it has more digits than the row's time
+			terms[t.time] = term{Expr: asTimestamp(rowTimeColumn(eval.RowTime), input.WallTime).As(time.Type)}
+		}
 	}
 	return a.functor(rows, identified(t.columns).Names(), terms)
 }

@@ -39,7 +39,11 @@ func (a *analyzer) outermost(s *selection) *selection {
 			s.input = a.settle(s.input, nil, awaitsEnd{a.statement, "in batch mode a result waits for the end of its input", "remove SET 'execution.runtime-mode'"})
 		}
 	case !a.updates(s.input) && !order.keys[0].Descending && a.timingOfColumn(s.input, order.keys[0].Column).isAttribute():
-		s.input = a.inTimeOrder(s.input, order.keys)
+		keys := order.keys
+		if a.timingOfColumn(s.input, keys[0].Column).finer { // it also orders the rows of one time
+			keys = slices.Concat(keys[:1], keys)
+		}
+		s.input = a.inTimeOrder(s.input, keys)
 	default:
 		s.input = a.settle(s.input, order.keys, awaitsEnd{order.at, "ORDER BY waits for the end of its input",
 			"add LIMIT, or order by the rows' time first"})

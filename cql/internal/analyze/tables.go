@@ -80,6 +80,10 @@ func (a *analyzer) tableColumns(t *table) {
 		if c.Computed != nil {
 			definitions[i].Type.Name.Text = "STRING" // until its expression is bound
 		}
+		isTime := t.definition.Watermark != nil && strings.EqualFold(t.definition.Watermark.Column.Text, c.Name.Text)
+		if isTime && len(c.Type.Sizes) == 0 && strings.HasPrefix(strings.ToUpper(c.Type.Name.Text), "TIMESTAMP") {
+			definitions[i].Type.Sizes = []syntax.Count{{Node: c.Type.Node, Value: 3}} // as many digits as a row's time has
+		}
 	}
 	columns, ok := a.columns(definitions)
 	t.columns = columns
@@ -147,6 +151,9 @@ func (a *analyzer) readsComputed(t *table, e syntax.Expr) (reads bool) {
 }
 
 func (t *table) index(name string) int {
+	if exact := t.columns.Index(name); exact >= 0 {
+		return exact
+	}
 	return slices.IndexFunc(t.columns, func(c types.Column) bool { return strings.EqualFold(c.Name, name) })
 }
 
@@ -183,7 +190,7 @@ func (a *analyzer) watermark(t *table) {
 	if t.time < 0 {
 		return
 	}
-	if column := t.columns[t.time]; column.Type.Kind != types.Timestamp {
+	if column := t.columns[t.time]; !column.Type.Kind.IsTimestamp() {
 		a.Report(diag.TypeMismatch, w.Column.At, "add a computed column, such as ts AS TO_TIMESTAMP(text) or ts AS TO_TIMESTAMP_LTZ(millis, 3)",
 			"a WATERMARK needs a TIMESTAMP, and column %s is %s", column.Name, column.Type)
 		return

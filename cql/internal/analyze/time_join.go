@@ -127,6 +127,12 @@ func (j *timedJoin) operand(e syntax.Expr) (o timeOperand, ok bool) {
 	o.timing = j.timingOf(j.sides[o.side], column)
 	if o.kind != atStart {
 		o.least, o.most = o.shift, o.shift
+		if o.finer {
+			o.most++
+		}
+		if o.window != nil && o.window.Calendar == plan.LocalClock && o.shift != 0 {
+			o.least, o.most = o.least-j.slack(), o.most+j.slack()
+		}
 		return o, o.kind == atRow || o.kind == atClock
 	}
 	o.least = 1 - o.window.Size
@@ -134,7 +140,7 @@ func (j *timedJoin) operand(e syntax.Expr) (o timeOperand, ok bool) {
 	if o.window.Cumulative {
 		o.most = 0
 	}
-	if o.window.Size%chrono.MillisPerDay == 0 {
+	if o.window.Size%chrono.MillisPerDay == 0 || o.window.Calendar == plan.LocalClock {
 		o.least, o.most = o.least-j.slack(), o.most+j.slack()
 	}
 	return o, o.window.Periodic()

@@ -7,6 +7,7 @@ import (
 	"github.com/beamcql/beamcql/internal/data/types"
 	"github.com/beamcql/beamcql/internal/diag"
 	"github.com/beamcql/beamcql/internal/expr/eval"
+	"github.com/beamcql/beamcql/internal/expr/function"
 	"github.com/beamcql/beamcql/internal/expr/tree"
 	"github.com/beamcql/beamcql/internal/plan"
 )
@@ -21,6 +22,8 @@ type timing struct {
 	// pending means that the timing holds only if an earlier interval join takes its results' time from this column's
 	// side. The method dated arranges that.
 	pending bool
+	// finer means that the column has digits beyond the milliseconds of the row's time.
+	finer bool
 }
 
 type timeKind uint8
@@ -70,6 +73,10 @@ func (a *analyzer) timingOf(n *node, e *tree.Expr) timing {
 	switch {
 	case e.IsColumn():
 		return a.timingOfColumn(n, e.Name)
+	case e.Calls(function.RowTimeAsWall), e.Calls(function.LatestInstant):
+		return a.timingOf(n, e.Args[0])
+	case e.Calls("todatetime") && (e.Args[0].Equal(windowStart) || e.Args[0].Equal(windowEnd)): // of a session
+		return a.timingOf(n, e.Args[0])
 	case e.Equal(clockTime):
 		return timing{kind: atClock}
 	case e.Equal(windowStart):
@@ -81,7 +88,17 @@ func (a *analyzer) timingOf(n *node, e *tree.Expr) timing {
 		t.shift = 0
 		return t
 	}
-	return timing{}
+	return timingInInput(n, e)
+}
+
+// timingInInput is timingOf for an expression from which an input has taken its rows' time.
+func timingInInput(n *node, e *tree.Expr) timing {
+	input, isInput := n.op.Body.(*plan.Input)
+	if !isInput || input.Time == nil || !e.Type.Kind.IsTimestamp() || e.Type.Kind.IsZoneless() != input.WallTime ||
+		!input.Time.Tree().Equal(required(lower.RowTime(e), "the row's time")) {
+		return timing{}
+	}
+	return timing{kind: atRow, finer: e.Type.Kind.PerMilli() > 1}
 }
 
 // timingOfColumn is timingOf for a column. The answers are cached, since a union can reach one node by many paths.
@@ -107,11 +124,7 @@ func (a *analyzer) trace(n *node, column string) timing {
 	}
 	switch body := n.op.Body.(type) {
 	case *plan.Input:
-		own := lower.Column(n.op.Schema[n.op.Schema.Index(column)])
-		if own.Type.Kind == types.Timestamp && body.Time != nil && body.Time.Tree().Equal(required(lower.Must("totimestamp", own), "the row's time")) {
-			return timing{kind: atRow}
-		}
-		return timing{}
+		return timingInInput(n, lower.Column(n.op.Schema[n.op.Schema.Index(column)]))
 	case *plan.Functor:
 		return a.timingOf(n.inputs[0], body.Exprs[n.op.Schema.Index(column)].Tree())
 	case *plan.Pipe:
@@ -168,6 +181,7 @@ func (a *analyzer) traceUnion(n *node, column int) (all timing) {
 			}
 		}
 		all.pending = all.pending || t.pending
+		all.finer = all.finer || t.finer
 	}
 	return all
 }
@@ -280,7 +294,7 @@ func (t timing) hint(name string, kind types.Kind) string {
 	if t.window != nil || t.kind == atFormer {
 		return "after a window, the time of a row is window_time"
 	}
-	if kind != types.Timestamp {
+	if !kind.IsTimestamp() {
 		return "use the TIMESTAMP column of the table's WATERMARK, or PROCTIME(); a computed column such as ts AS TO_TIMESTAMP_LTZ(millis, 3) can be one"
 	}
 	return "use the column of the table's WATERMARK, as in WATERMARK FOR " + name + " AS " + name + " - INTERVAL '5' SECOND, or PROCTIME(); " +

@@ -18,6 +18,12 @@ var kindsByName = map[string]types.Kind{
 	"ARRAY": types.Array, "MAP": types.Map, "ROW": types.Row,
 }
 
+// sqlTypes has the names that mean another type in the sql dialect, where they have no size.
+var sqlTypes = map[string]types.Type{
+	"TINYINT": types.TinyInt, "SMALLINT": types.SmallInt,
+	"DECIMAL": {Kind: types.Decimal, Precision: 10}, "DEC": {Kind: types.Decimal, Precision: 10}, "NUMERIC": {Kind: types.Decimal, Precision: 10},
+}
+
 var plainTypeNames = strings.Fields("ARRAY BIGINT BOOLEAN BYTES DATE DECIMAL DOUBLE FLOAT INT INTEGER LONG MAP ROW STRING TIME TIMESTAMP VARCHAR")
 
 // otherDialects are names that people bring from other SQLs, with ours.
@@ -28,6 +34,9 @@ var otherDialects = map[string]string{
 
 // typeOf resolves a type. After an error it gives STRING and false.
 func (a *analyzer) typeOf(t syntax.TypeName) (resolved types.Type, ok bool) {
+	if t.Resolved != nil {
+		return *t.Resolved, true
+	}
 	name := strings.ToUpper(t.Name.Text)
 	kind, known := kindsByName[name]
 	switch {
@@ -41,6 +50,10 @@ func (a *analyzer) typeOf(t syntax.TypeName) (resolved types.Type, ok bool) {
 		resolved, ok = a.nestedType(kind, t)
 	case len(t.Params) > 0 || len(t.Sizes) > mostSizes(kind):
 		a.Report(diag.UnknownType, t.At, "write "+kind.String(), "%s does not take these parameters", name)
+	case kind == types.Timestamp:
+		return a.timestampType(t)
+	case a.rules.IsSQL() && len(t.Sizes) == 0 && sqlTypes[name].Kind != types.Null:
+		return sqlTypes[name], true
 	case kind == types.Decimal && len(t.Sizes) > 0:
 		resolved, ok = a.decimalType(t)
 	default:
@@ -87,11 +100,11 @@ func (a *analyzer) nestedType(kind types.Kind, t syntax.TypeName) (resolved type
 func (a *analyzer) distinctFields(names []syntax.Name) bool {
 	seen := map[string]bool{}
 	for _, name := range names {
-		if seen[strings.ToLower(name.Text)] {
+		if seen[a.nameKey(name.Text)] {
 			a.Report(diag.Duplicate, name.At, "names ignore case", "the ROW has two fields named %s", name.Text)
 			return false
 		}
-		seen[strings.ToLower(name.Text)] = true
+		seen[a.nameKey(name.Text)] = true
 	}
 	return true
 }
@@ -115,7 +128,7 @@ func (a *analyzer) refuseNested(t syntax.TypeName, cannot string) {
 	}
 }
 
-// mostSizes is how many numbers may follow a type. Only DECIMAL's change its values.
+// mostSizes is how many numbers may follow a type.
 func mostSizes(kind types.Kind) int {
 	switch kind {
 	case types.Decimal:
@@ -137,4 +150,41 @@ func (a *analyzer) decimalType(t syntax.TypeName) (resolved types.Type, ok bool)
 		return resolved, false
 	}
 	return types.Type{Kind: types.Decimal, Precision: int(precision), Scale: int(scale)}, true
+}
+
+// timestampType resolves TIMESTAMP or TIMESTAMP_LTZ. Without a size it has 3 digits in cql, and 6 in sql.
+func (a *analyzer) timestampType(t syntax.TypeName) (types.Type, bool) {
+	digits := int64(3)
+	if a.rules.IsSQL() {
+		digits = 6
+	}
+	if len(t.Sizes) > 0 {
+		digits = t.Sizes[0].Value
+	}
+	if digits > types.MaxFractionDigits {
+		a.Report(diag.UnknownType, t.At, "", "a timestamp has at most %d digits after the point", types.MaxFractionDigits)
+		return types.String.Type(), false
+	}
+	resolved := a.rules.Timestamp(int(digits))
+	if strings.EqualFold(t.Name.Text, "TIMESTAMP_LTZ") {
+		return types.TimestampOf(resolved.Digits(), false), true
+	}
+	return resolved, true
+}
+
+// nameKey returns what must differ between the columns of a declaration, or the fields of a ROW.
+// Only in the sql dialect is a difference of case enough.
+func (a *analyzer) nameKey(name string) string {
+	if a.rules.IsSQL() {
+		return name
+	}
+	return strings.ToLower(name)
+}
+
+// typeText spells a type so that it means the same in the script's dialect.
+func (a *analyzer) typeText(t types.Type) string {
+	if a.rules.IsSQL() && t.Contains(func(part types.Type) bool { return part.Kind.IsTimestamp() }) {
+		return t.SQL() // in which an instant is no bare TIMESTAMP
+	}
+	return t.String()
 }

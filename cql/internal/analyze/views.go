@@ -5,7 +5,9 @@ import (
 	"strings"
 
 	"github.com/beamcql/beamcql/cql/internal/syntax"
+	"github.com/beamcql/beamcql/internal/data/types"
 	"github.com/beamcql/beamcql/internal/diag"
+	"github.com/beamcql/beamcql/internal/expr/tree"
 )
 
 // view is a query that CREATE VIEW or WITH has named. An application computes it once, for all who read it.
@@ -127,8 +129,26 @@ func (a *analyzer) subquery(q syntax.Query, names []syntax.Name) *relation {
 	for i, name := range names {
 		columns[i].Name = name.Text
 	}
+	repeats := repeatedColumns(selected.items, columns)
 	rows := a.project(selected, columns, false)
-	return &relation{names: columns.Names(), columns: rows.op.Schema, node: rows}
+	return &relation{names: columns.Names(), columns: rows.op.Schema, node: rows, repeats: repeats}
+}
+
+// repeatedColumns returns the positions of the select items that have the name and the value of an earlier one.
+func repeatedColumns(items []item, columns types.Schema) (repeats []int) {
+	type identity struct {
+		name  string
+		value tree.Key
+	}
+	seen := map[identity]bool{}
+	for i, it := range items {
+		id := identity{strings.ToLower(columns[i].Name), it.Key()}
+		if seen[id] {
+			repeats = append(repeats, i)
+		}
+		seen[id] = true
+	}
+	return repeats
 }
 
 // checkColumnNames reports whether a list of names, if there is one, gives each column a distinct name.

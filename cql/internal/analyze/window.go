@@ -87,7 +87,7 @@ func (b *binder) clock(s syntax.Expr, clause string) *term {
 	if e == nil {
 		return nil
 	}
-	if kind := e.Type.Kind; !kind.IsNumeric() && kind != types.Timestamp && kind != types.Date {
+	if kind := e.Type.Kind; !kind.IsNumeric() && !kind.IsTimestamp() && kind != types.Date {
 		b.Report(diag.TypeMismatch, s.Span(), "convert it, as in totimestamp(x)", "%s needs a TIMESTAMP, a DATE or a number of milliseconds, not %s", clause, e.Type)
 		return nil
 	}

@@ -1,6 +1,7 @@
 package analyze
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/beamcql/beamcql/cql/internal/syntax"
@@ -14,6 +15,7 @@ type groupWindow struct {
 	call     *syntax.Call
 	function string
 	time     tree.Key // of its first argument
+	bounds   windowBounds
 	broken   bool
 }
 
@@ -21,14 +23,25 @@ var groupWindowUsages = map[string]string{
 	"TUMBLE": "(ts, INTERVAL '1' HOUR)", "HOP": "(ts, INTERVAL '5' MINUTE, INTERVAL '1' HOUR)", "SESSION": "(ts, INTERVAL '30' MINUTE)",
 }
 
-var groupWindowBounds = map[string]*tree.Expr{"": windowEnd, "_START": windowStart, "_END": windowEnd, "_ROWTIME": windowTime, "_PROCTIME": windowTime}
+var groupWindowSuffixes = []string{"", "_START", "_END", "_ROWTIME", "_PROCTIME"}
+
+// bound returns what the function with a suffix gives. The key of GROUP BY itself stands for the end.
+func (g *groupWindow) bound(suffix string) *tree.Expr {
+	switch suffix {
+	case "_START":
+		return g.bounds.start
+	case "", "_END":
+		return g.bounds.end
+	}
+	return g.bounds.time
+}
 
 // groupWindowNamed splits a name such as HOP_START into its function and its suffix.
 func groupWindowNamed(name string) (function, suffix string, ok bool) {
 	name = strings.ToUpper(name)
 	function, _, _ = strings.Cut(name, "_")
 	suffix = name[len(function):]
-	return function, suffix, groupWindowUsages[function] != "" && groupWindowBounds[suffix] != nil
+	return function, suffix, groupWindowUsages[function] != "" && slices.Contains(groupWindowSuffixes, suffix)
 }
 
 // groupWindowArguments binds the arguments of TUMBLE, HOP or SESSION, or of a function such as TUMBLE_START.
@@ -69,7 +82,9 @@ func (a *analyzer) bindGroupWindow(q *query) {
 		if time, w, ok := q.binder(a, q.source, "GROUP BY", 0).groupWindowArguments(call, function); ok {
 			if rows := a.onTime(q.source.node, time, function); rows != nil {
 				q.readFrom(rows)
+				w.Calendar = a.sqlCalendar(w, time.Type)
 				q.window = window{Window: w, at: call.At}
+				q.groupWindow.bounds = a.sqlBounds(w, time.Type)
 				q.groupWindow.time = time.Key()
 				q.groupWindow.broken = false
 			}
@@ -92,7 +107,7 @@ func (b *binder) groupWindowCall(s *syntax.Call, function, suffix string) *tree.
 	switch name := strings.ToUpper(s.Name.Text); {
 	case grouped != nil && grouped.broken:
 	case grouped != nil && grouped.call == s:
-		return groupWindowBounds[suffix]
+		return grouped.bound(suffix)
 	case suffix == "":
 		b.Report(diag.Misplaced, s.At, "select its bounds with "+name+"_START and "+name+"_END; a stream takes a window such as s[RANGE 1 HOUR BATCH]",
 			"%s() can only be a key of GROUP BY over tables", name)
@@ -105,7 +120,7 @@ func (b *binder) groupWindowCall(s *syntax.Call, function, suffix string) *tree.
 		if own := b.query.window; ok && (function != grouped.function || time.Key() != grouped.time || w.Size != own.Size || w.Every != own.Every) {
 			b.Report(diag.BadWindow, s.At, "GROUP BY has "+b.Text(grouped.call.At), "%s() must name the same window as GROUP BY", name)
 		} else if ok {
-			return groupWindowBounds[suffix]
+			return grouped.bound(suffix)
 		}
 	}
 	return nil

@@ -39,6 +39,7 @@ func (a *analyzer) windowTable(s *syntax.WindowTable) *relation {
 	if rows == nil {
 		return nil
 	}
+	w.Calendar = a.sqlCalendar(w, time.Type)
 	c := a.chainFrom(rows)
 	w.PartitionBy = c.columnsOf(partitionBy)
 	if c.names != nil {
@@ -48,7 +49,8 @@ func (a *analyzer) windowTable(s *syntax.WindowTable) *relation {
 		Window: w, Shape: plan.PerRow, Carry: input.columns.Names(), Bounds: true, Prompt: w.Periodic(),
 		Distribution: unsharded(0),
 	}
-	terms := append(columnTerms(input.columns), term{windowStart, s.At}, term{windowEnd, s.At}, term{windowTime, s.At})
+	bounds := a.sqlBounds(w, time.Type)
+	terms := append(columnTerms(input.columns), term{bounds.start, s.At}, term{bounds.end, s.At}, term{bounds.time, s.At})
 	identifiers := lower.Identifiers(slices.Concat(input.columns.Names(), windowColumns))
 	rows = a.functor(a.add(assign, assign.Output(c.last.op.Schema), c.last), identifiers, terms)
 	return &relation{name: input.name, noun: "windowed table", names: slices.Concat(input.names, windowColumns), columns: rows.op.Schema, node: rows}

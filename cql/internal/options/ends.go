@@ -70,6 +70,12 @@ func (r Resolver) input(e End, spec *extension.Spec[connector.Source], source co
 	endpoint := source.Endpoint()
 	if source.Commits() { // two streams that commit in one place would each skip rows that the other needs
 		at, _ := e.connector.origin(endpoint.CommitProperty)
+		grouped, hasGroup := source.Config.(interface{ SplitGroup(suffix string) string })
+		if hasGroup && r.Script.SharesClaim(endpoint.CommitsTo) {
+			r.Report(diag.SharedGroup, at, "give it a groupId of its own", "another stream commits to %s, so %s commits to the group %q",
+				endpoint.CommitsTo, e.Name.Text, grouped.SplitGroup(strings.ToLower(e.Name.Text)))
+			endpoint = source.Endpoint()
+		}
 		r.Script.Claim(e.Name.Text, endpoint.CommitsTo, at)
 	}
 	if endpoint.Path == files.Standard {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 
+	"github.com/beamcql/beamcql/internal/data/dialect"
 	"github.com/beamcql/beamcql/internal/diag"
 	"github.com/beamcql/beamcql/internal/extension"
 	"github.com/beamcql/beamcql/internal/format"
@@ -27,6 +28,7 @@ func (r Resolver) format(class Class, path string) format.Config {
 		return format.Config{}
 	}
 	config := format.NewConfig(spec.Name, r.Zone, path)
+	config.Flink = r.Dialect == dialect.SQL
 	Configure(r, spec, class, &config)
 	return config
 }

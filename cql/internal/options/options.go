@@ -16,6 +16,7 @@ import (
 	"github.com/beamcql/beamcql/cql/internal/syntax"
 	"github.com/beamcql/beamcql/internal/connector"
 	_ "github.com/beamcql/beamcql/internal/connector/builtin" // the connectors that scripts can name
+	"github.com/beamcql/beamcql/internal/data/dialect"
 	"github.com/beamcql/beamcql/internal/diag"
 	"github.com/beamcql/beamcql/internal/extension"
 	"github.com/beamcql/beamcql/internal/extension/property"
@@ -27,6 +28,8 @@ type Script interface {
 	Expand(value syntax.Name, isSecret bool) (_ syntax.Name, ok bool)
 	// Setting returns what SET has given for a key, expanded in the same way. It is not ok if there is none, or after an error.
 	Setting(key string, isSecret bool) (_ syntax.Name, ok bool)
+	// SharesClaim reports whether a stream may use a resource that another has claimed, in a way of its own.
+	SharesClaim(resource string) bool
 	// Claim gives a stream or table the sole use of a resource, such as a file.
 	Claim(owner, resource string, at diag.Span)
 	// RefuseNested reports a type that is an ARRAY, MAP or ROW, in a message that starts with cannot.
@@ -36,8 +39,9 @@ type Script interface {
 // Resolver configures connectors and formats, and reports their faults.
 type Resolver struct {
 	*diag.Reporter
-	Script Script
-	Zone   string
+	Script  Script
+	Zone    string
+	Dialect dialect.Dialect
 	// DefaultFormat is that of a stream which names none. FormatChosen means that SET has given it.
 	DefaultFormat string
 	FormatChosen  bool

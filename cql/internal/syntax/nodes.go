@@ -1,7 +1,10 @@
 // Package syntax turns the text of a CQL script into a tree. It knows the grammar and nothing of names or types.
 package syntax
 
-import "github.com/beamcql/beamcql/internal/diag"
+import (
+	"github.com/beamcql/beamcql/internal/data/types"
+	"github.com/beamcql/beamcql/internal/diag"
+)
 
 // Node is embedded in every node and holds the text that it covers.
 type Node struct{ At diag.Span }
@@ -27,6 +30,8 @@ type TypeName struct {
 	Name   Name        // DOUBLE PRECISION is DOUBLE
 	Sizes  []Count     // in parentheses
 	Params []ColumnDef // in angle brackets; only those of ROW have names
+	// Resolved is the type of a name that the analyzer has made up. It is nil in a script.
+	Resolved *types.Type
 }
 
 // ColumnDef is: name type [COMMENT 'text'].

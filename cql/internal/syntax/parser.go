@@ -22,7 +22,7 @@ const (
 )
 
 // Parse returns the statements of a script, leaving out those with errors. It reports to r, which must be for src.
-func Parse(src string, r *diag.Reporter) []Statement { return ParseIn(dialect.CQL, src, r) }
+func Parse(src string, r *diag.Reporter) []Statement { return ParseIn(DialectOf(src), src, r) }
 
 // ParseIn is Parse for a script whose dialect is known.
 func ParseIn(d dialect.Dialect, src string, r *diag.Reporter) []Statement {

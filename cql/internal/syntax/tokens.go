@@ -1,9 +1,6 @@
 package syntax
 
-import (
-	"github.com/beamcql/beamcql/internal/data/dialect"
-	"github.com/beamcql/beamcql/internal/diag"
-)
+import "github.com/beamcql/beamcql/internal/diag"
 
 // Token is a word, literal or symbol, for tools that work on a script's text.
 type Token struct {
@@ -19,7 +16,7 @@ type Token struct {
 // Scan returns the tokens of src. Only blanks and comments lie between them.
 func Scan(src string) []Token {
 	var tokens []Token
-	p := &parser{lexer: lexer{src: src, dialect: dialect.CQL}}
+	p := &parser{lexer: lexer{src: src, dialect: DialectOf(src)}}
 	for p.seek(0); p.tok.kind != eofToken; p.next() {
 		tokens = append(tokens, Token{p.tok.span, p.tok.key, p.tok.kind == wordToken, p.atStatement()})
 	}

@@ -1,6 +1,7 @@
 package datagen
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -37,14 +38,14 @@ func (f Field) Check(t types.Type) error {
 		return errors.New("the rate of NULLs must be from 0 to 1")
 	case !f.Sequence && !f.Ranged:
 		return nil
-	case !t.Kind.IsNumeric() && !isText && (f.Sequence || t.Kind != types.Timestamp):
+	case !t.Kind.IsNumeric() && !isText && (f.Sequence || !t.Kind.IsTimestamp()):
 		return fmt.Errorf("a %s has no such values", t.Kind)
 	case f.Least > f.Most || !(f.Low <= f.High):
 		return errors.New("its first bound is above its last")
 	case f.Sequence:
 	case isText:
 		least, most = 0, maxFieldLength
-	case t.Kind == types.Timestamp:
+	case t.Kind.IsTimestamp():
 		least, most = 0, maxFieldAge
 	}
 	if f.Least < least || f.Most > most || max(-f.Low, f.High) > largestFraction(t) {
@@ -57,7 +58,8 @@ func (f Field) Check(t types.Type) error {
 func integerRange(t types.Type) (least, most int64) {
 	switch digits := int(t.Precision - t.Scale); {
 	case t.Kind == types.Int:
-		return math.MinInt32, math.MaxInt32
+		most = 1<<(cmp.Or(t.Bits, 32)-1) - 1
+		return -most - 1, most
 	case t.Precision > 0 && digits <= 18:
 		most = int64(math.Pow10(digits)) - 1
 		return -most, most

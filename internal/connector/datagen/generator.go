@@ -10,6 +10,7 @@ import (
 	"github.com/beamcql/beamcql/internal/connector/live"
 	"github.com/beamcql/beamcql/internal/data/block"
 	"github.com/beamcql/beamcql/internal/data/decimal"
+	"github.com/beamcql/beamcql/internal/data/text"
 	"github.com/beamcql/beamcql/internal/data/types"
 )
 
@@ -88,7 +89,7 @@ func (r *generator) rows(n int) *block.Block {
 	for row := range n {
 		b.Position[row] = r.next + int64(row) + 1
 	}
-	now := time.Now().UnixMilli()
+	now, zone := time.Now().UnixMilli(), r.LocalZone()
 	for _, column := range r.Decoded {
 		t := r.Declared[column].Type
 		v := block.NewVector(block.ClassOf(t.Kind), n)
@@ -99,6 +100,9 @@ func (r *generator) rows(n int) *block.Block {
 		}
 		for row, number := range b.Position {
 			setField(v, row, t, field, mix(stream+uint64(number)*0x9E3779B97F4A7C15), number-1, now)
+			if t.Kind.IsTimestamp() {
+				v.Ints[row], _ = text.FromInstant(v.Ints[row], t, zone) // it is near the present
+			}
 		}
 		b.Columns = append(b.Columns, v)
 	}
@@ -129,10 +133,10 @@ func setRandom(v *block.Vector, row int, t types.Type, bits uint64, now int64) {
 		v.Ints[row] = now / day
 	case types.Time:
 		v.Ints[row] = now % day
-	case types.Timestamp:
-		v.Ints[row] = now
-	default:
+	case types.Int, types.Long:
 		v.Ints[row] = int64(bits % 100)
+	default: // a timestamp, as an instant
+		v.Ints[row] = now
 	}
 }
 

@@ -127,7 +127,7 @@ func (o fieldOptions) randomBounds(f *Field) {
 		} else if hasLength {
 			f.Ranged, f.Least, f.Most = true, length, length
 		}
-	case t.Kind == types.Timestamp:
+	case t.Kind.IsTimestamp():
 		_, f.Ranged = o.Converted(o.key("max-past"), func(value string) (_ string, err error) {
 			f.Most, err = property.FlinkMillis(value)
 			return value, err

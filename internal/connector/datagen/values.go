@@ -20,7 +20,7 @@ func setField(v *block.Vector, row int, t types.Type, f Field, draw uint64, numb
 		setRandom(v, row, t, draw, now)
 	case t.Kind.IsInteger():
 		v.Ints[row] = between(f.Least, f.Most, draw)
-	case t.Kind == types.Timestamp:
+	case t.Kind.IsTimestamp():
 		v.Ints[row] = now - between(f.Least, f.Most, draw)
 	case t.Kind.IsNumeric():
 		setFraction(v, row, t, min(f.Low+fraction(draw)*(f.High-f.Low), f.High))

@@ -76,6 +76,12 @@ func (c *Source) Endpoint() connector.Endpoint {
 	}
 }
 
+// SplitGroup gives the source a group of its own, named after the one that it shares with another, and returns that name.
+func (c *Source) SplitGroup(suffix string) string {
+	c.Settings.Group += "." + suffix
+	return c.Settings.Group
+}
+
 // Traits is for connector.SourceConfig.
 func (c *Source) Traits() connector.SourceTraits {
 	s := &c.Settings

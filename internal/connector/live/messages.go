@@ -13,6 +13,7 @@ import (
 	"github.com/beamcql/beamcql/internal/connector/message"
 	"github.com/beamcql/beamcql/internal/data/block"
 	"github.com/beamcql/beamcql/internal/data/chrono"
+	"github.com/beamcql/beamcql/internal/data/text"
 	"github.com/beamcql/beamcql/internal/data/types"
 	"github.com/beamcql/beamcql/internal/format"
 	"github.com/beamcql/beamcql/internal/format/csv"
@@ -23,6 +24,7 @@ import (
 type Decoder struct {
 	input      plan.Input
 	parts      []connector.Part // of each declared column
+	zone       *chrono.Zone
 	value, key *format.MessageReader
 	// The indexes among the decoded columns of those that each reader gives.
 	valueColumns, keyColumns []int
@@ -33,7 +35,7 @@ type Decoder struct {
 // NewDecoder returns the Decoder of an input's format and envelope.
 func NewDecoder(s Spec) (*Decoder, error) {
 	e := s.Source.Envelope
-	d := &Decoder{input: s.Input, parts: e.Parts(s.Declared), warn: s.Warn, needsTimestamps: s.Time == nil && !s.ArrivalTimed()}
+	d := &Decoder{input: s.Input, parts: e.Parts(s.Declared), warn: s.Warn, zone: s.LocalZone(), needsTimestamps: s.Time == nil && !s.ArrivalTimed()}
 	var valueErr, keyErr error
 	d.value, d.valueColumns, valueErr = d.reader(s.Format, e.Payload(s.Declared))
 	if keys := e.KeyColumns(s.Declared); e.DecodesKey(s.Declared) {
@@ -221,13 +223,13 @@ func (d *Decoder) complete(columns []*block.Vector, partition int, messages []*m
 		}
 		columns[i] = block.NewVector(block.ClassOf(t.Kind), n)
 		for row, m := range messages {
-			setPart(columns[i], row, t, part, partition, m)
+			setPart(columns[i], row, t, part, partition, m, d.zone)
 		}
 	}
 	return b
 }
 
-func setPart(v *block.Vector, row int, t types.Type, part connector.Part, partition int, m *message.Message) {
+func setPart(v *block.Vector, row int, t types.Type, part connector.Part, partition int, m *message.Message, zone *chrono.Zone) {
 	setBytes := func(data []byte) {
 		v.Strings[row] = string(data)
 		v.SetNull(row, data == nil)
@@ -244,8 +246,12 @@ func setPart(v *block.Vector, row int, t types.Type, part connector.Part, partit
 	case connector.OffsetPart:
 		v.Ints[row] = m.Position
 	case connector.TimestampPart:
+		fits := m.Time <= chrono.MaxInstant
 		v.Ints[row] = m.Time
-		v.SetNull(row, m.Time < 0 || m.Time > chrono.MaxInstant)
+		if fits && t.Kind.IsTimestamp() {
+			v.Ints[row], fits = text.FromInstant(m.Time, t, zone)
+		}
+		v.SetNull(row, m.Time < 0 || !fits)
 	case connector.HeadersPart:
 		v.Strings[row] = mapOf(m.Headers, t)
 	case connector.PayloadPart: // of a tombstone, or of a key that is absent

@@ -10,6 +10,7 @@ import (
 
 	"github.com/beamcql/beamcql/internal/connector"
 	"github.com/beamcql/beamcql/internal/data/block"
+	"github.com/beamcql/beamcql/internal/data/chrono"
 	"github.com/beamcql/beamcql/internal/format"
 	"github.com/beamcql/beamcql/internal/plan"
 )
@@ -28,6 +29,12 @@ type Spec struct {
 	Notice, Warn func(text string)
 	// Found is told the name of each followed file, in the order of their IDs.
 	Found func(name string)
+}
+
+// LocalZone returns the script's zone, which the analyzer has checked.
+func (s Spec) LocalZone() *chrono.Zone {
+	zone, _ := chrono.LoadZone(cmp.Or(s.Zone, "UTC"))
+	return zone
 }
 
 // A Source gives the records of some partitions. Only Close may be called while another method runs.

@@ -206,7 +206,7 @@ func (p *Pool) do(ctx context.Context, statement func(context.Context) error) er
 // checkZone refuses TIMESTAMP values if MySQL lacks the script's zone, since it would take them in its own.
 func (p *Pool) checkZone(ctx context.Context, columns types.Schema) error {
 	zone, isOffset := p.login.SessionZone()
-	if p.login.Dialect != MySQL || p.login.ServerHasZone || !slices.ContainsFunc(columns, func(c types.Column) bool { return c.Type.Kind == types.Timestamp }) {
+	if p.login.Dialect != MySQL || p.login.ServerHasZone || !slices.ContainsFunc(columns, func(c types.Column) bool { return c.Type.Kind.IsTimestamp() }) {
 		return nil
 	}
 	var session string

@@ -147,7 +147,12 @@ func (t *table) checkKey(ctx context.Context) error {
 func (t *table) checkClockKeys(row *block.Block) error {
 	login := &t.pool.login
 	for _, column := range t.key {
-		if t.declared[column].Type.Kind != types.Timestamp || !repeatsClockTime(login.Zone, row.Columns[column].Ints[0]) {
+		kind := t.declared[column].Type.Kind
+		if !kind.IsTimestamp() || kind.IsZoneless() {
+			continue
+		}
+		instant := chrono.MomentOf(row.Columns[column].Ints[0], kind.PerMilli()).Millis
+		if !repeatsClockTime(login.Zone, instant) {
 			continue
 		}
 		hint := "add serverTimezone=UTC to the url, so that the table holds times in UTC"
@@ -158,7 +163,7 @@ func (t *table) checkClockKeys(row *block.Block) error {
 			hint = "make the column a timestamptz"
 		}
 		return fmt.Errorf("the key %s is %s, a clock time that %s has twice, and the row would replace that of the first\n  hint: %s",
-			t.columns[column], chrono.AppendTimestamp(nil, row.Columns[column].Ints[0], login.Zone), login.Zone.Name(), hint)
+			t.columns[column], chrono.AppendTimestamp(nil, instant, login.Zone), login.Zone.Name(), hint)
 	}
 	return nil
 }

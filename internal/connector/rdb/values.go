@@ -3,7 +3,6 @@ package rdb
 import (
 	"bytes"
 	"fmt"
-	"math"
 	"strconv"
 	"time"
 	"unicode/utf8"
@@ -46,12 +45,13 @@ func (l Login) binder(t types.Type) binder {
 		return func(v *block.Vector, row int) any { return v.Ints[row] }
 	case t.Kind.Wide() == types.Double:
 		return func(v *block.Vector, row int) any { return v.Floats[row] }
-	case t.Kind == types.Timestamp:
+	case t.Kind.IsTimestamp():
+		zone := text.ClockOf(t.Kind, l.Zone)
 		return func(v *block.Vector, row int) any {
-			instant := v.Ints[row]
-			clock := wallClock(l.Zone.Local(instant))
-			if l.Dialect == SQLite && repeatsClockTime(l.Zone, instant) {
-				clock += formatOffset(l.Zone, instant)
+			m := chrono.MomentOf(v.Ints[row], t.Kind.PerMilli())
+			clock := wallClock(m, zone)
+			if l.Dialect == SQLite && repeatsClockTime(zone, m.Millis) {
+				clock += formatOffset(zone, m.Millis)
 			}
 			return clock
 		}
@@ -70,10 +70,16 @@ func formatOffset(zone *chrono.Zone, instant int64) string {
 	return time.Unix(0, 0).In(time.FixedZone("", seconds)).Format("-07:00")
 }
 
-// wallClock writes a local time as SQLite's functions do, so that it equals such text.
-func wallClock(local int64) string {
-	date := chrono.FloorDiv(local, chrono.MillisPerDay)
-	return string(chrono.AppendTime(append(chrono.AppendDate(nil, date), ' '), local-date*chrono.MillisPerDay))
+// wallClock writes a local time as SQLite's functions do, so that it equals such text. Finer digits follow theirs.
+func wallClock(m chrono.Moment, zone *chrono.Zone) string {
+	layout := chrono.Layout{Separator: ' '}
+	switch {
+	case m.Nanos != 0:
+		layout.Digits, layout.Trimmed = types.MaxFractionDigits, true
+	case m.Millis%1000 != 0:
+		layout.Digits = 3
+	}
+	return string(layout.Append(nil, m, zone))
 }
 
 // postgresTypes has the casts of a query's arguments. Without one, a LONG that an integer column cannot hold would be
@@ -112,12 +118,13 @@ func (c converter) convert(value any, sqlType string, v *block.Vector) bool {
 		return isBytes || isText
 	}
 	s, kind := c.text(value, sqlType), c.t.Kind
-	if f, isFloat := value.(float64); isFloat && (math.IsNaN(f) || math.IsInf(f, 0)) || !utf8.ValidString(s) {
+	if !utf8.ValidString(s) {
 		return false
 	}
-	if n, isInteger := value.(int64); isInteger && kind == types.Timestamp {
-		v.Ints[0] = n
-		return chrono.MinInstant <= n && n <= chrono.MaxInstant
+	if n, isInteger := value.(int64); isInteger && kind.IsTimestamp() {
+		var fits bool
+		v.Ints[0], fits = text.FromInstant(n, c.t, c.zone)
+		return fits
 	}
 	if c.parse(s, v, 0) {
 		return true
@@ -161,7 +168,6 @@ func (c converter) text(value any, sqlType string) string {
 		return string(text.AppendFloat(nil, float64(value), 32))
 	case float64:
 		switch {
-		case math.IsNaN(value) || math.IsInf(value, 0):
 		case sqlType == "FLOAT4":
 			return string(text.AppendFloat(nil, value, 32))
 		default:
@@ -175,7 +181,11 @@ func (c converter) text(value any, sqlType string) string {
 			return value.Format("2006-01-02 15:04:05.999999")
 		}
 		if instant := value.UnixMilli(); chrono.MinInstant <= instant && instant <= chrono.MaxInstant {
-			return string(chrono.AppendTimestamp(nil, instant, c.zone))
+			layout := chrono.Default
+			if value.Nanosecond()%1e6 != 0 {
+				layout.Digits = 6 // all that the server has
+			}
+			return string(layout.Append(nil, chrono.Moment{Millis: instant, Nanos: int64(value.Nanosecond() % 1e6)}, c.zone))
 		}
 	}
 	return fmt.Sprint(value)

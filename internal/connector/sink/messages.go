@@ -39,7 +39,10 @@ func (l MessageLayout) split(declared types.Schema) (key, value types.Schema) {
 
 // keySerde returns the format of a key, whose times are written as those of its value.
 func (l MessageLayout) keySerde(value format.Config) format.Config {
-	return format.Config{Name: l.KeyFormat, Shared: format.Shared{Zone: value.Zone, TimestampFormat: value.TimestampFormat, DateFormat: value.DateFormat}}
+	return format.Config{Name: l.KeyFormat, Shared: format.Shared{
+		Zone: value.Zone, TimestampFormat: value.TimestampFormat, DateFormat: value.DateFormat,
+		Flink: value.Flink, ISOTimestamps: value.ISOTimestamps,
+	}}
 }
 
 // Check says why these columns cannot be written as messages in a format.

@@ -144,6 +144,18 @@ func (z *Zone) Instant(local int64) int64 {
 	return local - before
 }
 
+// Latest returns the last instant at which the clocks show a time. If they skipped it, that is the one before the jump.
+func (z *Zone) Latest(local int64) int64 {
+	before, after := z.offset(local-MillisPerDay), z.offset(local+MillisPerDay)
+	for _, offset := range [...]int64{after, before} {
+		if z.offset(local-offset) == offset {
+			return local - offset
+		}
+	}
+	early := local - after
+	return early - 1 + int64(sort.Search(int(after-before), func(i int) bool { return z.offset(early+int64(i)) != before }))
+}
+
 // Date returns the local date of an instant.
 func (z *Zone) Date(instant int64) int64 { return FloorDiv(z.Local(instant), MillisPerDay) }
 

@@ -162,7 +162,7 @@ func Suits(t reflect.Type, to types.Type, intoGo bool) bool {
 		}
 		return kind == types.String || kind == types.Decimal || kind == types.Date || kind == types.Time
 	case instant:
-		return kind == types.Timestamp || kind == types.Date
+		return kind.IsTimestamp() || kind == types.Date
 	case bytes:
 		return kind == types.Bytes
 	case slice:

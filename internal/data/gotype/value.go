@@ -72,7 +72,7 @@ func storeValue(t reflect.Type, to types.Type) Store {
 				f = float64(float32(f))
 			}
 			vector.Floats[row] = f
-			if math.IsNaN(f) || math.IsInf(f, 0) {
+			if math.IsInf(f, 0) && !math.IsInf(v.Float(), 0) {
 				return misfit(v.Float(), to)
 			}
 			return nil
@@ -102,7 +102,7 @@ func storeInteger(to types.Type) func(n int64, v *block.Vector, row int) error {
 	parse := parser(to)
 	return func(n int64, v *block.Vector, row int) error {
 		switch {
-		case to.Kind == types.Long || to.Kind == types.Int && n == int64(int32(n)):
+		case to.Kind.IsInteger() && to.Holds(n):
 			v.Ints[row] = n
 		case to.Kind == types.Time && 0 <= n && n < int64(24*time.Hour):
 			v.Ints[row] = time.Duration(n).Milliseconds()
@@ -158,7 +158,12 @@ func storeInstant(to types.Type) Store {
 		if seconds := t.Unix(); seconds < chrono.MinInstant/1000 || seconds > chrono.MaxInstant/1000 {
 			return misfit(t, to)
 		}
-		vector.Ints[row] = t.UnixMilli()
+		// A zoneless timestamp takes the time in UTC, as it gives it.
+		count, fits := text.Count(chrono.Moment{Millis: t.UnixMilli(), Nanos: int64(t.Nanosecond() % 1e6)}, to)
+		vector.Ints[row] = count
+		if !fits {
+			return misfit(t, to)
+		}
 		return nil
 	}
 }
@@ -214,7 +219,7 @@ func loadValue(t reflect.Type, from types.Type) Load {
 		return func(v *block.Vector, row int, to reflect.Value) error {
 			f := asFloat(v, row)
 			to.SetFloat(f)
-			if math.IsInf(to.Float(), 0) {
+			if math.IsInf(to.Float(), 0) && (v.Class != block.Floats || !math.IsInf(f, 0)) {
 				return misfit(string(show(nil, v, row)), t)
 			}
 			return nil
@@ -238,12 +243,12 @@ func loadValue(t reflect.Type, from types.Type) Load {
 		}
 	case instant:
 		return func(v *block.Vector, row int, to reflect.Value) error {
-			millis := v.Ints[row]
-			if from.Kind == types.Date {
-				millis *= chrono.MillisPerDay
+			m := chrono.Moment{Millis: v.Ints[row] * chrono.MillisPerDay}
+			if from.Kind != types.Date {
+				m = chrono.MomentOf(v.Ints[row], from.Kind.PerMilli())
 			}
 			target, _ := reflect.TypeAssert[*time.Time](to.Addr())
-			*target = time.UnixMilli(millis).UTC()
+			*target = time.UnixMilli(m.Millis).Add(time.Duration(m.Nanos)).UTC()
 			return nil
 		}
 	case bytes:

@@ -3,8 +3,9 @@ package text
 import (
 	"bytes"
 	"encoding/base64"
+	"math"
 	"strconv"
-	"strings"
+	"unicode/utf8"
 
 	"github.com/beamcql/beamcql/internal/data/block"
 	"github.com/beamcql/beamcql/internal/data/chrono"
@@ -87,7 +88,7 @@ func SQLPrinter(t types.Type, zone *chrono.Zone) func(dst []byte, v *block.Vecto
 		return func(dst []byte, v *block.Vector, row int) []byte { return append(dst, words[v.Ints[row]&1]...) }
 	case t.Kind == types.Bytes:
 		return func(dst []byte, v *block.Vector, row int) []byte {
-			return append(dst, strings.ToValidUTF8(v.Strings[row], "\uFFFD")...)
+			return append(dst, ValidText(v.Strings[row])...)
 		}
 	case t.Kind.IsTimestamp():
 		return LayoutPrinter(t, chrono.Layout{Separator: ' ', Digits: t.Digits()}, zone)
@@ -136,4 +137,28 @@ func (f nestedForm) printer(t types.Type, partPrinter func(types.Type) printFunc
 		}
 		return append(dst, f.brackets[1])
 	}
+}
+
+// InQuotes puts double quotes around what a printer writes, which must need no escapes.
+func InQuotes(write printFunc) printFunc {
+	return func(dst []byte, v *block.Vector, row int) []byte { return append(write(append(dst, '"'), v, row), '"') }
+}
+
+// QuotingNonFinite makes a printer of numbers write NaN and the infinities, which JSON lacks, as strings.
+func QuotingNonFinite(write printFunc) printFunc {
+	quote := InQuotes(write)
+	return func(dst []byte, v *block.Vector, row int) []byte {
+		if v.Class == block.Floats && !(math.Abs(v.Floats[row]) <= math.MaxFloat64) {
+			return quote(dst, v, row)
+		}
+		return write(dst, v, row)
+	}
+}
+
+// ValidText reads bytes as UTF-8, with U+FFFD for each that is not part of a character.
+func ValidText(b string) string {
+	if utf8.ValidString(b) {
+		return b
+	}
+	return string([]rune(b))
 }

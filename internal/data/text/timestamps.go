@@ -97,3 +97,11 @@ func LayoutPrinter(t types.Type, layout chrono.Layout, zone *chrono.Zone) func([
 		return layout.Append(dst, chrono.MomentOf(v.Ints[row], perMilli), zone)
 	}
 }
+
+// FromInstant returns epoch milliseconds as a value of a timestamp type, and reports whether it can hold them.
+func FromInstant(millis int64, to types.Type, zone *chrono.Zone) (value int64, ok bool) {
+	if millis < chrono.MinInstant || millis > chrono.MaxInstant {
+		return 0, false
+	}
+	return Convert(chrono.Moment{Millis: millis}, false, to, zone)
+}

@@ -234,7 +234,9 @@ func JSONString(text string) string {
 
 func toJSON(from types.Type) Overload {
 	if from.Kind.IsNumeric() || from.Kind == types.Boolean {
-		return printing(from, func(t types.Type, _ *chrono.Zone) printer { return quotingNonFinite(text.Printer(t, text.Style{})) })
+		return printing(from, func(t types.Type, _ *chrono.Zone) printer {
+			return text.QuotingNonFinite(text.Printer(t, text.Style{}))
+		})
 	}
 	quoted := total(tString, tString, JSONString)
 	if from.Kind == types.String {
@@ -248,21 +250,6 @@ func toJSON(from types.Type) Overload {
 	return o
 }
 
-func inQuotes(write printer) printer {
-	return func(dst []byte, v *block.Vector, row int) []byte { return append(write(append(dst, '"'), v, row), '"') }
-}
-
-// quotingNonFinite writes NaN and the infinities, which JSON lacks, as strings.
-func quotingNonFinite(write printer) printer {
-	quote := inQuotes(write)
-	return func(dst []byte, v *block.Vector, row int) []byte {
-		if v.Class == block.Floats && !isFinite(v.Floats[row]) {
-			return quote(dst, v, row)
-		}
-		return write(dst, v, row)
-	}
-}
-
 func jsonPrinter(t types.Type) printer {
 	write := text.Printer(t, text.Style{Flink: true, ISO: true})
 	switch {
@@ -271,11 +258,11 @@ func jsonPrinter(t types.Type) printer {
 	case t.Kind == types.Decimal:
 		return func(dst []byte, v *block.Vector, row int) []byte { return v.Decimals[row].Trim(0).Append(dst) }
 	case t.Kind.IsNumeric() || t.Kind == types.Boolean:
-		return quotingNonFinite(write)
+		return text.QuotingNonFinite(write)
 	case t.Kind.IsNested():
 		return nestedJSONPrinter(t)
 	}
-	return inQuotes(write)
+	return text.InQuotes(write)
 }
 
 func nestedJSONPrinter(t types.Type) printer {
@@ -284,7 +271,7 @@ func nestedJSONPrinter(t types.Type) printer {
 		parts[i] = jsonPrinter(t.Part(i))
 	}
 	if t.Kind == types.Map && t.Key().Kind != types.String {
-		parts[0] = inQuotes(parts[0])
+		parts[0] = text.InQuotes(parts[0])
 	}
 	brackets := "{}"
 	if t.Kind == types.Array {

@@ -45,7 +45,7 @@ var sqlPatterns = []*Function{
 	{
 		Name: "str_to_map", Usage: "str_to_map(s, …)", Doc: "Ignores empty pairs at the end.",
 		Literals: map[int]func(string) error{1: checker(compileJava), 2: checker(compileJava)},
-		Examples: []Example{{"str_to_map('a=1,')", "{a: 1}"}},
+		Examples: []Example{{"str_to_map('a=1,')", "{a=1}"}},
 		Overloads: pairOverloads(true, func(pattern string) (*regexp.Regexp, error) {
 			j, err := compileJava(pattern)
 			return j.re, err

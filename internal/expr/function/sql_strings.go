@@ -87,7 +87,7 @@ var sqlStrings = []*Function{
 		Examples: []Example{{"from_base64('aGk=')", "hi"}},
 		Overloads: []Overload{safe(unary(tString, tString, func(s string) (string, error) {
 			decoded, ok := text.ParseBase64(s)
-			return orNull(strings.ToValidUTF8(decoded, "\uFFFD"), ok)
+			return orNull(text.ValidText(decoded), ok)
 		}))},
 	},
 	{Name: "unhex", Overloads: []Overload{safe(unary(tString, tBytes, func(s string) (string, error) {

@@ -22,6 +22,8 @@ var timestampWords = map[types.Kind]string{
 const (
 	WallAsRowTime = "wall_as_row_time"
 	RowTimeAsWall = "row_time_as_wall"
+	// LatestInstant takes the number of a TIMESTAMP for a wall-clock time, and gives its chrono.Zone.Latest.
+	LatestInstant = "latest_instant"
 )
 
 var timestampConversions = func() []*Function {
@@ -31,6 +33,9 @@ var timestampConversions = func() []*Function {
 	functions := []*Function{
 		{Name: WallAsRowTime, Overloads: relabel(tDateTime, tTimestamp)},
 		{Name: RowTimeAsWall, Overloads: relabel(tTimestamp, tDateTime)},
+		{Name: LatestInstant, Overloads: []Overload{perSite(func(zone *chrono.Zone) Overload {
+			return unary(tTimestamp, tTimestamp, func(local int64) (int64, error) { return checkInstant(zone.Latest(local)) })
+		})}},
 	}
 	for _, kind := range types.Timestamps[1:] {
 		to := param[int64]{Kind: kind}

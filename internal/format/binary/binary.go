@@ -141,7 +141,7 @@ func (o *Options) formOf(k types.Kind) (form fieldForm, least, most int) {
 		return asFloat, 8, 8
 	case k == types.Decimal && o.DecimalType != "STRING":
 		return asDecimal, scaleBytes + 1, widestDecimal
-	case (k == types.Date || k == types.Time || k == types.Timestamp) && o.TimeType != "STRING":
+	case (k == types.Date || k == types.Time || k.IsTimestamp()) && o.TimeType != "STRING":
 		return asMillis, 8, 8
 	}
 	return asText, 1, format.MaxRecordBytes

@@ -11,6 +11,7 @@ import (
 
 	"github.com/beamcql/beamcql/internal/data/chrono"
 	"github.com/beamcql/beamcql/internal/data/decimal"
+	"github.com/beamcql/beamcql/internal/data/text"
 	"github.com/beamcql/beamcql/internal/data/types"
 	"github.com/beamcql/beamcql/internal/diag"
 	"github.com/beamcql/beamcql/internal/format"
@@ -96,6 +97,10 @@ func (r *decoder) number(form fieldForm, raw string, c *format.Column, row int) 
 	if form == asMillis && (n < chrono.MinInstant || n > chrono.MaxInstant) {
 		return false
 	}
+	if c.Type.Kind.IsTimestamp() {
+		v.Ints[row], ok = text.FromInstant(n, c.Type, zone)
+		return ok
+	}
 	switch c.Type.Kind {
 	case types.Float:
 		v.Floats[row] = float64(math.Float32frombits(uint32(n)))
@@ -112,10 +117,7 @@ func (r *decoder) number(form fieldForm, raw string, c *format.Column, row int) 
 	default:
 		v.Ints[row] = n
 	}
-	if form == asFloat {
-		return !math.IsNaN(v.Floats[row]) && !math.IsInf(v.Floats[row], 0)
-	}
-	return c.Type.Kind != types.Int || n == int64(int32(n))
+	return c.Type.Kind != types.Int || c.Type.Holds(n)
 }
 
 func readDecimal(raw string, t types.Type) (d decimal.Decimal, ok bool) {

@@ -67,6 +67,10 @@ func (e *encoder) put(to []byte, column int, v *block.Vector, row int) bool {
 		return putSigned(to, int64(math.Float64bits(v.Floats[row])))
 	case kind == types.Date:
 		return putSigned(to, e.zone.Midnight(v.Ints[row]))
+	case kind.IsTimestamp():
+		m := chrono.MomentOf(v.Ints[row], kind.PerMilli())
+		millis, fits := text.Convert(m, kind.IsZoneless(), types.Timestamp.Type(), e.zone)
+		return putSigned(to, millis) && fits
 	case kind == types.Time:
 		return putSigned(to, e.zone.Instant(v.Ints[row]))
 	}

@@ -53,9 +53,9 @@ func alphabetOf(kind types.Kind, style text.Style) string {
 	case kind.IsInteger():
 		return digits
 	case kind.IsNumeric() && !style.DecimalComma:
-		return digits + ".+eE"
-	case kind == types.Timestamp && style.Timestamp == nil:
-		return digits + ".+: "
+		return digits + ".+eE" + "NaInfity"
+	case kind.IsTimestamp() && style.Timestamp == nil:
+		return digits + ".+: Z"
 	}
 	return ""
 }

@@ -21,7 +21,7 @@ var timeName = regexp.MustCompile(`(?i:time|date|epoch|created|(^|[\W_])(ts|t|at
 func (c *clock) offer(expression, name string, k types.Kind, values []string) {
 	next := clock{expression: expression}
 	switch {
-	case k == types.Timestamp:
+	case k.IsTimestamp():
 		next.rank = 3
 	case k == types.Long && timeName.MatchString(name):
 		next.unit = epochUnit(values)

@@ -175,7 +175,7 @@ func (d *declaration) describeContainer(name string, data []byte, r io.Reader) (
 		return errors.New("it has no column of a type that CQL has")
 	}
 	for _, c := range d.columns {
-		if c.Type.Kind == types.Timestamp {
+		if c.Type.Kind.IsTimestamp() {
 			d.note("Only the schema was read. If %q is never NULL, it could be the event.time.", c.Name)
 			break
 		}

@@ -15,6 +15,7 @@ var (
 	versionName = regexp.MustCompile(`(?i)(^|[\W_])(ver|version|release)$|(?-i:[a-z]Version$)`)
 	shortened   = regexp.MustCompile(`^\d([.,]\d+)?E\+[1-9]\d$`)
 	whole       = regexp.MustCompile(`^\d+$`)
+	belowMicros = regexp.MustCompile(`:\d\d[.,]\d{6,}[1-9]`)
 	belowMillis = regexp.MustCompile(`:\d\d[.,]\d{3,}[1-9]`)
 )
 
@@ -73,7 +74,11 @@ func (d *declaration) typeFor(name string, vs values, k types.Kind) types.Type {
 	case k == types.Double && slices.ContainsFunc(vs, beyondDouble):
 		d.note("Some values of %q have more than the 15 digits that a DOUBLE keeps, and not all fit a DECIMAL. "+
 			"A STRING keeps them.", name)
-	case (k == types.Timestamp || k == types.Time) && vs.match(belowMillis):
+	case k == types.Timestamp && vs.match(belowMicros):
+		return types.TimestampNanos.Type()
+	case k == types.Timestamp && vs.match(belowMillis):
+		return types.TimestampMicros.Type()
+	case k == types.Time && vs.match(belowMillis):
 		d.note("Values such as %.40q in %q are cut to milliseconds. A STRING keeps all their digits.",
 			vs.first(belowMillis), name)
 	}

@@ -2,7 +2,6 @@ package json
 
 import (
 	"github.com/beamcql/beamcql/internal/data/block"
-	"github.com/beamcql/beamcql/internal/data/chrono"
 	"github.com/beamcql/beamcql/internal/data/jsonscan"
 	"github.com/beamcql/beamcql/internal/data/text"
 	"github.com/beamcql/beamcql/internal/data/types"
@@ -21,8 +20,10 @@ type encoder struct {
 
 func (o *Options) NewEncoder(d *format.Settings, schema types.Schema) (format.Encoder, error) {
 	e := &encoder{keys: quotedKeys(schema), omitNulls: o.OmitNulls}
+	style := d.Style
+	style.ISO = !d.Flink || d.ISOTimestamps
 	for _, c := range schema {
-		e.printers = append(e.printers, o.newPrinter(c.Type, d.Style))
+		e.printers = append(e.printers, o.newPrinter(c.Type, style))
 	}
 	return e, nil
 }
@@ -69,12 +70,12 @@ func (o *Options) newPrinter(t types.Type, style text.Style) printer {
 		return func(dst []byte, v *block.Vector, row int) []byte { return jsonscan.AppendString(dst, v.Strings[row]) }
 	case k.IsNested():
 		return o.nestedPrinter(t, style)
+	case k.Wide() == types.Double:
+		return text.QuotingNonFinite(text.Printer(t, text.Style{Flink: style.Flink}))
 	case k.IsNumeric() || k == types.Boolean:
 		return text.Printer(t, text.Style{})
-	case k == types.Timestamp && style.Timestamp == nil:
-		return func(dst []byte, v *block.Vector, row int) []byte {
-			return append(chrono.AppendRFC3339(append(dst, '"'), v.Ints[row], style.Zone), '"')
-		}
+	case k.IsTimestamp() && style.Timestamp == nil:
+		return text.InQuotes(text.Printer(t, style))
 	}
 	return inQuotes(text.Printer(t, style))
 }

@@ -32,7 +32,7 @@ var spec = &format.Spec{
 		Doc: "A record is an object, whose fields are matched to the columns by name. " +
 			"It writes one on each line. See [JSON](#json).",
 		Properties: slices.Concat(
-			[]format.Property{rootProperty, format.NullProperty(), format.IgnoreErrorsProperty, requireProperty,
+			[]format.Property{rootProperty, standardProperty, format.NullProperty(), format.IgnoreErrorsProperty, requireProperty,
 				omitProperty},
 			format.TextProperties, format.SpellingProperties,
 		),
@@ -52,9 +52,22 @@ var spec = &format.Spec{
 const timestampStandard = "timestamp-format.standard"
 
 func finishTable(o *property.Options) {
-	if o.OneOf(timestampStandard, "ISO-8601", "SQL") == "SQL" && o.Use == property.Writing {
-		o.Imply("timestamp.format", timestampStandard, "yyyy-MM-dd HH:mm:ss.SSS")
+	if standard := o.OneOf(timestampStandard, "ISO-8601", "SQL"); standard != "" && o.Use == property.Writing {
+		o.Imply(standardProperty.Name, timestampStandard, standard)
 	}
+}
+
+var standardProperty = format.Property{
+	Name: "timestamp.standard",
+	Doc:  "How timestamps are written: `ISO-8601`, with a T before the time, or `SQL`, with a space. By default `SQL` only in the `sql` dialect.",
+	Set: func(c *format.Config, value string) error {
+		i, err := property.OneOf(value, "ISO-8601", "SQL")
+		c.ISOTimestamps = i == 0
+		if i == 1 && !c.Flink {
+			c.TimestampFormat = "yyyy-MM-dd HH:mm:ss.SSS"
+		}
+		return err
+	},
 }
 
 var rootProperty = format.Property{

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/beamcql/beamcql/internal/data/block"
-	"github.com/beamcql/beamcql/internal/data/chrono"
 	"github.com/beamcql/beamcql/internal/data/decimal"
 	"github.com/beamcql/beamcql/internal/data/jsonscan"
 	"github.com/beamcql/beamcql/internal/data/text"
@@ -34,15 +33,15 @@ func (r *decoder) newValue(column string, t types.Type) *valueReader {
 	style := r.Settings.Style
 	v := &valueReader{Type: t, styled: text.Parser(t, style), plain: text.Parser(t, text.Style{Zone: style.Zone})}
 	v.ignoredErrors = format.IgnoredErrorsWarning(column)
-	switch t.Kind {
-	case types.Date:
+	switch {
+	case t.Kind == types.Date:
 		v.patterned = style.Date != nil
-	case types.Timestamp:
+	case t.Kind.IsTimestamp():
 		v.patterned = style.Timestamp != nil
 		v.inSeconds = fmt.Sprintf("column %s has times in early 1970, since a number is read as epoch milliseconds; "+
 			"if it counts seconds, "+
 			"declare it LONG or DOUBLE, and use CAST(CAST(x * 1000 AS LONG) AS TIMESTAMP) or event.unit = 's'", column)
-	case types.Row:
+	case t.Kind == types.Row:
 		v.fields = format.NewKeyedFields(t.Fields())
 	}
 	for i := range t.Arity() {
@@ -129,9 +128,9 @@ func (r *decoder) scalar(v *valueReader, s string, to *block.Vector, row int) bo
 	case s[0] == '"':
 		s = jsonscan.Unescape(s, &r.scratch)
 		return v.styled(s, to, row) || v.patterned && v.plain(s, to, row) ||
-			v.Kind.IsInteger() && wholeNumber(v.Kind, s, to, row)
+			v.Kind.IsInteger() && wholeNumber(v.Type, s, to, row)
 	case v.Kind.IsInteger():
-		return v.plain(s, to, row) || wholeNumber(v.Kind, s, to, row)
+		return v.plain(s, to, row) || wholeNumber(v.Type, s, to, row)
 	case v.Kind.IsNumeric():
 		return v.plain(s, to, row)
 	case v.Kind == types.Boolean:
@@ -139,18 +138,18 @@ func (r *decoder) scalar(v *valueReader, s string, to *block.Vector, row int) bo
 	case v.patterned && v.styled(s, to, row): // a number such as 20240301, with the pattern yyyyMMdd
 		return true
 	}
-	return v.Kind == types.Timestamp && r.epochMillis(v, s, to, row)
+	return v.Kind.IsTimestamp() && r.epochMillis(v, s, to, row)
 }
 
 // wholeNumber reads an integer that is written like 2.0 or 2e3, as it is by programs whose numbers are all floats.
-func wholeNumber(k types.Kind, s string, to *block.Vector, row int) bool {
+func wholeNumber(t types.Type, s string, to *block.Vector, row int) bool {
 	d, ok := decimal.Parse(s)
 	if !ok {
 		return false
 	}
 	n, ok := d.Int64()
 	to.Ints[row] = n
-	return ok && d.Cmp(decimal.New(n, 0)) == 0 && (k == types.Long || n == int64(int32(n)))
+	return ok && d.Cmp(decimal.New(n, 0)) == 0 && t.Holds(n)
 }
 
 func (r *decoder) epochMillis(v *valueReader, s string, to *block.Vector, row int) bool {
@@ -166,8 +165,8 @@ func (r *decoder) epochMillis(v *valueReader, s string, to *block.Vector, row in
 	if year1973 <= n && n < year2286 {
 		r.Warn(v.inSeconds)
 	}
-	to.Ints[row] = n
-	return chrono.MinInstant <= n && n <= chrono.MaxInstant
+	to.Ints[row], ok = text.FromInstant(n, v.Type, r.Settings.Style.Zone)
+	return ok
 }
 
 func (r *decoder) refuse(v *valueReader, s string) (reason string) {

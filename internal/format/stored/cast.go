@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"github.com/beamcql/beamcql/internal/data/block"
+	"github.com/beamcql/beamcql/internal/data/chrono"
 	"github.com/beamcql/beamcql/internal/data/decimal"
 	"github.com/beamcql/beamcql/internal/data/text"
 	"github.com/beamcql/beamcql/internal/data/types"
@@ -41,6 +42,12 @@ func NewCast(from, to types.Type, style text.Style) Cast {
 		fits = func(from *block.Vector, i int, to *block.Vector, row int) bool {
 			return parse(from.Strings[i], to, row)
 		}
+	case from.Kind.IsTimestamp() && to.Kind.IsTimestamp():
+		fits = func(source *block.Vector, i int, target *block.Vector, row int) (ok bool) {
+			m := chrono.MomentOf(source.Ints[i], from.Kind.PerMilli())
+			target.Ints[row], ok = text.Convert(m, from.Kind.IsZoneless(), to, style.Zone)
+			return ok
+		}
 	case from.Kind.IsNumeric() && to.Kind.IsNumeric():
 		fits = numbers{from, to}.cast
 	default:
@@ -60,14 +67,14 @@ func (n numbers) cast(from *block.Vector, i int, to *block.Vector, row int) (fit
 	switch to.Class {
 	case block.Ints:
 		to.Ints[row], fits = whole(from, i)
-		return fits && (n.to.Kind == types.Long || to.Ints[row] == int64(int32(to.Ints[row])))
+		return fits && n.to.Holds(to.Ints[row])
 	case block.Floats:
 		f := approximate(from, i)
 		if n.to.Kind == types.Float {
 			f = float64(float32(f))
 		}
 		to.Floats[row] = f
-		return !math.IsInf(f, 0)
+		return !math.IsInf(f, 0) || from.Class == block.Floats && math.IsInf(from.Floats[i], 0)
 	}
 	to.Decimals[row], fits = n.exact(from, i)
 	if fits && n.to.Precision > 0 {

@@ -29,6 +29,9 @@ func converter(from *Type, to types.Type, style text.Style) Convert {
 	if to.Kind == types.Bytes && (from.Kind == UUID || from.Kind == Text) {
 		from, natural = &Type{Kind: Bytes}, to
 	}
+	if from.Kind == Timestamp && to.Kind.IsTimestamp() {
+		return timestamps(from, to, style.Zone)
+	}
 	decode := decoder(from, style.Zone)
 	if natural == to || natural.Wide() == to {
 		return decode
@@ -56,13 +59,11 @@ func decoder(t *Type, zone *chrono.Zone) Convert {
 	case Time:
 		return ranged(0, chrono.MillisPerDay-1, "%d ms from midnight is not a time of day").in(t.PerMilli)
 	case Timestamp:
-		return instants(t, zone).in(t.PerMilli)
+		natural, _ := t.Scalar()
+		return timestamps(t, natural, zone)
 	case Float, Double:
 		return func(v Value, to *block.Vector, row int) error {
 			to.Floats[row] = v.Float
-			if v.Float-v.Float != 0 {
-				return fmt.Errorf("%v is not a finite number", v.Float)
-			}
 			return nil
 		}
 	case Unsigned, IntDecimal, ByteDecimal:
@@ -121,16 +122,20 @@ func (c Convert) in(perMilli int64) Convert {
 	}
 }
 
-func instants(t *Type, zone *chrono.Zone) Convert {
-	instant := ranged(chrono.MinInstant, chrono.MaxInstant, "%d ms from 1970 is outside the years 1 to 9999")
-	if !t.Local {
-		return instant
-	}
-	return func(v Value, to *block.Vector, row int) error {
-		if err := instant(v, to, row); err != nil {
-			return err
+// timestamps converts straight to a type of timestamp, so that no digit is lost on the way.
+func timestamps(from *Type, to types.Type, zone *chrono.Zone) Convert {
+	return func(v Value, vector *block.Vector, row int) error {
+		m := chrono.MomentOf(v.Int, from.PerMilli)
+		m.Nanos += v.Nanos
+		if m.Millis < chrono.MinInstant || m.Millis > chrono.MaxInstant {
+			return fmt.Errorf("%d ms from 1970 is outside the years 1 to 9999", m.Millis)
 		}
-		return instant(Value{Int: zone.Instant(v.Int)}, to, row)
+		var fits bool
+		vector.Ints[row], fits = text.Convert(m, from.Local, to, zone)
+		if !fits {
+			return fmt.Errorf("%d ms from 1970 does not fit %s", m.Millis, to)
+		}
+		return nil
 	}
 }
 

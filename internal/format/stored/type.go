@@ -44,6 +44,7 @@ type Value struct {
 	Int   int64
 	Float float64
 	Bytes string
+	Nanos int64 // of a Timestamp in milliseconds that has more digits, as Parquet's INT96 has
 }
 
 // Type is a type of a file. It may contain itself.
@@ -69,13 +70,16 @@ func Decimal(kind Kind, name string, precision, scale int) *Type {
 var scalars = map[Kind]types.Kind{
 	Null: types.String, Boolean: types.Boolean, Int: types.Int, Long: types.Long, Float: types.Float, Double: types.Double,
 	IntDecimal: types.Decimal, ByteDecimal: types.Decimal, Text: types.String, Bytes: types.Bytes, UUID: types.String,
-	Date: types.Date, Time: types.Time, Timestamp: types.Timestamp,
+	Date: types.Date, Time: types.Time,
 }
 
 // Scalar returns the CQL type that has the values of t, if t is a scalar that has one.
 func (t *Type) Scalar() (types.Type, bool) {
 	if t.Kind == Unsigned {
 		return types.Type{Kind: types.Decimal, Precision: 20}, true
+	}
+	if t.Kind == Timestamp {
+		return types.TimestampOf(map[int64]int{1: 3, 1e3: 6, 1e6: 9}[t.PerMilli], t.Local), true
 	}
 	kind, ok := scalars[t.Kind]
 	return types.Type{Kind: kind, Precision: t.Precision, Scale: t.Scale}, ok

@@ -1,8 +1,7 @@
 package stateless
 
 import (
-	"bytes"
-	"math"
+	"fmt"
 	"strconv"
 	"strings"
 
@@ -64,21 +63,17 @@ func separated(dst []byte, index int) []byte {
 
 // flinkPrinter writes values as Flink's print connector does, which is mostly as Java does.
 func flinkPrinter(t types.Type, zone *chrono.Zone) printer {
-	write := text.Printer(t, text.Style{Zone: zone})
+	write := text.Printer(t, text.Style{Flink: true})
+	if t.Kind.IsTimestamp() {
+		write = javaTimestampPrinter(t.Kind, text.ClockOf(t.Kind, zone))
+	}
 	switch t.Kind {
 	case types.String:
 		write = func(dst []byte, v *block.Vector, row int) []byte {
 			return append(dst, oneLine(v.Strings[row])...)
 		}
-	case types.Float, types.Double:
-		write = javaFloatPrinter(t.Kind)
 	case types.Time:
-		write = func(dst []byte, v *block.Vector, row int) []byte { return appendJavaTime(dst, v.Ints[row]) }
-	case types.Timestamp:
-		write = func(dst []byte, v *block.Vector, row int) []byte {
-			date := zone.Date(v.Ints[row])
-			return appendJavaTime(append(chrono.AppendDate(dst, date), 'T'), zone.Local(v.Ints[row])-date*chrono.MillisPerDay)
-		}
+		write = func(dst []byte, v *block.Vector, row int) []byte { return appendJavaTime(dst, v.Ints[row], 0) }
 	case types.Bytes:
 		write = func(dst []byte, v *block.Vector, row int) []byte {
 			dst = append(dst, '[')
@@ -98,31 +93,23 @@ func flinkPrinter(t types.Type, zone *chrono.Zone) printer {
 	}
 }
 
-// javaFloatPrinter writes 1.0E7 and 1.0E-4 for what is not from a thousandth up to ten million.
-func javaFloatPrinter(kind types.Kind) printer {
-	bits := 64
-	if kind == types.Float {
-		bits = 32
-	}
+// javaTimestampPrinter writes a timestamp on the local clock, as Java's LocalDateTime does.
+func javaTimestampPrinter(kind types.Kind, zone *chrono.Zone) printer {
 	return func(dst []byte, v *block.Vector, row int) []byte {
-		f := v.Floats[row]
-		if size := math.Abs(f); size == 0 || 1e-3 <= size && size < 1e7 {
-			return text.AppendFloat(dst, f, bits)
-		}
-		digits, exponent, _ := bytes.Cut(strconv.AppendFloat(nil, f, 'e', -1, bits), []byte("e"))
-		dst = append(dst, digits...)
-		if !bytes.ContainsRune(digits, '.') {
-			dst = append(dst, ".0"...)
-		}
-		power, _ := strconv.Atoi(string(exponent))
-		return strconv.AppendInt(append(dst, 'E'), int64(power), 10)
+		m := chrono.MomentOf(v.Ints[row], kind.PerMilli())
+		date := zone.Date(m.Millis)
+		return appendJavaTime(append(chrono.AppendDate(dst, date), 'T'), zone.Local(m.Millis)-date*chrono.MillisPerDay, m.Nanos)
 	}
 }
 
-// appendJavaTime leaves out a fraction of zero, and then seconds of zero.
-func appendJavaTime(dst []byte, ms int64) []byte {
+// appendJavaTime writes a fraction in as few groups of three digits as it needs. Without one, it leaves out seconds of zero.
+func appendJavaTime(dst []byte, ms, nanos int64) []byte {
 	dst = chrono.AppendTime(dst, ms-ms%1000)
 	switch {
+	case nanos%1000 != 0:
+		return fmt.Appendf(dst, ".%03d%06d", ms%1000, nanos)
+	case nanos != 0:
+		return fmt.Appendf(dst, ".%03d%03d", ms%1000, nanos/1000)
 	case ms%60_000 == 0:
 		return dst[:len(dst)-len(":00")]
 	case ms%1000 == 0:

@@ -11,7 +11,8 @@ type Calendar struct {
 	window      plan.Window
 	size, every int64
 	// zone is set if the batches follow local days. size then counts days, and so does every unless steps is set.
-	zone *chrono.Zone
+	zone  *chrono.Zone
+	clock *chrono.Zone // set if the batches are those of this zone's wall clock
 	// steps is set for cumulative batches within local days whose step is not whole days. It is how many batch numbers
 	// are reserved for each period of size days. Most periods leave some unused, since a day can be longer than 24
 	// hours.
@@ -24,7 +25,11 @@ type Calendar struct {
 func NewCalendar(w plan.Window, zoneName string) (Calendar, error) {
 	c := Calendar{window: w, size: w.Size, every: w.Every}
 	switch {
-	case w.Measure != plan.ByTime || c.size%chrono.MillisPerDay != 0 || w.Inherited:
+	case w.Calendar == plan.LocalClock:
+		var err error
+		c.clock, err = chrono.LoadZone(zoneName)
+		return c, err
+	case w.Calendar == plan.WallClock, w.Measure != plan.ByTime || c.size%chrono.MillisPerDay != 0 || w.Inherited:
 		return c, nil
 	case c.every%chrono.MillisPerDay == 0:
 		c.every /= chrono.MillisPerDay
@@ -41,6 +46,9 @@ func NewCalendar(w plan.Window, zoneName string) (Calendar, error) {
 
 // Batches returns the batches that hold a time. There are none if first > last.
 func (c *Calendar) Batches(time int64) (first, last int64) {
+	if c.clock != nil {
+		time = c.clock.Local(time)
+	}
 	if uint64(time-c.pane.start) >= uint64(c.pane.length) {
 		c.enterPane(time)
 	}
@@ -96,6 +104,15 @@ func (c *Calendar) day(time int64) int64 {
 
 // Bounds returns a batch's first instant and the one after its last.
 func (c *Calendar) Bounds(batch int64) (start, end int64) {
+	start, end = c.shownBounds(batch)
+	if c.clock == nil {
+		return start, end
+	}
+	return c.clock.Instant(start), c.clock.Latest(end-1) + 1
+}
+
+// shownBounds returns the bounds that a batch's results show, which under a local clock are wall-clock times.
+func (c *Calendar) shownBounds(batch int64) (start, end int64) {
 	if c.steps > 0 {
 		run := chrono.FloorDiv(batch, c.steps)
 		start, end = c.days(run)
@@ -126,6 +143,7 @@ func (c *Calendar) Emission(operator int, batch, latest int64, undated bool) Emi
 		}
 		return Emission{Place: block.Place{Time: latest, Origin: block.Origin(block.Flush, operator, 0)}}
 	}
-	start, end := c.Bounds(batch)
-	return Emission{block.Place{Time: end - 1, Origin: block.Origin(block.Release, operator, 0)}, start, end}
+	_, release := c.Bounds(batch)
+	start, end := c.shownBounds(batch)
+	return Emission{block.Place{Time: release - 1, Origin: block.Origin(block.Release, operator, 0)}, start, end}
 }

@@ -3,6 +3,7 @@ package window
 import (
 	"fmt"
 	"math"
+	"sort"
 
 	"github.com/beamcql/beamcql/internal/data/block"
 	"github.com/beamcql/beamcql/internal/data/chrono"
@@ -75,8 +76,19 @@ func (c *Calendar) firstOpen(b *block.Block, row int) int64 {
 	if b.Lateness[row] <= 0 {
 		return math.MinInt64
 	}
-	first, _ := c.findBatches(b.Time[row] + b.Lateness[row])
-	return first
+	watermark := b.Time[row] + b.Lateness[row]
+	if c.clock == nil {
+		first, _ := c.findBatches(watermark)
+		return first
+	}
+	// Before the clocks go back, batches that they have passed stay open until they pass them again.
+	const longestChange = 3 * 60 * 60 * 1000
+	from, _ := c.findBatches(c.clock.Local(watermark) - longestChange)
+	to, _ := c.findBatches(c.clock.Local(watermark))
+	return from + int64(sort.Search(int(to-from), func(i int) bool {
+		_, end := c.Bounds(from + int64(i))
+		return end > watermark
+	}))
 }
 
 // missed reports whether a late row belongs to some batches, and all of them had closed when it was read.

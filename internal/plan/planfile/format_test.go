@@ -146,7 +146,7 @@ func TestStructsThatAreCopiedByHand(t *testing.T) {
 	for value, want := range map[reflect.Type]string{
 		reflect.TypeFor[plan.Plan]():     "Name Settings Operators Transitions Functions Libraries Files",
 		reflect.TypeFor[plan.Operator](): "Label Schema Body",
-		reflect.TypeFor[types.Type]():    "Kind Precision Scale parts",
+		reflect.TypeFor[types.Type]():    "Kind Bits ZeroDigits Precision Scale parts",
 	} {
 		var fields []string
 		for field := range value.Fields() {

@@ -88,7 +88,7 @@ func (v value) equal(other value) bool {
 		return slices.EqualFunc(v.parts(), other.parts(), value.equal)
 	case v.vector.Class == block.Floats:
 		x, y := v.vector.Floats[v.row], other.vector.Floats[other.row]
-		return math.Abs(x-y) <= tolerance*max(math.Abs(x), math.Abs(y))
+		return x == y || math.IsNaN(x) && math.IsNaN(y) || !math.IsInf(x-y, 0) && math.Abs(x-y) <= tolerance*max(math.Abs(x), math.Abs(y))
 	}
 	return bytes.Equal(v.vector.AppendValue(nil, v.row), other.vector.AppendValue(nil, other.row))
 }

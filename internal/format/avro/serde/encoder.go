@@ -202,14 +202,10 @@ func (p planner) appendScalar(dst []byte, n *node, v *block.Vector) ([]byte, err
 	case wireDouble:
 		return binary.LittleEndian.AppendUint64(dst, math.Float64bits(v.Floats[0])), nil
 	case wireVarint:
-		value, units := v.Ints[0], max(n.PerMilli, 1)
-		if n.Local {
-			value = p.style.Zone.Local(value)
+		if n.Kind == stored.Time {
+			return binary.AppendVarint(dst, v.Ints[0]*n.PerMilli), nil
 		}
-		if value*units/units != value {
-			return dst, fmt.Errorf("the time does not fit the Avro schema's %s", n.Name)
-		}
-		return binary.AppendVarint(dst, value*units), nil
+		return binary.AppendVarint(dst, v.Ints[0]), nil
 	case wireEnum:
 		i := slices.Index(n.symbols, v.Strings[0])
 		if i < 0 {

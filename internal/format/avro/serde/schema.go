@@ -166,8 +166,13 @@ type object = map[string]any
 var derived = map[types.Kind]any{
 	types.Boolean: "boolean", types.Int: "int", types.Long: "long", types.Float: "float", types.Double: "double",
 	types.String: "string", types.Bytes: "bytes", types.Date: object{"type": "int", "logicalType": "date"},
-	types.Time:      object{"type": "int", "logicalType": "time-millis"},
-	types.Timestamp: object{"type": "long", "logicalType": "timestamp-millis"},
+	types.Time:            object{"type": "int", "logicalType": "time-millis"},
+	types.Timestamp:       object{"type": "long", "logicalType": "timestamp-millis"},
+	types.TimestampMicros: object{"type": "long", "logicalType": "timestamp-micros"},
+	types.TimestampNanos:  object{"type": "long", "logicalType": "timestamp-nanos"},
+	types.DateTime:        object{"type": "long", "logicalType": "local-timestamp-millis"},
+	types.DateTimeMicros:  object{"type": "long", "logicalType": "local-timestamp-micros"},
+	types.DateTimeNanos:   object{"type": "long", "logicalType": "local-timestamp-nanos"},
 }
 
 // derive counts the records, since each needs a name of its own.

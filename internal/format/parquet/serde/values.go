@@ -187,10 +187,8 @@ func finishInt96(v *stored.Value) {
 	const julian1970 = 2440588
 	b := []byte(v.Bytes)
 	nanos, day := int64(binary.LittleEndian.Uint64(b)), int64(int32(binary.LittleEndian.Uint32(b[8:])))
-	v.Int = (day-julian1970)*chrono.MillisPerDay + nanos/1e6
-	if nanos%1e6 < 0 {
-		v.Int--
-	}
+	m := chrono.MomentOf(nanos, 1e6)
+	v.Int, v.Nanos = (day-julian1970)*chrono.MillisPerDay+m.Millis, m.Nanos
 }
 
 func finishFloat16(v *stored.Value) {

@@ -95,7 +95,7 @@ func nodeOf(t types.Type) library.Node {
 	case types.Boolean:
 		return library.Leaf(library.BooleanType)
 	case types.Int:
-		return library.Int(32)
+		return library.Int(int(cmp.Or(t.Bits, 32)))
 	case types.Long:
 		return library.Int(64)
 	case types.Float:
@@ -116,8 +116,12 @@ func nodeOf(t types.Type) library.Node {
 		return library.Date()
 	case types.Time:
 		return library.TimeAdjusted(library.Millisecond, false)
-	case types.Timestamp:
-		return library.Timestamp(library.Millisecond)
+	case types.Timestamp, types.DateTime:
+		return library.TimestampAdjusted(library.Millisecond, !t.Kind.IsZoneless())
+	case types.TimestampMicros, types.DateTimeMicros:
+		return library.TimestampAdjusted(library.Microsecond, !t.Kind.IsZoneless())
+	case types.TimestampNanos, types.DateTimeNanos:
+		return library.TimestampAdjusted(library.Nanosecond, !t.Kind.IsZoneless())
 	case types.Array:
 		return library.List(library.Optional(nodeOf(t.Elem())))
 	case types.Map:
@@ -223,7 +227,8 @@ func scalar(r *block.Reader, t types.Type) library.Value {
 		return library.BooleanValue(r.Int() != 0)
 	case types.Int, types.Date, types.Time:
 		return library.Int32Value(int32(r.Int()))
-	case types.Long, types.Timestamp:
+	case types.Long, types.Timestamp, types.TimestampMicros, types.TimestampNanos,
+		types.DateTime, types.DateTimeMicros, types.DateTimeNanos:
 		return library.Int64Value(r.Int())
 	case types.Float:
 		return library.FloatValue(float32(r.Float()))

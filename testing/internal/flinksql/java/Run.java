@@ -26,7 +26,7 @@ public final class Run {
     System.exit(status);
   }
 
-  private static void run(String script) throws Exception {
+  static TableEnvironment run(String script) throws Exception {
     Configuration settings = new Configuration();
     Matcher sets = SET.matcher(script);
     while (sets.find()) {
@@ -36,5 +36,6 @@ public final class Run {
     for (String statement : sets.replaceAll("").split(";\n")) {
       tables.executeSql(statement).await();
     }
+    return tables;
   }
 }
