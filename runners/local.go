@@ -32,7 +32,9 @@ func hasForeignTransforms(p *beam.Pipeline) bool {
 }
 
 func (j *localJob) run(ctx context.Context, p *beam.Pipeline) error {
-	started, err := local.Start(jobshare.WithLoad(ctx, j), p, local.Options{Parallelism: j.options.Parallelism()})
+	o := j.options
+	options := local.Options{Parallelism: o.Parallelism(), StateDir: o.StateDir, Fingerprint: o.Fingerprint, Fresh: o.Fresh}
+	started, err := local.Start(jobshare.WithLoad(ctx, j), p, options)
 	if err != nil {
 		return err
 	}

@@ -19,6 +19,7 @@ func ServeWorker() { runners.ServeWorker(os.Args[1:]) }
 func (o RunOptions) runner() launch.Options {
 	return launch.Options{
 		Runner: o.Runner, Endpoint: o.Endpoint, RunnerOptions: o.RunnerOptions, FlinkREST: o.FlinkREST, Workers: o.Workers, Detach: o.Detach,
+		StateDir: o.StateDir, Fresh: o.Fresh,
 	}
 }
 

@@ -24,6 +24,9 @@ func Run(ctx context.Context, p *beam.Pipeline, options RunOptions) (Summary, er
 	if options.Stdout == nil {
 		options.Stdout = os.Stdout
 	}
+	if options.StateDir != "" {
+		return Summary{}, errors.New("StateDir is for scripts; to keep the state of a pipeline of your own, use package runners/local")
+	}
 	return execute(ctx, p, options.launching(ctx, nil), options, summarize)
 }
 
@@ -55,6 +58,10 @@ func execute(
 			err = cmp.Or(err, info.cleanUp())
 		}
 	}()
+	err = info.reopen(ctx)
+	if err != nil {
+		return total(nil), err
+	}
 	if launching.JobName == "" { // a pipeline of the caller's, whose sources we do not know
 		launching.Endless = launching.Live && launching.Remote()
 	}

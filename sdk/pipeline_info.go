@@ -18,6 +18,7 @@ type pipelineInfo struct {
 	configs []job.Config
 	owners  []job.Owner
 	feeds   []job.Feed
+	openers []job.Opener
 	live    bool
 	// ownSource means that the pipeline has a live source of the program's own, which can be cancelled but not drained.
 	ownSource bool
@@ -42,6 +43,9 @@ func inspectPipeline(p *beam.Pipeline) (*pipelineInfo, error) {
 		if owner, ok := edge.DoFn.Recv.(job.Owner); ok {
 			info.add(owner.Config())
 			info.owners = append(info.owners, owner)
+		}
+		if opener, ok := edge.DoFn.Recv.(job.Opener); ok {
+			info.openers = append(info.openers, opener)
 		}
 		if feed, ok := edge.DoFn.Recv.(job.Feed); ok {
 			info.feeds = append(info.feeds, feed)

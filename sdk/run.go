@@ -39,6 +39,11 @@ type RunOptions struct {
 	// which releases open windows as they are. "suspend" leaves those to the next run, and is the default if every live input
 	// commits its position. Either way Run then returns nil.
 	OnStop string
+	// StateDir, if set, is a folder in which each live application keeps all its state, under its name. Run again, even
+	// after kill -9, it goes on from there. It needs the local runner, and makes "suspend" the default of OnStop.
+	StateDir string
+	// Fresh discards the state of the applications that are run, so that they start over.
+	Fresh bool
 	// Dir is where relative paths start; by default the working directory.
 	Dir string
 	// Stdout takes what the script prints; by default os.Stdout.
@@ -105,6 +110,10 @@ func build(ctx context.Context, step plan.Step, options RunOptions, before Summa
 		return nil, err
 	}
 	config.Embedded = options.tuning.Pool == "" && options.isEmbedded()
+	err = keepState(p, options, &config, &launching)
+	if err != nil {
+		return nil, err
+	}
 	config.Local().Tuning = options.tuning
 	pipeline, root := beam.NewPipelineWithRoot()
 	err = translate.Build(root, p, config)

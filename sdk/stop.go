@@ -74,4 +74,4 @@ func isUnsuspended(local *job.Local) bool {
 	return slices.ContainsFunc(local.Readers.Readings(), func(r live.Reading) bool { return !r.Suspended })
 }
 
-func cannotResume(f job.Feed) bool { return !f.Commits() }
+func cannotResume(f job.Feed) bool { return !f.Commits() && f.Config().State == job.NoState }

@@ -145,7 +145,11 @@ func (f *statefulFn) load(states state.Provider, key int64) (*shard, error) {
 		return nil, err
 	}
 	buffer, err := h.Journal.Replay(k, f.Operator.Inputs(), entries)
-	return &shard{h, buffer, h.Journal.Bytes()}, err
+	counted := h.Journal.Bytes()
+	if f.Job.State == job.ResumedState { // the counters start from zero in each run
+		counted = 0
+	}
+	return &shard{h, buffer, counted}, err
 }
 
 // store writes the head, and a snapshot if one is due, and sets the due timer.

@@ -130,7 +130,8 @@ func (s step) writeBound(output *plan.Output) (flow transforms.Flow, _ error) {
 
 // finish adds what takes the notes of a whole job.
 func finish(s beam.Scope, p *plan.Plan, config job.Config, c circuits, notes []beam.PCollection) {
-	goesOn := p.SkipsBadRows() || slices.Contains(p.FeedsRejects(), true)
+	// A job that keeps its state has the same stages whatever on.error says, so that it can be taken past a bad row.
+	goesOn := p.SkipsBadRows() || slices.Contains(p.FeedsRejects(), true) || config.State != job.NoState
 	c.commit(s, p, config)
 	switch {
 	case config.WritesAsItGoes() && goesOn && notes != nil:

@@ -106,7 +106,7 @@ func Build(s beam.Scope, p *plan.Plan, config job.Config, ends ...*End) (err err
 			continue
 		}
 		translated[op.ID].orders = st.orders(op, flow, translated[op.ID].depth)
-		if st.context.GoesOn() {
+		if st.context.GoesOn() || config.State != job.NoState {
 			notes = append(notes, flow.Notes...)
 		}
 	}

@@ -56,7 +56,7 @@ func execute(ctx context.Context, args []string) (status int) {
 		SilenceUsage: true, SilenceErrors: true, CompletionOptions: cobra.CompletionOptions{HiddenDefaultCmd: true},
 	}
 	root.SetVersionTemplate("{{.Version}}\n")
-	root.AddCommand(runCommand(), shellCommand(), checkCommand(), explainCommand(), inferCommand(), fmtCommand(), testCommand(), &cobra.Command{
+	root.AddCommand(runCommand(), shellCommand(), checkCommand(), explainCommand(), inferCommand(), stateCommand(), fmtCommand(), testCommand(), &cobra.Command{
 		Use: "version", Short: "Print the versions of beamcql, Beam and Go", Args: cobra.NoArgs,
 		Run: func(*cobra.Command, []string) { fmt.Println(version()) },
 	})

@@ -39,26 +39,55 @@ func (f *fingerprint) Write(data []byte) (int, error) {
 	return len(data), nil
 }
 
-// matches reports whether a file still starts with those bytes. Up to 1 MiB are all compared. Of more, it compares
-// pages that are spread evenly from the first to the last.
-func (f *fingerprint) matches(file io.ReaderAt) (bool, error) {
-	page := make([]byte, min(f.size, hashedBytes))
-	has := func(index int, length int64, sum uint64) (bool, error) {
-		_, err := file.ReadAt(page[:length], int64(index)*hashedBytes)
+// matches reports whether a file still starts with those bytes.
+func (f *fingerprint) matches(file io.ReaderAt) (bool, error) { return f.sample().matches(file) }
+
+// A sample is the part of a fingerprint that is compared: up to 1 MiB all of it, and of more, pages that are spread
+// evenly from the first to the last. Its JSON keys are stored, and so never change.
+type sample struct {
+	Size int64 `json:"size"`
+	// Pages has the hashes of the full pages that are compared, and Rest that of the bytes after the last.
+	Pages []uint64 `json:"pages,omitempty"`
+	Rest  uint64   `json:"rest,omitzero"`
+}
+
+// comparedPages returns the indexes of the full pages that a sample of so many bytes has.
+func comparedPages(size int64) []int64 {
+	full := size / hashedBytes
+	indexes := make([]int64, min(full, pagesCompared))
+	for i := range indexes {
+		indexes[i] = int64(i) * (full - 1) / int64(max(len(indexes)-1, 1))
+	}
+	return indexes
+}
+
+func (f *fingerprint) sample() sample {
+	s := sample{Size: f.size}
+	for _, index := range comparedPages(f.size) {
+		s.Pages = append(s.Pages, f.pages[index])
+	}
+	if f.size%hashedBytes > 0 {
+		s.Rest = f.last.Sum64()
+	}
+	return s
+}
+
+func (s sample) matches(file io.ReaderAt) (bool, error) {
+	page := make([]byte, min(s.Size, hashedBytes))
+	has := func(index, length int64, sum uint64) (bool, error) {
+		_, err := file.ReadAt(page[:length], index*hashedBytes)
 		if errors.Is(err, io.EOF) {
 			return false, nil
 		}
 		return xxhash.Sum64(page[:length]) == sum, err
 	}
-	compared := min(len(f.pages), pagesCompared)
-	for i := range compared {
-		index := i * (len(f.pages) - 1) / max(compared-1, 1)
-		if same, err := has(index, hashedBytes, f.pages[index]); !same || err != nil {
+	for i, index := range comparedPages(s.Size) {
+		if same, err := has(index, hashedBytes, s.Pages[i]); !same || err != nil {
 			return false, err
 		}
 	}
-	if rest := f.size % hashedBytes; rest > 0 {
-		return has(len(f.pages), rest, f.last.Sum64())
+	if rest := s.Size % hashedBytes; rest > 0 {
+		return has(s.Size/hashedBytes, rest, s.Rest)
 	}
 	return true, nil
 }

@@ -50,7 +50,7 @@ func openFollowed(ctx context.Context, s live.Spec) (live.Source, error) {
 		return openPipe(ctx, s, list[0])
 	}
 	f := &follower{Spec: s, buffer: make([]byte, chunkBytes)}
-	return f, f.list()
+	return f, nil // Partitions lists the files, after Restore has had its turn
 }
 
 // list matches the files that are there now with those that are known. Listing takes at most a fiftieth of the time.

@@ -39,6 +39,7 @@ type followed struct {
 	handle   *os.File // nil while the file is closed
 	consumed fingerprint
 	verified fs.FileInfo // how the file was when it last matched the fingerprint
+	earlier  sample      // of what an earlier job had read, while this one has read less
 	lastRead time.Time   // when it last gave bytes
 	// mayLackLineEnd means that the file has not been seen to grow, so it may have been saved without a last line end.
 	mayLackLineEnd bool

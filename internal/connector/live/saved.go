@@ -2,6 +2,7 @@ package live
 
 import (
 	"context"
+	"encoding/json"
 	"time"
 
 	"github.com/beamcql/beamcql/internal/data/block"
@@ -16,6 +17,8 @@ type Saved struct {
 	Marked     int64                  `json:"marked"`
 	Committed  Checkpoint             `json:"committed,omitempty"`
 	Partitions map[int]savedPartition `json:"partitions,omitempty"`
+	// Bookmarks are those of a Bookmarked source, where the checkpoint outlives the process.
+	Bookmarks json.RawMessage `json:"bookmarks,omitempty"`
 }
 
 // savedPartition has the two ends of a history.
@@ -35,6 +38,23 @@ func (r *Reader) Save() Saved {
 		s.Partitions[id] = savedPartition{first.Next, first.Newest, last.Next, p.newest, last.Latest}
 	}
 	return s
+}
+
+// A Bookmarked source numbers its partitions as it finds them, so a later process needs more than their positions.
+type Bookmarked interface {
+	// Bookmarks says which partition each ID stands for.
+	Bookmarks() (json.RawMessage, error)
+	// Restore takes those of an earlier process, before any other method is called.
+	Restore(json.RawMessage) error
+}
+
+// Bookmarks returns the source's, or nil if it is not Bookmarked.
+func (r *Reader) Bookmarks() (json.RawMessage, error) {
+	source, ok := r.source.(Bookmarked)
+	if !ok {
+		return nil, nil
+	}
+	return source.Bookmarks()
 }
 
 // RestoreReader opens a source after the last record that a saved reader had read.
@@ -60,7 +80,13 @@ func RestoreReader(ctx context.Context, spec Spec, rules Rules, c kernel.Context
 		return nil, err
 	}
 	r.spec = spec
-	if err := r.discover(); err != nil {
+	if source, ok := r.source.(Bookmarked); ok && s.Bookmarks != nil {
+		err = source.Restore(s.Bookmarks)
+	}
+	if err == nil {
+		err = r.discover()
+	}
+	if err != nil {
 		_ = r.Close() // the first fault is the cause
 		return nil, err
 	}

@@ -30,6 +30,8 @@ type Config struct {
 	// Embedded means that the runner and all the workers are in this process, and never retry. So neither a bounded job's shuffled
 	// rows nor a live one's state need pass through the runner.
 	Embedded bool `json:",omitzero"`
+	// State says whether the job keeps its state in a folder, and what it has found there.
+	State State `json:",omitzero"`
 	// Cluster is the runner, if that is outside this process.
 	Cluster Cluster `json:",omitzero"`
 	// Values means that the console is read by a program, and takes the records of block.AppendRow.

@@ -28,6 +28,11 @@ type Options struct {
 	Live     bool   // the pipeline has unbounded input
 	Pool     string // HOST:PORT of a worker pool in another process, whose counters are not reported; "" for workers in this one
 
+	// StateDir, if set, is where the local runner keeps the job's checkpoints. Fresh discards the one that is there.
+	// Otherwise that must have the same Fingerprint.
+	StateDir, Fingerprint string
+	Fresh                 bool
+
 	Workers   string // a kind, perhaps with a colon and a program or image; "" is the runner's default
 	FlinkREST string // HOST:PORT or URL
 	Endless   bool   // the job is to run until it is stopped, so that Flink can take checkpoints
@@ -52,6 +57,10 @@ func (o Options) Check() error {
 		return fmt.Errorf("unknown runner %q; %s", runner, diag.Choices(runner, "the runners are", runners))
 	case runner == Direct && o.Live:
 		return errors.New("the direct runner cannot run a live job; use --runner local")
+	case o.StateDir != "" && runner != Local:
+		return fmt.Errorf("--state is for the local runner; drop it, or drop --runner %s", runner)
+	case o.Fresh && o.StateDir == "":
+		return errors.New("--fresh discards the state in the folder of --state, and needs that")
 	case o.OnCluster():
 		return o.checkCluster()
 	}

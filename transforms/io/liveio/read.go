@@ -98,7 +98,11 @@ func (f *readFn) round(ctx context.Context, current restriction, rows host.EmitR
 	}
 	f.report(ctx, s, ended, stop)
 	s.token = rand.Text()
-	return restriction{Version: restrictionVersion, Token: s.token, Saved: new(s.reader.Save()), Ended: ended}, nil
+	saved := s.reader.Save()
+	if f.Job.State != job.NoState {
+		saved.Bookmarks, err = s.reader.Bookmarks()
+	}
+	return restriction{Version: restrictionVersion, Token: s.token, Saved: &saved, Ended: ended}, f.Fail(err)
 }
 
 // resume makes a session's reader stand where a restriction begins, and opens the source again if it does not. It

@@ -71,10 +71,16 @@ func (s *start) load(ctx context.Context, site *host.Site, input live.Committed)
 }
 
 func (s *start) announce(site *host.Site, c live.Circuit) {
+	if site.Job.State == job.ResumedState {
+		return // the checkpoint has the positions, and all state
+	}
 	local := site.Job.Local()
 	if s.watermark != block.NoTime && c.Timed {
 		zone, _ := chrono.LoadZone(site.Settings.Zone) // the analyzer has checked it
 		local.Notice(fmt.Sprintf("stream %s resumes; an earlier job has written the results before %s", c.Committed[0].Stream, chrono.AppendTimestamp(nil, s.watermark, zone)))
+	}
+	if site.Job.State != job.NoState {
+		return
 	}
 	for _, operator := range c.Forgetful {
 		local.Notice(operator + " keeps state that no stretch of its input can rebuild, so a restarted job begins it empty")

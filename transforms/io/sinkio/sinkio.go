@@ -30,7 +30,12 @@ func Open(s beam.Scope, config job.Config, c kernel.Context, output *plan.Output
 // Write makes a lane's rows durable by the end of their bundle, so the watermark of its notes tells how far that holds.
 // It fuses with what comes before it, which therefore waits for a slow sink.
 func Write(s beam.Scope, config job.Config, c kernel.Context, output *plan.Output, lane beam.PCollection, order job.Order) beam.PCollection {
-	return beam.ParDo(s, &writeFn{end: newEnd(config, c, output), Arriving: order == job.Arriving}, lane)
+	fn := &writeFn{end: newEnd(config, c, output), Arriving: order == job.Arriving}
+	if config.State != job.NoState {
+		// Rows that are computed again after a crash may be other changes, which would not take back those that were written.
+		fn.Annotations = map[string][]byte{job.StableInput: nil}
+	}
+	return beam.ParDo(s, fn, lane)
 }
 
 // end is the part that the DoFns share.
@@ -68,6 +73,15 @@ func (f *openFn) ProcessElement(ctx context.Context, _ []byte, _ host.EmitNote) 
 	return f.Fail(err)
 }
 
+// Reopen is for job.Opener.
+func (f *openFn) Reopen(ctx context.Context) error {
+	err := f.Setup()
+	if err != nil {
+		return err
+	}
+	return f.ProcessElement(ctx, nil, nil)
+}
+
 // CleanUp is for job.Owner. A runner may report a job's end before it has ended the workers, which only then complete their files.
 func (f *openFn) CleanUp() error {
 	const patience = 10 * time.Second
@@ -85,6 +99,8 @@ type writeFn struct {
 	end
 	// Arriving rows keep the order of their source. Others are sorted by place, a bundle at a time, since an emission may span blocks.
 	Arriving bool
+	// Annotations are what Beam tells the runner about the DoFn.
+	Annotations map[string][]byte `json:"-"`
 
 	buffer sink.Buffer
 	places []*block.Block // of the records, unless they are Arriving

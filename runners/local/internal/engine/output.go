@@ -77,7 +77,7 @@ func (o *outputs) deliver() {
 			// A late element holds nothing back. Otherwise a steady flow of them would stop the reader's watermark.
 			c.hold = max(c.hold, o.stage.outputWatermark)
 			j.logChunk(w.link, c)
-			w.link.deliver(c)
+			w.deliver(c)
 		}
 	}
 }

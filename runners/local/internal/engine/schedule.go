@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/graph/mtime"
+
+	"github.com/beamcql/beamcql/runners/local/internal/fuse"
 )
 
 const (
@@ -15,6 +17,10 @@ const (
 	// helpAfter is how long a stage's first bundle works alone. Each further bundle needs its own copy of the DoFns, and
 	// setting that up is not worth it for a little work.
 	helpAfter = 5 * time.Millisecond
+	// A little unbounded input for the keys of a stage gets help later still. So the results of a quiet stream's keys
+	// leave in one bundle, and do not overtake each other.
+	littleBytes     = 64 << 10
+	helpLittleAfter = time.Second
 	// leastReaders is how many restrictions of an unbounded splittable DoFn may be read at once even on few cores.
 	leastReaders = 16
 	// leastStages is how many bounded stages may run at once even on few cores, since some may be waiting for I/O.
@@ -124,7 +130,7 @@ func (j *Job) startBundles(s *stage) wakeUp {
 			return noWakeUp // a commit or a checkpoint will change that
 		}
 		if len(s.bundles) > 0 && !s.polls() {
-			alone := helpAfter - time.Since(s.bundles[0].started)
+			alone := s.helpAfter() - time.Since(s.bundles[0].started)
 			if alone > 0 {
 				return wakeUp{set: true, sleep: alone}
 			}
@@ -132,6 +138,13 @@ func (j *Job) startBundles(s *stage) wakeUp {
 		j.startBundle(s)
 	}
 	return wakeAt(s.input.alarm())
+}
+
+func (s *stage) helpAfter() time.Duration {
+	if s.Kind == fuse.Stateful && !s.Bounded && 0 < s.backlogBytes && s.backlogBytes < littleBytes {
+		return helpLittleAfter
+	}
+	return helpAfter
 }
 
 // hasRoomFor reports whether the limits on parallelism allow another bundle of a stage.

@@ -1,0 +1,150 @@
+package files
+
+import (
+	"encoding/json"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+)
+
+// bookmarks let a later job find again the files that a follower knows, whatever has become of their names.
+// The JSON keys are stored, and so never change.
+type bookmarks struct {
+	NextID int        `json:"next_id"`
+	Files  []bookmark `json:"files,omitempty"` // in the order of their IDs
+}
+
+// A bookmark identifies one file. How many of its records have been emitted is in its partition's position.
+type bookmark struct {
+	ID    int    `json:"id"`
+	Name  string `json:"name"`
+	Inode uint64 `json:"inode"`
+	Read  sample `json:"read"`
+	// Complete means that it has been read as a whole, and has no partition any more.
+	Complete bool `json:"complete,omitzero"`
+}
+
+// Bookmarks implements live.Bookmarked.
+func (f *follower) Bookmarks() (json.RawMessage, error) {
+	marks := bookmarks{NextID: f.nextID}
+	for _, file := range f.files {
+		read := file.earlier
+		if file.consumed.size >= read.Size {
+			read = file.consumed.sample()
+		}
+		if !file.replaced {
+			marks.Files = append(marks.Files, bookmark{file.id, file.Name, inodeOf(file.info), read, file.complete})
+		}
+	}
+	return json.Marshal(marks)
+}
+
+// A candidate is a file that may be the one of a bookmark.
+type candidate struct {
+	File
+	info  fs.FileInfo
+	taken bool
+}
+
+// Restore implements live.Bookmarked. It gives their old IDs to the files that have bookmarks; any other counts as new.
+func (f *follower) Restore(encoded json.RawMessage) error {
+	var marks bookmarks
+	err := json.Unmarshal(encoded, &marks)
+	if err != nil {
+		return err
+	}
+	list, err := List(f.Dir, f.Source.Path())
+	if err != nil && !errors.Is(err, ErrNoFiles) {
+		return err
+	}
+	found, err := marks.match(list)
+	if err != nil {
+		return err
+	}
+	for _, m := range marks.Files {
+		f.skipIDs(m.ID)
+		if found[m.ID] == nil {
+			continue
+		}
+		file := f.add(found[m.ID].File, found[m.ID].info)
+		file.earlier = m.Read
+		if m.Complete {
+			err := file.takeAsRead(m.Read.Size)
+			if err != nil {
+				return err
+			}
+		}
+	}
+	f.skipIDs(marks.NextID)
+	return nil
+}
+
+// match returns the file of each bookmark that has one, by ID. A file is known by its inode or, failing that, by its
+// name, and in either case only if it still starts with what had been read.
+func (marks bookmarks) match(list []File) (map[int]*candidate, error) {
+	byInode, byName := map[uint64][]*candidate{}, map[string][]*candidate{}
+	for _, file := range list {
+		info, err := os.Stat(file.Path)
+		if err == nil && info.Mode().IsRegular() {
+			c := &candidate{File: file, info: info}
+			byName[file.Name] = append(byName[file.Name], c)
+			byInode[inodeOf(info)] = append(byInode[inodeOf(info)], c)
+		}
+	}
+	delete(byInode, 0) // the system has no inodes
+	found := map[int]*candidate{}
+	for _, candidates := range []func(bookmark) []*candidate{
+		func(m bookmark) []*candidate { return byInode[m.Inode] },
+		func(m bookmark) []*candidate { return byName[m.Name] },
+	} {
+		for _, m := range marks.Files {
+			if found[m.ID] != nil {
+				continue
+			}
+			match, err := m.find(candidates(m))
+			if err != nil {
+				return nil, err
+			}
+			found[m.ID] = match
+		}
+	}
+	return found, nil
+}
+
+// find takes and returns the first candidate that starts with what had been read, or returns nil.
+func (m bookmark) find(candidates []*candidate) (*candidate, error) {
+	for _, c := range candidates {
+		if c.taken {
+			continue
+		}
+		handle, err := os.Open(c.Path)
+		if err != nil {
+			return nil, err
+		}
+		c.taken, err = m.Read.matches(handle)
+		err = errors.Join(err, handle.Close())
+		if c.taken || err != nil {
+			return c, err
+		}
+	}
+	return nil, nil
+}
+
+// skipIDs passes over the IDs of files that are gone, which still number the rows that the job holds of them.
+func (f *follower) skipIDs(upTo int) {
+	for ; f.nextID < upTo; f.nextID++ {
+		f.Found("an earlier file of " + f.Source.Path())
+	}
+}
+
+// takeAsRead marks a file as one whose first bytes have been read as a whole.
+func (f *followed) takeAsRead(size int64) error {
+	handle, err := os.Open(f.Path)
+	if err != nil {
+		return err
+	}
+	f.complete = true
+	_, err = io.CopyN(&f.consumed, handle, size)
+	return errors.Join(err, handle.Close())
+}
