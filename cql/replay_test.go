@@ -7,7 +7,7 @@ import (
 )
 
 // A live job that restarts reads again as much of its input as plan.Reach says.
-func TestReachOfSQLOnTime(t *testing.T) {
+func TestReplayHorizonOfSQLOnTime(t *testing.T) {
 	const tables = `
 		CREATE TABLE t (k INT, ts TIMESTAMP(3), WATERMARK FOR ts AS ts) WITH ('connector' = 'filesystem', 'path' = 't.csv', 'format' = 'csv');
 		CREATE TABLE topic (k INT) WITH ('connector' = 'kafka', 'topic' = 't', 'properties.bootstrap.servers' = 'localhost:9092',

@@ -19,9 +19,9 @@ type Aggregate struct {
 	Shape   Shape      `json:"shape"`
 	// Carry is the columns emitted: some of GroupBy for PerGroup, and any for PerRow.
 	Carry []string `json:"carry,omitempty"`
-	// Bounds adds the columns WindowStart and WindowEnd, and Marks the column Emission.
-	Bounds bool `json:"bounds,omitzero"`
-	Marks  bool `json:"marks,omitzero"`
+	// Bounds adds the columns WindowStart and WindowEnd, and TagsEmissions the column Emission.
+	Bounds        bool `json:"bounds,omitzero"`
+	TagsEmissions bool `json:"marks,omitzero"`
 	// Updates makes a changelog of the groups, as in SQL: a new row retracts the last. It has no window, and may read a changelog.
 	Updates bool `json:"updates,omitzero"`
 	// Prompt emits each row at once, and not when its batches close. It is for batches without aggregates.
@@ -67,7 +67,7 @@ func (a *Aggregate) Output(input types.Schema) types.Schema {
 	if a.Bounds {
 		schema = append(schema, types.Column{Name: WindowStart, Type: types.Long.Type()}, types.Column{Name: WindowEnd, Type: types.Long.Type()})
 	}
-	if a.Marks {
+	if a.TagsEmissions {
 		schema = append(schema, types.Column{Name: Emission, Type: types.Long.Type()})
 	}
 	return schema
@@ -220,7 +220,7 @@ func describeCall(call agg.Call) string {
 }
 
 func updatingAggregate(a *Aggregate) {
-	require(a.Window.Measure == Unbounded && !a.Window.Batch && !a.Window.ExcludeNow && !a.Window.Peers && a.Shape == PerGroup && !a.Bounds && !a.Marks,
+	require(a.Window.Measure == Unbounded && !a.Window.Batch && !a.Window.ExcludeNow && !a.Window.Peers && a.Shape == PerGroup && !a.Bounds && !a.TagsEmissions,
 		"an aggregate that updates has no window, and only a row for each group")
 }
 

@@ -74,8 +74,8 @@ func sqlWindow(w Window, a *Aggregate) {
 	inRange("the window's offset", w.Offset, -MaxWindowDays*chrono.MillisPerDay, MaxWindowDays*chrono.MillisPerDay)
 	require(!w.Touching || w.Measure == BySession && a != nil, "only the sessions of an aggregate can touch")
 	if w.Peers {
-		require(a != nil && a.Shape == PerRow && a.Where == "" && !a.Bounds && !a.Marks, "a frame gives each row its aggregates, and does no more")
+		require(a != nil && a.Shape == PerRow && a.Where == "" && !a.Bounds && !a.TagsEmissions, "a frame gives each row its aggregates, and does no more")
 		require((w.Measure == ByTime || w.Measure == Unbounded) && !w.Batch && w.SortBy == "" && !w.ExcludeNow, "a frame must slide on row time")
 	}
-	require(a == nil || !a.Prompt || periodic && a.Shape == PerRow && len(a.Calls) == 0 && !a.Marks, "only rows that wait for nothing can be prompt")
+	require(a == nil || !a.Prompt || periodic && a.Shape == PerRow && len(a.Calls) == 0 && !a.TagsEmissions, "only rows that wait for nothing can be prompt")
 }

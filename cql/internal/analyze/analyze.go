@@ -1,11 +1,12 @@
-// Package analyze resolves the names and types of a script, splits each statement into operators,
-// and combines those into one plan for each application.
+// Package analyze resolves the names and types of a script, turns each statement into operators, and combines those
+// into one logical plan for each application. Package optimize then makes plans that can run.
 package analyze
 
 import (
 	"fmt"
 	"slices"
 
+	"github.com/beamcql/beamcql/cql/internal/catalog"
 	"github.com/beamcql/beamcql/cql/internal/lower"
 	"github.com/beamcql/beamcql/cql/internal/options"
 	"github.com/beamcql/beamcql/cql/internal/syntax"
@@ -54,8 +55,9 @@ type analyzer struct {
 	functions userFunctions
 	files     []plan.File // of ADD FILE
 
-	catalogs catalogs
-	scope    *withScope // of the query in hand
+	catalogs *catalog.Catalogs
+	views    map[*catalog.View]*view
+	scope    *withScope // of the current query
 
 	usedParameters map[string]bool
 
@@ -72,8 +74,8 @@ type application struct {
 	rejects       *stream            // nil until the script names it
 	streamOrder   []*stream
 	claims        map[string]string // the stream or table that has the sole use of each resource
-	scans         map[*table]*node
-	writers       map[*table]*tableWriter
+	scans         map[*catalog.Table]*node
+	writers       map[*catalog.Table]*tableWriter
 	expansions    map[*view]*relation
 	timings       map[nodeColumn]timing
 	dataSources   []*dataSource
@@ -81,7 +83,7 @@ type application struct {
 	nodes         []*node
 	concluded     int // of the nodes, those that have been explained or submitted
 	loaded        *loadedPlan
-	label         plan.Label // of the statement in hand
+	label         plan.Label // of the current statement
 	statement     diag.Span
 	printed       int // SELECTs that stand alone
 	generated     int // columns that the compiler has named
@@ -96,7 +98,8 @@ func newAnalyzer(statements []syntax.Statement, given Options, r *diag.Reporter)
 		},
 	}
 	a.usedParameters = map[string]bool{}
-	a.catalogs.addCatalog(defaultCatalog, defaultDatabase)
+	a.catalogs = catalog.New(r, a.typeText)
+	a.views = map[*catalog.View]*view{}
 	a.secrets = options.FindSecrets(r, statements, settingKey)
 	a.override()
 	return a
@@ -142,7 +145,7 @@ func firstApplication(statements []syntax.Statement) []syntax.Statement {
 func (a *analyzer) beginApplication(statements []syntax.Statement) {
 	a.application = &application{
 		streams: map[string]*stream{}, claims: map[string]string{},
-		scans: map[*table]*node{}, writers: map[*table]*tableWriter{}, expansions: map[*view]*relation{},
+		scans: map[*catalog.Table]*node{}, writers: map[*catalog.Table]*tableWriter{}, expansions: map[*view]*relation{},
 	}
 	for _, s := range statements {
 		if set, ok := s.(*syntax.Set); ok && !a.exhausted() {
@@ -156,7 +159,7 @@ func (a *analyzer) beginApplication(statements []syntax.Statement) {
 	a.declareBound(statements)
 }
 
-// begin makes a statement the one in hand.
+// begin makes a statement the current one.
 func (a *analyzer) begin(s syntax.Statement) {
 	a.statement, a.label = s.Span(), plan.Label{Statement: a.Position(s.Span())}
 }
@@ -211,13 +214,13 @@ func (a *analyzer) analyzeStatement(s syntax.Statement) {
 	case *syntax.CreateView:
 		a.createView(s)
 	case *syntax.CreateNamespace:
-		a.createNamespace(s)
+		a.catalogs.Create(s)
 	case *syntax.Drop:
 		a.drop(s)
 	case *syntax.Use:
-		a.use(s)
+		a.catalogs.Use(s)
 	case *syntax.ShowCatalog:
-		a.showCatalog(s)
+		a.answer(a.catalogs.Show(s, a.columnLines)...)
 	case *syntax.Explain:
 		a.explain(s)
 	case *syntax.MultiInsert:

@@ -13,7 +13,7 @@ import (
 	"github.com/beamcql/beamcql/internal/expr/tree"
 )
 
-// ability is something that only some clauses may use.
+// ability is a feature of expressions that only some clauses allow, or a way in which a clause finds names.
 type ability uint8
 
 const (
@@ -35,8 +35,8 @@ const (
 	capturedRowTime               // a column made before the window, whose results have times of their own
 )
 
-// binder resolves and types the expressions of one clause. Its methods return nil after an error,
-// and say nothing more about an expression that has a nil part.
+// binder resolves and types the expressions of one clause. Its methods return nil after an error, and report nothing
+// more for an expression that has a nil part.
 type binder struct {
 	*analyzer
 	source  *relation
@@ -63,7 +63,8 @@ func (b *binder) bind(s syntax.Expr) *tree.Expr {
 	return b.charge(b.bindUnchecked(s), s.Span(), before)
 }
 
-// charge holds e to the limits. Its parts have spent what has gone of MaxScriptSize since before.
+// charge checks e against the size limits, and counts it against MaxScriptSize. before is the script's size before e
+// was bound, so that its parts do not count twice.
 func (b *binder) charge(e *tree.Expr, at diag.Span, before int) *tree.Expr {
 	switch {
 	case e == nil:
@@ -187,7 +188,7 @@ func (b *binder) aliased(name string) []item {
 	return b.query.aliases[strings.ToLower(name)]
 }
 
-// knows reports whether a bare name means anything here.
+// knows reports whether a name without a qualifier is a column or a visible alias.
 func (b *binder) knows(name string) bool {
 	return len(b.source.matches(name)) > 0 || b.may(useAliases) && len(b.aliased(name)) > 0
 }
@@ -262,7 +263,7 @@ func (b *binder) columnHint(name string) string {
 		diag.DidYouMean(name, []string{"DISTINCT"}), diag.Choices(name, "the names here are", candidates))
 }
 
-// visible returns the bare names that mean something here.
+// visible returns the names that need no qualifier here.
 func (b *binder) visible() []string {
 	names := slices.Clone(b.source.names)
 	if b.may(useAliases) {

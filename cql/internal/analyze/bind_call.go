@@ -131,7 +131,7 @@ func signatures(f *function.Function, arity int) string {
 	return "it takes " + strings.Join(lists, " or ") + "; CAST converts between types"
 }
 
-// special binds the functions that read the query.
+// special binds the functions that have no overloads, since their meaning depends on the query.
 func (b *binder) special(s *syntax.Call, f *function.Function) *tree.Expr {
 	if arity := map[string]int{"cel": 1, "previous": 2}[f.Name]; len(s.Args) != arity {
 		b.wrongArity(s, f.Usage)

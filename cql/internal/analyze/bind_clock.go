@@ -19,7 +19,7 @@ func readClock(function string) *tree.Expr {
 	return lower.Must(clockConversions[function], lower.Must("totimestamp", lower.Must("currenttimemillis")))
 }
 
-// bareClock returns nil unless the name is one of bareClocks.
+// bareClock binds a name such as CURRENT_DATE. It returns nil for any other, or if a column has the name.
 func (b *binder) bareClock(name string) *tree.Expr {
 	if function := bareClocks[strings.ToLower(name)]; function != "" && !b.knows(name) {
 		if strings.EqualFold(name, "localtimestamp") {

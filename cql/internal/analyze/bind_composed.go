@@ -14,7 +14,7 @@ import (
 	"github.com/beamcql/beamcql/internal/expr/tree"
 )
 
-// composed binds the functions that are made of others, and reports whether f is one.
+// composed binds the functions that are written in terms of others, and reports whether f is one.
 func (b *binder) composed(s *syntax.Call, f *function.Function) (_ *tree.Expr, is bool) {
 	switch f.Name {
 	case "concat_ws":
@@ -80,7 +80,7 @@ func (b *binder) ofAnyTypes(s *syntax.Call, f *function.Function) *tree.Expr {
 	var e *tree.Expr
 	switch n := len(args); {
 	case f.Name == "current_database" && n == 0:
-		e = lower.String(b.catalogs.current.name)
+		e = lower.String(b.catalogs.Current.Name())
 	case f.Name == "typeof" && n == 1:
 		e = lower.String(flinkType(args[0]))
 	case f.Name == "map_from_arrays" && n == 2:

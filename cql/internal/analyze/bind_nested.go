@@ -15,7 +15,7 @@ import (
 	"github.com/beamcql/beamcql/internal/expr/tree"
 )
 
-// brief spells a type for a message.
+// brief returns a type's name, shortened for a message.
 func brief(t types.Type) string { return diag.Shorten(t.String(), 120) }
 
 // partHint says which part of a nested value does not convert, if err is about one.
@@ -141,7 +141,7 @@ func fieldName(part syntax.Item, i int) syntax.Name {
 	return syntax.Name{Node: syntax.Node{At: part.Expr.Span()}, Text: "f" + strconv.Itoa(i+1)}
 }
 
-// groupable reports whether a clause can tell the values of a type apart by their keys.
+// groupable reports whether a clause can use values of a type as keys, and reports an error if not.
 func (a *analyzer) groupable(t types.Type, at diag.Span, clause string) bool {
 	if !t.Groupable() {
 		a.Report(diag.TypeMismatch, at, "1.0 and 1.00 differ inside it; CAST it to a type with DECIMAL(p,s)",

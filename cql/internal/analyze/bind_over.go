@@ -14,7 +14,7 @@ import (
 	"github.com/beamcql/beamcql/internal/plan"
 )
 
-// over is the calls of one kind that share a window of OVER.
+// over is a window of OVER, with the calls that share it. They are all aggregates, all lags, or one numbering.
 type over struct {
 	at          diag.Span
 	partitionBy []term
@@ -101,7 +101,8 @@ func writtenWindows(s *syntax.Select) (windows []*syntax.Window) {
 	return windows
 }
 
-// namedOver returns a window with what it takes from one of the first so many of the WINDOW clause, or nil after an error.
+// namedOver completes a window with what it inherits from the WINDOW clause, of which the first visible entries may be
+// named. It returns nil after an error.
 func (b *binder) namedOver(s *syntax.Over, visible int) *syntax.Over {
 	if s.Name == nil {
 		return s
@@ -175,7 +176,8 @@ func (b *binder) rowCount(s syntax.Expr, what string) (rows int64, ok bool) {
 	return 0, false
 }
 
-// sharedOver returns the query's window that equals o and whose calls pass a test, which is o itself if there is none.
+// sharedOver returns an earlier window of the query that equals o and that suits accepts. If there is none, it adds o
+// and returns it.
 func (q *query) sharedOver(o *over, suits func(*over) bool) *over {
 	for _, other := range q.overs {
 		if suits(other) && other.key() == o.key() {

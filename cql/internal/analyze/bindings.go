@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/beamcql/beamcql/cql/internal/catalog"
 	"github.com/beamcql/beamcql/cql/internal/options"
 	"github.com/beamcql/beamcql/cql/internal/syntax"
 	"github.com/beamcql/beamcql/internal/connector"
@@ -141,9 +142,9 @@ func (a *analyzer) boundOutputs() {
 			continue
 		}
 		name := syntax.Name{Node: syntax.Node{At: diag.Outside}, Text: b.Stream}
-		if e := a.entryNamed(syntax.Path{Name: name}); e != nil && e.table != nil {
+		if e := a.entryNamed(syntax.Path{Name: name}); e != nil && e.Table != nil {
 			if !a.fillsTable(b.Stream) {
-				a.Report(diag.NothingToRun, e.name.At, "insert into it", "table %s is bound to an output, and nothing fills it", e.name.Text)
+				a.Report(diag.NothingToRun, e.Name.At, "insert into it", "table %s is bound to an output, and nothing fills it", e.Name.Text)
 			}
 			continue
 		}
@@ -166,17 +167,17 @@ func boundOutput(columns types.Schema) *plan.Output {
 }
 
 // suitsTable reports whether a Go type can hold a table's records.
-func (a *analyzer) suitsTable(t *table, record *gotype.Record, columns types.Schema, output bool) bool {
+func (a *analyzer) suitsTable(t *catalog.Table, record *gotype.Record, columns types.Schema, output bool) bool {
 	m := record.Check(columns, output)
 	if m != nil {
-		a.Report(diag.GoMismatch, t.name.At, m.Hint, "table %s: %s", t.name.Text, m.Message)
+		a.Report(diag.GoMismatch, t.Name.At, m.Hint, "table %s: %s", t.Name.Text, m.Message)
 	}
 	return m == nil
 }
 
 func (a *analyzer) fillsTable(name string) bool {
 	for t, w := range a.writers {
-		if strings.EqualFold(t.name.Text, name) && w.node != nil {
+		if strings.EqualFold(t.Name.Text, name) && w.node != nil {
 			return true
 		}
 	}
@@ -184,11 +185,11 @@ func (a *analyzer) fillsTable(name string) bool {
 }
 
 // boundSinkInput is sinkInput for a table that is bound to an output, which gets the final rows of an updating result.
-func (a *analyzer) boundSinkInput(t *table, rows *node, key []string, at diag.Span) *node {
+func (a *analyzer) boundSinkInput(t *catalog.Table, rows *node, key []string, at diag.Span) *node {
 	if !a.updates(rows) {
 		return rows
 	}
-	return a.settle(rows, ascending(key), awaitsEnd{at, "the output that table " + t.name.Text + " is bound to gets the final rows of an updating result",
+	return a.settle(rows, ascending(key), awaitsEnd{at, "the output that table " + t.Name.Text + " is bound to gets the final rows of an updating result",
 		"for each change, take a SELECT into a struct that has a string field Op"})
 }
 

@@ -37,7 +37,7 @@ func (a *analyzer) finish(name string, explain, explicit bool) {
 	if len(wanted) == 0 && (explicit || len(a.steps) == 0) {
 		a.warnOfUnusedStreams(true)
 		target := "a stream made by CREATE OUTPUT STREAM"
-		if len(a.catalogs.current.entries) > 0 {
+		if len(a.catalogs.Current.Names()) > 0 {
 			target = "a table"
 		}
 		a.Report(diag.NothingToRun, a.statement, "insert into "+target+", or let a SELECT stand alone to print its rows",
@@ -119,13 +119,13 @@ func reachingOutputs(order []*node) map[*node]bool {
 // refuseMissingTables catches a misspelt table after INSERT INTO, which would otherwise silently declare a stream. It
 // reports each such stream that nothing reads, if the script declares only tables.
 func (a *analyzer) refuseMissingTables() {
-	if len(a.catalogs.current.entries) == 0 || a.options.Bindings != nil ||
+	if len(a.catalogs.Current.Names()) == 0 || a.options.Bindings != nil ||
 		slices.ContainsFunc(a.streamOrder, func(s *stream) bool { return !s.inferred && s != a.rejects }) {
 		return
 	}
 	for _, s := range a.streamOrder {
 		if s.inferred && !s.read && a.Errors() == 0 {
-			hint := cmp.Or(a.elsewhere(s.name.Text), diag.Choices(s.name.Text, "the names so far are", a.catalogs.current.names()))
+			hint := cmp.Or(a.catalogs.Elsewhere(s.name.Text), diag.Choices(s.name.Text, "the names so far are", a.catalogs.Current.Names()))
 			a.Report(diag.UnknownStream, s.name.At, hint, "there is no table %q", s.name.Text)
 		}
 	}

@@ -27,10 +27,9 @@ func (a *analyzer) createDataSource(s *syntax.CreateDataSource) {
 			return
 		}
 	}
-	d, errorsBefore := &dataSource{name: s.Name}, a.Errors()
-	d.config, d.format = a.resolver().DataSource(&s.Source)
+	config, fileFormat, ok := a.resolver().DataSource(&s.Source)
+	d := &dataSource{name: s.Name, config: config, format: fileFormat, broken: !ok}
 	d.user, _, _ = tablefunc.DataSources.Find(d.config.Name)
-	d.broken = a.Errors() > errorsBefore
 	a.spend(1 + len(a.dataSources)/bytesPerPart)
 	a.dataSources = append(a.dataSources, d)
 }

@@ -10,11 +10,20 @@ import (
 	"github.com/beamcql/beamcql/internal/plan"
 )
 
+func (a *analyzer) drop(s *syntax.Drop) {
+	if s.What == "STREAM" {
+		a.dropStream(s)
+	} else {
+		a.catalogs.Drop(s)
+	}
+	clear(a.expansions) // so that views look their tables up again
+}
+
 // dropStream frees a stream's name. Earlier queries still read it, but an output stream is no longer written.
 func (a *analyzer) dropStream(d *syntax.Drop) {
 	key := strings.ToLower(d.Name.Text)
-	if e := a.catalogs.peek(d.Name); e != nil {
-		a.Report(diag.Misplaced, d.Name.At, "write DROP "+strings.ToUpper(e.noun()), "%s is a %s", e.name.Text, e.noun())
+	if e := a.catalogs.Peek(d.Name); e != nil {
+		a.Report(diag.Misplaced, d.Name.At, "write DROP "+strings.ToUpper(e.Noun()), "%s is a %s", e.Name.Text, e.Noun())
 		return
 	}
 	if d.IfExists && a.streams[key] == nil {

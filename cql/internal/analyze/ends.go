@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"strings"
 
+	"github.com/beamcql/beamcql/cql/internal/catalog"
 	"github.com/beamcql/beamcql/cql/internal/lower"
 	"github.com/beamcql/beamcql/cql/internal/options"
 	"github.com/beamcql/beamcql/cql/internal/syntax"
@@ -81,39 +82,39 @@ func (a *analyzer) timeOfGoType(input *plan.Input, at diag.Span, declared *strea
 }
 
 // tableInput returns the input that reads a table's records, or nil after an error.
-func (a *analyzer) tableInput(t *table, at diag.Span, records *stream) *plan.Input {
-	if record := a.boundTo(t.name.Text, false); record != nil {
+func (a *analyzer) tableInput(t *catalog.Table, at diag.Span, records *stream) *plan.Input {
+	if record := a.boundTo(t.Name.Text, false); record != nil {
 		if !a.suitsTable(t, record, records.columns, false) {
 			return nil
 		}
 		return a.boundInput(records, record, nil)
 	}
-	input := a.resolver().TableInput(t.options, at, records.columns, t.time >= 0)
+	input := a.resolver().TableInput(t.Options, at, records.columns, t.Time >= 0)
 	if input != nil {
-		a.timeOfGoType(input, t.name.At, records)
+		a.timeOfGoType(input, t.Name.At, records)
 	}
 	return input
 }
 
 // tableOutput returns the output that writes a table's records, or nil after an error.
-func (a *analyzer) tableOutput(t *table, at diag.Span) *plan.Output {
-	if record := a.boundTo(t.name.Text, true); record != nil {
-		a.suitsTable(t, record, t.physical, true)
-		return boundOutput(t.physical)
+func (a *analyzer) tableOutput(t *catalog.Table, at diag.Span) *plan.Output {
+	if record := a.boundTo(t.Name.Text, true); record != nil {
+		a.suitsTable(t, record, t.Physical, true)
+		return boundOutput(t.Physical)
 	}
-	return a.resolver().TableOutput(t.options, at)
+	return a.resolver().TableOutput(t.Options, at)
 }
 
 // tableDataSource returns a table as something to look rows up in, or nil after an error. It also returns a database's name for the table.
-func (a *analyzer) tableDataSource(t *table, use property.Use, at diag.Span) (d *dataSource, tableName string) {
-	if t.broken {
+func (a *analyzer) tableDataSource(t *catalog.Table, use property.Use, at diag.Span) (d *dataSource, tableName string) {
+	if t.Broken {
 		return nil, ""
 	}
-	l := a.resolver().TableLookup(t.options, use, at)
+	l := a.resolver().TableLookup(t.Options, use, at)
 	if l == nil {
 		return nil, ""
 	}
-	return &dataSource{name: t.name, config: l.Source, format: l.Format}, l.Name
+	return &dataSource{name: t.Name, config: l.Source, format: l.Format}, l.Name
 }
 
 // eventTime binds the text of event.time, and reports its faults at the property's value.

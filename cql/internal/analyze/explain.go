@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/beamcql/beamcql/cql/internal/catalog"
 	"github.com/beamcql/beamcql/cql/internal/syntax"
 	"github.com/beamcql/beamcql/internal/diag"
 )
@@ -24,7 +25,7 @@ func (a *analyzer) explain(s *syntax.Explain) {
 	defer func() { a.application = kept }()
 	trial.nodes, trial.streamOrder = slices.DeleteFunc(slices.Clone(kept.nodes), isOutput), slices.Clone(kept.streamOrder)
 	trial.streams, trial.scans, trial.expansions = maps.Clone(kept.streams), maps.Clone(kept.scans), maps.Clone(kept.expansions)
-	trial.claims, trial.writers, trial.printed = map[string]string{}, map[*table]*tableWriter{}, 0
+	trial.claims, trial.writers, trial.printed = map[string]string{}, map[*catalog.Table]*tableWriter{}, 0
 	a.application = &trial
 	a.analyzeStatement(s.Statement)
 	a.streamOrder = nil // later statements may yet use them

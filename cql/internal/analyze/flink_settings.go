@@ -30,7 +30,8 @@ func flinkSetting(key string) (hint string, is bool) {
 	return hint, is && (dotted || family == "restart-strategy")
 }
 
-// warnOfLateSetting speaks where Flink would leave earlier statements alone. key is nil for all settings.
+// warnOfLateSetting warns of a SET after some queries, since it applies to them too, and in Flink it would not. key is
+// nil for all settings.
 func (a *analyzer) warnOfLateSetting(key *syntax.Name) {
 	if key != nil && (!slices.Contains(settingNames(), settingKey(key.Text)) || a.variables[settingKey(key.Text)].overridden()) {
 		return

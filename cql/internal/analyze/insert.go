@@ -86,7 +86,7 @@ func (a *analyzer) project(s *selection, columns types.Schema, declared bool) *n
 func (a *analyzer) fill(target syntax.Path) {
 	a.label.Stream = target.Text
 	if e := a.entryNamed(target); e != nil {
-		a.label.Stream = e.name.Text
+		a.label.Stream = e.Name.Text
 	} else if s := a.streams[strings.ToLower(target.Text)]; s != nil {
 		a.label.Stream = s.name.Text
 	}
@@ -96,12 +96,12 @@ func (a *analyzer) fill(target syntax.Path) {
 func (a *analyzer) insert(insert *syntax.Insert, s *selection) {
 	s = a.outermost(s)
 	switch e := a.entryNamed(insert.Target); {
-	case e != nil && e.table != nil:
-		a.insertIntoTable(e.table, insert, s)
+	case e != nil && e.Table != nil:
+		a.insertIntoTable(e.Table, insert, s)
 	case e != nil:
-		a.Report(diag.WrongDirection, insert.Target.At, "insert into a table", "cannot insert into view %s", e.name.Text)
+		a.Report(diag.WrongDirection, insert.Target.At, "insert into a table", "cannot insert into view %s", e.Name.Text)
 	case insert.Target.Qualifiers != nil:
-		a.findEntry(insert.Target)
+		a.catalogs.Find(insert.Target)
 	default:
 		a.refuseOptions(insert.Options)
 		if s != nil && a.refuseUpdates(s.input, insert.Target.At, "stream "+insert.Target.Text, updatingSinksHint+"; to name it, use CREATE VIEW") {

@@ -3,6 +3,7 @@ package analyze
 import (
 	"slices"
 
+	"github.com/beamcql/beamcql/cql/internal/catalog"
 	"github.com/beamcql/beamcql/cql/internal/syntax"
 	"github.com/beamcql/beamcql/internal/connector/files"
 	"github.com/beamcql/beamcql/internal/plan"
@@ -22,7 +23,7 @@ func (a *analyzer) awaitWrites(s syntax.Statement) {
 	if len(written) == 0 {
 		return
 	}
-	reads := tableSearch{analyzer: a, seen: map[*view]bool{}, wanted: func(t *table) bool { return written[a.storage(t)] }}
+	reads := tableSearch{analyzer: a, seen: map[*view]bool{}, wanted: func(t *catalog.Table) bool { return written[a.storage(t)] }}
 	if !slices.ContainsFunc(queriesOf(s), func(q syntax.Query) bool { return reads.inQuery(q, nil) }) &&
 		!slices.ContainsFunc(a.overwritten(s), reads.wanted) {
 		return
@@ -49,20 +50,20 @@ func (a *analyzer) awaitWrites(s syntax.Statement) {
 }
 
 // overwritten returns the tables whose rows a statement replaces.
-func (a *analyzer) overwritten(s syntax.Statement) (tables []*table) {
+func (a *analyzer) overwritten(s syntax.Statement) (tables []*catalog.Table) {
 	if create, ok := s.(*syntax.CreateTable); ok && create.Replace {
-		return []*table{{definition: create}}
+		return []*catalog.Table{{Definition: create}}
 	}
 	for _, insert := range insertsOf(s) {
-		if e := a.entryNamed(insert.Target); insert.Overwrite && e != nil && e.table != nil {
-			tables = append(tables, e.table)
+		if e := a.entryNamed(insert.Target); insert.Overwrite && e != nil && e.Table != nil {
+			tables = append(tables, e.Table)
 		}
 	}
 	return tables
 }
 
 // storage names the file or the database's table that holds a table's rows. It is empty for other connectors.
-func (a *analyzer) storage(t *table) string { return a.resolver().Storage(t.definition) }
+func (a *analyzer) storage(t *catalog.Table) string { return a.resolver().Storage(t.Definition) }
 
 func queriesOf(s syntax.Statement) (queries []syntax.Query) {
 	if q, ok := s.(syntax.Query); ok {
@@ -79,7 +80,7 @@ func queriesOf(s syntax.Statement) (queries []syntax.Query) {
 // tableSearch looks for a table among those that a query reads, also through views.
 type tableSearch struct {
 	*analyzer
-	wanted func(*table) bool
+	wanted func(*catalog.Table) bool
 	seen   map[*view]bool
 }
 
@@ -107,15 +108,15 @@ func (s tableSearch) inSource(source *syntax.Source, scope *withScope) bool {
 	}
 	v := scope.find(source.Stream)
 	if e := s.entryNamed(source.Stream); v == nil && e != nil {
-		v = e.view
+		v = s.views[e.View]
 		if v == nil {
-			return s.wanted(e.table)
+			return s.wanted(e.Table)
 		}
 	}
 	if v == nil || s.seen[v] {
 		return false
 	}
-	defer func(current *database) { s.catalogs.current = current }(s.catalogs.current)
-	s.catalogs.current, s.seen[v] = v.database, true
-	return s.inQuery(v.query, v.scope)
+	defer func(current *catalog.Database) { s.catalogs.Current = current }(s.catalogs.Current)
+	s.catalogs.Current, s.seen[v] = v.Database, true
+	return s.inQuery(v.Query, v.scope)
 }

@@ -230,7 +230,7 @@ func (c *chain) windowBeforeLookups(q *query, shape plan.Shape) (gate *term) {
 		gate = &enters
 	default:
 		c.extend()
-		aggregate := &plan.Aggregate{Window: planned, Shape: plan.PerRow, Carry: c.last.op.Schema.Names(), Marks: w.Batch, Distribution: q.unsharded()}
+		aggregate := &plan.Aggregate{Window: planned, Shape: plan.PerRow, Carry: c.last.op.Schema.Names(), TagsEmissions: w.Batch, Distribution: q.unsharded()}
 		c.addWindowed(q, aggregate, aggregate.Output(c.last.op.Schema))
 	}
 	q.window = (window{Window: plan.Window{Measure: plan.ByChanges, ExcludeNow: w.ExcludeNow}})

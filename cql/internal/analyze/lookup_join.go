@@ -3,6 +3,7 @@ package analyze
 import (
 	"slices"
 
+	"github.com/beamcql/beamcql/cql/internal/catalog"
 	"github.com/beamcql/beamcql/cql/internal/lower"
 	"github.com/beamcql/beamcql/cql/internal/syntax"
 	"github.com/beamcql/beamcql/internal/data/block"
@@ -14,7 +15,7 @@ import (
 
 // lookedUpTable is a table after FOR SYSTEM_TIME AS OF. Its body still lacks the keys and the condition of ON.
 type lookedUpTable struct {
-	*table
+	*catalog.Table
 	body plan.Lookup
 }
 
@@ -24,25 +25,25 @@ func (a *analyzer) asOfSource(s *syntax.Source) *relation {
 	switch {
 	case s.Subquery == nil && s.WindowTable == nil && a.scope.find(s.Stream) == nil && e == nil && a.read(s.Stream) == nil:
 		return nil
-	case s.Subquery != nil || s.WindowTable != nil || a.scope.find(s.Stream) != nil || e == nil || e.table == nil:
+	case s.Subquery != nil || s.WindowTable != nil || a.scope.find(s.Stream) != nil || e == nil || e.Table == nil:
 		a.Report(diag.NotYet, s.At, "a lookup join reads a jdbc or filesystem table", "a temporal join with a view, a query or a stream is not supported yet")
 		return nil
 	case s.Filter != nil:
 		a.Report(diag.BadJoin, s.Filter.Span(), "put the condition in ON", "a table that is looked up cannot have a filter")
 		return nil
-	case e.table.broken:
+	case e.Table.Broken:
 		return nil
 	}
-	t := e.table
+	t := e.Table
 	if s.Options != nil {
 		t = a.withOptions(t, s.Options)
 	}
 	d, tableName := a.tableDataSource(t, property.LookingUp, s.Stream.At)
-	if d == nil || !a.checkColumnNames(s.Columns, t.columns.Names()) {
+	if d == nil || !a.checkColumnNames(s.Columns, t.Columns.Names()) {
 		return nil
 	}
-	body := plan.Lookup{Name: t.name.Text, Source: d.config, Format: d.format, Table: tableName, Declared: t.physical}
-	r := &relation{name: t.name.Text, stream: t.name.Text, names: t.columns.Names(), columns: identified(t.columns), at: s.At, external: "table"}
+	body := plan.Lookup{Name: t.Name.Text, Source: d.config, Format: d.format, Table: tableName, Declared: t.Physical}
+	r := &relation{name: t.Name.Text, stream: t.Name.Text, names: t.Columns.Names(), columns: identified(t.Columns), at: s.At, external: "table"}
 	for i, name := range s.Columns {
 		r.names[i] = name.Text
 	}
@@ -56,7 +57,7 @@ func (a *analyzer) asOfSource(s *syntax.Source) *relation {
 // lookupJoin is timeJoin for a table after FOR SYSTEM_TIME AS OF.
 func (a *analyzer) lookupJoin(left *node, parts []*relation, s syntax.Join) *node {
 	rows, before := parts[len(parts)-1], together(parts[:len(parts)-1])
-	t, body := rows.lookedUp.table, rows.lookedUp.body
+	t, body := rows.lookedUp.Table, rows.lookedUp.body
 	asOfOK := a.checkAsOf(left, before, s)
 	stored, storedOK := a.lookedUpColumns(rows, s)
 	c := a.chainFrom(left)
@@ -73,7 +74,7 @@ func (a *analyzer) lookupJoin(left *node, parts []*relation, s syntax.Join) *nod
 	}
 	if body.Match == nil {
 		a.Report(diag.BadJoin, s.At, "write it like ON "+rows.name+"."+rows.names[0]+" = ..., with a value of the column's type",
-			"a lookup join needs an equality between a column of table %s and a value of the row", t.name.Text)
+			"a lookup join needs an equality between a column of table %s and a value of the row", t.Name.Text)
 		return nil
 	}
 	c.extend()
@@ -87,7 +88,7 @@ func (a *analyzer) lookupJoin(left *node, parts []*relation, s syntax.Join) *nod
 	if s.Kind != syntax.LeftJoin {
 		c.keep(term{Expr: lower.Column(found)})
 	}
-	terms, storedNames := columnTerms(before.columns), identified(t.stored())
+	terms, storedNames := columnTerms(before.columns), identified(t.Stored())
 	for _, column := range a.columnTerms(t) {
 		column.Expr = column.Rename(func(name string) string { return stored[storedNames.Index(name)].Name })
 		if !column.IsColumn() {
@@ -100,13 +101,13 @@ func (a *analyzer) lookupJoin(left *node, parts []*relation, s syntax.Join) *nod
 
 // lookedUpColumns returns the columns of a looked-up table that its records hold.
 func (a *analyzer) lookedUpColumns(rows *relation, s syntax.Join) (stored types.Schema, ok bool) {
-	t := rows.lookedUp.table
+	t := rows.lookedUp.Table
 	ok = true
-	for i, c := range t.definition.Columns {
-		if isPhysical(c) {
+	for i, c := range t.Definition.Columns {
+		if catalog.IsPhysical(c) {
 			stored = append(stored, rows.columns[i])
 		} else if c.Metadata != nil {
-			a.Report(diag.BadJoin, s.Source.At, "", "table %s has the metadata column %s, so it cannot be looked up", t.name.Text, c.Name.Text)
+			a.Report(diag.BadJoin, s.Source.At, "", "table %s has the metadata column %s, so it cannot be looked up", t.Name.Text, c.Name.Text)
 			ok = false
 		}
 	}
@@ -123,7 +124,7 @@ func (a *analyzer) checkLookupOn(s syntax.Join, parts []*relation, stored types.
 		condition := b.bind(written)
 		if condition != nil && slices.ContainsFunc(condition.Columns(), isComputed) {
 			a.Report(diag.BadJoin, written.Span(), "repeat its expression, or test it in WHERE",
-				"the ON of a lookup join cannot read a computed column of table %s", rows.lookedUp.name.Text)
+				"the ON of a lookup join cannot read a computed column of table %s", rows.lookedUp.Name.Text)
 			ok = false
 		}
 	}

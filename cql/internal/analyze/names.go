@@ -16,12 +16,12 @@ type Names struct {
 
 func (a *analyzer) names() Names {
 	relations := map[string][]string{}
-	for _, e := range a.catalogs.current.entries {
-		relations[e.name.Text] = nil
-		if e.table != nil {
-			relations[e.name.Text] = e.table.columns.Names()
-		} else if rows := a.expansions[e.view]; rows != nil {
-			relations[e.name.Text] = rows.names
+	for e := range a.catalogs.Current.Entries() {
+		relations[e.Name.Text] = nil
+		if e.Table != nil {
+			relations[e.Name.Text] = e.Table.Columns.Names()
+		} else if rows := a.expansions[a.views[e.View]]; rows != nil {
+			relations[e.Name.Text] = rows.names
 		}
 	}
 	for _, s := range a.streamOrder {

@@ -3,6 +3,7 @@ package analyze
 import (
 	"slices"
 
+	"github.com/beamcql/beamcql/cql/internal/catalog"
 	"github.com/beamcql/beamcql/cql/internal/lower"
 	"github.com/beamcql/beamcql/internal/data/types"
 	"github.com/beamcql/beamcql/internal/diag"
@@ -14,9 +15,9 @@ import (
 type node struct {
 	op     plan.Operator
 	inputs []*node
-	stream string    // the stream that it gives, if any
-	at     diag.Span // its statement
-	table  *table    // whose input it is, if any
+	stream string         // the stream that it gives, if any
+	at     diag.Span      // its statement
+	table  *catalog.Table // whose input it is, if any
 	// needsClock is the position of the window, if any, that needs the inputs upstream to have event.time.
 	needsClock *diag.Span
 	// updater is the operator, at or before this one, that first makes the rows a changelog. It is nil if rows are only
@@ -148,6 +149,3 @@ func columnTerms(columns types.Schema) (terms []term) {
 }
 
 func (c *chain) keep(condition term) { c.last = c.filter(c.last, condition) }
-
-// check is planned for the time of a table's rows.
-func (a *analyzer) check(_ types.Schema, t term) []plan.Expr { return []plan.Expr{a.planned(t)} }

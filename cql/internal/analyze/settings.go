@@ -88,7 +88,7 @@ var SettingSpecs = slices.Concat([]property.Of[Settings]{
 // variable is the value of one key of SET.
 type variable struct {
 	syntax.Property
-	broken bool // its value could not be expanded, so nothing more is said about what uses it
+	broken bool // its value could not be expanded, so its uses report nothing more
 
 	quotesPassword bool
 }
@@ -135,7 +135,7 @@ func (a *analyzer) reset(s *syntax.Reset) {
 	})
 }
 
-// readSettings applies every SET so far to the whole of the application in hand.
+// readSettings applies every SET so far to the whole of the current application.
 func (a *analyzer) readSettings() {
 	settings := Settings{Settings: plan.Settings{MaxBadRows: -1}}
 	for _, spec := range SettingSpecs {

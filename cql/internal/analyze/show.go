@@ -84,3 +84,26 @@ func (a *analyzer) showFunction(name syntax.Name, extended bool) {
 	}
 	a.answer(lines...)
 }
+
+// columnLines returns a line for each column of a stream, table or view, with tabs between its cells.
+func (a *analyzer) columnLines(path syntax.Path) (lines []string) {
+	switch e := a.entryNamed(path); {
+	case e == nil && path.Qualifiers != nil:
+		a.catalogs.Find(path)
+	case e == nil:
+		if stream := a.find(path.Name); stream != nil {
+			for _, c := range stream.columns {
+				lines = append(lines, c.Name+"\t"+a.typeText(c.Type))
+			}
+		}
+	case e.View != nil:
+		if r := a.readView(a.views[e.View], path.Name); r != nil {
+			for i, name := range r.names {
+				lines = append(lines, name+"\t"+a.typeText(r.columns[i].Type))
+			}
+		}
+	case !e.Table.Broken:
+		return a.catalogs.ColumnLines(e.Table)
+	}
+	return lines
+}

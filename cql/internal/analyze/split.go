@@ -150,8 +150,8 @@ func (c *chain) aggregate(q *query, shape plan.Shape) {
 		retracts := c.last.op.Schema.Index(plan.Pair) >= 0
 		aggregate.Window.PartitionBy = slices.DeleteFunc(slices.Clone(aggregate.GroupBy), func(key string) bool { return retracts && q.steady.Index(key) < 0 })
 	}
-	aggregate.Marks = q.ranks() && !q.table && c.emitsSeveral(aggregate)
-	if aggregate.Marks {
+	aggregate.TagsEmissions = q.ranks() && !q.table && c.emitsSeveral(aggregate)
+	if aggregate.TagsEmissions {
 		final := w.Measure == plan.Unbounded
 		q.emissions = &emissions{scattered: final || w.Measure == plan.ByTime || w.Measure == plan.ByChanges && len(q.groupBy) > 0, final: final}
 	}

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/beamcql/beamcql/cql/internal/catalog"
 	"github.com/beamcql/beamcql/cql/internal/lower"
 	"github.com/beamcql/beamcql/cql/internal/options"
 	"github.com/beamcql/beamcql/cql/internal/syntax"
@@ -17,64 +18,63 @@ import (
 
 // readTable returns the rows of a table, or nil after an error. An application reads it once, for all its queries,
 // except for those that give it options of their own.
-func (a *analyzer) readTable(t *table, use syntax.Name, hinted []syntax.Property) *relation {
+func (a *analyzer) readTable(t *catalog.Table, use syntax.Name, hinted []syntax.Property) *relation {
 	if hinted != nil {
 		t = a.withOptions(t, hinted)
 	}
-	if !t.broken && a.scans[t] == nil {
+	if !t.Broken && a.scans[t] == nil {
 		a.scans[t] = a.scan(t, use)
 	}
 	rows := a.scans[t]
 	if rows == nil {
 		return nil
 	}
-	a.spend(len(t.columns) / 4)
-	return &relation{name: t.name.Text, noun: "table", names: t.columns.Names(), columns: rows.op.Schema, node: rows}
+	a.spend(len(t.Columns) / 4)
+	return &relation{name: t.Name.Text, noun: "table", names: t.Columns.Names(), columns: rows.op.Schema, node: rows}
 }
 
 // scan adds a table's input, and a functor that gives all its columns. That of the WATERMARK is the row's time.
-func (a *analyzer) scan(t *table, use syntax.Name) *node {
+func (a *analyzer) scan(t *catalog.Table, use syntax.Name) *node {
 	defer func(label plan.Label) { a.label = label }(a.label)
-	a.label = plan.Label{Statement: a.Position(t.definition.At), Stream: t.name.Text}
-	if t.options.Connector.Source == "" && t.options.Connector.DataSource != "" && a.boundTo(t.name.Text, false) == nil {
+	a.label = plan.Label{Statement: a.Position(t.Definition.At), Stream: t.Name.Text}
+	if t.Options.Connector.Source == "" && t.Options.Connector.DataSource != "" && a.boundTo(t.Name.Text, false) == nil {
 		return a.scanDatabase(t, use)
 	}
-	errorsBefore := a.Errors()
-	records := &stream{name: t.name, kind: syntax.InputStream, columns: t.stored()}
+	records := &stream{name: t.Name, kind: syntax.InputStream, columns: t.Stored()}
 	records.node = a.add(&plan.Pipe{}, identified(records.columns))
-	records.node.stream, records.node.table = t.name.Text, t
+	records.node.stream, records.node.table = t.Name.Text, t
 	input, terms := a.tableInput(t, use.At, records), a.columnTerms(t)
-	if input == nil || terms == nil || a.Errors() > errorsBefore {
+	if input == nil || terms == nil {
 		return nil
 	}
 	rows := records.node
-	if t.options.Connector.Upserts {
+	if t.Options.Connector.Upserts {
 		latest := &plan.Deduplicate{FromUpserts: input.Source.Upserts, Distribution: unsharded(0)}
-		for _, name := range t.key {
-			latest.Key = append(latest.Key, rows.op.Schema[t.physical.Index(name)].Name)
+		for _, name := range t.Key {
+			latest.Key = append(latest.Key, rows.op.Schema[t.Physical.Index(name)].Name)
 		}
 		rows = a.add(latest, rows.op.Schema, rows)
 	}
 	records.node.op.Body = input
 	a.setIdleTimeout(t, &input.Source)
-	if t.time >= 0 && !input.Source.OnArrival {
-		time := terms[t.time]
-		input.Source.EventTime = t.columns[t.time].Name
-		input.Source.EventDelay = t.delay
+	if t.Time >= 0 && !input.Source.OnArrival {
+		time := terms[t.Time]
+		input.Source.EventTime = t.Columns[t.Time].Name
+		input.Source.EventDelay = t.Delay
 		input.TimeIsColumn = true
-		input.Time = &a.check(records.node.op.Schema, term{required(lower.RowTime(time.Expr), "the row's time"), time.at})[0]
-		input.Time.CQL = "WATERMARK FOR " + t.columns[t.time].Name
+		input.Time = new(a.planned(term{required(lower.RowTime(time.Expr), "the row's time"), time.at}))
+		input.Time.CQL = "WATERMARK FOR " + t.Columns[t.Time].Name
 		input.WallTime = time.Type.Kind.IsZoneless()
 		if time.Type.Kind.PerMilli() == 1 { // else it has more digits than the row's time
-			terms[t.time] = term{Expr: asTimestamp(rowTimeColumn(eval.RowTime), input.WallTime).As(time.Type)}
+			terms[t.Time] = term{Expr: asTimestamp(rowTimeColumn(eval.RowTime), input.WallTime).As(time.Type)}
 		}
 	}
-	return a.functor(rows, identified(t.columns).Names(), terms)
+	return a.functor(rows, identified(t.Columns).Names(), terms)
 }
 
 // setIdleTimeout gives a live table Flink's idle timeout: its own option, or else the setting. In both, 0 turns idleness off.
-func (a *analyzer) setIdleTimeout(t *table, source *connector.Source) {
-	_, hasOption := t.options.Option("scan.watermark.idle-timeout")
+func (a *analyzer) setIdleTimeout(t *catalog.Table, source *connector.Source) {
+	_, hasOption := t.Options.Option("scan.watermark.idle-timeout")
 	hasSetting := a.idleTimeout != nil && source.Traits().Polled && !source.IdleGiven()
 	if hasSetting {
 		source.SetIdle(*a.idleTimeout)
@@ -85,19 +85,19 @@ func (a *analyzer) setIdleTimeout(t *table, source *connector.Source) {
 }
 
 // scanDatabase is scan for a table that one query reads, when the job starts.
-func (a *analyzer) scanDatabase(t *table, use syntax.Name) *node {
-	if w := t.definition.Watermark; w != nil {
-		a.Report(diag.NotYet, w.At, "leave it out, or copy the table to a file first", "reading a table that has the connector '%s' and a WATERMARK is not supported yet", t.options.Connector.Name)
+func (a *analyzer) scanDatabase(t *catalog.Table, use syntax.Name) *node {
+	if w := t.Definition.Watermark; w != nil {
+		a.Report(diag.NotYet, w.At, "leave it out, or copy the table to a file first", "reading a table that has the connector '%s' and a WATERMARK is not supported yet", t.Options.Connector.Name)
 		return nil
 	}
 	d, name := a.tableDataSource(t, property.Scanning, use.At)
 	if d == nil {
 		return nil
 	}
-	columns, found := identified(t.physical), types.Column{Name: a.generate("found"), Type: types.Boolean.Type()}
-	all := &plan.Lookup{Name: t.name.Text, Source: d.config, Table: name, Declared: t.physical, Columns: columns.Names(), Found: found.Name}
+	columns, found := identified(t.Physical), types.Column{Name: a.generate("found"), Type: types.Boolean.Type()}
+	all := &plan.Lookup{Name: t.Name.Text, Source: d.config, Table: name, Declared: t.Physical, Columns: columns.Names(), Found: found.Name}
 	rows := a.filter(a.add(all, append(columns, found), a.oneRow()), term{lower.Column(found), use.At})
-	return a.functor(rows, identified(t.columns).Names(), a.columnTerms(t))
+	return a.functor(rows, identified(t.Columns).Names(), a.columnTerms(t))
 }
 
 // tableWriter is the output of a table in one application.
@@ -109,36 +109,36 @@ type tableWriter struct {
 }
 
 // insertIntoTable feeds a table. s is nil if the query had an error.
-func (a *analyzer) insertIntoTable(t *table, insert *syntax.Insert, s *selection) {
+func (a *analyzer) insertIntoTable(t *catalog.Table, insert *syntax.Insert, s *selection) {
 	if insert.Options != nil {
 		t = a.withOptions(t, insert.Options)
 	}
-	if t.broken {
+	if t.Broken {
 		return
 	}
-	creates := insert.At == t.definition.At
+	creates := insert.At == t.Definition.At
 	switch {
 	case !insert.Overwrite || canOverwrite(t):
 	case !creates:
-		a.Report(diag.NotYet, insert.Target.At, "write INSERT INTO", "INSERT OVERWRITE with the connector '%s' is not supported yet", t.options.Connector.Name)
-	case !t.options.Connector.KeepsNothing:
+		a.Report(diag.NotYet, insert.Target.At, "write INSERT INTO", "INSERT OVERWRITE with the connector '%s' is not supported yet", t.Options.Connector.Name)
+	case !t.Options.Connector.KeepsNothing:
 		a.Report(diag.NotYet, insert.Target.At, "write CREATE TABLE, which adds to the rows that are there",
-			"CREATE OR REPLACE TABLE with the connector '%s' is not supported yet", t.options.Connector.Name)
+			"CREATE OR REPLACE TABLE with the connector '%s' is not supported yet", t.Options.Connector.Name)
 	}
-	w, errorsBefore := a.writers[t], a.Errors()
+	w := a.writers[t]
 	if w == nil {
 		output := a.tableOutput(t, insert.Target.At)
-		if output == nil || a.Errors() > errorsBefore {
+		if output == nil {
 			return
 		}
 		w = &tableWriter{configured: *output}
 		a.writers[t] = w
 	}
-	if s == nil || !a.arrange(s, insert.Columns, "table "+t.name.Text, t.physical) {
+	if s == nil || !a.arrange(s, insert.Columns, "table "+t.Name.Text, t.Physical) {
 		return
 	}
 	var rows *node
-	a.Reworded([]string{" of stream ", " of table "}, func() { rows = a.project(s, t.physical, true) })
+	a.Reworded([]string{" of stream ", " of table "}, func() { rows = a.project(s, t.Physical, true) })
 	if rows == nil {
 		return
 	}
@@ -156,15 +156,15 @@ func (a *analyzer) insertIntoTable(t *table, insert *syntax.Insert, s *selection
 		w.statement = connector.InsertInto
 	}
 	if overwriter, ok := w.configured.Sink.Config.(connector.Overwriter); ok {
-		overwriter.SetInsert(w.statement, t.key != nil)
+		overwriter.SetInsert(w.statement, t.Key != nil)
 	}
 	output := w.configured
 	w.node.op.Body, w.node.inputs = &output, []*node{a.sinkInput(t, &output, w.inserts, insert.Target.At)}
 }
 
 // canOverwrite reports whether a table's sink can replace its rows.
-func canOverwrite(t *table) bool {
-	spec := connector.Sinks.Lookup(t.options.Connector.Sink)
+func canOverwrite(t *catalog.Table) bool {
+	spec := connector.Sinks.Lookup(t.Options.Connector.Sink)
 	if spec == nil {
 		return false
 	}
@@ -172,17 +172,17 @@ func canOverwrite(t *table) bool {
 	return ok
 }
 
-// requireValues makes a bad row of NULL in a column that is NOT NULL.
-func (a *analyzer) requireValues(t *table, rows *node) *node {
+// requireValues makes a bad row of each row that has NULL in a column declared NOT NULL.
+func (a *analyzer) requireValues(t *catalog.Table, rows *node) *node {
 	var terms []term
 	guarded := false
-	for _, c := range t.definition.Columns {
-		if !isPhysical(c) {
+	for _, c := range t.Definition.Columns {
+		if !catalog.IsPhysical(c) {
 			continue
 		}
 		value := term{lower.Column(rows.op.Schema[len(terms)]), c.Name.At}
 		if c.NotNull {
-			value.Expr = required(value.Expr, "column "+c.Name.Text+" of table "+t.name.Text)
+			value.Expr = required(value.Expr, "column "+c.Name.Text+" of table "+t.Name.Text)
 			guarded = true
 		}
 		terms = append(terms, value)
@@ -194,19 +194,18 @@ func (a *analyzer) requireValues(t *table, rows *node) *node {
 }
 
 // withOptions returns a table whose options a hint has replaced or added to.
-func (a *analyzer) withOptions(t *table, hinted []syntax.Property) *table {
-	if t.broken {
+func (a *analyzer) withOptions(t *catalog.Table, hinted []syntax.Property) *catalog.Table {
+	if t.Broken {
 		return t
 	}
-	changed, definition, errorsBefore := *t, *t.definition, a.Errors()
+	changed, definition := *t, *t.Definition
 	for _, o := range hinted {
 		if options.SecrecyOf(o.Key.Text) != options.Public || options.MayBeSecret(o.Key.Text) {
 			a.Conceal(o.Value.At)
 		}
 	}
-	changed.definition, definition.Options = &definition, overridden(definition.Options, hinted)
-	changed.options = a.resolver().CheckTable(&definition, t.physical, t.key)
-	changed.broken = a.Errors() > errorsBefore
+	changed.Definition, definition.Options = &definition, overridden(definition.Options, hinted)
+	changed.Broken = !a.checkOptions(&changed)
 	return &changed
 }
 

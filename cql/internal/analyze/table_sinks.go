@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/beamcql/beamcql/cql/internal/catalog"
 	"github.com/beamcql/beamcql/internal/data/types"
 	"github.com/beamcql/beamcql/internal/diag"
 	"github.com/beamcql/beamcql/internal/format"
@@ -76,22 +77,22 @@ func (a *analyzer) printable(s *selection) *selection {
 }
 
 // sinkInput returns what a table's output must read, given the rows of each INSERT so far. It may change the output.
-func (a *analyzer) sinkInput(t *table, output *plan.Output, inserts []*node, at diag.Span) *node {
+func (a *analyzer) sinkInput(t *catalog.Table, output *plan.Output, inserts []*node, at diag.Span) *node {
 	rows := a.add(&plan.Pipe{}, inserts[0].op.Schema, slices.Clone(inserts)...)
-	rows.stream = t.name.Text
+	rows.stream = t.Name.Text
 	var key []string
-	for _, name := range t.key {
-		key = append(key, rows.op.Schema[t.physical.Index(name)].Name)
+	for _, name := range t.Key {
+		key = append(key, rows.op.Schema[t.Physical.Index(name)].Name)
 	}
 	switch isFile := output.Sink.Traits().FinalRows; {
 	case output.Sink.Bound():
 		return a.boundSinkInput(t, rows, key, at)
-	case t.options.Connector.ChangePrefix != "":
+	case t.Options.Connector.ChangePrefix != "":
 		return a.printChanges(t, output, rows)
 	case output.Sink.TakesChanges():
 		return rows
 	case key == nil || !output.Sink.TakesUpserts():
-		a.refuseUpdates(rows, at, "table "+t.name.Text, cmp.Or(t.options.Connector.UpdatesHint, updatingSinksHint))
+		a.refuseUpdates(rows, at, "table "+t.Name.Text, cmp.Or(t.Options.Connector.UpdatesHint, updatingSinksHint))
 		return rows
 	case !a.updates(rows) && (!isFile || liveSource(rows) != nil):
 		return rows
@@ -118,8 +119,8 @@ func (a *analyzer) upserts(rows *node, key []string) *node {
 const updatingSinksHint = "insert into a table whose connector is 'print', or 'upsert-kafka', 'jdbc' or 'filesystem' with a PRIMARY KEY; or aggregate by windows"
 
 // printChanges makes a line of each change, as Flink's print connector does.
-func (a *analyzer) printChanges(t *table, output *plan.Output, rows *node) *node {
-	changes := &plan.Changes{Text: true, Prefix: a.resolver().ChangePrefix(t.options)}
+func (a *analyzer) printChanges(t *catalog.Table, output *plan.Output, rows *node) *node {
+	changes := &plan.Changes{Text: true, Prefix: a.resolver().ChangePrefix(t.Options)}
 	output.Declared = types.Schema{{Name: "change", Type: types.String.Type()}}
 	output.Format = &format.Config{Name: csv.SimpleName, Shared: format.Shared{Separator: "\x00", Zone: a.settings.Zone}}
 	return a.add(changes, output.Declared, rows)

@@ -36,10 +36,10 @@ func (a *analyzer) createOperator(s *syntax.CreateOperator) {
 		a.Report(diag.Duplicate, s.Name.At, "it comes from "+a.Position(earlier.name.At), "operator %s already exists", s.Name.Text)
 		return
 	}
-	errorsBefore, class := a.Errors(), s.Class.Name
+	class := s.Class.Name
 	input, inputOK := a.columns(s.Input)
 	output, outputOK := a.columns(s.Output)
-	o := &userOperator{name: s.Name, body: plan.UserOperator{Name: s.Name.Text, Input: input, Declared: output}}
+	o := &userOperator{name: s.Name, broken: true, body: plan.UserOperator{Name: s.Name.Text, Input: input, Declared: output}}
 	switch user, found, fault := tablefunc.Operators.Find(class.Text); {
 	case fault != nil:
 		a.Report(diag.UnknownConnector, class.At, "", "%v", fault)
@@ -49,15 +49,16 @@ func (a *analyzer) createOperator(s *syntax.CreateOperator) {
 			"no operator is registered as %q", class.Text)
 	default:
 		if inputOK && outputOK {
-			a.matchColumns(user.In, o.body.Input, s.Input, true)
-			a.matchColumns(user.Out, o.body.Declared, s.Output, false)
+			inputOK = a.matchColumns(user.In, o.body.Input, s.Input, true)
+			outputOK = a.matchColumns(user.Out, o.body.Declared, s.Output, false)
 		}
 		o.body.Use.Name = spelling(tablefunc.Operators, class.Text)
 		o.stateful = user.Stateful
 		properties := extension.Properties(user.Config, func(use *tablefunc.Use) *extension.Values { return &use.Properties })
-		options.Configure(a.resolver(), &extension.Spec[tablefunc.Use]{Name: o.body.Use.Name, Properties: properties}, options.ClassOf(&s.Class), &o.body.Use)
+		spec := &extension.Spec[tablefunc.Use]{Name: o.body.Use.Name, Properties: properties}
+		configured := options.Configure(a.resolver(), spec, options.ClassOf(&s.Class), &o.body.Use)
+		o.broken = !inputOK || !outputOK || !configured
 	}
-	o.broken = a.Errors() > errorsBefore
 	a.spend(len(s.Input) + len(s.Output) + len(a.operators)/bytesPerPart)
 	a.operators = append(a.operators, o)
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/beamcql/beamcql/cql/internal/catalog"
 	"github.com/beamcql/beamcql/cql/internal/syntax"
 	"github.com/beamcql/beamcql/internal/data/types"
 	"github.com/beamcql/beamcql/internal/diag"
@@ -12,14 +13,10 @@ import (
 
 // view is a query that CREATE VIEW or WITH has named. An application computes it once, for all who read it.
 type view struct {
-	name    syntax.Name
-	columns []syntax.Name // nil if they keep the query's names
-	query   syntax.Query
+	*catalog.View
 	noun    string
-	// database and scope are where the query's names are looked up.
-	database *database
-	scope    *withScope
-	isTable  bool // its rows have SQL's meaning
+	scope   *withScope // the names of WITH that the query sees
+	isTable bool       // its rows have SQL's meaning
 
 	expanding, broken bool
 }
@@ -32,7 +29,7 @@ type withScope struct {
 
 func (s *withScope) find(path syntax.Path) *view {
 	for ; s != nil && path.Qualifiers == nil; s = s.outer {
-		if strings.EqualFold(s.name.Text, path.Text) {
+		if strings.EqualFold(s.Name.Text, path.Text) {
 			return s.view
 		}
 	}
@@ -40,13 +37,14 @@ func (s *withScope) find(path syntax.Path) *view {
 }
 
 func (a *analyzer) newView(name syntax.Name, columns []syntax.Name, q syntax.Query, noun string, scope *withScope) *view {
-	return &view{name: name, columns: columns, query: q, noun: noun, database: a.catalogs.current, scope: scope, isTable: a.givesTable(q, scope)}
+	declared := &catalog.View{Name: name, Columns: columns, Query: q, Database: a.catalogs.Current}
+	return &view{View: declared, noun: noun, scope: scope, isTable: a.givesTable(q, scope)}
 }
 
 func (a *analyzer) createView(s *syntax.CreateView) {
-	var d *database
-	if earlier := a.catalogs.peek(s.Name); s.Replace && earlier != nil && earlier.view != nil {
-		d = a.findDatabase(s.Name.Qualifiers...)
+	var d *catalog.Database
+	if earlier := a.catalogs.Peek(s.Name); s.Replace && earlier != nil && earlier.View != nil {
+		d = a.catalogs.FindDatabase(s.Name.Qualifiers...)
 		clear(a.expansions)
 	} else {
 		d = a.vacancy(s.Name, s.IfNotExists)
@@ -54,13 +52,14 @@ func (a *analyzer) createView(s *syntax.CreateView) {
 			return
 		}
 	}
-	v, key := a.newView(s.Name.Name, s.Columns, s.Query, "view", nil), strings.ToLower(s.Name.Text)
-	e := &entry{name: v.name, view: v}
-	if d.entries[key] != nil { // so that it cannot read the view that it replaces
-		d.entries[key] = e
+	v := a.newView(s.Name.Name, s.Columns, s.Query, "view", nil)
+	a.views[v.View] = v
+	e := &catalog.Entry{Name: v.Name, View: v.View}
+	if d.Lookup(v.Name.Text) != nil { // so that it cannot read the view that it replaces
+		d.Put(e)
 	}
-	a.readView(v, v.name)
-	d.entries[key] = e
+	a.readView(v, v.Name)
+	d.Put(e)
 }
 
 // with analyzes a query that has WITH before it.
@@ -87,7 +86,7 @@ func (a *analyzer) readView(v *view, use syntax.Name) *relation {
 	case v.broken || a.exhausted():
 		return nil
 	case v.expanding:
-		a.Report(diag.Cycle, use.At, "give the new view another name", "view %s reads itself", v.name.Text)
+		a.Report(diag.Cycle, use.At, "give the new view another name", "view %s reads itself", v.Name.Text)
 		return nil
 	case a.expansions[v] == nil:
 		a.expansions[v] = a.expandView(v)
@@ -98,22 +97,22 @@ func (a *analyzer) readView(v *view, use syntax.Name) *relation {
 	}
 	r := a.expansions[v]
 	a.spend(len(r.columns) / 4)
-	return &relation{name: v.name.Text, noun: v.noun, names: r.names, columns: r.columns, node: r.node}
+	return &relation{name: v.Name.Text, noun: v.noun, names: r.names, columns: r.columns, node: r.node}
 }
 
 func (a *analyzer) expandView(v *view) *relation {
-	current, scope, stream := a.catalogs.current, a.scope, a.label.Stream
+	current, scope, stream := a.catalogs.Current, a.scope, a.label.Stream
 	defer func() {
-		a.catalogs.current = current
+		a.catalogs.Current = current
 		a.scope = scope
 		a.label.Stream = stream
 		v.expanding = false
 	}()
-	a.catalogs.current = v.database
+	a.catalogs.Current = v.Database
 	a.scope = v.scope
-	a.label.Stream = v.name.Text
+	a.label.Stream = v.Name.Text
 	v.expanding = true
-	return a.subquery(v.query, v.columns)
+	return a.subquery(v.Query, v.Columns)
 }
 
 // subquery returns the rows of a query, under the given names if there are any, or nil after an error.
@@ -207,5 +206,5 @@ func (a *analyzer) isTableSource(s *syntax.Source, scope *withScope) bool {
 		return v.isTable
 	}
 	e := a.entryNamed(s.Stream)
-	return e != nil && (e.view == nil || e.view.isTable)
+	return e != nil && (e.View == nil || a.views[e.View].isTable)
 }

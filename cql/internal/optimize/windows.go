@@ -11,7 +11,7 @@ import (
 // still reads the window's columns, so that a NULL clock stays a bad row.
 func dropIdleWindows(g *graph, n *node, a *plan.Aggregate) bool {
 	w := a.Window
-	if len(a.Calls) > 0 || a.Shape != plan.PerRow || w.Batch || w.SortBy != "" || w.Measure == plan.ByChanges || a.Bounds || a.Marks {
+	if len(a.Calls) > 0 || a.Shape != plan.PerRow || w.Batch || w.SortBy != "" || w.Measure == plan.ByChanges || a.Bounds || a.TagsEmissions {
 		return false
 	}
 	if g.plan.Settings.EmitUpdates && leadsToExpiries(n, map[*node]bool{}) {

@@ -89,7 +89,7 @@ func (r Resolver) input(e End, spec *extension.Spec[connector.Source], source co
 		input.Format = r.payloadFormat(e, source.Envelope, title)
 	case connector.Values:
 		r.refuseNested(e, title)
-		input.Format = r.format(r.formatClass(e, ""), "") // for its time zone
+		input.Format, _ = r.format(r.formatClass(e, ""), "") // for its time zone
 	case connector.Elements:
 		if config := r.elementFormat(e, e.connector.titled("the source "+spec.Name), spec.User); config != nil {
 			input.Format = *config
@@ -131,7 +131,8 @@ func (r Resolver) payloadFormat(e End, envelope connector.Envelope, title string
 		}
 	}
 	if payload.Schema == nil {
-		return r.format(r.formatClass(e, ""), "")
+		config, _ := r.format(r.formatClass(e, ""), "")
+		return config
 	}
 	return r.MessageFormat(payload, "each record of "+title+" stands alone")
 }
@@ -206,24 +207,25 @@ func (r Resolver) warnOfFormat(e End, why string) {
 }
 
 // DataSource returns what CREATE DATASOURCE declares, and for files their format. It is zero if there is no such connector.
-func (r Resolver) DataSource(written *syntax.Class) (connector.DataSource, *format.Config) {
+func (r Resolver) DataSource(written *syntax.Class) (_ connector.DataSource, _ *format.Config, ok bool) {
 	spec := findSpec(r, connector.DataSources, written.Name)
 	if spec == nil {
-		return connector.DataSource{}, nil
+		return connector.DataSource{}, nil, false
 	}
 	source, class := spec.New(), ClassOf(written)
 	if source.Queryable() != nil || spec.User != nil {
-		Configure(r, spec, class, &source)
-		return source, nil
+		ok = Configure(r, spec, class, &source)
+		return source, nil, ok
 	}
 	// Files have one list of properties for themselves and for the format that their path implies.
 	isOwn := func(p syntax.Property) bool { return spec.Has(p.Key.Text) }
 	class.Written = slices.DeleteFunc(slices.Clone(written.Properties), func(p syntax.Property) bool { return !isOwn(p) })
-	Configure(r, spec, class, &source)
+	ok = Configure(r, spec, class, &source)
 	if source.Path() == "" {
-		return source, nil
+		return source, nil, false
 	}
 	serde := r.formatClass(End{connector: class}, source.Path())
 	serde.Written = slices.DeleteFunc(slices.Clone(written.Properties), isOwn)
-	return source, new(r.format(serde, source.Path()))
+	config, formatOK := r.format(serde, source.Path())
+	return source, &config, ok && formatOK
 }

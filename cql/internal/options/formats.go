@@ -22,23 +22,21 @@ func (r Resolver) formatClass(e End, path string) Class {
 }
 
 // format configures a format, for the files of a path or, if that is empty, for messages.
-func (r Resolver) format(class Class, path string) format.Config {
+func (r Resolver) format(class Class, path string) (config format.Config, ok bool) {
 	spec := findSpec(r, formats, class.Name)
 	if spec == nil {
-		return format.Config{}
+		return format.Config{}, false
 	}
-	config := format.NewConfig(spec.Name, r.Zone, path)
+	config = format.NewConfig(spec.Name, r.Zone, path)
 	config.Flink = r.Dialect == dialect.SQL
-	Configure(r, spec, class, &config)
-	return config
+	ok = Configure(r, spec, class, &config)
+	return config, ok
 }
 
 // checkedFormat returns the format of an end whose connector has a path, and checks it against the columns.
 func (r Resolver) checkedFormat(e End, path string) format.Config {
 	class := r.formatClass(e, path)
-	errorsBefore := r.Errors()
-	config := r.format(class, path)
-	configured := r.Errors() == errorsBefore
+	config, configured := r.format(class, path)
 	if e.format == nil && !r.FormatChosen && !e.writing {
 		config.Assumed = format.OfPath(path) == ""
 	}

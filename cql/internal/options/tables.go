@@ -34,17 +34,16 @@ type Table struct {
 
 // CheckTable finds a table's connector and format, and reports the options that are missing or unknown. Values are checked
 // when the table is used, since most are only for reading or only for writing. physical are the columns of its records.
-func (r Resolver) CheckTable(definition *syntax.CreateTable, physical types.Schema, key []string) *Table {
-	t := newTable(definition, physical, key)
+func (r Resolver) CheckTable(definition *syntax.CreateTable, physical types.Schema, key []string) (t *Table, ok bool) {
+	t = newTable(definition, physical, key)
+	ok = true
 	for i, o := range t.With {
 		if slices.ContainsFunc(t.With[:i], func(earlier property.Pair) bool { return strings.EqualFold(earlier.Key, o.Key) }) {
 			r.Report(diag.Duplicate, o.KeyAt, "", "option '%s' is given twice", o.Key)
+			ok = false
 		}
 	}
-	if r.findConnector(t) && r.findFormat(t) {
-		r.checkKeys(t)
-	}
-	return t
+	return t, r.findConnector(t) && r.findFormat(t) && r.checkKeys(t) && ok
 }
 
 func newTable(definition *syntax.CreateTable, physical types.Schema, key []string) *Table {
@@ -162,11 +161,12 @@ func (r Resolver) findFormat(t *Table) bool {
 }
 
 // checkKeys reports the options that a table lacks, and warns of those that it does not take.
-func (r Resolver) checkKeys(t *Table) {
+func (r Resolver) checkKeys(t *Table) (ok bool) {
+	ok = true
 	c, o, known := t.Connector, r.optionsOf(t, 0), t.keys()
 	for _, option := range c.Options {
 		if option.Required && (option.Unless == "" || !o.Has(option.Unless)) {
-			o.Require(option.Key, "...")
+			ok = o.Require(option.Key, "...") && ok
 		}
 	}
 	for _, written := range t.With {
@@ -179,6 +179,7 @@ func (r Resolver) checkKeys(t *Table) {
 			r.Report(diag.UnknownProperty, written.KeyAt, hint, "connector '%s' has no option '%s'", c.Name, written.Key)
 		}
 	}
+	return ok
 }
 
 func (t *Table) takes(key string) bool { return isAmong(t.keys(), key) }

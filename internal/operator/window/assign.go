@@ -51,7 +51,7 @@ func (p *Periodic) placeCopies(copies *block.Block, batches []int64, out kernel.
 	if p.aggregate.Bounds {
 		placed.Columns = append(placed.Columns, block.Of(starts...), block.Of(ends...))
 	}
-	if p.aggregate.Marks {
+	if p.aggregate.TagsEmissions {
 		placed.Columns = append(placed.Columns, block.NewVector(block.Ints, n))
 	}
 	out.Rows(placed)

@@ -78,7 +78,7 @@ func (r *Results) complete(e *Emission, within string, set *agg.Set, group int32
 	if r.Aggregate.Bounds {
 		columns[0].Ints[r.N], columns[1].Ints[r.N] = e.start, e.end
 	}
-	if r.Aggregate.Marks {
+	if r.Aggregate.TagsEmissions {
 		columns[len(columns)-1].Ints[r.N] = int64(len(e.Place.Tail))
 	}
 	r.Rows.SetPlace(r.N, place)

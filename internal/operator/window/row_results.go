@@ -24,7 +24,7 @@ type rowResults struct {
 }
 
 func newRowResults(c kernel.Context, aggregate plan.Aggregate) rowResults {
-	r := rowResults{carry: c.Input.Indexes(aggregate.Carry), outputs: c.Output[len(aggregate.Carry):][:len(aggregate.Calls)], marks: aggregate.Marks}
+	r := rowResults{carry: c.Input.Indexes(aggregate.Carry), outputs: c.Output[len(aggregate.Carry):][:len(aggregate.Calls)], marks: aggregate.TagsEmissions}
 	if aggregate.Shape == plan.PerGroup {
 		r.keys = c.Input.Pick(aggregate.Carry)
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/beamcql/beamcql/cql/internal/catalog"
 	"github.com/beamcql/beamcql/cql/internal/syntax"
 	"github.com/beamcql/beamcql/internal/data/gotype"
 	"github.com/beamcql/beamcql/internal/data/types"
@@ -51,8 +52,8 @@ func (a *analyzer) createStream(c *syntax.CreateStream) {
 		a.Report(diag.Duplicate, c.Name.At, "it comes from "+a.Position(earlier.name.At), "stream %s already exists", c.Name.Text)
 		return
 	}
-	if earlier := a.catalogs.peek(syntax.Path{Name: c.Name}); earlier != nil {
-		a.reportTaken(c.Name, earlier)
+	if earlier := a.catalogs.Peek(syntax.Path{Name: c.Name}); earlier != nil {
+		a.catalogs.ReportTaken(c.Name, earlier)
 		return
 	}
 	columns, ok := a.columns(c.Columns)
@@ -105,9 +106,9 @@ func (a *analyzer) find(name syntax.Name) *stream {
 		for _, s := range a.streamOrder {
 			names = append(names, s.name.Text)
 		}
-		noun, tables := "stream", a.catalogs.current.names()
+		noun, tables := "stream", a.catalogs.Current.Names()
 		hint := diag.Choices(name.Text, "the streams so far are", names)
-		if elsewhere := a.elsewhere(name.Text); tables != nil || elsewhere != "" {
+		if elsewhere := a.catalogs.Elsewhere(name.Text); tables != nil || elsewhere != "" {
 			noun, hint = "table, view or stream", cmp.Or(elsewhere, diag.Choices(name.Text, "the names so far are", append(tables, names...)))
 		}
 		if slices.ContainsFunc(a.dataSources, func(d *dataSource) bool { return strings.EqualFold(d.name.Text, name.Text) }) {
@@ -121,28 +122,28 @@ func (a *analyzer) find(name syntax.Name) *stream {
 }
 
 // entryNamed returns the table or view that a path means, or nil if it means a stream or nothing.
-func (a *analyzer) entryNamed(path syntax.Path) *entry {
+func (a *analyzer) entryNamed(path syntax.Path) *catalog.Entry {
 	if path.Qualifiers == nil && a.streams[strings.ToLower(path.Text)] != nil {
 		return nil
 	}
-	return a.catalogs.peek(path)
+	return a.catalogs.Peek(path)
 }
 
 // read returns the relation of a stream, table or view in FROM, or nil after an error. hinted holds the options of an
 // OPTIONS hint.
 func (a *analyzer) read(path syntax.Path, hinted ...syntax.Property) *relation {
 	v, e := a.scope.find(path), a.entryNamed(path)
-	if v == nil && e != nil && e.table != nil {
-		return a.readTable(e.table, path.Name, hinted)
+	if v == nil && e != nil && e.Table != nil {
+		return a.readTable(e.Table, path.Name, hinted)
 	}
 	a.refuseOptions(hinted)
 	switch {
 	case v != nil:
 		return a.readView(v, path.Name)
 	case e != nil:
-		return a.readView(e.view, path.Name)
+		return a.readView(a.views[e.View], path.Name)
 	case path.Qualifiers != nil:
-		a.findEntry(path)
+		a.catalogs.Find(path)
 		return nil
 	}
 	return a.readStream(path.Name)
@@ -179,4 +180,25 @@ func (a *analyzer) shards(parallel *syntax.Count) int {
 		return 0
 	}
 	return int(parallel.Value)
+}
+
+// vacancy returns the database in which a table or view of this name can be made. It returns nil if the name is taken,
+// which is an error unless the statement says IF NOT EXISTS.
+func (a *analyzer) vacancy(path syntax.Path, ifNotExists bool) *catalog.Database {
+	d := a.catalogs.FindDatabase(path.Qualifiers...)
+	if d == nil {
+		return nil
+	}
+	if s := a.streams[strings.ToLower(path.Text)]; s != nil && d == a.catalogs.Current {
+		a.Report(diag.Duplicate, path.At, "it comes from "+a.Position(s.name.At), "stream %s already exists", path.Text)
+		return nil
+	}
+	earlier := d.Lookup(path.Text)
+	if earlier == nil {
+		return d
+	}
+	if !ifNotExists {
+		a.catalogs.ReportTaken(path.Name, earlier)
+	}
+	return nil
 }
