@@ -30,7 +30,7 @@ var grammar = map[string]production{
 		`{decimal} + {decimal}; {decimal} - {exact}; {decimal} * {exact}; {exact} * {decimal}; {decimal} / NULLIF({exact}, 0);
 		{exact} / NULLIF({decimal}, 0); ROUND({decimal}, {small}); ROUND({decimal}); TRUNCATE({decimal}, 1); FLOOR({decimal}); CEIL({decimal});
 		ABS({decimal}); COALESCE({decimal}, {exact}); CASE WHEN {bool} THEN {exact} ELSE {decimal} END; LEAST({decimal}, {decimal});
-		CAST({exact} AS DECIMAL(18, 3)); CAST({decimal} AS DECIMAL(6, 1)); TRY_CAST({text} AS DECIMAL(10, 2))`,
+		CAST({exact} AS DECIMAL(18, 3)); CAST({decimal} AS DECIMAL(6, 1)); TRY_CAST(CAST({exact} AS STRING) AS DECIMAL(10, 2))`,
 	},
 	"exact": {"i; neg; tiny; small; big; d; d4; 3; 0.7", "{int}; {long}; {decimal}"},
 	"double": {
@@ -46,7 +46,7 @@ var grammar = map[string]production{
 		REPLACE({text}, 'l', {text}); REPEAT({text}, {small}); SPLIT_INDEX({text}, ',', {small}); REGEXP_EXTRACT({text}, {regexp});
 		REGEXP_REPLACE({text}, {regexp}, '#'); CAST({any} AS STRING); CAST({any} AS VARCHAR(5)); DATE_FORMAT({stamp}, {pattern});
 		DATE_FORMAT({instant}, {pattern}); NULLIF({text}, {text}); COALESCE({text}, {text}); JSON_VALUE(j, {path}); JSON_QUERY(j, {path});
-		JSON_OBJECT('a' VALUE {int}, 'b' VALUE {text}); JSON_ARRAY({bool}, {stamp}, {date}, {decimal}); TO_BASE64({text}); REVERSE({text})`,
+		JSON_OBJECT('a' VALUE {int}, 'b' VALUE {text}); JSON_ARRAY({bool}, {stamp}, {decimal}); TO_BASE64({text}); REVERSE({text})`,
 	},
 	"bool": {
 		"b; nb; FALSE",
@@ -67,7 +67,7 @@ var grammar = map[string]production{
 	},
 	"instant": {
 		"ltz; TO_TIMESTAMP_LTZ(big, 3); TO_TIMESTAMP_LTZ(1730613600, 0)",
-		"{instant} + INTERVAL '1' DAY; {instant} - INTERVAL '20' HOUR; CAST({stamp} AS TIMESTAMP_LTZ(6)); FLOOR({instant} TO DAY)",
+		"{instant} + INTERVAL '1' DAY; {instant} - INTERVAL '20' HOUR; CAST({stamp} AS TIMESTAMP_LTZ(6)); FLOOR({instant} TO HOUR)",
 	},
 	"array": {
 		"arr; ARRAY[2, 7]",

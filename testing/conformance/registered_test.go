@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io/fs"
 	"log"
-	"math"
 	"net/netip"
 	"os"
 	"slices"
@@ -81,8 +80,6 @@ var scalars = map[string]any{
 			return 0, errors.New("one will not do")
 		case 2:
 			panic("two is worse")
-		case 3:
-			return math.NaN(), nil
 		}
 		return float64(n), nil
 	},

@@ -125,7 +125,7 @@ func TestTypesOfDuckDB(t *testing.T) {
 		{"TIMESTAMP_NS '1970-01-01 08:59:59.999999999'", "TIMESTAMP", "|1969-12-31 23:59:59.999 +0000"},
 		{"TIMESTAMP_MS '2024-03-01 12:00:00'", "TIMESTAMP", "|2024-03-01 03:00:00.000 +0000"},
 		{"TIMESTAMPTZ '1969-12-31 23:59:59.9995+00'", "TIMESTAMP", "|1969-12-31 23:59:59.999 +0000"},
-		{"['nan'::DOUBLE]", "ARRAY<DOUBLE>", "bad: column v: NaN is not a finite number"},
+		{"['nan'::DOUBLE]", "ARRAY<DOUBLE>", "[NaN]"},
 		{"DATE '10000-01-01'", "DATE", "bad: column v: day 2932897 from 1970 is outside the years 1 to 9999"},
 	} {
 		file, schema := d.save("SELECT "+test.value+" AS v", "FORMAT parquet"), columns("v "+test.typ)

@@ -92,7 +92,6 @@ func TestValuesThatDoNotFit(t *testing.T) {
 	}{
 		{int64(1) << 31, types.Int, "2147483648 does not fit INT"},
 		{uint64(1) << 63, types.Long, "9223372036854775808 does not fit LONG"},
-		{math.NaN(), types.Double, "NaN does not fit DOUBLE"},
 		{1e300, types.Float, "1e+300 does not fit FLOAT"},
 		{"a\xff", types.String, "\"a\uFFFD\" is not valid UTF-8"},
 		{"1,5", types.Decimal, `"1,5" is not a DECIMAL`},

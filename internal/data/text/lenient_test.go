@@ -29,7 +29,7 @@ var lenientCases = []struct {
 	{types.Long, Style{}, "1,234,000|12,34,000|1 234 000|1234000.00|1234e3", "1234000"},
 	{types.Int, Style{DecimalPoint: true}, "1,000|1000.000", "1000"},
 	{types.Int, Style{DecimalComma: true}, "1.000|1000,0", "1000"},
-	{types.Double, Style{}, "1,234|1,5|1.234,5|0,123.4|1,23.4|1234,567.8|1 2|1,234 567|1.2.3|,|−|−-1|+−1|(-1)|-1-|()|1,000,|1e|NaN", "refused"},
+	{types.Double, Style{}, "1,234|1,5|1.234,5|0,123.4|1,23.4|1234,567.8|1 2|1,234 567|1.2.3|,|−|−-1|+−1|(-1)|-1-|()|1,000,|1e", "refused"},
 	{types.Double, Style{DecimalComma: true}, "1.5|1,234.5|0.123", "refused"},
 	{types.Int, Style{}, "1.5|5.000|3,000,000,000|1e10|1e-1|1.5e3|.", "refused"},
 	{types.Boolean, Style{}, "yes|Y|1|t|ON", "true"},

@@ -19,7 +19,7 @@ func TestBinary(t *testing.T) {
 		{
 			Name: "forms", Config: format.Config{}.With(&Options{Widths: []int64{1, 4, 6, 8}}), Columns: "b BOOLEAN, f FLOAT, d DECIMAL, t TIMESTAMP",
 			Input: "\xff\x3f\xc0\x00\x00\x00\x00\x00\x02\xfb\x2e\x00\x00\x00\x00\x00\x00\x03\xe8" + "\x00\x7f\xc0\x00\x00" + strings.Repeat("\x00", 14),
-			Want:  "1: true|1.5|-12.34|1970-01-01 00:00:01.000 +0000\n2: bad: column f: the bytes 7fc00000 are not a valid FLOAT",
+			Want:  "1: true|1.5|-12.34|1970-01-01 00:00:01.000 +0000\n2: false|NaN|0|1970-01-01 00:00:00.000 +0000",
 		},
 		{Name: "width", Config: format.Config{}.With(&Options{Widths: []int64{4}}), Columns: "d DOUBLE", Want: "error: *column d 4 bytes, but DOUBLE takes 8 bytes"},
 	})

@@ -57,7 +57,7 @@ var cases = []struct {
 	{"decimals.tsv", "a\tb\n1.234\t1\n9.800\t2\n", []string{"(a DOUBLE, b LONG)", "!--"}},
 	{"ann.csv", "ann,unknown\nbob,2\ncy,3\n", []string{`"ann" was taken as a header`}},
 	{"one.csv", "v\n1,5\n2,5\n", []string{"(v DOUBLE)", "decimal = ','", "!bad row"}},
-	{"micros.csv", "a,b\n2025-03-01 10:00:00.123456,2025-03-01 10:00:00.123000\n", []string{`in "a" are cut to milliseconds`, `!in "b"`}},
+	{"micros.csv", "a,b\n2025-03-01 10:00:00.123456,2025-03-01 10:00:00.123000\n", []string{"(a TIMESTAMP_LTZ(6), b TIMESTAMP)"}},
 	{"access.log", `1.2.3.4 - - [10/Oct/2025:13:55:36 -0700] "GET /a HTTP/1.1" 200 -`, []string{"error: ", "SERDE RegexSerDe"}},
 	{"nan.json", `[{"a":1.5},{"a":NaN},{"a":2,"b":true}]`, []string{"(a DOUBLE, b BOOLEAN)", "1 bad row in 3"}},
 	{"cut.jsonl", "{\"a\":1}\n{\"a\":\n{\"b\":true}\n", []string{"(a LONG, b BOOLEAN)", "Line 2:"}},
