@@ -22,7 +22,7 @@ var (
 	doFnHeader = regexp.MustCompile(`DoFn\[UID:\d+, PID:.*, Name: (?:.*/)?(.*)\] failed:\n`)
 )
 
-// rootCause cuts a runner's report of a failure down to what went wrong.
+// rootCause extracts the underlying error from a runner's failure report, without stack traces and plan listings.
 func rootCause(report string) error {
 	if text, ok := launch.FailureIn(report); ok {
 		return errors.New(text)
@@ -44,7 +44,7 @@ var (
 	processDied  = regexp.MustCompile(`^Process died with exit code (\d+)`)
 	// dockerRefused captures what Docker has printed.
 	dockerRefused = regexp.MustCompile(`(?s)^Received exit code \d+ for command 'docker run .*?'\. stderr: (.*)`)
-	// hungUp matches what Flink makes of a worker that ends in the middle of a job.
+	// hungUp matches the errors that Flink reports when a worker exits in the middle of a job.
 	hungUp = regexp.MustCompile(`CANCELLED: client cancelled|Multiplexer hanging up|call already cancelled|Runner closed connection`)
 )
 

@@ -39,7 +39,8 @@ func ListedPattern(o launch.Options, pattern string) string {
 	return pattern
 }
 
-// identify checks options, and makes a universal runner Flink if its server is Flink's, which needs defaults and cannot cancel.
+// identify validates the options. If a universal runner's endpoint turns out to be Flink's job server, it switches to
+// the Flink runner, since that server needs Flink's defaults and cannot cancel a job.
 func identify(ctx context.Context, o launch.Options) (launch.Options, error) {
 	if err := o.Check(); err != nil || o.Runner != launch.Universal {
 		return o, err

@@ -27,9 +27,9 @@ const (
 // flinkService is Beam's Flink job server, and Flink's REST API if its address is known.
 type flinkService struct{ options launch.Options }
 
-// defaults gives checkpoints only to a job that never ends. Flink can take them only while a job's impulses stay open, and
-// then the job outlives its sources. With the impulses closed, Flink resumes a source at once whatever delay
-// it asks for, so a source must do its waiting inside ProcessElement.
+// defaults enables checkpoints only for a job that never ends. Flink can checkpoint only while the job's impulse
+// sources stay open, and that keeps the job running after its real sources have ended. With the impulses closed, Flink
+// ignores a source's resume delay, so a source must do its waiting inside ProcessElement.
 func (flinkService) defaults(o launch.Options) map[string]string {
 	options := map[string]string{}
 	if !o.Endless || !o.Remote() {
@@ -38,7 +38,7 @@ func (flinkService) defaults(o launch.Options) map[string]string {
 	}
 	if o.Live {
 		options["streaming"] = "true"
-		options["max_bundle_time_mills"] = "50" // sic; watermarks move only between bundles
+		options["max_bundle_time_mills"] = "50" // Beam's spelling; watermarks move only between bundles
 	}
 	if o.Endless {
 		options["checkpointing_interval"] = "10000"
@@ -78,7 +78,8 @@ func (f flinkService) execute(ctx context.Context, job *jobpb.PrepareJobRequest,
 	setOption(job, "beamcql_run", run.token)
 	setOption(job, worker.MergeOption, "true")
 	workers.MergeOutput()
-	if run.submission, err = server.submit(ctx, job); err != nil {
+	run.submission, err = server.submit(ctx, job)
+	if err != nil {
 		return err
 	}
 	defer run.close()
@@ -92,16 +93,17 @@ type flinkRun struct {
 	workers *worker.Pool
 	cluster *flink.Cluster // nil if its address is not known
 
-	token  string          // tells this job from others of its name
-	others map[string]bool // the ids of those
+	token  string          // distinguishes this job from others with the same name
+	others map[string]bool // the ids of those other jobs
 	job    flink.Job       // zero until Flink lists it
 
-	atWork  bool // its workers have started at least once
-	failure flink.Failure
-	repeats int // of that failure
+	workersStarted bool // its workers have started at least once
+	failure        flink.Failure
+	repeats        int // how often the last failure has occurred in a row
 }
 
-// storeCheckpoints sees to it that a job's checkpoints go to files. It returns the folder that it has chosen, if it had to.
+// storeCheckpoints makes sure that a job's checkpoints are written to files. If neither the cluster nor the user has
+// named a folder, it chooses one and returns it.
 func (r *flinkRun) storeCheckpoints(ctx context.Context, job *jobpb.PrepareJobRequest) (string, error) {
 	given := r.options.RunnerOptions
 	if interval := given["checkpointing_interval"]; interval == "-1" || interval == "" && !r.options.Endless || given[storageOption] != "" {
@@ -136,23 +138,23 @@ func (r *flinkRun) follow(ctx context.Context) error {
 			return cmp.Or(r.stop(), ctx.Err())
 		case <-polls:
 		}
-		// A cluster that is away for a while keeps its jobs, so a look that fails is not the job's failure.
-		if err := r.look(ctx); r.job.ID == "" && time.Now().After(handedOverBy) {
+		// A cluster that is briefly unreachable keeps running its jobs, so a failed poll does not fail the job.
+		if err := r.refresh(ctx); r.job.ID == "" && time.Now().After(handedOverBy) {
 			return r.unlisted(err)
 		}
-		if failure := r.hopeless(ctx); failure != nil {
+		if failure := r.permanentFailure(ctx); failure != nil {
 			return errors.Join(failure, r.stop())
 		}
-		r.atWork = r.atWork || r.job.AtWork(r.options.Live)
-		if r.atWork && r.options.Detach {
+		r.workersStarted = r.workersStarted || r.job.WorkersStarted(r.options.Live)
+		if r.workersStarted && r.options.Detach {
 			detached(r.options, r.job.ID)
 			return nil
 		}
 	}
 }
 
-// look brings r.job up to date.
-func (r *flinkRun) look(ctx context.Context) error {
+// refresh fetches the job's current status into r.job.
+func (r *flinkRun) refresh(ctx context.Context) error {
 	jobs, err := r.cluster.Jobs(ctx)
 	for _, job := range jobs {
 		if r.job.ID == "" && job.Name == r.options.Name() && !r.others[job.ID] {
@@ -176,13 +178,13 @@ func (r *flinkRun) unlisted(lastLook error) error {
 		launch.ErrNotStopped, r.cluster), lastLook)
 }
 
-// hopeless reports the restarts of a job, and returns the failure from which it will not recover: one before its workers
-// have ever started, or one that a statement keeps running into.
-func (r *flinkRun) hopeless(ctx context.Context) error {
+// permanentFailure tells the user of the job's restarts. It returns a failure that restarting will not cure: one that
+// comes before the workers have ever started, or one that the same statement keeps hitting.
+func (r *flinkRun) permanentFailure(ctx context.Context) error {
 	if r.job.ID == "" || r.job.Ended() {
 		return nil
 	}
-	failures, _ := r.cluster.Failures(ctx, r.job.ID) // the next look tries again
+	failures, _ := r.cluster.Failures(ctx, r.job.ID) // the next poll tries again
 	for _, failure := range failures {
 		if failure.Time <= r.failure.Time {
 			continue
@@ -195,7 +197,7 @@ func (r *flinkRun) hopeless(ctx context.Context) error {
 		if !r.options.Endless {
 			continue // it restarts only as often as the user has asked
 		}
-		if !r.atWork || failure.Own && r.repeats >= maxRepeats {
+		if !r.workersStarted || failure.Own && r.repeats >= maxRepeats {
 			return errors.New(failure.Cause)
 		}
 		r.options.Tell("Flink restarts the job from its last checkpoint, after: %s", failure.Cause)
@@ -206,7 +208,7 @@ func (r *flinkRun) hopeless(ctx context.Context) error {
 // result returns the outcome of a job whose end the job server has reported.
 func (r *flinkRun) result(ctx context.Context) error {
 	err := r.outcome(r.options, r.workers)
-	if _, own := launch.FailureIn(r.report); err == nil || own || r.lost != nil || r.cluster == nil || r.look(ctx) != nil || r.job.ID == "" {
+	if _, own := launch.FailureIn(r.report); err == nil || own || r.lost != nil || r.cluster == nil || r.refresh(ctx) != nil || r.job.ID == "" {
 		return err
 	}
 	if failures, _ := r.cluster.Failures(ctx, r.job.ID); r.job.State == "FAILED" && len(failures) > 0 && failures[len(failures)-1].Own {
@@ -215,8 +217,8 @@ func (r *flinkRun) result(ctx context.Context) error {
 	return err
 }
 
-// stop returns nil once Flink says that the job has ended. It never calls the job server's Cancel, after which that
-// reports CANCELLED whatever becomes of the job.
+// stop cancels the job, and returns nil once Flink says that it has ended. It never calls the job server's Cancel,
+// because the server then reports CANCELLED even though the job keeps running.
 func (r *flinkRun) stop() error {
 	ctx := context.Background()
 	if r.cluster == nil {
@@ -238,7 +240,7 @@ func (r *flinkRun) stop() error {
 		if over || r.job.ID != "" {
 			return true, nil
 		}
-		err := r.look(ctx)
+		err := r.refresh(ctx)
 		return lost && err != nil, err // with both servers gone, there is nothing to wait for
 	})
 	switch {

@@ -51,7 +51,7 @@ func (s jobServer) kind() string {
 	return "job server"
 }
 
-// call lends a connection to do, whose calls have answerTimeout in all.
+// call connects and calls do, whose requests together must finish within answerTimeout.
 func (s jobServer) call(ctx context.Context, do func(context.Context, jobpb.JobServiceClient) error) error {
 	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
 	defer cancel()
@@ -89,7 +89,7 @@ func speaksHTTP(ctx context.Context, address string) bool {
 	return true
 }
 
-// options returns the types of the pipeline options that the server knows, if it tells.
+// options returns the types of the pipeline options that the server knows, if it supports that request.
 func (s jobServer) options(ctx context.Context) (map[string]jobpb.PipelineOptionType_Enum, error) {
 	known := map[string]jobpb.PipelineOptionType_Enum{}
 	return known, s.call(ctx, func(ctx context.Context, client jobpb.JobServiceClient) error {
@@ -137,16 +137,18 @@ type submission struct {
 
 	// ended is closed when the server has reported the job's end, or is lost. The rest is set by then.
 	ended  chan struct{}
-	report string // of why the job did not succeed
+	report string // the runner's account of why the job did not succeed
 	lost   error
 }
 
 // submit starts a job and follows it until the submission is closed.
 func (s jobServer) submit(ctx context.Context, job *jobpb.PrepareJobRequest) (*submission, error) {
 	sub := &submission{server: s, ended: make(chan struct{})}
-	// A call that is cut short may still start the job, which nobody could then stop.
+	// Do not let ctx interrupt this request: it might still start the job, and we would not learn the id to stop it
+	// by.
 	err := s.call(context.WithoutCancel(ctx), func(steady context.Context, client jobpb.JobServiceClient) (err error) {
-		if err = ctx.Err(); err == nil {
+		err = ctx.Err()
+		if err == nil {
 			sub.id, err = submit(steady, client, job)
 		}
 		return err
@@ -160,7 +162,8 @@ func (s jobServer) submit(ctx context.Context, job *jobpb.PrepareJobRequest) (*s
 	go func() {
 		defer close(sub.ended)
 		var err error
-		if sub.report, err = await(context.Background(), jobpb.NewJobServiceClient(sub.conn), sub.id); err != nil {
+		sub.report, err = await(context.Background(), jobpb.NewJobServiceClient(sub.conn), sub.id)
+		if err != nil {
 			sub.lost = fmt.Errorf("lost the %s at %s, and %w: %s", s.kind(), s.endpoint, launch.ErrNotStopped, status.Convert(err).Message())
 		}
 	}()

@@ -108,7 +108,8 @@ func startPrism() (_ jobpb.JobServiceClient, err error) {
 	return client, nil
 }
 
-// createSilentPrism swaps the default logger for the moment in which prism captures it.
+// createSilentPrism starts a prism that logs nothing. Prism keeps the default logger that it finds at its start, so
+// that is replaced for the length of this call.
 func createSilentPrism(ctx context.Context) (jobpb.JobServiceClient, error) {
 	defer saveLogging()()
 	slog.SetDefault(slog.New(slog.DiscardHandler))

@@ -93,7 +93,7 @@ func Run(ctx context.Context, p *beam.Pipeline, o launch.Options) ([]launch.Coun
 				o.Progress(j.counters())
 			}
 		case err := <-ended:
-			// DoFns may fail or end early because they were stopped, so err says nothing then.
+			// Once the job has been stopped, err only reflects how its DoFns reacted to that.
 			if left := errors.Is(err, launch.ErrNotStopped) || o.Detach && err == nil; ctx.Err() != nil && !left {
 				err = fmt.Errorf("the job was stopped: %w", ctx.Err())
 			} else if shortage != nil && !left {

@@ -15,7 +15,7 @@ import (
 // universalService is any server of Beam's job API but Flink's, such as a prism in another process.
 type universalService struct{ options launch.Options }
 
-// defaults are prism's, which other runners ignore.
+// defaults returns prism's options, which other runners ignore.
 func (universalService) defaults(o launch.Options) map[string]string {
 	return prismService{}.defaults(o)
 }

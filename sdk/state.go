@@ -25,8 +25,11 @@ import (
 // keepState sets a job up to keep its state in a folder, if the options name one and the job is live. It refuses state
 // that the job cannot go on from, before anything is read or written.
 func keepState(p *plan.Plan, options RunOptions, config *job.Config, launching *launch.Options) error {
+	if options.StateDir == "" {
+		return nil
+	}
 	err := launching.Check()
-	if err != nil || options.StateDir == "" {
+	if err != nil {
 		return err
 	}
 	if !config.WritesAsItGoes() || options.values { // a job that ends publishes all or nothing, and a query only looks

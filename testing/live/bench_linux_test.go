@@ -21,6 +21,7 @@ var (
 	steadyFor  = flag.Duration("steady.for", 5*time.Minute, "how long BenchmarkSteady runs")
 	steadyRate = flag.Int("steady.rate", 300_000, "its rows a second")
 	backlog    = flag.Int("backlog", 20_000_000, "the records of BenchmarkBacklog")
+	runFlags   = flag.String("run.flags", "", "more flags for the jobs of BenchmarkSteady and BenchmarkBacklog, such as --state state")
 )
 
 // megabytes returns a line of the process's status: VmRSS is its memory, and VmHWM the peak of that.
@@ -54,7 +55,8 @@ func BenchmarkSteady(b *testing.B) {
 			s := listen(b)
 			p := command(b, b.TempDir(), fmt.Sprintf(`CREATE INPUT STREAM s (t LONG, k INT, v INT) %s;
 				CREATE OUTPUT STREAM o (t LONG, k INT, n LONG, total LONG) SINK ConsoleOutput;
-				INSERT INTO o SELECT max(t), k, count(*), sum(v) FROM s[%s] GROUP BY k`, s.source(fmt.Sprintf(", event.time = 't', event.delay = '%dms'", delay)), window))
+				INSERT INTO o SELECT max(t), k, count(*), sum(v) FROM s[%s] GROUP BY k`, s.source(fmt.Sprintf(", event.time = 't', event.delay = '%dms'", delay)), window),
+				strings.Fields(*runFlags)...)
 			results, stdout, err := os.Pipe()
 			check(b, err)
 			p.Stdout = stdout
@@ -128,7 +130,7 @@ func BenchmarkBacklog(b *testing.B) {
 	}
 	start := time.Now()
 	p := run(b, "CREATE INPUT STREAM s (t LONG, k STRING, v LONG) "+x.source(", fromBeginning = true, event.time = 't'")+
-		"; SELECT k, count(*), sum(v) FROM s[RANGE 10 SECONDS BATCH] GROUP BY k")
+		"; SELECT k, count(*), sum(v) FROM s[RANGE 10 SECONDS BATCH] GROUP BY k", strings.Fields(*runFlags)...)
 	p.await("catching up", func() bool {
 		time.Sleep(100 * time.Millisecond)
 		return strings.HasSuffix(p.stdout.String(), "end,4,0\n")

@@ -19,7 +19,7 @@ import (
 )
 
 const (
-	firstAnswerTimeout = 15 * time.Second // it takes in the fetching of a token
+	firstAnswerTimeout = 15 * time.Second // includes fetching an access token
 	answerTimeout      = time.Minute
 	stopTimeout        = 15 * time.Minute // Dataflow stops a job's machines first
 	// endedShown is how many of the jobs that have ended are listed. Dataflow keeps those of 30 days.
@@ -50,7 +50,7 @@ func Connect(ctx context.Context, o launch.Options, explain func(report string) 
 	if o.Endpoint != "" {
 		client = append(client, option.WithEndpoint(o.Endpoint))
 	}
-	// The credentials keep the context, and are still needed to cancel a job after it is done.
+	// The credentials retain this context, and must outlive ctx in order to cancel the job.
 	api, err := df.NewService(context.WithoutCancel(ctx), client...)
 	if err != nil {
 		return nil, fmt.Errorf("cannot log in to Dataflow: %w\n  hint: run gcloud auth application-default login, or set GOOGLE_APPLICATION_CREDENTIALS", err)
@@ -67,7 +67,7 @@ func Connect(ctx context.Context, o launch.Options, explain func(report string) 
 
 var errNoAnswer = errors.New("no Dataflow API answers")
 
-// call makes one request, and words its error.
+// call makes one request, and turns its error into a message for the user.
 func (s *Service) call(ctx context.Context, request func(context.Context) error) error {
 	timeout := firstAnswerTimeout
 	if s.answered {

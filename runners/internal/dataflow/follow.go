@@ -20,8 +20,8 @@ const (
 	maxRepeats = 4
 )
 
-// Follow hands a job's counters to report until the job ends, ctx is done, or a detached job runs. If the job has not ended,
-// an error is either a failure that it will not get past, or wraps launch.ErrNotStopped.
+// Follow passes a job's counters to report until the job ends, ctx is done, or a detached job is running. If the job
+// has not ended, an error is either a permanent failure or wraps launch.ErrNotStopped.
 func (s *Service) Follow(ctx context.Context, id string, report func([]launch.Counter)) (ended bool, _ error) {
 	log := &errorLog{seen: map[string]bool{}, repeats: map[string]int{}}
 	for pause, heard := firstPause, time.Now(); ; pause = min(2*pause, longestPause) {
@@ -62,7 +62,7 @@ func (s *Service) readCounters(ctx context.Context, id string, report func([]lau
 		}
 		var counters []launch.Counter
 		for _, metric := range answer.Metrics {
-			// Each counter is there twice, and the tentative one includes work that may be done again.
+			// Dataflow lists each counter twice. The tentative value includes work that may be retried.
 			if value, ok := metric.Scalar.(float64); ok && metric.Name != nil && metric.Name.Origin == "user" && metric.Name.Context["tentative"] != "true" {
 				counters = append(counters, launch.Counter{Namespace: metric.Name.Context["namespace"], Name: metric.Name.Name, Value: int64(value)})
 			}
@@ -80,7 +80,7 @@ type errorLog struct {
 	repeats map[string]int  // of statements' failures
 }
 
-// readErrors leaves what a failed request would have brought to the next.
+// readErrors reads the job's new error messages. If the request fails, the next call picks them up.
 func (s *Service) readErrors(ctx context.Context, id string, log *errorLog) {
 	var messages []*df.JobMessage
 	_ = s.call(ctx, func(ctx context.Context) error {

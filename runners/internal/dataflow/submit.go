@@ -37,7 +37,8 @@ func (s *Service) Submit(ctx context.Context, edges []*graph.MultiEdge) (string,
 		return "", err
 	}
 	defer program.Close()
-	if s.WorkerHash, err = hashOf(program); err != nil {
+	s.WorkerHash, err = hashOf(program)
+	if err != nil {
 		return "", fmt.Errorf("cannot read the worker's program: %w", err)
 	}
 	token := strings.ToLower(rand.Text())
@@ -74,7 +75,8 @@ func (s *Service) Submit(ctx context.Context, edges []*graph.MultiEdge) (string,
 	if err := ctx.Err(); err != nil {
 		return "", err
 	}
-	// A request that is cut short may still start the job, which nobody could then stop.
+	// Do not let ctx interrupt this request: it might still start the job, and we would not learn the id to stop it
+	// by.
 	err = s.call(context.WithoutCancel(ctx), func(ctx context.Context) (err error) {
 		job, err = s.jobs.Create(s.Project, s.Region, job).Context(ctx).Do()
 		return err
@@ -115,7 +117,7 @@ func (s *Service) openWorker() (*os.File, error) {
 	return program, nil
 }
 
-// hashOf leaves the file at its start.
+// hashOf returns the hash of a file's contents, and rewinds the file.
 func hashOf(file *os.File) (string, error) {
 	hash := sha256.New()
 	_, err := io.Copy(hash, file)

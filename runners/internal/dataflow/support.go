@@ -15,7 +15,7 @@ const (
 	pubSubWrite = "beam:transform:pubsub_write:v1"
 )
 
-// primitives are the transforms without parts that Dataflow executes.
+// primitives are the leaf transforms that Dataflow can execute.
 var primitives = []string{
 	graphx.URNImpulse, graphx.URNParDo, graphx.URNFlatten, graphx.URNGBK, graphx.URNWindow, graphx.URNMapWindows, pubSubRead, pubSubWrite,
 }

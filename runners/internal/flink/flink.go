@@ -22,11 +22,11 @@ import (
 const (
 	// StopTimeout is longer than the three minutes after which Flink gives up on a task that does not stop.
 	StopTimeout = 4 * time.Minute
-	// PollInterval is the time between two looks at a job.
+	// PollInterval is the time between two requests for the status of a job.
 	PollInterval = 500 * time.Millisecond
 
 	firstAnswerTimeout = 8 * time.Second
-	answerTimeout      = time.Minute // of a cluster that is known to be there, and may be busy
+	answerTimeout      = time.Minute // for a cluster that has answered before, and may be busy
 	maxAnswerBytes     = 64 << 20
 )
 
@@ -109,8 +109,9 @@ func (j Job) Ended() bool {
 	return slices.Contains([]string{"FINISHED", "CANCELED", "FAILED"}, j.State)
 }
 
-// AtWork reports whether the job's tasks, and so its workers, have started: all of a streaming job's, or the first of a batch job's.
-func (j Job) AtWork(streaming bool) bool {
+// WorkersStarted reports whether the job's tasks are running: all of them for a streaming job, and the first for a
+// batch job.
+func (j Job) WorkersStarted(streaming bool) bool {
 	started := j.Tasks.Running + j.Tasks.Finished
 	return j.State == "RUNNING" && started > 0 && (!streaming || started == j.Tasks.Total)
 }
@@ -165,7 +166,7 @@ func (c *Cluster) Failures(ctx context.Context, id string) ([]Failure, error) {
 	var failures []Failure
 	for _, entry := range answer.ExceptionHistory.Entries {
 		failure := Failure{Time: entry.Timestamp, Cause: c.explain(entry.Stacktrace)}
-		// The first task to fail may only have felt the failure of another.
+		// The first failure that Flink lists may only be a consequence of another task's.
 		for _, e := range append([]exception{entry.exception}, entry.ConcurrentExceptions...) {
 			if text, ok := launch.FailureIn(e.Stacktrace); ok && !failure.Own {
 				failure.Cause, failure.Own = text, true
@@ -187,8 +188,8 @@ func (c *Cluster) StoresCheckpoints(ctx context.Context) (bool, error) {
 	}), err
 }
 
-// settledFailures returns none if they cannot be had, since a list is of use without them. Flink answers from a cache of
-// three seconds, which may be from before a job's failure.
+// settledFailures returns a job's failures, or none if they cannot be fetched, since a listing is useful without them.
+// It allows for Flink's three-second response cache, which may date from before the failure.
 func (c *Cluster) settledFailures(ctx context.Context, job Job) []Failure {
 	const cached = 3500 * time.Millisecond
 	failures, err := c.Failures(ctx, job.ID)

@@ -19,7 +19,7 @@ type load struct {
 	lulls    int64
 }
 
-// begin notes the start of a stage's bundle, and returns what notes its end.
+// begin records the start of a stage's bundle, and returns the function to call at its end.
 func (l *load) begin(stage string) (end func(resumes bool)) {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()

@@ -20,7 +20,7 @@ import (
 // they stop reading the stream that all bundles share, and the job hangs. Beam's Go SDK sends one for each timer and each 4 MB.
 const MergeOption = "beamcql_merge_output"
 
-// mergeKey marks the context of a harness that is to do so.
+// mergeKey marks the context of a harness whose output is to be merged.
 type mergeKey struct{}
 
 // merging returns the context for such a harness.
@@ -55,13 +55,14 @@ func mergeOutput(
 	return &mergingStream{ClientStream: stream, held: map[string]*heldOutput{}}, nil
 }
 
-// A bundle's first message waits for firstMessageBytes, and each next for an eighth more. So 50 messages carry 11 GB.
+// A bundle's first message is sent once it has firstMessageBytes, and each later one is an eighth larger than the
+// last. So 50 messages can carry 11 GB.
 const (
 	firstMessageBytes = 4 << 20
 	mostMessageBytes  = 1 << 30
 )
 
-// mergingStream is a data stream. As with any, its caller sends one message at a time.
+// mergingStream wraps a harness's data stream. As with any gRPC stream, its caller sends one message at a time.
 type mergingStream struct {
 	grpc.ClientStream
 	held map[string]*heldOutput // by instruction
@@ -72,7 +73,8 @@ type heldOutput struct {
 	bytes, most int
 }
 
-// SendMsg takes the messages of Beam's harness, each of which is one piece of data or of timers. That reuses their bytes.
+// SendMsg buffers a message of Beam's harness, which holds one piece of data or of timers. It copies the bytes,
+// because the harness reuses them.
 func (s *mergingStream) SendMsg(message any) error {
 	elements, _ := message.(*fnpb.Elements)
 	for _, data := range elements.GetData() {
@@ -104,7 +106,8 @@ func (s *mergingStream) of(instruction string) *heldOutput {
 	return s.held[instruction]
 }
 
-// added sends what a bundle holds, if that is enough or ends one of its outputs. Each output is ended, so nothing is left behind.
+// added sends a bundle's buffered output if it is large enough, or if one of the bundle's outputs has just ended.
+// Every output ends, so nothing stays in the buffer.
 func (s *mergingStream) added(instruction string, size int, last bool) error {
 	h := s.held[instruction]
 	h.bytes += size

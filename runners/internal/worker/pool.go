@@ -81,27 +81,29 @@ func Listen(tally *Tally) (*Pool, error) {
 // Address returns the HOST:PORT at which the runner asks for workers.
 func (p *Pool) Address() string { return p.address }
 
-// Delegate makes Address that of another pool, which must outlive the job, or "" if the runner starts workers itself. This one then starts no workers.
+// Delegate tells the runner to get its workers elsewhere, so that this pool starts none. address is that of another
+// pool, which must outlive the job, or "" if the runner starts workers itself.
 func (p *Pool) Delegate(address string) {
 	p.address = address
 	p.markStarted()
 }
 
-// Throttle makes live readers wait for the other bundles, as a runner without backpressure needs. It precedes the job's submission.
+// Throttle makes live readers wait for the other bundles, for a runner that has no backpressure. Call it before
+// submitting the job.
 func (p *Pool) Throttle() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.load = &load{}
 }
 
-// MergeOutput does for this pool's workers what MergeOption does for others.
+// MergeOutput makes this pool's workers send each bundle's output in few messages. MergeOption says why.
 func (p *Pool) MergeOutput() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.merges = true
 }
 
-// Add counts what a runner has gathered from workers elsewhere.
+// Add adds the counters that a runner has collected from remote workers to the pool's tally.
 func (p *Pool) Add(report []*pipepb.MonitoringInfo) { p.tally.finish(bundleID{}, report) }
 
 // Started returns a channel that is closed once the runner has asked for a worker.

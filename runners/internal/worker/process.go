@@ -26,10 +26,11 @@ import (
 // VersionOption is the pipeline option that holds the Version of the program that has submitted a job.
 const VersionOption = "beamcql_version"
 
-// ExitOtherVersion is the exit status of a worker that is asked to run another version's job. A runner reports nothing else of it.
+// ExitOtherVersion is the exit status of a worker that is given a job from another version of beamcql. The status is
+// all that a runner reports of such a worker.
 const ExitOtherVersion = 78
 
-// Version returns that of this module in this program.
+// Version returns the version of the beamcql module that this program was built with.
 func Version() string {
 	if info, ok := debug.ReadBuildInfo(); ok {
 		for _, module := range append(info.Deps, &info.Main) {
@@ -41,8 +42,9 @@ func Version() string {
 	return ""
 }
 
-// ServeIfAsked returns only if the arguments are not a worker's. There are two kinds: a runner's, to the command of a process or the
-// entry point of a container; and those of Beam's boot program, to the binary that it has fetched.
+// ServeIfAsked runs this process as a worker and exits, if the arguments are a worker's. Otherwise it returns. Such
+// arguments come either from a runner, which starts a process or a container, or from Beam's boot program, which
+// starts the binary that it has fetched.
 func ServeIfAsked(args []string) {
 	given := map[string]string{}
 	for _, arg := range args {
@@ -68,7 +70,7 @@ func ServeIfAsked(args []string) {
 	}
 }
 
-// serve does what Beam's boot program and the binary that it starts would do between them.
+// serve runs a worker that a runner has started directly, and so also does the work of Beam's boot program.
 func serve(given map[string]string) (status int, _ error) {
 	ctx := grpcx.WriteWorkerID(context.Background(), given["id"])
 	info, err := tools.ProvisionInfo(ctx, given["provision_endpoint"])
@@ -97,7 +99,8 @@ func serve(given map[string]string) (status int, _ error) {
 	case <-terminated.Done():
 	}
 	stop() // bundles that wait for a server let go of what they hold
-	if err = errors.Join(err, job.CloseAll()); err != nil {
+	err = errors.Join(err, job.CloseAll())
+	if err != nil {
 		return 1, err
 	}
 	return 0, nil

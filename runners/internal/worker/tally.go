@@ -42,7 +42,8 @@ func (t *Tally) begin(id bundleID) {
 	t.running[id] = nil
 }
 
-// update ignores reports that cross with the bundle's end: those are late or empty.
+// update records the progress of a running bundle. It ignores a report that races with the bundle's end, which is
+// stale or empty.
 func (t *Tally) update(id bundleID, report []*pipepb.MonitoringInfo) {
 	t.mu.Lock()
 	defer t.mu.Unlock()

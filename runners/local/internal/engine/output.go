@@ -65,6 +65,10 @@ func (o *outputs) close() error {
 func (o *outputs) deliver() {
 	j := o.stage.job
 	for _, w := range o.writers {
+		if w.to.ended { // its main input has ended before this side input
+			j.discard(w.chunks)
+			continue
+		}
 		if w.view != nil && w.view.replacesPanes() {
 			for _, c := range w.chunks {
 				if w.view.windows[c.window] != nil {
