@@ -29,7 +29,8 @@ func (g generator) query(depth int) query {
 	if depth == 0 {
 		return g.table()
 	}
-	return random.Pick(g, g.aggregate, g.aggregate, g.aggregate, g.join, g.join, g.join, g.topN, g.topN, g.limit, g.distinct, g.union, g.filter, g.unnest)(depth - 1)
+	return random.Pick(g, g.aggregate, g.aggregate, g.aggregate, g.join, g.join, g.join, g.topN, g.topN, g.limit, g.distinct, g.union, g.filter, g.unnest,
+		g.using, g.qualify, g.offset, g.setOperation, g.groupingSets, g.subquery, g.subquery)(depth - 1)
 }
 
 func (g generator) table() query {

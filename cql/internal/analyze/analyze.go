@@ -57,7 +57,8 @@ type analyzer struct {
 
 	catalogs *catalog.Catalogs
 	views    map[*catalog.View]*view
-	scope    *withScope // of the current query
+	scope    *withScope  // of the current query
+	outer    *outerScope // of the current subquery; nil outside one
 
 	usedParameters map[string]bool
 

@@ -21,6 +21,7 @@ const (
 	usePrevious
 	useBounds
 	useOver
+	useSubqueries
 	useAliases
 	preferAliases // an alias hides a column
 	suggestHaving // the clause is WHERE, so a hint can point to HAVING
@@ -117,6 +118,14 @@ func (b *binder) bindUnchecked(s syntax.Expr) *tree.Expr {
 		return negateIf(s.Not, b.between(s))
 	case *syntax.In:
 		return negateIf(s.Not, b.in(s))
+	case *syntax.Subquery:
+		return b.scalarSubquery(s)
+	case *syntax.Exists:
+		return b.exists(s)
+	case *syntax.Quantified:
+		return b.quantified(s)
+	case *resolvedColumn:
+		return s.value
 	case *syntax.Case:
 		return b.caseOf(s)
 	case *syntax.Cast:
@@ -195,6 +204,9 @@ func (b *binder) knows(name string) bool {
 
 func (b *binder) name(name syntax.Name) *tree.Expr {
 	items := b.aliased(name.Text)
+	if len(items) == 0 && b.may(preferAliases) && len(b.source.matches(name.Text)) > 1 {
+		items = b.query.itemsNamed(name.Text) // SELECT a.id FROM a, b ORDER BY id
+	}
 	if !b.may(useAliases) || len(items) == 0 || !b.may(preferAliases) && len(b.source.matches(name.Text)) > 0 {
 		return b.column(name)
 	}
@@ -210,9 +222,9 @@ func (b *binder) selected(it item, at diag.Span) *tree.Expr {
 	if it.Expr == nil {
 		return nil
 	}
-	for _, c := range it.Columns() {
+	for _, c := range b.query.columnsBehind(it.Expr) {
 		if !b.may(useAggregates) && b.query.isAggregate(c) || !b.may(useBounds) && isBound(c) || !b.may(usePrevious) && b.query.isLag(c) ||
-			!b.may(useOver) && b.query.isOver(c) {
+			!b.may(useOver) && b.query.isOver(c) || !b.may(useSubqueries) && b.query.subqueryOf(c) != nil {
 			b.Report(diag.Misplaced, at, "", "%s stands for %s, which cannot be used in %s", b.Text(at), b.Text(it.at), b.clause)
 			return nil
 		}
@@ -220,10 +232,21 @@ func (b *binder) selected(it item, at diag.Span) *tree.Expr {
 	return it.Expr
 }
 
+// column returns the column with a name, of this query's sources or else of a query around it.
 func (b *binder) column(name syntax.Name) *tree.Expr {
+	if len(b.source.matches(name.Text)) == 0 {
+		e, found := b.outerColumn(nil, name)
+		if found {
+			return e
+		}
+	}
+	return b.ownColumn(name)
+}
+
+func (b *binder) ownColumn(name syntax.Name) *tree.Expr {
 	switch found := b.source.matches(name.Text); len(found) {
 	case 1:
-		return lower.Column(b.source.columns[found[0]])
+		return b.source.field(found[0]).value
 	case 0:
 		if !b.unusableField(name) {
 			b.Report(diag.UnknownColumn, name.At, b.columnHint(name.Text), "%s has no column %q", b.source, name.Text)
@@ -265,7 +288,7 @@ func (b *binder) columnHint(name string) string {
 
 // visible returns the names that need no qualifier here.
 func (b *binder) visible() []string {
-	names := slices.Clone(b.source.names)
+	names := slices.Clone(b.source.fieldNames())
 	if b.may(useAliases) {
 		for _, it := range b.query.items {
 			if it.aliased {

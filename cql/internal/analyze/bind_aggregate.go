@@ -30,7 +30,7 @@ func (c aggregateCall) key() string {
 
 func (b *binder) aggregate(s *syntax.Call, f *agg.Function) *tree.Expr {
 	var window *over
-	inside := usePrevious | useAliases
+	inside := usePrevious | useAliases | useSubqueries
 	if s.Over != nil {
 		window = b.overWindow(s)
 		inside = insideOver
@@ -51,6 +51,11 @@ func (b *binder) aggregate(s *syntax.Call, f *agg.Function) *tree.Expr {
 		return nil
 	}
 	if !ok || slices.ContainsFunc(call.args, func(arg term) bool { return arg.Expr == nil }) {
+		return nil
+	}
+	if window == nil && readsOnlyOuterColumns(call.args) {
+		b.Report(diag.NotYet, s.At, "compute it in the outer query, in a subquery in FROM",
+			"an aggregate of the outer query's rows inside a subquery is not supported yet")
 		return nil
 	}
 	var operand types.Type

@@ -133,6 +133,9 @@ func signatures(f *function.Function, arity int) string {
 
 // special binds the functions that have no overloads, since their meaning depends on the query.
 func (b *binder) special(s *syntax.Call, f *function.Function) *tree.Expr {
+	if f.Name == "grouping" {
+		return b.grouping(s, f)
+	}
 	if arity := map[string]int{"cel": 1, "previous": 2}[f.Name]; len(s.Args) != arity {
 		b.wrongArity(s, f.Usage)
 		return nil

@@ -210,4 +210,4 @@ func unitShift(unit function.Unit) (name string, size int64) {
 }
 
 // AbsentFunctions are Flink's that CQL lacks.
-var AbsentFunctions = strings.Fields(`cume_dist current_watermark grouping grouping_id ntile parse_json percent_rank source_watermark try_parse_json`)
+var AbsentFunctions = strings.Fields(`cume_dist current_watermark ntile parse_json percent_rank source_watermark try_parse_json`)

@@ -30,13 +30,21 @@ func partHint(value string, err error) string {
 func (b *binder) isSource(name string) bool { return b.source.named(name) != nil || !b.knows(name) }
 
 func (b *binder) field(s *syntax.Field) *tree.Expr {
-	if of, ok := s.Of.(*syntax.Ident); ok && b.isSource(of.Text) {
+	of, isName := s.Of.(*syntax.Ident)
+	if isName && b.isSource(of.Text) && !b.source.hasSource(of.Text) {
+		e, found := b.outerColumn(&of.Name, s.Name)
+		if found {
+			return e
+		}
+		isName = b.source.named(of.Text) != nil || !b.knowsOuter(of.Text) // or else this is a field of an outer column
+	}
+	if isName && b.isSource(of.Text) {
 		inner := *b
 		inner.source = b.qualified(of.Name)
 		if inner.source == nil {
 			return nil
 		}
-		return inner.column(s.Name)
+		return inner.ownColumn(s.Name)
 	}
 	row := b.row(b.bind(s.Of), s.Name.At)
 	if row == nil {

@@ -43,6 +43,9 @@ func (b *binder) unary(s *syntax.Unary) *tree.Expr {
 }
 
 func (b *binder) binary(s *syntax.Binary) *tree.Expr {
+	if s.AfterAll && !b.knows("all") {
+		return b.unary(&syntax.Unary{Node: s.Node, Op: s.Op, X: s.Y})
+	}
 	if interval, times := multipleOfInterval(s.Y); interval != nil && (s.Op == "+" || s.Op == "-") {
 		return b.shift(s, s.X, interval, times)
 	}

@@ -16,8 +16,8 @@ func (a *analyzer) query(q syntax.Query) *selection {
 	switch q := q.(type) {
 	case *syntax.With:
 		return a.with(q)
-	case *syntax.Union:
-		return a.union(q)
+	case *syntax.SetOperation:
+		return a.setOperation(q)
 	case *syntax.Values:
 		return a.values(q)
 	case *syntax.Select:
@@ -32,7 +32,7 @@ func (a *analyzer) selectQuery(s *syntax.Select) *selection {
 		return a.selectConstants(s)
 	}
 	from, shards := s.From, a.shards(s.Parallel)
-	if count := 1 + len(from.Joins) + len(from.Lookups); count > MaxSources {
+	if count := len(writtenSources(from)) + len(from.Lookups); count > MaxSources {
 		a.Report(diag.TooLarge, from.At, "insert some of them into a stream first", "FROM has %d sources, and the limit is %d", count, MaxSources)
 		return nil
 	}
@@ -45,6 +45,8 @@ func (a *analyzer) selectQuery(s *syntax.Select) *selection {
 func (a *analyzer) streamQuery(s *syntax.Select, shards int) *selection {
 	from := s.From
 	switch {
+	case !a.checkStreamJoins(from):
+		return nil
 	case from.Combine != nil:
 		return a.selectFrom(s, a.combine(from, shards), nil, shards)
 	case len(from.Joins) > 0:
@@ -55,11 +57,31 @@ func (a *analyzer) streamQuery(s *syntax.Select, shards int) *selection {
 	return a.selectFrom(s, a.unjoined(from.Source), from.Source.Window, shards)
 }
 
-// writtenSources returns the streams and subqueries of a FROM clause.
+// checkStreamJoins refuses the joins that only tables can have.
+func (a *analyzer) checkStreamJoins(from *syntax.From) bool {
+	for _, join := range from.Joins {
+		if join.Source.Nested != nil {
+			a.Report(diag.NotYet, join.Source.At, "streams join from left to right; for another order, write (SELECT ... FROM a JOIN b ON ...)",
+				"a join of streams on the right of another join is not supported yet")
+			return false
+		}
+		if join.Source.Lateral {
+			a.Report(diag.NotYet, join.Source.At, "write a JOIN", "LATERAL with a subquery over streams is not supported yet")
+			return false
+		}
+	}
+	return true
+}
+
+// writtenSources returns the streams, tables and subqueries of a FROM clause, including those in parentheses.
 func writtenSources(from *syntax.From) []*syntax.Source {
 	sources := []*syntax.Source{from.Source}
 	for _, join := range from.Joins {
-		sources = append(sources, join.Source)
+		if join.Source.Nested != nil {
+			sources = append(sources, writtenSources(join.Source.Nested)...)
+		} else {
+			sources = append(sources, join.Source)
+		}
 	}
 	return sources
 }

@@ -91,9 +91,12 @@ func (s tableSearch) inQuery(q syntax.Query, scope *withScope) bool {
 			scope = &withScope{s.newView(t.Name, t.Columns, t.Query, "", scope), scope}
 		}
 		return s.inQuery(q.Query, scope)
-	case *syntax.Union:
+	case *syntax.SetOperation:
 		return slices.ContainsFunc(q.Branches, func(branch syntax.Query) bool { return s.inQuery(branch, scope) })
 	case *syntax.Select:
+		if slices.ContainsFunc(q.Subqueries(), func(inner syntax.Query) bool { return s.inQuery(inner, scope) }) {
+			return true
+		}
 		return q.From != nil && slices.ContainsFunc(writtenSources(q.From), func(source *syntax.Source) bool { return s.inSource(source, scope) })
 	}
 	return false

@@ -26,16 +26,20 @@ func (a *analyzer) selectFromJoin(s *syntax.Select, parts []*relation, shards in
 		return nil
 	}
 	q := newQuery(s, together(parts), shards)
+	left := parts[0]
 	for i, part := range parts {
 		b := &binder{analyzer: a, source: part, clause: "a window", rowTime: directRowTime}
 		w, ok := b.window(written[i].Window)
 		source := &joined{relation: part, window: w, active: written[i].Unidirection}
 		q.joins = append(q.joins, source)
 		if i > 0 {
-			ok = a.bindJoin(source, s.From.Joins[i-1], parts[:i+1]) && ok
+			var joinOK bool
+			left, joinOK = a.bindJoin(left, source, s.From.Joins[i-1])
+			ok = ok && joinOK
 		}
 		q.broken = q.broken || !ok
 	}
+	q.source = left
 	a.joinInBeamWindows(q)
 	q.broken = !a.checkSources(q.joins) || q.broken
 	first := q.joins[0].window
@@ -61,11 +65,16 @@ func batchesJoined(sources []*joined) int {
 	return n
 }
 
-// bindJoin binds how source, which is the last of parts, joins the others.
-func (a *analyzer) bindJoin(source *joined, s syntax.Join, parts []*relation) (ok bool) {
+// bindJoin binds how a source joins those before it, and returns the relation of them all.
+func (a *analyzer) bindJoin(left *relation, source *joined, s syntax.Join) (both *relation, ok bool) {
 	source.kind = s.Kind
+	s, both, ok = a.resolveUsing(s, left, source.relation)
+	if !ok {
+		return together([]*relation{left, source.relation}), false
+	}
+	parts := []*relation{left, source.relation}
 	source.rest, ok = a.bindOn(s, conjuncts(s.On), parts, func(e equality) bool { return source.keys.add(e, parts) })
-	return a.requireOn(s) && ok
+	return both, a.requireOn(s) && ok
 }
 
 // keysFromWhere gives FROM a, b WHERE a.k = b.k the keys of a JOIN, but only in joins after which nothing is padded.

@@ -101,6 +101,8 @@ func (r *relation) plainEqualities(rules lower.Rules, conditions []syntax.Expr) 
 // plainValue returns the column, or the field of one, that an expression names; or nil. It reports no errors.
 func (r *relation) plainValue(e syntax.Expr) *tree.Expr {
 	switch e := e.(type) {
+	case *resolvedColumn:
+		return e.value
 	case *syntax.Ident:
 		return r.lookup(e.Text)
 	case *syntax.Field:

@@ -104,7 +104,7 @@ func (a *analyzer) chainFrom(start *node) *chain {
 
 // column returns the name of a column that holds t, which exists after the next extend.
 func (c *chain) column(t term) string {
-	if t.IsColumn() {
+	if t.IsColumn() && !isOuter(types.Column{Name: t.Name}) {
 		return t.Name
 	}
 	if name, ok := c.columns[t.Key()]; ok {

@@ -33,24 +33,28 @@ type query struct {
 
 	groupWindow *groupWindow
 	overs       []*over
+	subqueries  []*subquery
 
 	window  window
 	where   *term
 	items   []item
 	groupBy []term
+	sets    []groupingSet // of groupBy; nil without GROUPING SETS, ROLLUP and CUBE
 	having  *term
+	qualify *term
 	orderBy []term
 	limitBy []term
 
 	aliases map[string][]item // by lower-case name
 	grouped map[tree.Key]bool // the group keys
 
-	calls    []aggregateCall
-	lags     []lag
-	made     map[string]types.Column // of calls and lags, by what they compute
-	origins  map[string]ability      // of those columns, by name
-	rowTime  string                  // the column of rowtime(), if that is used
-	averages map[string]diag.Span
+	calls     []aggregateCall
+	groupings []groupingCall
+	lags      []lag
+	made      map[string]types.Column // of calls and lags, by what they compute
+	origins   map[string]ability      // of those columns, by name
+	rowTime   string                  // the column of rowtime(), if that is used
+	averages  map[string]diag.Span
 }
 
 func newQuery(s *syntax.Select, source *relation, shards int) *query {
@@ -104,43 +108,66 @@ func (a *analyzer) bindClauses(q *query) (shape plan.Shape, ok bool) {
 	if s.Distinct && slices.ContainsFunc(q.items, func(i item) bool { return !a.groupable(i.Type, i.at, "DISTINCT") }) {
 		return 0, false
 	}
+	q.findEarlySubqueries()
+	if !a.checkGroupings(q) || !a.checkTableClauses(q) {
+		return 0, false
+	}
 	// Each emission has one window, so grouping by its bounds changes nothing.
 	q.groupBy = slices.DeleteFunc(q.groupBy, func(key term) bool {
-		return len(key.Columns()) > 0 && !slices.ContainsFunc(key.Columns(), q.isRowColumn)
+		return len(key.Columns()) > 0 && !slices.ContainsFunc(key.Columns(), q.isRowColumn) && !slices.ContainsFunc(key.Columns(), isOuter)
 	})
 	keysOK := true
 	for _, key := range q.groupBy {
 		q.grouped[key.Key()] = true
 		keysOK = a.checkGroupKey(q, key) && keysOK
 	}
-	if groupsTable {
-		a.groupByWindows(q)
+	if groupsTable && q.firstEarlySubquery() == nil {
+		q.readFrom(a.groupByWindows(q, q.source.node))
 	}
 	shape, ok = a.shape(q)
 	a.settleBeamWindow(q, shape)
 	return shape, ok && keysOK
 }
 
+// checkTableClauses refuses the clauses that cannot be combined with the query's kind of source or window.
+func (a *analyzer) checkTableClauses(q *query) bool {
+	switch s, early := q.syntax, q.firstEarlySubquery(); {
+	case s.Offset != nil && !q.table:
+		a.Report(diag.NotYet, s.Offset.At, "it needs tables", "OFFSET over a stream is not supported yet")
+	case s.Qualify != nil && q.overs == nil:
+		a.Report(diag.Misplaced, s.Qualify.Span(), "WHERE filters rows, and HAVING groups", "QUALIFY needs a function with OVER, in it or in the select list")
+	case early != nil && q.groupWindow != nil:
+		a.Report(diag.NotYet, early.at, "group the rows of a window table function, such as TABLE("+q.groupWindow.function+"(...))",
+			"a subquery before GROUP BY %s() is not supported yet", q.groupWindow.function)
+	default:
+		return true
+	}
+	return false
+}
+
 // bindExprs binds the expressions of the select list and of the clauses after FROM.
 func (a *analyzer) bindExprs(q *query) (ok bool) {
 	s := q.syntax
-	in := func(clause string, allowed ability) *binder { return q.binder(a, q.source, clause, allowed) }
-	var whereOK, groupOK, havingOK, orderOK, limitOK bool
+	in := func(clause string, allowed ability) *binder {
+		return q.binder(a, q.source, clause, allowed|useSubqueries)
+	}
+	var whereOK, groupOK, havingOK, qualifyOK, orderOK, limitOK bool
 	q.items = in("the select list", useAggregates|usePrevious|useBounds|useOver).items(s.Items)
 	q.where, whereOK = in("WHERE", usePrevious|suggestHaving).optionalCondition(s.Where)
 	if len(q.items) == 0 || slices.ContainsFunc(q.items, func(i item) bool { return i.Expr == nil && i.at == diag.Span{} }) {
 		return false // a * could not be expanded, so an ordinal would count the wrong items
 	}
-	q.groupBy, groupOK = in("GROUP BY", usePrevious|useBounds|useAliases).keys(s.GroupBy, true)
+	groupOK = in("GROUP BY", usePrevious|useBounds|useAliases).bindGroupBy(s.GroupBy)
 	const afterSelect = useAggregates | usePrevious | useBounds | useAliases | preferAliases
 	q.having, havingOK = in("HAVING", afterSelect).optionalCondition(s.Having)
+	q.qualify, qualifyOK = in("QUALIFY", useAggregates|useBounds|useOver|useAliases).optionalCondition(s.Qualify)
 	var orderBy []syntax.Expr
 	for _, key := range s.OrderBy {
 		orderBy = append(orderBy, key.Expr)
 	}
 	q.orderBy, orderOK = in("ORDER BY", afterSelect|useOver).scalarKeys(orderBy, true, "sort")
 	q.limitBy, limitOK = in("LIMIT BY", afterSelect).keys(s.LimitBy, true)
-	return !anyFailed(q.items) && whereOK && groupOK && havingOK && orderOK && limitOK
+	return !anyFailed(q.items) && whereOK && groupOK && havingOK && qualifyOK && orderOK && limitOK
 }
 
 // checkGroupKey refuses a key that cannot be computed before its row enters the window.
@@ -196,9 +223,18 @@ func (b *binder) items(list []syntax.Item) []item {
 	return items
 }
 
+// itemsNamed returns the one select item that has a name, or nil if there is not exactly one.
+func (q *query) itemsNamed(name string) []item {
+	items := slices.DeleteFunc(slices.Clone(q.items), func(it item) bool { return !strings.EqualFold(it.name, name) })
+	if len(items) != 1 {
+		return nil
+	}
+	return items
+}
+
 func (b *binder) declaredName(name string) string {
 	if found := b.source.matches(name); len(found) > 0 {
-		return b.source.names[found[0]]
+		return b.source.field(found[0]).name
 	}
 	return name
 }
@@ -215,8 +251,8 @@ func (b *binder) star(star *syntax.Star) []item {
 		}
 	}
 	var items []item
-	for i, column := range source.columns {
-		items = append(items, item{term: term{lower.Column(column), star.At}, name: source.names[i], named: true})
+	for _, f := range source.fields() {
+		items = append(items, item{term: term{f.value, star.At}, name: f.name, named: true})
 	}
 	return items
 }
@@ -274,9 +310,13 @@ func (b *binder) compute(s *syntax.Call, origin ability, text string, column typ
 	return lower.Column(q.made[text])
 }
 
-// isRowColumn reports whether a column varies among the rows of a window.
+// isRowColumn reports whether a column varies among the rows of a window or a group.
 func (q *query) isRowColumn(c types.Column) bool {
-	return !isBound(c) && !q.isAggregate(c) && !q.isOver(c)
+	s := q.subqueryOf(c)
+	if s != nil {
+		return s.early
+	}
+	return !isBound(c) && !q.isAggregate(c) && !q.isOver(c) && !isOuter(c)
 }
 
 // ungrouped returns a column that e reads outside its aggregates and group keys, if there is one.
@@ -303,6 +343,9 @@ func hasTerm(terms []term, e *tree.Expr) bool {
 func (q *query) describe(column string) string {
 	if i := q.source.columns.Index(column); i >= 0 {
 		return q.source.names[i]
+	}
+	if s := q.subqueryOf(types.Column{Name: column}); s != nil {
+		return "the subquery"
 	}
 	if column == q.rowTime {
 		return "rowtime()"
@@ -360,11 +403,20 @@ func (a *analyzer) checkPerRow(q *query, at diag.Span, column string) (ok bool) 
 	return true
 }
 
-// afterSelect returns the terms of HAVING, ORDER BY, LIMIT BY and OVER.
+// afterSelect returns the terms of HAVING, QUALIFY, ORDER BY, LIMIT BY and OVER, and of the subqueries that follow
+// the grouping.
 func (q *query) afterSelect() []*term {
 	var terms []*term
 	if q.having != nil {
 		terms = append(terms, q.having)
+	}
+	if q.qualify != nil {
+		terms = append(terms, q.qualify)
+	}
+	for _, s := range q.subqueries {
+		if !s.early {
+			terms = append(terms, s.terms()...)
+		}
 	}
 	for i := range q.orderBy {
 		terms = append(terms, &q.orderBy[i])

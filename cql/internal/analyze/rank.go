@@ -1,6 +1,7 @@
 package analyze
 
 import (
+	"math"
 	"slices"
 
 	"github.com/beamcql/beamcql/cql/internal/lower"
@@ -21,7 +22,9 @@ type sorting struct {
 	limited bool
 }
 
-func (q *query) ranks() bool { return q.syntax.Distinct || len(q.orderBy) > 0 || q.syntax.Limit != nil }
+func (q *query) ranks() bool {
+	return q.syntax.Distinct || len(q.orderBy) > 0 || q.syntax.Limit != nil || q.syntax.Offset != nil
+}
 
 // emitsSeveral reports whether one emission can have more than one row.
 func (c *chain) emitsSeveral(aggregate *plan.Aggregate) bool {
@@ -94,17 +97,33 @@ func (c *chain) rankTable(q *query) *sorting {
 		return nil
 	}
 	orderBy, limitBy := c.rankKeys(q)
-	limit := q.syntax.Limit
-	if limit != nil {
-		top := &plan.TopN{
-			PartitionBy: limitBy, OrderBy: orderBy, Limit: limit.Value, Number: c.generate("number"), Distribution: q.unsharded(),
-		}
-		c.last = c.add(top, c.withoutEmission(), c.last)
+	limited := q.syntax.Limit != nil || q.syntax.Offset != nil
+	if limited {
+		c.limit(q, orderBy, limitBy)
 	}
 	if orderBy == nil {
 		return nil
 	}
-	return &sorting{orderBy, q.orderBy[0].at, limit != nil}
+	return &sorting{orderBy, q.orderBy[0].at, limited}
+}
+
+// limit applies the LIMIT and OFFSET of a query over tables, as a Top-N whose first rows are then dropped.
+func (c *chain) limit(q *query, orderBy []plan.SortKey, limitBy []string) {
+	var skipped int64
+	if q.syntax.Offset != nil {
+		skipped = q.syntax.Offset.Value
+	}
+	number := c.newColumn("number", types.Long.Type())
+	top := &plan.TopN{PartitionBy: limitBy, OrderBy: orderBy, Limit: -1, Number: number.Name, Distribution: q.unsharded()}
+	if limit := q.syntax.Limit; limit != nil && limit.Value <= math.MaxInt64-skipped {
+		top.Limit = skipped + limit.Value
+	}
+	if skipped == 0 {
+		c.last = c.add(top, c.withoutEmission(), c.last)
+		return
+	}
+	c.last = c.add(top, append(c.withoutEmission(), number), c.last)
+	c.keep(term{lower.Must(">", lower.Column(number), lower.Integer(skipped, types.Long)), q.syntax.Offset.At})
 }
 
 // distinctItems keeps one of each set of equal rows. It reports whether the keys of ORDER BY and LIMIT BY can still be

@@ -32,15 +32,54 @@ type relation struct {
 	qualifies bool
 	// repeats has the columns that are the same as an earlier one of their name, and so make that name no less clear.
 	repeats []int
-	indexes map[string][]int // by lower-case name; made on demand
+	// shown, unless nil, replaces the columns for * and for names without a qualifier. A join with USING sets it.
+	shown   []field
+	indexes map[string][]int // of the fields, by lower-case name; made on demand
 }
 
-// matches returns the indexes of the columns with this name, in any case.
+// field is a value that a relation offers under a name.
+type field struct {
+	name  string
+	value *tree.Expr
+}
+
+// fields returns what * stands for.
+func (r *relation) fields() []field {
+	if r.shown != nil {
+		return r.shown
+	}
+	fields := make([]field, len(r.names))
+	for i := range fields {
+		fields[i] = r.field(i)
+	}
+	return fields
+}
+
+func (r *relation) field(i int) field {
+	if r.shown != nil {
+		return r.shown[i]
+	}
+	return field{r.names[i], lower.Column(r.columns[i])}
+}
+
+// fieldNames returns the names that need no qualifier.
+func (r *relation) fieldNames() []string {
+	if r.shown == nil {
+		return r.names
+	}
+	var names []string
+	for _, f := range r.shown {
+		names = append(names, f.name)
+	}
+	return names
+}
+
+// matches returns the indexes of the fields with this name, in any case.
 func (r *relation) matches(name string) []int {
 	if r.indexes == nil {
 		r.indexes = map[string][]int{}
-		for i, name := range r.names {
-			if slices.Contains(r.repeats, i) {
+		for i, name := range r.fieldNames() {
+			if r.shown == nil && slices.Contains(r.repeats, i) {
 				continue
 			}
 			r.indexes[strings.ToLower(name)] = append(r.indexes[strings.ToLower(name)], i)
@@ -48,7 +87,7 @@ func (r *relation) matches(name string) []int {
 	}
 	found := r.indexes[strings.ToLower(name)]
 	if len(found) > 1 && r.tellsCases(found) {
-		exact := slices.DeleteFunc(slices.Clone(found), func(i int) bool { return r.names[i] != name })
+		exact := slices.DeleteFunc(slices.Clone(found), func(i int) bool { return r.fieldNames()[i] != name })
 		if len(exact) > 0 {
 			return exact
 		}
@@ -60,7 +99,7 @@ func (r *relation) matches(name string) []int {
 // The case of a name then chooses between them.
 func (r *relation) tellsCases(columns []int) bool {
 	if r.parts != nil {
-		name := r.names[columns[0]]
+		name := r.fieldNames()[columns[0]]
 		return slices.ContainsFunc(r.parts, func(part *relation) bool {
 			part.matches(name)
 			own := part.indexes[strings.ToLower(name)]
@@ -73,7 +112,7 @@ func (r *relation) tellsCases(columns []int) bool {
 // lookup returns the one column with this name, or nil.
 func (r *relation) lookup(name string) *tree.Expr {
 	if found := r.matches(name); len(found) == 1 {
-		return lower.Column(r.columns[found[0]])
+		return r.field(found[0]).value
 	}
 	return nil
 }
@@ -111,6 +150,12 @@ func (r *relation) named(qualifier string) (found []*relation) {
 	return found
 }
 
+// hasSource reports whether a qualifier is the alias of a source, or the name of one that has no alias.
+// In FROM t AS x, t still qualifies columns, but only if no outer query has a t.
+func (r *relation) hasSource(qualifier string) bool {
+	return slices.ContainsFunc(r.sources(), func(source *relation) bool { return strings.EqualFold(qualifier, source.name) })
+}
+
 // owns reports whether e reads some column, and only those of r.
 func (r *relation) owns(e *tree.Expr) bool {
 	columns := e.Columns()
@@ -122,13 +167,18 @@ func together(parts []*relation) *relation {
 	if len(parts) == 1 {
 		return parts[0]
 	}
-	all := &relation{parts: parts}
+	all := &relation{}
+	merges := slices.ContainsFunc(parts, func(part *relation) bool { return part.shown != nil })
 	for _, part := range parts {
 		for _, i := range part.repeats {
 			all.repeats = append(all.repeats, len(all.names)+i)
 		}
+		all.parts = append(all.parts, part.sources()...)
 		all.names = append(all.names, part.names...)
 		all.columns = append(all.columns, part.columns...)
+		if merges {
+			all.shown = append(all.shown, part.fields()...)
+		}
 	}
 	return all
 }

@@ -11,20 +11,21 @@ import (
 	"github.com/beamcql/beamcql/internal/plan"
 )
 
-// union analyzes UNION. Its columns have the names of the first branch, and the types that suit all. It returns nil after an error.
-func (a *analyzer) union(u *syntax.Union) *selection {
+// setOperation analyzes UNION, INTERSECT or EXCEPT. Its columns have the names of the first branch, and the types that
+// suit all branches. It returns nil after an error.
+func (a *analyzer) setOperation(s *syntax.SetOperation) *selection {
 	var branches []*selection
-	for _, branch := range u.Branches {
+	for _, branch := range s.Branches {
 		branches = append(branches, a.query(branch))
 	}
 	if slices.Contains(branches, nil) || a.exhausted() {
 		return nil
 	}
-	rows := make([][]item, len(branches))
+	lists := make([][]item, len(branches))
 	for i, branch := range branches {
-		rows[i] = branch.items
+		lists[i] = branch.items
 	}
-	columns := a.commonColumns(rows, "branch", "UNION")
+	columns := a.commonColumns(lists, "branch", string(s.Op))
 	if columns == nil {
 		return nil
 	}
@@ -32,19 +33,71 @@ func (a *analyzer) union(u *syntax.Union) *selection {
 	for _, branch := range branches {
 		inputs = append(inputs, a.project(branch, columns, false))
 	}
-	if slices.Contains(inputs, nil) {
+	if slices.Contains(inputs, nil) || !a.canCompareRows(s, columns, lists[0]) {
 		return nil
 	}
-	all := a.add(&plan.Pipe{}, identified(columns), inputs...)
-	if u.Distinct {
-		for i, column := range columns {
-			if !a.groupable(column.Type, rows[0][i].at, "UNION without ALL") {
-				return nil
-			}
+	if s.Op == syntax.Union {
+		rows := a.add(&plan.Pipe{}, identified(columns), inputs...)
+		if s.Distinct {
+			rows = a.distinct(rows, rows.op.Schema.Names(), 0)
 		}
-		all = a.distinct(all, all.op.Schema.Names(), 0)
+		return selectionOf(rows, lists[0])
 	}
-	return selectionOf(all, rows[0])
+	if a.refuseBeamWindows(s.At, string(s.Op), inputs...) {
+		return nil
+	}
+	rows := inputs[0]
+	if s.Distinct {
+		rows = a.group(rows, rows.op.Schema.Names())
+	}
+	for _, other := range inputs[1:] {
+		rows = a.matchRows(s, rows, other)
+	}
+	return selectionOf(rows, lists[0])
+}
+
+// canCompareRows reports whether a set operation can tell its rows apart, if it needs to.
+func (a *analyzer) canCompareRows(s *syntax.SetOperation, columns types.Schema, first []item) bool {
+	name := string(s.Op)
+	if s.Op == syntax.Union {
+		if !s.Distinct {
+			return true
+		}
+		name = "UNION without ALL"
+	}
+	for i, column := range columns {
+		if !a.groupable(column.Type, first[i].at, name) {
+			return false
+		}
+	}
+	return true
+}
+
+// matchRows returns the rows of left that right has too, for INTERSECT, or that it lacks, for EXCEPT.
+// Without ALL, the rows of left must be distinct. With ALL, the nth copy of a row is matched with its nth copy in right.
+func (a *analyzer) matchRows(s *syntax.SetOperation, left, right *node) *node {
+	columns := left.op.Schema
+	if s.Distinct {
+		right = a.group(right, columns.Names())
+	} else {
+		left, right = a.numberCopies(left), a.numberCopies(right)
+	}
+	right, others := a.withNewNames(right, right.op.Schema)
+	p := pairing{same: sameColumns(left.op.Schema, others)}
+	if s.Op == syntax.Intersect {
+		return a.narrowed(a.pair(left, right, p), columns)
+	}
+	right, found := a.flagged(right)
+	p.outer[0] = true
+	unmatched := a.filter(a.pair(left, right, p), term{lower.Must("isNull", lower.Column(found)), s.At})
+	return a.narrowed(unmatched, columns)
+}
+
+// numberCopies adds a column that counts the copies of each row: 1, 2, 3.
+func (a *analyzer) numberCopies(n *node) *node {
+	number := a.newColumn("copy", types.Long.Type())
+	copies := &plan.Analytic{PartitionBy: n.op.Schema.Names(), Number: number.Name, Limit: -1, Distribution: unsharded(0)}
+	return a.add(copies, slices.Concat(n.op.Schema, types.Schema{number}), n)
 }
 
 // selectionOf returns the selection of a node's columns, with the names and positions of some items.

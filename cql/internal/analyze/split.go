@@ -12,7 +12,8 @@ import (
 	"github.com/beamcql/beamcql/internal/plan"
 )
 
-// split turns a query into operators: joins or lookups, previous, WHERE, aggregate, HAVING, OVER and rank, each only if it is needed.
+// split turns a query into operators: joins or lookups, previous, WHERE, aggregate, HAVING, OVER, QUALIFY and rank,
+// each only if it is needed. A subquery is joined in before the first of those that reads it.
 func (a *analyzer) split(q *query, shape plan.Shape) *selection {
 	c := a.chainFrom(q.source.node)
 	if q.joins != nil {
@@ -32,7 +33,9 @@ func (a *analyzer) split(q *query, shape plan.Shape) *selection {
 	if len(q.lags) > 0 {
 		c.previous(q)
 	}
-	if q.lookups != nil {
+	if q.firstEarlySubquery() != nil {
+		c.joinEarlySubqueries(q, shape)
+	} else if q.lookups != nil {
 		c.lookups(q, shape)
 	}
 	if (w.Touching || w.Inherited || q.table && !w.written()) && q.where != nil { // in SQL, only the rows that pass WHERE make a session
@@ -44,10 +47,17 @@ func (a *analyzer) split(q *query, shape plan.Shape) *selection {
 	} else if q.where != nil {
 		c.keep(*q.where)
 	}
+	if q.subqueries != nil {
+		c.saveBounds(q)
+	}
 	if q.having != nil {
-		c.keep(*q.having)
+		c.keepWith(q, *q.having)
 	}
 	c.overs(q)
+	if q.qualify != nil {
+		c.keepWith(q, *q.qualify)
+	}
+	c.joinSubqueries(q, q.results()...)
 	order := c.rank(q)
 	return &selection{input: c.last, items: q.items, averages: q.averages, sorting: order}
 }
@@ -156,6 +166,14 @@ func (c *chain) aggregate(q *query, shape plan.Shape) {
 		q.emissions = &emissions{scattered: final || w.Measure == plan.ByTime || w.Measure == plan.ByChanges && len(q.groupBy) > 0, final: final}
 	}
 	aggregate.Distribution = q.unsharded()
+	if q.sets != nil || q.groupings != nil {
+		c.aggregateSets(q, aggregate, keys)
+	} else {
+		c.addAggregate(q, aggregate)
+	}
+}
+
+func (c *chain) addAggregate(q *query, aggregate *plan.Aggregate) {
 	scaled := c.keepScales(aggregate)
 	c.addWindowed(q, aggregate, aggregate.Output(c.last.op.Schema))
 	c.restoreScales(scaled)

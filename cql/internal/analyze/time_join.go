@@ -6,6 +6,7 @@ import (
 
 	"github.com/beamcql/beamcql/cql/internal/syntax"
 	"github.com/beamcql/beamcql/internal/data/chrono"
+	"github.com/beamcql/beamcql/internal/data/types"
 	"github.com/beamcql/beamcql/internal/diag"
 	"github.com/beamcql/beamcql/internal/plan"
 )
@@ -72,7 +73,7 @@ func (j *timedJoin) build(join *plan.Join, s syntax.Join, shards int) *node {
 // addJoin completes a join of two tables with its keys and what else a pair must meet, which may be nil, and adds it.
 // The columns of the two sides must have different names.
 func (a *analyzer) addJoin(join *plan.Join, sides [2]*node, keys joinKeys, rest *term, shards int) *node {
-	schema := slices.Concat(sides[0].op.Schema, sides[1].op.Schema)
+	schema := slices.DeleteFunc(slices.Concat(sides[0].op.Schema, sides[1].op.Schema), func(c types.Column) bool { return c.Name == plan.Emission })
 	var tested []term
 	if rest != nil {
 		tested = append(tested, *rest)

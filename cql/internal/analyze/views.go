@@ -101,6 +101,10 @@ func (a *analyzer) readView(v *view, use syntax.Name) *relation {
 }
 
 func (a *analyzer) expandView(v *view) *relation {
+	if a.views[v.View] != nil { // a view of the catalog sees no columns of the query that reads it
+		defer func(outer *outerScope) { a.outer = outer }(a.outer)
+		a.outer = nil
+	}
 	current, scope, stream := a.catalogs.Current, a.scope, a.label.Stream
 	defer func() {
 		a.catalogs.Current = current
@@ -121,6 +125,11 @@ func (a *analyzer) subquery(q syntax.Query, names []syntax.Name) *relation {
 	if selected == nil {
 		return nil
 	}
+	return a.relationOf(selected, names)
+}
+
+// relationOf computes a select list, under the given names if there are any. It returns nil after an error.
+func (a *analyzer) relationOf(selected *selection, names []syntax.Name) *relation {
 	columns := selected.columns()
 	if !a.checkColumnNames(names, columns.Names()) {
 		return nil
@@ -180,8 +189,8 @@ func (a *analyzer) givesTable(q syntax.Query, scope *withScope) bool {
 			scope = &withScope{a.newView(t.Name, t.Columns, t.Query, "", scope), scope}
 		}
 		return a.givesTable(q.Query, scope)
-	case *syntax.Union:
-		return q.Distinct || slices.ContainsFunc(q.Branches, func(branch syntax.Query) bool { return a.givesTable(branch, scope) })
+	case *syntax.SetOperation:
+		return q.Distinct || q.Op != syntax.Union || slices.ContainsFunc(q.Branches, func(branch syntax.Query) bool { return a.givesTable(branch, scope) })
 	case *syntax.Select:
 		if q.From == nil {
 			return true

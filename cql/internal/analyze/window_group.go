@@ -128,12 +128,15 @@ func (b *binder) groupWindowCall(s *syntax.Call, function, suffix string) *tree.
 
 // groupByWindows handles a GROUP BY over tables whose keys include window_start or window_end. The query then
 // aggregates within the windows that its rows are already in.
-func (a *analyzer) groupByWindows(q *query) {
+// It returns the rows to aggregate, given those that the query has so far.
+func (a *analyzer) groupByWindows(q *query, rows *node) *node {
 	if q.window.written() {
-		return
+		return rows
 	}
-	if key, t, found := a.windowAmong(q.source.node, q.groupBy); found {
-		q.readFrom(a.dated(q.source.node, key.Name))
-		q.window = window{Window: t.batches(), at: key.at}
+	key, t, found := a.windowAmong(rows, q.commonKeys())
+	if !found {
+		return rows
 	}
+	q.window = window{Window: t.batches(), at: key.at}
+	return a.dated(rows, key.Name)
 }

@@ -22,7 +22,7 @@ func (a *analyzer) windowTable(s *syntax.WindowTable) *relation {
 		return nil
 	}
 	b := &binder{analyzer: a, source: input, clause: "PARTITION BY"}
-	time := b.column(s.Time)
+	time := b.ownColumn(s.Time)
 	partitionBy, keysOK := b.keys(s.PartitionBy, false)
 	if i := slices.IndexFunc(windowColumns, func(name string) bool { return len(input.matches(name)) > 0 }); i >= 0 {
 		a.Report(diag.Duplicate, s.Input.At, "rename it in a view or a subquery", "%s adds the column %s, which %s has already", s.Function, windowColumns[i], input)

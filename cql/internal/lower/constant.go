@@ -42,7 +42,7 @@ func Constants(value any) (constants []*tree.Expr, isList bool, err error) {
 func constant(t types.Type, v *block.Vector, row int) *tree.Expr {
 	switch {
 	case v.IsNull(row):
-		return nullOf(t)
+		return NullOf(t)
 	case t.Kind == types.Boolean:
 		return Bool(v.IsTrue(row))
 	case t.Kind.IsInteger():

@@ -116,7 +116,7 @@ func (r Rules) implicit(e *tree.Expr, to types.Type) *tree.Expr {
 	case from.IsNested():
 		return r.implicitNested(e, to)
 	case from == types.Null:
-		return nullOf(to)
+		return NullOf(to)
 	case to.Precision > 0 && e.Type != to:
 		return rescaled("rescale", r.implicit(e, types.Decimal.Type()), to)
 	case from == to.Kind && !e.Type.IsRestricted():
@@ -151,8 +151,8 @@ func (r Rules) Argument(e *tree.Expr, param types.Type) *tree.Expr {
 	return r.implicit(e, param)
 }
 
-// nullOf returns the NULL of a type.
-func nullOf(t types.Type) *tree.Expr {
+// NullOf returns the NULL of a type.
+func NullOf(t types.Type) *tree.Expr {
 	if t.Kind.IsNested() && !slices.Contains(function.ScalarArrays, t.Wide()) {
 		return spelled("null_of", t, []types.Type{t.Wide()})
 	}
@@ -227,7 +227,7 @@ func (r Rules) commonType(exprs []*tree.Expr) (common types.Type, misfit int) {
 // Typed returns e, or for a NULL that nothing has given a type, the NULL of a kind.
 func Typed(e *tree.Expr, kind types.Kind) *tree.Expr {
 	if e.Type.Kind == types.Null {
-		return nullOf(kind.Type())
+		return NullOf(kind.Type())
 	}
 	return e
 }
@@ -238,7 +238,7 @@ func (r Rules) Cast(e *tree.Expr, to types.Type) (*tree.Expr, error) {
 	case e.Type == to:
 		return e, nil
 	case e.Type.Kind == types.Null:
-		return nullOf(to), nil
+		return NullOf(to), nil
 	case r.IsSQL():
 		return r.sqlConvert(e, to, "sql_cast", r.Cast)
 	case to.Kind.IsNested():
@@ -295,7 +295,7 @@ func (r Rules) Assign(e *tree.Expr, to types.Type) (*tree.Expr, error) {
 	case !r.assignable(from, to.Kind):
 		return nil, ErrTypes
 	case from == types.Null:
-		return nullOf(to), nil
+		return NullOf(to), nil
 	case r.IsSQL():
 		return r.sqlConvert(e, to, "sql_assign", r.Assign)
 	case from.IsNested() && to.Kind.IsNested():

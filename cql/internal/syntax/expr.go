@@ -68,9 +68,7 @@ func (p *parser) exprAbove(floor precedence) Expr {
 		case predicatePrec:
 			x = p.predicate(first, x)
 		default:
-			op := p.next()
-			y := p.exprAbove(prec)
-			x = &Binary{p.from(first), cmp.Or(synonyms[op.key], op.key), op.span, x, y}
+			x = p.binary(first, x, prec)
 		}
 		p.grow()
 	}
@@ -90,6 +88,27 @@ func (p *parser) precedence() precedence {
 		return predicatePrec
 	}
 	return precedences[p.tok.key]
+}
+
+// binary := operator expr | comparison (ANY | SOME | ALL) subquery
+func (p *parser) binary(first token, x Expr, prec precedence) Expr {
+	afterAll := x.Span() == p.quantifier
+	written := p.next()
+	op := cmp.Or(synonyms[written.key], written.key)
+	if prec == comparePrec && op != "<=>" && p.atAny("ANY", "SOME", "ALL") && p.atSubquery(1) {
+		all := p.next().key == "ALL"
+		subquery := p.subquery()
+		return &Quantified{p.from(first), x, op, all, subquery}
+	}
+	y := p.exprAbove(prec)
+	return &Binary{Node: p.from(first), Op: op, OpAt: written.span, X: x, Y: y, AfterAll: afterAll}
+}
+
+// subquery := ( query )
+func (p *parser) subquery() *Subquery {
+	first := p.tok
+	q := p.queryInParens()
+	return &Subquery{p.from(first), q}
 }
 
 // grow counts a node built on top of the parts parsed so far.
@@ -123,7 +142,7 @@ func (p *parser) selector(first token, of Expr) Expr {
 
 // predicate := IS [NOT] test | OVERLAPS expr
 //
-//	| [NOT] ((LIKE | RLIKE | REGEXP | SIMILAR TO) like | BETWEEN [SYMMETRIC | ASYMMETRIC] expr AND expr | IN ( exprs ))
+//	| [NOT] ((LIKE | RLIKE | REGEXP | SIMILAR TO) like | BETWEEN [SYMMETRIC | ASYMMETRIC] expr AND expr | IN (( exprs ) | subquery))
 func (p *parser) predicate(first token, x Expr) Expr {
 	if p.got("IS") {
 		return p.test(first, x)
@@ -134,7 +153,7 @@ func (p *parser) predicate(first token, x Expr) Expr {
 	if p.got("OVERLAPS") {
 		operator := p.prev.span
 		y := p.exprAbove(predicatePrec)
-		return &Binary{p.from(first), "OVERLAPS", operator, x, y}
+		return &Binary{Node: p.from(first), Op: "OVERLAPS", OpAt: operator, X: x, Y: y}
 	}
 	not := p.got("NOT")
 	if p.at("SIMILAR", "TO") {
@@ -143,6 +162,13 @@ func (p *parser) predicate(first token, x Expr) Expr {
 	}
 	switch op := p.want("LIKE", "RLIKE", "REGEXP", "BETWEEN", "IN"); op {
 	case "IN":
+		if p.atSubquery(0) {
+			subquery := p.subquery()
+			if not {
+				return &Quantified{p.from(first), x, "<>", true, subquery}
+			}
+			return &Quantified{p.from(first), x, "=", false, subquery}
+		}
 		list := p.exprsInParens()
 		return &In{p.from(first), x, list, not}
 	case "BETWEEN":
@@ -196,7 +222,7 @@ func (p *parser) test(first token, x Expr) Expr {
 	default:
 		p.expected("NULL, TRUE, FALSE or DISTINCT FROM", "compare with = or <>")
 	}
-	same := &Binary{p.from(first), "<=>", operator, x, y}
+	same := &Binary{Node: p.from(first), Op: "<=>", OpAt: operator, X: x, Y: y}
 	if !not {
 		return same
 	}
@@ -204,10 +230,16 @@ func (p *parser) test(first token, x Expr) Expr {
 	return &Unary{p.from(first), "NOT", same}
 }
 
-// operand := parenthesized | unary | primary
+// operand := [EXISTS] subquery | parenthesized | unary | primary
 func (p *parser) operand() Expr {
 	var x Expr
-	switch {
+	switch first := p.tok; {
+	case p.atSubquery(0):
+		x = p.subquery()
+	case p.at("EXISTS") && p.atSubquery(1):
+		p.next()
+		subquery := p.subquery()
+		x = &Exists{p.from(first), subquery}
 	case p.at("("):
 		return p.parenthesized()
 	case p.atAny("+", "-", "~", "!", "NOT") && !p.reservedAsName():
@@ -306,7 +338,7 @@ func (p *parser) primary() Expr {
 	case p.at("CAST", "("), p.at("TRY_CAST", "("):
 		return p.cast()
 	case p.at("SELECT") && p.prev.key == "(" && !p.reservedAsName():
-		p.rejectSubquery()
+		p.expected("an expression", "a subquery needs parentheses of its own, as in f((SELECT ...))")
 	case !first.isName() || p.atClause() || p.atBoundary():
 		p.expected("an expression", "")
 	case next.key == "(":

@@ -104,6 +104,9 @@ type (
 		Op   string
 		OpAt diag.Span
 		X, Y Expr
+		// AfterAll means that X is the word ALL where a quantifier can stand, as in SELECT ALL - 1.
+		// It is a name only if there is such a column, and otherwise Op is the sign of Y.
+		AfterAll bool
 	}
 
 	// IsNull is x IS [NOT] NULL.
@@ -142,6 +145,35 @@ type (
 		X    Expr
 		List []Expr
 		Not  bool
+	}
+
+	// Subquery is a query in parentheses. Standing alone in an expression, it gives one value.
+	Subquery struct {
+		Node
+		Query Query
+	}
+
+	// Exists is EXISTS (query).
+	Exists struct {
+		Node
+		Subquery *Subquery
+	}
+
+	// Quantified is x op (ANY | SOME | ALL) (query). IN (query) is = ANY, and NOT IN (query) is <> ALL.
+	// Before those two, x may be a list in parentheses, which is a ROW.
+	Quantified struct {
+		Node
+		X        Expr
+		Op       string
+		All      bool
+		Subquery *Subquery
+	}
+
+	// Grouping is an element of GROUP BY that stands for sets of keys.
+	Grouping struct {
+		Node
+		Kind     GroupingKind
+		Elements []Expr
 	}
 
 	// Case is CASE [operand] WHEN ... THEN ... [ELSE ...] END.
@@ -183,6 +215,17 @@ type (
 	}
 )
 
+// GroupingKind is the form of a Grouping.
+type GroupingKind uint8
+
+// The forms of Grouping.
+const (
+	KeyList      GroupingKind = iota // (a, b), or ()
+	GroupingSets                     // GROUPING SETS (...)
+	Rollup                           // ROLLUP (...)
+	Cube                             // CUBE (...)
+)
+
 // When is one WHEN ... THEN ... of a CASE.
 type When struct {
 	If, Then Expr
@@ -222,3 +265,7 @@ func (*In) expr()          {}
 func (*Case) expr()        {}
 func (*Cast) expr()        {}
 func (*Call) expr()        {}
+func (*Subquery) expr()    {}
+func (*Exists) expr()      {}
+func (*Quantified) expr()  {}
+func (*Grouping) expr()    {}

@@ -87,16 +87,10 @@ func (p *parser) rejectAbsentSource() {
 		p.notYet(p.tok.span, "the table function "+p.describe(p.tok), "those that take a table are TUMBLE, HOP, CUMULATE and SESSION")
 	case p.at("TABLE", "(") && p.peek(3).key == "(" && p.peek(2).isName():
 		p.notYet(p.tok.span.To(p.peek(2).span), "a table function that follows no table", "write FROM (SELECT 1), LATERAL TABLE(f(x))")
-	case p.at("LATERAL", "(", "SELECT"):
-		p.notYet(p.tok.span, "LATERAL with a subquery", "write a JOIN")
-	case p.at("(") && p.peek(1).isName() && !p.atQuery() && (joinWords[p.peek(2).key] || joinWords[p.peek(3).key] || p.peek(2).key == "AS"):
-		p.notYet(p.tok.span, "a join in parentheses", "sources join from left to right; for another order, write (SELECT ... FROM a JOIN b ON ...)")
 	case p.atLateral():
 		p.fail(p.tok.span, "write FROM s, LATERAL TABLE(f(x)) or FROM s, UNNEST(a); for constants, s can be (SELECT 1)", "%s must follow the stream whose rows it expands", p.tok.key)
 	}
 }
-
-var joinWords = setOf("JOIN INNER LEFT RIGHT FULL CROSS")
 
 // rejectAbsentSuffix rejects the clauses that only Flink has after a source's name or alias.
 func (p *parser) rejectAbsentSuffix() {
@@ -108,36 +102,10 @@ func (p *parser) rejectAbsentSuffix() {
 	case p.at("CROSS", "APPLY"), p.at("OUTER", "APPLY"):
 		p.notYet(p.tok.span.To(p.peek(1).span), p.tok.key+" APPLY", "write LATERAL TABLE(f(x)) after a comma or LEFT JOIN")
 	case p.at("MINUS", "SELECT"), p.at("MINUS", "(", "SELECT"):
-		p.notYet(p.tok.span, "MINUS", exceptHint)
+		p.notYet(p.tok.span, "MINUS", "write EXCEPT")
 	case p.at("PIVOT", "("), p.at("UNPIVOT", "("):
 		p.notYet(p.tok.span, p.tok.key, "")
 	}
-}
-
-// rejectAbsentGroupKey looks at the start of an expression of GROUP BY.
-func (p *parser) rejectAbsentGroupKey() {
-	const hint = "write a query for each set of keys, with UNION ALL between them"
-	switch {
-	case p.at("GROUPING", "SETS"):
-		p.notYet(p.tok.span.To(p.peek(1).span), "GROUPING SETS", hint)
-	case p.at("(", ")"):
-		p.notYet(p.tok.span.To(p.peek(1).span), "GROUP BY ()", "leave GROUP BY out")
-	case p.at("ROLLUP", "("), p.at("CUBE", "("):
-		p.notYet(p.tok.span, p.tok.key, hint)
-	}
-}
-
-// rejectSubquery looks at a SELECT that follows a parenthesis in an expression.
-func (p *parser) rejectSubquery() {
-	before := token{}
-	if p.pos >= 2 {
-		before = p.tokens[p.pos-2]
-	}
-	if before.key == "IN" || before.key == "EXISTS" {
-		p.notYet(before.span.To(p.tok.span), before.key+" with a subquery",
-			"JOIN (SELECT DISTINCT key ...) keeps the rows that have a match; LEFT JOIN and WHERE key IS NULL keeps those that have none")
-	}
-	p.notYet(p.tok.span, "a subquery in an expression", "a subquery can only stand in FROM: join it, or compare a row with an aggregate as in HAVING x > avg(x)")
 }
 
 // rejectTableElement rejects, in a stream's list of columns, what only CREATE TABLE can declare.

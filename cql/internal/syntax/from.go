@@ -6,24 +6,43 @@ import (
 	"github.com/beamcql/beamcql/internal/diag"
 )
 
-// from := source {join source [ON expr]} | source {lookup | lateral} | source , source {, source} COMBINE ( exprs )
+// from := source {[NATURAL] join joinedSource} | source {lookup | lateral} | source , source {, source} COMBINE ( exprs )
 func (p *parser) fromClause() *From {
 	first := p.tok
 	f := &From{Source: p.source()}
+	if f.Source.Nested != nil { // sources are joined from left to right anyway
+		f = f.Source.Nested
+	}
 	commasOnly := true
+	afterComma := -1 // the index in Joins of the last source that follows a comma
 	for {
 		start := p.tok
+		natural := p.at("NATURAL")
+		if natural {
+			p.next()
+			if !p.atAny("JOIN", "INNER", "LEFT", "RIGHT", "FULL") {
+				p.expected("JOIN", "")
+			}
+		}
 		kind, ok := p.join()
 		if !ok {
 			break
+		}
+		if natural && (p.atLateral() || p.at("DATASOURCE") && p.peek(2).key == "[") {
+			p.fail(start.span, "", "a lookup cannot follow NATURAL")
 		}
 		if p.at("DATASOURCE") && p.peek(1).isName() && p.peek(2).key == "[" {
 			f.Lookups = append(f.Lookups, p.lookup(start, kind))
 		} else if p.atLateral() {
 			f.Lookups = append(f.Lookups, p.lateral(start, kind))
 		} else {
-			j := p.joinedSource(start, kind)
+			j := p.joinedSource(start, kind, natural)
 			f.Joins = append(f.Joins, j)
+			if start.key == "," {
+				afterComma = len(f.Joins) - 1
+			} else if afterComma >= 0 && (j.Natural || j.Using != nil) {
+				f.Joins = nestFrom(f.Joins, afterComma)
+			}
 			commasOnly = commasOnly && start.key == "," && j.On == nil
 		}
 		if f.Joins != nil && f.Lookups != nil {
@@ -42,6 +61,20 @@ func (p *parser) fromClause() *From {
 	}
 	f.Node = p.from(first)
 	return f
+}
+
+// nestFrom puts the source of joins[i] in parentheses with the joins after it. A comma binds less tightly than JOIN, which
+// matters where the columns to match are found by name: in a, b NATURAL JOIN c, those of a do not count.
+func nestFrom(joins []Join, i int) []Join {
+	first := joins[i].Source
+	at := Node{first.At.To(joins[len(joins)-1].At)}
+	nested := &From{Node: at, Source: first}
+	if first.Nested != nil {
+		nested = first.Nested
+	}
+	nested.Joins = append(nested.Joins, joins[i+1:]...)
+	joins[i].Source = &Source{Node: at, Nested: nested}
+	return joins[:i+1]
 }
 
 // join := , | CROSS JOIN | [INNER] JOIN | (LEFT | RIGHT | FULL) [OUTER] JOIN
@@ -63,8 +96,6 @@ func (p *parser) join() (kind JoinKind, ok bool) {
 		kind = FullJoin
 	case p.at("OUTER"):
 		p.expected("LEFT, RIGHT or FULL", "an outer join says which side it keeps")
-	case p.at("NATURAL"):
-		p.lacks(p.tok.span, "NATURAL JOIN", onHint)
 	default:
 		p.rejectForeignJoin()
 		return kind, false
@@ -94,19 +125,51 @@ func (p *parser) rejectForeignJoin() {
 	}
 }
 
-const onHint = "write JOIN ... ON a.key = b.key"
-
-// joinedSource := source [ON expr]
-func (p *parser) joinedSource(first token, kind JoinKind) Join {
-	j := Join{Kind: kind, Source: p.source()}
-	if p.at("USING") {
-		p.lacks(p.tok.span, "JOIN ... USING", onHint)
+// joinedSource := [LATERAL] source [ON expr | USING names]
+func (p *parser) joinedSource(first token, kind JoinKind, natural bool) Join {
+	lateral := p.at("LATERAL") && p.atSubquery(1)
+	if lateral {
+		p.next()
 	}
-	if p.got("ON") {
+	j := Join{Kind: kind, Source: p.source(), Natural: natural}
+	j.Source.Lateral = lateral
+	switch {
+	case natural && p.atAny("ON", "USING"):
+		p.fail(p.tok.span, "it matches the columns that have the same name", "a NATURAL JOIN takes no %s", p.tok.key)
+	case kind == CrossJoin && p.at("USING"):
+		p.fail(p.tok.span, "write JOIN ... USING", "a comma or CROSS JOIN takes no USING")
+	case p.got("ON"):
 		j.On = p.expr()
+	case p.at("USING"):
+		p.next()
+		j.Using = p.names()
 	}
 	j.Node = p.from(first)
 	return j
+}
+
+// nestedJoins := ( from ) [alias [names]]
+//
+// An alias hides the sources inside, so it makes a subquery of them.
+func (p *parser) nestedJoins() *Source {
+	first := p.tok
+	opened := p.open("(")
+	from := p.fromClause()
+	p.close(opened)
+	s := &Source{Node: p.from(first), Alias: p.alias()}
+	if s.Alias == nil {
+		if from.Lookups != nil || from.Combine != nil {
+			p.fail(s.At, "write (SELECT ... FROM ...)", "a lookup or COMBINE in parentheses needs an alias")
+		}
+		s.Nested = from
+		return s
+	}
+	s.Subquery = &Select{Node: s.Node, Items: []Item{{Expr: &Star{Node: s.Node}}}, From: from}
+	if p.at("(") {
+		s.Columns = p.names()
+	}
+	s.Node = p.from(first)
+	return s
 }
 
 // lookup := (, | LEFT JOIN) DATASOURCE name '[' SCHEMA columns , QUERY ( exprs ) ']' [alias]
@@ -182,6 +245,8 @@ func (p *parser) tableCall() *Call {
 func (p *parser) source() *Source {
 	first, s := p.tok, &Source{}
 	switch {
+	case p.atNestedJoins():
+		return p.nestedJoins()
 	case p.at("TABLE", "(") && p.atWindowTable(2):
 		p.next()
 		opened := p.open("(")

@@ -187,14 +187,16 @@ type Select struct {
 	Node
 	Distinct bool
 	Items    []Item
-	From     *From // nil if left out, as in a branch of a multi-insert
-	Where    Expr  // nil if left out, as is Having
-	GroupBy  []Expr
+	From     *From  // nil if left out, as in a branch of a multi-insert
+	Where    Expr   // nil if left out, as is Having
+	GroupBy  []Expr // some may be a *Grouping
 	Having   Expr
 	Windows  []NamedWindow
+	Qualify  Expr
 	OrderBy  []OrderKey
 	Limit    *Count
 	LimitBy  []Expr
+	Offset   *Count
 	Parallel *Count
 }
 
@@ -220,13 +222,15 @@ type From struct {
 	Combine []Expr // nil without COMBINE
 }
 
-// Source is: (stream | (query) | window table function) [FOR SYSTEM_TIME AS OF time] [(filter)] [[window]]
+// Source is: (stream | [LATERAL] (query) | (joins) | window table function) [FOR SYSTEM_TIME AS OF time] [(filter)] [[window]]
 // [[AS] alias [(columns)]] [UNIDIRECTION].
 type Source struct {
 	Node
-	Stream       Path // of a stream, table or view; empty for the next two
+	Stream       Path // of a stream, table or view; empty for the next three
 	Subquery     Query
 	WindowTable  *WindowTable
+	Nested       *From      // joins in parentheses, which the parser leaves only on the right of a join
+	Lateral      bool       // Subquery may read the columns of the sources before it
 	Options      []Property // of the hint /*+ OPTIONS (...) */
 	AsOf         Expr
 	Filter       Expr
@@ -248,12 +252,14 @@ const (
 	FullJoin
 )
 
-// Join is: join source [ON condition].
+// Join is: [NATURAL] join source [ON condition | USING (columns)].
 type Join struct {
 	Node
-	Kind   JoinKind
-	Source *Source
-	On     Expr
+	Kind    JoinKind
+	Source  *Source
+	On      Expr
+	Using   []Name
+	Natural bool
 }
 
 // Lookup is a comma or LEFT JOIN, then one of DATASOURCE name [SCHEMA (...), QUERY (...)], LATERAL TABLE(f(...)) and UNNEST(...),

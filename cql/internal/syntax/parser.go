@@ -102,6 +102,9 @@ type parser struct {
 	// expectedAtEnd is the phrase for what had to come where the text ended, if that was an error.
 	expectedAtEnd string
 
+	// quantifier is the last ALL that stood after SELECT, or before an argument, and may yet be a column.
+	quantifier diag.Span
+
 	nesting int
 	height  int // of the tallest finished part of the current expression
 	errors  int

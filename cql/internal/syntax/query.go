@@ -33,21 +33,36 @@ func (p *parser) selectQuery(form queryForm) *Select {
 	} else if p.at("FROM") {
 		p.fail(p.tok.span, "it reads the source that the statement starts with", "a branch of a multi-insert has no FROM")
 	}
-	p.clauses(s, form)
+	allowed := queryClauses
+	if form == branchQuery {
+		allowed = allowed[:len(allowed)-1] // its PARALLEL belongs to the multi-insert
+	}
+	p.clauses(s, allowed)
 	s.Node = p.from(first)
 	return s
 }
 
 // distinct := [DISTINCT | ALL]
 //
-// A column may be named all.
+// A column may be named all. Before a sign, only the analyzer can tell which it is: see Binary.AfterAll.
 func (p *parser) distinct() bool {
-	if next := p.peek(1); p.at("ALL") && (next.isName() && precedences[next.key] == noPrec || next.key == "*" && p.peek(2).key == "FROM") {
-		p.next()
-		return false
+	if !p.at("ALL") {
+		return !p.reservedAsName() && p.got("DISTINCT")
 	}
-	return !p.reservedAsName() && p.got("DISTINCT")
+	switch next := p.peek(1); {
+	case next.key == "+" || next.key == "-":
+		p.quantifier = p.tok.span
+	case next.key == "*" && (p.peek(2).key == "FROM" || p.peek(2).key == ","),
+		next.key == "NOT" && precedences[p.peek(2).key] != predicatePrec,
+		next.isName() && precedences[next.key] == noPrec,
+		next.kind == numberToken, next.kind == stringToken, startsValue[next.key]:
+		p.next()
+	}
+	return false
 }
+
+// startsValue has the reserved words and symbols that can start an expression, and cannot follow one.
+var startsValue = setOf("( ~ : NULL TRUE FALSE CASE CAST")
 
 func (p *parser) itemList(form queryForm) listForm {
 	if form == branchQuery {
@@ -59,10 +74,15 @@ func (p *parser) itemList(form queryForm) listForm {
 		}
 	}
 	return listForm{
-		ends:  func() bool { return p.at("FROM") || p.atEnd() || p.atAny(")", "UNION") },
+		ends: func() bool {
+			return p.at("FROM") || p.atEnd() || p.atAny(")", "UNION", "INTERSECT", "EXCEPT") || p.atClosingClause()
+		},
 		stray: func() { p.strayAfterItem(`"," or FROM`, "FROM") },
 	}
 }
+
+// atClosingClause reports whether ORDER BY or LIMIT starts here.
+func (p *parser) atClosingClause() bool { return p.atAny("ORDER", "LIMIT") && p.atClause() }
 
 // strayAfterItem rejects what follows a select item, where one of the keywords could have ended the list.
 func (p *parser) strayAfterItem(what string, keywords ...string) {
@@ -120,9 +140,12 @@ func (c clause) String() string {
 	return c.keyword + " " + c.second
 }
 
-var queryClauses = []clause{
-	{"WHERE", "", 1}, {"GROUP", "BY", 2}, {"HAVING", "", 2}, {"WINDOW", "", 3}, {"ORDER", "BY", 4}, {"LIMIT", "", 5}, {"FETCH", "", 5}, {"PARALLEL", "", 6},
-}
+var (
+	closingClauses = []clause{{"ORDER", "BY", 5}, {"LIMIT", "", 6}, {"OFFSET", "", 6}, {"FETCH", "", 6}}
+	queryClauses   = slices.Concat(
+		[]clause{{"WHERE", "", 1}, {"GROUP", "BY", 2}, {"HAVING", "", 2}, {"WINDOW", "", 3}, {"QUALIFY", "", 4}},
+		closingClauses, []clause{{"PARALLEL", "", 7}})
+)
 
 // eachClause consumes the keywords of each clause that comes next, and calls body to parse the rest of it.
 func (p *parser) eachClause(allowed []clause, body func(keyword token)) {
@@ -150,14 +173,12 @@ func (p *parser) eachClause(allowed []clause, body func(keyword token)) {
 
 const clauseOrder = "the order is SELECT, FROM, JOIN, WHERE, GROUP BY, HAVING, ORDER BY, LIMIT, PARALLEL"
 
-// clauses := [WHERE expr] [GROUP BY exprs] [HAVING expr] [WINDOW namedWindows] [ORDER BY orderKeys] [LIMIT count [BY exprs] | fetch] [parallel]
+// clauses := [WHERE expr] [GROUP BY groupKeys] [HAVING expr] [WINDOW namedWindows] [QUALIFY expr] [ORDER BY orderKeys]
 //
-// HAVING may also stand before GROUP BY. The PARALLEL after a branch belongs to its multi-insert.
-func (p *parser) clauses(s *Select, form queryForm) {
-	allowed := queryClauses
-	if form == branchQuery {
-		allowed = allowed[:len(allowed)-1]
-	}
+//	[LIMIT count [BY exprs] | fetch] [OFFSET count [ROW | ROWS]] [parallel]
+//
+// HAVING may also stand before GROUP BY, and OFFSET before LIMIT or FETCH.
+func (p *parser) clauses(s *Select, allowed []clause) {
 	endsInList := false
 	p.eachClause(allowed, func(keyword token) {
 		endsInList = keyword.key == "GROUP" || keyword.key == "ORDER"
@@ -165,66 +186,106 @@ func (p *parser) clauses(s *Select, form queryForm) {
 		case "WHERE":
 			s.Where = p.expr()
 		case "GROUP":
-			s.GroupBy = commaList(p, func() Expr { p.rejectAbsentGroupKey(); return p.expr() })
+			s.GroupBy = commaList(p, p.groupKey)
 		case "HAVING":
 			s.Having = p.expr()
 		case "WINDOW":
 			s.Windows = commaList(p, p.namedWindow)
+		case "QUALIFY":
+			s.Qualify = p.expr()
 		case "ORDER":
 			s.OrderBy = p.orderKeys()
 		case "LIMIT":
+			p.rejectSecondLimit(s)
 			s.Limit = new(p.count("the limit", diag.BadLiteral))
 			if p.at(",") {
-				p.lacks(p.tok.span, "offset in LIMIT", offsetHint)
+				p.lacks(p.tok.span, "offset in LIMIT", "write LIMIT n OFFSET m")
 			}
 			if p.got("BY") {
 				s.LimitBy = commaList(p, p.expr)
 			}
+		case "OFFSET":
+			s.Offset = new(p.count("the offset", diag.BadLiteral))
+			if p.atAny("ROW", "ROWS") {
+				p.next()
+			}
 		case "FETCH":
-			s.Limit = p.fetch(s)
+			p.rejectSecondLimit(s)
+			s.Limit = p.fetch()
 		case "PARALLEL":
 			s.Parallel = new(p.count("the parallelism", diag.BadLiteral))
 		}
 	})
 	p.rejectForeignClause()
-	if endsInList && p.atOperand() && !p.atStatement() && !p.at("UNION") {
+	if endsInList && p.atOperand() && !p.atStatement() && !p.atAny("UNION", "INTERSECT", "EXCEPT") {
 		p.tried = append(p.tried, "INSERT", "PARALLEL") // these may follow a branch
 		p.expected(`"," or a clause`, p.missingComma(p.tok))
 	}
 }
 
-// fetch := FETCH (FIRST | NEXT) count (ROW | ROWS) ONLY
-func (p *parser) fetch(s *Select) *Count {
+func (p *parser) rejectSecondLimit(s *Select) {
 	if s.Limit != nil {
 		p.fail(p.prev.span, "", "a query has LIMIT or FETCH, and not both")
 	}
+}
+
+// fetch := FETCH (FIRST | NEXT) [count] (ROW | ROWS) ONLY
+func (p *parser) fetch() *Count {
 	p.want("FIRST", "NEXT")
-	limit := p.count("the limit", diag.BadLiteral)
+	limit := Count{Node{p.tok.span}, 1}
+	if !p.atAny("ROW", "ROWS") {
+		limit = p.count("the limit", diag.BadLiteral)
+	}
 	p.want("ROW", "ROWS")
 	p.want("ONLY")
 	return &limit
 }
 
-const exceptHint = "write a LEFT JOIN, and keep the rows whose right side IS NULL"
+// groupKey := GROUPING SETS ( groupKey {, groupKey} ) | (ROLLUP | CUBE) ( keyList {, keyList} ) | keyList
+func (p *parser) groupKey() Expr {
+	first := p.tok
+	switch {
+	case p.got("GROUPING", "SETS"):
+		return p.grouping(first, GroupingSets, p.groupKey)
+	case p.at("ROLLUP", "("):
+		return p.grouping(p.next(), Rollup, p.keyList)
+	case p.at("CUBE", "("):
+		return p.grouping(p.next(), Cube, p.keyList)
+	}
+	return p.keyList()
+}
 
-const offsetHint = "over tables, number the rows with ROW_NUMBER() in a subquery, and keep a range of the numbers"
+// keyList := ( ) | ( expr , exprs ) | expr
+func (p *parser) keyList() Expr {
+	first := p.tok
+	switch {
+	case p.at("(", ")"):
+		p.seek(p.pos + 2)
+		return &Grouping{Node: p.from(first), Kind: KeyList}
+	case p.at("(") && !p.atSubquery(0):
+		list := p.parenthesisAt(0)
+		if list.hasComma && precedences[p.peek(list.end).key] == noPrec { // and not (a, b) = (c, d)
+			return p.grouping(first, KeyList, p.expr)
+		}
+	}
+	return p.expr()
+}
+
+func (p *parser) grouping(first token, kind GroupingKind, element func() Expr) *Grouping {
+	opened := p.open("(")
+	elements := commaList(p, element)
+	p.close(opened, ",")
+	return &Grouping{p.from(first), kind, elements}
+}
 
 // rejectForeignClause looks at what follows a query for clauses that are misplaced or that CQL lacks.
 func (p *parser) rejectForeignClause() {
 	switch at := p.tok.span; p.tok.key {
-	case "QUALIFY":
-		p.notYet(at, "QUALIFY", "compute the number in a subquery, and filter it with WHERE")
-	case "OFFSET":
-		p.notYet(at, "OFFSET", offsetHint)
-	case "INTERSECT":
-		p.notYet(at, "INTERSECT", "join the two streams on all their columns")
-	case "EXCEPT":
-		p.notYet(at, "EXCEPT", exceptHint)
 	case "ON":
 		if p.at("ON", "CONFLICT") {
 			p.notYet(at.To(p.peek(1).span), "ON CONFLICT", "a row replaces the one that has its PRIMARY KEY")
 		}
-	case "JOIN", "INNER", "LEFT", "RIGHT", "FULL", "CROSS":
+	case "JOIN", "INNER", "LEFT", "RIGHT", "FULL", "CROSS", "NATURAL":
 		p.fail(at, clauseOrder, "a join must come right after the sources of FROM")
 	case "[":
 		p.fail(at, sourceOrder, "a window must come right after its stream")

@@ -1,9 +1,13 @@
 package syntax
 
+import "slices"
+
 // atQuery reports whether a query starts here, perhaps in parentheses.
-func (p *parser) atQuery() bool {
-	n := 0
-	for n <= MaxNesting && p.peek(n).key == "(" {
+func (p *parser) atQuery() bool { return p.atQueryAhead(0) }
+
+// atQueryAhead is atQuery for the token n places ahead.
+func (p *parser) atQueryAhead(n int) bool {
+	for last := n + MaxNesting; n <= last && p.peek(n).key == "("; {
 		n++
 	}
 	switch next := p.peek(n + 1); p.peek(n).key {
@@ -17,17 +21,17 @@ func (p *parser) atQuery() bool {
 	return false
 }
 
-// query := [WITH common {, common}] term {UNION [ALL | DISTINCT] term}
+// query := [WITH common {, common}] setQuery
 func (p *parser) query() Query {
 	first := p.tok
 	if !p.got("WITH") {
-		return p.union()
+		return p.setQuery()
 	}
 	if p.at("RECURSIVE") && p.peek(1).isName() {
 		p.notYet(first.span.To(p.tok.span), "WITH RECURSIVE", "")
 	}
 	tables := commaList(p, p.commonTable)
-	body := p.union()
+	body := p.setQuery()
 	return &With{p.from(first), tables, body}
 }
 
@@ -49,37 +53,68 @@ func (p *parser) queryInParens() Query {
 	return q
 }
 
-// union makes one node of each run of terms with the same operator between them.
-func (p *parser) union() Query {
+// setQuery := intersection {(UNION | EXCEPT) [ALL | DISTINCT] intersection} [ORDER BY ...] [LIMIT ...] [OFFSET ...]
+// intersection := term {INTERSECT [ALL | DISTINCT] term}
+//
+// The closing clauses apply to the whole. The parser makes them those of a SELECT * over it.
+func (p *parser) setQuery() Query {
 	first, nesting := p.tok, p.nesting
-	q := p.queryTerm()
-	var run *Union
-	for p.got("UNION") {
+	var last *Select // the last term, if it is a SELECT outside parentheses
+	term := func() Query {
+		bare := !p.at("(")
+		q := p.queryTerm()
+		last = nil
+		if bare {
+			last, _ = q.(*Select)
+		}
+		return q
+	}
+	q := p.setOperations(func() Query { return p.setOperations(term, Intersect) }, Union, Except)
+	p.nesting = nesting
+	whole := selectAll(q)
+	switch {
+	case last == nil || last.From == nil:
+		p.clauses(whole, closingClauses)
+	case Query(last) != q: // that SELECT has parsed them as its own
+		whole.OrderBy, whole.Limit, whole.LimitBy, whole.Offset = last.OrderBy, last.Limit, last.LimitBy, last.Offset
+		last.OrderBy, last.Limit, last.LimitBy, last.Offset = nil, nil, nil, nil
+	}
+	if whole.OrderBy == nil && whole.Limit == nil && whole.Offset == nil {
+		return q
+	}
+	whole.Node = p.from(first)
+	return whole
+}
+
+// selectAll returns SELECT * FROM (q), at the position of q.
+func selectAll(q Query) *Select {
+	at := Node{q.Span()}
+	return &Select{Node: at, Items: []Item{{Expr: &Star{Node: at}}}, From: &From{Node: at, Source: &Source{Node: at, Subquery: q}}}
+}
+
+// setOperations parses operands with any of some operators between them. Each run of the same operator makes one node.
+func (p *parser) setOperations(operand func() Query, ops ...SetOp) Query {
+	first := p.tok
+	q := operand()
+	var run *SetOperation
+	for {
+		i := slices.IndexFunc(ops, func(op SetOp) bool { return p.got(string(op)) })
+		if i < 0 {
+			return q
+		}
 		distinct := !p.got("ALL")
 		if distinct {
 			p.got("DISTINCT")
 		}
-		if run == nil || run.Distinct != distinct {
+		if run == nil || run.Op != ops[i] || run.Distinct != distinct {
 			p.enter()
-			run = &Union{Branches: []Query{q}, Distinct: distinct}
+			run = &SetOperation{Op: ops[i], Branches: []Query{q}, Distinct: distinct}
 		}
-		bare := !p.at("(")
-		branch := p.queryTerm()
-		if s, ok := branch.(*Select); ok && bare && (s.OrderBy != nil || s.Limit != nil) {
-			p.notYet(s.At, "ORDER BY or LIMIT of a whole UNION", unionOrderHint)
-		}
-		run.Branches = append(run.Branches, branch)
-		run.Node, q = p.from(first), run
+		run.Branches = append(run.Branches, operand())
+		run.Node = p.from(first)
+		q = run
 	}
-	if p.at("ORDER", "BY") || p.at("LIMIT") {
-		p.notYet(p.tok.span, "ORDER BY or LIMIT after VALUES or a query in parentheses", unionOrderHint)
-	}
-	p.rejectForeignClause()
-	p.nesting = nesting
-	return q
 }
-
-const unionOrderHint = "write SELECT * FROM (...) ORDER BY ..."
 
 // term := select | VALUES row {, row} | ( query )
 func (p *parser) queryTerm() Query {

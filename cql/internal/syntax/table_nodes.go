@@ -119,7 +119,7 @@ type Merge struct {
 	Part string // ALL, CONSTRAINTS, PARTITIONS, GENERATED, METADATA, OPTIONS or WATERMARKS
 }
 
-// Query is a *Select, *Union, *Values or *With. Standing alone, it is a statement that prints its rows.
+// Query is a *Select, *SetOperation, *Values or *With. Standing alone, it is a statement that prints its rows.
 type Query interface {
 	Span() diag.Span
 	statement()
@@ -128,11 +128,12 @@ type Query interface {
 
 // The queries besides Select.
 type (
-	// Union is queries with UNION ALL, or else with UNION [DISTINCT], between them.
-	Union struct {
+	// SetOperation is queries with the same operator between them, applied from left to right.
+	SetOperation struct {
 		Node
+		Op       SetOp
 		Branches []Query
-		Distinct bool
+		Distinct bool // the operator has no ALL
 	}
 
 	// Values is VALUES (expression, ...), ....
@@ -147,6 +148,16 @@ type (
 		Tables []CommonTable
 		Query  Query
 	}
+)
+
+// SetOp is the keyword of a SetOperation.
+type SetOp string
+
+// The set operators.
+const (
+	Union     SetOp = "UNION"
+	Intersect SetOp = "INTERSECT"
+	Except    SetOp = "EXCEPT"
 )
 
 // ValuesRow is one row of VALUES.
@@ -207,11 +218,11 @@ func (*ShowCatalog) statement()     {}
 func (*Explain) statement()         {}
 func (*StatementSet) statement()    {}
 func (*Reset) statement()           {}
-func (*Union) statement()           {}
+func (*SetOperation) statement()    {}
 func (*Values) statement()          {}
 func (*With) statement()            {}
 
-func (*Select) query() {}
-func (*Union) query()  {}
-func (*Values) query() {}
-func (*With) query()   {}
+func (*Select) query()       {}
+func (*SetOperation) query() {}
+func (*Values) query()       {}
+func (*With) query()         {}

@@ -1,7 +1,9 @@
 package syntax
 
+import "slices"
+
 // Walk calls visit for e and, unless that returns false, for the expressions inside it, in the script's order.
-// It does not enter the OVER of a call. e may be nil.
+// It does not enter the OVER of a call, or the query of a Subquery. e may be nil.
 func Walk(e Expr, visit func(Expr) bool) {
 	if e == nil || !visit(e) {
 		return
@@ -9,6 +11,27 @@ func Walk(e Expr, visit func(Expr) bool) {
 	for _, part := range parts(e) {
 		Walk(part, visit)
 	}
+}
+
+// Subqueries returns the queries in the expressions of a SELECT, outside FROM.
+func (s *Select) Subqueries() (queries []Query) {
+	exprs := slices.Concat([]Expr{s.Where, s.Having, s.Qualify}, s.GroupBy, s.LimitBy)
+	for _, item := range s.Items {
+		exprs = append(exprs, item.Expr)
+	}
+	for _, key := range s.OrderBy {
+		exprs = append(exprs, key.Expr)
+	}
+	for _, e := range exprs {
+		Walk(e, func(part Expr) bool {
+			subquery, ok := part.(*Subquery)
+			if ok {
+				queries = append(queries, subquery.Query)
+			}
+			return true
+		})
+	}
+	return queries
 }
 
 func parts(e Expr) (list []Expr) {
@@ -43,6 +66,12 @@ func parts(e Expr) (list []Expr) {
 			list = append(append(append(list, when.If), when.Also...), when.Then)
 		}
 		return append(list, e.Else)
+	case *Exists:
+		return []Expr{e.Subquery}
+	case *Quantified:
+		return []Expr{e.X, e.Subquery}
+	case *Grouping:
+		return e.Elements
 	case *Cast:
 		return []Expr{e.X}
 	case *Call:

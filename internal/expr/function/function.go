@@ -228,6 +228,11 @@ var specials = []*Function{
 	{Name: "proctime", Usage: "proctime()", Doc: "As `now()`. A table's column that is computed so is its processing time, by which windows and lookups can go."},
 	{Name: "typeof", Usage: "typeof(x)", Doc: "The type of `x`, as Flink spells it.", Examples: []Example{{"typeof(tolong(NULL))", "BIGINT"}}},
 	{Name: "current_database", Usage: "current_database()", Doc: "The name of the database in use.", Examples: []Example{{"current_database()", "default_database"}}},
+	{
+		Name: "grouping", Aliases: []string{"grouping_id"}, Usage: "grouping(key, ...)",
+		Doc: "With [grouping sets](queries.md#grouping-sets), a LONG with a bit for each key, which is 1 where the row's set leaves the key out. " +
+			"The last key has the lowest bit.",
+	},
 	{Name: "rowtime", Usage: "rowtime()", Doc: "The row's time, as a TIMESTAMP."},
 	{
 		Name: "window_start", Usage: "window_start()",

@@ -18,6 +18,7 @@ var logic = []*Function{
 	{Name: "not", CEL: "!_", Overloads: []Overload{total(tBool, tBool, func(b int64) int64 { return 1 - b })}},
 	{Name: "isNull", Overloads: each(Scalars, nullTest), Generic: generic(nullTest)},
 	{Name: "null", Overloads: each(slices.Concat(Scalars, ScalarArrays), namedNull)},
+	atMostOneRow,
 	// required(x, what) is x, and fails where x is NULL.
 	{Name: "required", Narrowing: Exact, Overloads: each(Scalars, func(t types.Type) Overload {
 		return lenient(required, t, t, tString.typ())
