@@ -27,9 +27,6 @@ type Input = host.Input
 // Live input waits in state for the watermark. Of inputs past the kernel's own, only the last row's time counts.
 func Ordered(s beam.Scope, config job.Config, op kernel.Spec, shards int, inputs ...Input) Flow {
 	e := newExchange(config, shards, false)
-	if op.OnArrival && shards == config.Shards { // the sink can then sort the results of rows that arrive together
-		e.Lanes = 1
-	}
 	senders := sendersOf(config, e, inputs, op.Inputs(), func(i int) any {
 		schema := op.Input
 		if op.Sides != nil {

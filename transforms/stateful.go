@@ -230,11 +230,23 @@ func (f *statefulFn) dueTimer(s *shard) timer {
 	if f.Job.Tuning().ExactTimers {
 		return timer{At: due + 1, Hold: s.buffer.Earliest()}
 	}
-	next := timer{At: tickOf(due+(max(s.Reached, due+farBehind)-due-farBehind)/2) + tick, Hold: tickOf(s.buffer.Earliest())}
+	next := timer{At: tickOf(due+(max(min(s.Reached, f.readersWatermark()), due+farBehind)-due-farBehind)/2) + tick, Hold: tickOf(s.buffer.Earliest())}
 	if s.Due.Hold == next.Hold && due < s.Due.At && s.Due.At <= next.At && s.Due != (timer{}) {
 		return s.Due // it has not fired, or the work would be done
 	}
 	return next
+}
+
+// readersWatermark returns the least watermark of the readers in this process whose rows can meet the operator's, or
+// kernel.EndOfTime if there are none. A timer beyond it would wait for a slow partition, though its work may be due.
+func (f *statefulFn) readersWatermark() int64 {
+	least := int64(kernel.EndOfTime)
+	for _, r := range f.Job.Local().Readers.Readings() {
+		if r.Circuit == f.Operator.Component && (!r.Idle || r.Holds) {
+			least = min(least, r.Watermark)
+		}
+	}
+	return least
 }
 
 // setProbes sets timers back from a block's last tick, ever further apart. They let a shard follow a watermark that

@@ -13,6 +13,7 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/state"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/timers"
 
+	"github.com/beamcql/beamcql/internal/connector/live"
 	"github.com/beamcql/beamcql/internal/data/block"
 	"github.com/beamcql/beamcql/internal/data/types"
 	"github.com/beamcql/beamcql/internal/expr/agg"
@@ -192,6 +193,14 @@ func TestABacklogTakesFewFirings(t *testing.T) {
 	if len(r.results) != batches || r.firings > 100 {
 		t.Errorf("%d firings have given %d results, want %d", r.firings, len(r.results), batches)
 	}
+}
+
+// One partition has been read to 35 s, and another only to 12 s.
+func TestATimerDoesNotWaitForTheFastestPartition(t *testing.T) {
+	r := newFakeRunner(t, batchesOf(10_000))
+	r.fn.Job.Local().Readers.Report(live.Reading{Watermark: 12_000})
+	r.send(1000, 35_000)
+	r.advance(12_000, "1@9999")
 }
 
 func TestARowFarInTheFutureDelaysNoTimer(t *testing.T) {

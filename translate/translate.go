@@ -79,6 +79,7 @@ func Build(s beam.Scope, p *plan.Plan, config job.Config, ends ...*End) (err err
 			scope: s.Scope(fmt.Sprintf("%d %s", op.ID, op.Body.Kind())), plan: p, config: config, ends: ends, events: events, notes: notes, circuits: circuits,
 			context: kernel.Context{Label: op.Label, Settings: p.SettingsOf(op), Output: op.Schema, Extensions: p.Extensions(op, config.Added)},
 		}
+		st.context.Component = circuits.of[op.ID].ID
 		st.context.Rejecting, st.changelogs = feeds[op.ID], changelogs
 		for _, from := range p.Inputs(op) {
 			st.inputs = append(st.inputs, translated[from.ID].readBy(op.ID))

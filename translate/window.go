@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/beamcql/beamcql/internal/connector"
 	"github.com/beamcql/beamcql/internal/operator/kernel"
 	"github.com/beamcql/beamcql/internal/operator/rank"
 	"github.com/beamcql/beamcql/internal/plan"
@@ -24,7 +25,24 @@ func (s step) shards(d plan.Distribution) int {
 	if d.Keyed && len(d.Fields) == 0 {
 		return 1
 	}
+	// Shards that take rows on arrival overtake each other, and nothing later puts their results back in order.
+	if s.circuits.onArrival[s.context.ID] && !s.config.MayBeRemote && s.feedsOneSequence() {
+		return cmp.Or(d.Shards, 1)
+	}
 	return cmp.Or(d.Shards, s.config.Shards)
+}
+
+// feedsOneSequence reports whether the step's results reach a sink that shows all its rows in one order: the console or a file.
+func (s step) feedsOneSequence() bool {
+	after := s.plan.Downstream(func(op *plan.Operator) bool { return op.ID == s.context.ID })
+	return slices.ContainsFunc(s.plan.Operators, func(op *plan.Operator) bool {
+		output, isOutput := op.Body.(*plan.Output)
+		if !isOutput || !after[op.ID] {
+			return false
+		}
+		traits := output.Sink.Traits()
+		return traits.Records == connector.Files && !traits.Unordered
+	})
 }
 
 // spec returns what a worker needs to build the kernel of the step's operator.

@@ -37,7 +37,7 @@ var eventProperties = []property.Of[Source]{
 	{
 		Name: "event.idle", Default: "auto", Set: setIdle, Get: getIdle,
 		Doc: "How long a live partition that has been read to its end may stay [silent](live.md#silence) before it stops holding time back, or `never`. " +
-			"With a duration, time follows the clock once all are silent. `auto` is 30 s, after which an `event.time` stops at its newest value.",
+			"With a duration, time follows the clock once all are silent. `auto` is 30 s, or 2 minutes once it has had an `event.time`, which stops at its newest value.",
 	},
 }
 

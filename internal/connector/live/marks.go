@@ -21,7 +21,7 @@ func (r *Reader) mark() {
 	for _, p := range r.partitions {
 		p.forget(at - r.rules.Reach)
 	}
-	if at <= r.marked || r.spec.Store == nil {
+	if at <= r.marked || r.spec.Store == nil || r.inDoubt() {
 		return
 	}
 	r.marked, r.pending = at, &Mark{At: at, Checkpoint: Checkpoint{}}
@@ -34,7 +34,7 @@ func (r *Reader) position(p *partition, resume stretch) Position {
 	position := At(resume.Next)
 	if r.rules.Timed {
 		position = Position{Floor: r.marked, Resume: resume.Next, Newest: resume.Newest, Seen: max(p.last().Next, p.start.Seen)}
-		position.Future = position.isAhead(time.Now())
+		position.Future = position.isAhead(time.Now()) && !r.inDoubt()
 	}
 	if r.rules.Job != "" {
 		position.Job, position.Began = r.rules.Job, new(p.start)
@@ -63,7 +63,7 @@ func (r *Reader) Marked() bool {
 
 // LastMark returns the Mark of a reader that has ended, and so has had every open window released. It is nil without a Store.
 func (r *Reader) LastMark() *Mark {
-	if r.spec.Store == nil {
+	if r.spec.Store == nil || r.refuted && r.inDoubt() {
 		return nil
 	}
 	m := &Mark{At: never, Checkpoint: Checkpoint{}}

@@ -20,6 +20,8 @@ type partition struct {
 	history  []stretch
 	recent   []spread // of an Unordered partition
 	outliers outliers
+	jump     jump
+	woken    bool // it has had a grace period since its last record
 }
 
 // stretch is the state of a partition after a batch. Each field grows from one to the next.

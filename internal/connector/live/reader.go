@@ -46,9 +46,13 @@ type Reader struct {
 	watermark, lead int64
 	idle            bool
 	// stopped means that all partitions are silent, and that only a later row will move the watermark.
-	stopped         bool
-	warnedOfOutlier bool
-	holder          *partition
+	stopped bool
+
+	warnedOfDoubt bool
+	// futureRows counts the rows in a row that have been in the future, and refuted says that an earlier time has followed some.
+	futureRows int
+	refuted    bool
+	holder     *partition
 	// retired is the newest time of the partitions that have ended, and active is when the last did.
 	retired int64
 	active  time.Time
@@ -203,11 +207,16 @@ func (r *Reader) admitBatch(p *partition, batch Batch, out kernel.Output) {
 	}
 	p.record(batch.Next, latest, records)
 	r.records += records
-	if records > 0 {
-		if time.Since(r.lastRecord) >= pause {
-			r.wake()
-		}
-		p.active, r.lastRecord = time.Now(), time.Now()
+	if records == 0 {
+		return
+	}
+	if time.Since(r.lastRecord) >= pause {
+		r.wake()
+	}
+	r.lastRecord = time.Now()
+	// A partition that gives nothing but outliers has no time to hold the others to, and counts as silent.
+	if int64(p.outliers.count) < records || p.newest != block.NoTime && p.outliers.earliest <= r.now() {
+		p.active, p.woken = r.lastRecord, false
 	}
 }
 
@@ -242,7 +251,7 @@ func (r *Reader) timed(p *partition, batch Batch, out *inputOutput) *block.Block
 // judge marks the rows that are behind their partition's watermark, and hands all on. It returns the latest time at which one travels.
 func (r *Reader) judge(p *partition, b *block.Block, raw func(int64) string, out kernel.Output) (latest int64) {
 	if !r.rules.Timed {
-		p.newest = max(p.newest, min(slices.Max(b.Time), horizonAt(time.Now())))
+		p.newest = max(p.newest, min(slices.Max(b.Time), horizonAt(r.now())))
 		if r.spec.Source.Live() {
 			for row := range b.Len() {
 				b.MarkLate(row, r.watermark)
@@ -252,11 +261,14 @@ func (r *Reader) judge(p *partition, b *block.Block, raw func(int64) string, out
 		return block.NoTime
 	}
 	latest = block.NoTime
-	handled, delay, horizon := r.handledBefore(p), r.delay(), horizonAt(time.Now())
+	handled, delay, horizon := r.handledBefore(p), r.delay(), horizonAt(r.now())
+	if r.watermark > horizon {
+		r.countFutureRows(b.Time, horizon)
+	}
 	earliest := int64(never) // of the rows that are on time
 	for row, t := range b.Time {
-		if t > horizon && p.isOutlier(t, horizon) {
-			r.addOutlier(p, t, b.Position[row], horizon)
+		if t > horizon && r.isOutlier(p, t, horizon) {
+			r.addOutlier(p, t, b.Position[row])
 			if t <= max(horizon, p.newest)+p.heldFor() {
 				latest = max(latest, t)
 			}
@@ -265,10 +277,16 @@ func (r *Reader) judge(p *partition, b *block.Block, raw func(int64) string, out
 		if p.outliers.count > 0 {
 			r.endOutliers(p)
 		}
+		if p.jump.pending {
+			r.followJump(p, t)
+		}
 		isNew := b.Position[row] >= handled
 		watermark := r.watermarkOf(p, delay, isNew)
 		if t >= watermark {
-			p.newest, latest, earliest = max(p.newest, t), max(latest, t), min(earliest, t)
+			latest, earliest = max(latest, t), min(earliest, t)
+			if t <= p.newest+farAhead || p.Unordered || r.takeJump(p, t, b.Time[row+1:], b.Len()) {
+				p.newest = max(p.newest, t)
+			}
 			continue
 		}
 		latest = max(latest, watermark)

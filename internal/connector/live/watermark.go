@@ -24,7 +24,7 @@ var NoPeers = Peers{slowest: never, fastest: block.NoTime}
 
 // With returns the peers with one more.
 func (p Peers) With(r Reading) Peers {
-	if !r.Idle {
+	if !r.Idle || r.Holds {
 		p.slowest = min(p.slowest, r.Lead)
 	}
 	p.fastest = max(p.fastest, r.Watermark)
@@ -41,12 +41,50 @@ func (r *Reader) delay() int64 {
 	return r.spec.Source.EventDelay
 }
 
+// producerPatience is how long a producer is taken to keep rows that it cannot send. It is Kafka's default
+// delivery.timeout.ms, and longer than the minute after which a job rolls a file by default.
+const producerPatience = 2 * time.Minute
+
+// idleAfter returns how long a partition must be silent before it stops holding time back, or 0 for never. Unless the
+// script says otherwise, one that has had rows gets longer, since its producer may only have paused.
+func (r *Reader) idleAfter(p *partition) time.Duration {
+	switch {
+	case r.spec.Source.EventIdle == connector.NeverIdle:
+		return 0
+	case !r.followsClock() && p.newest != block.NoTime:
+		return producerPatience
+	}
+	return max(time.Duration(r.spec.Source.EventIdle)*time.Millisecond, time.Nanosecond)
+}
+
+// isQuiet reports whether every partition has been read to its end, and has been silent for event.idle.
+func (r *Reader) isQuiet() bool {
+	if r.followsClock() {
+		return false
+	}
+	for _, p := range r.partitions {
+		if !p.CaughtUp || time.Since(p.active).Milliseconds() < r.spec.Source.EventIdle {
+			return false
+		}
+	}
+	return true
+}
+
+// now returns the clock's time, as the rows' times count it.
+func (r *Reader) now() int64 {
+	now := time.Now().UnixMilli()
+	if r.spec.WallTime {
+		return r.spec.LocalZone().Local(now)
+	}
+	return now
+}
+
 // untilIdle returns how much longer a partition must stay silent before it stops holding time back.
 func (r *Reader) untilIdle(p *partition) time.Duration {
 	if r.spec.Source.EventIdle == connector.NeverIdle {
 		return never
 	}
-	left := time.Duration(r.spec.Source.EventIdle)*time.Millisecond - time.Since(p.active)
+	left := r.idleAfter(p) - time.Since(p.active)
 	if !p.CaughtUp {
 		return max(left, time.Nanosecond)
 	}
@@ -89,9 +127,10 @@ func (r *Reader) runningAhead(peers Peers) (paused map[int]bool) {
 func (r *Reader) advance(peers Peers) {
 	var next int64
 	now := time.Now().UnixMilli()
-	if r.stopped && peers.slowest != never {
+	if r.stopped && r.idle && peers.slowest != never {
 		r.wake()
 	}
+	r.settleDoubts(peers)
 	r.stopped = false
 	r.holder = r.slowest()
 	r.idle = false
@@ -100,6 +139,8 @@ func (r *Reader) advance(peers Peers) {
 		r.holder = nil
 		r.lead = now
 		next = now
+	case r.holder != nil && r.isQuiet(): // no row is on its way, so there is no disorder to wait for
+		r.lead, next, r.stopped = r.holder.newest, r.holder.newest, r.holder.newest == r.newest()
 	case r.holder != nil:
 		r.lead, next = minus(r.holder.newest, r.delay()), minus(r.holder.settled(), r.delay())
 	default:
@@ -114,29 +155,37 @@ func (r *Reader) advance(peers Peers) {
 func (r *Reader) followsClock() bool { return r.spec.Time == nil || r.spec.Source.IdleGiven() }
 
 // A producer that has paused sends what it has buffered to one partition after another. So when records come after a
-// pause in all of them, the silent ones hold time back again for a grace period.
-const pause, grace = 10 * time.Second, 5 * time.Second
+// pause in all of them, the silent ones hold time back again for a grace period. Each gets one between two of its records.
+const pause, grace = 10 * time.Second, 30 * time.Second
 
 // wake starts the grace period.
 func (r *Reader) wake() {
 	if r.followsClock() {
 		return
 	}
-	since := time.Now().Add(grace - time.Duration(r.spec.Source.EventIdle)*time.Millisecond)
 	for _, p := range r.partitions {
-		if p.active.Before(since) {
-			p.active = since
+		if p.newest != block.NoTime && !p.woken && r.untilIdle(p) < grace {
+			p.active, p.woken = time.Now().Add(grace-producerPatience), true
 		}
 	}
+}
+
+// newest returns the newest time of any partition, or block.NoTime.
+func (r *Reader) newest() int64 {
+	newest := r.retired
+	for _, p := range r.partitions {
+		newest = max(newest, p.newest)
+	}
+	return newest
 }
 
 // idleWatermark returns the watermark of a reader whose partitions are all silent. It keeps up with the peers, and
 // either stops at the newest time or goes on from there at the pace of the clock. Before any record it does not jump to
 // the clock, since the data may be old, unless that is the only way not to hold other readers back.
 func (r *Reader) idleWatermark(peers Peers) int64 {
-	newest, silence := r.retired, time.Since(r.active).Milliseconds()
+	newest, silence := r.newest(), time.Since(r.active).Milliseconds()
 	for _, p := range r.partitions {
-		newest, silence = max(newest, p.newest), min(silence, time.Since(p.active).Milliseconds())
+		silence = min(silence, time.Since(p.active).Milliseconds())
 	}
 	next := peers.slowest
 	if next == never {
@@ -157,14 +206,14 @@ func (r *Reader) idleWatermark(peers Peers) int64 {
 		r.stopped = peers.slowest == never
 		return max(next, newest)
 	case r.rules.Blind && (spare || r.followsClock()):
-		return time.Now().UnixMilli() - r.delay()
+		return r.now() - r.delay()
 	}
 	return next
 }
 
 // Reading returns the reader's status. Its counts are left to the caller.
 func (r *Reader) Reading() Reading {
-	reading := Reading{Watermark: block.NoTime, Lead: r.lead, Idle: r.idle}
+	reading := Reading{Watermark: block.NoTime, Lead: r.lead, Idle: r.idle || r.stopped, Holds: !r.idle}
 	if r.rules.Timed {
 		reading.Watermark = r.watermark
 	}
@@ -181,7 +230,7 @@ func (r *Reader) Reading() Reading {
 	case p.Unsettled:
 		reading.HeldBy = "the backlog of " + p.Name
 	case p.CaughtUp && time.Since(p.active) >= noticeable:
-		reading.HeldBy, reading.Silence = p.Name, time.Since(p.active)
+		reading.HeldBy, reading.Silence, reading.IdleAfter = p.Name, time.Since(p.active), r.idleAfter(p)
 	case len(r.partitions) > 1 || r.spec.Readers > 1:
 		reading.HeldBy = p.Name
 	}

@@ -13,6 +13,8 @@ type Context struct {
 	Settings      plan.Settings
 	Input, Output types.Schema
 	Extensions    eval.Extensions `json:",omitzero"`
+	// Component identifies the connected part of the plan that the operator is in.
+	Component int `json:",omitzero"`
 	// Depth counts the windows on the longest path to the operator.
 	Depth int
 	// Rejecting means that bad and late rows go to the stream rejects, and do not fail the job.

@@ -12,7 +12,6 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/graph/mtime"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/sdf"
 
-	"github.com/beamcql/beamcql/internal/connector"
 	"github.com/beamcql/beamcql/internal/connector/live"
 	"github.com/beamcql/beamcql/internal/data/block"
 	"github.com/beamcql/beamcql/internal/data/chrono"
@@ -184,8 +183,8 @@ func (f *readFn) report(ctx context.Context, s *session, ended bool, stop job.St
 	if r.Silence >= longSilence && !s.toldOfSilence {
 		s.toldOfSilence = true
 		text := fmt.Sprintf("windows wait for %s, which has been silent for %v", r.HeldBy, longSilence)
-		if idle := f.Plan.Source.EventIdle; idle != connector.NeverIdle {
-			text += fmt.Sprintf("; it stops holding time back after event.idle, %v", time.Duration(idle)*time.Millisecond)
+		if r.IdleAfter > 0 {
+			text += fmt.Sprintf("; it stops holding time back after event.idle, %v", r.IdleAfter)
 		}
 		noticeOf(&f.Site, f.Stream)(text)
 	}
@@ -194,7 +193,7 @@ func (f *readFn) report(ctx context.Context, s *session, ended bool, stop job.St
 		noticeOf(&f.Site, f.Stream)("all its partitions are silent, so open windows wait for a later row; to close them by the clock, set event.idle")
 	}
 	if ended {
-		r.Idle = true
+		r.Idle, r.Holds = true, false
 		r.HeldBy = ""
 		r.Silence = 0
 	}
