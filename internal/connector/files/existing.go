@@ -131,7 +131,7 @@ func (d Destination) hasRows(file File) bool {
 	if err != nil {
 		return true
 	}
-	defer opened.Close()
+	defer func() { _ = opened.Close() }()
 	config := *cmp.Or(d.Format, &format.Config{})
 	if config.Traits().Container {
 		reader, err := format.Open(config, d.Columns, nil, opened.Reader)

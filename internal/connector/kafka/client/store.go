@@ -60,24 +60,18 @@ func (s *store) Load(ctx context.Context) (live.Checkpoint, error) {
 	return checkpoint, s.Commit(ctx, checkpoint)
 }
 
-// parse drops every floor if another program has set an offset, since whoever resets a group wants its results again.
 func (s *store) parse(committed map[int32]kadm.OffsetResponse) (live.Checkpoint, error) {
-	positions, plain, reset := live.Checkpoint{}, live.Checkpoint{}, false
+	offsets := map[int]live.Offset{}
 	for partition, c := range committed {
-		if c.At < 0 {
-			continue
+		if c.At >= 0 {
+			offsets[int(partition)] = live.Offset{Offset: c.At, State: c.Metadata}
 		}
-		position, ours, err := live.ParsePosition(c.Metadata)
-		if err != nil {
-			return nil, fmt.Errorf("the group %q, partition %d: %w", s.Group, partition, err)
-		}
-		positions[int(partition)], plain[int(partition)] = position, live.At(c.At)
-		reset = reset || !ours || position.Resume != c.At
 	}
-	if reset || s.spec.Source.ReadOnly { // the floors are about another query's results
-		return plain, nil
+	checkpoint, err := live.CheckpointOf(offsets, s.spec.Source.ReadOnly)
+	if err != nil {
+		return nil, fmt.Errorf("the group %q, %w", s.Group, err)
 	}
-	return positions, nil
+	return checkpoint, nil
 }
 
 func (s *store) Commit(ctx context.Context, c live.Checkpoint) error {
