@@ -58,6 +58,8 @@ type Traits struct {
 	Nested bool
 	// Keyed records name their own fields, so one may lack a column that the next has.
 	Keyed bool
+	// SelfEnding records show by their own syntax that they are complete, even without a line end.
+	SelfEnding bool
 	// Lenient means that values may be spelled as people write them, such as 1,234.5 or 1 Mar 2025.
 	Lenient bool
 

@@ -31,7 +31,7 @@ func (f *follower) Bookmarks() (json.RawMessage, error) {
 	for _, file := range f.files {
 		read := file.earlier
 		if file.consumed.size >= read.Size {
-			read = file.consumed.sample()
+			read = file.consumed.sample(minPagesCompared)
 		}
 		if !file.replaced {
 			marks.Files = append(marks.Files, bookmark{file.id, file.Name, inodeOf(file.info), read, file.complete})

@@ -3,14 +3,15 @@ package files
 import (
 	"errors"
 	"io"
+	"time"
 
 	"github.com/cespare/xxhash/v2"
 )
 
 const (
 	hashedBytes = 64 << 10
-	// pagesCompared bounds the cost of checking a file each time that it grows.
-	pagesCompared = 16
+	// minPagesCompared are compared even when the budget is spent, and are all that a bookmark keeps.
+	minPagesCompared = 16
 )
 
 // fingerprint remembers the bytes that have been read from a file, to tell a file that has grown from one that has been
@@ -39,11 +40,28 @@ func (f *fingerprint) Write(data []byte) (int, error) {
 	return len(data), nil
 }
 
-// matches reports whether a file still starts with those bytes.
-func (f *fingerprint) matches(file io.ReaderAt) (bool, error) { return f.sample().matches(file) }
+// matches reports whether a file still starts with those bytes. It compares as many pages as the budget allows.
+func (f *fingerprint) matches(file io.ReaderAt, budget *readBudget) (bool, error) {
+	return f.sample(budget.take(len(f.pages))).matches(file)
+}
 
-// A sample is the part of a fingerprint that is compared: up to 1 MiB all of it, and of more, pages that are spread
-// evenly from the first to the last. Its JSON keys are stored, and so never change.
+// readBudget bounds the time that goes into checking files that have changed. The zero value is a full budget.
+type readBudget struct{ spentUntil time.Time }
+
+// take returns how many of some pages may be compared now.
+func (b *readBudget) take(pages int) int {
+	const (
+		perPage  = time.Second / 640 // 40 MiB a second
+		maxPages = 256 << 20 / hashedBytes
+	)
+	saved := min(time.Since(b.spentUntil), maxPages*perPage)
+	granted := min(pages, max(int(saved/perPage), minPagesCompared))
+	b.spentUntil = time.Now().Add(-max(saved-time.Duration(granted)*perPage, 0))
+	return granted
+}
+
+// A sample is the part of a fingerprint that is compared: some pages, spread evenly from the first to the last.
+// Its JSON keys are stored, and so never change.
 type sample struct {
 	Size int64 `json:"size"`
 	// Pages has the hashes of the full pages that are compared, and Rest that of the bytes after the last.
@@ -51,19 +69,19 @@ type sample struct {
 	Rest  uint64   `json:"rest,omitzero"`
 }
 
-// comparedPages returns the indexes of the full pages that a sample of so many bytes has.
-func comparedPages(size int64) []int64 {
+// comparedPages returns the indexes of the full pages of a file that a sample of at most count has.
+func comparedPages(size int64, count int) []int64 {
 	full := size / hashedBytes
-	indexes := make([]int64, min(full, pagesCompared))
+	indexes := make([]int64, min(full, int64(count)))
 	for i := range indexes {
 		indexes[i] = int64(i) * (full - 1) / int64(max(len(indexes)-1, 1))
 	}
 	return indexes
 }
 
-func (f *fingerprint) sample() sample {
+func (f *fingerprint) sample(pages int) sample {
 	s := sample{Size: f.size}
-	for _, index := range comparedPages(f.size) {
+	for _, index := range comparedPages(f.size, pages) {
 		s.Pages = append(s.Pages, f.pages[index])
 	}
 	if f.size%hashedBytes > 0 {
@@ -81,7 +99,7 @@ func (s sample) matches(file io.ReaderAt) (bool, error) {
 		}
 		return xxhash.Sum64(page[:length]) == sum, err
 	}
-	for i, index := range comparedPages(s.Size) {
+	for i, index := range comparedPages(s.Size, len(s.Pages)) {
 		if same, err := has(index, hashedBytes, s.Pages[i]); !same || err != nil {
 			return false, err
 		}

@@ -26,12 +26,14 @@ const pollEvery = 50 * time.Millisecond
 // follower reads the files of a path as they appear and grow. Each is a partition, and keeps its ID when it is renamed.
 type follower struct {
 	live.Spec
-	files    []*followed
-	nextID   int
-	turn     int         // the index of the file to read next
-	open     []*followed // the least recently read first
-	buffer   []byte
-	nextList time.Time
+	files         []*followed
+	nextID        int
+	turn          int         // the index of the file to read next
+	open          []*followed // the least recently read first
+	buffer        []byte
+	nextList      time.Time
+	budget        readBudget
+	toldOfLineEnd bool
 
 	ended   []live.Partition // that the reader has yet to hear of
 	missing []string         // the columns that all files have lacked, if anyRows
@@ -87,7 +89,7 @@ func (f *follower) list() error {
 }
 
 func (f *follower) add(file File, info fs.FileInfo) *followed {
-	added := &followed{File: file, info: info, tail: tail{Spec: &f.Spec, id: f.nextID}, changed: true, mayLackLineEnd: true}
+	added := &followed{File: file, info: info, tail: tail{Spec: &f.Spec, id: f.nextID}, changed: true, budget: &f.budget}
 	f.files = append(f.files, added)
 	f.nextID++
 	f.Found(file.Name)
@@ -103,10 +105,23 @@ func (f *follower) Partitions() ([]live.Partition, error) {
 	f.ended = nil
 	for _, file := range f.files {
 		if !file.complete {
+			f.noticeMissingLineEnd(file)
 			partitions = append(partitions, live.Partition{ID: file.id, Name: file.Name, CaughtUp: file.isCaughtUp()})
 		}
 	}
 	return partitions, err
+}
+
+// noticeMissingLineEnd says, of the first file that has long had a last line without an end, what that line waits for.
+func (f *follower) noticeMissingLineEnd(file *followed) {
+	const patience = 5 * time.Second
+	if f.toldOfLineEnd || file.changed || !file.listed || !file.hasPartialRecord() ||
+		time.Since(file.info.ModTime()) < patience {
+		return
+	}
+	f.toldOfLineEnd = true
+	f.Notice("the last record of " + file.Name + " has no end yet; " +
+		"it is read once it has, or when the file is moved away or the job drains")
 }
 
 // Poll gives each file a turn, until it has about a block of rows. The reader looks at every partition after each
@@ -130,7 +145,10 @@ func (f *follower) Poll(ctx context.Context, wait time.Duration, paused map[int]
 			break
 		}
 	}
-	f.files = slices.DeleteFunc(f.files, func(file *followed) bool { return file.complete && (file.replaced || !file.listed) })
+	f.files = slices.DeleteFunc(f.files, func(file *followed) bool {
+		return file.complete &&
+			(file.replaced || !file.listed)
+	})
 	if len(batches) == 0 && !more {
 		live.Sleep(ctx, min(wait, time.Until(f.nextList)))
 	}

@@ -137,15 +137,15 @@ func (f *folder) expect(why string, want ...string) {
 }
 
 func TestAnOverwrittenFileIsReadAgain(t *testing.T) {
-	for _, sharedRows := range []int{100, 300_000} {
+	for _, sharedRows := range []int{100, 200_000} {
 		f := followFolder(t, "*.csv")
 		shared := strings.Repeat("same,1\n", sharedRows)
-		f.write("a.csv", 0, shared+"old,2\nend,3\n")
-		f.read(sharedRows + 2)
-		f.write("a.csv", 0, shared+"new,2\nend,3\nmore,4\n")
-		got := f.read(sharedRows + 3)
+		f.write("a.csv", 0, shared+"old,2\n"+shared)
+		f.read(2*sharedRows + 1)
+		f.write("a.csv", 0, shared+"new,2\n"+shared+"more,4\n")
+		got := f.read(2*sharedRows + 2)
 		changed := fmt.Sprintf("%03d new 2", sharedRows+1)
-		if len(got) != sharedRows+3 || !slices.Contains(got, changed) || len(f.notices) != 1 {
+		if len(got) != 2*sharedRows+2 || !slices.Contains(got, changed) || len(f.notices) != 1 {
 			t.Errorf("got %d rows after %d equal ones, and the notices %q", len(got), sharedRows, f.notices)
 		}
 	}
@@ -172,17 +172,35 @@ func TestAnUnclosedQuoteIsOneBadRow(t *testing.T) {
 	}
 }
 
-func TestAFinishedFileNeedsNoLastLineEnd(t *testing.T) {
+func TestAHalfWrittenLineWaitsForItsEnd(t *testing.T) {
 	f := followFolder(t, "*.csv")
-	for name, text := range map[string]string{"a.csv": "a,1", "b.csv": "k,n\nb,2"} {
-		f.write(name, 0, text)
-		check(t, os.Chtimes(filepath.Join(f.dir, name), time.Time{}, time.Now().Add(-time.Hour)))
+	f.write("a.csv", 0, "a,1\nb,2")
+	check(t, os.Chtimes(filepath.Join(f.dir, "a.csv"), time.Time{}, time.Now().Add(-time.Hour)))
+	f.expect("the file is old", "001 a 1")
+	f.write("b.csv", 0, "c,3\n")
+	f.expect("only another file gives a row", "001 c 3")
+	if len(f.notices) != 1 || !strings.Contains(f.notices[0], "a.csv has no end yet") {
+		t.Errorf("the notices are %q", f.notices)
 	}
-	f.expect("the files are old", "001 a 1", "002 b 2")
-	f.write("a.csv", os.O_APPEND, "\r\nc,3\n")
-	f.expect("the line end comes late", "002 c 3")
-	f.write("b.csv", os.O_APPEND, "5\nd,4\n")
-	f.expect("the line goes on", "002 bad", "003 d 4")
+	f.write("a.csv", os.O_APPEND, "5\nd,4")
+	f.expect("the line goes on", "002 b 25")
+	rest, err := f.source.Rest()
+	check(t, err)
+	if got := livetest.Records(rest); !slices.Equal(got, []string{"003 d 4"}) {
+		t.Errorf("a job that drains gets %q", got)
+	}
+}
+
+func TestAJSONObjectNeedsNoLineEnd(t *testing.T) {
+	x := tail{Spec: new(livetest.TextSpec(json.Name))}
+	for _, step := range []struct{ text, want string }{
+		{`{"n": 1}`, "001 1"}, {"\r\n" + `{"n": 2`, ""}, {`5}`, "002 25"}, {" x\n" + `{"n": 3}`, "002 bad,003 3"},
+	} {
+		batches, err := x.add([]byte(step.text), false)
+		if got := strings.Join(livetest.Records(batches), ","); got != step.want || err != nil {
+			t.Fatalf("%q gives %q, %v", step.text, got, err)
+		}
+	}
 }
 
 func TestManyFilesKeepFewReaders(t *testing.T) {

@@ -19,8 +19,6 @@ const (
 	chunkBytes = 256 << 10
 	// movedPatience is how long the writer of a file that has been moved away gets to finish it.
 	movedPatience = 5 * time.Second
-	// lineEndPatience is how long a file that looks finished must be silent before a last line without an end is read.
-	lineEndPatience = 10 * time.Second
 )
 
 // followed is one file of a follower. Text is read as it grows, and any other file once, as a whole.
@@ -38,11 +36,10 @@ type followed struct {
 
 	handle   *os.File // nil while the file is closed
 	consumed fingerprint
+	budget   *readBudget // shared by the files of a follower
 	verified fs.FileInfo // how the file was when it last matched the fingerprint
 	earlier  sample      // of what an earlier job had read, while this one has read less
 	lastRead time.Time   // when it last gave bytes
-	// mayLackLineEnd means that the file has not been seen to grow, so it may have been saved without a last line end.
-	mayLackLineEnd bool
 
 	whole      format.FileReader
 	closeWhole func() error
@@ -52,7 +49,6 @@ type followed struct {
 func (f *followed) see(file File, info fs.FileInfo) {
 	if !sameVersion(info, f.info) {
 		f.changed = true
-		f.mayLackLineEnd = false
 	}
 	f.File = file
 	f.info = info
@@ -69,18 +65,12 @@ func (f *followed) isDue() bool {
 	if f.complete {
 		return f.changed && !f.replaced
 	}
-	return f.changed || !f.listed || f.quoteIsDue() || f.awaitsLineEnd() && time.Since(f.info.ModTime()) >= lineEndPatience
+	return f.changed || !f.listed || f.quoteIsDue()
 }
 
 // isCaughtUp reports whether the file is known to hold no rows that are still to come.
 func (f *followed) isCaughtUp() bool {
-	return !f.changed && f.straySince.IsZero() && !f.awaitsLineEnd()
-}
-
-// awaitsLineEnd reports whether the file's last line has no end, and is likely to be complete all the same. A size
-// that is a multiple of 512 is the sign of a writer that has only flushed a full buffer.
-func (f *followed) awaitsLineEnd() bool {
-	return f.mayLackLineEnd && f.info.Size()%512 != 0 && f.hasPartialRecord()
+	return !f.changed && f.straySince.IsZero()
 }
 
 // read returns the file's next records, if it has any. buffer is scratch space of chunkBytes.
@@ -90,9 +80,6 @@ func (f *followed) read(buffer []byte) ([]live.Batch, error) {
 		return nil, f.checkWhole()
 	case f.whole != nil || !f.Seekable || f.Format.Traits().Container:
 		return f.readWhole()
-	case !f.changed && f.listed && !f.quoteIsDue():
-		f.mayLackLineEnd = false
-		return f.readUnterminated(), nil
 	}
 	data, err := f.readChunk(buffer)
 	if err != nil {
@@ -159,7 +146,7 @@ func (f *followed) verify() error {
 	if err != nil || sameVersion(info, f.verified) {
 		return err
 	}
-	same, err := f.consumed.matches(f.handle)
+	same, err := f.consumed.matches(f.handle, f.budget)
 	if err != nil {
 		return err
 	}

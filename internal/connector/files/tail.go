@@ -46,6 +46,16 @@ type tail struct {
 
 // add returns the records that data completes. final says that the text ends here.
 func (t *tail) add(data []byte, final bool) ([]live.Batch, error) {
+	batches, err := t.addLines(data, final)
+	// While whole chunks come, the file has a backlog, and the line end is about to follow.
+	if err == nil && len(data) < chunkBytes && t.hasPartialRecord() && t.Format.Traits().SelfEnding {
+		batches = append(batches, t.readUnterminated()...)
+	}
+	return batches, err
+}
+
+// addLines is add for the records whose lines have ended.
+func (t *tail) addLines(data []byte, final bool) ([]live.Batch, error) {
 	t.pending = append(t.pending, data...)
 	var err error
 	if !t.settled {
@@ -194,8 +204,11 @@ func (t *tail) hasPartialRecord() bool {
 
 // readUnterminated reads the last line although it has no line end, if it is a good row. The text may still grow.
 func (t *tail) readUnterminated() []live.Batch {
+	if t.unterminated {
+		return nil
+	}
 	trial := *t
-	batches, err := trial.add(nil, true)
+	batches, err := trial.addLines(nil, true)
 	if err != nil || len(batches) != 1 || batches[0].Rows == nil || len(batches[0].Bad) > 0 || trial.reader.Framed() {
 		return nil // the record is incomplete, so it goes on waiting
 	}
@@ -208,8 +221,7 @@ func (t *tail) readUnterminated() []live.Batch {
 	return batches
 }
 
-// passLateLineEnd passes the rest of a line that readUnterminated has read. That should be the line end alone: any
-// more text is a bad row, since the row that was read is then wrong.
+// passLateLineEnd passes the rest of a line that readUnterminated has read. Any text there is a bad row.
 func (t *tail) passLateLineEnd(final bool) []live.Batch {
 	if !t.unterminated {
 		return nil
@@ -227,17 +239,17 @@ func (t *tail) passLateLineEnd(final bool) []live.Batch {
 	}
 	t.unterminated = false
 	t.advance(format.Position{Offset: t.at.Offset + int64(next), Line: t.at.Line})
-	if end == 0 {
+	if len(bytes.TrimSpace(lines[:end])) == 0 {
 		return nil
 	}
 	bad := format.BadRecord{
 		Line: t.at.Line - 1, Raw: string(lines[:end]),
-		Reason: "the line was read as complete when its file had long been silent, and has grown since; write whole lines",
+		Reason: format.Excerpt(string(lines[:end])) + " follows a complete record on its line",
 	}
 	return []live.Batch{batchOf(t.Spec, t.id, &format.Rows{Bad: []format.BadRecord{bad}}, nil)}
 }
 
-// finish returns the rows that still wait behind an open quote, for a text that will be read no further.
+// finish returns the rows that still wait, behind an open quote or for a line end, when the job drains.
 func (t *tail) finish(name string) (batches []live.Batch, err error) {
 	for !t.straySince.IsZero() && err == nil {
 		t.straySince = time.Now().Add(-quotePatience)
@@ -245,10 +257,16 @@ func (t *tail) finish(name string) (batches []live.Batch, err error) {
 		more, err = t.add(nil, false)
 		batches = append(batches, more...)
 	}
-	if t.hasPartialRecord() {
-		t.Warn("the last record of " + name + " has no line end yet, and was not read")
+	if err != nil || !t.hasPartialRecord() {
+		return batches, err
 	}
-	return batches, err
+	last := t.readUnterminated()
+	if last == nil {
+		t.Warn("the last record of " + name + " has no line end yet, and was not read")
+	} else {
+		t.Warn("the last record of " + name + " has no line end, and was read as it stood when the job ended")
+	}
+	return append(batches, last...), nil
 }
 
 // batchOf makes a batch of decoded records. It leaves out those that a restored reader has already emitted.

@@ -79,9 +79,11 @@ func (d *Decoder) Warnings() []string {
 
 // Decode appends the batches of a partition's messages, which are in order and followed by the position next.
 func (d *Decoder) Decode(batches []Batch, partition int, messages []message.Message, next int64) []Batch {
+	messages, tails := d.splitLists(messages)
 	for {
-		batch, n := d.decodeRun(partition, messages)
+		batch, n := d.decodeRun(partition, messages, tails)
 		messages = messages[n:]
+		tails = tails[min(n, len(tails)):]
 		if len(messages) == 0 {
 			batch.Next = next
 			return append(batches, batch)
@@ -91,8 +93,34 @@ func (d *Decoder) Decode(batches []Batch, partition int, messages []message.Mess
 	}
 }
 
+// splitLists replaces each message that is a list of records by one message for each. If there is any such message,
+// it also returns the tail of each message's place, since they then share positions.
+func (d *Decoder) splitLists(messages []message.Message) (split []message.Message, tails []string) {
+	if d.value == nil {
+		return messages, nil
+	}
+	for i := range messages {
+		records, isList := d.value.Elements(format.View(messages[i].Value))
+		switch {
+		case isList && tails == nil:
+			split, tails = slices.Clone(messages[:i]), make([]string, i, i+1)
+		case !isList && tails != nil:
+			split, tails = append(split, messages[i]), append(tails, "")
+		}
+		for index, record := range records {
+			element := messages[i]
+			element.Value = []byte(record)
+			split, tails = append(split, element), append(tails, format.ElementTail(index))
+		}
+	}
+	if tails == nil {
+		return messages, nil
+	}
+	return split, tails
+}
+
 // decodeRun decodes the first messages that are all tombstones or all not, and returns how many those are.
-func (d *Decoder) decodeRun(partition int, messages []message.Message) (batch Batch, n int) {
+func (d *Decoder) decodeRun(partition int, messages []message.Message, tails []string) (batch Batch, n int) {
 	batch = Batch{Partition: partition, Tombstones: len(messages) > 0 && messages[0].Value == nil, Raw: rawOf(messages)}
 	envelope := d.input.Source.Envelope
 	if d.input.Format.Assumed && d.value != nil && len(messages) > 0 && bytes.HasPrefix(messages[0].Value, []byte(`{"`)) {
@@ -101,6 +129,7 @@ func (d *Decoder) decodeRun(partition int, messages []message.Message) (batch Ba
 	readsKey := d.key != nil && (batch.Tombstones || !envelope.KeyInValue)
 	good := make([]*message.Message, 0, min(len(messages), block.Rows))
 	var keyRows []int32 // a key that is read for a bad value leaves a row behind; -1 is no key
+	var goodTails []string
 	keys := 0
 	for ; n < min(len(messages), block.Rows) && (messages[n].Value == nil) == batch.Tombstones && (d.value == nil || !d.value.Full()); n++ {
 		m := &messages[n]
@@ -123,6 +152,9 @@ func (d *Decoder) decodeRun(partition int, messages []message.Message) (batch Ba
 			batch.Bad = append(batch.Bad, badRecord(m, err))
 		} else {
 			good = append(good, m)
+			if tails != nil {
+				goodTails = append(goodTails, tails[n])
+			}
 			if readsKey {
 				keyRows = append(keyRows, keyRow)
 			}
@@ -143,6 +175,7 @@ func (d *Decoder) decodeRun(partition int, messages []message.Message) (batch Ba
 		}
 	}
 	batch.Rows = d.complete(columns, partition, good)
+	batch.Rows.Tail = goodTails
 	return batch, n
 }
 

@@ -50,3 +50,20 @@ func TestKeysAndTombstones(t *testing.T) {
 		}
 	}
 }
+
+func TestAMessageThatIsAJSONArrayGivesItsElements(t *testing.T) {
+	decoder, err := live.NewDecoder(livetest.TextSpec(json.Name))
+	if err != nil {
+		t.Fatal(err)
+	}
+	batches := decoder.Decode(nil, 0, []message.Message{
+		{Position: 1, Value: []byte(`{"n": 1}`)},
+		{Position: 2, Value: []byte(`[]`)},
+		{Position: 3, Value: []byte(`[{"n": 2}, 7, {"n": 3}]`)},
+		{Position: 4, Value: []byte(`{"n": 4}`)},
+	}, 5)
+	got, rows := livetest.Records(batches), batches[0].Rows
+	if !slices.Equal(got, []string{"001 1", "003 2", "003 3", "003 bad", "004 4"}) || rows.Tail[1] >= rows.Tail[2] {
+		t.Errorf("got %q with the tails %q", got, rows.Tail)
+	}
+}

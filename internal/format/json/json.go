@@ -93,7 +93,7 @@ var (
 func (*Options) Spec() *format.Spec { return spec }
 
 func (o *Options) Traits() format.Traits {
-	traits := format.Traits{Text: true, Nested: true, Keyed: true, Lenient: true}
+	traits := format.Traits{Text: true, Nested: true, Keyed: true, SelfEnding: true, Lenient: true}
 	if o.Root != "" {
 		traits.FileOnly = "a root"
 	}
