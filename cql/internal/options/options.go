@@ -1,7 +1,7 @@
 // Package options turns what a script says about connectors and formats into their configurations.
 //
 // A stream names properties, and a table names Flink's options. Both become a [Class], a list of assignments to
-// properties, each with the place and the words for a message about it. From there on, one code configures and checks both.
+// properties, each with the position and the name that a diagnostic shows. From there on, the same code configures and checks both.
 //
 // The package knows syntax and schemas. It knows nothing of queries or of the catalog.
 package options

@@ -20,7 +20,7 @@ import (
 type Screen struct {
 	mu   sync.Mutex
 	out  io.Writer
-	last *Printer // that wrote
+	last *Printer // the last to write
 }
 
 // NewScreen returns a Screen that gives out whole records in each Write.
@@ -31,20 +31,20 @@ type Printer struct {
 	to     Destination
 	screen *Screen
 	device *os.File // nil for standard output
-	header []byte   // until it has been written
+	header []byte   // nil once it has been written
 	table  *table   // nil unless the records are those of a TableEncoder
 	rows   int64
 	text   bytes.Buffer
 }
 
-// NewPrinter returns the printer of a Destination that is a Stream. tabled are the columns of a table, or nil.
-func NewPrinter(d Destination, stdout *Screen, layout sink.Layout, tabled types.Schema) (*Printer, error) {
+// NewPrinter returns the printer of a Destination that is a Stream. With tableColumns it prints an aligned table.
+func NewPrinter(d Destination, stdout *Screen, layout sink.Layout, tableColumns types.Schema) (*Printer, error) {
 	if layout.Packer != nil || compression(d.Sink.Path) != "" {
 		return nil, d.fault(errors.New("such a file can be read only once it is complete, so a live job needs a folder for it"))
 	}
 	p := &Printer{to: d, screen: stdout, header: layout.Header}
-	if tabled != nil {
-		p.table = &table{out: bufio.NewWriter(&p.text), columns: tabled}
+	if tableColumns != nil {
+		p.table = &table{out: bufio.NewWriter(&p.text), columns: tableColumns}
 	}
 	if d.Path != Standard {
 		device, err := os.OpenFile(d.Path, os.O_WRONLY|os.O_APPEND, 0)
@@ -87,8 +87,8 @@ func (p *Printer) Write(_ context.Context, records [][]byte) error {
 	return nil
 }
 
-// tabulate repeats the head when a column has to grow, and when another output has printed in between.
-// A column grows by half, so that this is rare, and not past widest.
+// tabulate prints records as rows of the table. It repeats the heading when a column has to grow, and when another
+// output has printed in between. A column grows by half, so that this is rare, and not past widest.
 func (p *Printer) tabulate(rows [][]string) {
 	const narrowest, widest = 6, 60
 	t, repeat := p.table, p.screen.last != p
@@ -116,7 +116,7 @@ func (p *Printer) tabulate(rows [][]string) {
 		rows = append(t.head(), rows...)
 	}
 	for _, cells := range rows {
-		_ = t.line(cells) // into memory
+		_ = t.line(cells) // writing to memory cannot fail
 	}
 	t.out.Flush()
 }

@@ -22,7 +22,7 @@ import (
 // Standard is the path of standard input or output.
 const Standard = "-"
 
-// ErrNoFiles is the fault of a folder or glob that is empty.
+// ErrNoFiles is the error for a folder or glob without files.
 var ErrNoFiles = errors.New("it stands for no files")
 
 // File is one input file.
@@ -48,7 +48,7 @@ func resolve(dir, path string) string {
 	return filepath.Join(dir, path)
 }
 
-// cause strips the operation and path, which our messages give in the script's words, from an error of package os.
+// cause strips the operation and the path from an error of package os. Our messages give the path as the script has it.
 func cause(err error) error {
 	if pathErr := (*fs.PathError)(nil); errors.As(err, &pathErr) {
 		return pathErr.Err
@@ -237,7 +237,7 @@ func cutShort(err error) error {
 	return err
 }
 
-// decompressed names the cause of an early end.
+// decompressed wraps a decompressor, so that the error for a truncated file says so.
 type decompressed struct{ io.Reader }
 
 func (d decompressed) Read(p []byte) (int, error) {

@@ -48,7 +48,7 @@ func listRun(file *os.File, run Run) (listedRun, error) {
 	return listed, nil
 }
 
-// interval is the places from one up to but not including another. Nil is no bound.
+// interval is a half-open range of places. A nil bound is unbounded.
 type interval struct{ from, to *block.Place }
 
 // mayHave reports false only if the run has no row in the interval.
@@ -56,8 +56,9 @@ func (r *listedRun) mayHave(in interval) bool {
 	return (in.from == nil || r.last.Compare(withoutTail(*in.from)) >= 0) && (in.to == nil || r.pages[0].first.Compare(*in.to) < 0)
 }
 
-// cutOrder divides all places into intervals, each with many more pages than straddle its ends and so are read twice.
-func cutOrder(runs []listedRun) []interval {
+// splitOrder divides the range of all places into intervals that can be merged in parallel. A page that straddles a
+// boundary is read twice, so each interval is made to hold many more pages than that.
+func splitOrder(runs []listedRun) []interval {
 	var firsts []block.Place
 	for _, run := range runs {
 		for _, p := range run.pages {
@@ -85,12 +86,12 @@ func cutOrder(runs []listedRun) []interval {
 
 // cursor reads a run.
 type cursor struct {
-	place  block.Place // of the row in hand
+	place  block.Place // of the current row
 	file   *os.File
-	pages  []page // that are still to be read
+	pages  []page // the unread pages
 	head   *block.Block
 	row    int
-	text   []byte // from the row in hand on
+	text   []byte // the page's records, from the current one on
 	buffer []byte
 }
 
@@ -150,8 +151,9 @@ func before(p, q *block.Place) bool {
 	return p.Tail < q.Tail
 }
 
-// recordSink restores a heap whose first cursor has moved on. Through queue.Heap, the calls of its order would double the cost of a merge.
-func recordSink(heap []*cursor) {
+// siftDown restores the heap after its first cursor has advanced. queue.Heap would call the comparison indirectly,
+// which doubles the cost of a merge.
+func siftDown(heap []*cursor) {
 	moved, at := heap[0], 0
 	for child := 1; child < len(heap); at, child = child, 2*child+1 {
 		if child+1 < len(heap) && before(&heap[child+1].place, &heap[child].place) {
@@ -165,7 +167,7 @@ func recordSink(heap []*cursor) {
 	heap[at] = moved
 }
 
-// chunk is some records in order, or why there are no more.
+// chunk is a batch of merged records, or the error that ended the merge.
 type chunk struct {
 	text []byte
 	ends []int
@@ -180,7 +182,7 @@ func newChunk() *chunk {
 	return c
 }
 
-// merge hands the records of an interval to send, until that returns false.
+// merge passes the records of an interval to send, in order, until send returns false.
 func merge(runs []listedRun, in interval, send func(*chunk) bool) error {
 	var heap []*cursor
 	for _, run := range runs {
@@ -212,14 +214,15 @@ func merge(runs []listedRun, in interval, send func(*chunk) bool) error {
 			}
 		}
 		if len(heap) > 1 {
-			recordSink(heap)
+			siftDown(heap)
 		}
 	}
 	send(out)
 	return nil
 }
 
-// merger gives the records of some runs in the order of their places. It merges a few intervals ahead, side by side.
+// merger returns the records of several runs in the order of their places. It merges the next few intervals in
+// parallel.
 type merger struct {
 	files   map[string]*os.File
 	ahead   chan chan *chunk // for each interval, in order
@@ -228,12 +231,12 @@ type merger struct {
 
 	interval chan *chunk
 	chunk    *chunk
-	taken    int // of the chunk's records
+	taken    int // how many of the chunk's records next has returned
 }
 
 func newMerger(work string, runs []Run) (*merger, error) {
-	const mostAhead, chunksAhead = 4, 64
-	m := &merger{files: map[string]*os.File{}, ahead: make(chan chan *chunk, min(runtime.GOMAXPROCS(0), mostAhead)), stop: make(chan struct{}), chunk: newChunk()}
+	const maxMergesAhead, chunksAhead = 4, 64
+	m := &merger{files: map[string]*os.File{}, ahead: make(chan chan *chunk, min(runtime.GOMAXPROCS(0), maxMergesAhead)), stop: make(chan struct{}), chunk: newChunk()}
 	listed := make([]listedRun, len(runs))
 	for i, run := range runs {
 		file, err := m.open(work, run.File)
@@ -246,7 +249,7 @@ func newMerger(work string, runs []Run) (*merger, error) {
 	}
 	m.workers.Go(func() {
 		defer close(m.ahead)
-		for _, in := range cutOrder(listed) {
+		for _, in := range splitOrder(listed) {
 			chunks := make(chan *chunk, chunksAhead)
 			if !sendUnless(m.stop, m.ahead, chunks) {
 				return
@@ -283,7 +286,8 @@ func (m *merger) open(work, name string) (*os.File, error) {
 	return m.files[name], nil
 }
 
-// next returns from one to most records, end to end, which are valid until the next call. It must not be asked for more than the runs have.
+// next returns up to most records, concatenated, and at least one. They are valid until the next call. It must not be
+// asked for more records than the runs have.
 func (m *merger) next(most int64) (records []byte, count int64, err error) {
 	for m.taken == len(m.chunk.ends) {
 		if m.interval == nil {

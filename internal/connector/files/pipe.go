@@ -99,7 +99,7 @@ func (p *pipe) Missing() []string {
 	return p.reader.Missing()
 }
 
-// Warnings has nothing to add, since the tail warns of its own.
+// Warnings returns none, since the tail reports its own.
 func (p *pipe) Warnings() []string { return nil }
 
 func (p *pipe) Close() error {

@@ -93,8 +93,8 @@ func (o Result) assemble(ctx context.Context) (err error) {
 	if o.Stream {
 		return nil
 	}
-	if o.isBare(o.Packer != nil) && len(o.Runs) > 0 {
-		return o.joinBare(ctx)
+	if o.isRaw(o.Packer != nil) && len(o.Runs) > 0 {
+		return o.joinRaw(ctx)
 	}
 	m, err := newMerger(o.Work, o.Runs)
 	if err != nil {
@@ -130,8 +130,8 @@ func (o Result) keepMode(file *os.File, shard int64) error {
 	return nil
 }
 
-// joinBare makes the result of the file with the largest run, by adding the others to it.
-func (o Result) joinBare(ctx context.Context) error {
+// joinRaw assembles a raw destination's file without a merge, by appending the other runs to the file of the largest.
+func (o Result) joinRaw(ctx context.Context) error {
 	largest := slices.MaxFunc(o.Runs, func(a, b Run) int { return cmp.Compare(a.Size, b.Size) })
 	path := filepath.Join(o.Work, largest.File)
 	file, err := os.OpenFile(path, os.O_WRONLY, 0)

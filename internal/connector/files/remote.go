@@ -14,7 +14,7 @@ import (
 	"github.com/beamcql/beamcql/internal/diag"
 )
 
-// FileSystem holds the files of a URL's scheme. Beam's file systems are such.
+// FileSystem is the store behind a URL's scheme, such as gs or s3. Beam's file systems implement it.
 type FileSystem interface {
 	io.Closer
 	List(ctx context.Context, glob string) ([]string, error)
@@ -31,10 +31,10 @@ var Connect = func(context.Context, string) (FileSystem, error) {
 // IsRemote reports whether a path is a URL, such as gs://bucket/name.
 func IsRemote(path string) bool { return strings.Contains(path, "://") }
 
-// patience is how long one request to a file system may take. Their clients would retry for ever.
-const patience = 30 * time.Second
+// requestTimeout limits one request to a file system, since their clients would retry for ever.
+const requestTimeout = 30 * time.Second
 
-var errSilent = fmt.Errorf("there was no answer within %v", patience)
+var errNoAnswer = fmt.Errorf("there was no answer within %v", requestTimeout)
 
 // session is one use of a file system. Its context ends when a request stalls, which also abandons an upload.
 type session struct {
@@ -57,10 +57,10 @@ func connect(url string) (*session, error) {
 }
 
 func (s *session) request(do func() error) error {
-	defer time.AfterFunc(patience, func() { s.cancel(errSilent) }).Stop()
+	defer time.AfterFunc(requestTimeout, func() { s.cancel(errNoAnswer) }).Stop()
 	err := do()
-	if err != nil && errors.Is(context.Cause(s.ctx), errSilent) {
-		return errSilent
+	if err != nil && errors.Is(context.Cause(s.ctx), errNoAnswer) {
+		return errNoAnswer
 	}
 	return err
 }
@@ -73,7 +73,7 @@ func (s *session) end() error {
 // maxRemoteDepth is how many levels of a remote folder are read.
 const maxRemoteDepth = 8
 
-// listRemote is List for a URL. A name that is no file's stands for a folder.
+// listRemote is List for a URL. A URL that names no file is taken as a folder.
 func listRemote(pattern string) (found []File, err error) {
 	s, err := connect(pattern)
 	if err != nil {
@@ -211,7 +211,7 @@ func Put(url string, content io.Reader) (err error) {
 		})
 	}
 	if err != nil {
-		return err // closing would publish the part
+		return err // closing would publish the partial file
 	}
 	return s.request(to.Close)
 }

@@ -32,7 +32,7 @@ type Roller struct {
 	started time.Time // of the last spool
 	frame   []byte
 	fault   error
-	// completed is closed when the last spool to have been rolled is a file, as all before it then are.
+	// completed is closed once every spool that has been rolled so far has become a file.
 	completed chan struct{}
 }
 
@@ -52,14 +52,14 @@ func NewRoller(d Destination, layout sink.Layout) (*Roller, error) {
 	return r, nil
 }
 
-// CompleteRolled completes the files of a job whose workers, in other processes, may not have ended yet.
-// A spool that is still held after patience is left to its holder, which may be another job.
-func CompleteRolled(d Destination, layout sink.Layout, patience time.Duration) error {
+// CompleteRolled completes the files of a job whose workers, in other processes, may not have ended yet. A spool that
+// is still locked after the timeout is left alone, since it may belong to another job.
+func CompleteRolled(d Destination, layout sink.Layout, timeout time.Duration) error {
 	r := &Roller{settings: d.Sink, folder: d.Path, layout: layout}
-	return r.adoptAll(time.Now().Add(patience))
+	return r.adoptAll(time.Now().Add(timeout))
 }
 
-// adoptAll completes each spool in the folder that nobody holds at some time before a deadline.
+// adoptAll completes each spool in the folder that is unlocked, or becomes so before the deadline.
 func (r *Roller) adoptAll(deadline time.Time) error {
 	entries, err := os.ReadDir(r.folder)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {

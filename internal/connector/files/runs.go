@@ -11,16 +11,16 @@ import (
 	"github.com/beamcql/beamcql/internal/data/block"
 )
 
-// Run is a sorted stretch of a file in a work folder. Runs do not outlive their job.
+// Run is a sorted section of a file in a work folder, as in an external merge sort. Runs do not outlive their job.
 //
-// It is some pages, a directory, and the directory's length in eight bytes. A page is a block of places and records' lengths,
-// and then the records. The directory is a block with each page's first place and the sizes of its two parts, and then the last place.
-// Only a bare destination's runs are records alone, which follow the header.
+// Its layout is pages, a directory, and the directory's length in eight bytes. A page is a block of places and record
+// lengths, and then the records. The directory is a block with each page's first place and the sizes of its two parts,
+// and then the last place. The runs of a raw destination (see isRaw) are just records, after the file's header.
 type Run struct {
 	File         string
 	Offset, Size int64
 	Rows         int64
-	// Data is the stretch itself, compressed, while it is on its way to another machine.
+	// Data holds the run's bytes, compressed, between Export and Import.
 	Data []byte `json:",omitempty"`
 }
 
@@ -31,23 +31,23 @@ const (
 	writeBytes = 256 << 10
 
 	pageBytes, pageRows = 64 << 10, 2048
-	// listedTail is how much of a tail a directory has.
+	// listedTail is how many bytes of a place's tail a directory keeps.
 	listedTail = 64
 )
 
-// isBare reports whether the destination is one local file that is its header and its records, in any order.
-// A writer's file can then become the result as it is.
-func (d Destination) isBare(packed bool) bool {
+// isRaw reports whether the destination is one local file of a header and records in any order. Its runs then need no
+// sorting, and a writer's file can become the result as it is.
+func (d Destination) isRaw(packed bool) bool {
 	return d.Sink.Unordered && !packed && !d.Temporary() && d.Sink.Shards == 1 && d.Sink.PrintEvery == 1 && compression(d.Sink.Path) == ""
 }
 
 // RunWriter sorts the records of one bundle into runs.
 type RunWriter struct {
 	to     Destination
-	bare   bool
+	raw    bool
 	name   string
 	file   *os.File
-	out    []byte // what the file has yet to get
+	out    []byte // buffered, not yet written to the file
 	size   int64  // of the file
 	runs   []Run
 	text   []byte
@@ -57,8 +57,8 @@ type RunWriter struct {
 
 // NewRunWriter returns a writer that makes its file when it first has a run.
 func NewRunWriter(to Destination, layout sink.Layout) *RunWriter {
-	w := &RunWriter{to: to, bare: to.isBare(layout.Packer != nil), name: rand.Text()}
-	if w.bare {
+	w := &RunWriter{to: to, raw: to.isRaw(layout.Packer != nil), name: rand.Text()}
+	if w.raw {
 		w.out = slices.Clone(layout.Header)
 		w.runs = []Run{{File: w.name, Offset: int64(len(layout.Header))}}
 	}
@@ -67,7 +67,7 @@ func NewRunWriter(to Destination, layout sink.Layout) *RunWriter {
 
 // Add takes the rows of b that encode accepts. encode appends a row's record, or returns dst and false.
 func (w *RunWriter) Add(b *block.Block, encode func(dst []byte, row int) ([]byte, bool)) error {
-	if w.bare {
+	if w.raw {
 		return w.addBare(b.Len(), encode)
 	}
 	before := len(w.text)
@@ -178,7 +178,7 @@ func withoutTail(p block.Place) block.Place {
 // Close writes what is left and returns all the runs.
 func (w *RunWriter) Close() (_ []Run, err error) {
 	switch {
-	case !w.bare:
+	case !w.raw:
 		err = w.writeRun()
 	case w.runs[0].Rows == 0:
 		w.runs = nil

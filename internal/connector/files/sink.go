@@ -119,7 +119,8 @@ func NewEncoder(spec sink.Spec) (sink.Encoder, error) {
 	return sink.Encoder{Layout: layout, AppendRow: sink.OfColumns(w.AppendRow), Writer: w}, err
 }
 
-// terminalEncoder returns the encoder of a format's records for a terminal, which their control characters must not drive.
+// terminalEncoder returns a format's encoder for a terminal. It replaces control characters, so that data cannot send
+// it commands.
 func terminalEncoder(w *format.Writer) sink.Encoder {
 	encode := func(dst []byte, b *block.Block, row int) ([]byte, error) {
 		longer, err := w.AppendRow(dst, b.Columns, row)

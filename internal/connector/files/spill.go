@@ -12,7 +12,7 @@ import (
 // Spill keeps bytes for as long as a job runs: the first in memory, and the rest in a temporary file. It is safe for concurrent use.
 type Spill struct {
 	mutex sync.Mutex
-	room  int64 // left in memory
+	room  int64 // how many more bytes fit in memory
 	held  [][]byte
 	file  *os.File
 	end   int64 // of the file

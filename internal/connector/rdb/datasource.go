@@ -45,7 +45,7 @@ func (c *DataSource) Connect(dir, zone string, notice func(string)) (connector.D
 		return nil, err
 	}
 	if notice != nil {
-		pool.WaitOutOutages(notice)
+		pool.RetryForever(notice)
 	}
 	return pool, nil
 }

@@ -18,8 +18,8 @@ import (
 type Driver struct {
 	// Connector does not connect yet. server is the host and port, if there are any. The error must not quote the URL.
 	Connector func(Login) (c driver.Connector, server string, err error)
-	// Inspect judges an error, which may be none of the driver's own.
-	Inspect func(error) Verdict
+	// Inspect classifies an error, which need not come from the driver.
+	Inspect func(error) ErrorInfo
 }
 
 // Login is Settings with their references resolved.
@@ -51,12 +51,12 @@ func URL(address string, parameters []Parameter) string {
 	return address
 }
 
-// Verdict is what a driver knows about an error.
-type Verdict struct {
+// ErrorInfo is what a driver knows about an error.
+type ErrorInfo struct {
 	Transient bool   // the server or the connection is down, and may come back
 	Contended bool   // another client's lock or transaction was in the way, so nothing was committed
 	SameRow   bool   // one upsert would have changed a row twice
-	Detail    string // that the error's text leaves out
+	Detail    string // what the error's text leaves out
 	Cause     string // why a connection failed, if the error's text says it badly
 	// Row and Parameter are the tuple of an INSERT and the value of a statement that are at fault. They count from 1; 0 is unknown.
 	Row, Parameter int

@@ -46,8 +46,8 @@ type tableLoad struct {
 	table *table
 }
 
-// Fill writes some loads of the pool's tables in one transaction, which is begun again after a transient fault.
-func (p *Pool) Fill(ctx context.Context, loads []tableLoad) error {
+// writeLoads writes some loads of the pool's tables in one transaction, which is begun again after a transient fault.
+func (p *Pool) writeLoads(ctx context.Context, loads []tableLoad) error {
 	values := batchValues
 	return p.retry(ctx, func() error {
 		err := p.fill(ctx, loads, values)
@@ -62,9 +62,9 @@ func (p *Pool) Fill(ctx context.Context, loads []tableLoad) error {
 func (p *Pool) fill(outer context.Context, loads []tableLoad, values int) error {
 	ctx, cancel := context.WithCancel(outer) // ending it rolls back
 	defer cancel()
-	overdue := time.AfterFunc(p.login.Timeout, cancel) // BEGIN and COMMIT take no context of their own
+	deadline := time.AfterFunc(p.login.Timeout, cancel) // BEGIN and COMMIT take no context of their own
 	tx, err := p.db.BeginTx(ctx, nil)
-	overdue.Stop()
+	deadline.Stop()
 	if err != nil {
 		return fmt.Errorf("%s: %w", loads[0].Owner, p.failed("cannot begin a transaction", p.orTimeout(ctx, outer, err)))
 	}
@@ -79,16 +79,16 @@ func (p *Pool) fill(outer context.Context, loads []tableLoad, values int) error 
 			what := "cannot write table " + load.table.name
 			if b.refused && ctx.Err() == nil && !p.transient(err) && (values == 1 || !p.inspect(err).SameRow) {
 				_ = tx.Rollback() // frees the connection
-				what += ": " + b.blame(ctx, err)
+				what += ": " + b.locateFault(ctx, err)
 			}
 			return fmt.Errorf("%s: %w", load.Owner, p.failed(what, err))
 		}
 	}
-	overdue.Reset(p.login.Timeout)
-	defer overdue.Stop()
+	deadline.Reset(p.login.Timeout)
+	defer deadline.Stop()
 	if err := tx.Commit(); err != nil {
 		err = fmt.Errorf("%s: %w", loads[0].Owner, p.failed("the commit failed", p.orTimeout(ctx, outer, err)))
-		if p.outages != nil || p.inspect(err).Contended {
+		if p.reporter != nil || p.inspect(err).Contended {
 			return err
 		}
 		// The rows may be there although the answer was lost. Only a live job, which writes at least once, may repeat them,
@@ -103,8 +103,8 @@ func (p *Pool) fill(outer context.Context, loads []tableLoad, values int) error 
 type batch struct {
 	*table
 	tx      *sql.Tx
-	size    int       // in rows
-	full    *sql.Stmt // for that many; prepared on demand
+	size    int       // the most rows of one INSERT
+	full    *sql.Stmt // the INSERT of size rows, prepared on demand
 	binders []binder
 	cells   *block.Block // one row
 
@@ -193,20 +193,20 @@ func (b *batch) flush(ctx context.Context) error {
 	return err
 }
 
-// blame names the row and the column for which the batch was refused, as closely as can be told.
-func (b *batch) blame(ctx context.Context, refusal error) string {
+// locateFault names the row and the column for which the database refused the batch, as closely as can be told.
+func (b *batch) locateFault(ctx context.Context, refusal error) string {
 	var sent []int // indexes of rows
 	for i, row := range b.rows {
 		if row != nil {
 			sent = append(sent, i)
 		}
 	}
-	verdict, column := b.pool.inspect(refusal), ""
-	tuple := verdict.Row - 1
+	info, column := b.pool.inspect(refusal), ""
+	tuple := info.Row - 1
 	switch {
-	case verdict.Parameter > 0:
-		tuple = (verdict.Parameter - 1) / len(b.columns)
-		column = ", column " + b.columns[(verdict.Parameter-1)%len(b.columns)]
+	case info.Parameter > 0:
+		tuple = (info.Parameter - 1) / len(b.columns)
+		column = ", column " + b.columns[(info.Parameter-1)%len(b.columns)]
 	case len(sent) == 1:
 		tuple = 0
 	case b.pool.login.Dialect != MySQL: // where a table may be unable to roll back

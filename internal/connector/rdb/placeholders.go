@@ -6,9 +6,9 @@ import (
 	"strings"
 )
 
-// inert matches, at the start of SQL text, a word, or a quoted text or comment that a pattern can find the end of.
+// opaqueToken matches, at the start of SQL text, a word, or a quoted text or comment that a pattern can find the end of.
 // One that is never closed runs to the end, and is left for the database to refuse.
-var inert = map[Dialect]*regexp.Regexp{
+var opaqueToken = map[Dialect]*regexp.Regexp{
 	PostgreSQL: regexp.MustCompile(`(?s)^(?:[eE]'(?:\\.|''|[^'])*'?|'[^']*'?|"[^"]*"?|--[^\r\n]*|[\pL_][\pL\w$]*)`),
 	MySQL:      regexp.MustCompile(`(?s)^(?:'(?:\\.|[^'])*'?|"(?:\\.|[^"])*"?|` + "`[^`]*`?" + `|(?:#|--[ \t])[^\n]*|/\*.*?(?:\*/|$))`),
 	SQLite:     regexp.MustCompile(`(?s)^(?:'[^']*'?|"[^"]*"?|` + "`[^`]*`?" + `|\[[^\]]*\]?|--[^\n]*|/\*.*?(?:\*/|$))`),
@@ -54,7 +54,7 @@ func (d Dialect) inertLength(query string) int {
 		_, after, _ := strings.Cut(query[len(tag):], tag)
 		return len(query) - len(after)
 	}
-	return len(inert[d].FindString(query))
+	return len(opaqueToken[d].FindString(query))
 }
 
 func nestedCommentLength(query string) int {

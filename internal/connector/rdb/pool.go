@@ -26,12 +26,12 @@ const (
 
 // Pool is the connections to one database. It is safe for concurrent use.
 type Pool struct {
-	db      *sql.DB
-	login   Login
-	inspect func(error) Verdict
-	retries int64
-	target  string          // names the database in messages
-	outages *retry.Reporter // nil unless the pool waits out outages
+	db       *sql.DB
+	login    Login
+	inspect  func(error) ErrorInfo
+	retries  int64
+	target   string          // names the database in messages
+	reporter *retry.Reporter // nil without RetryForever
 	// slots has an element for each query under way, so that waiting for a connection does not count against a timeout.
 	slots chan struct{}
 }
@@ -78,11 +78,11 @@ func Open(database Settings, access Access, dir, zone string) (*Pool, error) {
 	return &Pool{db: db, login: login, inspect: adapter.Inspect, retries: database.Retries, target: target, slots: make(chan struct{}, size)}, nil
 }
 
-// WaitOutOutages makes the pool retry for as long as the database is away or locked, as a live job must, unless it is
-// to make no retries at all. notice is told when an outage starts and ends. It must be called before concurrent use.
-func (p *Pool) WaitOutOutages(notice func(string)) {
+// RetryForever makes the pool retry for as long as the database is down or locked, as a live job must, unless its
+// retries are set to 0. notice is told when the database goes down and comes back. Call it before any concurrent use.
+func (p *Pool) RetryForever(notice func(string)) {
 	if p.retries > 0 {
-		p.outages = retry.NewReporter(notice)
+		p.reporter = retry.NewReporter(notice)
 	}
 }
 
@@ -96,7 +96,7 @@ func (p *Pool) Close() error { return p.db.Close() }
 type dialer struct {
 	driver.Connector
 	target  string
-	inspect func(error) Verdict
+	inspect func(error) ErrorInfo
 }
 
 func (d dialer) Connect(outer context.Context) (driver.Conn, error) {
@@ -125,7 +125,7 @@ type connectError struct {
 func (e connectError) Error() string { return e.text }
 func (e connectError) Unwrap() error { return e.cause }
 
-// failed says what an error interrupted, unless that never began for want of a connection.
+// failed prefixes an error with the operation that failed, unless the error is that there was no connection.
 func (p *Pool) failed(what string, err error) error {
 	if _, unconnected := errors.AsType[connectError](err); err == nil || unconnected {
 		return err
@@ -143,7 +143,7 @@ func (p *Pool) timed(outer context.Context, statement func(context.Context) erro
 	return p.orTimeout(ctx, outer, statement(ctx))
 }
 
-// orTimeout words the error of a statement whose context has ended before the outer one. Each driver has its own words for that.
+// orTimeout replaces the error of a statement that has timed out with one message, since each driver has its own.
 func (p *Pool) orTimeout(ctx, outer context.Context, err error) error {
 	if err != nil && ctx.Err() != nil && outer.Err() == nil {
 		return timeoutError(fmt.Sprintf("no answer within the timeout of %v", p.login.Timeout))
@@ -158,8 +158,8 @@ func (p *Pool) retry(ctx context.Context, attempt func() error) error {
 		switch {
 		case ctx.Err() != nil || !p.transient(err) || p.retries == 0:
 			return false
-		case p.outages != nil:
-			p.outages.Down(p.target, err)
+		case p.reporter != nil:
+			p.reporter.Down(p.target, err)
 		case int64(failures) > p.retries:
 			gaveUpAfter = failures
 		}
@@ -170,18 +170,18 @@ func (p *Pool) retry(ctx context.Context, attempt func() error) error {
 		return fmt.Errorf("%w (tried %d times)", err, gaveUpAfter)
 	case err != nil:
 		return cmp.Or(ctx.Err(), err)
-	case p.outages != nil:
-		p.outages.Up(p.target)
+	case p.reporter != nil:
+		p.reporter.Up(p.target)
 	}
 	return nil
 }
 
 var lostConnection = []error{driver.ErrBadConn, io.EOF, io.ErrUnexpectedEOF, syscall.ECONNREFUSED, syscall.ECONNRESET, syscall.EPIPE}
 
-// transient reports whether an attempt is worth repeating. Only a pool that waits out outages repeats one that timed out
-// or found no route: for any other, that is more likely a wrong address, and has had its wait.
+// transient reports whether an attempt is worth repeating. A timeout or an unreachable host counts only after
+// RetryForever: in a bounded job it more likely means a wrong address.
 func (p *Pool) transient(err error) bool {
-	if verdict := p.inspect(err); verdict.Transient || verdict.Contended {
+	if info := p.inspect(err); info.Transient || info.Contended {
 		return true
 	}
 	if slices.ContainsFunc(lostConnection, func(lost error) bool { return errors.Is(err, lost) }) {
@@ -189,7 +189,7 @@ func (p *Pool) transient(err error) bool {
 	}
 	_, timedOut := errors.AsType[timeoutError](err)
 	_, unreachable := errors.AsType[net.Error](err)
-	return p.outages != nil && (timedOut || unreachable)
+	return p.reporter != nil && (timedOut || unreachable)
 }
 
 // do runs one statement in its turn, with the timeout and the retries.

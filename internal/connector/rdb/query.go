@@ -15,7 +15,7 @@ import (
 	"github.com/beamcql/beamcql/internal/diag"
 )
 
-// query is a prepared question. It is safe for concurrent use, and lasts until its pool is closed.
+// query is a prepared lookup. It is safe for concurrent use, and lasts until its pool is closed.
 type query struct {
 	connector.Question
 	pool       *Pool
@@ -24,7 +24,7 @@ type query struct {
 	converters []converter // for each of Used
 }
 
-// Prepare connects, and has the database check a question.
+// Prepare connects, and has the database check the query.
 func (p *Pool) Prepare(ctx context.Context, question connector.Question) (connector.Query, error) {
 	if question.Table != "" {
 		found, err := p.findTable(ctx, question.Table, question.Declared)
@@ -111,7 +111,8 @@ func (q *query) Ask(ctx context.Context, columns []*block.Vector, row int) (answ
 	}
 	err = q.pool.do(ctx, func(ctx context.Context) error {
 		statement := q.statement
-		// A pooler refuses a start-up parameter, and would hand a session's setting on to other clients.
+		// The setting is local to a transaction: a connection pooler refuses it at start-up, and shares sessions
+		// between clients.
 		if q.pool.login.Dialect == PostgreSQL {
 			tx, err := q.pool.db.BeginTx(ctx, &sql.TxOptions{ReadOnly: true})
 			if err != nil {

@@ -50,7 +50,7 @@ func (c *Sink) Open(ctx context.Context, spec sink.Spec, _ sink.Encoder) (sink.W
 	if err != nil {
 		return nil, cmp.Or(err, pool.Close())
 	}
-	pool.WaitOutOutages(spec.Notice)
+	pool.RetryForever(spec.Notice)
 	return &writer{Pool: pool, table: found}, nil
 }
 
@@ -72,7 +72,7 @@ func (w *writer) Write(ctx context.Context, records [][]byte) error {
 		}
 		return nil
 	}
-	return w.Fill(ctx, []tableLoad{{sink.Load{Owner: "a transaction", Records: each}, w.table}})
+	return w.writeLoads(ctx, []tableLoad{{sink.Load{Owner: "a transaction", Records: each}, w.table}})
 }
 
 // Probe is for sink.Transactional.
@@ -110,5 +110,5 @@ func (c *Sink) Commit(ctx context.Context, loads []sink.Load) (err error) {
 		}
 		tableLoads = append(tableLoads, tableLoad{load, found})
 	}
-	return pool.Fill(ctx, tableLoads)
+	return pool.writeLoads(ctx, tableLoads)
 }

@@ -16,7 +16,7 @@ import (
 	"github.com/beamcql/beamcql/internal/diag"
 )
 
-// table is one that has been found to have a stream's columns.
+// table is a database table that has been checked to have a stream's columns.
 type table struct {
 	pool     *Pool
 	declared types.Schema

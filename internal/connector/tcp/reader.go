@@ -16,7 +16,8 @@ import (
 	"github.com/beamcql/beamcql/internal/format"
 )
 
-// reader numbers the records of one connection after another. Once received is full it reads no more, and so slows the server.
+// reader reads one connection after another, and numbers their records. It stops reading while the channel received is
+// full, which slows the server down.
 type reader struct {
 	*live.Decoder
 	name     string

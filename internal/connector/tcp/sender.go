@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	// resetWait is how long a server that has gone gets to refuse what is written to it.
+	// resetWait is how long to wait after a write for the reset by which a server that has closed rejects it.
 	resetWait = 300 * time.Millisecond
 	// hangUpWait is how long Close lets the server finish. Closing with its replies unread would discard what is still on the way.
 	hangUpWait = time.Second
@@ -18,11 +18,11 @@ const (
 
 // Sender writes to a server, over a new connection whenever one is lost. It is safe for concurrent use.
 type Sender struct {
-	mu      sync.Mutex
-	dialer  *Dialer
-	conn    net.Conn
-	silent  chan struct{} // closed when the server has no more to say: it has gone, or only listens
-	listens bool          // it has taken a write since then
+	mu         sync.Mutex
+	dialer     *Dialer
+	conn       net.Conn
+	readEnded  chan struct{} // closed when reading ends: the server has closed, or has shut down its writing side
+	halfClosed bool          // a write has succeeded since then, so the server still reads
 }
 
 // NewSender is Dial for a sink.
@@ -37,12 +37,12 @@ func NewSender(ctx context.Context, settings Settings, notice func(string)) (*Se
 }
 
 func (s *Sender) use(conn net.Conn) {
-	silent := make(chan struct{})
+	readEnded := make(chan struct{})
 	s.conn = conn
-	s.silent = silent
-	s.listens = false
+	s.readEnded = readEnded
+	s.halfClosed = false
 	go func() {
-		defer close(silent)
+		defer close(readEnded)
 		_, _ = io.Copy(io.Discard, conn) // the next write meets any fault
 	}()
 }
@@ -77,14 +77,14 @@ func (s *Sender) Send(ctx context.Context, data []byte) error {
 func (s *Sender) write(ctx context.Context, data []byte) error {
 	conn := s.conn
 	defer context.AfterFunc(ctx, func() { conn.Close() })()
-	if _, err := conn.Write(data); err != nil || s.listens {
+	if _, err := conn.Write(data); err != nil || s.halfClosed {
 		return err
 	}
 	select {
-	case <-s.silent: // the first write to a server that has gone succeeds, and the next tells
+	case <-s.readEnded: // the first write to a closed connection succeeds, and only the next fails
 		time.Sleep(resetWait)
 		_, err := conn.Write(nil)
-		s.listens = err == nil
+		s.halfClosed = err == nil
 		return err
 	default:
 		return nil
@@ -97,7 +97,7 @@ func (s *Sender) Close() error {
 	defer s.mu.Unlock()
 	if conn, ok := s.conn.(*net.TCPConn); ok && conn.CloseWrite() == nil {
 		select {
-		case <-s.silent:
+		case <-s.readEnded:
 		case <-time.After(hangUpWait):
 		}
 	}

@@ -43,7 +43,7 @@ func TestNothingIsSentIntoAClosedConnection(t *testing.T) {
 	s, listener, first := newSender(t, func(text string) { notices <- text })
 	listener.Close()
 	first.Close()
-	<-s.silent
+	<-s.readEnded
 	sent := make(chan error)
 	go func() { sent <- s.Send(t.Context(), []byte("a\n")) }()
 	if text := <-notices; !strings.Contains(text, listener.Addr().String()+" is away, retrying") {
@@ -62,7 +62,7 @@ func TestServerThatOnlyListens(t *testing.T) {
 	if err := conn.CloseWrite(); err != nil {
 		t.Fatal(err)
 	}
-	<-s.silent
+	<-s.readEnded
 	if err := errors.Join(s.Send(t.Context(), []byte("a\n")), s.Send(t.Context(), []byte("b\n"))); err != nil {
 		t.Fatal(err)
 	}

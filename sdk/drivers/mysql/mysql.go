@@ -142,14 +142,14 @@ func isAnyOf(err error, numbers ...uint16) bool {
 
 var atRow = regexp.MustCompile(` at row (\d+)$`)
 
-func inspect(err error) rdb.Verdict {
+func inspect(err error) rdb.ErrorInfo {
 	var row int
 	if refusal, ok := errors.AsType[*mysql.MySQLError](err); ok {
 		if m := atRow.FindStringSubmatch(refusal.Message); m != nil {
 			row, _ = strconv.Atoi(m[1]) // the pattern has only digits
 		}
 	}
-	return rdb.Verdict{
+	return rdb.ErrorInfo{
 		Row:       row,
 		Transient: errors.Is(err, mysql.ErrInvalidConn) || isAnyOf(err, tooManyConnections, shuttingDown, connectionKilled),
 		Contended: isAnyOf(err, lockTimeout, deadlock),

@@ -84,22 +84,22 @@ var (
 
 var atParameter = regexp.MustCompile(`^[^\n$]*portal[^\n$]* parameter \$(\d+)`)
 
-func inspect(err error) rdb.Verdict {
+func inspect(err error) rdb.ErrorInfo {
 	refusal, ok := errors.AsType[*pgconn.PgError](err)
 	if !ok {
-		return rdb.Verdict{Transient: errors.Is(err, pgconn.ErrConnClosed), Cause: cause(err)}
+		return rdb.ErrorInfo{Transient: errors.Is(err, pgconn.ErrConnClosed), Cause: cause(err)}
 	}
-	verdict := rdb.Verdict{
+	info := rdb.ErrorInfo{
 		Transient: slices.Contains(transientStates, refusal.Code), Contended: slices.Contains(contendedStates, refusal.Code),
 		SameRow: refusal.Code == "21000", Detail: refusal.Detail, Cause: cause(err),
 	}
 	if m := atParameter.FindStringSubmatch(refusal.Where); m != nil {
-		verdict.Parameter, _ = strconv.Atoi(m[1]) // the pattern has only digits
+		info.Parameter, _ = strconv.Atoi(m[1]) // the pattern has only digits
 	}
 	if refusal.Code == "42P18" || refusal.Code == "42P08" { // a parameter's type is unknown or ambiguous
-		verdict.Detail = "give that ? a type, as in CAST(? AS text) IS NULL"
+		info.Detail = "give that ? a type, as in CAST(? AS text) IS NULL"
 	}
-	return verdict
+	return info
 }
 
 // cause sums up a failure to connect. pgx tries each address with TLS and without, and reports every attempt.

@@ -43,8 +43,8 @@ func newConnector(login rdb.Login) (driver.Connector, string, error) {
 	return c, "", err
 }
 
-func inspect(err error) rdb.Verdict {
+func inspect(err error) rdb.ErrorInfo {
 	refusal, ok := errors.AsType[*sqlite.Error](err)
 	const primary = 0xFF // the bits of an extended result code that are its primary code
-	return rdb.Verdict{Contended: ok && refusal.Code()&primary == sqlite3.SQLITE_BUSY}
+	return rdb.ErrorInfo{Contended: ok && refusal.Code()&primary == sqlite3.SQLITE_BUSY}
 }

@@ -49,16 +49,16 @@ func ReadDataSource(s beam.Scope, config job.Config, c kernel.Context, lookup *p
 func read(s beam.Scope, src source) host.Flow {
 	lanes := []beam.PCollection{beam.ParDo(s, &listFn{src}, beam.Impulse(s))}
 	if src.Job.Lanes > 1 {
-		lanes = beam.Partition(s, src.Job.Lanes, laneOfPiece, lanes[0])
+		lanes = beam.Partition(s, src.Job.Lanes, laneOfSplit, lanes[0])
 	}
 	if src.Job.MayRunOnCluster() && src.Job.Cluster.Runner != launch.Dataflow && !src.Job.Live && !src.DataSource {
 		for i := range lanes {
-			lanes[i] = beam.Reshuffle(s, lanes[i]) // Flink would read every piece in the task that has listed them
+			lanes[i] = beam.Reshuffle(s, lanes[i]) // Flink would read every split in the task that has listed them
 		}
 	}
 	var flow host.Flow
-	for _, pieces := range lanes {
-		rows, notes := beam.ParDo2(s, &readFileFn{decoder{source: src}}, pieces)
+	for _, splits := range lanes {
+		rows, notes := beam.ParDo2(s, &readFileFn{decoder{source: src}}, splits)
 		flow.Lanes, flow.Notes = append(flow.Lanes, rows), append(flow.Notes, notes)
 	}
 	return flow
@@ -77,8 +77,8 @@ func (d *decoder) Setup() (err error) {
 	return d.Fail(err)
 }
 
-// decode hands on the records of a piece that start before end.
-func (d *decoder) decode(ctx context.Context, r format.FileReader, p piece, end int64, out *host.Outlet) error {
+// decode emits the records of a split that start before end.
+func (d *decoder) decode(ctx context.Context, r format.FileReader, p split, end int64, out *host.Outlet) error {
 	origin := block.Origin(block.Arrival, d.ID, p.Number)
 	var origins, noTimes []int64
 	for out.Err() == nil {
@@ -138,30 +138,31 @@ func (u unitCheck) Rows(b *block.Block) {
 	u.Outlet.Rows(b)
 }
 
-// readFileFn is a splittable DoFn. Its restriction counts the segments of a piece, each the records that start in so many bytes.
-// Its name must differ from those in Beam's own package fileio, since Beam finds a DoFn's methods by package name and type name.
+// readFileFn is a splittable DoFn. Its restriction counts the segments of a split: the records that start in each range
+// of equal size. Its name must differ from those in Beam's own package fileio, since Beam finds a DoFn's methods by
+// package name and type name.
 type readFileFn struct{ decoder }
 
 func (f *readFileFn) String() string {
 	return fmt.Sprintf("decode (%s) as %s", plan.List(f.Output.Names()), f.Plan.Format.Name)
 }
 
-func (f *readFileFn) CreateInitialRestriction(p piece) offsetrange.Restriction {
+func (f *readFileFn) CreateInitialRestriction(p split) offsetrange.Restriction {
 	return offsetrange.Restriction{End: p.Bytes/f.Job.PieceBytes + 1}
 }
 
-func (f *readFileFn) SplitRestriction(_ piece, r offsetrange.Restriction) []offsetrange.Restriction {
+func (f *readFileFn) SplitRestriction(_ split, r offsetrange.Restriction) []offsetrange.Restriction {
 	return []offsetrange.Restriction{r}
 }
 
-func (f *readFileFn) RestrictionSize(_ piece, r offsetrange.Restriction) float64 { return r.Size() }
+func (f *readFileFn) RestrictionSize(_ split, r offsetrange.Restriction) float64 { return r.Size() }
 
 func (f *readFileFn) CreateTracker(r offsetrange.Restriction) *sdf.LockRTracker {
 	return sdf.NewLockRTracker(offsetrange.NewTracker(r))
 }
 
 func (f *readFileFn) ProcessElement(
-	ctx context.Context, time beam.EventTime, tracker *sdf.LockRTracker, p piece, rows host.EmitRows, notes host.EmitNote,
+	ctx context.Context, time beam.EventTime, tracker *sdf.LockRTracker, p split, rows host.EmitRows, notes host.EmitNote,
 ) error {
 	r, closeFile, err := f.open(p.File, p.Start)
 	if err != nil {

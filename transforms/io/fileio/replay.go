@@ -58,13 +58,13 @@ func (f *replayFn) SplitRestriction(_ []byte, r offsetrange.Restriction) []offse
 func (f *replayFn) RestrictionSize([]byte, offsetrange.Restriction) float64 { return 1 }
 
 func (f *replayFn) CreateTracker(r offsetrange.Restriction) *sdf.LockRTracker {
-	return sdf.NewLockRTracker(unsplit{offsetrange.NewTracker(r)})
+	return sdf.NewLockRTracker(wholeTracker{offsetrange.NewTracker(r)})
 }
 
-// unsplit lets a replay be resumed, but not shared between workers.
-type unsplit struct{ *offsetrange.Tracker }
+// wholeTracker lets a replay be resumed, but not shared between workers.
+type wholeTracker struct{ *offsetrange.Tracker }
 
-func (u unsplit) TrySplit(fraction float64) (primary, residual any, err error) {
+func (u wholeTracker) TrySplit(fraction float64) (primary, residual any, err error) {
 	if fraction > 0 {
 		return u.GetRestriction(), nil, nil
 	}
@@ -120,7 +120,7 @@ func (f *replayFn) script(ctx context.Context, stamp beam.EventTime, notes host.
 		if err != nil {
 			return script{}, f.Fail(err)
 		}
-		if err := cmp.Or(f.decode(ctx, r, piece{File: file, Number: number}, math.MaxInt64, out), f.Fail(closeFile())); err != nil {
+		if err := cmp.Or(f.decode(ctx, r, split{File: file, Number: number}, math.MaxInt64, out), f.Fail(closeFile())); err != nil {
 			return script{}, err
 		}
 	}
@@ -134,7 +134,7 @@ func (f *replayFn) script(ctx context.Context, stamp beam.EventTime, notes host.
 
 // shuffle delays each row by up to event.delay, and cuts the rows into steps in the order in which they then arrive.
 func (f *replayFn) shuffle(all *block.Block) (s script) {
-	const mostSteps = 32
+	const maxSteps = 32
 	random := rand.New(rand.NewPCG(f.Job.Tuning().Seed, uint64(f.ID)))
 	arrivals := *all
 	arrivals.Time = slices.Clone(all.Time)
@@ -143,7 +143,7 @@ func (f *replayFn) shuffle(all *block.Block) (s script) {
 	}
 	newest := int64(block.NoTime)
 	for order := arrivals.Order(); len(order) > 0; {
-		n := min(len(order), (all.Len()/mostSteps+1)*(1+random.IntN(3)))
+		n := min(len(order), (all.Len()/maxSteps+1)*(1+random.IntN(3)))
 		step := all.Take(order[:n])
 		order, newest = order[n:], max(newest, slices.Max(step.Time))
 		s.steps, s.newest = append(s.steps, step), append(s.newest, newest)

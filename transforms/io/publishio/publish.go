@@ -31,7 +31,7 @@ func init() {
 	beam.RegisterFunction(keyNote)
 }
 
-// Publish waits for every note of a job, judges its bad rows, and then merges and publishes all its outputs.
+// Publish waits for every note of a job, checks its bad rows, and then merges and publishes all its outputs.
 func Publish(s beam.Scope, config job.Config, p *plan.Plan, notes []beam.PCollection) {
 	fn := &publishFn{Job: config, Settings: p.Settings}
 	for _, op := range p.Operators {
@@ -84,7 +84,7 @@ func (f *publishFn) CleanUp() (err error) {
 func (f *publishFn) ProcessElement(ctx context.Context, _ int, next func(*host.Note) bool, _ func(int, int)) (err error) {
 	runs, tallies := map[int][]files.Run{}, map[int]*host.Note{}
 	for note := (host.Note{}); next(&note); note = (host.Note{}) {
-		if err := f.land(note); err != nil {
+		if err := f.importRuns(note); err != nil {
 			return launch.Fail(err)
 		}
 		runs[note.Operator] = append(runs[note.Operator], note.Runs...)
@@ -113,7 +113,7 @@ func (f *publishFn) ProcessElement(ctx context.Context, _ int, next func(*host.N
 			sent = append(sent, load)
 		}
 	}
-	if err := f.judge(ctx, tallies); err != nil {
+	if err := f.checkBadRows(ctx, tallies); err != nil {
 		return err
 	}
 	if err := f.send(ctx, sent); err != nil {
@@ -168,11 +168,11 @@ func (f *publishFn) isInput(path string) bool {
 	return false
 }
 
-// land puts the runs that a note carries into their output's work folder.
-func (f *publishFn) land(note host.Note) error {
+// importRuns writes the runs that another worker has exported into their output's work folder.
+func (f *publishFn) importRuns(note host.Note) error {
 	for _, o := range f.Outputs {
 		if o.ID == note.Operator && f.Job.Remote() {
-			if err := f.Job.Destination(o.ID, &o.Output).Land(note.Runs); err != nil {
+			if err := f.Job.Destination(o.ID, &o.Output).Import(note.Runs); err != nil {
 				return fmt.Errorf("%s: %w", o.owner(), err)
 			}
 		}
@@ -191,8 +191,8 @@ func addTally(total *host.Note, note host.Note) *host.Note {
 	return total
 }
 
-// judge fails a job that has skipped too much, and otherwise shows the first bad row of each operator.
-func (f *publishFn) judge(ctx context.Context, tallies map[int]*host.Note) error {
+// checkBadRows fails a job that has skipped too many rows, and otherwise warns of the first bad row of each operator.
+func (f *publishFn) checkBadRows(ctx context.Context, tallies map[int]*host.Note) error {
 	var bad int64
 	for _, operator := range slices.Sorted(maps.Keys(tallies)) {
 		tally := tallies[operator]

@@ -48,14 +48,15 @@ func (f *writeFn) Setup() (err error) {
 }
 
 func (f *writeFn) StartBundle(host.EmitNote) {
-	if f.carries() {
-		f.destination = f.Job.Destination(f.ID, &f.Sink).Private()
+	if f.exportsRuns() {
+		f.destination = f.Job.Destination(f.ID, &f.Sink).WithOwnWork()
 	}
 	f.runs = files.NewRunWriter(f.destination, f.encoder.Layout)
 }
 
-// carries reports whether the runs must travel in their notes, since the worker that merges them may not see this one's files.
-func (f *writeFn) carries() bool { return f.Job.Remote() && f.destination.Temporary() }
+// exportsRuns reports whether the runs must be sent through Beam, since the worker that merges them may not see this
+// one's files.
+func (f *writeFn) exportsRuns() bool { return f.Job.Remote() && f.destination.Temporary() }
 
 func (f *writeFn) ProcessElement(ctx context.Context, time beam.EventTime, b *block.Block, notes host.EmitNote) error {
 	out, written := f.Open(ctx, time, nil, notes), int64(0)
@@ -77,8 +78,8 @@ func (f *writeFn) ProcessElement(ctx context.Context, time beam.EventTime, b *bl
 
 func (f *writeFn) FinishBundle(ctx context.Context, notes host.EmitNote) error {
 	runs, err := f.runs.Close()
-	if err == nil && f.carries() {
-		return f.Fail(f.destination.Carry(runs, func(run files.Run) {
+	if err == nil && f.exportsRuns() {
+		return f.Fail(f.destination.Export(runs, func(run files.Run) {
 			notes(mtime.EndOfGlobalWindowTime, host.Note{Operator: f.ID, Runs: []files.Run{run}})
 		}))
 	}

@@ -84,7 +84,7 @@ func (f *openFn) Reopen(ctx context.Context) error {
 
 // CleanUp is for job.Owner. A runner may report a job's end before it has ended the workers, which only then complete their files.
 func (f *openFn) CleanUp() error {
-	const patience = 10 * time.Second
+	const timeout = 10 * time.Second
 	to := f.Job.Destination(f.ID, &f.Sink)
 	if !f.Job.Remote() || to.Stream {
 		return nil
@@ -92,7 +92,7 @@ func (f *openFn) CleanUp() error {
 	if err := f.Setup(); err != nil {
 		return err
 	}
-	return files.CompleteRolled(to, f.encoder.Layout, patience)
+	return files.CompleteRolled(to, f.encoder.Layout, timeout)
 }
 
 type writeFn struct {

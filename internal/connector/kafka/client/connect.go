@@ -1,4 +1,4 @@
-// Package client makes franz-go clients from a connector's settings, and words their failures.
+// Package client reads and writes Kafka with franz-go, and turns its errors into messages that say what to check.
 package client
 
 import (
@@ -22,14 +22,14 @@ import (
 )
 
 const (
-	// patience is how long a failure to connect is retried, in case the broker or the topic is just starting.
-	patience = 2 * time.Second
-	// silence is how long a broker may say nothing to a first request.
-	silence = 15 * time.Second
+	// connectRetryTime is how long a failure to connect is retried, in case the broker or the topic is just starting.
+	connectRetryTime = 2 * time.Second
+	// requestTimeout is how long a broker gets to answer a request for metadata or offsets.
+	requestTimeout = 15 * time.Second
 )
 
 // Connect checks the address, the login and the topic, and returns a client with the extra options. The files of TLS
-// are relative to dir. The client retries a broker that goes away later, and tells notice, which may be nil.
+// are relative to dir. The client retries a broker that goes down later, and tells notice, which may be nil.
 func Connect(ctx context.Context, k kafka.Settings, dir string, notice func(string), extra ...kgo.Opt) (*kgo.Client, error) {
 	options, err := clientOptions(k, dir)
 	if err == nil {
@@ -66,18 +66,18 @@ func (w watcher) OnBrokerConnect(broker kgo.BrokerMetadata, _ time.Duration, _ n
 
 func address(host string, port int32) string { return net.JoinHostPort(host, strconv.Itoa(int(port))) }
 
-// check has a client of its own, which retries nothing, so that it sees the cause of a failure.
+// check tests the connection with a separate client that retries nothing, so that it sees the cause of a failure.
 func check(ctx context.Context, k kafka.Settings, options []kgo.Opt) error {
 	client, err := kgo.NewClient(append(slices.Clone(options), kgo.RequestRetries(0))...)
 	if err != nil {
 		return err
 	}
 	defer client.Close()
-	ctx, cancel := context.WithTimeout(ctx, silence)
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	start := time.Now()
 	attempt := func() error { return probe(ctx, k, client) }
-	return retry.Do(ctx, attempt, func(error, int) bool { return time.Since(start) <= patience })
+	return retry.Do(ctx, attempt, func(error, int) bool { return time.Since(start) <= connectRetryTime })
 }
 
 func probe(ctx context.Context, k kafka.Settings, client *kgo.Client) error {
@@ -105,7 +105,7 @@ func probe(ctx context.Context, k kafka.Settings, client *kgo.Client) error {
 	return reachAny(ctx, k, client, metadata.Brokers)
 }
 
-// topics returns the names of those that the user may see, or none.
+// topics returns the names of the topics that the user may see, or none if they cannot be listed.
 func topics(ctx context.Context, broker *kgo.Broker) (names []string) {
 	metadata, err := kmsg.NewPtrMetadataRequest().RequestWith(ctx, broker)
 	if err != nil {

@@ -24,7 +24,7 @@ func hinted(err error, hint string) error {
 	return fmt.Errorf("%w\n  hint: %s", err, hint)
 }
 
-// Fault words an error that a client has returned for the topic.
+// Fault explains an error that a client has returned for the topic.
 func Fault(k kafka.Settings, err error) error {
 	switch {
 	case errors.Is(err, kerr.TopicAuthorizationFailed):
@@ -40,7 +40,8 @@ func is[E error](err error) bool {
 	return ok
 }
 
-// connectionFault words the failure of a first request. A broker that wants TLS or SASL only hangs up, so those are guesses.
+// connectionFault explains the failure of a first request. A broker that requires TLS or SASL just closes the
+// connection, so those causes are guesses.
 func connectionFault(k kafka.Settings, err error) error {
 	hungUp := errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, syscall.ECONNRESET) || errors.Is(err, syscall.EPIPE)
 	cause, hint := retry.Cause(err), ""

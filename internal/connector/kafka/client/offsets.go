@@ -15,14 +15,14 @@ import (
 	"github.com/beamcql/beamcql/internal/data/chrono"
 )
 
-// offsets has one for each partition of a topic.
+// offsets holds an offset for each partition of a topic.
 type offsets map[int]int64
 
 // lister is a method of kadm.Client.
 type lister func(ctx context.Context, topics ...string) (kadm.ListedOffsets, error)
 
 func list(ctx context.Context, k kafka.Settings, ask lister) (offsets, error) {
-	ctx, cancel := context.WithTimeout(ctx, silence)
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	listed, err := ask(ctx, k.Topic)
 	err = cmp.Or(err, listed.Error())
@@ -37,14 +37,14 @@ func list(ctx context.Context, k kafka.Settings, ask lister) (offsets, error) {
 	return all, nil
 }
 
-// lasting reports whether an error is a broker's refusal, which trying again would not mend.
-func lasting(err error) bool {
+// isPermanent reports whether a broker has returned an error that a retry would not mend.
+func isPermanent(err error) bool {
 	refusal, ok := errors.AsType[*kerr.Error](err)
 	return ok && !refusal.Retriable
 }
 
-// unknown reports whether a broker lacks a topic, as one does for a while after its restart.
-func unknown(err error) bool {
+// isUnknownTopic reports whether a broker lacks a topic, as one does for a while after its restart.
+func isUnknownTopic(err error) bool {
 	return errors.Is(err, kerr.UnknownTopicOrPartition) || errors.Is(err, kerr.UnknownTopicID)
 }
 
@@ -54,11 +54,11 @@ func retried[T any](ctx context.Context, call func() (T, error)) (answer T, err 
 		answer, err = call()
 		return err
 	}
-	err = retry.Do(ctx, attempt, func(err error, _ int) bool { return !lasting(err) })
+	err = retry.Do(ctx, attempt, func(err error, _ int) bool { return !isPermanent(err) })
 	return answer, err
 }
 
-func listPatiently(ctx context.Context, k kafka.Settings, ask lister) (offsets, error) {
+func listWithRetries(ctx context.Context, k kafka.Settings, ask lister) (offsets, error) {
 	all, err := retried(ctx, func() (offsets, error) { return list(ctx, k, ask) })
 	if err != nil {
 		return nil, Fault(k, err)
@@ -85,5 +85,5 @@ func startPoint(ctx context.Context, admin *kadm.Client, s live.Spec) (offsets, 
 	case k.FromBeginning || k.Bounded:
 		ask = admin.ListStartOffsets
 	}
-	return listPatiently(ctx, k, ask)
+	return listWithRetries(ctx, k, ask)
 }

@@ -18,12 +18,12 @@ import (
 )
 
 const (
-	// defaultBatchBytes is the least that a broker takes unless it is told otherwise.
+	// defaultBatchBytes is a size of batch that every broker accepts with its default settings.
 	defaultBatchBytes = 1_000_012
-	// batchOverhead is more than a batch of one record adds to that record's key and value.
+	// batchOverhead is an upper bound on what a batch of one record adds to that record's key and value.
 	batchOverhead = 512
-	// mostAhead keeps a timestamp well within the hour by which a broker lets it lead its own clock.
-	mostAhead = 30 * time.Minute
+	// maxTimestampLead limits how far in the future a record's timestamp may be. A broker refuses more than an hour.
+	maxTimestampLead = 30 * time.Minute
 )
 
 // producer is idempotent and waits for all in-sync replicas, as franz-go does by default.
@@ -59,10 +59,10 @@ func NewProducer(ctx context.Context, k kafka.Settings, dir string, notice func(
 	return p, nil
 }
 
-// learnLimits reads the topic's settings, if the user may.
+// learnLimits reads the topic's largest message size and its retention, if the user may describe it.
 func (p *producer) learnLimits(ctx context.Context) {
-	const mostBatchBytes = 64 << 20
-	ctx, cancel := context.WithTimeout(ctx, silence)
+	const maxBatchBytes = 64 << 20
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	request := kmsg.NewPtrDescribeConfigsRequest()
 	request.Resources = []kmsg.DescribeConfigsRequestResource{{ResourceType: kmsg.ConfigResourceTypeTopic, ResourceName: p.settings.Topic}}
@@ -77,7 +77,7 @@ func (p *producer) learnLimits(ctx context.Context) {
 		}
 	}
 	if most, err := strconv.Atoi(values["max.message.bytes"]); err == nil {
-		p.batchBytes.Store(int32(min(max(most, batchOverhead), mostBatchBytes)))
+		p.batchBytes.Store(int32(min(max(most, batchOverhead), maxBatchBytes)))
 	}
 	millis, _ := strconv.ParseInt(values["retention.ms"], 10, 43) // no more than a Duration holds
 	if millis > 0 && values["cleanup.policy"] != "compact" && values["message.timestamp.type"] != "LogAppendTime" {
@@ -119,7 +119,7 @@ func (p *producer) Send(ctx context.Context, messages []message.Message) error {
 
 func (p *producer) timestamp(millis int64, now time.Time) time.Time {
 	t := time.UnixMilli(millis)
-	if millis <= 0 || p.settings.StampNow || t.Sub(now) > mostAhead {
+	if millis <= 0 || p.settings.StampNow || t.Sub(now) > maxTimestampLead {
 		return now
 	}
 	if p.retention > 0 && now.Sub(t) > p.retention {

@@ -19,7 +19,7 @@ import (
 
 func usesTLS(k kafka.Settings) bool { return k.TLS || k.CA+k.Certificate+k.PrivateKey != "" }
 
-// security reads the files and resolves the password, so it is for workers.
+// security returns the options for TLS and SASL. It reads files and resolves the password, so only workers call it.
 func security(k kafka.Settings, dir string) (options []kgo.Opt, _ error) {
 	if err := k.CheckLogin(); err != nil {
 		return nil, err

@@ -42,7 +42,7 @@ type source struct {
 	listing    atomic.Pointer[listing]
 	partitions map[int]*partition
 	messages   []message.Message
-	// Fetches have been refused for their topic's ID from one time to the other, while its name was known.
+	// The first and last times at which a fetch failed for an unknown topic ID, though a topic of that name existed.
 	refusedFirst, refusedLast time.Time
 }
 
@@ -85,7 +85,7 @@ func openSource(ctx context.Context, spec live.Spec) (live.Source, error) {
 
 // assign starts the partitions that there are. One that a job with positions has never seen is new, and is read whole.
 func (s *source) assign(ctx context.Context, admin *kadm.Client) error {
-	ask := func() (offsets, error) { return listPatiently(ctx, s.settings, admin.ListStartOffsets) }
+	ask := func() (offsets, error) { return listWithRetries(ctx, s.settings, admin.ListStartOffsets) }
 	if len(s.spec.From) == 0 {
 		ask = func() (offsets, error) { return startPoint(ctx, admin, s.spec) }
 	}
@@ -95,11 +95,11 @@ func (s *source) assign(ctx context.Context, admin *kadm.Client) error {
 	}
 	maps.Copy(from, s.spec.From)
 	asked := time.Now()
-	ends, err := listPatiently(ctx, s.settings, admin.ListCommittedOffsets)
+	ends, err := listWithRetries(ctx, s.settings, admin.ListCommittedOffsets)
 	if err != nil {
 		return err
 	}
-	written, err := listPatiently(ctx, s.settings, admin.ListEndOffsets)
+	written, err := listWithRetries(ctx, s.settings, admin.ListEndOffsets)
 	if err != nil {
 		return err
 	}
@@ -141,7 +141,7 @@ func (s *source) watch(ctx context.Context, admin *kadm.Client) {
 			if err == nil && n%startsEvery == 0 {
 				next.starts, err = list(ctx, s.settings, admin.ListStartOffsets)
 			}
-			if unknown(err) {
+			if isUnknownTopic(err) {
 				reporter.Down(topic, errors.New("the brokers do not know it"))
 			}
 			return next, err
@@ -209,9 +209,9 @@ func (s *source) Poll(ctx context.Context, wait time.Duration, paused map[int]bo
 		switch lost, isLoss := errors.AsType[*kgo.ErrDataLoss](fetched.Err); {
 		case isLoss:
 			s.spec.Warn(fmt.Sprintf("the brokers have lost the records of partition %d from offset %d, of which some had been read", lost.Partition, lost.ResetTo))
-		case unknown(fetched.Err):
+		case isUnknownTopic(fetched.Err):
 			err = cmp.Or(err, s.refused())
-		case lasting(fetched.Err) || fetched.Err != nil && fetched.Topic != "":
+		case isPermanent(fetched.Err) || fetched.Err != nil && fetched.Topic != "":
 			err = Fault(s.settings, fetched.Err)
 		}
 		if len(fetched.Records) > 0 {
@@ -221,13 +221,14 @@ func (s *source) Poll(ctx context.Context, wait time.Duration, paused map[int]bo
 	return batches, err
 }
 
-// refused returns an error once it is clear that the topic which has the name is not the one that was being read.
+// refused handles a fetch that failed for an unknown topic ID. It returns an error once that has gone on for long
+// enough to show that the topic was deleted and created again.
 func (s *source) refused() error {
-	if !s.listing.Load().fresh() || time.Since(s.refusedLast) > silence {
+	if !s.listing.Load().fresh() || time.Since(s.refusedLast) > requestTimeout {
 		s.refusedFirst = time.Now()
 	}
 	s.refusedLast = time.Now()
-	if time.Since(s.refusedFirst) < 2*silence {
+	if time.Since(s.refusedFirst) < 2*requestTimeout {
 		return nil
 	}
 	return fmt.Errorf("the topic %q on %s has been deleted and made anew", s.settings.Topic, s.settings.Brokers)

@@ -1,4 +1,4 @@
-// Package client makes Google Cloud Pub/Sub clients from a connector's settings, and words their failures.
+// Package client reads and writes Google Cloud Pub/Sub, and turns its errors into messages that say what to check.
 package client
 
 import (
@@ -28,17 +28,17 @@ import (
 
 const (
 	emulatorVariable = "PUBSUB_EMULATOR_HOST"
-	// silence is how long the service may say nothing to a first request.
-	silence = 15 * time.Second
-	// mostNames bounds the list from which a near name is suggested.
-	mostNames = 1000
+	// checkTimeout is how long the service gets to answer a first request.
+	checkTimeout = 15 * time.Second
+	// maxNames bounds the list from which a near name is suggested.
+	maxNames = 1000
 )
 
-// once keeps the client from retrying a call.
-var once = gax.WithRetry(func() gax.Retryer { return nil })
+// noRetry keeps the client from retrying a call.
+var noRetry = gax.WithRetry(func() gax.Retryer { return nil })
 
 // Connect checks the subscription, or else the topic, and returns a client. Either may be a name in the project or a
-// whole projects/.../... path. The client retries a service that goes away later, and tells notice, which may be nil.
+// whole projects/.../... path. The client retries a service that goes down later, and tells notice, which may be nil.
 func Connect(ctx context.Context, p pubsub.Settings, notice func(string)) (*cloud.Client, error) {
 	return connect(ctx, p, retry.NewReporter(notice))
 }
@@ -80,24 +80,25 @@ func fullName(project, collection, name string) string {
 	return "projects/" + project + "/" + collection + "/" + name
 }
 
-// check passes if the service denies it, since the roles of publisher and subscriber may not look at what they use.
+// check tests that the subscription or topic exists. A denied permission passes, since the publisher and subscriber
+// roles may not get the resources that they use.
 func check(ctx context.Context, p pubsub.Settings, client *cloud.Client) error {
-	ctx, cancel := context.WithTimeout(ctx, silence)
+	ctx, cancel := context.WithTimeout(ctx, checkTimeout)
 	defer cancel()
 	project := "projects/" + p.Project
 	var err error
 	var others func() []string
 	if p.Subscription != "" {
 		admin := client.SubscriptionAdminClient
-		_, err = admin.GetSubscription(ctx, &pubsubpb.GetSubscriptionRequest{Subscription: SubscriptionPath(p)}, once)
+		_, err = admin.GetSubscription(ctx, &pubsubpb.GetSubscriptionRequest{Subscription: SubscriptionPath(p)}, noRetry)
 		others = func() []string {
-			return names(admin.ListSubscriptions(ctx, &pubsubpb.ListSubscriptionsRequest{Project: project}, once).Next)
+			return names(admin.ListSubscriptions(ctx, &pubsubpb.ListSubscriptionsRequest{Project: project}, noRetry).Next)
 		}
 	} else {
 		admin := client.TopicAdminClient
-		_, err = admin.GetTopic(ctx, &pubsubpb.GetTopicRequest{Topic: TopicPath(p)}, once)
+		_, err = admin.GetTopic(ctx, &pubsubpb.GetTopicRequest{Topic: TopicPath(p)}, noRetry)
 		others = func() []string {
-			return names(admin.ListTopics(ctx, &pubsubpb.ListTopicsRequest{Project: project}, once).Next)
+			return names(admin.ListTopics(ctx, &pubsubpb.ListTopicsRequest{Project: project}, noRetry).Next)
 		}
 	}
 	switch status.Code(err) {
@@ -114,14 +115,14 @@ func check(ctx context.Context, p pubsub.Settings, client *cloud.Client) error {
 
 // names lists resources until the first error, which is usually the end.
 func names[R interface{ GetName() string }](next func() (R, error)) (list []string) {
-	for resource, err := next(); err == nil && len(list) < mostNames; resource, err = next() {
+	for resource, err := next(); err == nil && len(list) < maxNames; resource, err = next() {
 		list = append(list, path.Base(resource.GetName()))
 	}
 	slices.Sort(list)
 	return list
 }
 
-// Fault words an error that a client has returned for the subscription, or else the topic.
+// Fault explains an error that a client has returned for the subscription, or else the topic.
 func Fault(p pubsub.Settings, err error) error {
 	subject := "topic " + TopicPath(p)
 	if p.Subscription != "" {

@@ -24,7 +24,8 @@ const (
 	requestTimeout                = time.Minute
 )
 
-// producer makes its own requests. The library's Publisher gives up on a service that is away, or else cannot be stopped.
+// producer sends its own requests, since the library's Publisher either gives up on an unavailable service or cannot be
+// stopped.
 type producer struct {
 	settings pubsub.Settings
 	client   *cloud.Client
@@ -95,7 +96,7 @@ func (p *producer) publish(ctx context.Context, r request) error {
 	attempt := func() error {
 		ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 		defer cancel()
-		_, err := p.client.TopicAdminClient.Publish(ctx, &pubsubpb.PublishRequest{Topic: TopicPath(p.settings), Messages: r.messages}, once)
+		_, err := p.client.TopicAdminClient.Publish(ctx, &pubsubpb.PublishRequest{Topic: TopicPath(p.settings), Messages: r.messages}, noRetry)
 		return err
 	}
 	err := retry.Do(ctx, attempt, func(err error, _ int) bool { return slices.Contains(transientCodes, status.Code(err)) })

@@ -20,18 +20,19 @@ import (
 )
 
 const (
-	mostHeld, mostHeldBytes = 1_000_000, 1 << 30
-	pollMessages            = 8 << 10
+	maxHeld, maxHeldBytes = 1_000_000, 1 << 30
+	pollMessages          = 8 << 10
 
-	// extension is how far ahead a lease reaches, and so how long the messages of a job that has died stay away.
+	// extension is the length of a lease, and so how long it takes until a dead job's messages are delivered again.
 	extension = 10 * time.Second
-	// A message that was published longer ago than backlogAge is of a backlog, which is over after a gap without any.
+	// A message older than backlogAge counts as part of a backlog. The backlog is over after a gap without such a
+	// message.
 	backlogAge, backlogGap = 5 * time.Second, 2 * time.Second
-	// fullPatience is how long the job may hold as many messages as it can.
-	fullPatience = 2 * time.Minute
+	// fullTimeout is how long the job may stay at its limit of unacknowledged messages before it fails.
+	fullTimeout = 2 * time.Minute
 )
 
-// source is one partition without order, whose positions count the messages of this job.
+// source reads a subscription as one unordered partition. A position is the count of messages that this job has read.
 type source struct {
 	*live.Decoder
 	settings  pubsub.Settings
@@ -83,7 +84,7 @@ func openSource(ctx context.Context, spec live.Spec) (live.Source, error) {
 	subscriber := s.client.Subscriber(SubscriptionPath(s.settings))
 	subscriber.ReceiveSettings = cloud.ReceiveSettings{
 		MaxExtension: pubsub.Lease, MaxDurationPerAckExtension: extension,
-		MaxOutstandingMessages: mostHeld, MaxOutstandingBytes: mostHeldBytes, NumGoroutines: 1,
+		MaxOutstandingMessages: maxHeld, MaxOutstandingBytes: maxHeldBytes, NumGoroutines: 1,
 	}
 	ctx, s.stop = context.WithCancel(context.WithoutCancel(ctx))
 	go func() {
@@ -138,7 +139,7 @@ func (s *source) Partitions() ([]live.Partition, error) {
 	full := s.store != nil && s.store.full()
 	if !full {
 		s.notFullAt = time.Now()
-	} else if time.Since(s.notFullAt) > fullPatience {
+	} else if time.Since(s.notFullAt) > fullTimeout {
 		return nil, errors.New("its open windows need over 900,000 messages or 900 MB, which is more than can stay unacknowledged\n" +
 			"  hint: shorten the windows or event.delay, or run on Dataflow")
 	}
@@ -187,7 +188,7 @@ func (s *source) Poll(ctx context.Context, wait time.Duration, _ map[int]bool) (
 	return s.Decode(nil, 0, messages, s.next), nil
 }
 
-// Close waits a little for the service to hear of what was acknowledged and given back.
+// Close waits briefly for pending acks and nacks to reach the service.
 func (s *source) Close() (err error) {
 	s.stop()
 	s.mutex.Lock()
@@ -199,7 +200,7 @@ func (s *source) Close() (err error) {
 	ctx, cancel := context.WithTimeout(context.Background(), backlogAge)
 	defer cancel()
 	if s.store != nil {
-		s.store.giveBack()
+		s.store.nackAll()
 	}
 	select {
 	case <-ctx.Done():

@@ -109,7 +109,8 @@ func replaceFile(path string, content []byte) error {
 	return nil
 }
 
-// begin is for a source whose first message has a position. It reports whether the last one died holding some.
+// begin is called when a source starts, with the position of its first message. It reports whether the previous job
+// died with unacknowledged messages.
 func (s *store) begin(position int64) (died bool, err error) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
@@ -136,7 +137,7 @@ func (s *store) hold(m *cloud.Message) bool {
 func (s *store) full() bool {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	return len(s.held) >= mostHeld*9/10 || s.bytes >= mostHeldBytes/10*9
+	return len(s.held) >= maxHeld*9/10 || s.bytes >= maxHeldBytes/10*9
 }
 
 func (s *store) Commit(_ context.Context, c live.Checkpoint) error {
@@ -161,8 +162,8 @@ func (s *store) Commit(_ context.Context, c live.Checkpoint) error {
 	return nil
 }
 
-// giveBack lets the service deliver all that is held at once.
-func (s *store) giveBack() {
+// nackAll releases every held message, so that the service can deliver it again at once.
+func (s *store) nackAll() {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	for _, m := range s.deliveries {
@@ -172,7 +173,7 @@ func (s *store) giveBack() {
 	s.held, s.bytes = nil, 0
 }
 
-// end is for a source that the service knows to hold nothing.
+// end records that the job holds no leases any more, so that the next one need not wait for them to expire.
 func (s *store) end() error {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()

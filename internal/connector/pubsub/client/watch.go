@@ -12,10 +12,10 @@ import (
 	"github.com/beamcql/beamcql/internal/connector/retry"
 )
 
-// watcher sees the calls that the client retries in silence.
+// watcher intercepts the client's calls, to report the failures that the client retries without telling.
 type watcher struct {
 	reporter *retry.Reporter
-	started  atomic.Bool // before that, a failure is an error and not an outage
+	started  atomic.Bool // until then a failure is returned, not retried
 }
 
 func (w *watcher) observe(err error) {

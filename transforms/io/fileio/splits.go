@@ -1,4 +1,4 @@
-// Package fileio reads local files, and writes files, tables and the console, as transforms over blocks.
+// Package fileio reads files as a bounded source of blocks. It cuts them into splits, which are read in parallel.
 //
 // It serves package translate. Its functions take internal types, so no other module can call them.
 package fileio
@@ -24,30 +24,30 @@ import (
 
 func init() {
 	host.Register(&listFn{})
-	beam.RegisterCoder(reflect.TypeFor[piece](), encodePiece, decodePiece)
-	beam.RegisterFunction(laneOfPiece)
+	beam.RegisterCoder(reflect.TypeFor[split](), encodeSplit, decodeSplit)
+	beam.RegisterFunction(laneOfSplit)
 }
 
-// piece is the records of a file from a known record's start to those that start before End.
-type piece struct {
+// split is a part of a file: the records from Start, where a record is known to begin, that begin before End.
+type split struct {
 	File   files.File
 	Number int // of the file, among the input's
 	Start  format.Position
 	End    int64
-	// Bytes is the piece's length, or 0 if it can only be read from its start to its end.
+	// Bytes is the split's length, or 0 if the file cannot be divided further and must be read from start to end.
 	Bytes int64
 	Lane  int
 }
 
-func encodePiece(p piece) ([]byte, error) { return json.Marshal(p) }
+func encodeSplit(p split) ([]byte, error) { return json.Marshal(p) }
 
-func decodePiece(data []byte) (piece, error) {
-	var p piece
+func decodeSplit(data []byte) (split, error) {
+	var p split
 	err := json.Unmarshal(data, &p)
 	return p, err
 }
 
-func laneOfPiece(p piece) int { return p.Lane }
+func laneOfSplit(p split) int { return p.Lane }
 
 // source is embedded by the DoFns that open an input's files.
 type source struct {
@@ -84,16 +84,16 @@ func inFile(file files.File, err error) error {
 	return fmt.Errorf("%s: %w", file.Name, err)
 }
 
-const mostPieceBytes = 64 << 20
+const maxSplitBytes = 64 << 20
 
-// listFn cuts an input's files into pieces, so that each lane gets an equal and unbroken stretch.
+// listFn cuts an input's files into splits, and gives each lane an equal, contiguous share.
 type listFn struct{ source }
 
 func (f *listFn) String() string {
-	return fmt.Sprintf("list %q and cut it into pieces", f.Plan.Source.Path())
+	return fmt.Sprintf("list %q and cut it into splits", f.Plan.Source.Path())
 }
 
-func (f *listFn) ProcessElement(ctx context.Context, _ []byte, emit func(piece)) error {
+func (f *listFn) ProcessElement(ctx context.Context, _ []byte, emit func(split)) error {
 	list, err := files.List(f.Job.Dir, f.Plan.Source.Path())
 	if err != nil {
 		return f.Fail(err)
@@ -105,16 +105,16 @@ func (f *listFn) ProcessElement(ctx context.Context, _ []byte, emit func(piece))
 	share := max(total/int64(f.Job.Lanes)+1, f.Job.PieceBytes)
 	size := share
 	if f.Job.Lanes == 1 {
-		// A cluster deals out the pieces itself, so each of its tasks should get equally many.
+		// A cluster distributes the splits itself, so their number should be a multiple of its tasks.
 		tasks := int64(max(f.Job.Cluster.Parallelism, 1))
-		size = max(total/(tasks*(total/(tasks*mostPieceBytes)+1))+1, f.Job.PieceBytes)
+		size = max(total/(tasks*(total/(tasks*maxSplitBytes)+1))+1, f.Job.PieceBytes)
 	}
 	for number, file := range list {
-		pieces, err := f.cut(file, size)
+		splits, err := f.cut(file, size)
 		if err != nil {
 			return f.Fail(err)
 		}
-		for _, p := range pieces {
+		for _, p := range splits {
 			p.Number, p.Lane = number, min(int((before+p.Start.Offset+cmp.Or(p.Bytes, file.Size)/2)/share), f.Job.Lanes-1)
 			f.Count(ctx, job.BytesTotal, p.Bytes)
 			emit(p)
@@ -126,10 +126,10 @@ func (f *listFn) ProcessElement(ctx context.Context, _ []byte, emit func(piece))
 
 // cut finds where records start by scanning, which is many times faster than decoding. A guess from the middle
 // of a file could fall inside quotes, and would not know its line.
-func (f *listFn) cut(file files.File, size int64) (pieces []piece, err error) {
-	whole := piece{File: file, End: math.MaxInt64}
+func (f *listFn) cut(file files.File, size int64) (splits []split, err error) {
+	whole := split{File: file, End: math.MaxInt64}
 	if !file.Seekable {
-		return []piece{whole}, nil
+		return []split{whole}, nil
 	}
 	r, closeFile, err := f.open(file, format.Position{})
 	if err != nil {
@@ -137,12 +137,12 @@ func (f *listFn) cut(file files.File, size int64) (pieces []piece, err error) {
 	}
 	defer func() { err = cmp.Or(err, closeFile()) }()
 	if !r.Splittable() {
-		return []piece{whole}, nil
+		return []split{whole}, nil
 	}
 	for next := whole; ; next.Start = r.Position() {
 		next.Bytes = file.Size - next.Start.Offset
 		if next.Bytes <= size {
-			return append(pieces, next), nil
+			return append(splits, next), nil
 		}
 		if err := r.Skip(next.Start.Offset + size); err != nil {
 			return nil, inFile(file, err)
@@ -151,6 +151,6 @@ func (f *listFn) cut(file files.File, size int64) (pieces []piece, err error) {
 		if end < next.Start.Offset+size {
 			return nil, fmt.Errorf("%s has shrunk while being read", file.Name)
 		}
-		pieces = append(pieces, piece{File: file, Start: next.Start, End: end, Bytes: end - next.Start.Offset})
+		splits = append(splits, split{File: file, Start: next.Start, End: end, Bytes: end - next.Start.Offset})
 	}
 }
