@@ -29,7 +29,17 @@ func TestLimits(t *testing.T) {
 	selecting := func(items string) string { return "SELECT " + items + " FROM s;" }
 	wide := func(n int) string { return "CREATE STREAM w (" + series(n, "c# LONG", ",") + ");" }
 	long := "'" + strings.Repeat("x", 60_000) + "'"
+	const table = "CREATE TABLE t (k INT) WITH ('connector' = 'filesystem', 'path' = 't.csv', 'format' = 'csv');"
+	overTable := func(clauses string) string { return table + "SELECT count(*) FROM t AS outermost " + clauses + ";" }
+	const level = "k NOT IN (SELECT count(*) FROM t WHERE k < outermost.k AND "
 	for _, test := range []struct{ name, script, want string }{
+		{"nested subqueries", overTable("WHERE " + nested(3, level, "k > 0", ")")), ""},
+		{"deeper subqueries", overTable("WHERE " + nested(45, level, "k > 0", ")")), tooLarge},
+		{"more subqueries", overTable("WHERE " + series(900, "k > ALL (SELECT k + # FROM t)", " OR ")), tooLarge},
+		{"grouping sets", overTable("GROUP BY CUBE (" + series(8, "k + #", ",") + ")"), ""},
+		{"more grouping sets", overTable("GROUP BY " + series(5000, "ROLLUP (k + #)", ",")), tooLarge},
+		{"keys of grouping sets", overTable("GROUP BY CUBE (" + series(8, "k + #", ",") + "), " + series(100_000, "k", ",")), tooLarge},
+		{"EXCEPTs", table + series(2000, "SELECT k FROM t", " EXCEPT ALL ") + ";", tooLarge},
 		{"AND chain", selecting(series(depth-1, "id <> #", " AND ")), ""},
 		{"OR chain", selecting(series(depth-1, "name = '#'", " OR ")), ""},
 		{"sum", selecting(series(depth, "id", "+")), ""},

@@ -71,6 +71,7 @@ func checkFiles(p *plan.Plan, config job.Config) (bytes int64, faults error) {
 			if body.Format != nil {
 				read(op, body.Source.Path(), *body.Format, false)
 			}
+		default:
 		}
 	}
 	for _, op := range p.Operators {

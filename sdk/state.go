@@ -139,6 +139,7 @@ func meaningOf(body plan.Body) []any {
 		return []any{&lookup, body.Source.Name, body.Source.Path()}
 	case *plan.Output:
 		return []any{body.Declared}
+	default:
 	}
 	return []any{body}
 }

@@ -128,7 +128,7 @@ func (a *analyzer) correlated(q syntax.Query, source *relation) (*selection, *ou
 		return nil, scope
 	}
 	selected := a.query(q)
-	if selected == nil || a.refuseBeamWindows(q.Span(), "a subquery of this kind", source.node, selected.input) {
+	if selected == nil || a.exhausted() || a.refuseBeamWindows(q.Span(), "a subquery of this kind", source.node, selected.input) {
 		return nil, scope
 	}
 	return selected, scope

@@ -29,6 +29,7 @@ func (r *relation) hasWallTime() bool {
 			return body.WallTime
 		case *plan.Retime:
 			return false
+		default:
 		}
 		if len(n.inputs) == 0 || n.mayGrow() { // the inserts into a stream may yet change, or form a cycle
 			return false
@@ -104,6 +105,7 @@ func (a *analyzer) settleCalendars(order []*node) {
 			for i := range body.Sides {
 				windows = append(windows, &body.Sides[i].Window)
 			}
+		default:
 		}
 		for _, w := range windows {
 			switch {

@@ -1,6 +1,7 @@
 package analyze
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/beamcql/beamcql/cql/internal/lower"
@@ -40,7 +41,7 @@ func (a *analyzer) whyUpdates(n *node) string {
 			what = "deduplication"
 		}
 	case *plan.Join:
-		what = "outer join"
+		what = cmp.Or(n.updater.construct, "outer join")
 	case *plan.Deduplicate:
 		what = "deduplication"
 		if body.FromUpserts {

@@ -56,7 +56,13 @@ func (b *binder) product(elements []syntax.Expr) []groupingSet {
 		var longer []groupingSet
 		for _, set := range sets {
 			for _, choice := range choices {
-				longer = append(longer, slices.Concat(set, choice))
+				if len(choices) > 1 {
+					set = slices.Clip(set) // so that each choice gets a copy
+				}
+				longer = append(longer, append(set, choice...))
+				if !b.spend(len(choice)) {
+					return nil
+				}
 			}
 		}
 		sets = longer
@@ -70,6 +76,10 @@ func (b *binder) groupingSets(element syntax.Expr) (sets []groupingSet) {
 	if !isGrouping {
 		keys, ok := b.keys([]syntax.Expr{element}, true)
 		if !ok {
+			return nil
+		}
+		if len(b.query.groupBy) == MaxColumns {
+			b.Report(diag.TooLarge, element.Span(), "", "GROUP BY has at most %d keys", MaxColumns)
 			return nil
 		}
 		b.query.groupBy = append(b.query.groupBy, keys...)
@@ -172,6 +182,9 @@ func (c *chain) aggregateSets(q *query, whole *plan.Aggregate, keyColumns map[tr
 	columns := whole.Output(input.op.Schema)
 	var branches []*node
 	for _, set := range sets {
+		if branches != nil && c.exhausted() {
+			break
+		}
 		kept := map[string]bool{}
 		for _, key := range set {
 			kept[keyColumns[key.Key()]] = true

@@ -51,6 +51,9 @@ func (a *analyzer) setOperation(s *syntax.SetOperation) *selection {
 		rows = a.group(rows, rows.op.Schema.Names())
 	}
 	for _, other := range inputs[1:] {
+		if a.exhausted() {
+			return nil
+		}
 		rows = a.matchRows(s, rows, other)
 	}
 	return selectionOf(rows, lists[0])
@@ -89,7 +92,9 @@ func (a *analyzer) matchRows(s *syntax.SetOperation, left, right *node) *node {
 	}
 	right, found := a.flagged(right)
 	p.outer[0] = true
-	unmatched := a.filter(a.pair(left, right, p), term{lower.Must("isNull", lower.Column(found)), s.At})
+	pairs := a.pair(left, right, p)
+	pairs.construct = string(s.Op)
+	unmatched := a.filter(pairs, term{lower.Must("isNull", lower.Column(found)), s.At})
 	return a.narrowed(unmatched, columns)
 }
 

@@ -134,7 +134,9 @@ func (j *subqueryJoin) groupBy(rows *node, keys types.Schema, calls ...agg.Call)
 // p gets the keys of the outer columns.
 func (j *subqueryJoin) fetch(right *node, p pairing, columns ...types.Column) {
 	kept := slices.Concat(j.withoutEmission(), columns)
-	j.last = j.narrowed(j.pair(j.last, right, j.decorrelated.onOuterColumns(p)), kept)
+	pairs := j.pair(j.last, right, j.decorrelated.onOuterColumns(p))
+	pairs.construct = "subquery"
+	j.last = j.narrowed(pairs, kept)
 }
 
 var keepLeft = [2]bool{true, false}
@@ -161,6 +163,8 @@ func (j *subqueryJoin) setResult(value *tree.Expr) {
 // addResult gives each row the subquery's result.
 func (j *subqueryJoin) addResult() {
 	switch {
+	case j.exhausted(): // the script is refused, and only the columns matter
+		j.last = j.add(&plan.Pipe{}, append(j.withoutEmission(), j.result, j.count))
 	case j.kind == scalarValue:
 		j.setResult(j.onlyValue())
 	case j.kind == existsTest:

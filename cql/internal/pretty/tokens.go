@@ -149,6 +149,11 @@ func (r *reader) cut(i int) cut {
 	case key == "INSERT" && r.inQuery:
 		return branchCut
 	case key == "FROM" && (before == "METADATA" || before == "DISTINCT"):
+	case key == "ROWS" && (next == "ONLY" || i > 1 && r.tokens[i-2].key == "OFFSET"):
+	case key == "USING" && next == "(":
+		return conditionCut
+	case key == "FETCH", key == "OFFSET" && r.tokens[i+1].literal && before != ",":
+		return clauseCut
 	case queryClauses[key], joinWords[key] && !joinWords[before], key == "WITH" && next == "",
 		connectorClauses[key] && before != "CREATE":
 		return clauseCut
