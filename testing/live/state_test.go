@@ -111,6 +111,22 @@ func TestStateIsRefusedWhereItCannotBeKept(t *testing.T) {
 	p.start().exits(1).says("--state cannot be used with PubSubInput")
 }
 
+func TestStateIsNeverBegunEmptyAfterACommittedPosition(t *testing.T) {
+	t.Parallel()
+	x, dir := newTopic(t, 1), t.TempDir()
+	script := "CREATE INPUT STREAM s (n LONG) " + x.source(", fromBeginning = true") + "; SELECT sum(n) FROM s"
+	x.produce(&kgo.Record{Value: []byte("1000")})
+	p := command(t, dir, script, "--state", "one").start()
+	p.prints("1000")
+	p.interrupt()
+
+	x.produce(&kgo.Record{Value: []byte("1")})
+	p = command(t, dir, script, "--state", "another").start().exits(1)
+	p.says("an earlier job has committed a position, but the state folder has no state")
+	p.prints()
+	command(t, dir, script, "--state", "one").start().prints("1001")
+}
+
 // statefulQueries each fill a keyed table of SQLite, from a table s (t, k, n) whose time is at.
 var statefulQueries = map[string]struct{ columns, query string }{
 	"totals": {"k STRING, total BIGINT, kinds BIGINT, PRIMARY KEY (k) NOT ENFORCED", "SELECT k, sum(n), count(DISTINCT n) FROM s GROUP BY k"},

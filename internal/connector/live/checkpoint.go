@@ -18,6 +18,12 @@ type Store interface {
 	Close() error
 }
 
+// A StartingStore is a Store whose Load commits and returns the input's start point if nothing was committed.
+type StartingStore interface {
+	// Started reports whether Load has done so.
+	Started() bool
+}
+
 // Checkpoint is where a restart takes up each partition.
 type Checkpoint map[int]Position
 

@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"encoding/json"
 	"fmt"
+	"sync/atomic"
 	"time"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
@@ -20,7 +21,7 @@ import (
 	"github.com/beamcql/beamcql/transforms/internal/host"
 )
 
-func init() { host.Register(&readFn{}) }
+func init() { host.Register(&readFn{}, &estimator{}) }
 
 // readFn is an unbounded splittable DoFn that reads one round in each call.
 type readFn struct {
@@ -39,15 +40,25 @@ func (f *readFn) SplitRestriction(_ []byte, r restriction) []restriction { retur
 func (f *readFn) RestrictionSize([]byte, restriction) float64            { return 1 }
 func (f *readFn) CreateTracker(r restriction) *tracker                   { return &tracker{current: r} }
 
-func (f *readFn) CreateWatermarkEstimator() *sdf.ManualWatermarkEstimator {
-	return &sdf.ManualWatermarkEstimator{State: stampOf(block.NoTime).ToTime()}
+func (f *readFn) CreateWatermarkEstimator() *estimator {
+	e := &estimator{}
+	e.set(block.NoTime)
+	return e
 }
+
+// An estimator holds a reader's watermark. A runner that tries to split a long call reads it from another goroutine.
+type estimator struct{ watermark atomic.Int64 }
+
+func (e *estimator) set(watermark int64) { e.watermark.Store(watermark) }
+
+// CurrentWatermark implements sdf.WatermarkEstimator.
+func (e *estimator) CurrentWatermark() time.Time { return stampOf(e.watermark.Load()).ToTime() }
 
 // stampOf returns a watermark as a Beam timestamp, raised if need be to a time that every runner can hold.
 func stampOf(watermark int64) beam.EventTime { return mtime.Time(max(watermark, 2*chrono.MinInstant)) }
 
 func (f *readFn) ProcessElement(
-	ctx context.Context, watermark *sdf.ManualWatermarkEstimator, t *tracker, _ []byte, rows host.EmitRows, notes host.EmitNote,
+	ctx context.Context, watermark *estimator, t *tracker, _ []byte, rows host.EmitRows, notes host.EmitNote,
 ) (sdf.ProcessContinuation, error) {
 	current, _ := t.GetRestriction().(restriction)
 	if current.Ended && current.Saved == nil {
@@ -62,7 +73,7 @@ func (f *readFn) ProcessElement(
 		}
 		saved = rest.Saved
 	}
-	watermark.UpdateWatermark(stampOf(saved.Watermark).ToTime())
+	watermark.set(saved.Watermark)
 	t.TryClaim(rest)
 	return sdf.ResumeProcessingIn(0), nil
 }

@@ -46,6 +46,11 @@ func startOf(ctx context.Context, site *host.Site, c live.Circuit) (*start, erro
 				return nil, failOf(input, err)
 			}
 		}
+		err := s.checkState(site, c)
+		if err != nil {
+			_ = s.Close() // the first fault is the cause
+			return nil, err
+		}
 		s.announce(site, c)
 		return s, nil
 	})
@@ -85,6 +90,23 @@ func (s *start) announce(site *host.Site, c live.Circuit) {
 	for _, operator := range c.Forgetful {
 		local.Notice(operator + " keeps state that no stretch of its input can rebuild, so a restarted job begins it empty")
 	}
+}
+
+// checkState refuses to begin an operator empty, in a job that is to keep state, if an earlier job has read some of
+// its input.
+func (s *start) checkState(site *host.Site, c live.Circuit) error {
+	if site.Job.State != job.NewState || len(c.Forgetful) == 0 {
+		return nil
+	}
+	for _, input := range c.Committed {
+		starting, ok := s.stores[input.ID].(live.StartingStore)
+		if len(s.checkpoints[input.ID]) > 0 && (!ok || !starting.Started()) {
+			return failOf(input, fmt.Errorf("an earlier job has committed a position, but the state folder has no state for %s\n"+
+				"  hint: name that job's folder with --state; or rebuild the state from the input with resume = false; "+
+				"or add --fresh to begin it empty", c.Forgetful[0]))
+		}
+	}
+	return nil
 }
 
 func (s *start) Close() (err error) {

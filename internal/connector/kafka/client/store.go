@@ -18,6 +18,7 @@ type store struct {
 	spec  live.Spec
 	admin *kadm.Client
 	kafka.Settings
+	started bool
 }
 
 func openStore(ctx context.Context, s live.Spec) (live.Store, error) {
@@ -25,7 +26,7 @@ func openStore(ctx context.Context, s live.Spec) (live.Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &store{s, kadm.NewClient(client), settingsOf(s)}, nil
+	return &store{spec: s, admin: kadm.NewClient(client), Settings: settingsOf(s)}, nil
 }
 
 // Load commits the start point of a new group, so that a job which fails at once skips nothing when it is run again.
@@ -57,8 +58,12 @@ func (s *store) Load(ctx context.Context) (live.Checkpoint, error) {
 	for partition, offset := range start {
 		checkpoint[partition] = live.At(offset)
 	}
+	s.started = true
 	return checkpoint, s.Commit(ctx, checkpoint)
 }
+
+// Started implements live.StartingStore.
+func (s *store) Started() bool { return s.started }
 
 func (s *store) parse(committed map[int32]kadm.OffsetResponse) (live.Checkpoint, error) {
 	offsets := map[int]live.Offset{}
