@@ -12,13 +12,19 @@ import (
 	"github.com/beamcql/beamcql/internal/run/launch"
 )
 
-// stopPatience is how long a live job may take to suspend or drain before it is cancelled. A sink that is unreachable
-// can take for ever.
-const stopPatience = time.Minute
+const (
+	// stopTimeout is how long a live job may take to suspend or drain before it is cancelled. A sink that is
+	// unreachable can take for ever.
+	stopTimeout = time.Minute
+	// slowStop is how long a stop may take before the job says what it waits for.
+	slowStop = 10 * time.Second
+)
 
 var (
 	errSuspended = errors.New("the job was suspended")
-	errOverdue   = fmt.Errorf("the job had not stopped in %v, and was cancelled", stopPatience)
+	errOverdue   = fmt.Errorf("%w after %v, with rows that it had read and not yet written\n"+
+		"  hint: an input that commits its position reads them again in the next run; those of any other are lost",
+		launch.ErrStopTimeout, stopTimeout)
 )
 
 // stopFor returns how the pipeline is to stop, or job.Running if it can only be cancelled.
@@ -48,10 +54,14 @@ func (info *pipelineInfo) runUntilStopped(ctx context.Context, stop job.Stop, ru
 		if i := slices.IndexFunc(info.feeds, cannotResume); i >= 0 && stop == job.Suspend {
 			locals[0].Notice(info.feeds[i].Where() + " commits nothing, so the rows of its open windows are lost")
 		}
-		for overdue := time.After(stopPatience); stop != job.Suspend || slices.ContainsFunc(locals, isUnsuspended); {
+		slow, overdue := time.After(slowStop), time.After(stopTimeout)
+		for stop != job.Suspend || slices.ContainsFunc(locals, isUnsuspended) {
 			select {
 			case <-running.Done():
 				return
+			case <-slow:
+				locals[0].Notice(fmt.Sprintf("stopping: waiting up to %v more for the outputs and lookups to take the rows "+
+					"that have been read", stopTimeout-slowStop))
 			case <-overdue:
 				cancel(errOverdue)
 			case <-time.After(20 * time.Millisecond):
@@ -66,7 +76,7 @@ func (info *pipelineInfo) runUntilStopped(ctx context.Context, stop job.Stop, ru
 	case errors.Is(cause, errSuspended):
 		return counters, nil
 	default:
-		return counters, fmt.Errorf("%w: %w", cause, ctx.Err())
+		return counters, fmt.Errorf("%w: %w", ctx.Err(), cause)
 	}
 }
 

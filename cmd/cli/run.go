@@ -68,7 +68,8 @@ func runCommand() *cobra.Command {
 		if screen.readerLeft.Load() {
 			return errReported
 		}
-		if err != nil && command.Context().Err() != nil && !errors.Is(err, launch.ErrNotStopped) {
+		stoppedBadly := errors.Is(err, launch.ErrNotStopped) || errors.Is(err, launch.ErrStopTimeout)
+		if err != nil && command.Context().Err() != nil && !stoppedBadly {
 			err = errors.New("interrupted")
 		}
 		if err != nil {

@@ -27,6 +27,9 @@ const (
 // ErrNotStopped is wrapped by the error of a run whose job may still be running.
 var ErrNotStopped = errors.New("the job may still be running")
 
+// ErrStopTimeout is wrapped by the error of a live job that was asked to stop and took too long.
+var ErrStopTimeout = errors.New("the job did not stop, and was cancelled")
+
 // PubSubTimeOption is the runner option that names the attribute from which Dataflow takes a message's time.
 const PubSubTimeOption = "pubsub_timestamp_attribute"
 
