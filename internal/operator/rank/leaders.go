@@ -58,8 +58,10 @@ type leaders struct {
 	best      []bestOrders // by group
 	heldBytes int          // of the blocks' orders, whose memory the groups' share
 
-	key    []byte
-	orders block.Texts
+	// These are reused for each block.
+	rows, groupOfRow []int32
+	key              []byte
+	orders           block.Texts
 }
 
 // bestOrders is the orders of a group's leaders.
@@ -80,7 +82,11 @@ func (l *leaders) thin(b *block.Block) *block.Block {
 	l.heldBytes += len(l.orders.Bytes)
 	orders := l.orders.Strings()
 	for i, group := range groups {
-		l.best[group].orders = append(l.best[group].orders, orders[i])
+		best := &l.best[group]
+		if best.orders == nil { // most groups are small, and this spares them from growing step by step
+			best.orders = make([]string, 0, min(l.limit, 6)+2)
+		}
+		best.orders = append(best.orders, orders[i])
 	}
 	kept := rows[:0]
 	for i, group := range groups {
@@ -98,6 +104,7 @@ func (l *leaders) thin(b *block.Block) *block.Block {
 
 // contenders returns the rows that pass their groups' bars, with those groups. It leaves their orders in l.orders.
 func (l *leaders) contenders(b *block.Block) (rows, groups []int32) {
+	rows, groups = l.rows[:0], l.groupOfRow[:0]
 	group := int32(state.None)
 	for row := range b.Len() {
 		l.key = l.appendGroup(l.key[:0], b, row)
@@ -113,6 +120,7 @@ func (l *leaders) contenders(b *block.Block) (rows, groups []int32) {
 		l.orders.Cut()
 		rows, groups = append(rows, int32(row)), append(groups, group)
 	}
+	l.rows, l.groupOfRow = rows, groups
 	return rows, groups
 }
 

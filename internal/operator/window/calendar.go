@@ -45,10 +45,8 @@ func NewCalendar(w plan.Window, zoneName string) (Calendar, error) {
 }
 
 // Batches returns the batches that hold a time. There are none if first > last.
+// It is called for every row, and must stay small enough to be inlined.
 func (c *Calendar) Batches(time int64) (first, last int64) {
-	if c.clock != nil {
-		time = c.clock.Local(time)
-	}
 	if uint64(time-c.pane.start) >= uint64(c.pane.length) {
 		c.enterPane(time)
 	}
@@ -57,12 +55,31 @@ func (c *Calendar) Batches(time int64) (first, last int64) {
 
 // enterPane fills the cache for a time, so that the times near it need no division.
 func (c *Calendar) enterPane(time int64) {
+	local := c.local(time)
 	c.pane.start, c.pane.length = time, 1
-	c.pane.first, c.pane.last = c.findBatches(time)
-	if c.window.Measure == plan.ByTime && c.zone == nil && c.size%c.every == 0 {
-		c.pane.start = chrono.FloorDiv(time-c.window.Offset, c.every)*c.every + c.window.Offset
-		c.pane.length = c.every
+	c.pane.first, c.pane.last = c.findBatches(local)
+	if c.window.Measure != plan.ByTime || c.zone != nil || c.size%c.every != 0 {
+		return
 	}
+	offset := local - time
+	start := chrono.FloorDiv(local-c.window.Offset, c.every)*c.every + c.window.Offset - offset
+	end := start + c.every
+	if c.clock != nil { // cache no more than an hour either way, and only if the clocks do not change in that time
+		const hour = 3_600_000
+		start, end = max(start, time-hour), min(end, time+hour)
+		if c.local(start)-start != offset || c.local(end-1)-(end-1) != offset {
+			return
+		}
+	}
+	c.pane.start, c.pane.length = start, end-start
+}
+
+// local returns a time as the batches count it.
+func (c *Calendar) local(time int64) int64 {
+	if c.clock == nil {
+		return time
+	}
+	return c.clock.Local(time)
 }
 
 func (c *Calendar) findBatches(time int64) (first, last int64) {
