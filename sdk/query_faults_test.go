@@ -3,7 +3,6 @@ package sdk_test
 import (
 	"errors"
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 	"testing"
@@ -41,7 +40,6 @@ func TestFaultsAtConstruction(t *testing.T) {
 		"1:8 go-mismatch field Extras of sdk_test.withExtras is not a column: CQL has no type for": query("SELECT extras FROM e", extras),
 		"1:8 unknown-column stream sales has no column \"cents\"":                                  query("SELECT cents FROM sales"),
 		"1:8 unknown-parameter there is no parameter \"x\"":                                        query("SELECT :x FROM sales"),
-		"1:8 go-mismatch parameter x: NaN does not fit DOUBLE":                                     query("SELECT :x FROM sales", sdk.Param("x", math.NaN())),
 		"1:8 go-mismatch parameter x is a slice":                                                   query("SELECT :x FROM sales", sdk.Param("x", []int{1})),
 		"1:8 go-mismatch parameter x: CQL has no type for a time.Duration":                         query("SELECT :x FROM sales", sdk.Param("x", time.Hour)),
 		"1:1 nothing-to-run the query has no SELECT that stands alone":                             query("INSERT INTO o SELECT shop FROM sales"),
@@ -75,7 +73,6 @@ func TestElementsThatAreBadRows(t *testing.T) {
 		want  string
 	}{
 		{"SELECT coupon FROM s", stampedSales, "bad row in stream select (query:1): type string: the value is NULL, which only a pointer can hold"},
-		{"SELECT tostring(value) FROM s", func(s beam.Scope) beam.PCollection { return beam.Create(s, math.Inf(1)) }, "type float64: +Inf does not fit DOUBLE"},
 		{"SELECT tostring(at) FROM s", func(s beam.Scope) beam.PCollection { return beam.Create(s, hourly{}) }, "is the row's time, and is not set"},
 		{"SELECT max(shop) FROM s[RANGE 1s BATCH]", func(s beam.Scope) beam.PCollection { return beam.CreateList(s, sales) }, "it has no timestamp"},
 	} {

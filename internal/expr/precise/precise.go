@@ -112,10 +112,15 @@ func Pow(x, y float64) float64 {
 // reducible reports whether sincos can take x.
 func reducible(x float64) bool { return x != 0 && math.Abs(x) < 1e9 }
 
-func sincos(x float64) (sin, cos pair) {
+// turnBack returns an angle less some quarter turns.
+func turnBack(x pair, quarters float64) pair {
 	const halfPiTail = -1.4973849048591698e-33
-	quarters := math.Round(x * (2 / math.Pi))
-	r := pair{hi: x}.add(product(-quarters, halfPi.hi)).add(product(-quarters, halfPi.lo)).add(pair{hi: -quarters * halfPiTail})
+	return x.add(product(-quarters, halfPi.hi)).add(product(-quarters, halfPi.lo)).add(pair{hi: -quarters * halfPiTail})
+}
+
+func sincos(x pair) (sin, cos pair) {
+	quarters := math.Round(x.hi * (2 / math.Pi))
+	r := turnBack(x, quarters)
 	step := math.Round(r.hi * steps)
 	sinStep, cosStep := table().sin[int(math.Abs(step))], table().cos[int(math.Abs(step))]
 	if step < 0 {
@@ -133,13 +138,49 @@ func sincos(x float64) (sin, cos pair) {
 	return sin, cos
 }
 
+// quarterSectors is how many sectors make a quarter turn.
+const quarterSectors = 16
+
+// sector has the sine and cosine of a multiple of π/32. The cosine is the sum of the nearest power of two and a rest.
+type sector struct {
+	sin               pair
+	cosPower, cosRest float64
+}
+
+var sectors = sync.OnceValue(func() *[4 * quarterSectors]sector {
+	var all [4 * quarterSectors]sector
+	for first := range quarterSectors {
+		sin, cos := sincos(halfPi.mul(pair{hi: float64(first) / quarterSectors}))
+		for i := first; i < len(all); i += quarterSectors {
+			fraction, exponent := math.Frexp(cos.hi)
+			power := math.Ldexp(math.Round(2*fraction), exponent-1)
+			all[i] = sector{sin, power, cos.add(pair{hi: -power}).hi}
+			sin, cos = cos, sin.neg()
+		}
+	}
+	return &all
+})
+
+// sine returns the sine of x plus some sectors. It rounds where Java does on x86-64, and so gives the same last bit.
+func sine(x float64, ahead int) float64 {
+	n := math.Round(x * (2 * quarterSectors / math.Pi))
+	reduced := turnBack(pair{hi: x}, n/quarterSectors)
+	s := &sectors()[(int64(n)+int64(ahead))&(4*quarterSectors-1)]
+	r, r2, cos := reduced.hi, reduced.hi*reduced.hi, s.cosPower+s.cosRest
+	series := s.sin.hi*r2*(-1.0/2+r2*(1.0/24+r2*(-1.0/720+r2/40320))) +
+		cos*r*r2*(-1.0/6+r2*(1.0/120+r2*(-1.0/5040+r2/362880)))
+	correction := s.sin.lo + reduced.lo*(cos-s.sin.hi*r)
+	high := sum(s.sin.hi, s.cosPower*r)
+	total := sum(high.hi, float64(s.cosRest*r)) // The conversion forbids a fused multiply-add.
+	return total.hi + (correction + high.lo + total.lo + series)
+}
+
 // Sin returns the sine of an angle in radians.
 func Sin(x float64) float64 {
 	if !reducible(x) {
 		return math.Sin(x)
 	}
-	sin, _ := sincos(x)
-	return sin.hi
+	return sine(x, 0)
 }
 
 // Cos returns the cosine.
@@ -147,8 +188,7 @@ func Cos(x float64) float64 {
 	if !reducible(x) {
 		return math.Cos(x)
 	}
-	_, cos := sincos(x)
-	return cos.hi
+	return sine(x, quarterSectors)
 }
 
 // Tan returns the tangent.
@@ -156,7 +196,7 @@ func Tan(x float64) float64 {
 	if !reducible(x) {
 		return math.Tan(x)
 	}
-	sin, cos := sincos(x)
+	sin, cos := sincos(pair{hi: x})
 	return sin.div(cos).hi
 }
 
@@ -167,7 +207,7 @@ func angle(y, x pair) float64 {
 	if !reducible(first) || !(1e-200 < size && size < 1e200) {
 		return first
 	}
-	sin, cos := sincos(first)
+	sin, cos := sincos(pair{hi: first})
 	return first + y.mul(cos).add(x.mul(sin).neg()).hi/(x.hi*cos.hi+y.hi*sin.hi)
 }
 
