@@ -44,7 +44,8 @@ func NewDecoder(s Spec) (*Decoder, error) {
 	return d, cmp.Or(valueErr, keyErr)
 }
 
-// reader returns one for a record of some declared columns, and the decoded columns that it gives. It is nil for no columns.
+// reader returns a format's reader for a record of some declared columns, and the decoded columns that it fills. The
+// reader is nil if there are no columns.
 func (d *Decoder) reader(c format.Config, declared []int) (_ *format.MessageReader, columns []int, _ error) {
 	if len(declared) == 0 {
 		return nil, nil, nil

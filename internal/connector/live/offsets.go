@@ -2,7 +2,8 @@ package live
 
 import "fmt"
 
-// Offset is a Position as a source with offsets keeps it: its Resume, where other tools can see and set it, and its whole stored form.
+// Offset is a Position in the form that a source with offsets commits. The offset stands alone, where other tools can
+// see and set it, and the whole Position goes with it as text.
 type Offset struct {
 	Offset int64
 	State  string

@@ -78,7 +78,7 @@ func NewReader(ctx context.Context, spec Spec, rules Rules, c kernel.Context, co
 	return RestoreReader(ctx, spec, rules, c, saved)
 }
 
-// Read hands on the rows of one round, and moves the watermark. Late rows must be sent at the Watermark from before the call.
+// Read emits the rows of one round, and moves the watermark. Late rows must be sent at the Watermark from before the call.
 func (r *Reader) Read(ctx context.Context, peers Peers, out kernel.Output) (ended bool, err error) {
 	start, before := time.Now(), r.records
 	for !ended && out.Err() == nil && r.records-before < roundRows {
@@ -122,7 +122,7 @@ func (r *Reader) Hold() error {
 	return r.discover()
 }
 
-// Drain hands on the rows that the source has taken in and could not get again.
+// Drain emits the rows that the source has taken in and could not get again.
 func (r *Reader) Drain(out kernel.Output) error {
 	source, ok := r.source.(Buffering)
 	if !ok {
@@ -248,7 +248,7 @@ func (r *Reader) timed(p *partition, batch Batch, out *inputOutput) *block.Block
 	return b
 }
 
-// judge marks the rows that are behind their partition's watermark, and hands all on. It returns the latest time at which one travels.
+// judge marks the rows that are behind their partition's watermark, and emits all. It returns the latest time at which one travels.
 func (r *Reader) judge(p *partition, b *block.Block, raw func(int64) string, out kernel.Output) (latest int64) {
 	if !r.rules.Timed {
 		p.newest = max(p.newest, min(slices.Max(b.Time), horizonAt(r.now())))

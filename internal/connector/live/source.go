@@ -19,11 +19,12 @@ import (
 type Spec struct {
 	plan.Input
 	Dir, Zone string
-	// Reader takes the partitions whose ID modulo Readers it is.
+	// Of Readers parallel readers, this is number Reader. It takes the partitions whose ID modulo Readers is that
+	// number.
 	Reader, Readers int
 	// From has the next position of each partition that has one. Without any, the source starts where its properties say.
 	From map[int]int64
-	// Store is the input's in this process, or nil if it commits nothing.
+	// Store is this process's store of the input's positions, or nil if the input commits nothing.
 	Store Store
 	// Notice tells the user of a passing trouble, and Warn of data that is lost. Both may be called from any goroutine.
 	Notice, Warn func(text string)
@@ -39,7 +40,7 @@ func (s Spec) LocalZone() *chrono.Zone {
 
 // A Source gives the records of some partitions. Only Close may be called while another method runs.
 type Source interface {
-	// Partitions returns those known so far, and cheaply.
+	// Partitions returns the partitions that are known so far. It must be cheap.
 	Partitions() ([]Partition, error)
 	// Poll returns as soon as it has records of partitions that are not paused, or with none after the wait.
 	// With io.EOF it returns the last ones.
@@ -49,7 +50,7 @@ type Source interface {
 
 // A Buffering source takes in records ahead of Poll that it cannot get again.
 type Buffering interface {
-	// Rest stops taking them in, and returns those that it has.
+	// Rest stops buffering, and returns the records that are buffered.
 	Rest() ([]Batch, error)
 }
 
@@ -59,7 +60,8 @@ type Partition struct {
 	Name string // as in "partition 3"
 	Next int64  // the position of its next record
 	Lag  int64  // records not yet read, where that is known
-	// CaughtUp means that it is known to have nothing to read, so that its silence counts. While a broker is away nothing is known.
+	// CaughtUp means that the partition is known to have nothing to read, so that it may become idle. It is false while
+	// a broker is down.
 	CaughtUp bool
 	Ended    bool
 	// Unordered records come in any order. Unsettled means that old ones are still coming, and Awaited that some are yet to.
@@ -69,7 +71,7 @@ type Partition struct {
 // Batch is a run of one partition's records.
 type Batch struct {
 	Partition int
-	// Rows, unless nil, have their columns, their positions, and as times the broker's.
+	// Rows, unless nil, have their columns and positions, and the broker's timestamps as their times.
 	Rows       *block.Block
 	Tombstones bool // the rows have no value from which event.time could come
 	Bad        []format.BadRecord
@@ -78,7 +80,7 @@ type Batch struct {
 	Raw func(position int64) string
 }
 
-// A Decoding source can say what is doubtful about its records so far.
+// A Decoding source can report warnings about the records that it has decoded so far.
 type Decoding interface {
 	Missing() []string
 	Warnings() []string

@@ -37,8 +37,8 @@ func Replay(s beam.Scope, config job.Config, c kernel.Context, input *plan.Input
 // on Flink its elements do not keep in step with its watermarks.
 type replayFn struct{ decoder }
 
-// script is the steps of a replay.
-type script struct {
+// schedule is the steps of a replay.
+type schedule struct {
 	steps  []*block.Block
 	newest []int64 // the latest time up to each step
 }
@@ -81,7 +81,7 @@ func (f *replayFn) ProcessElement(
 ) (sdf.ProcessContinuation, error) {
 	restriction, _ := tracker.GetRestriction().(offsetrange.Restriction)
 	step := restriction.Start
-	s, err := f.script(ctx, stamp, notes)
+	s, err := f.schedule(ctx, stamp, notes)
 	last := int64(len(s.steps)) - 1
 	// One idle step follows the last: prism never ends a stage that stops before it has taken in its latest watermark.
 	if err != nil || step > last+1 && !f.Job.Tuning().KeepOpen || last < 0 {
@@ -101,39 +101,39 @@ func (f *replayFn) ProcessElement(
 	return sdf.ResumeProcessingIn(0), nil
 }
 
-type scriptKey struct{ operator int }
+type scheduleKey struct{ operator int }
 
-// script reads the files once in each process, which reports their bad rows.
-func (f *replayFn) script(ctx context.Context, stamp beam.EventTime, notes host.EmitNote) (script, error) {
-	cached, _ := f.Job.Local().Cache.Load(scriptKey{f.ID})
-	if s, ok := cached.(script); ok {
+// schedule reads the files once in each process, which reports their bad rows.
+func (f *replayFn) schedule(ctx context.Context, stamp beam.EventTime, notes host.EmitNote) (schedule, error) {
+	cached, _ := f.Job.Local().Cache.Load(scheduleKey{f.ID})
+	if s, ok := cached.(schedule); ok {
 		return s, nil
 	}
 	var blocks []*block.Block
 	out := f.Open(ctx, stamp, func(_ beam.EventTime, b *block.Block) { blocks = append(blocks, b) }, notes)
 	list, err := files.List(f.Job.Dir, f.Plan.Source.Path())
 	if err != nil {
-		return script{}, f.Fail(err)
+		return schedule{}, f.Fail(err)
 	}
 	for number, file := range list {
 		r, closeFile, err := f.open(file, format.Position{})
 		if err != nil {
-			return script{}, f.Fail(err)
+			return schedule{}, f.Fail(err)
 		}
 		if err := cmp.Or(f.decode(ctx, r, split{File: file, Number: number}, math.MaxInt64, out), f.Fail(closeFile())); err != nil {
-			return script{}, err
+			return schedule{}, err
 		}
 	}
-	var s script
+	var s schedule
 	if len(blocks) > 0 {
 		s = f.shuffle(block.Concat(blocks))
 	}
-	f.Job.Local().Cache.Store(scriptKey{f.ID}, s)
+	f.Job.Local().Cache.Store(scheduleKey{f.ID}, s)
 	return s, out.Close()
 }
 
 // shuffle delays each row by up to event.delay, and cuts the rows into steps in the order in which they then arrive.
-func (f *replayFn) shuffle(all *block.Block) (s script) {
+func (f *replayFn) shuffle(all *block.Block) (s schedule) {
 	const maxSteps = 32
 	random := rand.New(rand.NewPCG(f.Job.Tuning().Seed, uint64(f.ID)))
 	arrivals := *all

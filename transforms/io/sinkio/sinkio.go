@@ -24,13 +24,13 @@ func init() { host.Register(&openFn{}, &writeFn{}) }
 // Open connects to a sink when the job starts, so that a wrong address fails before there is any row. It returns no notes,
 // in a PCollection that ends when it has connected.
 func Open(s beam.Scope, config job.Config, c kernel.Context, output *plan.Output) beam.PCollection {
-	return beam.ParDo(s, &openFn{newEnd(config, c, output)}, beam.Impulse(s))
+	return beam.ParDo(s, &openFn{newSinkBase(config, c, output)}, beam.Impulse(s))
 }
 
 // Write makes a lane's rows durable by the end of their bundle, so the watermark of its notes tells how far that holds.
 // It fuses with what comes before it, which therefore waits for a slow sink.
 func Write(s beam.Scope, config job.Config, c kernel.Context, output *plan.Output, lane beam.PCollection, order job.Order) beam.PCollection {
-	fn := &writeFn{end: newEnd(config, c, output), Arriving: order == job.Arriving}
+	fn := &writeFn{sinkBase: newSinkBase(config, c, output), Arriving: order == job.Arriving}
 	if config.State != job.NoState {
 		// Rows that are computed again after a crash may be other changes, which would not take back those that were written.
 		fn.Annotations = map[string][]byte{job.StableInput: nil}
@@ -38,8 +38,8 @@ func Write(s beam.Scope, config job.Config, c kernel.Context, output *plan.Outpu
 	return beam.ParDo(s, fn, lane)
 }
 
-// end is the part that the DoFns share.
-type end struct {
+// sinkBase is the part that the DoFns share.
+type sinkBase struct {
 	host.Site
 	Sink plan.Output
 
@@ -47,24 +47,24 @@ type end struct {
 	encoder sink.Encoder
 }
 
-func newEnd(config job.Config, c kernel.Context, output *plan.Output) end {
-	return end{Site: host.Site{Job: config, Context: c}, Sink: *output}
+func newSinkBase(config job.Config, c kernel.Context, output *plan.Output) sinkBase {
+	return sinkBase{Site: host.Site{Job: config, Context: c}, Sink: *output}
 }
 
-func (e *end) Setup() (err error) {
+func (e *sinkBase) Setup() (err error) {
 	e.spec = e.Job.SinkSpec(e.ID, e.Sink, e.Settings.Zone, e.Extensions.Files)
 	e.encoder, err = sink.NewEncoder(e.spec)
 	return e.Fail(err)
 }
 
-func (e *end) open(ctx context.Context) (sink.Writer, error) {
+func (e *sinkBase) open(ctx context.Context) (sink.Writer, error) {
 	if err := ctx.Err(); err != nil { // the job may have closed its writers
 		return nil, err
 	}
 	return e.Job.OpenSink(ctx, e.spec, e.encoder)
 }
 
-type openFn struct{ end }
+type openFn struct{ sinkBase }
 
 func (f *openFn) String() string { return fmt.Sprintf("open %q", f.Sink.Sink.Target()) }
 
@@ -96,7 +96,7 @@ func (f *openFn) CleanUp() error {
 }
 
 type writeFn struct {
-	end
+	sinkBase
 	// Arriving rows keep the order of their source. Others are sorted by place, a bundle at a time, since an emission may span blocks.
 	Arriving bool
 	// Annotations are what Beam tells the runner about the DoFn.

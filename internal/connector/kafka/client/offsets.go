@@ -48,8 +48,8 @@ func isUnknownTopic(err error) bool {
 	return errors.Is(err, kerr.UnknownTopicOrPartition) || errors.Is(err, kerr.UnknownTopicID)
 }
 
-// retried calls a broker until it answers or refuses.
-func retried[T any](ctx context.Context, call func() (T, error)) (answer T, err error) {
+// withRetries calls a broker until it answers or refuses.
+func withRetries[T any](ctx context.Context, call func() (T, error)) (answer T, err error) {
 	attempt := func() (err error) {
 		answer, err = call()
 		return err
@@ -59,7 +59,7 @@ func retried[T any](ctx context.Context, call func() (T, error)) (answer T, err 
 }
 
 func listWithRetries(ctx context.Context, k kafka.Settings, ask lister) (offsets, error) {
-	all, err := retried(ctx, func() (offsets, error) { return list(ctx, k, ask) })
+	all, err := withRetries(ctx, func() (offsets, error) { return list(ctx, k, ask) })
 	if err != nil {
 		return nil, Fault(k, err)
 	}

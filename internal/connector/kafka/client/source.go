@@ -135,7 +135,7 @@ func (s *source) watch(ctx context.Context, admin *kadm.Client) {
 	reporter, topic := retry.NewReporter(s.spec.Notice), fmt.Sprintf("the topic %q", s.settings.Topic)
 	for n := 0; ctx.Err() == nil; n++ {
 		live.Sleep(ctx, listEvery)
-		next, err := retried(ctx, func() (next listing, err error) {
+		next, err := withRetries(ctx, func() (next listing, err error) {
 			next.asked = time.Now()
 			next.ends, err = list(ctx, s.settings, admin.ListCommittedOffsets)
 			if err == nil && n%startsEvery == 0 {

@@ -22,7 +22,7 @@ type store struct {
 }
 
 func openStore(ctx context.Context, s live.Spec) (live.Store, error) {
-	client, err := Connect(ctx, settingsOf(s), s.Dir, nil) // the source tells of outages
+	client, err := Connect(ctx, settingsOf(s), s.Dir, nil) // the source reports a broker that is down
 	if err != nil {
 		return nil, err
 	}
@@ -34,7 +34,7 @@ func (s *store) Load(ctx context.Context) (live.Checkpoint, error) {
 	if s.Afresh {
 		return live.Checkpoint{}, nil
 	}
-	committed, err := retried(ctx, func() (kadm.OffsetResponses, error) {
+	committed, err := withRetries(ctx, func() (kadm.OffsetResponses, error) {
 		committed, err := s.admin.FetchOffsets(ctx, s.Group)
 		if errors.Is(err, kerr.GroupIDNotFound) {
 			return kadm.OffsetResponses{}, nil
@@ -87,7 +87,7 @@ func (s *store) Commit(ctx context.Context, c live.Checkpoint) error {
 	for partition, position := range c {
 		all.Add(kadm.Offset{Topic: s.Topic, Partition: int32(partition), At: position.Resume, LeaderEpoch: -1, Metadata: position.String()})
 	}
-	_, err := retried(ctx, func() (struct{}, error) { return struct{}{}, s.admin.CommitAllOffsets(ctx, s.Group, all) })
+	_, err := withRetries(ctx, func() (struct{}, error) { return struct{}{}, s.admin.CommitAllOffsets(ctx, s.Group, all) })
 	return s.fault(err)
 }
 

@@ -43,7 +43,7 @@ func TestPublisherNeedNotSeeItsTopic(t *testing.T) {
 	checkConnect(t, pubsub.Settings{Project: "shop", Topic: "orders"}, "")
 }
 
-func TestOutageIsReported(t *testing.T) {
+func TestUnavailableServiceIsReported(t *testing.T) {
 	server, notices := pubsubtest.Start(t), make(chan string, 10)
 	client, err := Connect(t.Context(), pubsub.Settings{Project: "shop", Topic: "orders"}, func(text string) { notices <- text })
 	if err != nil {
