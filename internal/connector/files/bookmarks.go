@@ -3,6 +3,7 @@ package files
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -11,9 +12,12 @@ import (
 // bookmarks let a later job find again the files that a follower knows, whatever has become of their names.
 // The JSON keys are stored, and so never change.
 type bookmarks struct {
-	NextID int        `json:"next_id"`
-	Files  []bookmark `json:"files,omitempty"` // in the order of their IDs
+	Version int        `json:"version"`
+	NextID  int        `json:"next_id"`
+	Files   []bookmark `json:"files,omitempty"` // in the order of their IDs
 }
+
+const bookmarksVersion = 1
 
 // A bookmark identifies one file. How many of its records have been emitted is in its partition's position.
 type bookmark struct {
@@ -27,7 +31,7 @@ type bookmark struct {
 
 // Bookmarks implements live.Bookmarked.
 func (f *follower) Bookmarks() (json.RawMessage, error) {
-	marks := bookmarks{NextID: f.nextID}
+	marks := bookmarks{Version: bookmarksVersion, NextID: f.nextID}
 	for _, file := range f.files {
 		read := file.earlier
 		if file.consumed.size >= read.Size {
@@ -53,6 +57,9 @@ func (f *follower) Restore(encoded json.RawMessage) error {
 	err := json.Unmarshal(encoded, &marks)
 	if err != nil {
 		return err
+	}
+	if marks.Version != bookmarksVersion {
+		return fmt.Errorf("the saved files have format version %d, and this release reads version %d", marks.Version, bookmarksVersion)
 	}
 	list, err := List(f.Dir, f.Source.Path())
 	if err != nil && !errors.Is(err, ErrNoFiles) {
