@@ -217,10 +217,24 @@ func (o *Outlet) Fault(f kernel.Fault) {
 	}
 	switch {
 	case !s.GoesOn():
-		o.err = fmt.Errorf("%s\n  hint: to count bad rows and go on, SET on.error = 'skip'", s.firstText)
+		o.err = fmt.Errorf("%s\n  hint: %s", s.firstText, s.hint(f))
 	case s.Settings.MaxBadRows >= 0 && s.bad > s.Settings.MaxBadRows && o.err == nil:
 		o.err = TooManyBadRows(s.Settings.MaxBadRows, s.firstText)
 	}
+}
+
+// hint says how to get past a bad row. If a file's first record cannot be decoded, the format's properties are the likely
+// cause, so it also says where those go.
+func (s *Site) hint(f kernel.Fault) string {
+	const skip = "to count bad rows and go on, SET on.error = 'skip'"
+	const lineAfterHeader = 2
+	switch {
+	case f.Raw == "" || f.Place.Position > lineAfterHeader || s.Job.Paths[s.ID] == "":
+		return skip
+	case s.DataSource:
+		return "a format's properties follow path, as in PROPERTIES (path = 'a.csv', null = 'NA'); " + skip
+	}
+	return "a format's properties go before SOURCE, as in SERDE name PROPERTIES (...), or in a table's WITH after the format's name, as in 'csv.null'; " + skip
 }
 
 // inSourceOrder drops the time from the place of an input row, so that the first bad row is the first in its file.
