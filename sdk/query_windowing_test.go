@@ -57,6 +57,7 @@ func withoutTimestamp(text string) (beam.EventTime, string) { return 0, text }
 func TestAQueryWithoutAWindowKeepsBeamsWindows(t *testing.T) {
 	minutes := window.NewFixedWindows(time.Minute)
 	hops := window.NewSlidingWindows(time.Minute, 2*time.Minute)
+	const best = "SELECT value FROM (SELECT value, ROW_NUMBER() OVER (ORDER BY value DESC) AS place FROM n) WHERE place = 1"
 	const table = "CREATE TABLE n (value BIGINT) WITH ('connector' = 'datagen');"
 	for _, c := range []struct {
 		windows     *window.Fn
@@ -80,6 +81,15 @@ func TestAQueryWithoutAWindowKeepsBeamsWindows(t *testing.T) {
 		{minutes, "SELECT sum(value) FROM (SELECT value FROM n UNION ALL SELECT value FROM m)", "120:133 60:51"},
 		{minutes, "SELECT count(*) FROM n GROUP BY value HAVING count(*) > 1", "60:2"},
 		{minutes, "SELECT count(*) FROM n, m, n AS again", "120:1 60:9"},
+		{minutes, best, "120:63 60:20"},
+		{minutes, table + best, "120:63 60:20"},
+		{minutes, "SELECT RANK() OVER (ORDER BY value) FROM n", "120:1 60:1 60:2 60:2"},
+		{minutes, "SELECT sum(value) OVER (PARTITION BY value % 2) FROM n", "120:63 60:50 60:50 60:50"},
+		{minutes, "SELECT value + RANK() OVER (ORDER BY count(*) DESC) FROM n GROUP BY value", "120:64 60:12 60:21"},
+		{minutes, "SELECT count(*) OVER () + ROW_NUMBER() OVER (ORDER BY value) FROM n", "120:2 60:4 60:5 60:6"},
+		{hops, best, "120:63 180:63 60:20"},
+		{window.NewSessions(15 * time.Second), best, "49:20 92:63"},
+		{window.NewSessions(15 * time.Second), "SELECT count(*) OVER () FROM n", "49:3 49:3 49:3 92:1"},
 		{minutes, "SELECT sum(value) FROM n[RANGE 1 HOUR BATCH]", "global:113"},
 		{minutes, table + "SELECT sum(value) FROM n", "120:63 60:50"},
 		{minutes, table + "SELECT value FROM n ORDER BY value LIMIT 1", "120:63 60:10"},

@@ -251,6 +251,7 @@ func TestALiveQueryEndsAtItsLimit(t *testing.T) {
 	for query, want := range map[string]int{
 		"SELECT n FROM ticks LIMIT 3":                                                    3,
 		"SELECT n FROM (SELECT n FROM ticks LIMIT 2) WHERE n IS NULL":                    0,
+		"SELECT n FROM ticks LIMIT 0":                                                    0,
 		"SELECT DISTINCT n % 2 = 0 FROM ticks LIMIT 2":                                   2,
 		"SELECT count(*) FROM ticks GROUP BY TUMBLE(ts, INTERVAL '0.1' SECOND) LIMIT 2":  2,
 		"(SELECT n FROM ticks LIMIT 1) UNION ALL (SELECT n FROM ticks AS again LIMIT 2)": 3,

@@ -54,6 +54,8 @@ func planCircuits(p *plan.Plan, config job.Config) circuits {
 		own.Blind = own.Blind || input != nil && !isFeed && (input.Source.Live() || input.Source.Elements())
 		if commits(op) {
 			own.Committed = append(own.Committed, live.Committed{Label: op.Label, Source: input.Source})
+		}
+		if commits(op) && !input.Source.ReadOnly {
 			_, operators := p.ReplayHorizon(id)
 			for _, op := range operators {
 				if name := fmt.Sprintf("%s: stream %s", op.Statement, op.Stream); !forgetful[name] {

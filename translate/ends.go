@@ -9,6 +9,8 @@ import (
 
 	"github.com/beamcql/beamcql/internal/connector"
 	_ "github.com/beamcql/beamcql/internal/connector/builtin" // the connectors that workers find in a DoFn's plan
+	"github.com/beamcql/beamcql/internal/data/gotype"
+	"github.com/beamcql/beamcql/internal/data/types"
 	"github.com/beamcql/beamcql/internal/extension"
 	"github.com/beamcql/beamcql/internal/plan"
 	"github.com/beamcql/beamcql/internal/run/job"
@@ -108,6 +110,13 @@ func (s step) readBound(input *plan.Input) (transforms.Flow, error) {
 		delayed.Source.EventDelay = end.Delay.Milliseconds()
 		input = &delayed
 	}
+	var used types.Schema
+	for _, column := range input.Decoded {
+		used = append(used, input.Declared[column])
+	}
+	if err := elementio.CheckCoders(end.Record, used); err != nil {
+		return transforms.Flow{}, err
+	}
 	source := *end
 	if input.TimeIsColumn || !s.staysInBeamWindows() {
 		if end.Window.Assigned {
@@ -123,6 +132,9 @@ func (s step) writeBound(output *plan.Output) (flow transforms.Flow, _ error) {
 		return elementio.Watch(s.scope, s.config, s.context, s.lanes()), nil
 	}
 	end := s.end(true)
+	if err := elementio.CheckCoders(end.Record, output.Declared); err != nil {
+		return flow, err
+	}
 	end.Elements, flow = elementio.Write(s.scope, s.config, s.context, output, end.Record.Go, s.inputs[0].shuffled, s.lanes())
 	end.Elements = elementio.RestoreWindows(s.scope, s.windowGivers(), end.Elements)
 	return flow, nil
@@ -150,3 +162,6 @@ func publishes(p *plan.Plan) bool {
 		return isLookup || isRejects || isOutput && !output.Sink.Elements()
 	})
 }
+
+// EncodeAsText makes Beam encode a field's type with its MarshalText. It is for an init function.
+func EncodeAsText(f gotype.Field) { elementio.EncodeAsText(f) }

@@ -62,9 +62,10 @@ func Build(s beam.Scope, p *plan.Plan, config job.Config, ends ...*End) (err err
 		}
 	}()
 	config = withDefaults(config)
-	if p.EndingLimits() != nil { // it reads more rows than it uses
+	if p.OnlySamples() {
 		p = p.ReadOnly()
 	}
+	endAtZeroLimit(s, p, config)
 	var events beam.PCollection
 	if config.Tuning().Timeline != nil {
 		if events, err = elementio.Play(s, config); err != nil {

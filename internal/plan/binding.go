@@ -66,14 +66,19 @@ func (w Windowing) After(op *Operator, bindings []Binding) Windowing {
 		own = body.Window.isOwn()
 	case *Join:
 		own = body.Interval != nil || slices.ContainsFunc(body.Sides, func(s Side) bool { return s.Window.isOwn() })
-	case *Analytic, *Over, *Number, *TopN, *Deduplicate, *Combine, *Retime: // these span Beam's windows
+	case *Analytic:
+		own = body.Within == nil
+	case *Number:
+		own = !body.PerWindow
+	case *Over, *TopN, *Deduplicate, *Combine, *Retime: // these span Beam's windows
 		own = true
 	case *OneRow, *Output, *Pipe, *Split, *Filter, *Functor, *Lookup, *Rank, *Settle, *Changes, *Rejects, *UserOperator:
 	}
 	return w.With(Windowing{Own: own})
 }
 
-func (w Window) isOwn() bool { return w.Text != "" && !w.Inherited }
+// isOwn reports whether a window cuts the rows anew. One that only groups sessions again by their ends does not.
+func (w Window) isOwn() bool { return w.Text != "" && !w.Inherited && !(w.Assigned && w.Size == 1) }
 
 // Windowings returns the Windowing of each operator.
 func (p *Plan) Windowings(bindings []Binding) []Windowing {

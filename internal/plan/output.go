@@ -13,6 +13,8 @@ type Output struct {
 	Sink     connector.Sink `json:"sink"`
 	Format   *format.Config `json:"format,omitzero"` // nil for typed rows, and for a console without SERDE
 	Declared types.Schema   `json:"declared,omitempty"`
+	// Limit is that of a SELECT that stands alone and asks for no more than so many rows in all. It is not saved.
+	Limit *int64 `json:"-"`
 }
 
 // Kind names the operator.

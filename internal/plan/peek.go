@@ -18,6 +18,23 @@ func (p *Plan) ReadOnly() *Plan {
 	return &copied
 }
 
+// OnlySamples reports whether the job reads more rows than it uses, because of a LIMIT before every output.
+func (p *Plan) OnlySamples() bool {
+	return p.EndingLimits() != nil || p.allOutputs(func(o *Output) bool { return o.Limit != nil })
+}
+
+// WantsNoRows reports whether every output is a SELECT with LIMIT 0.
+func (p *Plan) WantsNoRows() bool {
+	return p.allOutputs(func(o *Output) bool { return o.Limit != nil && *o.Limit == 0 })
+}
+
+func (p *Plan) allOutputs(holds func(*Output) bool) bool {
+	return !slices.ContainsFunc(p.Operators, func(op *Operator) bool {
+		output, isOutput := op.Body.(*Output)
+		return isOutput && !holds(output)
+	})
+}
+
 // EndingLimits returns the IDs of the LIMITs on live input after which, once they all have their rows, no output can
 // get any more. It returns nil if some output reads live input without one.
 func (p *Plan) EndingLimits() (limits []int) {

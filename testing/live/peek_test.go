@@ -73,3 +73,16 @@ func TestALiveLimitEndsAndCommitsNothing(t *testing.T) {
 		t.Errorf("it has committed offset %d", got)
 	}
 }
+
+func TestASelectWithALimitCommitsNothing(t *testing.T) {
+	t.Parallel()
+	x := newTopic(t, 1)
+	x.send(0, "a", "b", "c")
+	run(t, x.table()+"SELECT v FROM t LIMIT 0").exits(0)
+	endless := run(t, x.table()+"SELECT v, count(*) FROM t GROUP BY v LIMIT 2")
+	endless.prints("+I,a,1", "+I,b,1")
+	endless.interrupt()
+	if got := x.committed(); got != -1 {
+		t.Errorf("it has committed offset %d", got)
+	}
+}

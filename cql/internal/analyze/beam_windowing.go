@@ -57,6 +57,25 @@ func (a *analyzer) settleBeamWindow(q *query, shape plan.Shape) {
 	}
 }
 
+// partitionByBeamWindow makes an OVER that numbers rows, or that aggregates whole partitions, act inside each Beam window.
+// Any other OVER has a frame, which is a window of its own.
+func (c *chain) partitionByBeamWindow(a *plan.Analytic) {
+	w := c.windowingOf(c.last)
+	if !w.Kept() || c.updates(c.last) || a.Number == "" && a.OrderBy != nil {
+		return
+	}
+	carried := slices.DeleteFunc(c.withoutEmission(), isBound).Names()
+	assign := &plan.Aggregate{Window: w.Window, Shape: plan.PerRow, Carry: carried, Bounds: true, Distribution: a.Distribution}
+	if w.Window.Measure == plan.BySession {
+		assign.Window.PartitionBy, assign.GroupBy = slices.Clone(a.PartitionBy), slices.Clone(a.PartitionBy)
+	} else {
+		assign.Prompt = true
+	}
+	c.last = c.add(assign, assign.Output(c.last.op.Schema), c.last)
+	c.last.needsClock = &c.last.at
+	a.PartitionBy = append(a.PartitionBy, plan.WindowEnd)
+}
+
 // joinInBeamWindows gives each source of a join its Beam windows, unless the query has a window of its own.
 func (a *analyzer) joinInBeamWindows(q *query) {
 	var all plan.Windowing

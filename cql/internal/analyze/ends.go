@@ -84,10 +84,15 @@ func (a *analyzer) timeOfGoType(input *plan.Input, at diag.Span, declared *strea
 // tableInput returns the input that reads a table's records, or nil after an error.
 func (a *analyzer) tableInput(t *catalog.Table, at diag.Span, records *stream) *plan.Input {
 	if record := a.boundTo(t.Name.Text, false); record != nil {
-		if !a.suitsTable(t, record, records.columns, false) {
+		config := a.boundTableFormat(t, property.Reading)
+		if config == nil && !a.suitsTable(t, record, records.columns, false) {
 			return nil
 		}
-		return a.boundInput(records, record, nil)
+		input := a.boundInput(records, record, nil)
+		if config != nil {
+			input.Format = *config
+		}
+		return input
 	}
 	input := a.resolver().TableInput(t.Options, at, records.columns, t.Time >= 0)
 	if input != nil {
@@ -99,10 +104,21 @@ func (a *analyzer) tableInput(t *catalog.Table, at diag.Span, records *stream) *
 // tableOutput returns the output that writes a table's records, or nil after an error.
 func (a *analyzer) tableOutput(t *catalog.Table, at diag.Span) *plan.Output {
 	if record := a.boundTo(t.Name.Text, true); record != nil {
-		a.suitsTable(t, record, t.Physical, true)
-		return boundOutput(t.Physical)
+		output := boundOutput(t.Physical)
+		if output.Format = a.boundTableFormat(t, property.Writing); output.Format == nil {
+			a.suitsTable(t, record, t.Physical, true)
+		}
+		return output
 	}
 	return a.resolver().TableOutput(t.Options, at)
+}
+
+// boundTableFormat returns the format of a bound table whose elements are its records, or nil if they are values.
+func (a *analyzer) boundTableFormat(t *catalog.Table, use property.Use) *format.Config {
+	if !a.bindingOf(t.Name.Text, use == property.Writing).Encoded {
+		return nil
+	}
+	return a.resolver().BoundTableFormat(t.Options, use)
 }
 
 // tableDataSource returns a table as something to look rows up in, or nil after an error. It also returns a database's name for the table.

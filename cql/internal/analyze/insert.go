@@ -22,6 +22,7 @@ type selection struct {
 	// averages are where the query calls avg on integers, by the call's column.
 	averages map[string]diag.Span
 	sorting  *sorting
+	limit    *int64 // of a LIMIT on the whole result, and not on each window or key
 }
 
 // item is one column of a select list.
@@ -218,6 +219,7 @@ func (a *analyzer) print(q syntax.Query) {
 		a.deliver(q, s, record)
 		return
 	}
+	limit := s.limit
 	s = a.printable(s)
 	columns := s.columns()
 	for i, item := range s.items {
@@ -228,5 +230,5 @@ func (a *analyzer) print(q syntax.Query) {
 			columns[i].Type = types.String.Type()
 		}
 	}
-	a.add(&plan.Output{Sink: console.Output.New(), Declared: columns}, nil, a.project(s, columns, false))
+	a.add(&plan.Output{Sink: console.Output.New(), Declared: columns, Limit: limit}, nil, a.project(s, columns, false))
 }

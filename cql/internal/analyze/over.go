@@ -25,6 +25,7 @@ func (c *chain) overs(q *query) {
 // or a changelog.
 func (c *chain) over(o *over, q *query) {
 	a, added := c.analytic(o, q)
+	c.partitionByBeamWindow(a)
 	var first timing
 	if a.OrderBy != nil {
 		first = c.timingOfColumn(c.last, a.OrderBy[0].Column)

@@ -53,6 +53,15 @@ func (c *chain) rank(q *query) *sorting {
 	return nil
 }
 
+// totalLimit returns the query's LIMIT, or nil if it has none or has it for each window or key.
+func (q *query) totalLimit() *int64 {
+	limit := q.syntax.Limit
+	if limit == nil || limit.Value > 0 && (len(q.limitBy) > 0 || !q.table && q.emissions != nil) {
+		return nil
+	}
+	return &limit.Value
+}
+
 // selectColumns makes a plain column of each select item that has a type, and returns those columns, each once.
 func (c *chain) selectColumns(q *query) (selected []string) {
 	for i := range q.items {

@@ -59,7 +59,7 @@ func (a *analyzer) split(q *query, shape plan.Shape) *selection {
 	}
 	c.joinSubqueries(q, q.results()...)
 	order := c.rank(q)
-	return &selection{input: c.last, items: q.items, averages: q.averages, sorting: order}
+	return &selection{input: c.last, items: q.items, averages: q.averages, sorting: order, limit: q.totalLimit()}
 }
 
 // checkSessionLags refuses a previous() whose partitions would cut across the sessions of GROUP BY.

@@ -46,6 +46,16 @@ func (r Resolver) TableOutput(t *Table, at diag.Span) *plan.Output {
 	return r.output(e, spec, sink)
 }
 
+// BoundTableFormat returns the format of a table whose records are the elements of a PCollection, or nil if it has none.
+func (r Resolver) BoundTableFormat(t *Table, use property.Use) *format.Config {
+	if t.format == nil || t.format.Raw {
+		return nil
+	}
+	e := End{Noun: "table", Name: t.definition.Name.Name, Schema: t.Columns, Columns: t.physical(), writing: use == property.Writing}
+	e.format = r.tableFormat(t, &connector.TableOptions{Options: r.optionsOf(t, use)})
+	return new(r.MessageFormat(e, "the PCollection of table "+t.Name+" has a record in each element"))
+}
+
 // TableLookup is a table as something to look rows up in.
 type TableLookup struct {
 	Source connector.DataSource

@@ -27,6 +27,28 @@ func isDecimal(t reflect.Type) bool {
 	return accepted && isNumber && got.Cmp(want) == 0 && !acceptsWords
 }
 
+// DecimalsIn returns the decimal types that a Go type is or contains. The type must have a CQL type.
+func DecimalsIn(t reflect.Type) (found []reflect.Type) {
+	switch t = pointee(t); shapeOf(t) {
+	case marshaled:
+		if isDecimal(t) {
+			found = append(found, t)
+		}
+	case optional:
+		return DecimalsIn(optionalValue(t))
+	case slice, mapping:
+		return DecimalsIn(t.Elem())
+	case structure:
+		if r, err := structRecord(t, descent{}); err == nil {
+			for _, f := range r.Fields {
+				found = append(found, DecimalsIn(f.Go)...)
+			}
+		}
+	default:
+	}
+	return found
+}
+
 // roundTrip reads text into a new value of a type, and returns the text that the value then writes.
 func roundTrip(t reflect.Type, text string) (written string, accepted bool) {
 	defer func() {

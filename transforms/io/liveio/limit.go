@@ -11,7 +11,7 @@ import (
 	"github.com/beamcql/beamcql/transforms/internal/host"
 )
 
-func init() { host.Register(&limitFn{}) }
+func init() { host.Register(&limitFn{}, &endFn{}) }
 
 // EndAfter passes on the results of one of a job's LIMITs, and drains the job's readers once all of them together have given
 // a total number of rows. Readers in another process do not hear of it.
@@ -21,6 +21,15 @@ func EndAfter(s beam.Scope, config job.Config, total int64, lanes []beam.PCollec
 	}
 	return passed
 }
+
+// EndAtOnce drains the job's readers as soon as it starts. Readers in another process do not hear of it.
+func EndAtOnce(s beam.Scope, config job.Config) { beam.ParDo0(s, &endFn{config}, beam.Impulse(s)) }
+
+type endFn struct{ Job job.Config }
+
+func (*endFn) String() string { return "end the job" }
+
+func (f *endFn) ProcessElement([]byte) { f.Job.Local().Readers.Stop(job.Drain) }
 
 type limitFn struct {
 	Job   job.Config
