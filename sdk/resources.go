@@ -18,7 +18,8 @@ import (
 	"github.com/beamcql/beamcql/translate"
 )
 
-// checkConnectors refuses a script of which any application could not run, so that none of them starts.
+// checkConnectors returns an error if a script uses a connector that this program cannot run. It is called before any
+// application starts.
 func checkConnectors(steps []plan.Step) (err error) {
 	for _, step := range steps {
 		if step.Plan != nil && !step.Explain {
@@ -43,7 +44,8 @@ func at(op *plan.Operator, err error) error {
 	return fmt.Errorf("%s: %s: %w", op.Statement, owner(op), err)
 }
 
-// checkFiles says which files cannot be read and which outputs cannot be written, and returns the size of the inputs.
+// checkFiles returns the total size of a plan's input files, and an error for each input that cannot be read and each
+// output that cannot be written.
 func checkFiles(p *plan.Plan, config job.Config) (bytes int64, faults error) {
 	users := map[string]string{} // by real path, what uses each file
 	read := func(op *plan.Operator, path string, in format.Config, followed bool) (bytes int64) {
@@ -91,7 +93,7 @@ func checkFiles(p *plan.Plan, config job.Config) (bytes int64, faults error) {
 	return bytes, faults
 }
 
-// follower says which input would read the files that a live job writes into a folder, if any would.
+// follower describes the input, if any, that would read back the files that a live job writes into a folder.
 func follower(p *plan.Plan, dir, folder string) string {
 	for _, op := range p.Operators {
 		if input, ok := op.Body.(*plan.Input); ok && input.Source.Live() && input.Source.Path() != "" {
@@ -104,7 +106,8 @@ func follower(p *plan.Plan, dir, folder string) string {
 	return ""
 }
 
-// checkAssumed refuses to read as plain text a file of a folder or glob whose name says that it is something else.
+// checkAssumed returns an error if a folder or glob without a SERDE holds a file whose extension implies another format
+// than the default one.
 func checkAssumed(in format.Config, file files.File) error {
 	if picked := format.OfPath(file.Path); in.Assumed && picked != "" {
 		return fmt.Errorf("the path names no format, and %s looks like one for %s\n  hint: write SERDE %[2]s before SOURCE", file.Name, picked)
@@ -112,8 +115,8 @@ func checkAssumed(in format.Config, file files.File) error {
 	return nil
 }
 
-// checkDatabases has each database check its queries and tables, so that a long job does not fail at its end.
-// It stops at the first fault, since each could take seconds.
+// checkDatabases asks each database to check the plan's queries and tables now, so that a long job does not fail at its
+// end. It stops at the first fault, since each could take seconds.
 func checkDatabases(ctx context.Context, p *plan.Plan, config job.Config) error {
 	for _, op := range p.Operators {
 		if err := checkDatabase(ctx, p, op, config); err != nil {

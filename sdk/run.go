@@ -165,7 +165,7 @@ func prepare(p *plan.Plan, options RunOptions) (job.Config, error) {
 	}
 	bytes, err := checkFiles(p, config)
 	if config.Lanes == 0 && options.isEmbedded() {
-		config.Lanes = int(min(int64(runtime.GOMAXPROCS(0)), bytes/job.PieceBytes))
+		config.Lanes = int(min(int64(runtime.GOMAXPROCS(0)), bytes/job.SplitBytes))
 	}
 	return config, err
 }

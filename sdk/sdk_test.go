@@ -107,7 +107,7 @@ func TestApplyRefuses(t *testing.T) {
 
 func TestSplittingKeepsRowsAndLines(t *testing.T) {
 	input := quotedLines(500)
-	for _, tuning := range []job.Tuning{{Lanes: 1, PieceBytes: 7}, {Lanes: 3, PieceBytes: 100, BlockRows: 3}, {Lanes: 8, PieceBytes: 1000}} {
+	for _, tuning := range []job.Tuning{{Lanes: 1, SplitBytes: 7}, {Lanes: 3, SplitBytes: 100, BlockRows: 3}, {Lanes: 8, SplitBytes: 1000}} {
 		ctx, dir := t.Context(), folderWith(t, input)
 		summary, err := compile(t, copyScript).Run(ctx, sdk.Tuned(sdk.RunOptions{Dir: dir}, tuning))
 		if err != nil || summary.BytesRead != int64(len(input)) || summary.BytesTotal != summary.BytesRead {

@@ -61,7 +61,7 @@ type spillKey struct{}
 // spillOf returns the job's Spill, which closes when the job is published or cleaned up.
 func spillOf(config job.Config) *files.Spill {
 	const piecesInMemory = 32
-	spill, _ := job.Shared(config.Local(), spillKey{}, func() (*files.Spill, error) { return files.NewSpill(piecesInMemory * config.PieceBytes), nil })
+	spill, _ := job.Shared(config.Local(), spillKey{}, func() (*files.Spill, error) { return files.NewSpill(piecesInMemory * config.SplitBytes), nil })
 	return spill
 }
 

@@ -134,7 +134,7 @@ func withDefaults(c job.Config) job.Config {
 		c.Shards = cmp.Or(c.Shards, max(liveShards, forCluster))
 	}
 	c.Lanes, c.Shards = min(max(c.Lanes, 1), job.MaxLanes), cmp.Or(c.Shards, max(boundedShards, forCluster))
-	c.BlockRows, c.PieceBytes = cmp.Or(c.BlockRows, block.Rows), cmp.Or(c.PieceBytes, job.PieceBytes)
+	c.BlockRows, c.SplitBytes = cmp.Or(c.BlockRows, block.Rows), cmp.Or(c.SplitBytes, job.SplitBytes)
 	return c
 }
 

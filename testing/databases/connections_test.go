@@ -203,7 +203,7 @@ func TestLookupsKeepTheirOrderThroughALostConnection(t *testing.T) {
 	const rows, size, never = 3000, 3, 1 << 60
 	want := lines(rows, func(n int) int { return 2 * n })
 	lanes := modes["scattered"]
-	lanes.tuning.BlockRows, lanes.tuning.PieceBytes = 500, 2000
+	lanes.tuning.BlockRows, lanes.tuning.SplitBytes = 500, 2000
 	each(t, servers, func(t *testing.T, _ string, d *database) {
 		// One connection is for the check before the job. A lost one is replaced, and pgx opens another to cancel its query.
 		for cutAt, mostConnections := range map[int64]int64{never: 1 + size, 20_000: 3 + size} {
@@ -236,7 +236,7 @@ func TestTransactionIsBegunAgain(t *testing.T) {
 func TestUpsertsAcrossBatches(t *testing.T) {
 	const rows, keys = 9000, 1500
 	lanes := modes["scattered"]
-	lanes.tuning.BlockRows, lanes.tuning.PieceBytes = 700, 5000
+	lanes.tuning.BlockRows, lanes.tuning.SplitBytes = 700, 5000
 	each(t, kinds, func(t *testing.T, _ string, d *database) {
 		d.write("n.csv", lines(rows, func(n int) int { return rows - 1 - n }))
 		d.exec("CREATE TABLE t (k INT PRIMARY KEY, n INT)")

@@ -47,21 +47,21 @@ type Config struct {
 	Lanes      int
 	Shards     int   // of a statement without PARALLEL
 	BlockRows  int   // of input
-	PieceBytes int64 // the least of a file that is worth reading apart
+	SplitBytes int64 // the least of a file that is worth reading apart
 }
 
 const (
 	// MaxLanes is the number of bundles that prism runs at once.
 	MaxLanes = 8
-	// PieceBytes is the default of Config.PieceBytes.
-	PieceBytes = 1 << 20
+	// SplitBytes is the default of Config.SplitBytes.
+	SplitBytes = 1 << 20
 )
 
 // New returns the configuration of a new run.
 func New(p *plan.Plan, dir string, tuning Tuning) Config {
 	c := Config{ID: strings.ToLower(rand.Text()[:12]), Dir: dir, Paths: map[int]string{}, Places: map[int]string{}}
 	c.Live, c.Replays = tuning.Live || p.Live(), tuning.Live
-	c.Lanes, c.Shards, c.BlockRows, c.PieceBytes = tuning.Lanes, tuning.Shards, tuning.BlockRows, tuning.PieceBytes
+	c.Lanes, c.Shards, c.BlockRows, c.SplitBytes = tuning.Lanes, tuning.Shards, tuning.BlockRows, tuning.SplitBytes
 	for _, op := range p.Operators {
 		if input, ok := op.Body.(*plan.Input); ok {
 			c.Paths[op.ID] = input.Source.Path()

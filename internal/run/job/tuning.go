@@ -9,7 +9,7 @@ import "github.com/beamcql/beamcql/internal/run/timeline"
 type Tuning struct {
 	// These replace the defaults of the Config's fields of the same names, unless they are zero.
 	Lanes, Shards, BlockRows int
-	PieceBytes               int64
+	SplitBytes               int64
 
 	// Live replays each file as an unbounded stream, out of order within its event.delay as Seed dictates.
 	Live bool

@@ -1,4 +1,5 @@
-// Package elementio is the edge between a Go program's PCollections, whose elements are single rows, and those of blocks.
+// Package elementio converts between a Go program's PCollections, whose elements are single rows, and PCollections of
+// blocks.
 //
 // It serves package translate. Its functions take internal types, so no other module can call them.
 package elementio
@@ -136,7 +137,8 @@ func (f *readFn) add(ctx context.Context, time beam.EventTime, element any, emit
 	return f.FinishBundle(ctx, emit, notes)
 }
 
-// timeOf returns a timestamp as a row's time. Beam gives elements that have none the first or last instant that it knows.
+// timeOf converts an element's timestamp to a row's time. An element without one has the least or the greatest time
+// that Beam knows; its row gets time 0, or is bad if a window needs its time.
 func (f *readFn) timeOf(time beam.EventTime) (int64, error) {
 	const untimed = "a window needs its time, and it has no timestamp; give it one, or "
 	switch at := time.Milliseconds(); {

@@ -148,7 +148,7 @@ func (f *readFileFn) String() string {
 }
 
 func (f *readFileFn) CreateInitialRestriction(p split) offsetrange.Restriction {
-	return offsetrange.Restriction{End: p.Bytes/f.Job.PieceBytes + 1}
+	return offsetrange.Restriction{End: p.Bytes/f.Job.SplitBytes + 1}
 }
 
 func (f *readFileFn) SplitRestriction(_ split, r offsetrange.Restriction) []offsetrange.Restriction {
@@ -170,14 +170,14 @@ func (f *readFileFn) ProcessElement(
 	}
 	out := f.Open(ctx, time, rows, notes)
 	restriction, _ := tracker.GetRestriction().(offsetrange.Restriction)
-	err = f.Fail(inFile(p.File, r.Skip(p.Start.Offset+restriction.Start*f.Job.PieceBytes)))
+	err = f.Fail(inFile(p.File, r.Skip(p.Start.Offset+restriction.Start*f.Job.SplitBytes)))
 	for segment := restriction.Start; err == nil && out.Err() == nil && tracker.TryClaim(segment); segment++ {
-		end, left := p.End, p.Bytes-segment*f.Job.PieceBytes
-		if left >= f.Job.PieceBytes {
-			end = p.Start.Offset + (segment+1)*f.Job.PieceBytes
+		end, left := p.End, p.Bytes-segment*f.Job.SplitBytes
+		if left >= f.Job.SplitBytes {
+			end = p.Start.Offset + (segment+1)*f.Job.SplitBytes
 		}
 		err = f.decode(ctx, r, p, end, out)
-		f.Count(ctx, job.BytesRead, min(left, f.Job.PieceBytes))
+		f.Count(ctx, job.BytesRead, min(left, f.Job.SplitBytes))
 	}
 	return cmp.Or(out.Close(), err, f.Fail(closeFile()))
 }

@@ -102,12 +102,12 @@ func (f *listFn) ProcessElement(ctx context.Context, _ []byte, emit func(split))
 	for _, file := range list {
 		total += file.Size
 	}
-	share := max(total/int64(f.Job.Lanes)+1, f.Job.PieceBytes)
+	share := max(total/int64(f.Job.Lanes)+1, f.Job.SplitBytes)
 	size := share
 	if f.Job.Lanes == 1 {
 		// A cluster distributes the splits itself, so their number should be a multiple of its tasks.
 		tasks := int64(max(f.Job.Cluster.Parallelism, 1))
-		size = max(total/(tasks*(total/(tasks*maxSplitBytes)+1))+1, f.Job.PieceBytes)
+		size = max(total/(tasks*(total/(tasks*maxSplitBytes)+1))+1, f.Job.SplitBytes)
 	}
 	for number, file := range list {
 		splits, err := f.cut(file, size)
