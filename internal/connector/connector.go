@@ -4,8 +4,9 @@
 // declares its properties, Flink's names for them, its traits, its reader and its writer. Package builtin lists those.
 //
 //	To be                  a configuration implements
-//	a source               [SourceConfig] and live.Readable; to resume, also live.Resumable
+//	a source               [SourceConfig] and live.Readable; to resume, also live.Resumable. Its traits say so: Polled, Commits
 //	a sink                 [SinkConfig] and sink.Writable; to commit a bounded job at once, also sink.Transactional
+//	a sink of files        [SinkConfig] and files.Writable, which keeps it from overwriting an input and publishes whole files
 //	a data source          [Config] and [Queryable]
 //
 // The layer may import the data, diag, extension and format layers, and its subpackages also plan and operator/kernel.
@@ -34,9 +35,10 @@ type Config interface {
 
 // Endpoint says what a connector reads or writes.
 type Endpoint struct {
-	// Name is for messages and descriptions: a path, a topic, a table or an address.
+	// Name is a path, a topic, a table or an address. Messages show it. A source's Name also identifies its saved state,
+	// so it must differ for two sources whose positions mean different records.
 	Name string
-	// Path is set for files, and is "-" for standard input or output.
+	// Path is set for files, and is "-" for standard input or output. Its extension picks the default format.
 	Path string
 	// Position names a source's record, with {split} for its partition and {position} for its offset.
 	// It is empty for files, whose records are named by their lines.

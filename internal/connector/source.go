@@ -13,15 +13,16 @@ type SourceConfig interface {
 	Config
 	// Traits is called for every batch, and so must be cheap.
 	Traits() SourceTraits
-	// Check says which properties do not go together, or do not suit the columns. The error completes "NAME ...",
-	// unless it is a PropertyError.
+	// Check says which properties do not go together, or do not suit the columns. The message is printed
+	// after the connector's name, so it starts with a verb. A PropertyError is printed by itself, at its property.
 	Check(columns types.Schema) error
 }
 
 // SourceTraits is what a configured source can do.
 type SourceTraits struct {
 	Records Records
-	// Polled means that the configuration is a live.Readable. Otherwise files are read in splits, and elements come from Beam.
+	// Polled has the source read through live.Readable, which the configuration must then implement.
+	// It is false for files that are read in splits, and for elements that come from Beam.
 	Polled bool
 	// Live means that time passes while it is read, so that it has a watermark.
 	Live bool
@@ -29,7 +30,7 @@ type SourceTraits struct {
 	Ends, MayEnd bool
 	// Timestamps means that each record has a time of its own, from its broker.
 	Timestamps bool
-	// Commits means that the configuration is a live.Resumable, and that a later job can start where this one stops.
+	// Commits means that a later job can start where this one stops. The configuration must then implement live.Resumable.
 	Commits bool
 	// Readers is how many share the partitions; 0 is one.
 	Readers int
@@ -61,7 +62,7 @@ type Source struct {
 	// EventDelay and EventIdle, in milliseconds, govern the watermark of live input.
 	EventDelay int64 `json:"event_delay_ms,omitzero"`
 	EventIdle  int64 `json:"event_idle_ms,omitzero"`
-	// DefaultIdleGiven tells an event.idle that a script has set to the default's length from the default.
+	// DefaultIdleGiven is true if the script itself set event.idle, to the same length as the default.
 	DefaultIdleGiven bool `json:"default_idle_given,omitzero"`
 
 	foreignKey bool // its plan file has a key of another connector

@@ -114,9 +114,9 @@ func (f *follower) Partitions() ([]live.Partition, error) {
 
 // noticeMissingLineEnd says, of the first file that has long had a last line without an end, what that line waits for.
 func (f *follower) noticeMissingLineEnd(file *followed) {
-	const patience = 5 * time.Second
+	const noticeAfter = 5 * time.Second
 	if f.toldOfLineEnd || file.changed || !file.listed || !file.hasPartialRecord() ||
-		time.Since(file.info.ModTime()) < patience {
+		time.Since(file.info.ModTime()) < noticeAfter {
 		return
 	}
 	f.toldOfLineEnd = true

@@ -17,8 +17,8 @@ import (
 const (
 	// chunkBytes is the most that is read from one file before the next gets its turn.
 	chunkBytes = 256 << 10
-	// movedPatience is how long the writer of a file that has been moved away gets to finish it.
-	movedPatience = 5 * time.Second
+	// movedTimeout is how long the writer of a file that has been moved away gets to finish it.
+	movedTimeout = 5 * time.Second
 )
 
 // followed is one file of a follower. Text is read as it grows, and any other file once, as a whole.
@@ -85,7 +85,7 @@ func (f *followed) read(buffer []byte) ([]live.Batch, error) {
 	if err != nil {
 		return nil, err
 	}
-	gone := !f.listed && len(data) == 0 && min(time.Since(f.lastRead), time.Since(f.lastListed)) > movedPatience
+	gone := !f.listed && len(data) == 0 && min(time.Since(f.lastRead), time.Since(f.lastListed)) > movedTimeout
 	f.complete = f.replaced || gone
 	if len(data) == 0 && !f.hasPartialRecord() {
 		return nil, nil

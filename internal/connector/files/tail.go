@@ -20,8 +20,8 @@ var (
 	errNotText = errors.New("only text in UTF-8 can be read as it grows")
 )
 
-// quotePatience is how long a quoted field may stay open, once whole rows have come after it, before it makes a bad row.
-const quotePatience = 2 * time.Second
+// quoteTimeout is how long a quoted field may stay open, once whole rows have come after it, before it makes a bad row.
+const quoteTimeout = 2 * time.Second
 
 // tail decodes a growing text, each record as soon as it is complete.
 type tail struct {
@@ -194,7 +194,7 @@ func (t *tail) quoteIsStray() bool {
 
 // quoteIsDue reports whether add would give up on an open quote, even without new data.
 func (t *tail) quoteIsDue() bool {
-	return !t.straySince.IsZero() && time.Since(t.straySince) >= quotePatience
+	return !t.straySince.IsZero() && time.Since(t.straySince) >= quoteTimeout
 }
 
 // hasPartialRecord reports whether some text waits for its end.
@@ -252,7 +252,7 @@ func (t *tail) passLateLineEnd(final bool) []live.Batch {
 // finish returns the rows that still wait, behind an open quote or for a line end, when the job drains.
 func (t *tail) finish(name string) (batches []live.Batch, err error) {
 	for !t.straySince.IsZero() && err == nil {
-		t.straySince = time.Now().Add(-quotePatience)
+		t.straySince = time.Now().Add(-quoteTimeout)
 		var more []live.Batch
 		more, err = t.add(nil, false)
 		batches = append(batches, more...)

@@ -23,9 +23,11 @@ type Spec struct {
 	Added     extension.Files // by ADD FILE
 	// SingleProcess means that all the job's workers are in this process.
 	SingleProcess bool
-	// Terminal means that standard output is one. Values means that a program reads it, and takes the records of block.AppendRow.
-	Terminal, Values bool
-	Stdout           io.Writer
+	// Terminal is true if standard output is a terminal.
+	Terminal bool
+	// Values is true if a Go program reads standard output, and takes rows in the form of block.AppendRow.
+	Values bool
+	Stdout io.Writer
 	// Shared is for what the sinks of a job in this process share.
 	Shared *sync.Map
 	// Notice tells the user of a trouble that may pass.
