@@ -32,14 +32,14 @@ type inbox struct {
 	sent atomic.Int64
 	// Only the shard's DoFn uses these, and its calls never overlap.
 	taken int64
-	early map[int64]parcel // by number
+	early map[int64]message // by number
 }
 
 type inboxKey struct{ operator, shard int }
 
 func (a *arrivals) inbox(shard int) *inbox {
 	in, _ := job.Shared(a.Job.Local(), inboxKey{a.Operator, shard}, func() (*inbox, error) {
-		return &inbox{early: map[int64]parcel{}}, nil
+		return &inbox{early: map[int64]message{}}, nil
 	})
 	return in
 }
@@ -51,9 +51,9 @@ func (a *arrivals) nextStamp(shard int) beam.EventTime {
 
 // receive takes a message with rows, and returns those that are now to be processed, in order. In a Flatten, prism may
 // let one bundle overtake another. Where no message is ever lost or repeated, one that is early waits for the others.
-func (a *arrivals) receive(shard int, stamp beam.EventTime, p parcel) (ready []parcel) {
+func (a *arrivals) receive(shard int, stamp beam.EventTime, p message) (ready []message) {
 	if !a.Job.Embedded {
-		return []parcel{p}
+		return []message{p}
 	}
 	in := a.inbox(shard)
 	in.early[int64(stamp-anyTime)] = p

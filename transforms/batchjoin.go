@@ -18,7 +18,8 @@ import (
 
 func init() { host.Register(&routeSideFn{}, &joinBatchesFn{}) }
 
-// JoinBatches joins equal periodic windows, by grouping both sides' rows of each batch and shard. Its inputs are as for Ordered.
+// JoinBatches joins two equal periodic windows, by grouping the rows of both sides by batch and shard. Its inputs are
+// as for Ordered.
 func JoinBatches(s beam.Scope, config job.Config, op kernel.Spec, body *plan.Join, shards int, inputs ...Input) Flow {
 	j := batchJoin{Site: site(config, op.Context), Operator: op, Exchange: periodicExchange(config, op.Context, body.Sides[0].Window, shards)}
 	if !j.dated() {
@@ -63,13 +64,13 @@ func (f *routeSideFn) String() string {
 	return fmt.Sprintf("key rows by batch and (%s), into %s", plan.List(f.body().Sides[f.Side].Distribution.Fields), shardCount(f.Exchange))
 }
 
-func (f *routeSideFn) ProcessElement(b *block.Block, emit emitParcel) {
+func (f *routeSideFn) ProcessElement(b *block.Block, emit emitMessage) {
 	if f.backlog.add(b, f.Exchange) {
 		f.FinishBundle(emit)
 	}
 }
 
-func (f *routeSideFn) FinishBundle(emit emitParcel) {
+func (f *routeSideFn) FinishBundle(emit emitMessage) {
 	all := f.backlog.take()
 	if all == nil {
 		return
@@ -79,7 +80,7 @@ func (f *routeSideFn) FinishBundle(emit emitParcel) {
 		if f.Exchange.Windowed {
 			stamp = beam.EventTime(f.kernel.LastMillisecond(bucket))
 		}
-		emit(stamp, f.Exchange.key(bucket), parcel{latest: block.NoTime, input: f.Side, rows: all.Take(rows)})
+		emit(stamp, f.Exchange.key(bucket), message{latest: block.NoTime, input: f.Side, rows: all.Take(rows)})
 	}
 	if f.dated() {
 		f.Exchange.announce(anyTime, slices.Max(all.Time), emit)
@@ -91,9 +92,9 @@ type joinBatchesFn struct{ batchJoin }
 func (f *joinBatchesFn) String() string { return "join the two sides of each batch" }
 
 func (f *joinBatchesFn) ProcessElement(
-	ctx context.Context, time beam.EventTime, key int64, left, right parcels, rows host.EmitRows, notes host.EmitNote,
+	ctx context.Context, time beam.EventTime, key int64, left, right messages, rows host.EmitRows, sideOutputs host.EmitSideOutput,
 ) error {
-	out := f.Open(ctx, time, rows, notes)
+	out := f.Open(ctx, time, rows, sideOutputs)
 	f.kernel.Finish(bucketOf(key), gather(&f.Site, out, 2, left, right), out)
 	return out.Close()
 }

@@ -13,10 +13,11 @@ import (
 
 func init() { host.Register(&discardFn{}) }
 
-// Discard counts rows as written, and keeps none. Its notes are empty, but their watermark tells how far it has come.
+// Discard counts rows as written, and drops them. Its side outputs carry no elements, but their watermark tells a
+// committer how far it has come.
 func Discard(s beam.Scope, config job.Config, c kernel.Context, lanes []beam.PCollection) (flow Flow) {
 	for _, lane := range lanes {
-		flow.Notes = append(flow.Notes, beam.ParDo(s, &discardFn{site(config, c)}, lane))
+		flow.SideOutputs = append(flow.SideOutputs, beam.ParDo(s, &discardFn{site(config, c)}, lane))
 	}
 	return flow
 }
@@ -25,6 +26,6 @@ type discardFn struct{ host.Site }
 
 func (f *discardFn) String() string { return "count the rows and drop them" }
 
-func (f *discardFn) ProcessElement(ctx context.Context, b *block.Block, _ host.EmitNote) {
+func (f *discardFn) ProcessElement(ctx context.Context, b *block.Block, _ host.EmitSideOutput) {
 	f.Count(ctx, job.RowsOut, int64(b.Len()))
 }

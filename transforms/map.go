@@ -23,8 +23,8 @@ type mapper struct {
 	apply kernel.Map
 }
 
-func (m *mapper) ProcessElement(ctx context.Context, time beam.EventTime, b *block.Block, rows host.EmitRows, notes host.EmitNote) error {
-	out := m.Open(ctx, time, rows, notes)
+func (m *mapper) ProcessElement(ctx context.Context, time beam.EventTime, b *block.Block, rows host.EmitRows, sideOutputs host.EmitSideOutput) error {
+	out := m.Open(ctx, time, rows, sideOutputs)
 	m.apply(b, out)
 	return out.Close()
 }
@@ -65,7 +65,7 @@ func (f *functorFn) Setup() (err error) {
 	return f.Fail(err)
 }
 
-// Branch marks the rows that a union takes from the operator with the given ID.
+// Branch prepares one input of a union, which comes from the operator with the given ID. See stateless.NewBranch.
 func Branch(s beam.Scope, config job.Config, c kernel.Context, from int, lanes []beam.PCollection) Flow {
 	return each(s, lanes, func() any { return &branchFn{mapper{Site: site(config, c)}, from} })
 }

@@ -22,8 +22,8 @@ type oneRowFn struct{ host.Site }
 
 func (f *oneRowFn) String() string { return "give one row" }
 
-func (f *oneRowFn) ProcessElement(ctx context.Context, time beam.EventTime, _ []byte, rows host.EmitRows, notes host.EmitNote) error {
-	out := f.Open(ctx, time, rows, notes)
+func (f *oneRowFn) ProcessElement(ctx context.Context, time beam.EventTime, _ []byte, rows host.EmitRows, sideOutputs host.EmitSideOutput) error {
+	out := f.Open(ctx, time, rows, sideOutputs)
 	out.Rows(&block.Block{Time: []int64{0}, Origin: []int64{block.Origin(block.Arrival, f.ID, 0)}, Position: []int64{1}})
 	return out.Close()
 }

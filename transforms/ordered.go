@@ -23,8 +23,11 @@ func init() { host.Register(&shardFn{}, &dateFn{}, &sortFn{}, &sortSidesFn{}) }
 // Input is a stream on its way into a shuffle.
 type Input = host.Input
 
-// Ordered runs a kernel that needs its rows in the stream's order. Bounded input is grouped and sorted.
-// Live input waits in state for the watermark. Of inputs past the kernel's own, only the last row's time counts.
+// Ordered runs a kernel that needs its rows in the stream's order. Bounded input is grouped by shard and sorted. Live
+// input waits in state for the watermark.
+//
+// There may be more inputs than the kernel has. The extra ones only contribute the time of their last row, which a
+// flush needs.
 func Ordered(s beam.Scope, config job.Config, op kernel.Spec, shards int, inputs ...Input) Flow {
 	e := newExchange(config, shards, false)
 	senders := sendersOf(config, e, inputs, op.Inputs(), func(i int) any {
@@ -57,7 +60,8 @@ func Ordered(s beam.Scope, config job.Config, op kernel.Spec, shards int, inputs
 	return each(s, e.group(s, senders...), func() any { return &sortFn{sorter{site(config, op.Context), op}} })
 }
 
-// sendersOf keys the first so many inputs with newFn, and has the others tell their times. It returns nil if none has a lane.
+// sendersOf returns a sender for each input, or nil if the keyed ones have no lanes at all. The first keyed inputs send
+// their rows, through the DoFn that newFn makes. The others send only the time of their last row.
 func sendersOf(config job.Config, e exchange, inputs []Input, keyed int, newFn func(input int) any) []sender {
 	if !slices.ContainsFunc(inputs[:keyed], func(in Input) bool { return len(in.Lanes) > 0 }) {
 		return nil
@@ -81,13 +85,14 @@ func stampOf(b *block.Block, live bool) beam.EventTime {
 	return anyTime
 }
 
-// shardFn cuts rows by shard.
+// shardFn splits blocks by the shard of each row's key.
 type shardFn struct {
 	Input    int
 	Fields   []string
 	Columns  []int
 	Exchange exchange
-	// Announces makes every shard hear of the last row's time, whether or not it gets rows. Undated tells it to none.
+	// Announces sends the time of the last row to every shard, even one that gets no rows. Undated sends that time to
+	// none.
 	Announces, Undated, Live bool
 	// Arrivals is set if the receiver takes rows as they come.
 	Arrivals *arrivals `json:",omitempty"`
@@ -100,13 +105,13 @@ func (f *shardFn) String() string {
 	return fmt.Sprintf("key rows by (%s), into %s", plan.List(f.Fields), shardCount(f.Exchange))
 }
 
-func (f *shardFn) ProcessElement(b *block.Block, emit emitParcel) {
+func (f *shardFn) ProcessElement(b *block.Block, emit emitMessage) {
 	if f.backlog.add(b, f.Exchange) {
 		f.FinishBundle(emit)
 	}
 }
 
-func (f *shardFn) FinishBundle(emit emitParcel) {
+func (f *shardFn) FinishBundle(emit emitMessage) {
 	all := f.backlog.take()
 	if all == nil {
 		return
@@ -127,7 +132,7 @@ func (f *shardFn) FinishBundle(emit emitParcel) {
 		routes[shard] = append(routes[shard], int32(row))
 	}
 	for shard, rows := range routes {
-		p := parcel{latest: latest, input: f.Input}
+		p := message{latest: latest, input: f.Input}
 		if len(rows) > 0 {
 			p.rows, routes[shard] = all.Take(rows), rows[:0]
 		} else if !f.Announces {
@@ -148,7 +153,7 @@ type dateFn struct {
 
 func (f *dateFn) String() string { return "tell each shard the last row's time" }
 
-func (f *dateFn) ProcessElement(b *block.Block, emit emitParcel) {
+func (f *dateFn) ProcessElement(b *block.Block, emit emitMessage) {
 	f.Exchange.announce(stampOf(b, f.Live), slices.Max(b.Time), emit)
 }
 
@@ -165,22 +170,22 @@ func (f *sorter) String() string {
 	return "sort each shard and apply " + build.Describe(f.Operator)
 }
 
-func (f *sorter) run(out *host.Outlet, groups ...parcels) error {
+func (f *sorter) run(out *host.Outlet, groups ...messages) error {
 	err := build.RunBounded(f.Operator, gather(&f.Site, out, f.Operator.Inputs(), groups...), out)
 	return cmp.Or(f.Fail(err), out.Close())
 }
 
 type sortFn struct{ sorter }
 
-func (f *sortFn) ProcessElement(ctx context.Context, time beam.EventTime, _ int64, next parcels, rows host.EmitRows, notes host.EmitNote) error {
-	return f.run(f.Open(ctx, time, rows, notes), next)
+func (f *sortFn) ProcessElement(ctx context.Context, time beam.EventTime, _ int64, next messages, rows host.EmitRows, sideOutputs host.EmitSideOutput) error {
+	return f.run(f.Open(ctx, time, rows, sideOutputs), next)
 }
 
-// sortSidesFn is sortFn after CoGroupByKey.
+// sortSidesFn is sortFn for the two sides of a CoGroupByKey.
 type sortSidesFn struct{ sorter }
 
 func (f *sortSidesFn) ProcessElement(
-	ctx context.Context, time beam.EventTime, _ int64, left, right parcels, rows host.EmitRows, notes host.EmitNote,
+	ctx context.Context, time beam.EventTime, _ int64, left, right messages, rows host.EmitRows, sideOutputs host.EmitSideOutput,
 ) error {
-	return f.run(f.Open(ctx, time, rows, notes), left, right)
+	return f.run(f.Open(ctx, time, rows, sideOutputs), left, right)
 }

@@ -16,8 +16,9 @@ import (
 
 func init() { host.Register(&panesFn{}) }
 
-// MergeBatches is CombineBatches for input that may never end. Runners keep every bundle's partial results until their
-// window is over, so here they are merged in state, whose size follows the number of groups.
+// MergeBatches does for live input what CombineBatches does for bounded. A runner would keep every bundle's partial
+// results until their window closes. Here they are merged in state as they come, so memory follows the number of
+// groups.
 func MergeBatches(s beam.Scope, config job.Config, c kernel.Context, aggregate *plan.Aggregate, shards int, lanes []beam.PCollection) Flow {
 	p := periodic{Site: site(config, c), Aggregate: *aggregate, Exchange: newExchange(config, shards, false)}
 	partials := p.Exchange.apply(s, sender{lanes, func() any { return &panesFn{periodic: p} }})
@@ -39,19 +40,19 @@ func (f *panesFn) String() string {
 	return fmt.Sprintf("aggregate partially by pane and (%s), into %s", plan.List(f.Aggregate.GroupBy), shardCount(f.Exchange))
 }
 
-func (f *panesFn) StartBundle(emitParcel) { f.latest = block.NoTime }
+func (f *panesFn) StartBundle(emitMessage) { f.latest = block.NoTime }
 
-func (f *panesFn) ProcessElement(b *block.Block, emit emitParcel) {
+func (f *panesFn) ProcessElement(b *block.Block, emit emitMessage) {
 	f.latest = max(f.latest, slices.Max(b.AtWatermark().Time))
 	if f.kernel.Add(b) {
 		f.FinishBundle(emit)
 	}
 }
 
-func (f *panesFn) FinishBundle(emit emitParcel) {
+func (f *panesFn) FinishBundle(emit emitMessage) {
 	for shard, rows := range f.kernel.FlushPanes(f.latest) {
 		if rows != nil {
-			emit(beam.EventTime(rows.Earliest()), f.Exchange.key(window.Bucket{Shard: shard}), parcel{latest: f.latest, rows: rows})
+			emit(beam.EventTime(rows.Earliest()), f.Exchange.key(window.Bucket{Shard: shard}), message{latest: f.latest, rows: rows})
 		}
 	}
 }

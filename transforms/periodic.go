@@ -36,7 +36,8 @@ func newPeriodic(config job.Config, c kernel.Context, aggregate *plan.Aggregate,
 }
 
 func periodicExchange(config job.Config, c kernel.Context, w plan.Window, shards int) exchange {
-	// A span's stamp is later than its batches, so on bounded input a window further down could fall behind the watermark.
+	// A span's timestamp is later than most of its batches. On bounded input, the results of an earlier window could
+	// therefore be behind the watermark, so only a query's first window uses Beam's windows there.
 	return newExchange(config, shards, w.Measure == plan.ByTime && (config.Live || c.Depth == 0))
 }
 
@@ -52,7 +53,7 @@ func (p *periodic) Setup() (err error) {
 	return p.Fail(err)
 }
 
-func (p *periodic) send(bucket window.Bucket, content parcel, emit emitParcel) {
+func (p *periodic) send(bucket window.Bucket, content message, emit emitMessage) {
 	stamp := anyTime
 	if p.Exchange.Windowed {
 		stamp = beam.EventTime(p.kernel.LastMillisecond(bucket))
@@ -61,7 +62,7 @@ func (p *periodic) send(bucket window.Bucket, content parcel, emit emitParcel) {
 }
 
 // announce tells every shard of an unbounded batch the time of the last row, which its results take.
-func (p *periodic) announce(latest int64, emit emitParcel) {
+func (p *periodic) announce(latest int64, emit emitMessage) {
 	if p.Aggregate.Window.Measure == plan.Unbounded && !p.Aggregate.Undated {
 		p.Exchange.announce(anyTime, latest, emit)
 	}
@@ -94,23 +95,23 @@ func shardCount(e exchange) string {
 	return fmt.Sprintf("%d shards", e.Shards)
 }
 
-func (f *partialFn) StartBundle(emitParcel) { f.latest = block.NoTime }
+func (f *partialFn) StartBundle(emitMessage) { f.latest = block.NoTime }
 
-func (f *partialFn) ProcessElement(b *block.Block, emit emitParcel) {
+func (f *partialFn) ProcessElement(b *block.Block, emit emitMessage) {
 	f.latest = max(f.latest, slices.Max(b.Time))
 	if f.kernel.Add(b) {
 		f.flush(emit)
 	}
 }
 
-func (f *partialFn) flush(emit emitParcel) {
+func (f *partialFn) flush(emit emitMessage) {
 	buckets, firstBatch := f.kernel.Flush()
 	for bucket, partials := range buckets {
-		f.send(bucket, parcel{latest: f.latest, partials: partials, firstBatch: firstBatch}, emit)
+		f.send(bucket, message{latest: f.latest, partials: partials, firstBatch: firstBatch}, emit)
 	}
 }
 
-func (f *partialFn) FinishBundle(emit emitParcel) {
+func (f *partialFn) FinishBundle(emit emitMessage) {
 	f.flush(emit)
 	f.announce(f.latest, emit)
 }
@@ -119,12 +120,13 @@ type mergeFn struct{ periodic }
 
 func (f *mergeFn) String() string { return "merge partial results" }
 
-// MergeAccumulators joins partial results, and merges their equal groups each time that they have grown fourfold.
-func (f *mergeFn) MergeAccumulators(a, b parcel) parcel {
+// MergeAccumulators concatenates partial results. Each time that they have grown fourfold, it merges their equal
+// groups.
+func (f *mergeFn) MergeAccumulators(a, b message) message {
 	const leastWorthMerging = 1 << 20
 	a.latest = max(a.latest, b.latest)
 	a.partials = append(a.partials, b.partials...)
-	a.slips = append(a.slips, b.slips...)
+	a.spillRefs = append(a.spillRefs, b.spillRefs...)
 	if len(a.partials) > 4*max(a.compacted, leastWorthMerging) {
 		a.partials = f.kernel.Compact(a.partials)
 		a.compacted = len(a.partials)
@@ -136,8 +138,8 @@ type finishGroupsFn struct{ periodic }
 
 func (f *finishGroupsFn) String() string { return "emit a row for each group" }
 
-func (f *finishGroupsFn) ProcessElement(ctx context.Context, time beam.EventTime, _ int64, p parcel, rows host.EmitRows, notes host.EmitNote) error {
-	out := f.Open(ctx, time, rows, notes)
+func (f *finishGroupsFn) ProcessElement(ctx context.Context, time beam.EventTime, _ int64, p message, rows host.EmitRows, sideOutputs host.EmitSideOutput) error {
+	out := f.Open(ctx, time, rows, sideOutputs)
 	f.kernel.Finish((&fetcher{site: &f.Site, out: out}).partials(p), p.latest, out)
 	return out.Close()
 }
@@ -154,10 +156,10 @@ func (f *routeFn) String() string {
 	return fmt.Sprintf("key rows by batch and (%s), into %s", plan.List(f.Aggregate.GroupBy), shardCount(f.Exchange))
 }
 
-func (f *routeFn) ProcessElement(b *block.Block, emit emitParcel) {
+func (f *routeFn) ProcessElement(b *block.Block, emit emitMessage) {
 	latest := slices.Max(b.Time)
 	for bucket, rows := range f.kernel.Route(b) {
-		f.send(bucket, parcel{latest: latest, rows: b.Take(rows)}, emit)
+		f.send(bucket, message{latest: latest, rows: b.Take(rows)}, emit)
 	}
 	f.announce(latest, emit)
 }
@@ -167,15 +169,16 @@ type finishRowsFn struct{ periodic }
 func (f *finishRowsFn) String() string { return "emit each row with its group's aggregates" }
 
 func (f *finishRowsFn) ProcessElement(
-	ctx context.Context, time beam.EventTime, key int64, next parcels, rows host.EmitRows, notes host.EmitNote,
+	ctx context.Context, time beam.EventTime, key int64, next messages, rows host.EmitRows, sideOutputs host.EmitSideOutput,
 ) error {
-	out := f.Open(ctx, time, rows, notes)
+	out := f.Open(ctx, time, rows, sideOutputs)
 	shard := gather(&f.Site, out, 1, next)
 	f.kernel.FinishRows(bucketOf(key), shard.Blocks()[0], shard.Latest, out)
 	return out.Close()
 }
 
-// AssignBatches applies a periodic window that has no aggregates, and that nothing has to wait for, without a shuffle.
+// AssignBatches copies each row into its batches, without a shuffle. It is for a periodic window that has no
+// aggregates, and whose results need not wait until the batch closes.
 func AssignBatches(s beam.Scope, config job.Config, c kernel.Context, aggregate *plan.Aggregate, lanes []beam.PCollection) Flow {
 	return each(s, lanes, func() any { return &assignFn{newPeriodic(config, c, aggregate, 1)} })
 }
@@ -184,8 +187,8 @@ type assignFn struct{ periodic }
 
 func (f *assignFn) String() string { return "place each row in its batches" }
 
-func (f *assignFn) ProcessElement(ctx context.Context, time beam.EventTime, b *block.Block, rows host.EmitRows, notes host.EmitNote) error {
-	out := f.Open(ctx, time, rows, notes)
+func (f *assignFn) ProcessElement(ctx context.Context, time beam.EventTime, b *block.Block, rows host.EmitRows, sideOutputs host.EmitSideOutput) error {
+	out := f.Open(ctx, time, rows, sideOutputs)
 	f.kernel.Assign(b, out)
 	return out.Close()
 }

@@ -17,7 +17,7 @@ import (
 
 func init() { host.Register(&rankFn{}, &thinFn{}, &leadersFn{}, &rankGatheredFn{}) }
 
-// Rank applies DISTINCT, ORDER BY and LIMIT where each row already is.
+// Rank applies DISTINCT, ORDER BY and LIMIT without a shuffle.
 func Rank(s beam.Scope, config job.Config, c kernel.Context, body *plan.Rank, lanes []beam.PCollection) Flow {
 	return each(s, lanes, func() any { return &rankFn{mapper{Site: site(config, c)}, *body} })
 }
@@ -30,7 +30,8 @@ type rankFn struct {
 func (f *rankFn) String() string { return f.Rank.String() }
 func (f *rankFn) Setup()         { f.apply = rank.NewRanker(f.Context, f.Rank).Finish }
 
-// GatherAndRank is Rank for emissions that are spread over shards: it thins each block, and then groups the rest by time.
+// GatherAndRank is Rank for emissions that are spread over shards. It drops the rows that cannot rank, and groups the
+// rest by time.
 func GatherAndRank(s beam.Scope, config job.Config, c kernel.Context, body *plan.Rank, lanes []beam.PCollection) Flow {
 	e := newExchange(config, config.Shards, config.Live && !body.Final)
 	grouped := e.group(s, sender{lanes, func() any { return &thinFn{Context: c, Rank: *body, Exchange: e} }})
@@ -48,11 +49,11 @@ type thinFn struct {
 func (f *thinFn) String() string { return "drop rows that cannot rank, and key the rest by time" }
 
 // StartBundle starts afresh, since a bundle may be a second try at the same rows.
-func (f *thinFn) StartBundle(emitParcel) {
+func (f *thinFn) StartBundle(emitMessage) {
 	f.thin = rank.NewThinner(kernel.Spec{Context: f.Context, Body: kernel.Body{Body: &f.Rank}})
 }
 
-func (f *thinFn) ProcessElement(b *block.Block, emit emitParcel) {
+func (f *thinFn) ProcessElement(b *block.Block, emit emitMessage) {
 	type address struct {
 		stamp beam.EventTime
 		shard int
@@ -69,7 +70,7 @@ func (f *thinFn) ProcessElement(b *block.Block, emit emitParcel) {
 		routes[to] = append(routes[to], int32(row))
 	}
 	for to, rows := range routes {
-		emit(to.stamp, f.Exchange.key(window.Bucket{Shard: to.shard}), parcel{rows: b.Take(rows)})
+		emit(to.stamp, f.Exchange.key(window.Bucket{Shard: to.shard}), message{rows: b.Take(rows)})
 	}
 }
 
@@ -81,9 +82,9 @@ type rankGatheredFn struct {
 func (f *rankGatheredFn) String() string { return f.Rank.String() }
 
 func (f *rankGatheredFn) ProcessElement(
-	ctx context.Context, time beam.EventTime, _ int64, next parcels, rows host.EmitRows, notes host.EmitNote,
+	ctx context.Context, time beam.EventTime, _ int64, next messages, rows host.EmitRows, sideOutputs host.EmitSideOutput,
 ) error {
-	out := f.Open(ctx, time, rows, notes)
+	out := f.Open(ctx, time, rows, sideOutputs)
 	if blocks := gather(&f.Site, out, 1, next).Blocks()[0]; len(blocks) > 0 {
 		rank.NewRanker(f.Context, f.Rank).Finish(block.Concat(blocks), out)
 	}
@@ -103,7 +104,7 @@ type leadersFn struct {
 func (f *leadersFn) String() string { return "drop rows that cannot be within the limit" }
 
 // StartBundle starts afresh, since a bundle may be a second try at the same rows.
-func (f *leadersFn) StartBundle(host.EmitRows, host.EmitNote) {
+func (f *leadersFn) StartBundle(host.EmitRows, host.EmitSideOutput) {
 	thin := rank.NewThinner(kernel.Spec{Context: f.Context, Body: kernel.Body{Body: &f.Number}})
 	f.apply = func(b *block.Block, out kernel.Output) { kernel.Emit(thin(b), out) }
 }

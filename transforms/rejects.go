@@ -14,12 +14,12 @@ import (
 
 func init() { host.Register(&rejectsFn{}) }
 
-// Rejects returns the bad and late rows in the notes of other operators.
-func Rejects(s beam.Scope, config job.Config, c kernel.Context, notes []beam.PCollection) Flow {
-	if len(notes) == 0 {
+// Rejects returns the bad and late rows in the side outputs of other operators.
+func Rejects(s beam.Scope, config job.Config, c kernel.Context, sideOutputs []beam.PCollection) Flow {
+	if len(sideOutputs) == 0 {
 		return Flow{}
 	}
-	flow := each(s, []beam.PCollection{beam.Flatten(s, notes...)}, func() any { return &rejectsFn{site(config, c)} })
+	flow := each(s, []beam.PCollection{beam.Flatten(s, sideOutputs...)}, func() any { return &rejectsFn{site(config, c)} })
 	if config.Replays {
 		flow.Lanes[0] = host.BehindWatermark(s, flow.Lanes[0])
 	}
@@ -30,15 +30,15 @@ type rejectsFn struct{ host.Site }
 
 func (f *rejectsFn) String() string { return "collect bad and late rows" }
 
-func (f *rejectsFn) ProcessElement(ctx context.Context, time beam.EventTime, note host.Note, rows host.EmitRows, notes host.EmitNote) error {
-	if note.Rejects == nil {
+func (f *rejectsFn) ProcessElement(ctx context.Context, time beam.EventTime, sideOutput host.SideOutput, rows host.EmitRows, sideOutputs host.EmitSideOutput) error {
+	if sideOutput.Rejects == nil {
 		return nil
 	}
-	b, err := block.Decode(note.Rejects)
+	b, err := block.Decode(sideOutput.Rejects)
 	if err != nil {
 		return f.Fail(err)
 	}
-	out := f.Open(ctx, time, rows, notes)
+	out := f.Open(ctx, time, rows, sideOutputs)
 	out.Rows(b.Select(plan.RejectsSchema.Indexes(f.Output.Names())))
 	return out.Close()
 }

@@ -19,37 +19,38 @@ import (
 )
 
 func init() {
-	beam.RegisterCoder(reflect.TypeFor[parcel](), encodeParcel, decodeParcel)
-	beam.RegisterFunction(laneOfParcel)
+	beam.RegisterCoder(reflect.TypeFor[message](), encodeMessage, decodeMessage)
+	beam.RegisterFunction(laneOfMessage)
 	beam.RegisterFunction(sendNothing)
 }
 
-// parcel is what crosses a shuffle: rows, partial results, slips for either, or nothing.
-type parcel struct {
+// message is the element of a shuffle. It carries rows or partial results, spill references to either, or only latest.
+type message struct {
 	// latest is the time of the last row that the sender has seen, whatever its shard.
 	latest   int64
 	rows     *block.Block
-	input    int // that the rows are of, where an operator has several
+	input    int // which input the rows belong to, where an operator has several
 	partials []byte
 	// compacted is how long partials was when its equal groups were last merged.
 	compacted int
-	// firstBatch is not after any that partials are of. It goes no further than their slip.
+	// firstBatch is a lower bound on the batches in partials. It is not encoded: only spillFn, in the same stage, reads
+	// it.
 	firstBatch int64
-	slips      []slip
+	spillRefs  []spillRef
 }
 
-type emitParcel = func(beam.EventTime, int64, parcel)
+type emitMessage = func(beam.EventTime, int64, message)
 
-// The first byte of a parcel says what follows, and in which version.
+// The first byte of a message says what follows, and in which version.
 const (
-	partialsV1 = 1
-	rowsV1     = 2
-	slipsV1    = 3
+	partialsV1  = 1
+	rowsV1      = 2
+	spillRefsV1 = 3
 )
 
-func encodeParcel(p parcel) []byte {
-	if p.slips != nil {
-		return appendSlips(binary.LittleEndian.AppendUint64([]byte{slipsV1}, uint64(p.latest)), p.slips)
+func encodeMessage(p message) []byte {
+	if p.spillRefs != nil {
+		return appendSpillRefs(binary.LittleEndian.AppendUint64([]byte{spillRefsV1}, uint64(p.latest)), p.spillRefs)
 	}
 	if p.rows != nil {
 		return p.rows.Append(append(binary.LittleEndian.AppendUint64([]byte{rowsV1}, uint64(p.latest)), byte(p.input)))
@@ -57,35 +58,35 @@ func encodeParcel(p parcel) []byte {
 	return append(binary.LittleEndian.AppendUint64([]byte{partialsV1}, uint64(p.latest)), p.partials...)
 }
 
-func decodeParcel(data []byte) (p parcel, err error) {
-	if len(data) < 9 || data[0] != partialsV1 && data[0] != slipsV1 && (data[0] != rowsV1 || len(data) == 9) {
+func decodeMessage(data []byte) (p message, err error) {
+	if len(data) < 9 || data[0] != partialsV1 && data[0] != spillRefsV1 && (data[0] != rowsV1 || len(data) == 9) {
 		return p, errors.New("shuffled data is damaged, or was written by a newer release")
 	}
 	p.latest = int64(binary.LittleEndian.Uint64(data[1:]))
 	if data[0] == rowsV1 {
 		p.input = int(data[9])
 		p.rows, err = block.Decode(data[10:])
-	} else if data[0] == slipsV1 {
-		p.slips, err = decodeSlips(data[9:])
+	} else if data[0] == spillRefsV1 {
+		p.spillRefs, err = decodeSpillRefs(data[9:])
 	} else {
 		p.partials = append(p.partials, data[9:]...)
 	}
 	return p, err
 }
 
-// parcels iterates over those of a key.
-type parcels = func(*parcel) bool
+// messages iterates over the messages of one key, after a GroupByKey.
+type messages = func(*message) bool
 
-// gather reads the parcels of a key, which hold the rows of so many inputs.
-func gather(site *host.Site, out *host.Outlet, inputs int, groups ...parcels) driver.Shard {
+// gather collects the messages of one key into a shard, for an operator with the given number of inputs.
+func gather(site *host.Site, out *host.Outlet, inputs int, groups ...messages) driver.Shard {
 	shard, spilled := driver.Shard{Inputs: inputs, Step: backlogBlocks * site.Job.BlockRows, Latest: block.NoTime}, &fetcher{site: site, out: out}
 	for _, next := range groups {
-		for p := (parcel{}); next(&p); {
+		for p := (message{}); next(&p); {
 			shard.Latest = max(shard.Latest, p.latest)
 			if p.rows != nil {
 				shard.Parts = append(shard.Parts, driver.HeldPart(p.input, p.rows))
 			}
-			for _, s := range p.slips {
+			for _, s := range p.spillRefs {
 				shard.Parts = append(shard.Parts, spilled.part(s))
 			}
 		}
@@ -93,23 +94,24 @@ func gather(site *host.Site, out *host.Outlet, inputs int, groups ...parcels) dr
 	return shard
 }
 
-// backlog collects many blocks before they are cut by shard, so that the parts are not tiny.
+// backlog collects many blocks before they are split by shard, so that the parts are not tiny.
 type backlog struct {
 	held []*block.Block
 	rows int
 	all  block.Block
 }
 
-// backlogBlocks is how many blocks' rows a sender cuts by shard at a time, and a receiver sorts.
+// backlogBlocks is how many blocks' worth of rows a sender splits at a time, and a receiver sorts at a time.
 const backlogBlocks = 16
 
-// add reports whether it is time to take.
+// add keeps a block, and reports whether the backlog is full.
 func (l *backlog) add(b *block.Block, e exchange) bool {
 	l.held, l.rows = append(l.held, b), l.rows+b.Len()
 	return l.rows >= backlogBlocks*e.BlockRows
 }
 
-// take returns the rows so far, which are valid until the next call, or nil.
+// take empties the backlog. It returns the rows as one block, which is valid until the next call, or nil if there are
+// none.
 func (l *backlog) take() *block.Block {
 	if l.rows == 0 {
 		return nil
@@ -119,14 +121,14 @@ func (l *backlog) take() *block.Block {
 	return &l.all
 }
 
-// exchange is how a shuffle is laid out. A key is a bucket and, in its lowest bits, the lane that takes it.
+// exchange is the layout of a shuffle. A key packs a bucket and, in its lowest bits, the lane that receives it.
 type exchange struct {
 	Shards, Lanes, BlockRows int
-	// Windowed shuffles stamp each parcel with the last millisecond of its bucket, and group by that.
-	// The others stay in the global window.
+	// Windowed means that each message has the last millisecond of its bucket as its timestamp, and is grouped in a
+	// Beam window of that millisecond. Otherwise the shuffle stays in the global window.
 	Windowed bool
 
-	// spill is the job, if it spills. Only the builder of the pipeline needs it.
+	// spill is the job's configuration if contents go to its spill file, and else nil. Workers do not need it.
 	spill *job.Config
 }
 
@@ -148,25 +150,25 @@ func bucketOf(key int64) window.Bucket {
 	return window.Bucket{Span: key >> (shardBits + laneBits), Shard: int(key >> laneBits & (1<<shardBits - 1))}
 }
 
-func laneOfParcel(key int64, _ parcel) int { return int(key & (1<<laneBits - 1)) }
+func laneOfMessage(key int64, _ message) int { return int(key & (1<<laneBits - 1)) }
 
-// anyTime stamps the parcels of a shuffle that only the end of the input completes.
+// anyTime is the timestamp of a message whose shuffle is complete only when the input ends.
 const anyTime = mtime.MinTimestamp
 
-// announce tells every shard of the first span the time of the last row.
-func (e exchange) announce(stamp beam.EventTime, latest int64, emit emitParcel) {
+// announce sends the time of the last row to every shard of the first span.
+func (e exchange) announce(stamp beam.EventTime, latest int64, emit emitMessage) {
 	for shard := range e.Shards {
-		emit(stamp, e.key(window.Bucket{Shard: shard}), parcel{latest: latest})
+		emit(stamp, e.key(window.Bucket{Shard: shard}), message{latest: latest})
 	}
 }
 
-// sender is the lanes of a stream, and the DoFn that keys them. newFn makes one for each lane.
+// sender is one input of a shuffle: its lanes, and a function that makes the DoFn that keys each lane.
 type sender struct {
 	lanes []beam.PCollection
 	newFn func() any
 }
 
-// apply returns for each lane of the other side the parcels of all the senders, ready to be grouped.
+// apply runs the senders, and returns the keyed messages of each receiving lane, ready to be grouped.
 func (e exchange) apply(s beam.Scope, senders ...sender) []beam.PCollection {
 	incoming := make([][]beam.PCollection, e.Lanes)
 	for _, from := range senders {
@@ -176,7 +178,7 @@ func (e exchange) apply(s beam.Scope, senders ...sender) []beam.PCollection {
 				parts[0] = beam.ParDo(s, &spillFn{Job: *e.spill}, parts[0])
 			}
 			if e.Lanes > 1 {
-				parts = beam.Partition(s, e.Lanes, laneOfParcel, parts[0])
+				parts = beam.Partition(s, e.Lanes, laneOfMessage, parts[0])
 			}
 			for i, part := range parts {
 				incoming[i] = append(incoming[i], part)
@@ -202,10 +204,11 @@ func (e exchange) group(s beam.Scope, senders ...sender) []beam.PCollection {
 	return grouped
 }
 
-// coGroup is CoGroupByKey over the first sender and the others. At least one of them must have a lane.
+// coGroup is CoGroupByKey, with the first sender on the left and the others on the right. At least one must have a
+// lane.
 func (e exchange) coGroup(s beam.Scope, live bool, senders []sender) []beam.PCollection {
-	// A stream that nothing fills has no PCollection, and Beam refuses to group a bounded one with a live one.
-	// Empty PCollections made from the other side mend both.
+	// Two things can go wrong: a stream that nothing fills has no PCollection, and Beam refuses to group a bounded
+	// PCollection with a live one. Giving each side an empty PCollection made from the other side avoids both.
 	groups := [2][]sender{senders[:1:1], senders[1:]}
 	var sides [2][]beam.PCollection
 	for i, own := range groups {
@@ -223,4 +226,4 @@ func (e exchange) coGroup(s beam.Scope, live bool, senders []sender) []beam.PCol
 	return grouped
 }
 
-func sendNothing(*block.Block, emitParcel) {}
+func sendNothing(*block.Block, emitMessage) {}

@@ -15,24 +15,25 @@ import (
 	"github.com/beamcql/beamcql/transforms/internal/host"
 )
 
-// Prism holds all that is shuffled in memory, and copies it many times on the way. So where the workers are in one process,
-// the contents of parcels go to the job's files.Spill, and Beam groups only the slips that say where they are.
+// A local runner holds all that is shuffled in memory, and prism copies it many times on the way. So where the workers
+// are in one process, the contents of messages go to the job's files.Spill, and Beam groups only references to them.
 
 func init() { host.Register(&spillFn{}) }
 
-// slip stands for a block or for partial results. Of those, first.Time is the earliest batch.
-type slip struct {
+// spillRef refers to a block or to partial results in the spill file. For partial results, first.Time is their earliest
+// batch.
+type spillRef struct {
 	files.Extent
 	input, rows int64
 	first       block.Place
 }
 
-func (s *slip) fields() []*int64 {
+func (s *spillRef) fields() []*int64 {
 	return []*int64{&s.Offset, &s.Size, &s.input, &s.rows, &s.first.Time, &s.first.Origin, &s.first.Position}
 }
 
-func appendSlips(dst []byte, slips []slip) []byte {
-	for _, s := range slips {
+func appendSpillRefs(dst []byte, spillRefs []spillRef) []byte {
+	for _, s := range spillRefs {
 		for _, field := range s.fields() {
 			dst = binary.AppendVarint(dst, *field)
 		}
@@ -40,9 +41,9 @@ func appendSlips(dst []byte, slips []slip) []byte {
 	return dst
 }
 
-func decodeSlips(data []byte) (slips []slip, err error) {
+func decodeSpillRefs(data []byte) (spillRefs []spillRef, err error) {
 	for len(data) > 0 {
-		var s slip
+		var s spillRef
 		for _, field := range s.fields() {
 			var size int
 			*field, size = binary.Varint(data)
@@ -51,17 +52,17 @@ func decodeSlips(data []byte) (slips []slip, err error) {
 			}
 			data = data[size:]
 		}
-		slips = append(slips, s)
+		spillRefs = append(spillRefs, s)
 	}
-	return slips, nil
+	return spillRefs, nil
 }
 
 type spillKey struct{}
 
 // spillOf returns the job's Spill, which closes when the job is published or cleaned up.
 func spillOf(config job.Config) *files.Spill {
-	const piecesInMemory = 32
-	spill, _ := job.Shared(config.Local(), spillKey{}, func() (*files.Spill, error) { return files.NewSpill(piecesInMemory * config.SplitBytes), nil })
+	const splitsInMemory = 32
+	spill, _ := job.Shared(config.Local(), spillKey{}, func() (*files.Spill, error) { return files.NewSpill(splitsInMemory * config.SplitBytes), nil })
 	return spill
 }
 
@@ -73,31 +74,31 @@ type spillFn struct {
 
 func (f *spillFn) String() string { return "keep the contents in this process or its temporary file" }
 
-func (f *spillFn) ProcessElement(time beam.EventTime, key int64, p parcel, emit emitParcel) (err error) {
-	content, s := p.partials, slip{first: block.Place{Time: p.firstBatch}}
+func (f *spillFn) ProcessElement(time beam.EventTime, key int64, p message, emit emitMessage) (err error) {
+	content, s := p.partials, spillRef{first: block.Place{Time: p.firstBatch}}
 	if p.rows != nil {
 		f.encoded = p.rows.Append(f.encoded[:0])
-		content, s = f.encoded, slip{input: int64(p.input), rows: int64(p.rows.Len()), first: driver.HeldPart(p.input, p.rows).First}
+		content, s = f.encoded, spillRef{input: int64(p.input), rows: int64(p.rows.Len()), first: driver.HeldPart(p.input, p.rows).First}
 	}
 	if len(content) > 0 {
 		if s.Extent, err = spillOf(f.Job).Put(content); err != nil {
 			return launch.Fail(err)
 		}
-		p = parcel{latest: p.latest, slips: []slip{s}}
+		p = message{latest: p.latest, spillRefs: []spillRef{s}}
 	}
 	emit(time, key, p)
 	return nil
 }
 
-// fetcher reads what slips stand for. A failure fails the call.
+// fetcher reads the contents that spill references refer to. An error fails the DoFn's call.
 type fetcher struct {
 	site   *host.Site
 	out    *host.Outlet
 	buffer []byte
 }
 
-// bytes returns what is valid until the next call, or nil.
-func (f *fetcher) bytes(s slip) []byte {
+// bytes returns the contents, which are valid until the next call, or nil after an error.
+func (f *fetcher) bytes(s spillRef) []byte {
 	var err error
 	if f.buffer, err = spillOf(f.site.Job).Get(f.buffer[:0], s.Extent); err != nil {
 		f.out.Abort(err)
@@ -105,7 +106,7 @@ func (f *fetcher) bytes(s slip) []byte {
 	return f.buffer
 }
 
-func (f *fetcher) part(s slip) driver.Part {
+func (f *fetcher) part(s spillRef) driver.Part {
 	return driver.Part{Input: int(s.input), Rows: int(s.rows), First: s.first, Load: func() *block.Block {
 		b, err := block.Decode(f.bytes(s))
 		if err != nil {
@@ -115,10 +116,10 @@ func (f *fetcher) part(s slip) driver.Part {
 	}}
 }
 
-// partials returns a parcel's partial results, whether it holds them or their slips.
-func (f *fetcher) partials(p parcel) []window.Partials {
+// partials returns a message's partial results, whether it holds them or their spill references.
+func (f *fetcher) partials(p message) []window.Partials {
 	all := []window.Partials{window.HeldPartials(p.partials)}
-	for _, s := range p.slips {
+	for _, s := range p.spillRefs {
 		all = append(all, window.Partials{FirstBatch: s.first.Time, Load: func() []byte { return f.bytes(s) }})
 	}
 	return all

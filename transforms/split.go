@@ -21,7 +21,7 @@ func init() {
 	beam.RegisterFunction(untag)
 }
 
-// Split gives each reader a tagged output, with the rows that meet its condition; all rows, where that is nil.
+// Split gives each reader an output with the rows that meet its condition, or with all rows if that is nil.
 func Split(s beam.Scope, config job.Config, readers []kernel.Context, conditions []*plan.Expr, lanes []beam.PCollection) Flow {
 	flow := Flow{Branches: map[int][]beam.PCollection{}}
 	for _, lane := range lanes {
@@ -29,8 +29,8 @@ func Split(s beam.Scope, config job.Config, readers []kernel.Context, conditions
 		for i, c := range readers {
 			fn.Branches = append(fn.Branches, branch{Site: site(config, c), Condition: conditions[i]})
 		}
-		tagged, notes := beam.ParDo2(s, fn, lane)
-		flow.Notes = append(flow.Notes, notes)
+		tagged, sideOutputs := beam.ParDo2(s, fn, lane)
+		flow.SideOutputs = append(flow.SideOutputs, sideOutputs)
 		for i, part := range beam.Partition(s, len(readers), branchOfBlock, tagged) {
 			flow.Branches[readers[i].ID] = append(flow.Branches[readers[i].ID], beam.ParDo(s, untag, part))
 		}
@@ -76,10 +76,10 @@ func (f *tagFn) Setup() (err error) {
 }
 
 func (f *tagFn) ProcessElement(
-	ctx context.Context, time beam.EventTime, rows *block.Block, emit func(beam.EventTime, int, *block.Block), notes host.EmitNote,
+	ctx context.Context, time beam.EventTime, rows *block.Block, emit func(beam.EventTime, int, *block.Block), sideOutputs host.EmitSideOutput,
 ) error {
 	for i := range f.Branches {
-		out := f.Branches[i].Open(ctx, time, func(time beam.EventTime, kept *block.Block) { emit(time, i, kept) }, notes)
+		out := f.Branches[i].Open(ctx, time, func(time beam.EventTime, kept *block.Block) { emit(time, i, kept) }, sideOutputs)
 		f.Branches[i].keep(rows, out)
 		if err := out.Close(); err != nil {
 			return err

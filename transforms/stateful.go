@@ -26,14 +26,15 @@ import (
 
 func init() { host.Register(&statefulFn{}) }
 
-// statefulFn hosts an ordered kernel on live input.
+// statefulFn runs an ordered kernel on live input.
 //
-// A shard's state is a driver.Journal: a small head, rewritten by every call, and a bag that only grows between snapshots.
-// The worker keeps the shard itself, and reads the bag only if the head's token is not the one that it last wrote.
+// A shard's state has two cells: a small head, which every call rewrites, and a bag with the entries of a
+// driver.Journal. The worker also caches the shard in memory. It reads the bag only if the head's token is not the one
+// that it last wrote, as after a restart or a retry.
 //
-// Beam does not tell a DoFn the watermark, only that a timer has fired. So time is cut into ticks, and there are three kinds of
-// timer: one for the earliest work, which holds the output watermark back; probes after some ticks of each block; and one
-// at the end of the input.
+// Beam does not tell a DoFn the watermark, only that a timer has fired. So time is cut into ticks, and there are three
+// kinds of timer. The due timer fires for the shard's earliest work, and holds the output watermark back until then.
+// Probes fire after some ticks of each block. The end timer fires when the input ends.
 type statefulFn struct {
 	host.Site
 	Operator kernel.Spec
@@ -41,7 +42,8 @@ type statefulFn struct {
 
 	Head    state.Value[[]byte]
 	Entries state.Bag[[]byte]
-	// Timers is one family, told apart by tags: on prism, a bundle of a DoFn with several families never ends.
+	// Timers is a single family, whose timers are told apart by their tags. On prism, a bundle of a DoFn with several
+	// families never ends.
 	Timers timers.EventTime
 }
 
@@ -62,8 +64,8 @@ const (
 	headVersion = 1
 )
 
-// timer fires at a time, and holds the output watermark back until then. The zero timer is none.
-// Its tag is both numbers, because prism fails if one tag is set twice for one time with different holds.
+// timer fires at the time At, and until then holds the output watermark at Hold. The zero value is no timer. Its tag
+// has both numbers, because prism fails if one tag is set twice for one time with different holds.
 type timer struct{ At, Hold int64 }
 
 const tagFormat = "%d/%d"
@@ -80,7 +82,8 @@ func (f *statefulFn) replace(clock timers.Provider, current *timer, next timer) 
 	if *current == next {
 		return
 	}
-	// Prism queues the clearing of a timer at time 0, and would take that for one of the epoch whose tag came back. So those stay, and are ignored.
+	// Never clear a timer at time 0; OnTimer ignores it instead. Prism queues the clearing of any timer at time 0, and
+	// would mistake that for such a timer being set again.
 	if current.At != 0 {
 		f.Timers.ClearTag(clock, current.tag())
 	}
@@ -90,11 +93,12 @@ func (f *statefulFn) replace(clock timers.Provider, current *timer, next timer) 
 	}
 }
 
-// head is the part of a shard's state that every call reads and writes.
+// head is the part of a shard's state that every call reads and writes. It is stored as JSON under these field names.
 type head struct {
 	Version int
 	Shards  int // of the job that has written it
-	// Token is random, since a count could match what a worker kept of a bundle that was aborted.
+	// Token changes with every write. It is random, since a counter could match what a worker has cached from a bundle
+	// that failed.
 	Token   string
 	Journal driver.Journal
 	Latest  int64 // the time of the last row of any shard
@@ -117,7 +121,8 @@ type cacheKey struct {
 	key      int64
 }
 
-// load reads all the state that a call needs, since a cell must not be read after it has been written.
+// load reads all the state that a call needs. It comes first, since the Go SDK cannot read a cell that the call has
+// written.
 func (f *statefulFn) load(states state.Provider, key int64) (*shard, error) {
 	h := head{Version: headVersion, Shards: f.Shards, Journal: driver.NewJournal(), Latest: block.NoTime, Reached: block.NoTime, Watermark: block.NoTime}
 	encoded, found, err := f.Head.Read(states)
@@ -130,7 +135,7 @@ func (f *statefulFn) load(states state.Provider, key int64) (*shard, error) {
 	if h.Shards != f.Shards { // a savepoint has been restored, and its keys would now go elsewhere
 		return nil, fmt.Errorf("its saved state is in %d shards, and this job has %d\n  hint: add PARALLEL %[1]d to the statement", h.Shards, f.Shards)
 	}
-	// The shard leaves the cache while it changes, so that a call which fails leaves nothing half done.
+	// Take the shard out of the cache while it changes, so that a call which fails leaves nothing half done there.
 	cached, _ := f.Job.Local().Cache.LoadAndDelete(cacheKey{f.ID, key})
 	if s, ok := cached.(*shard); ok && s.Token == h.Token {
 		s.bytes = h.Journal.Bytes()
@@ -181,14 +186,14 @@ func (f *statefulFn) store(ctx context.Context, states state.Provider, clock tim
 func tickOf(time int64) int64 { return chrono.FloorDiv(time, tick) * tick }
 
 func (f *statefulFn) ProcessElement(
-	ctx context.Context, time beam.EventTime, states state.Provider, clock timers.Provider, key int64, p parcel,
-	rows host.EmitRows, notes host.EmitNote,
+	ctx context.Context, time beam.EventTime, states state.Provider, clock timers.Provider, key int64, p message,
+	rows host.EmitRows, sideOutputs host.EmitSideOutput,
 ) error {
 	s, err := f.load(states, key)
 	if err != nil {
 		return f.Fail(err)
 	}
-	out := f.Open(ctx, time, rows, notes)
+	out := f.Open(ctx, time, rows, sideOutputs)
 	var entries [][]byte
 	switch {
 	case p.rows == nil:
@@ -210,8 +215,8 @@ func (f *statefulFn) ProcessElement(
 	return cmp.Or(out.Close(), f.store(ctx, states, clock, key, s, entries...))
 }
 
-// horizon returns the time past which a shard must not advance. What the end of the input flushes comes before all that
-// is due after the last row, so there only a later row lets time pass.
+// horizon returns the time past which a shard must not advance. If the end of the input flushes rows, those have the
+// last row's time, and must come before anything that is due later. Only a later row can then let time pass.
 func (f *statefulFn) horizon(s *shard) int64 {
 	if build.Flushes(f.Operator) {
 		return s.Latest
@@ -219,8 +224,8 @@ func (f *statefulFn) horizon(s *shard) int64 {
 	return kernel.EndOfTime
 }
 
-// dueTimer returns the timer for a shard's earliest work. Far behind the input it skips half the way,
-// so that a backlog takes a few firings and not one for each tick.
+// dueTimer returns the timer for a shard's earliest work. If the input is far ahead of that work, the timer is set half
+// way there, so that a backlog takes a few firings and not one for each tick.
 func (f *statefulFn) dueTimer(s *shard) timer {
 	const farBehind = 10_000 // milliseconds
 	due := s.buffer.Due()
@@ -232,7 +237,7 @@ func (f *statefulFn) dueTimer(s *shard) timer {
 	}
 	next := timer{At: tickOf(due+(max(min(s.Reached, f.readersWatermark()), due+farBehind)-due-farBehind)/2) + tick, Hold: tickOf(s.buffer.Earliest())}
 	if s.Due.Hold == next.Hold && due < s.Due.At && s.Due.At <= next.At && s.Due != (timer{}) {
-		return s.Due // it has not fired, or the work would be done
+		return s.Due // keep the timer that is set: it cannot have fired, or the work would be done
 	}
 	return next
 }
@@ -242,15 +247,15 @@ func (f *statefulFn) dueTimer(s *shard) timer {
 func (f *statefulFn) readersWatermark() int64 {
 	least := int64(kernel.EndOfTime)
 	for _, r := range f.Job.Local().Readers.Readings() {
-		if r.Circuit == f.Operator.Component && (!r.Idle || r.Holds) {
+		if r.Component == f.Operator.Component && (!r.Idle || r.Holds) {
 			least = min(least, r.Watermark)
 		}
 	}
 	return least
 }
 
-// setProbes sets timers back from a block's last tick, ever further apart. They let a shard follow a watermark that
-// stays short of its due timer.
+// setProbes sets timers at a block's last tick and before it, ever further apart. They let a shard advance when the
+// watermark stops short of its due timer.
 func (f *statefulFn) setProbes(clock timers.Provider, earliest, latest int64) {
 	for back := int64(0); back == 0 || latest-back > earliest; back = max(4*back, tick) {
 		probe := tickOf(latest - back)
@@ -260,8 +265,8 @@ func (f *statefulFn) setProbes(clock timers.Provider, earliest, latest int64) {
 
 var endOfInput = mtime.EndOfGlobalWindowTime.Milliseconds()
 
-// endTimer returns the timer for the end of the input. What that flushes has the time of the last row,
-// so the output watermark must stay behind it.
+// endTimer returns the timer for the end of the input. The rows that it flushes have the time of the last row, so it
+// holds the output watermark there.
 func (f *statefulFn) endTimer(s *shard) timer {
 	const holdStep = 1000 // prism keeps every cleared timer until its time, so this one is seldom replaced
 	if build.Flushes(f.Operator) && s.Latest != block.NoTime {
@@ -272,7 +277,7 @@ func (f *statefulFn) endTimer(s *shard) timer {
 
 func (f *statefulFn) OnTimer(
 	ctx context.Context, time beam.EventTime, states state.Provider, clock timers.Provider, key int64, fired timers.Context,
-	rows host.EmitRows, notes host.EmitNote,
+	rows host.EmitRows, sideOutputs host.EmitSideOutput,
 ) error {
 	var t timer
 	if _, err := fmt.Sscanf(fired.Tag, tagFormat, &t.At, &t.Hold); err != nil {
@@ -282,10 +287,11 @@ func (f *statefulFn) OnTimer(
 	if err != nil {
 		return f.Fail(err)
 	}
-	out := f.Open(ctx, time, rows, notes)
+	out := f.Open(ctx, time, rows, sideOutputs)
 	switch {
 	case t.At != t.Hold && t != s.Due && t != s.End:
-		// It was cleared, which no probe is. Beam's Go SDK fires such a timer, whatever the watermark, if another follows in the bundle.
+		// Ignore a timer that we cleared: the Go SDK can still fire it, whatever the watermark, if another follows in
+		// the bundle. Probes (At == Hold) are never cleared.
 	case t.At == endOfInput:
 		s.Journal.Finish(s.buffer, s.Latest, out)
 	case f.Operator.OnArrival:
@@ -293,7 +299,7 @@ func (f *statefulFn) OnTimer(
 		s.buffer.Expire(s.Watermark)
 	default:
 		s.Watermark = max(s.Watermark, t.At)
-		s.Journal.Advance(s.buffer, min(t.At-1, f.horizon(s)), out) // rows of the watermark's own time can still come
+		s.Journal.Advance(s.buffer, min(t.At-1, f.horizon(s)), out) // rows at the watermark itself can still come
 	}
 	if t == s.Due {
 		s.Due = timer{}

@@ -82,7 +82,7 @@ func (r *fakeRunner) emit(_ beam.EventTime, b *block.Block) {
 	}
 }
 
-func ignoreSideOutput(beam.EventTime, host.Note) {}
+func ignoreSideOutput(beam.EventTime, host.SideOutput) {}
 
 // process gives the DoFn a block of rows with these times.
 func (r *fakeRunner) process(times ...int64) error {
@@ -92,7 +92,7 @@ func (r *fakeRunner) process(times ...int64) error {
 		r.rows++
 		b.Position[row] = r.rows
 	}
-	message := parcel{latest: slices.Max(times), rows: b}
+	message := message{latest: slices.Max(times), rows: b}
 	return r.fn.ProcessElement(r.Context(), beam.EventTime(b.Earliest()), r, r, 0, message, r.emit, ignoreSideOutput)
 }
 

@@ -22,15 +22,16 @@ func site(config job.Config, context kernel.Context) host.Site {
 	return host.Site{Job: config, Context: context}
 }
 
-// each applies a DoFn that emits rows and notes to every lane. newFn makes one for each, since direct does not copy them.
+// each applies a DoFn that emits rows and side outputs to every lane. newFn makes a new one for each lane, since the
+// direct runner does not copy DoFns.
 func each(s beam.Scope, lanes []beam.PCollection, newFn func() any) Flow {
 	var flow Flow
 	for _, lane := range lanes {
-		rows, notes := beam.ParDo2(s, newFn(), lane)
+		rows, sideOutputs := beam.ParDo2(s, newFn(), lane)
 		if rows.WindowingStrategy().Fn.Kind != window.GlobalWindows {
-			rows, notes = beam.WindowInto(s, window.NewGlobalWindows(), rows), beam.WindowInto(s, window.NewGlobalWindows(), notes)
+			rows, sideOutputs = beam.WindowInto(s, window.NewGlobalWindows(), rows), beam.WindowInto(s, window.NewGlobalWindows(), sideOutputs)
 		}
-		flow.Lanes, flow.Notes = append(flow.Lanes, rows), append(flow.Notes, notes)
+		flow.Lanes, flow.SideOutputs = append(flow.Lanes, rows), append(flow.SideOutputs, sideOutputs)
 	}
 	return flow
 }

@@ -22,7 +22,8 @@ func init() {
 	beam.RegisterFunction(wake)
 }
 
-// Update runs an operator that takes or makes a changelog. Where it can, it first shrinks the rows on the worker that has them.
+// Update runs an operator that reads or emits a changelog. Where it can, it aggregates or drops rows before the
+// shuffle.
 func Update(s beam.Scope, config job.Config, op kernel.Spec, shards int, inputs ...Input) Flow {
 	before := func(newFn func() any) {
 		lanes := make([]beam.PCollection, len(inputs[0].Lanes))
@@ -50,7 +51,7 @@ func Update(s beam.Scope, config job.Config, op kernel.Spec, shards int, inputs 
 	return Ordered(s, config, op, shards, inputs...)
 }
 
-// wake makes a row whose only use is that a shard which gets no other still runs, as count(*) of nothing needs.
+// wake makes one dummy row, so that a shard runs even if it gets no input. count(*) of no rows needs that.
 func wake([]byte) *block.Block {
 	return &block.Block{Time: []int64{chrono.MinInstant}, Origin: []int64{0}, Position: []int64{0}}
 }
@@ -85,7 +86,7 @@ func (f *foldFn) FinishBundle(emit host.EmitRows) {
 	}
 }
 
-// contendersFn drops the rows of bounded input that others of the same worker beat. It gives up if that drops few.
+// contendersFn drops the rows of bounded input that other rows on the same worker beat. It gives up if that drops few.
 type contendersFn struct {
 	Operator kernel.Spec
 	Exchange exchange

@@ -13,7 +13,8 @@ import (
 	"github.com/beamcql/beamcql/transforms/io/elementio"
 )
 
-// Beam's own transforms for Pub/Sub, which only Dataflow executes. They come with the client, so that other programs do not link them.
+// These build Beam's own transforms for Pub/Sub, which only Dataflow executes. The package that links the Pub/Sub
+// client sets them, so that other programs do not depend on it.
 var (
 	readOnDataflow  func(s beam.Scope, from pubsub.Settings, timeAttribute string) (messages beam.PCollection)
 	writeOnDataflow func(s beam.Scope, to pubsub.Settings, values beam.PCollection)
@@ -36,8 +37,8 @@ func runnerReads(config job.Config, op *plan.Operator) bool {
 
 func (s step) readOnDataflow(input *plan.Input) (transforms.Flow, error) {
 	attribute := s.config.Cluster.PubSubTime
-	if input.Time != nil && attribute == "" && s.circuits.of[s.context.ID].Timed {
-		return transforms.Flow{}, errors.New("Dataflow's watermark follows the time of publishing, so rows would be late by their event.time\n" + //nolint:staticcheck // a name
+	if input.Time != nil && attribute == "" && s.components.of[s.context.ID].Timed {
+		return transforms.Flow{}, errors.New("Dataflow's watermark follows the time of publishing, so rows would be late by their event.time\n" + //nolint:staticcheck // Dataflow is a name
 			"  hint: publish that time in an attribute too, and add --runner-option " + launch.PubSubTimeOption + "=NAME; or drop event.time")
 	}
 	return elementio.ReadMessages(s.scope, s.config, s.context, input, readOnDataflow(s.scope, input.Source.Config.(*pubsub.Source).Settings, attribute)), nil
@@ -48,7 +49,7 @@ func (s step) readOnDataflow(input *plan.Input) (transforms.Flow, error) {
 func (s step) runnerWrites(output *plan.Output) bool {
 	config, isPubSub := output.Sink.Config.(*pubsub.Sink)
 	return isPubSub && config.Key == "" && s.config.Cluster.Runner == launch.Dataflow && s.config.WritesAsItGoes() &&
-		s.circuits.of[s.context.ID].Committed == nil && len(s.lanes()) > 0
+		s.components.of[s.context.ID].Committed == nil && len(s.lanes()) > 0
 }
 
 func (s step) writeOnDataflow(output *plan.Output) transforms.Flow {

@@ -140,16 +140,17 @@ func (s step) writeBound(output *plan.Output) (flow transforms.Flow, _ error) {
 	return flow, nil
 }
 
-// finish adds what takes the notes of a whole job.
-func finish(s beam.Scope, p *plan.Plan, config job.Config, c circuits, notes []beam.PCollection) {
+// finish adds the steps that read the side outputs of the whole job: committers, and the judge of bad rows or the
+// publisher.
+func finish(s beam.Scope, p *plan.Plan, config job.Config, c components, sideOutputs []beam.PCollection) {
 	// A job that keeps its state has the same stages whatever on.error says, so that it can be taken past a bad row.
 	goesOn := p.SkipsBadRows() || slices.Contains(p.FeedsRejects(), true) || config.State != job.NoState
 	c.commit(s, p, config)
 	switch {
-	case config.WritesAsItGoes() && goesOn && notes != nil:
-		liveio.Judge(s.Scope("judge"), p.Settings, notes)
+	case config.WritesAsItGoes() && goesOn && sideOutputs != nil:
+		liveio.Judge(s.Scope("judge"), p.Settings, sideOutputs)
 	case !config.WritesAsItGoes() && publishes(p):
-		publishio.Publish(s.Scope("publish"), config, p, notes)
+		publishio.Publish(s.Scope("publish"), config, p, sideOutputs)
 	}
 }
 

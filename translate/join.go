@@ -6,7 +6,8 @@ import (
 	"github.com/beamcql/beamcql/transforms"
 )
 
-// shuffled returns the step's operator with the schemas of its first so many inputs, and all inputs with their shard keys.
+// shuffled returns the spec of an operator with several inputs, those inputs with their shard keys, and the number of
+// shards. Only the first sides inputs give the kernel rows.
 func (s step) shuffled(body plan.Body, sides int) (op kernel.Spec, inputs []transforms.Input, shards int) {
 	op = s.spec(body)
 	op.Input = nil

@@ -6,8 +6,8 @@ import (
 	"github.com/beamcql/beamcql/transforms"
 )
 
-// pipe is nothing for one input. A union is its inputs' lanes side by side, flattened only if there are too many,
-// since a Flatten ends a fused stage.
+// pipe translates a named stream. With one input it adds nothing. A union has its inputs' lanes side by side, and
+// flattens them only if there are too many, since a Flatten ends a fused stage.
 func (s step) pipe() transforms.Flow {
 	if len(s.inputs) == 1 {
 		return transforms.Flow{Lanes: s.lanes()}

@@ -22,15 +22,16 @@ func (s step) write(output *plan.Output) (flow transforms.Flow) {
 		flow = publishio.Write(s.scope, s.config, s.context, output, s.lanes())
 	}
 	if s.config.WritesAsItGoes() || output.Sink.Traits().Records == connector.Messages {
-		flow.Notes = append(flow.Notes, sinkio.Open(s.scope, s.config, s.context, output))
+		flow.SideOutputs = append(flow.SideOutputs, sinkio.Open(s.scope, s.config, s.context, output))
 	}
 	return flow
 }
 
-// writeLive brings the rows that have waited for the watermark into the stream's order. Others are written at once.
+// writeLive writes a live output. Rows that have waited for the watermark are first put into the stream's order; others
+// are written at once.
 func (s step) writeLive(output *plan.Output) (flow transforms.Flow) {
 	write := func(lane beam.PCollection, order job.Order) {
-		flow.Notes = append(flow.Notes, sinkio.Write(s.scope, s.config, s.context, output, lane, order))
+		flow.SideOutputs = append(flow.SideOutputs, sinkio.Write(s.scope, s.config, s.context, output, lane, order))
 	}
 	var waited []beam.PCollection
 	scattered := false
@@ -50,7 +51,8 @@ func (s step) writeLive(output *plan.Output) (flow transforms.Flow) {
 	return flow
 }
 
-// orderOf returns the order of a lane. If a Flatten has mixed lanes, it is one that makes none of their rows wait.
+// orderOf returns the order of a lane's rows. If a Flatten has mixed lanes, it returns an order that makes none of
+// their rows wait longer.
 func (in input) orderOf(lane int) job.Order {
 	if len(in.orders) == len(in.lanes) {
 		return in.orders[lane]
@@ -61,7 +63,8 @@ func (in input) orderOf(lane int) job.Order {
 	return job.Scattered
 }
 
-// orders returns the orders of the lanes of the step's result, whose depth tells whether it has waited for the watermark.
+// orders returns the order of each lane of the step's result. The step has waited for the watermark if depth is greater
+// than its inputs'.
 func (s step) orders(op *plan.Operator, flow transforms.Flow, depth int) (orders []job.Order) {
 	aggregate, _ := op.Body.(*plan.Aggregate)
 	switch {

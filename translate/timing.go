@@ -24,7 +24,8 @@ func planTiming(p *plan.Plan, config job.Config) timing {
 	t := timing{eventTime: make([]bool, n), onArrival: make([]bool, n)}
 	updating, final := p.Updating(), planChangelogs(p, config).final
 
-	// An operator's time is used if a later one, with no Retime between them, goes by it. Its order is used if a later one waits.
+	// timeUsed marks an operator if a later one goes by its rows' times, with no Retime in between. orderUsed also
+	// marks it if a later one waits for the watermark for any other reason.
 	timeUsed, orderUsed := make([]bool, n), make([]bool, n)
 	for _, op := range slices.Backward(p.Operators) {
 		usesTime := !op.IgnoresTime() && !op.TakesLateRows() || readsRowTime(op) || givesElements(op) && !carriesChanges(p, updating, op)

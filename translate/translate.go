@@ -20,7 +20,8 @@ import (
 	"github.com/beamcql/beamcql/transforms/io/lookupio"
 )
 
-// Default numbers of shards. Many small ones sort faster and hold less at once; but on live input each costs state calls.
+// The default numbers of shards. Many small shards sort faster and hold less at once, but on live input each costs
+// calls to the runner's state.
 const (
 	boundedShards = 16
 	liveShards    = 4
@@ -29,17 +30,17 @@ const (
 
 // step is one operator as it is being translated.
 type step struct {
-	plan    *plan.Plan
-	scope   beam.Scope
-	config  job.Config
-	context kernel.Context
-	inputs  []input
-	ends    []*End
-	notes   []beam.PCollection // of the steps so far
-	events  beam.PCollection   // of the job's timeline, if it has one
+	plan        *plan.Plan
+	scope       beam.Scope
+	config      job.Config
+	context     kernel.Context
+	inputs      []input
+	ends        []*End
+	sideOutputs []beam.PCollection // of the steps so far
+	events      beam.PCollection   // of the job's timeline, if it has one
 
 	changelogs changelogs
-	circuits   circuits
+	components components
 }
 
 // input is the translation of an operator that a step reads.
@@ -50,7 +51,7 @@ type input struct {
 	depth    int
 	shuffled bool
 	orders   []job.Order // of the lanes
-	// branches stand in place of the lanes of a split, by the operator that reads each.
+	// branches replaces lanes for a Split. It has the lanes of each operator that reads it.
 	branches map[int][]beam.PCollection
 }
 
@@ -73,14 +74,14 @@ func Build(s beam.Scope, p *plan.Plan, config job.Config, ends ...*End) (err err
 		}
 	}
 	translated := make([]input, len(p.Operators))
-	var notes []beam.PCollection
-	feeds, changelogs, circuits := p.FeedsRejects(), planChangelogs(p, config), planCircuits(p, config)
+	var sideOutputs []beam.PCollection
+	feeds, changelogs, components := p.FeedsRejects(), planChangelogs(p, config), planComponents(p, config)
 	for _, op := range feedersFirst(p, feeds) {
 		st := step{
-			scope: s.Scope(fmt.Sprintf("%d %s", op.ID, op.Body.Kind())), plan: p, config: config, ends: ends, events: events, notes: notes, circuits: circuits,
+			scope: s.Scope(fmt.Sprintf("%d %s", op.ID, op.Body.Kind())), plan: p, config: config, ends: ends, events: events, sideOutputs: sideOutputs, components: components,
 			context: kernel.Context{Label: op.Label, Settings: p.SettingsOf(op), Output: op.Schema, Extensions: p.Extensions(op, config.Added)},
 		}
-		st.context.Component = circuits.of[op.ID].ID
+		st.context.Component = components.of[op.ID].ID
 		st.context.Rejecting, st.changelogs = feeds[op.ID], changelogs
 		for _, from := range p.Inputs(op) {
 			st.inputs = append(st.inputs, translated[from.ID].readBy(op.ID))
@@ -92,8 +93,8 @@ func Build(s beam.Scope, p *plan.Plan, config job.Config, ends ...*End) (err err
 		if err != nil {
 			return fmt.Errorf("%s: %w", op.Statement, err)
 		}
-		flow.Notes = append(flow.Notes, late...)
-		circuits.hear(config, op, flow.Notes)
+		flow.SideOutputs = append(flow.SideOutputs, late...)
+		components.hear(config, op, flow.SideOutputs)
 		translated[op.ID] = input{op.ID, flow.Lanes, op.Schema, st.context.Depth, st.afterShuffle(), nil, flow.Branches}
 		source, isInput := op.Body.(*plan.Input)
 		if isInput && source.Source.Elements() { // the program's own windows may come before it
@@ -104,25 +105,27 @@ func Build(s beam.Scope, p *plan.Plan, config job.Config, ends ...*End) (err err
 			translated[op.ID].shuffled = true
 		}
 		if _, isOutput := op.Body.(*plan.Output); isOutput {
-			notes = append(notes, flow.Notes...)
+			sideOutputs = append(sideOutputs, flow.SideOutputs...)
 			continue
 		}
 		translated[op.ID].orders = st.orders(op, flow, translated[op.ID].depth)
 		if st.context.GoesOn() || config.State != job.NoState {
-			notes = append(notes, flow.Notes...)
+			sideOutputs = append(sideOutputs, flow.SideOutputs...)
 		}
 	}
-	finish(s, p, config, circuits, notes)
+	finish(s, p, config, components, sideOutputs)
 	return nil
 }
 
-// feedersFirst returns the operators with all that feed the stream rejects before it.
+// feedersFirst returns the operators in the order of translation: first all those whose bad rows go to the stream
+// rejects, which needs their side outputs.
 func feedersFirst(p *plan.Plan, feeds []bool) []*plan.Operator {
 	others := slices.DeleteFunc(slices.Clone(p.Operators), func(op *plan.Operator) bool { return feeds[op.ID] })
 	return append(slices.DeleteFunc(slices.Clone(p.Operators), func(op *plan.Operator) bool { return !feeds[op.ID] }), others...)
 }
 
-// readsElements reports whether an operator's rows come under a watermark that is not ours to judge them by.
+// readsElements reports whether an operator reads a PCollection that Beam or the caller provides, with a watermark that
+// no reader of ours makes.
 func readsElements(config job.Config, op *plan.Operator) bool {
 	input, ok := op.Body.(*plan.Input)
 	return ok && input.Source.Elements() || runnerReads(config, op)
@@ -152,7 +155,7 @@ func (s step) translate(body plan.Body) (transforms.Flow, error) {
 	case *plan.Output:
 		return s.sink(body)
 	case *plan.Rejects:
-		return transforms.Rejects(s.scope, s.config, s.context, s.notes), nil
+		return transforms.Rejects(s.scope, s.config, s.context, s.sideOutputs), nil
 	case *plan.OneRow:
 		return transforms.OneRow(s.scope, s.config, s.context), nil
 	case *plan.Pipe:

@@ -12,11 +12,11 @@ import (
 	"github.com/beamcql/beamcql/transforms"
 )
 
-// changelogs is what a job does with those of its plan. Its slices are by operator.
+// changelogs says how this job handles the changelogs of its plan. Its slices are by operator.
 type changelogs struct {
-	updating []bool // the plan says that it hands on a changelog
+	updating []bool // the plan says that it emits a changelog
 	final    []bool // all its readers want only the rows that stand at the end
-	retracts []bool // it does hand on retractions
+	retracts []bool // it really emits retractions in this job
 }
 
 func planChangelogs(p *plan.Plan, config job.Config) changelogs {
@@ -34,7 +34,7 @@ func planChangelogs(p *plan.Plan, config job.Config) changelogs {
 			c.retracts[op.ID] = body.Source.Upserts
 		case *plan.Pipe, *plan.Split, *plan.Filter, *plan.Functor, *plan.Lookup:
 			c.retracts[op.ID] = inherited
-		case *plan.Join: // it finds its final rows alone only if it has both inputs whole
+		case *plan.Join: // it can skip the changes only if both its inputs are bounded and have no retractions
 			c.retracts[op.ID] = c.updating[op.ID] && (inherited || config.Live || !c.final[op.ID])
 		default:
 			c.retracts[op.ID] = c.updating[op.ID] && !c.final[op.ID]
@@ -43,8 +43,8 @@ func planChangelogs(p *plan.Plan, config job.Config) changelogs {
 	return c
 }
 
-// wantsFinalRows reports whether the changes that lead to an input's final rows are nothing to an operator.
-// final says that the operator's own are nothing to its readers.
+// wantsFinalRows reports whether an operator needs only the final rows of an input, and not the changes that lead to
+// them. final says the same of the operator's own readers.
 func wantsFinalRows(op, input *plan.Operator, final bool, config job.Config) bool {
 	switch body := op.Body.(type) {
 	case *plan.Settle:
@@ -137,7 +137,8 @@ func (s step) regularJoin(j *plan.Join) transforms.Flow {
 	return transforms.Ordered(s.scope, s.config, s.updating(op), shards, inputs...)
 }
 
-// settle first cancels retractions against their rows, if another reader of its input has made them necessary.
+// settle translates a Settle. If its input has retractions, because another reader needs them, it first cancels those
+// against their rows.
 func (s step) settle(settle *plan.Settle) (transforms.Flow, error) {
 	if s.plan.Downstream(s.readsLiveElements)[s.context.ID] {
 		return transforms.Flow{}, errors.New("the final rows of this result never come, since it reads a live PCollection; " +
@@ -152,7 +153,7 @@ func (s step) settle(settle *plan.Settle) (transforms.Flow, error) {
 		s.inputs[0].lanes = cancelled.Lanes
 	}
 	flow := transforms.Settle(s.scope, s.config, s.context, settle, s.lanes())
-	flow.Notes = append(flow.Notes, cancelled.Notes...)
+	flow.SideOutputs = append(flow.SideOutputs, cancelled.SideOutputs...)
 	return flow, nil
 }
 

@@ -26,7 +26,7 @@ func (s step) shards(d plan.Distribution) int {
 		return 1
 	}
 	// Shards that take rows on arrival overtake each other, and nothing later puts their results back in order.
-	if s.circuits.onArrival[s.context.ID] && !s.config.MayBeRemote && s.feedsOneSequence() {
+	if s.components.onArrival[s.context.ID] && !s.config.MayBeRemote && s.feedsOneSequence() {
 		return cmp.Or(d.Shards, 1)
 	}
 	return cmp.Or(d.Shards, s.config.Shards)
@@ -47,7 +47,7 @@ func (s step) feedsOneSequence() bool {
 
 // spec returns what a worker needs to build the kernel of the step's operator.
 func (s step) spec(body plan.Body) kernel.Spec {
-	spec := kernel.Spec{Context: s.context, Body: kernel.Body{Body: body}, OnArrival: s.circuits.onArrival[s.context.ID]}
+	spec := kernel.Spec{Context: s.context, Body: kernel.Body{Body: body}, OnArrival: s.components.onArrival[s.context.ID]}
 	if s.config.WritesAsItGoes() { // a replay must give the rows of the bounded job
 		spec.TTL = s.context.Settings.StateTTL
 	}
@@ -92,7 +92,7 @@ func (s step) aggregate(a *plan.Aggregate) (transforms.Flow, error) {
 }
 
 func (s step) number(n *plan.Number) transforms.Flow {
-	// Outside windows, a live row that is late must not beat one that is not.
+	// A live row outside a window may yet be dropped as late, so it must not make another row be dropped here.
 	if 0 < n.Limit && n.Limit <= rank.MostLeaders && (n.PerWindow || !s.config.Live) {
 		s.inputs[0].lanes = transforms.KeepLeaders(s.scope, s.config, s.context, n, s.lanes()).Lanes
 	}

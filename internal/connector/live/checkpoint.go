@@ -29,12 +29,12 @@ type Checkpoint map[int]Position
 
 // Position is where a restart takes up one partition. Its JSON keys are stored, and so never change.
 type Position struct {
-	// Floor is the time before which every result has been written, or block.NoTime.
-	Floor int64 `json:"floor"`
-	// Resume is the first record that a result from Floor on can need, and Newest the newest time before it.
+	// CommittedWatermark is the time before which every result has been written, or block.NoTime.
+	CommittedWatermark int64 `json:"floor"`
+	// Resume is the first record that a result from CommittedWatermark on can need, and Newest the newest time before it.
 	Resume int64 `json:"resume"`
 	Newest int64 `json:"newest"`
-	// Seen is the first record that had not been read when the watermark reached Floor.
+	// Seen is the first record that had not been read when the watermark reached CommittedWatermark.
 	Seen int64 `json:"seen"`
 	// Future means that the times are far ahead of the clock because the whole feed's are. See Checkpoint.Believable.
 	Future bool `json:"future,omitzero"`
@@ -45,19 +45,20 @@ type Position struct {
 
 // At returns the Position of a partition that starts at a record, with nothing known of the times before it.
 func At(record int64) Position {
-	return Position{Floor: block.NoTime, Resume: record, Newest: block.NoTime, Seen: record}
+	return Position{CommittedWatermark: block.NoTime, Resume: record, Newest: block.NoTime, Seen: record}
 }
 
-// Floor returns the time before which every result has been written, or block.NoTime.
-func (c Checkpoint) Floor() int64 {
-	floor := int64(block.NoTime)
+// CommittedWatermark returns the time before which every result has been written, or block.NoTime.
+func (c Checkpoint) CommittedWatermark() int64 {
+	committedWatermark := int64(block.NoTime)
 	for _, p := range c {
-		floor = max(floor, p.Floor)
+		committedWatermark = max(committedWatermark, p.CommittedWatermark)
 	}
-	return floor
+	return committedWatermark
 }
 
-// Before returns what had been committed when a job began. Its own commits may be ahead of the state that a runner has restored.
+// Before returns the checkpoint as it was when a job began. A runner may roll the job back, and the job's own commits
+// are then ahead of its restored state.
 func (c Checkpoint) Before(job string) Checkpoint {
 	before := Checkpoint{}
 	for id, p := range c {
@@ -94,8 +95,9 @@ func ParsePosition(text string) (p Position, ours bool, err error) {
 	return p, true, nil
 }
 
-// A Mark is a Checkpoint that may be committed once the job's outputs have all their rows from before a time.
-type Mark struct {
+// A PendingCommit is a Checkpoint that may be committed once the job's outputs have written all their rows from before
+// the time At.
+type PendingCommit struct {
 	At         int64      `json:"at"`
 	Checkpoint Checkpoint `json:"checkpoint"`
 }

@@ -144,7 +144,7 @@ func (r *Reader) isFutureFeed(p *partition, peers Peers, horizon int64) bool {
 		return false
 	}
 	allowed := func(t int64) bool { return t != block.NoTime && t <= horizon }
-	if allowed(r.retired) || allowed(r.floor) || allowed(peers.slowest) || allowed(peers.fastest) {
+	if allowed(r.retired) || allowed(r.committedWatermark) || allowed(peers.slowest) || allowed(peers.fastest) {
 		return false
 	}
 	for _, other := range r.partitions {
@@ -172,7 +172,7 @@ func (r *Reader) countFutureRows(times []int64, horizon int64) {
 // inDoubt reports whether the watermark is in the future on too little evidence for a position to keep it.
 func (r *Reader) inDoubt() bool {
 	horizon := horizonAt(r.now())
-	return r.rules.Timed && r.watermark > horizon && r.floor <= horizon && r.futureRows < provenRun
+	return r.rules.Timed && r.watermark > horizon && r.committedWatermark <= horizon && r.futureRows < provenRun
 }
 
 // warnOfDoubt names the first row that the reader has doubted.
@@ -206,8 +206,8 @@ func (c Checkpoint) Believable(now time.Time) (believable Checkpoint, changed bo
 		if p.isAhead(now) && !p.Future {
 			changed = true
 			p.Newest = block.NoTime
-			if p.Floor > horizonAt(now.UnixMilli()) {
-				p.Floor = block.NoTime
+			if p.CommittedWatermark > horizonAt(now.UnixMilli()) {
+				p.CommittedWatermark = block.NoTime
 			}
 		}
 		believable[id] = p
@@ -216,5 +216,5 @@ func (c Checkpoint) Believable(now time.Time) (believable Checkpoint, changed bo
 }
 
 func (p Position) isAhead(now time.Time) bool {
-	return max(p.Floor, p.Newest) > horizonAt(now.UnixMilli())
+	return max(p.CommittedWatermark, p.Newest) > horizonAt(now.UnixMilli())
 }

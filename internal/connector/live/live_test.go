@@ -82,7 +82,7 @@ func (c *consumer) Poll(ctx context.Context, wait time.Duration, paused map[int]
 // open returns a reader with an event.delay of one second and an event.idle of ten.
 func (x *topic) open(t *testing.T, rules Rules, committed Checkpoint) *Reader {
 	t.Helper()
-	r, err := NewReader(t.Context(), x.spec(), rules, kernel.Context{}, committed, committed.Floor())
+	r, err := NewReader(t.Context(), x.spec(), rules, kernel.Context{}, committed, committed.CommittedWatermark())
 	check(t, err)
 	return r
 }

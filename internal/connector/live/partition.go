@@ -9,14 +9,15 @@ import (
 	"github.com/beamcql/beamcql/internal/data/block"
 )
 
-// partition is a reader's account of one Partition.
+// partition is what a reader keeps for one Partition.
 type partition struct {
 	Partition
-	start  Position // that this job began with
+	start  Position // where this job began
 	newest int64
 	active time.Time // when it last had a record, or may have had one to read
 
-	// history has a stretch for each batch since the first that a restart would need. The first only says where that is.
+	// history has the partition's state after each batch that a restart would have to read again. Its first entry is
+	// the state before those, and so says where a restart would begin.
 	history  []stretch
 	recent   []spread // of an Unordered partition
 	outliers outliers
@@ -27,7 +28,7 @@ type partition struct {
 // stretch is the state of a partition after a batch. Each field grows from one to the next.
 type stretch struct {
 	Next, Newest int64
-	Latest       int64 // of the times at which its records travel, which for a late or bad one is the watermark's
+	Latest       int64 // the latest time at which a record so far is processed; for a late or bad one, that is the watermark
 	rows         int64
 }
 
@@ -42,7 +43,8 @@ func newPartition(known Partition, start Position) *partition {
 
 func (p *partition) last() stretch { return p.history[len(p.history)-1] }
 
-// record adds a batch to the history. The older half of a long one is thinned, which only makes a restart read more.
+// record adds a batch to the history. If that grows long, every second entry of its older half is dropped, which only
+// makes a restart read more.
 func (p *partition) record(next, latest, rows int64) {
 	const mostStretches = 2048
 	last := p.last()
@@ -56,7 +58,7 @@ func (p *partition) record(next, latest, rows int64) {
 	}
 }
 
-// keepFrom makes the records from a position on count as travelling at a time, so that forget keeps them until then.
+// keepFrom makes forget keep the records from a position on until a time.
 func (p *partition) keepFrom(position, time int64) {
 	for i := range p.history {
 		if s := &p.history[i]; s.Next > position {
@@ -65,7 +67,7 @@ func (p *partition) keepFrom(position, time int64) {
 	}
 }
 
-// forget drops the history of the records that all travel before a time.
+// forget drops the history of the records that are all processed before a time.
 func (p *partition) forget(before int64) {
 	if needed := sort.Search(len(p.history), func(i int) bool { return p.history[i].Latest >= before }); needed > 1 {
 		p.history = slices.Delete(p.history, 0, needed-1)
@@ -81,7 +83,7 @@ func (p *partition) rowsAfter(newest int64) int64 {
 	return p.last().rows - p.history[max(i-1, 0)].rows
 }
 
-// settlingRows is how many rows a message of a backlog may be out of order, where the source keeps none.
+// settlingRows is how many rows out of order a message of a backlog may be, in a source that keeps no order.
 const settlingRows = 250_000
 
 func (p *partition) noteSpread(least, rows int64) {
@@ -92,8 +94,8 @@ func (p *partition) noteSpread(least, rows int64) {
 	p.recent = append(p.recent, spread{least, rows})
 }
 
-// settled returns the time from which the partition's watermark follows: its newest, or while old records are still coming
-// the least of its last settlingRows.
+// settled returns the time that the partition's watermark follows. That is its newest time, or while an unordered
+// backlog is being read, the earliest time among its last settlingRows rows.
 func (p *partition) settled() int64 {
 	if p.Awaited {
 		return block.NoTime

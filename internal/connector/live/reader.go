@@ -12,20 +12,22 @@ import (
 	"github.com/beamcql/beamcql/internal/operator/kernel"
 )
 
-// A runner sees rows and watermarks only between rounds.
+// A reader works in rounds, and a runner sees its rows and its watermark only between two. A round ends after so many
+// rows, after busyRound if it has any, and after idleRound if not.
 const (
 	roundRows = 64 << 10
 	busyRound = 50 * time.Millisecond
 	idleRound = 250 * time.Millisecond
 )
 
-// Rules are what the rest of a plan means for one input's readers.
+// Rules is what the rest of a plan requires of one input's readers.
 type Rules struct {
 	// Timed means that something waits for the rows' own time. Otherwise the watermark is the clock, and every row travels at it.
 	Timed bool
-	// Reach is how many milliseconds before a result's time the rows lie that it can need.
-	Reach int64
-	// Blind means that the input meets others whose watermarks this process cannot see.
+	// ReplayHorizon is how many milliseconds of input before a time are needed to compute every result from that time
+	// on.
+	ReplayHorizon int64
+	// Blind means that the input's rows meet those of others whose watermarks this process cannot see.
 	Blind bool
 	// Job names the job, if its runner may roll it back to a checkpoint.
 	Job string
@@ -39,9 +41,9 @@ type Reader struct {
 	source  Source
 	clock   kernel.Map // nil without event.time
 
-	partitions map[int]*partition
-	committed  Checkpoint // when the job began
-	floor      int64      // of the job, when it began
+	partitions         map[int]*partition
+	committed          Checkpoint // when the job began
+	committedWatermark int64      // of the job, when it began
 
 	watermark, lead int64
 	idle            bool
@@ -49,36 +51,39 @@ type Reader struct {
 	stopped bool
 
 	warnedOfDoubt bool
-	// futureRows counts the rows in a row that have been in the future, and refuted says that an earlier time has followed some.
+	// futureRows counts the latest consecutive rows that are in the future. refuted means that a row which is not has
+	// ended such a run.
 	futureRows int
 	refuted    bool
 	holder     *partition
-	// retired is the newest time of the partitions that have ended, and active is when the last did.
+	// retired is the newest time of the partitions that have ended, and active is when the last of them ended.
 	retired int64
 	active  time.Time
 
 	lastRecord time.Time // when any partition last had one
 
-	marked  int64 // the time of the last mark
-	pending *Mark
-	taken   Checkpoint // the last that TakeMark gave
+	commitTime int64 // the time of the last pending commit
+	pending    *PendingCommit
+	taken      Checkpoint // the last that TakeCommit gave
 
 	gathered []*block.Block
 	records  int64
 }
 
-// NewReader opens a source at what has been committed for it. floor is the whole job's.
-func NewReader(ctx context.Context, spec Spec, rules Rules, c kernel.Context, committed Checkpoint, floor int64) (*Reader, error) {
-	saved := Saved{Watermark: block.NoTime, Floor: floor, Marked: block.NoTime, Committed: committed}
+// NewReader opens a source at the positions that have been committed for it. committedWatermark is that of the whole
+// component.
+func NewReader(ctx context.Context, spec Spec, rules Rules, c kernel.Context, committed Checkpoint, committedWatermark int64) (*Reader, error) {
+	saved := Saved{Watermark: block.NoTime, CommittedWatermark: committedWatermark, CommitTime: block.NoTime, Committed: committed}
 	if rules.Timed {
-		saved.Marked = committed.Floor()
+		saved.CommitTime = committed.CommittedWatermark()
 	} else {
 		saved.Watermark = time.Now().UnixMilli()
 	}
 	return RestoreReader(ctx, spec, rules, c, saved)
 }
 
-// Read emits the rows of one round, and moves the watermark. Late rows must be sent at the Watermark from before the call.
+// Read emits the rows of one round, and moves the watermark. The caller must send a block that has late rows at the
+// Watermark from before the call.
 func (r *Reader) Read(ctx context.Context, peers Peers, out kernel.Output) (ended bool, err error) {
 	start, before := time.Now(), r.records
 	for !ended && out.Err() == nil && r.records-before < roundRows {
@@ -114,7 +119,7 @@ func (r *Reader) poll(ctx context.Context, wait time.Duration, paused map[int]bo
 	return r.source.Poll(ctx, wait, paused)
 }
 
-// Hold is a round that reads nothing. Only a watermark that nothing waits for moves.
+// Hold is a round that reads nothing. The watermark moves only if it is the clock.
 func (r *Reader) Hold() error {
 	if !r.rules.Timed {
 		r.advance(NoPeers)
@@ -122,7 +127,7 @@ func (r *Reader) Hold() error {
 	return r.discover()
 }
 
-// Drain emits the rows that the source has taken in and could not get again.
+// Drain emits the rows that the source has already received, and could not get again.
 func (r *Reader) Drain(out kernel.Output) error {
 	source, ok := r.source.(Buffering)
 	if !ok {
@@ -158,7 +163,7 @@ func (r *Reader) discover() error {
 			start, ok := r.committed[k.ID]
 			if !ok {
 				start = At(k.Next)
-				start.Floor = r.floor
+				start.CommittedWatermark = r.committedWatermark
 			}
 			p = newPartition(k, start)
 			r.partitions[k.ID] = p
@@ -177,13 +182,13 @@ func (r *Reader) discover() error {
 	return err
 }
 
-// admit times the rows of a poll and hands them on.
+// admit times the rows of a poll and emits them.
 func (r *Reader) admit(batches []Batch, out kernel.Output) error {
 	for _, batch := range batches {
 		p := r.partitions[batch.Partition]
 		if p == nil { // it was found in this poll
 			p = newPartition(Partition{ID: batch.Partition}, At(0))
-			p.start.Floor, r.partitions[p.ID] = r.floor, p
+			p.start.CommittedWatermark, r.partitions[p.ID] = r.committedWatermark, p
 		}
 		r.admitBatch(p, batch, out)
 	}
@@ -220,7 +225,7 @@ func (r *Reader) admitBatch(p *partition, batch Batch, out kernel.Output) {
 	}
 }
 
-// handledBefore returns the position before which an earlier job has dealt with the bad and late records.
+// handledBefore returns the position before which an earlier job has already reported the bad and late records.
 func (r *Reader) handledBefore(p *partition) int64 {
 	if p.Unordered || !r.rules.Timed {
 		return 0
@@ -228,7 +233,7 @@ func (r *Reader) handledBefore(p *partition) int64 {
 	return p.start.Seen
 }
 
-// timed returns the batch's rows with their times, less those that have none.
+// timed gives a batch's rows their times. It drops and reports those whose event.time fails.
 func (r *Reader) timed(p *partition, batch Batch, out *inputOutput) *block.Block {
 	b := batch.Rows
 	fill := func(time int64) { b.Time = slices.Repeat([]int64{time}, b.Len()) }
@@ -243,12 +248,13 @@ func (r *Reader) timed(p *partition, batch Batch, out *inputOutput) *block.Block
 	case r.spec.ArrivalTimed() && !r.spec.Source.Live():
 		fill(0)
 	case r.spec.ArrivalTimed():
-		fill(max(time.Now().UnixMilli(), p.newest, r.watermark, p.start.Floor))
+		fill(max(time.Now().UnixMilli(), p.newest, r.watermark, p.start.CommittedWatermark))
 	}
 	return b
 }
 
-// judge marks the rows that are behind their partition's watermark, and emits all. It returns the latest time at which one travels.
+// judge marks the rows that are behind their partition's watermark, moves the partition's time on, and emits all the
+// rows. It returns the latest time at which one of them is processed: its own, or for a late row the watermark.
 func (r *Reader) judge(p *partition, b *block.Block, raw func(int64) string, out kernel.Output) (latest int64) {
 	if !r.rules.Timed {
 		p.newest = max(p.newest, min(slices.Max(b.Time), horizonAt(r.now())))
@@ -292,9 +298,9 @@ func (r *Reader) judge(p *partition, b *block.Block, raw func(int64) string, out
 		latest = max(latest, watermark)
 		b.MarkLate(row, watermark)
 		if !isNew {
-			b.NoteLate(row, block.LateNote{Reported: true})
+			b.SetLateRecord(row, block.LateRecord{Reported: true})
 		} else if r.context.Rejecting && raw != nil {
-			b.NoteLate(row, block.LateNote{Record: raw(b.Position[row])})
+			b.SetLateRecord(row, block.LateRecord{Record: raw(b.Position[row])})
 		}
 	}
 	if p.Unordered && earliest != never {
@@ -308,14 +314,14 @@ func (r *Reader) judge(p *partition, b *block.Block, raw func(int64) string, out
 func (r *Reader) watermarkOf(p *partition, delay int64, isNew bool) int64 {
 	switch {
 	case p.Unordered:
-		return max(r.watermark, minus(p.start.Floor, r.rules.Reach))
+		return max(r.watermark, minus(p.start.CommittedWatermark, r.rules.ReplayHorizon))
 	case isNew:
-		return max(r.watermark, minus(p.newest, delay), p.start.Floor)
+		return max(r.watermark, minus(p.newest, delay), p.start.CommittedWatermark)
 	}
 	return max(r.watermark, minus(p.newest, delay))
 }
 
-// gather joins small batches, since each block has a price.
+// gather collects small batches into one block, since each block has a fixed cost further on.
 func (r *Reader) gather(b *block.Block, out kernel.Output) {
 	const mostGathered = 256
 	r.gathered = append(r.gathered, b)
@@ -335,7 +341,8 @@ func (r *Reader) flush(out kernel.Output) {
 	}
 }
 
-// inputOutput keeps the rows that the clock has timed, and adds their records to its faults.
+// inputOutput is the Output of the kernel that computes event.time. It keeps the rows, and adds the raw record to each
+// fault.
 type inputOutput struct {
 	kernel.Output
 	raw           func(position int64) string

@@ -66,7 +66,8 @@ func TestAPartitionThatRunsAheadWaits(t *testing.T) {
 	})
 }
 
-// A restart from any mark must give, from its floor on, the windows of a job that never failed, and each late row that was not yet seen.
+// A restart from any commit must give, from its committed watermark on, the windows of a job that never failed,
+// and each late row that was not yet seen.
 func TestRestartsGiveWholeWindows(t *testing.T) {
 	const size = 3000
 	for seed := range uint64(50) {
@@ -78,10 +79,10 @@ func TestRestartsGiveWholeWindows(t *testing.T) {
 					x.times[id] = append(x.times[id], 2000+i*100-random.Int64N(2000))
 				}
 			}
-			rules := Rules{Timed: true, Reach: size}
+			rules := Rules{Timed: true, ReplayHorizon: size}
 			// job reads some rounds, is restored by its runner now and then, and returns the windows that it has written.
 			job := func(committed Checkpoint, rounds int) (written map[int64]int, lateRows int, _ Checkpoint) {
-				r, floor, counts := x.open(t, rules, committed), committed.Floor(), map[int64]int{}
+				r, committedWatermark, counts := x.open(t, rules, committed), committed.CommittedWatermark(), map[int64]int{}
 				for ; rounds > 0 && r.Reading().Lag > 0; rounds-- {
 					var out collected
 					_, err := r.Read(t.Context(), NoPeers, &out)
@@ -90,18 +91,18 @@ func TestRestartsGiveWholeWindows(t *testing.T) {
 						for row, time := range b.Time {
 							if last := time/size*size + size - 1; last >= time+b.LatenessOf(row) {
 								counts[last]++
-							} else if !b.LateNote(row).Reported {
+							} else if !b.LateRecord(row).Reported {
 								lateRows++
 							}
 						}
 					}
 					if random.IntN(5) == 0 {
 						r = restored(t, x, r)
-					} else if m := r.TakeMark(); m != nil && random.IntN(2) == 0 {
+					} else if m := r.TakeCommit(); m != nil && random.IntN(2) == 0 {
 						committed = m.Checkpoint
 					}
 				}
-				maps.DeleteFunc(counts, func(last int64, _ int) bool { return last < floor || last >= r.Watermark() })
+				maps.DeleteFunc(counts, func(last int64, _ int) bool { return last < committedWatermark || last >= r.Watermark() })
 				return counts, lateRows, committed
 			}
 			want, wantLate, _ := job(nil, 1000)
@@ -138,14 +139,14 @@ func TestWhereNothingWaitsEveryRecordIsCommitted(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		x := &topic{times: [][]int64{{9000, 1}, nil}}
 		r := x.open(t, Rules{}, nil)
-		var last *Mark
+		var last *PendingCommit
 		for range 3 {
 			round(t, r)
-			if m := r.TakeMark(); m != nil {
+			if m := r.TakeCommit(); m != nil {
 				last = m
 			}
 		}
-		if want := (Checkpoint{0: At(2), 1: At(0)}); !maps.Equal(last.Checkpoint, want) || !r.Marked() {
+		if want := (Checkpoint{0: At(2), 1: At(0)}); !maps.Equal(last.Checkpoint, want) || !r.CommitTaken() {
 			t.Errorf("the last mark is %v, want %v", last, want)
 		}
 	})
@@ -154,7 +155,7 @@ func TestWhereNothingWaitsEveryRecordIsCommitted(t *testing.T) {
 // These texts are in users' brokers and checkpoints.
 func TestStoredForms(t *testing.T) {
 	const stored = `beamcql/1 {"floor":4,"resume":1,"newest":3,"seen":2}`
-	want := Position{Floor: 4, Resume: 1, Newest: 3, Seen: 2}
+	want := Position{CommittedWatermark: 4, Resume: 1, Newest: 3, Seen: 2}
 	if got, ours, err := ParsePosition(stored); got != want || !ours || err != nil || want.String() != stored {
 		t.Errorf("got %v, %v, %v and %s", got, ours, err, want)
 	}

@@ -6,8 +6,8 @@ import "time"
 type Reading struct {
 	Stream           string
 	Operator, Reader int
-	// Circuit is the same for the inputs whose rows meet.
-	Circuit int
+	// Component is the same for the inputs whose rows meet.
+	Component int
 
 	// Watermark is block.NoTime if there is none yet, or if nothing waits for it. Lead is the watermark that the newest
 	// records alone would give, ignoring any backlog or idleness.

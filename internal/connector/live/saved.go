@@ -12,16 +12,16 @@ import (
 
 // Saved is a Reader between two rounds, as a runner's checkpoint keeps it. Its JSON keys are stored, and so never change.
 type Saved struct {
-	Watermark  int64                  `json:"watermark"`
-	Floor      int64                  `json:"floor"`
-	Marked     int64                  `json:"marked"`
-	Committed  Checkpoint             `json:"committed,omitempty"`
-	Partitions map[int]savedPartition `json:"partitions,omitempty"`
+	Watermark          int64                  `json:"watermark"`
+	CommittedWatermark int64                  `json:"floor"`
+	CommitTime         int64                  `json:"marked"`
+	Committed          Checkpoint             `json:"committed,omitempty"`
+	Partitions         map[int]savedPartition `json:"partitions,omitempty"`
 	// Bookmarks are those of a Bookmarked source, where the checkpoint outlives the process.
 	Bookmarks json.RawMessage `json:"bookmarks,omitempty"`
 }
 
-// savedPartition has the two ends of a history.
+// savedPartition has the first and the last entry of a partition's history.
 type savedPartition struct {
 	Resume       int64 `json:"resume"`
 	ResumeNewest int64 `json:"resume_newest"`
@@ -32,7 +32,7 @@ type savedPartition struct {
 
 // Save returns the reader's state.
 func (r *Reader) Save() Saved {
-	s := Saved{Watermark: r.watermark, Floor: r.floor, Marked: r.marked, Committed: r.committed, Partitions: map[int]savedPartition{}}
+	s := Saved{Watermark: r.watermark, CommittedWatermark: r.committedWatermark, CommitTime: r.commitTime, Committed: r.committed, Partitions: map[int]savedPartition{}}
 	for id, p := range r.partitions {
 		first, last := p.history[0], p.last()
 		s.Partitions[id] = savedPartition{first.Next, first.Newest, last.Next, p.newest, last.Latest}
@@ -61,8 +61,8 @@ func (r *Reader) Bookmarks() (json.RawMessage, error) {
 func RestoreReader(ctx context.Context, spec Spec, rules Rules, c kernel.Context, s Saved) (_ *Reader, err error) {
 	c.Input = c.Output // what event.time is computed from
 	r := &Reader{
-		rules: rules, context: c, partitions: map[int]*partition{}, committed: s.Committed, floor: s.Floor,
-		watermark: s.Watermark, lead: block.NoTime, retired: block.NoTime, active: time.Now(), marked: s.Marked,
+		rules: rules, context: c, partitions: map[int]*partition{}, committed: s.Committed, committedWatermark: s.CommittedWatermark,
+		watermark: s.Watermark, lead: block.NoTime, retired: block.NoTime, active: time.Now(), commitTime: s.CommitTime,
 	}
 	if spec.Time != nil {
 		if r.clock, err = stateless.NewClock(c, *spec.Time); err != nil {

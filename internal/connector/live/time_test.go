@@ -21,7 +21,7 @@ func (x *topic) openTimed(t *testing.T, idleMillis int64, committed Checkpoint) 
 	spec, warnings := x.spec(), new([]string)
 	spec.Time, spec.Source.EventIdle = &plan.Expr{CEL: eval.RowTime}, idleMillis
 	spec.Warn = func(text string) { *warnings = append(*warnings, text) }
-	r, err := NewReader(t.Context(), spec, Rules{Timed: true}, kernel.Context{Settings: plan.Settings{Zone: "UTC"}}, committed, committed.Floor())
+	r, err := NewReader(t.Context(), spec, Rules{Timed: true}, kernel.Context{Settings: plan.Settings{Zone: "UTC"}}, committed, committed.CommittedWatermark())
 	check(t, err)
 	return r, warnings
 }
@@ -219,7 +219,7 @@ func TestAFutureThatGoodRowsRefuteIsNeverCommitted(t *testing.T) {
 		round(t, r)
 		x.times[0] = append(x.times[0], 5000, 6000)
 		round(t, r)
-		if r.TakeMark() != nil || r.LastMark() != nil || len(*warnings) == 0 {
+		if r.TakeCommit() != nil || r.FinalCommit() != nil || len(*warnings) == 0 {
 			t.Errorf("it has a position to commit, or no warning: %q", *warnings)
 		}
 		restarted, _ := x.openTimed(t, 30_000, nil)
@@ -235,12 +235,12 @@ func TestOnlyAWholeFeedInTheFutureKeepsSuchAPosition(t *testing.T) {
 		x := &topic{times: [][]int64{steps(far, provenRun+6)}}
 		r, _ := x.openTimed(t, 30_000, nil)
 		round(t, r)
-		committed := r.TakeMark().Checkpoint
-		if kept, changed := committed.Believable(time.Now()); changed || kept.Floor() != far+1000*(provenRun+4) {
+		committed := r.TakeCommit().Checkpoint
+		if kept, changed := committed.Believable(time.Now()); changed || kept.CommittedWatermark() != far+1000*(provenRun+4) {
 			t.Errorf("the feed's own position has become %v", kept)
 		}
-		poisoned := Checkpoint{0: {Floor: far, Resume: 7, Newest: far, Seen: 9}}
-		want := Position{Floor: block.NoTime, Resume: 7, Newest: block.NoTime, Seen: 9}
+		poisoned := Checkpoint{0: {CommittedWatermark: far, Resume: 7, Newest: far, Seen: 9}}
+		want := Position{CommittedWatermark: block.NoTime, Resume: 7, Newest: block.NoTime, Seen: 9}
 		if mended, changed := poisoned.Believable(time.Now()); !changed || mended[0] != want {
 			t.Errorf("a position that a wrong row has set has become %v", mended)
 		}

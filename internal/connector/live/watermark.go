@@ -10,10 +10,10 @@ import (
 
 const never = math.MaxInt64
 
-// aheadRows is how many rows, over all partitions, may be read that only wait for a slower partition.
+// aheadRows limits the rows, over all partitions, that have been read and only wait for a slower partition.
 const aheadRows = 256 << 10
 
-// Peers is how far the other readers have come whose rows meet this one's.
+// Peers is how far the other readers of a component have come.
 type Peers struct {
 	slowest int64 // of those that are not idle
 	fastest int64
@@ -22,7 +22,7 @@ type Peers struct {
 // NoPeers is for a reader that is alone.
 var NoPeers = Peers{slowest: never, fastest: block.NoTime}
 
-// With returns the peers with one more.
+// With returns the peers with one more reader.
 func (p Peers) With(r Reading) Peers {
 	if !r.Idle || r.Holds {
 		p.slowest = min(p.slowest, r.Lead)
@@ -101,7 +101,8 @@ func (r *Reader) slowest() (slowest *partition) {
 	return slowest
 }
 
-// runningAhead returns the partitions whose rows would only pile up in front of the watermark. The slowest is never among them.
+// runningAhead returns the partitions to pause, since their rows would only pile up in front of the watermark. The
+// slowest is never paused.
 func (r *Reader) runningAhead(peers Peers) (paused map[int]bool) {
 	if !r.rules.Timed {
 		return nil
@@ -147,7 +148,7 @@ func (r *Reader) advance(peers Peers) {
 		r.idle, next = true, r.idleWatermark(peers)
 	}
 	r.watermark = max(r.watermark, next)
-	r.mark()
+	r.prepareCommit()
 }
 
 // followsClock reports whether the watermark goes on with the clock when every partition is silent. One on the data's

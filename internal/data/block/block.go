@@ -25,8 +25,8 @@ type Block struct {
 	Kinds []Kind
 	// Lateness is how far each row was behind the watermark when it was read; see MarkLate. It is nil if no row was.
 	Lateness []int64
-	// LateNotes is nil if every row's note is the zero value.
-	LateNotes []LateNote
+	// LateRecords is nil if every row's is the zero value.
+	LateRecords []LateRecord
 }
 
 // New returns a block of no rows.
@@ -62,7 +62,7 @@ func (b *Block) Take(rows []int32) *Block {
 	taken := &Block{
 		Columns: make([]*Vector, len(b.Columns)),
 		Time:    take(b.Time, rows), Origin: take(b.Origin, rows), Position: take(b.Position, rows), Tail: take(b.Tail, rows),
-		Kinds: take(b.Kinds, rows), Lateness: take(b.Lateness, rows), LateNotes: take(b.LateNotes, rows),
+		Kinds: take(b.Kinds, rows), Lateness: take(b.Lateness, rows), LateRecords: take(b.LateRecords, rows),
 	}
 	for i, c := range b.Columns {
 		taken.Columns[i] = c.Take(rows)
@@ -90,7 +90,7 @@ func (b *Block) Slice(from, to int) *Block {
 		Columns: make([]*Vector, len(b.Columns)),
 		Time:    slice(b.Time, from, to), Origin: slice(b.Origin, from, to), Position: slice(b.Position, from, to),
 		Tail: slice(b.Tail, from, to), Kinds: slice(b.Kinds, from, to),
-		Lateness: slice(b.Lateness, from, to), LateNotes: slice(b.LateNotes, from, to),
+		Lateness: slice(b.Lateness, from, to), LateRecords: slice(b.LateRecords, from, to),
 	}
 	for i, c := range b.Columns {
 		part.Columns[i] = c.Slice(from, to)
@@ -110,8 +110,8 @@ func (b *Block) Resize(n int) {
 	if b.Lateness != nil {
 		b.Lateness = Resized(b.Lateness, n)
 	}
-	if b.LateNotes != nil {
-		b.LateNotes = Resized(b.LateNotes, n)
+	if b.LateRecords != nil {
+		b.LateRecords = Resized(b.LateRecords, n)
 	}
 	for _, c := range b.Columns {
 		c.Resize(n)
@@ -131,7 +131,7 @@ func Concat(blocks []*Block) *Block {
 	return all
 }
 
-// Refill is Concat into a block that is never emitted, and whose memory is used again. b is new, or has the blocks' schema.
+// Refill is Concat into b, reusing b's memory. b must never be emitted, and must be new or have the blocks' schema.
 func (b *Block) Refill(blocks []*Block) {
 	n := 0
 	for _, more := range blocks {

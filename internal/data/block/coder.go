@@ -16,7 +16,7 @@ import (
 const (
 	plainVersion = 1
 	kindsVersion = 2 // the same, followed by a byte for each row's Kind
-	lateVersion  = 3 // as version 1, followed by any kinds, the rows' Lateness, and any LateNotes
+	lateVersion  = 3 // as version 1, followed by any kinds, the rows' Lateness, and any LateRecords
 )
 
 // mostRows and mostColumns stop damaged bytes from asking for more memory than any real block takes.
@@ -52,12 +52,12 @@ func (b *Block) Append(dst []byte) []byte {
 		dst = append(dst, byte(k))
 	}
 	if version == lateVersion {
-		dst = appendLateNotes(appendInts(dst, b.Lateness), b.LateNotes)
+		dst = appendLateRecords(appendInts(dst, b.Lateness), b.LateRecords)
 	}
 	return dst
 }
 
-func appendLateNotes(dst []byte, notes []LateNote) []byte {
+func appendLateRecords(dst []byte, notes []LateRecord) []byte {
 	dst = append(dst, flag(len(notes) > 0))
 	records := make([]string, len(notes))
 	for row, note := range notes {
@@ -307,7 +307,7 @@ func (d *decoder) late(b *Block) {
 	}
 	reported := d.Take(uint64(b.Len()))
 	for row, record := range d.strings(b.Len()) {
-		b.NoteLate(row, LateNote{Record: record, Reported: reported[row] != 0})
+		b.SetLateRecord(row, LateRecord{Record: record, Reported: reported[row] != 0})
 	}
 }
 

@@ -9,7 +9,7 @@ func (b *Block) Extend(more *Block) {
 	b.Origin = append(b.Origin, more.Origin...)
 	b.Position = append(b.Position, more.Position...)
 	b.Tail, b.Kinds = extended(b.Tail, at, n, more.Tail), extended(b.Kinds, at, n, more.Kinds)
-	b.Lateness, b.LateNotes = extended(b.Lateness, at, n, more.Lateness), extended(b.LateNotes, at, n, more.LateNotes)
+	b.Lateness, b.LateRecords = extended(b.Lateness, at, n, more.Lateness), extended(b.LateRecords, at, n, more.LateRecords)
 	for i, from := range more.Columns {
 		to := b.Columns[i]
 		to.Nulls = extended(to.Nulls, at, n, from.Nulls)
@@ -20,7 +20,8 @@ func (b *Block) Extend(more *Block) {
 	}
 }
 
-// extended returns n values, those from at on being src. Nil stands for zero values, in all three.
+// extended returns dst resized to n values, with src at index at. In dst, src and the result, nil stands for zero
+// values.
 func extended[T any](dst []T, at, n int, src []T) []T {
 	if dst == nil && len(src) == 0 {
 		return nil
@@ -31,7 +32,7 @@ func extended[T any](dst []T, at, n int, src []T) []T {
 // DropFirst removes the first n rows of a block that is still being built, and keeps its memory.
 func (b *Block) DropFirst(n int) {
 	b.Time, b.Origin, b.Position, b.Tail = dropFirst(b.Time, n), dropFirst(b.Origin, n), dropFirst(b.Position, n), dropFirst(b.Tail, n)
-	b.Kinds, b.Lateness, b.LateNotes = dropFirst(b.Kinds, n), dropFirst(b.Lateness, n), dropFirst(b.LateNotes, n)
+	b.Kinds, b.Lateness, b.LateRecords = dropFirst(b.Kinds, n), dropFirst(b.Lateness, n), dropFirst(b.LateRecords, n)
 	for _, v := range b.Columns {
 		v.Nulls, v.Ints, v.Floats = dropFirst(v.Nulls, n), dropFirst(v.Ints, n), dropFirst(v.Floats, n)
 		v.Strings, v.Decimals = dropFirst(v.Strings, n), dropFirst(v.Decimals, n)

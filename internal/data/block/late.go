@@ -6,8 +6,8 @@ import "slices"
 // Block.Lateness says where the watermark stood. So each operator can decide for itself whether the row can still
 // count, and the answer does not depend on how fast the row travelled.
 
-// LateNote is what is needed to report a late row that an operator drops.
-type LateNote struct {
+// LateRecord is what is needed to report a late row that an operator drops.
+type LateRecord struct {
 	// Record is the row's raw record, for the stream rejects.
 	Record string
 	// Reported means that an earlier job read the row too, so it must not be reported again.
@@ -23,20 +23,20 @@ func (b *Block) MarkLate(row int, watermark int64) {
 	b.Lateness[row] = watermark - b.Time[row]
 }
 
-// NoteLate sets the note of a late row, in a block that is still being built.
-func (b *Block) NoteLate(row int, note LateNote) {
-	if b.LateNotes == nil {
-		b.LateNotes = make([]LateNote, b.Len())
+// SetLateRecord sets the LateRecord of a row, in a block that is still being built.
+func (b *Block) SetLateRecord(row int, note LateRecord) {
+	if b.LateRecords == nil {
+		b.LateRecords = make([]LateRecord, b.Len())
 	}
-	b.LateNotes[row] = note
+	b.LateRecords[row] = note
 }
 
-// LateNote returns the note of a late row.
-func (b *Block) LateNote(row int) LateNote {
-	if b.LateNotes == nil {
-		return LateNote{}
+// LateRecord returns what SetLateRecord was given for a row, or the zero value.
+func (b *Block) LateRecord(row int) LateRecord {
+	if b.LateRecords == nil {
+		return LateRecord{}
 	}
-	return b.LateNotes[row]
+	return b.LateRecords[row]
 }
 
 // LatenessOf returns by how many milliseconds a row was behind the watermark, or 0 if it was on time.
@@ -76,10 +76,10 @@ func (b *Block) shifted(sign int64) *Block {
 
 // Unmarked returns b with no row marked as late.
 func (b *Block) Unmarked() *Block {
-	if b.Lateness == nil && b.LateNotes == nil {
+	if b.Lateness == nil && b.LateRecords == nil {
 		return b
 	}
 	unmarked := *b
-	unmarked.Lateness, unmarked.LateNotes = nil, nil
+	unmarked.Lateness, unmarked.LateRecords = nil, nil
 	return &unmarked
 }

@@ -16,7 +16,7 @@ func TestLatenessFollowsItsRowsAndIsStored(t *testing.T) {
 	}
 	late := rows(10, 20)
 	late.MarkLate(1, 25)
-	late.NoteLate(1, LateNote{Record: "x", Reported: true})
+	late.SetLateRecord(1, LateRecord{Record: "x", Reported: true})
 	all := Concat([]*Block{rows(1, 2), late}).Slice(1, 4).Take([]int32{2, 0})
 	if got := hex.EncodeToString(all.Append(nil)); got != stored {
 		t.Errorf("the bytes are %s, want %s", got, stored)
@@ -30,7 +30,7 @@ func TestLatenessFollowsItsRowsAndIsStored(t *testing.T) {
 	if !slices.Equal(moved.Time, []int64{25, 2}) || !slices.Equal(moved.AtOwnTime().Time, []int64{20, 2}) {
 		t.Errorf("the times are %v, and at the watermark %v", b.Time, moved.Time)
 	}
-	if !slices.Equal(b.LateNotes, []LateNote{{"x", true}, {}}) || b.Unmarked().HasLate() {
-		t.Errorf("the notes are %v", b.LateNotes)
+	if !slices.Equal(b.LateRecords, []LateRecord{{"x", true}, {}}) || b.Unmarked().HasLate() {
+		t.Errorf("the notes are %v", b.LateRecords)
 	}
 }

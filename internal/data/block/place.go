@@ -48,7 +48,7 @@ func (p Place) Compare(q Place) int {
 	return strings.Compare(p.Tail, q.Tail)
 }
 
-// AppendKey appends bytes that compare as the places do, none a prefix of another.
+// AppendKey appends bytes that compare as the places do. No place's bytes are a prefix of another's.
 func (p Place) AppendKey(dst []byte) []byte {
 	return AppendStringKey(AppendIntKey(AppendIntKey(AppendIntKey(dst, p.Time), p.Origin), p.Position), p.Tail)
 }
@@ -73,8 +73,8 @@ func (b *Block) SetPlace(row int, p Place) {
 	}
 }
 
-// ExtendTails returns b with each row's tail followed by an operator's ID and what suffix appends.
-// IDs follow the script, so the results of one row keep the order of their statements.
+// ExtendTails returns b with an operator's ID, and then what suffix appends, added to each row's tail. IDs ascend
+// through the script, so the results of one row keep the order of their statements.
 func (b *Block) ExtendTails(operator int, suffix func(dst []byte, row int) []byte) *Block {
 	var tails Texts
 	for row := range b.Len() {

@@ -65,15 +65,16 @@ func orderByTime(times []int64) []int32 {
 	return rows
 }
 
-// Merge returns the rows of the blocks, none of them empty, in one block, and its Order. It reorders blocks.
+// Merge concatenates blocks, none of them empty, and returns the result with its Order. It reorders the slice blocks.
 func Merge(blocks []*Block) (all *Block, order []int32) {
 	all = &Block{}
 	return all, all.Remerge(blocks)
 }
 
-// Remerge is to Merge as Refill is to Concat.
+// Remerge is Merge into b, reusing b's memory.
 func (b *Block) Remerge(blocks []*Block) (order []int32) {
-	// Blocks from one file then follow each other, which leaves rows of equal time in order already.
+	// Sort the blocks by source position. Rows of equal time are then mostly in order already, and need no further
+	// sort.
 	slices.SortFunc(blocks, func(a, b *Block) int {
 		p, q := a.Place(0), b.Place(0)
 		p.Time, q.Time = 0, 0

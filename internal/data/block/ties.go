@@ -6,16 +6,17 @@ import (
 	"strings"
 )
 
-// tieSorter sorts rows that share a millisecond. Many do where they are the results of one batch, and they then come as
-// a few sorted stretches, or differ in the first bytes of their tails. So it merges stretches, and compares words first.
+// tieSorter sorts rows that share a millisecond. The results of one batch all do, and they usually come as a few sorted
+// runs, or differ in the first bytes of their tails. So it is a natural merge sort that compares one word of each place
+// first.
 type tieSorter struct {
 	*Block
 	rows, spare []keyedRow
-	ends        []int // of the sorted stretches
+	ends        []int // of the sorted runs
 }
 
 type keyedRow struct {
-	key uint64 // rows whose keys differ are in their order
+	key uint64 // if two rows' keys differ, the rows are in that order
 	row int32
 }
 
@@ -24,7 +25,7 @@ func (s *tieSorter) before(x, y keyedRow) bool {
 }
 
 func (s *tieSorter) sort(tied []int32) {
-	const fewest = 16 // that are worth their keys
+	const fewest = 16 // fewer rows are sorted faster without keys
 	if len(tied) < fewest {
 		slices.SortFunc(tied, s.compareTied)
 		return

@@ -72,7 +72,7 @@ func (s Shard) LoadEach(input int, out kernel.Output) iter.Seq[*block.Block] {
 // AfterAll is the frontier of the last step.
 var AfterAll = block.Place{Time: math.MaxInt64}
 
-// Steps sorts a shard a piece at a time. It loads the parts from the earliest on, so input that is roughly in order
+// Steps sorts a shard a batch at a time. It loads the parts from the earliest on, so input that is roughly in order
 // takes little memory however long it is.
 //
 // Each step yields the sorted rows of each input, and a frontier: every row whose cause is before the frontier has been

@@ -51,7 +51,7 @@ func NewLateFilter(c kernel.Context, w *plan.Window) (kernel.Map, error) {
 
 // reportLate reports a late row that is dropped. b has its rows' own times.
 func reportLate(c kernel.Context, b *block.Block, row int, why string, out kernel.Output) {
-	note := b.LateNote(row)
+	note := b.LateRecord(row)
 	if note.Reported {
 		return
 	}

@@ -24,15 +24,15 @@ import (
 
 func init() {
 	beam.RegisterCoder(reflect.TypeFor[*block.Block](), encodeBlock, block.Decode)
-	beam.RegisterCoder(reflect.TypeFor[Note](), encodeNote, decodeNote)
+	beam.RegisterCoder(reflect.TypeFor[SideOutput](), encodeSideOutput, decodeSideOutput)
 }
 
 func encodeBlock(b *block.Block) []byte { return b.Append(nil) }
 
-func encodeNote(n Note) ([]byte, error) { return json.Marshal(n) }
+func encodeSideOutput(n SideOutput) ([]byte, error) { return json.Marshal(n) }
 
-func decodeNote(data []byte) (Note, error) {
-	var n Note
+func decodeSideOutput(data []byte) (SideOutput, error) {
+	var n SideOutput
 	err := json.Unmarshal(data, &n)
 	return n, err
 }
@@ -44,30 +44,31 @@ func Register(fns ...any) {
 	}
 }
 
-// Note is a message to the step that publishes a job's outputs.
-type Note struct {
+// SideOutput is the element of every DoFn's second output. It carries all that is not rows: to the step that publishes
+// a job's outputs, to the stream rejects, or to a committer. It is encoded as JSON.
+type SideOutput struct {
 	Operator int
 	Subject  string
 	Runs     []files.Run `json:",omitempty"`
-	// Rejects is an encoded block for the stream of that name. A note that has it has nothing else.
+	// Rejects is an encoded block for the stream of that name. If it is set, no other field is.
 	Rejects []byte `json:",omitempty"`
-	// Mark is a live reader's, for its committer. It stands alone too.
-	Mark []byte `json:",omitempty"`
+	// Commit is an encoded request from a live reader to its committer. If it is set, no other field is.
+	Commit []byte `json:"Mark,omitempty"`
 
-	// A job that skips bad rows counts them, and the good rows of its inputs.
+	// Good and Bad count rows in a job that skips bad ones. Only inputs count good rows.
 	Good, Bad int64
-	// First describes the earliest of the bad rows that this note counts, if it may be the job's earliest.
+	// First describes the earliest of these bad rows, unless the DoFn has already reported an earlier one.
 	First      string
 	FirstPlace []byte
 }
 
 // The emitters of DoFns.
 type (
-	EmitRows = func(beam.EventTime, *block.Block)
-	EmitNote = func(beam.EventTime, Note)
+	EmitRows       = func(beam.EventTime, *block.Block)
+	EmitSideOutput = func(beam.EventTime, SideOutput)
 )
 
-// Site is embedded in a DoFn, and says where in which job it stands.
+// Site is embedded in a DoFn, and says which job and which operator the DoFn belongs to.
 type Site struct {
 	Job job.Config
 	kernel.Context
@@ -81,21 +82,21 @@ type Site struct {
 
 // Outlet is the kernel.Output of one call of a DoFn, which ends with Close.
 type Outlet struct {
-	ctx      context.Context
-	site     *Site
-	time     beam.EventTime
-	emitRows EmitRows
-	emitNote EmitNote
-	note     Note
-	err      error
+	ctx            context.Context
+	site           *Site
+	time           beam.EventTime
+	emitRows       EmitRows
+	emitSideOutput EmitSideOutput
+	sideOutput     SideOutput
+	err            error
 
 	rejected      *block.Block
 	rejectedBytes int
 }
 
 // Open returns an Outlet for a call whose element has the given timestamp.
-func (s *Site) Open(ctx context.Context, time beam.EventTime, emitRows EmitRows, emitNote EmitNote) *Outlet {
-	return &Outlet{ctx: ctx, site: s, time: time, emitRows: emitRows, emitNote: emitNote, note: Note{Operator: s.ID, Subject: s.Subject()}}
+func (s *Site) Open(ctx context.Context, time beam.EventTime, emitRows EmitRows, emitSideOutput EmitSideOutput) *Outlet {
+	return &Outlet{ctx: ctx, site: s, time: time, emitRows: emitRows, emitSideOutput: emitSideOutput, sideOutput: SideOutput{Operator: s.ID, Subject: s.Subject()}}
 }
 
 // Subject names the site's stream or data source in a message.
@@ -128,7 +129,8 @@ func Warn(ctx context.Context, format string, args ...any) {
 	beam.NewCounter(job.Warnings, fmt.Sprintf(format, args...)).Inc(ctx, 1)
 }
 
-// CountColumns notes which of the columns that an input decodes some records have had. The closing summary names those that none had.
+// CountColumns records, for each column that an input decodes, whether some records had it. The job's summary names the
+// columns that no record had.
 func (s *Site) CountColumns(ctx context.Context, input *plan.Input, missing []string) {
 	count := func(what, name string) (had bool) {
 		namespace := job.ColumnLacked
@@ -149,7 +151,7 @@ func (s *Site) CountColumns(ctx context.Context, input *plan.Input, missing []st
 			}
 		}
 	}
-	keyed := input.Format.Traits().Keyed // so one piece of a file may lack a field that the next has
+	keyed := input.Format.Traits().Keyed // so one split of a file may lack a field that the next has
 	for _, i := range input.Decoded {
 		if c := input.Declared[i]; count("column", c.Name) && keyed {
 			countFields(c.Name, c.Type)
@@ -178,11 +180,11 @@ func (s *Site) Fail(err error) error {
 	return launch.Fail(fmt.Errorf("%s: %w", s.Where(), err))
 }
 
-// Rows emits a block. On live input its timestamp is its earliest row's, except that late rows keep the call's.
-// Bounded input has no use for one.
+// Rows emits a block. On live input its timestamp is the time of its earliest row. A block with late rows keeps the
+// timestamp of the call, which is not behind the watermark. Bounded input does not use timestamps.
 func (o *Outlet) Rows(b *block.Block) {
 	if o.site.Job.IsInput(o.site.ID) && !o.site.Job.Live {
-		o.note.Good += int64(b.Len())
+		o.sideOutput.Good += int64(b.Len())
 	}
 	switch {
 	case o.Err() != nil:
@@ -209,11 +211,11 @@ func (o *Outlet) Fault(f kernel.Fault) {
 		return
 	}
 	s.bad++
-	o.note.Bad++
+	o.sideOutput.Bad++
 	if s.first == nil || before(f.Place, *s.first) {
-		s.first, o.note.FirstPlace = &f.Place, sourceKey(f.Place)
-		o.note.First = fmt.Sprintf("%s: bad row in %s (%s): %s", s.Job.Locate(f.Place, s.Settings.Zone), s.Subject(), s.Statement, f.Reason())
-		s.firstText = o.note.First
+		s.first, o.sideOutput.FirstPlace = &f.Place, sourceKey(f.Place)
+		o.sideOutput.First = fmt.Sprintf("%s: bad row in %s (%s): %s", s.Job.Locate(f.Place, s.Settings.Zone), s.Subject(), s.Statement, f.Reason())
+		s.firstText = o.sideOutput.First
 	}
 	switch {
 	case !s.GoesOn():
@@ -264,19 +266,19 @@ func (o *Outlet) Err() error {
 
 // Close reports the call's bad rows, and returns its error.
 func (o *Outlet) Close() error {
-	if o.note.Bad > 0 {
-		o.site.Count(o.ctx, job.BadRows, o.note.Bad)
+	if o.sideOutput.Bad > 0 {
+		o.site.Count(o.ctx, job.BadRows, o.sideOutput.Bad)
 	}
 	o.sendRejects()
-	if o.err == nil && o.site.GoesOn() && o.note.Good+o.note.Bad > 0 {
-		o.emitNote(o.time, o.note)
+	if o.err == nil && o.site.GoesOn() && o.sideOutput.Good+o.sideOutput.Bad > 0 {
+		o.emitSideOutput(o.time, o.sideOutput)
 	}
 	return o.Err()
 }
 
-// Flow is the output of an operator: its rows, as one PCollection for each lane, and its notes.
+// Flow is the output of an operator: its rows, as one PCollection for each lane, and its side outputs.
 type Flow struct {
-	Lanes, Notes []beam.PCollection
+	Lanes, SideOutputs []beam.PCollection
 	// Order is that of the lanes of an operator that waits for the watermark.
 	Order job.Order
 	// Branches are a split's lanes for each operator that reads it.
@@ -287,7 +289,8 @@ type Flow struct {
 type Input struct {
 	Lanes   []beam.PCollection
 	ShardBy []string
-	// Paired rows come from an earlier join of the same query, so their times are not those of the query's rows.
+	// Paired means that the rows are the pairs of an earlier join of the same query. Their times then do not count as
+	// those of the query's input.
 	Paired bool
 }
 

@@ -31,8 +31,9 @@ func (o *Outlet) reject(f kernel.Fault, reason string) {
 	}
 }
 
-// placeOfReject keeps input rows in the order of their source, and puts the results of windows after them.
-// A record that cannot be decoded has no time, so no reject has one, unless it must keep up with a watermark.
+// placeOfReject returns the place of a rejected row in the stream rejects. Input rows keep the order of their source,
+// and the results of windows come after them. A record that cannot be decoded has no time, so rejects are at time 0; in
+// a live job they take the call's timestamp, to keep up with the watermark.
 func (o *Outlet) placeOfReject(p block.Place) block.Place {
 	if phase, _, _ := p.Source(); phase != block.Arrival {
 		p = block.Place{Origin: block.Origin(block.Flush, 0, 0), Tail: string(p.AppendKey(nil))}
@@ -46,7 +47,7 @@ func (o *Outlet) placeOfReject(p block.Place) block.Place {
 
 func (o *Outlet) sendRejects() {
 	if o.rejected != nil {
-		o.emitNote(o.time, Note{Rejects: o.rejected.Append(nil)})
+		o.emitSideOutput(o.time, SideOutput{Rejects: o.rejected.Append(nil)})
 		o.rejected, o.rejectedBytes = nil, 0
 	}
 }

@@ -11,8 +11,9 @@ func init() {
 	beam.RegisterFunction(awaitRows)
 }
 
-// BehindWatermark stamps bounded blocks with their rows' times, and keeps the watermark before those until all have come.
-// After a shuffle it has passed them, and a window further down would take the rows for late.
+// BehindWatermark makes bounded blocks safe for a live window: it gives each the timestamp of its earliest row, and
+// holds the watermark back until all have come. After a shuffle the watermark would otherwise have passed them, and
+// they would be late.
 func BehindWatermark(s beam.Scope, rows beam.PCollection) beam.PCollection {
 	stamped, nothing := beam.ParDo2(s, restamp, rows)
 	return beam.Flatten(s, stamped, beam.ParDo(s, awaitRows, beam.Impulse(s), beam.SideInput{Input: nothing}))

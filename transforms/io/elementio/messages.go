@@ -22,16 +22,16 @@ import (
 
 func init() {
 	beam.RegisterType(reflect.TypeFor[message.Message]())
-	register.DoFn5x1[context.Context, beam.EventTime, message.Message, emitArrival, host.EmitNote, error](&readMessagesFn{})
+	register.DoFn5x1[context.Context, beam.EventTime, message.Message, emitArrival, host.EmitSideOutput, error](&readMessagesFn{})
 	host.Register(&writeMessagesFn{})
 }
 
 // ReadMessages decodes a PCollection of message.Message that a runner reads for an input, and delays the runner's watermark.
 func ReadMessages(s beam.Scope, config job.Config, c kernel.Context, input *plan.Input, messages beam.PCollection) host.Flow {
 	site := host.Site{Job: config, Context: c}
-	arrivals, notes := beam.ParDo2(s, &readMessagesFn{Site: site, Plan: *input}, messages)
+	arrivals, sideOutputs := beam.ParDo2(s, &readMessagesFn{Site: site, Plan: *input}, messages)
 	rows := delayWatermark(s, site, input.Source.EventDelay, arrivals)
-	return host.Flow{Lanes: []beam.PCollection{rows}, Notes: []beam.PCollection{notes}}
+	return host.Flow{Lanes: []beam.PCollection{rows}, SideOutputs: []beam.PCollection{sideOutputs}}
 }
 
 type readMessagesFn struct {
@@ -59,7 +59,7 @@ func (f *readMessagesFn) Setup() (err error) {
 	return f.Fail(err)
 }
 
-func (f *readMessagesFn) ProcessElement(ctx context.Context, time beam.EventTime, m message.Message, emit emitArrival, notes host.EmitNote) error {
+func (f *readMessagesFn) ProcessElement(ctx context.Context, time beam.EventTime, m message.Message, emit emitArrival, sideOutputs host.EmitSideOutput) error {
 	f.stamps.add(time)
 	m.Position, m.Time = f.next, time.Milliseconds()
 	m.Value = append([]byte{}, m.Value...) // nil would be a tombstone
@@ -71,17 +71,17 @@ func (f *readMessagesFn) ProcessElement(ctx context.Context, time beam.EventTime
 	if len(f.pending) < f.Job.BlockRows {
 		return nil
 	}
-	return f.FinishBundle(ctx, emit, notes)
+	return f.FinishBundle(ctx, emit, sideOutputs)
 }
 
-func (f *readMessagesFn) FinishBundle(ctx context.Context, emit emitArrival, notes host.EmitNote) error {
+func (f *readMessagesFn) FinishBundle(ctx context.Context, emit emitArrival, sideOutputs host.EmitSideOutput) error {
 	messages := f.pending
 	f.pending = nil
 	if messages == nil {
 		return nil
 	}
 	f.Count(ctx, job.RowsIn, int64(len(messages)))
-	out := f.Open(ctx, beam.EventTime(messages[0].Time), f.stamps.take(true, emit), notes)
+	out := f.Open(ctx, beam.EventTime(messages[0].Time), f.stamps.take(true, emit), sideOutputs)
 	origin := block.Origin(block.Arrival, f.ID, 0)
 	for _, batch := range f.decoder.Decode(nil, 0, messages, f.next) {
 		for _, bad := range batch.Bad {
@@ -98,8 +98,8 @@ func (f *readMessagesFn) FinishBundle(ctx context.Context, emit emitArrival, not
 
 // WriteMessages returns the values of an output's messages, as []byte, for a runner that publishes them.
 func WriteMessages(s beam.Scope, config job.Config, c kernel.Context, output *plan.Output, lanes []beam.PCollection) (beam.PCollection, host.Flow) {
-	values, notes := beam.ParDo2(s, &writeMessagesFn{Site: host.Site{Job: config, Context: c}, Sink: *output}, beam.Flatten(s, lanes...))
-	return values, host.Flow{Notes: []beam.PCollection{notes}}
+	values, sideOutputs := beam.ParDo2(s, &writeMessagesFn{Site: host.Site{Job: config, Context: c}, Sink: *output}, beam.Flatten(s, lanes...))
+	return values, host.Flow{SideOutputs: []beam.PCollection{sideOutputs}}
 }
 
 type writeMessagesFn struct {
@@ -116,8 +116,8 @@ func (f *writeMessagesFn) Setup() (err error) {
 	return f.Fail(err)
 }
 
-func (f *writeMessagesFn) ProcessElement(ctx context.Context, time beam.EventTime, b *block.Block, values func([]byte), notes host.EmitNote) error {
-	out, written := f.Open(ctx, time, nil, notes), int64(0)
+func (f *writeMessagesFn) ProcessElement(ctx context.Context, time beam.EventTime, b *block.Block, values func([]byte), sideOutputs host.EmitSideOutput) error {
+	out, written := f.Open(ctx, time, nil, sideOutputs), int64(0)
 	for row := range b.Len() {
 		if record, err := f.encoder.AppendRow(nil, b, row); err != nil {
 			out.Fault(kernel.Fault{Place: b.Place(row), Reason: err.Error})

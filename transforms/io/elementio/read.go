@@ -29,7 +29,7 @@ import (
 
 func init() {
 	// It is called for each row, so it is worth Beam's generated shims.
-	register.DoFn5x1[context.Context, beam.EventTime, beam.T, emitArrival, host.EmitNote, error](&readFn{})
+	register.DoFn5x1[context.Context, beam.EventTime, beam.T, emitArrival, host.EmitSideOutput, error](&readFn{})
 }
 
 // Read gathers the elements of a PCollection into blocks. If the input has a format, they are its records, as []byte or string.
@@ -43,7 +43,7 @@ func Read(s beam.Scope, config job.Config, c kernel.Context, input *plan.Input, 
 	if !isDefault(elements.WindowingStrategy()) {
 		elements = beam.WindowInto(s, window.NewGlobalWindows(), elements)
 	}
-	arrivals, notes := beam.ParDo2(s, fn, elements)
+	arrivals, sideOutputs := beam.ParDo2(s, fn, elements)
 	var rows beam.PCollection
 	switch {
 	case source.Live:
@@ -53,7 +53,7 @@ func Read(s beam.Scope, config job.Config, c kernel.Context, input *plan.Input, 
 	default:
 		rows = beam.ParDo(s, rowsOf, arrivals)
 	}
-	return host.Flow{Lanes: []beam.PCollection{rows}, Notes: []beam.PCollection{notes}}
+	return host.Flow{Lanes: []beam.PCollection{rows}, SideOutputs: []beam.PCollection{sideOutputs}}
 }
 
 type readFn struct {
@@ -96,17 +96,17 @@ func newClock(c kernel.Context, input *plan.Input) (kernel.Map, error) {
 	return stateless.NewClock(c, *input.Time)
 }
 
-func (f *readFn) ProcessElement(ctx context.Context, time beam.EventTime, element beam.T, emit emitArrival, notes host.EmitNote) error {
+func (f *readFn) ProcessElement(ctx context.Context, time beam.EventTime, element beam.T, emit emitArrival, sideOutputs host.EmitSideOutput) error {
 	batch, hasFormat := f.batch.(recordBatch)
 	if !hasFormat {
-		return f.add(ctx, time, element, emit, notes)
+		return f.add(ctx, time, element, emit, sideOutputs)
 	}
 	records, isList := batch.elements(element)
 	if !isList {
-		return f.add(ctx, time, element, emit, notes)
+		return f.add(ctx, time, element, emit, sideOutputs)
 	}
 	for _, record := range records {
-		if err := f.add(ctx, time, record, emit, notes); err != nil {
+		if err := f.add(ctx, time, record, emit, sideOutputs); err != nil {
 			return err
 		}
 	}
@@ -114,14 +114,14 @@ func (f *readFn) ProcessElement(ctx context.Context, time beam.EventTime, elemen
 }
 
 // add makes a row, or a bad row, of an element.
-func (f *readFn) add(ctx context.Context, time beam.EventTime, element any, emit emitArrival, notes host.EmitNote) error {
+func (f *readFn) add(ctx context.Context, time beam.EventTime, element any, emit emitArrival, sideOutputs host.EmitSideOutput) error {
 	at, err := f.timeOf(time)
 	if err == nil {
 		err = f.batch.add(element)
 	}
 	if err != nil {
 		f.Count(ctx, job.RowsIn, 1)
-		out := f.Open(ctx, time, nil, notes)
+		out := f.Open(ctx, time, nil, sideOutputs)
 		fault := kernel.Fault{Place: block.Place{Time: at, Origin: block.Origin(block.Arrival, f.ID, 0)}, Reason: err.Error}
 		if f.Plan.Format.Name != "" {
 			fault.Raw = fmt.Sprintf("%s", element) // a string or bytes
@@ -134,7 +134,7 @@ func (f *readFn) add(ctx context.Context, time beam.EventTime, element any, emit
 	if len(f.times) < f.Job.BlockRows && !f.batch.Full() {
 		return nil
 	}
-	return f.FinishBundle(ctx, emit, notes)
+	return f.FinishBundle(ctx, emit, sideOutputs)
 }
 
 // timeOf converts an element's timestamp to a row's time. An element without one has the least or the greatest time
@@ -152,7 +152,7 @@ func (f *readFn) timeOf(time beam.EventTime) (int64, error) {
 	return 0, fmt.Errorf(untimed+"tag a field of %s `cql:\",eventtime\"`", f.Type.Name)
 }
 
-func (f *readFn) FinishBundle(ctx context.Context, emit emitArrival, notes host.EmitNote) error {
+func (f *readFn) FinishBundle(ctx context.Context, emit emitArrival, sideOutputs host.EmitSideOutput) error {
 	n := len(f.times)
 	if n == 0 {
 		return nil
@@ -167,7 +167,7 @@ func (f *readFn) FinishBundle(ctx context.Context, emit emitArrival, notes host.
 			host.Warn(ctx, "%s: %s", f.Subject(), warning)
 		}
 	}
-	out := f.Open(ctx, mtime.MinTimestamp, f.stamps.take(f.Job.Live, emit), notes)
+	out := f.Open(ctx, mtime.MinTimestamp, f.stamps.take(f.Job.Live, emit), sideOutputs)
 	if f.Within.Inherited && f.Plan.Time != nil {
 		f.clock(b, newWindowKeeper(out, f.Within, b))
 	} else {

@@ -65,8 +65,8 @@ func (f *beginFn) ProcessElement(event int64) int64 {
 // Feed returns the rows that the events of Play give an input. Those of equal time keep their order, and late ones are marked.
 func Feed(s beam.Scope, config job.Config, c kernel.Context, input *plan.Input, events beam.PCollection) host.Flow {
 	fn := &feedFn{Site: host.Site{Job: config, Context: c}, Plan: *input}
-	rows, notes := beam.ParDo2(s, fn, events)
-	return host.Flow{Lanes: []beam.PCollection{rows}, Notes: []beam.PCollection{notes}}
+	rows, sideOutputs := beam.ParDo2(s, fn, events)
+	return host.Flow{Lanes: []beam.PCollection{rows}, SideOutputs: []beam.PCollection{sideOutputs}}
 }
 
 type feedFn struct {
@@ -81,7 +81,7 @@ func (f *feedFn) Setup() (err error) {
 	return f.Fail(err)
 }
 
-func (f *feedFn) ProcessElement(ctx context.Context, time beam.EventTime, number int64, rows host.EmitRows, notes host.EmitNote) error {
+func (f *feedFn) ProcessElement(ctx context.Context, time beam.EventTime, number int64, rows host.EmitRows, sideOutputs host.EmitSideOutput) error {
 	event := f.Job.Tuning().Timeline.Events[number] // beginFn has found it
 	if !event.Rows.IsValid() || event.Input != f.ID {
 		return nil
@@ -90,7 +90,7 @@ func (f *feedFn) ProcessElement(ctx context.Context, time beam.EventTime, number
 	if err != nil {
 		return f.Fail(err)
 	}
-	out, b := f.Open(ctx, time, rows, notes), &block.Block{}
+	out, b := f.Open(ctx, time, rows, sideOutputs), &block.Block{}
 	flush := func() {
 		if len(b.Time) > 0 {
 			b.Columns = batch.Finish()
@@ -126,7 +126,7 @@ func (u underWatermark) Rows(b *block.Block) { u.Output.Rows(markedLate(b, u.wat
 // ends the job wait for those rows.
 func Watch(s beam.Scope, config job.Config, c kernel.Context, lanes []beam.PCollection) (flow host.Flow) {
 	for _, lane := range lanes {
-		flow.Notes = append(flow.Notes, beam.ParDo(s, &watchFn{player{Job: config}, c.ID}, lane))
+		flow.SideOutputs = append(flow.SideOutputs, beam.ParDo(s, &watchFn{player{Job: config}, c.ID}, lane))
 	}
 	return flow
 }
@@ -136,4 +136,4 @@ type watchFn struct {
 	Output int
 }
 
-func (f *watchFn) ProcessElement(b *block.Block, _ host.EmitNote) { f.timeline.Emit(f.Output, b) }
+func (f *watchFn) ProcessElement(b *block.Block, _ host.EmitSideOutput) { f.timeline.Emit(f.Output, b) }

@@ -38,11 +38,11 @@ func Write(
 	fn := &writeFn{Site: host.Site{Job: config, Context: c}, Type: nameType(element), Columns: output.Declared, Format: output.Format}
 	fn.Text = element.Kind() == reflect.String
 	fn.Bound = output.Sink.Bound()
-	elements, notes := beam.ParDo2(s, fn, rows, beam.TypeDefinition{Var: beam.TType, T: element})
+	elements, sideOutputs := beam.ParDo2(s, fn, rows, beam.TypeDefinition{Var: beam.TType, T: element})
 	if output.Sink.User() != nil && config.WritesAsItGoes() {
 		elements = groupAsTheyCome(s, elements)
 	}
-	return elements, host.Flow{Notes: []beam.PCollection{notes}}
+	return elements, host.Flow{SideOutputs: []beam.PCollection{sideOutputs}}
 }
 
 func noBlocks([]byte, func(*block.Block)) {}
@@ -84,8 +84,8 @@ func (f *writeFn) Setup() error {
 	return f.Fail(err)
 }
 
-func (f *writeFn) ProcessElement(ctx context.Context, time beam.EventTime, b *block.Block, emit func(beam.EventTime, beam.T), notes host.EmitNote) error {
-	out, written := f.Open(ctx, time, nil, notes), int64(0)
+func (f *writeFn) ProcessElement(ctx context.Context, time beam.EventTime, b *block.Block, emit func(beam.EventTime, beam.T), sideOutputs host.EmitSideOutput) error {
+	out, written := f.Open(ctx, time, nil, sideOutputs), int64(0)
 	for _, row := range b.Order() {
 		value, err := f.decode(b.Columns, int(row))
 		if err != nil {

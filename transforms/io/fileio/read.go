@@ -58,8 +58,8 @@ func read(s beam.Scope, src source) host.Flow {
 	}
 	var flow host.Flow
 	for _, splits := range lanes {
-		rows, notes := beam.ParDo2(s, &readFileFn{decoder{source: src}}, splits)
-		flow.Lanes, flow.Notes = append(flow.Lanes, rows), append(flow.Notes, notes)
+		rows, sideOutputs := beam.ParDo2(s, &readFileFn{decoder{source: src}}, splits)
+		flow.Lanes, flow.SideOutputs = append(flow.Lanes, rows), append(flow.SideOutputs, sideOutputs)
 	}
 	return flow
 }
@@ -162,13 +162,13 @@ func (f *readFileFn) CreateTracker(r offsetrange.Restriction) *sdf.LockRTracker 
 }
 
 func (f *readFileFn) ProcessElement(
-	ctx context.Context, time beam.EventTime, tracker *sdf.LockRTracker, p split, rows host.EmitRows, notes host.EmitNote,
+	ctx context.Context, time beam.EventTime, tracker *sdf.LockRTracker, p split, rows host.EmitRows, sideOutputs host.EmitSideOutput,
 ) error {
 	r, closeFile, err := f.open(p.File, p.Start)
 	if err != nil {
 		return f.Fail(err)
 	}
-	out := f.Open(ctx, time, rows, notes)
+	out := f.Open(ctx, time, rows, sideOutputs)
 	restriction, _ := tracker.GetRestriction().(offsetrange.Restriction)
 	err = f.Fail(inFile(p.File, r.Skip(p.Start.Offset+restriction.Start*f.Job.SplitBytes)))
 	for segment := restriction.Start; err == nil && out.Err() == nil && tracker.TryClaim(segment); segment++ {

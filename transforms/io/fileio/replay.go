@@ -29,8 +29,8 @@ func init() { host.Register(&replayFn{}) }
 // Replay returns the rows of an input's files as an unbounded stream, for testing a script as it would run live.
 // They come in steps, shuffled within event.delay, behind a watermark that no row is late for. All are held in memory.
 func Replay(s beam.Scope, config job.Config, c kernel.Context, input *plan.Input) host.Flow {
-	rows, notes := beam.ParDo2(s, &replayFn{decoder{source: newSource(config, c, input)}}, beam.Impulse(s))
-	return host.Flow{Lanes: []beam.PCollection{rows}, Notes: []beam.PCollection{notes}}
+	rows, sideOutputs := beam.ParDo2(s, &replayFn{decoder{source: newSource(config, c, input)}}, beam.Impulse(s))
+	return host.Flow{Lanes: []beam.PCollection{rows}, SideOutputs: []beam.PCollection{sideOutputs}}
 }
 
 // replayFn is an unbounded splittable DoFn, whose restriction counts steps. Beam's TestStream would not do:
@@ -77,11 +77,11 @@ func (f *replayFn) CreateWatermarkEstimator() *sdf.ManualWatermarkEstimator {
 
 func (f *replayFn) ProcessElement(
 	ctx context.Context, stamp beam.EventTime, watermark *sdf.ManualWatermarkEstimator, tracker *sdf.LockRTracker, _ []byte,
-	rows host.EmitRows, notes host.EmitNote,
+	rows host.EmitRows, sideOutputs host.EmitSideOutput,
 ) (sdf.ProcessContinuation, error) {
 	restriction, _ := tracker.GetRestriction().(offsetrange.Restriction)
 	step := restriction.Start
-	s, err := f.schedule(ctx, stamp, notes)
+	s, err := f.schedule(ctx, stamp, sideOutputs)
 	last := int64(len(s.steps)) - 1
 	// One idle step follows the last: prism never ends a stage that stops before it has taken in its latest watermark.
 	if err != nil || step > last+1 && !f.Job.Tuning().KeepOpen || last < 0 {
@@ -104,13 +104,13 @@ func (f *replayFn) ProcessElement(
 type scheduleKey struct{ operator int }
 
 // schedule reads the files once in each process, which reports their bad rows.
-func (f *replayFn) schedule(ctx context.Context, stamp beam.EventTime, notes host.EmitNote) (schedule, error) {
+func (f *replayFn) schedule(ctx context.Context, stamp beam.EventTime, sideOutputs host.EmitSideOutput) (schedule, error) {
 	cached, _ := f.Job.Local().Cache.Load(scheduleKey{f.ID})
 	if s, ok := cached.(schedule); ok {
 		return s, nil
 	}
 	var blocks []*block.Block
-	out := f.Open(ctx, stamp, func(_ beam.EventTime, b *block.Block) { blocks = append(blocks, b) }, notes)
+	out := f.Open(ctx, stamp, func(_ beam.EventTime, b *block.Block) { blocks = append(blocks, b) }, sideOutputs)
 	list, err := files.List(f.Job.Dir, f.Plan.Source.Path())
 	if err != nil {
 		return schedule{}, f.Fail(err)

@@ -34,7 +34,7 @@ var endOfInput = mtime.EndOfGlobalWindowTime.Milliseconds()
 type request struct {
 	Input  int `json:"input"`
 	Reader int `json:"reader"`
-	live.Mark
+	live.PendingCommit
 }
 
 const waitingVersion = 1
@@ -48,19 +48,19 @@ type waiting struct {
 // Commit adds the committer of one connected component. It takes the readers' commit requests from some side outputs,
 // and carries each out once their watermark has reached its time. The side outputs of the component's sinks must be
 // among them: they hold no requests, but their watermark passes a time only when the rows before it are written.
-func Commit(s beam.Scope, config job.Config, c kernel.Context, circuit live.Circuit, notes []beam.PCollection) {
+func Commit(s beam.Scope, config job.Config, c kernel.Context, component live.Component, sideOutputs []beam.PCollection) {
 	discard(s, beam.ParDo(s, &commitFn{
-		Site: host.Site{Job: config, Context: c}, Circuit: circuit,
+		Site: host.Site{Job: config, Context: c}, Component: component,
 		Waiting: state.MakeValueState[[]byte]("marks"), Timers: timers.InEventTime("timers"),
-	}, beam.ParDo(s, keyRequest, beam.Flatten(s, notes...))))
+	}, beam.ParDo(s, keyRequest, beam.Flatten(s, sideOutputs...))))
 }
 
 // Ignore consumes the side outputs of a component that has nothing to commit.
-func Ignore(s beam.Scope, config job.Config, notes []beam.PCollection) {
+func Ignore(s beam.Scope, config job.Config, sideOutputs []beam.PCollection) {
 	if !config.WritesAsItGoes() { // the step that publishes the outputs consumes them
 		return
 	}
-	for _, lane := range notes {
+	for _, lane := range sideOutputs {
 		discard(s, beam.ParDo(s, keyRequest, lane))
 	}
 }
@@ -71,15 +71,15 @@ func discard(s beam.Scope, nothing beam.PCollection) {
 	beam.GroupByKey(s, beam.WindowInto(s, window.NewFixedWindows(time.Millisecond), nothing))
 }
 
-func keyRequest(note host.Note, emit func(int, []byte)) {
-	if note.Mark != nil {
-		emit(0, note.Mark)
+func keyRequest(sideOutput host.SideOutput, emit func(int, []byte)) {
+	if sideOutput.Commit != nil {
+		emit(0, sideOutput.Commit)
 	}
 }
 
 type commitFn struct {
 	host.Site
-	Circuit live.Circuit
+	Component live.Component
 
 	Waiting state.Value[[]byte]
 	Timers  timers.EventTime
@@ -154,11 +154,11 @@ func (f *commitFn) OnTimer(ctx context.Context, states state.Provider, _ timers.
 
 // commit carries out some requests, which must be in the order of their times.
 func (f *commitFn) commit(ctx context.Context, requests []request) error {
-	start, err := startOf(ctx, &f.Site, f.Circuit)
+	start, err := startOf(ctx, &f.Site, f.Component)
 	if err != nil {
 		return err
 	}
-	for _, input := range f.Circuit.Committed {
+	for _, input := range f.Component.Committed {
 		checkpoint := live.Checkpoint{}
 		for _, r := range requests {
 			if r.Input == input.ID {

@@ -35,8 +35,8 @@ type committerTest struct {
 func newCommitterTest(t *testing.T) *committerTest {
 	c := &committerTest{t: t, timers: map[int64]string{}}
 	c.fn = &commitFn{
-		Circuit: live.Circuit{Committed: []live.Committed{{Label: plan.Label{Stream: "clicks"}}}},
-		Waiting: state.MakeValueState[[]byte]("marks"), Timers: timers.InEventTime("timers"),
+		Component: live.Component{Committed: []live.Committed{{Label: plan.Label{Stream: "clicks"}}}},
+		Waiting:   state.MakeValueState[[]byte]("marks"), Timers: timers.InEventTime("timers"),
 	}
 	c.fn.Job.ID = t.Name()
 	t.Cleanup(c.fn.Job.Release)
@@ -75,8 +75,8 @@ func (c *committerTest) Commit(_ context.Context, checkpoint live.Checkpoint) er
 // send has a reader ask for an offset of the partition with its own number to be committed at a time.
 func (c *committerTest) send(reader int, at, offset int64) {
 	c.t.Helper()
-	position := live.Position{Floor: at, Resume: offset, Newest: at - 1, Seen: offset + 1}
-	encoded, err := json.Marshal(request{Reader: reader, Mark: live.Mark{At: at, Checkpoint: live.Checkpoint{reader: position}}})
+	position := live.Position{CommittedWatermark: at, Resume: offset, Newest: at - 1, Seen: offset + 1}
+	encoded, err := json.Marshal(request{Reader: reader, PendingCommit: live.PendingCommit{At: at, Checkpoint: live.Checkpoint{reader: position}}})
 	if err == nil {
 		err = c.fn.ProcessElement(c, c, 0, encoded, nil)
 	}

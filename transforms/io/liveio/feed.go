@@ -18,17 +18,18 @@ import (
 
 func init() { host.Register(&boundedFn{}) }
 
-// Read returns the rows of a feed, in a lane for each of its readers. Its notes carry the marks that Commit takes.
-// reach is as in live.Rules.
-func Read(s beam.Scope, config job.Config, c kernel.Context, input *plan.Input, circuit live.Circuit, reach int64) (flow host.Flow) {
+// Read returns the rows of a feed, in a lane for each of its readers.
+// Its side outputs carry the pending commits that Commit takes.
+// replayHorizon is as in live.Rules.
+func Read(s beam.Scope, config job.Config, c kernel.Context, input *plan.Input, component live.Component, replayHorizon int64) (flow host.Flow) {
 	for reader := range input.Source.Readers() {
 		f := feed{Site: host.Site{Job: config, Context: c}, Plan: *input, Reader: reader}
 		var fn any = &boundedFn{f}
 		if input.Source.Live() {
-			fn = &readFn{feed: f, Circuit: circuit, Reach: reach}
+			fn = &readFn{feed: f, Component: component, ReplayHorizon: replayHorizon}
 		}
-		rows, notes := beam.ParDo2(s, fn, seed(s, config, c.ID, reader))
-		flow.Lanes, flow.Notes = append(flow.Lanes, rows), append(flow.Notes, notes)
+		rows, sideOutputs := beam.ParDo2(s, fn, seed(s, config, c.ID, reader))
+		flow.Lanes, flow.SideOutputs = append(flow.Lanes, rows), append(flow.SideOutputs, sideOutputs)
 	}
 	return flow
 }
@@ -111,13 +112,13 @@ func (o *firstRows) Rows(b *block.Block) {
 // boundedFn reads a feed that ends.
 type boundedFn struct{ feed }
 
-func (f *boundedFn) ProcessElement(ctx context.Context, time beam.EventTime, _ []byte, rows host.EmitRows, notes host.EmitNote) error {
+func (f *boundedFn) ProcessElement(ctx context.Context, time beam.EventTime, _ []byte, rows host.EmitRows, sideOutputs host.EmitSideOutput) error {
 	var w warnings
 	reader, err := live.NewReader(ctx, f.spec(&w), live.Rules{}, f.Context, nil, block.NoTime)
 	if err != nil {
 		return f.Fail(err)
 	}
-	out := f.Open(ctx, time, rows, notes)
+	out := f.Open(ctx, time, rows, sideOutputs)
 	for ended := false; !ended && err == nil && out.Err() == nil; {
 		err = f.counted(ctx, reader, &w, out, func(out kernel.Output) (err error) {
 			ended, err = reader.Read(ctx, live.NoPeers, out)

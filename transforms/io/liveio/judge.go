@@ -20,16 +20,16 @@ func init() {
 
 // Judge counts the bad rows that a live job's side outputs report, fails the job past on.error.max, and warns of each
 // operator's first.
-func Judge(s beam.Scope, settings plan.Settings, notes []beam.PCollection) {
+func Judge(s beam.Scope, settings plan.Settings, sideOutputs []beam.PCollection) {
 	discard(s, beam.ParDo(s, &judgeFn{
 		Most: settings.MaxBadRows, Bad: state.MakeValueState[int64]("bad"),
 		Warned: state.MakeBagState[int64]("warned"), Example: state.MakeValueState[string]("example"),
-	}, beam.ParDo(s, keyBad, beam.Flatten(s, notes...))))
+	}, beam.ParDo(s, keyBad, beam.Flatten(s, sideOutputs...))))
 }
 
-func keyBad(note host.Note, emit func(int, host.Note)) {
-	if note.Bad > 0 {
-		emit(0, note)
+func keyBad(sideOutput host.SideOutput, emit func(int, host.SideOutput)) {
+	if sideOutput.Bad > 0 {
+		emit(0, sideOutput)
 	}
 }
 
@@ -44,20 +44,20 @@ type judgeFn struct {
 
 func (f *judgeFn) String() string { return "count bad rows" }
 
-func (f *judgeFn) ProcessElement(ctx context.Context, states state.Provider, _ int, note host.Note, _ func(int, int)) error {
+func (f *judgeFn) ProcessElement(ctx context.Context, states state.Provider, _ int, sideOutput host.SideOutput, _ func(int, int)) error {
 	bad, _, badErr := f.Bad.Read(states)
 	warned, _, warnedErr := f.Warned.Read(states)
 	example, _, exampleErr := f.Example.Read(states)
 	if err := cmp.Or(badErr, warnedErr, exampleErr); err != nil {
 		return err
 	}
-	bad += note.Bad
+	bad += sideOutput.Bad
 	if f.Most >= 0 && bad > f.Most {
-		return launch.Fail(host.TooManyBadRows(f.Most, cmp.Or(example, note.First)))
+		return launch.Fail(host.TooManyBadRows(f.Most, cmp.Or(example, sideOutput.First)))
 	}
-	if operator := int64(note.Operator); note.First != "" && !slices.Contains(warned, operator) {
-		host.Warn(ctx, "skipped %s", note.First)
-		warnedErr, exampleErr = f.Warned.Add(states, operator), f.Example.Write(states, note.First)
+	if operator := int64(sideOutput.Operator); sideOutput.First != "" && !slices.Contains(warned, operator) {
+		host.Warn(ctx, "skipped %s", sideOutput.First)
+		warnedErr, exampleErr = f.Warned.Add(states, operator), f.Example.Write(states, sideOutput.First)
 	}
 	return cmp.Or(warnedErr, exampleErr, f.Bad.Write(states, bad))
 }

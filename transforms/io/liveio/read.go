@@ -26,8 +26,8 @@ func init() { host.Register(&readFn{}, &estimator{}) }
 // readFn is an unbounded splittable DoFn that reads one round in each call.
 type readFn struct {
 	feed
-	Circuit live.Circuit
-	Reach   int64
+	Component     live.Component
+	ReplayHorizon int64
 }
 
 // Commits is for job.Feed.
@@ -58,7 +58,7 @@ func (e *estimator) CurrentWatermark() time.Time { return stampOf(e.watermark.Lo
 func stampOf(watermark int64) beam.EventTime { return mtime.Time(max(watermark, 2*chrono.MinInstant)) }
 
 func (f *readFn) ProcessElement(
-	ctx context.Context, watermark *estimator, t *tracker, _ []byte, rows host.EmitRows, notes host.EmitNote,
+	ctx context.Context, watermark *estimator, t *tracker, _ []byte, rows host.EmitRows, sideOutputs host.EmitSideOutput,
 ) (sdf.ProcessContinuation, error) {
 	current, _ := t.GetRestriction().(restriction)
 	if current.Ended && current.Saved == nil {
@@ -68,7 +68,7 @@ func (f *readFn) ProcessElement(
 	rest, saved := restriction{Version: restrictionVersion, Ended: true}, current.Saved
 	if !current.Ended {
 		var err error
-		if rest, err = f.round(ctx, current, rows, notes); err != nil {
+		if rest, err = f.round(ctx, current, rows, sideOutputs); err != nil {
 			return sdf.StopProcessing(), err
 		}
 		saved = rest.Saved
@@ -79,7 +79,7 @@ func (f *readFn) ProcessElement(
 }
 
 // round reads for one round, unless the reader must wait or end, and returns the restriction that is left.
-func (f *readFn) round(ctx context.Context, current restriction, rows host.EmitRows, notes host.EmitNote) (rest restriction, err error) {
+func (f *readFn) round(ctx context.Context, current restriction, rows host.EmitRows, sideOutputs host.EmitSideOutput) (rest restriction, err error) {
 	s := sessionOf(&f.Site, f.ID, f.Reader)
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
@@ -88,7 +88,7 @@ func (f *readFn) round(ctx context.Context, current restriction, rows host.EmitR
 	}
 	local := f.Job.Local()
 	stop, ended := local.Readers.Stopping(), false
-	out := f.Open(ctx, stampOf(s.reader.Watermark()), rows, notes)
+	out := f.Open(ctx, stampOf(s.reader.Watermark()), rows, sideOutputs)
 	err = f.counted(ctx, s.reader, &s.warnings, out, func(out kernel.Output) (err error) {
 		switch {
 		case stop == job.Drain:
@@ -103,7 +103,7 @@ func (f *readFn) round(ctx context.Context, current restriction, rows host.EmitR
 		}
 		return err
 	})
-	if err = cmp.Or(out.Close(), err, f.requestCommit(s, ended, stop, notes)); err != nil {
+	if err = cmp.Or(out.Close(), err, f.requestCommit(s, ended, stop, sideOutputs)); err != nil {
 		return rest, err
 	}
 	f.report(ctx, s, ended, stop)
@@ -123,15 +123,15 @@ func (f *readFn) resume(ctx context.Context, s *session, current restriction) er
 	if matches {
 		return nil
 	}
-	start, err := startOf(ctx, &f.Site, f.Circuit)
+	start, err := startOf(ctx, &f.Site, f.Component)
 	if err != nil {
 		return err
 	}
 	_ = s.release() // no loss if this fails: what it had read is read again
-	spec, rules := f.spec(&s.warnings), live.Rules{Timed: f.Circuit.Timed, Reach: f.Reach, Blind: f.Circuit.Blind}
+	spec, rules := f.spec(&s.warnings), live.Rules{Timed: f.Component.Timed, ReplayHorizon: f.ReplayHorizon, Blind: f.Component.Blind}
 	if f.Job.Remote() {
 		rules.Job = f.Job.ID
-		rules.Blind = rules.Blind || f.Circuit.Readers > 1
+		rules.Blind = rules.Blind || f.Component.Readers > 1
 	}
 	spec.Store = start.stores[f.ID]
 	if current.Saved == nil {
@@ -155,31 +155,31 @@ func (f *readFn) peers(local *job.Local) live.Peers {
 		return peers
 	}
 	for _, r := range local.Readers.Readings() {
-		if r.Circuit == f.Circuit.ID && (r.Operator != f.ID || r.Reader != f.Reader) {
+		if r.Component == f.Component.ID && (r.Operator != f.ID || r.Reader != f.Reader) {
 			peers, heard = peers.With(r), heard+1
 		}
 	}
-	if heard < f.Circuit.Readers {
+	if heard < f.Component.Readers {
 		return peers.With(live.Reading{Watermark: block.NoTime, Lead: block.NoTime})
 	}
 	return peers
 }
 
 // requestCommit sends the committer the reader's newest positions, about once a second.
-func (f *readFn) requestCommit(s *session, ended bool, stop job.Stop, notes host.EmitNote) error {
-	var m *live.Mark
+func (f *readFn) requestCommit(s *session, ended bool, stop job.Stop, sideOutputs host.EmitSideOutput) error {
+	var m *live.PendingCommit
 	if ended {
-		m = s.reader.LastMark()
+		m = s.reader.FinalCommit()
 	} else if stop != job.Running || time.Since(s.requestedWhen) >= time.Second {
-		m = s.reader.TakeMark()
+		m = s.reader.TakeCommit()
 	}
 	if m == nil {
 		return nil
 	}
 	m.At = min(m.At, endOfInput)
 	s.requested, s.requestedWhen = m.At, time.Now()
-	encoded, err := json.Marshal(request{Input: f.ID, Reader: f.Reader, Mark: *m})
-	notes(stampOf(min(m.At, s.reader.Watermark())), host.Note{Mark: encoded})
+	encoded, err := json.Marshal(request{Input: f.ID, Reader: f.Reader, PendingCommit: *m})
+	sideOutputs(stampOf(min(m.At, s.reader.Watermark())), host.SideOutput{Commit: encoded})
 	return f.Fail(err)
 }
 
@@ -190,7 +190,7 @@ func (f *readFn) report(ctx context.Context, s *session, ended bool, stop job.St
 	r.Stream = f.Stream
 	r.Operator = f.ID
 	r.Reader = f.Reader
-	r.Circuit = f.Circuit.ID
+	r.Component = f.Component.ID
 	if r.Silence >= longSilence && !s.toldOfSilence {
 		s.toldOfSilence = true
 		text := fmt.Sprintf("windows wait for %s, which has been silent for %v", r.HeldBy, longSilence)

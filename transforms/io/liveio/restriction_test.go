@@ -28,7 +28,7 @@ func TestRestrictionsOfVersion1KeepTheirBytes(t *testing.T) {
 		}
 	}
 	r, _ := decodeRestriction([]byte(restrictionsV1[2]))
-	committed := live.Checkpoint{0: {Floor: 5000, Resume: 3, Newest: 4000, Seen: 7}}
+	committed := live.Checkpoint{0: {CommittedWatermark: 5000, Resume: 3, Newest: 4000, Seen: 7}}
 	if r.Token != "T" || r.Saved.Watermark != 9000 || r.Saved.Partitions[0].Next != 12 || !reflect.DeepEqual(r.Saved.Committed, committed) {
 		t.Errorf("got %+v, with %+v", r, r.Saved)
 	}

@@ -80,7 +80,7 @@ func (s *session) settled(ctx context.Context) bool {
 	if load := job.LoadOf(ctx); load != nil {
 		quiet, long = min(quiet, load.Quiet()), 2*time.Second
 	}
-	return quiet >= long || quiet >= long/10 && s.reader.Marked() && s.committed.Load() >= s.requested
+	return quiet >= long || quiet >= long/10 && s.reader.CommitTaken() && s.committed.Load() >= s.requested
 }
 
 // throttle limits how many records a reader has in flight, for a runner without backpressure. A lull is a moment at

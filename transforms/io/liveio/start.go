@@ -32,9 +32,9 @@ type start struct {
 	watermark   int64 // the committed one, before which every result has been written
 }
 
-type startKey struct{ circuit int }
+type startKey struct{ component int }
 
-func startOf(ctx context.Context, site *host.Site, c live.Circuit) (*start, error) {
+func startOf(ctx context.Context, site *host.Site, c live.Component) (*start, error) {
 	if err := ctx.Err(); err != nil { // the job may have closed its stores
 		return nil, err
 	}
@@ -71,11 +71,11 @@ func (s *start) load(ctx context.Context, site *host.Site, input live.Committed)
 			"the job goes on from the saved records, and ignores that date")
 	}
 	s.checkpoints[input.ID] = checkpoint
-	s.watermark = max(s.watermark, checkpoint.Floor())
+	s.watermark = max(s.watermark, checkpoint.CommittedWatermark())
 	return err
 }
 
-func (s *start) announce(site *host.Site, c live.Circuit) {
+func (s *start) announce(site *host.Site, c live.Component) {
 	if site.Job.State == job.ResumedState {
 		return // the checkpoint has the positions, and all state
 	}
@@ -94,7 +94,7 @@ func (s *start) announce(site *host.Site, c live.Circuit) {
 
 // checkState refuses to begin an operator empty, in a job that is to keep state, if an earlier job has read some of
 // its input.
-func (s *start) checkState(site *host.Site, c live.Circuit) error {
+func (s *start) checkState(site *host.Site, c live.Component) error {
 	if site.Job.State != job.NewState || len(c.Forgetful) == 0 {
 		return nil
 	}

@@ -16,22 +16,22 @@ func init() { host.Register(&dropWrittenFn{}) }
 
 // DropWritten drops the results from before the committed watermark, which an earlier job has written. The rows that a
 // restart reads again would give those results a second time, and from only a part of their windows.
-func DropWritten(s beam.Scope, config job.Config, c kernel.Context, circuit live.Circuit, lanes []beam.PCollection) (kept []beam.PCollection) {
+func DropWritten(s beam.Scope, config job.Config, c kernel.Context, component live.Component, lanes []beam.PCollection) (kept []beam.PCollection) {
 	for _, lane := range lanes {
-		kept = append(kept, beam.ParDo(s, &dropWrittenFn{Site: host.Site{Job: config, Context: c}, Circuit: circuit}, lane))
+		kept = append(kept, beam.ParDo(s, &dropWrittenFn{Site: host.Site{Job: config, Context: c}, Component: component}, lane))
 	}
 	return kept
 }
 
 type dropWrittenFn struct {
 	host.Site
-	Circuit live.Circuit
+	Component live.Component
 }
 
 func (f *dropWrittenFn) String() string { return "drop the results that an earlier job has written" }
 
 func (f *dropWrittenFn) ProcessElement(ctx context.Context, b *block.Block, rows func(*block.Block)) error {
-	start, err := startOf(ctx, &f.Site, f.Circuit)
+	start, err := startOf(ctx, &f.Site, f.Component)
 	if err != nil {
 		return err
 	}

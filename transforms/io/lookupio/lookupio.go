@@ -31,15 +31,15 @@ func Pair(s beam.Scope, config job.Config, c kernel.Context, l *plan.Lookup, lan
 	switch {
 	case l.Format != nil:
 		file := fileio.ReadDataSource(s, config, c, l, lookup.Used(l, c.Output))
-		flow.Notes = file.Notes
+		flow.SideOutputs = file.SideOutputs
 		options = []beam.Option{beam.SideInput{Input: file.Lanes[0]}}
 		newFn = func() any { return &fileFn{p} }
 	case !l.ReadsDataSource():
 		newFn = func() any { return &computeFn{pairer: p} }
 	}
 	for _, lane := range lanes {
-		rows, notes := beam.ParDo2(s, newFn(), lane, options...)
-		flow.Lanes, flow.Notes = append(flow.Lanes, rows), append(flow.Notes, notes)
+		rows, sideOutputs := beam.ParDo2(s, newFn(), lane, options...)
+		flow.Lanes, flow.SideOutputs = append(flow.Lanes, rows), append(flow.SideOutputs, sideOutputs)
 	}
 	return flow
 }
@@ -91,7 +91,7 @@ func (f *fileFn) String() string {
 }
 
 func (f *fileFn) ProcessElement(
-	ctx context.Context, time beam.EventTime, b *block.Block, next func(**block.Block) bool, rows host.EmitRows, notes host.EmitNote,
+	ctx context.Context, time beam.EventTime, b *block.Block, next func(**block.Block) bool, rows host.EmitRows, sideOutputs host.EmitSideOutput,
 ) error {
 	file, err := job.Shared(f.Job.Local(), operatorKey{f.ID}, func() (*lookup.File, error) {
 		var blocks []*block.Block
@@ -103,7 +103,7 @@ func (f *fileFn) ProcessElement(
 	if err != nil {
 		return err
 	}
-	return f.pair(ctx, file, b, f.Open(ctx, time, rows, notes))
+	return f.pair(ctx, file, b, f.Open(ctx, time, rows, sideOutputs))
 }
 
 // serviceFn queries a database or a user's data source. All the lookups of one data source in a process share its
@@ -114,7 +114,7 @@ func (f *serviceFn) String() string {
 	return fmt.Sprintf("look up (%s) in data source %s", plan.List(f.Lookup.Args), f.Lookup.Name)
 }
 
-func (f *serviceFn) ProcessElement(ctx context.Context, time beam.EventTime, b *block.Block, rows host.EmitRows, notes host.EmitNote) error {
+func (f *serviceFn) ProcessElement(ctx context.Context, time beam.EventTime, b *block.Block, rows host.EmitRows, sideOutputs host.EmitSideOutput) error {
 	if ctx.Err() != nil {
 		return ctx.Err() // nothing would close a pool that is opened after the job's end
 	}
@@ -122,7 +122,7 @@ func (f *serviceFn) ProcessElement(ctx context.Context, time beam.EventTime, b *
 	if err != nil {
 		return f.dataSource().Fail(err)
 	}
-	return f.pair(ctx, service, b, f.Open(ctx, time, rows, notes))
+	return f.pair(ctx, service, b, f.Open(ctx, time, rows, sideOutputs))
 }
 
 func (f *serviceFn) connect(ctx context.Context) (*lookup.Service, error) {
@@ -169,6 +169,6 @@ func (f *computeFn) Setup() (err error) {
 	return f.Fail(err)
 }
 
-func (f *computeFn) ProcessElement(ctx context.Context, time beam.EventTime, b *block.Block, rows host.EmitRows, notes host.EmitNote) error {
-	return f.pair(ctx, f.source, b, f.Open(ctx, time, rows, notes))
+func (f *computeFn) ProcessElement(ctx context.Context, time beam.EventTime, b *block.Block, rows host.EmitRows, sideOutputs host.EmitSideOutput) error {
+	return f.pair(ctx, f.source, b, f.Open(ctx, time, rows, sideOutputs))
 }

@@ -27,12 +27,12 @@ import (
 
 func init() {
 	host.Register(&publishFn{})
-	beam.RegisterFunction(emptyNote)
-	beam.RegisterFunction(keyNote)
+	beam.RegisterFunction(emptySideOutput)
+	beam.RegisterFunction(keySideOutput)
 }
 
-// Publish waits for every note of a job, checks its bad rows, and then merges and publishes all its outputs.
-func Publish(s beam.Scope, config job.Config, p *plan.Plan, notes []beam.PCollection) {
+// Publish waits for every side output of a job, checks its bad rows, and then merges and publishes all its outputs.
+func Publish(s beam.Scope, config job.Config, p *plan.Plan, sideOutputs []beam.PCollection) {
 	fn := &publishFn{Job: config, Settings: p.Settings}
 	for _, op := range p.Operators {
 		if output, ok := op.Body.(*plan.Output); ok && !output.Sink.Elements() && output.Sink.Traits().Records != connector.Nothing {
@@ -41,18 +41,18 @@ func Publish(s beam.Scope, config job.Config, p *plan.Plan, notes []beam.PCollec
 			fn.Job = fn.Job.WithInput(op.ID, lookup.Source.Path())
 		}
 	}
-	notes = append(slices.Clone(notes), beam.ParDo(s, emptyNote, beam.Impulse(s)))
-	nothing := beam.ParDo(s, fn, beam.GroupByKey(s, beam.ParDo(s, keyNote, beam.Flatten(s, notes...))))
+	sideOutputs = append(slices.Clone(sideOutputs), beam.ParDo(s, emptySideOutput, beam.Impulse(s)))
+	nothing := beam.ParDo(s, fn, beam.GroupByKey(s, beam.ParDo(s, keySideOutput, beam.Flatten(s, sideOutputs...))))
 	beam.GroupByKey(s, nothing) // prism spins a core for as long as a stage without outputs runs
 }
 
-// emptyNote makes sure that a job without rows publishes too.
-func emptyNote([]byte) host.Note { return host.Note{} }
+// emptySideOutput makes sure that a job without rows publishes too.
+func emptySideOutput([]byte) host.SideOutput { return host.SideOutput{} }
 
-// keyNote gives all notes one key, except those that carry rejects or marks.
-func keyNote(note host.Note, emit func(int, host.Note)) {
-	if note.Rejects == nil && note.Mark == nil {
-		emit(0, note)
+// keySideOutput gives all side outputs one key, except those that carry rejects or pending commits.
+func keySideOutput(sideOutput host.SideOutput, emit func(int, host.SideOutput)) {
+	if sideOutput.Rejects == nil && sideOutput.Commit == nil {
+		emit(0, sideOutput)
 	}
 }
 
@@ -81,15 +81,15 @@ func (f *publishFn) CleanUp() (err error) {
 	return err
 }
 
-func (f *publishFn) ProcessElement(ctx context.Context, _ int, next func(*host.Note) bool, _ func(int, int)) (err error) {
-	runs, tallies := map[int][]files.Run{}, map[int]*host.Note{}
-	for note := (host.Note{}); next(&note); note = (host.Note{}) {
-		if err := f.importRuns(note); err != nil {
+func (f *publishFn) ProcessElement(ctx context.Context, _ int, next func(*host.SideOutput) bool, _ func(int, int)) (err error) {
+	runs, tallies := map[int][]files.Run{}, map[int]*host.SideOutput{}
+	for sideOutput := (host.SideOutput{}); next(&sideOutput); sideOutput = (host.SideOutput{}) {
+		if err := f.importRuns(sideOutput); err != nil {
 			return launch.Fail(err)
 		}
-		runs[note.Operator] = append(runs[note.Operator], note.Runs...)
-		if note.Good+note.Bad > 0 {
-			tallies[note.Operator] = addTally(tallies[note.Operator], note)
+		runs[sideOutput.Operator] = append(runs[sideOutput.Operator], sideOutput.Runs...)
+		if sideOutput.Good+sideOutput.Bad > 0 {
+			tallies[sideOutput.Operator] = addTally(tallies[sideOutput.Operator], sideOutput)
 		}
 	}
 	var results []files.Result
@@ -169,10 +169,10 @@ func (f *publishFn) isInput(path string) bool {
 }
 
 // importRuns writes the runs that another worker has exported into their output's work folder.
-func (f *publishFn) importRuns(note host.Note) error {
+func (f *publishFn) importRuns(sideOutput host.SideOutput) error {
 	for _, o := range f.Outputs {
-		if o.ID == note.Operator && f.Job.Remote() {
-			if err := f.Job.Destination(o.ID, &o.Output).Import(note.Runs); err != nil {
+		if o.ID == sideOutput.Operator && f.Job.Remote() {
+			if err := f.Job.Destination(o.ID, &o.Output).Import(sideOutput.Runs); err != nil {
 				return fmt.Errorf("%s: %w", o.owner(), err)
 			}
 		}
@@ -180,19 +180,19 @@ func (f *publishFn) importRuns(note host.Note) error {
 	return nil
 }
 
-func addTally(total *host.Note, note host.Note) *host.Note {
+func addTally(total *host.SideOutput, sideOutput host.SideOutput) *host.SideOutput {
 	if total == nil {
-		return &note
+		return &sideOutput
 	}
-	total.Good, total.Bad = total.Good+note.Good, total.Bad+note.Bad
-	if note.First != "" && (total.First == "" || bytes.Compare(note.FirstPlace, total.FirstPlace) < 0) {
-		total.First, total.FirstPlace = note.First, note.FirstPlace
+	total.Good, total.Bad = total.Good+sideOutput.Good, total.Bad+sideOutput.Bad
+	if sideOutput.First != "" && (total.First == "" || bytes.Compare(sideOutput.FirstPlace, total.FirstPlace) < 0) {
+		total.First, total.FirstPlace = sideOutput.First, sideOutput.FirstPlace
 	}
 	return total
 }
 
 // checkBadRows fails a job that has skipped too many rows, and otherwise warns of the first bad row of each operator.
-func (f *publishFn) checkBadRows(ctx context.Context, tallies map[int]*host.Note) error {
+func (f *publishFn) checkBadRows(ctx context.Context, tallies map[int]*host.SideOutput) error {
 	var bad int64
 	for _, operator := range slices.Sorted(maps.Keys(tallies)) {
 		tally := tallies[operator]

@@ -19,11 +19,12 @@ import (
 
 func init() { host.Register(&writeFn{}) }
 
-// Write sorts each bundle's rows into runs beside the destination, and notes them for Publish. So no row is shuffled to be ordered.
+// Write sorts each bundle's rows into runs beside the destination, and names the runs in side outputs for Publish.
+// So no row is shuffled to be ordered.
 func Write(s beam.Scope, config job.Config, c kernel.Context, output *plan.Output, lanes []beam.PCollection) host.Flow {
 	var flow host.Flow
 	for _, lane := range lanes {
-		flow.Notes = append(flow.Notes, beam.ParDo(s, &writeFn{Site: host.Site{Job: config, Context: c}, Sink: *output}, lane))
+		flow.SideOutputs = append(flow.SideOutputs, beam.ParDo(s, &writeFn{Site: host.Site{Job: config, Context: c}, Sink: *output}, lane))
 	}
 	return flow
 }
@@ -47,7 +48,7 @@ func (f *writeFn) Setup() (err error) {
 	return f.Fail(err)
 }
 
-func (f *writeFn) StartBundle(host.EmitNote) {
+func (f *writeFn) StartBundle(host.EmitSideOutput) {
 	if f.exportsRuns() {
 		f.destination = f.Job.Destination(f.ID, &f.Sink).WithOwnWork()
 	}
@@ -58,8 +59,8 @@ func (f *writeFn) StartBundle(host.EmitNote) {
 // one's files.
 func (f *writeFn) exportsRuns() bool { return f.Job.Remote() && f.destination.Temporary() }
 
-func (f *writeFn) ProcessElement(ctx context.Context, time beam.EventTime, b *block.Block, notes host.EmitNote) error {
-	out, written := f.Open(ctx, time, nil, notes), int64(0)
+func (f *writeFn) ProcessElement(ctx context.Context, time beam.EventTime, b *block.Block, sideOutputs host.EmitSideOutput) error {
+	out, written := f.Open(ctx, time, nil, sideOutputs), int64(0)
 	err := f.runs.Add(b, func(dst []byte, row int) ([]byte, bool) {
 		dst, err := f.encoder.AppendRow(dst, b, row)
 		if err != nil {
@@ -76,16 +77,16 @@ func (f *writeFn) ProcessElement(ctx context.Context, time beam.EventTime, b *bl
 	return cmp.Or(f.abandoned(ctx), f.Fail(err), out.Close())
 }
 
-func (f *writeFn) FinishBundle(ctx context.Context, notes host.EmitNote) error {
+func (f *writeFn) FinishBundle(ctx context.Context, sideOutputs host.EmitSideOutput) error {
 	runs, err := f.runs.Close()
 	if err == nil && f.exportsRuns() {
 		return f.Fail(f.destination.Export(runs, func(run files.Run) {
-			notes(mtime.EndOfGlobalWindowTime, host.Note{Operator: f.ID, Runs: []files.Run{run}})
+			sideOutputs(mtime.EndOfGlobalWindowTime, host.SideOutput{Operator: f.ID, Runs: []files.Run{run}})
 		}))
 	}
 	err = cmp.Or(f.abandoned(ctx), f.Fail(err))
 	if err == nil && len(runs) > 0 {
-		notes(mtime.EndOfGlobalWindowTime, host.Note{Operator: f.ID, Runs: runs})
+		sideOutputs(mtime.EndOfGlobalWindowTime, host.SideOutput{Operator: f.ID, Runs: runs})
 	}
 	return err
 }

@@ -21,13 +21,14 @@ import (
 
 func init() { host.Register(&openFn{}, &writeFn{}) }
 
-// Open connects to a sink when the job starts, so that a wrong address fails before there is any row. It returns no notes,
+// Open connects to a sink when the job starts, so that a wrong address fails before there is any row.
+// It returns no side outputs,
 // in a PCollection that ends when it has connected.
 func Open(s beam.Scope, config job.Config, c kernel.Context, output *plan.Output) beam.PCollection {
 	return beam.ParDo(s, &openFn{newSinkBase(config, c, output)}, beam.Impulse(s))
 }
 
-// Write makes a lane's rows durable by the end of their bundle, so the watermark of its notes tells how far that holds.
+// Write makes a lane's rows durable by the end of their bundle, so the watermark of its side outputs tells how far that holds.
 // It fuses with what comes before it, which therefore waits for a slow sink.
 func Write(s beam.Scope, config job.Config, c kernel.Context, output *plan.Output, lane beam.PCollection, order job.Order) beam.PCollection {
 	fn := &writeFn{sinkBase: newSinkBase(config, c, output), Arriving: order == job.Arriving}
@@ -68,7 +69,7 @@ type openFn struct{ sinkBase }
 
 func (f *openFn) String() string { return fmt.Sprintf("open %q", f.Sink.Sink.Target()) }
 
-func (f *openFn) ProcessElement(ctx context.Context, _ []byte, _ host.EmitNote) error {
+func (f *openFn) ProcessElement(ctx context.Context, _ []byte, _ host.EmitSideOutput) error {
 	_, err := f.open(ctx)
 	return f.Fail(err)
 }
@@ -110,18 +111,18 @@ func (f *writeFn) String() string {
 	return fmt.Sprintf("write rows to %q as they come", f.Sink.Sink.Target())
 }
 
-func (f *writeFn) StartBundle(host.EmitNote) { f.reset() }
+func (f *writeFn) StartBundle(host.EmitSideOutput) { f.reset() }
 
 func (f *writeFn) reset() {
 	f.buffer.Reset()
 	f.places = nil
 }
 
-func (f *writeFn) ProcessElement(ctx context.Context, time beam.EventTime, b *block.Block, notes host.EmitNote) error {
+func (f *writeFn) ProcessElement(ctx context.Context, time beam.EventTime, b *block.Block, sideOutputs host.EmitSideOutput) error {
 	if f.Arriving {
 		b = inSourceOrder(b)
 	}
-	out := f.Open(ctx, time, nil, notes)
+	out := f.Open(ctx, time, nil, sideOutputs)
 	places := b.With(nil).Keep(func(row int) bool {
 		if err := f.buffer.AddRow(&f.encoder, b, row); err != nil {
 			out.Fault(kernel.Fault{Place: b.Place(row), Reason: err.Error})
@@ -138,12 +139,12 @@ func (f *writeFn) ProcessElement(ctx context.Context, time beam.EventTime, b *bl
 	case !f.Arriving:
 		f.places = append(f.places, places)
 	case f.buffer.Full():
-		return f.FinishBundle(ctx, notes)
+		return f.FinishBundle(ctx, sideOutputs)
 	}
 	return nil
 }
 
-func (f *writeFn) FinishBundle(ctx context.Context, _ host.EmitNote) error {
+func (f *writeFn) FinishBundle(ctx context.Context, _ host.EmitSideOutput) error {
 	defer f.reset()
 	if len(f.buffer.Records) == 0 {
 		return nil

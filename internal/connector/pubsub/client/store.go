@@ -78,9 +78,9 @@ func (s *store) Load(context.Context) (live.Checkpoint, error) {
 		}
 	}
 	start := live.At(0)
-	start.Floor, start.Future = s.saved.Floor, s.saved.Future
+	start.CommittedWatermark, start.Future = s.saved.Floor, s.saved.Future
 	believable, _ := live.Checkpoint{0: start}.Believable(time.Now())
-	s.saved.Floor = believable.Floor() // so that a commit can replace a floor that a wrong date has set
+	s.saved.Floor = believable.CommittedWatermark() // so that a commit can replace a floor that a wrong date has set
 	return live.Checkpoint{0: start}, nil
 }
 
@@ -147,8 +147,8 @@ func (s *store) Commit(_ context.Context, c live.Checkpoint) error {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	next := s.saved
-	if c.Floor() > next.Floor {
-		next.Floor, next.Future = c.Floor(), c[0].Future
+	if c.CommittedWatermark() > next.Floor {
+		next.Floor, next.Future = c.CommittedWatermark(), c[0].Future
 	}
 	if err := s.save(next); err != nil {
 		return err

@@ -5,15 +5,15 @@ import (
 	"github.com/beamcql/beamcql/internal/plan"
 )
 
-// Circuit is a connected part of a plan. Its inputs keep in step with each other, and share a floor.
-type Circuit struct {
+// Component is a connected part of a plan. Its inputs keep in step with each other, and share a committed watermark.
+type Component struct {
 	ID int
 	// Timed and Blind are as in Rules.
 	Timed, Blind bool
-	// Readers counts those of its live feeds.
+	// Readers is the number of readers of all its live inputs.
 	Readers   int
 	Committed []Committed `json:",omitempty"`
-	// Forgetful describes the operators after a Committed input whose state restarts empty.
+	// Forgetful describes the operators after a Committed input that start with empty state after a restart.
 	Forgetful []string `json:",omitempty"`
 }
 
