@@ -31,7 +31,7 @@ func TestAggregateExamples(t *testing.T) {
 			if _, err := script.Run(t.Context(), sdk.RunOptions{Dir: dir, Stdout: &out}); err != nil {
 				t.Fatal(err)
 			}
-			if got := strings.Trim(out.String(), "\"\n"); got != example.Want {
+			if got := strings.ReplaceAll(strings.Trim(out.String(), "\"\n"), `""`, `"`); got != example.Want {
 				t.Errorf("%s = %s, want %s", example.CQL, got, example.Want)
 			}
 		}

@@ -77,8 +77,9 @@ func TestWhatPasses(t *testing.T) {
 		"inner stream": {"INSERT INTO big SELECT item FROM bids(cents > 25); SELECT count(*) FROM big", steps{bids, cqltest.Want("big", "lamp", "lamp")}},
 		"bad rows": {"SELECT half(tolong(value)) FROM n", steps{
 			cqltest.CompileWith(cql.Options{Settings: map[string]string{"on.error": "skip"}}),
-			cqltest.Rows("n", 2, math.NaN(), 3, 5), cqltest.Want("select", 1), cqltest.WantBad("n", 1), cqltest.WantBad("select", 2),
+			cqltest.Rows("n", "2", "\xff", "3", "5"), cqltest.Want("select", 1), cqltest.WantBad("n", 1), cqltest.WantBad("select", 2),
 		}},
+		"not finite":    {"SELECT value FROM n", steps{cqltest.Rows("n", math.NaN(), math.Inf(1)), cqltest.Want("select", math.NaN(), math.Inf(1))}},
 		"compile error": {"SELECT price FROM bids", steps{bids, cqltest.WantError("unknown-column")}},
 		"failed job":    {"SELECT half(cents) FROM bids", steps{bids, cqltest.WantError("is odd")}},
 		"values": {"SELECT at, 1.0 / 3 AS third, array_agg(cents / 3.0) AS list, NULL AS none, CAST(cents AS DECIMAL(5,2)) AS price FROM bids(cents = 20)", steps{
@@ -123,8 +124,8 @@ func TestWhatFails(t *testing.T) {
 		{numbers, steps{cqltest.Rows("n", at(1)), cqltest.Want("select", at(1.001))}, "want {value: 1970-01-01T00:00:01.001Z}"},
 		{numbers, steps{cqltest.Rows("n", new("")), cqltest.Want[*string]("select", nil)}, "want {value: NULL}"},
 		{numbers, steps{cqltest.Rows[*int]("n", nil), wantOne}, "stream select: row 1, {value: NULL}: type int: the value is NULL"},
-		{numbers, steps{one, cqltest.Want("select", math.NaN())}, "stream select: wanted row 1: type float64: NaN does not fit"},
-		{numbers, steps{cqltest.Rows("n", 1, math.Inf(1)), cqltest.Want("select", 1.0)}, "row 2 of step 1: type float64: +Inf does not fit DOUBLE"},
+		{numbers, steps{one, cqltest.Want("select", uint64(math.MaxUint64))}, "stream select: wanted row 1: type uint64: 18446744073709551615 does not fit"},
+		{numbers, steps{cqltest.Rows[uint64]("n", 1, math.MaxUint64), wantOne}, "row 2 of step 1: type uint64: 18446744073709551615 does not fit LONG"},
 		{"SET on.error = 'skip'; SELECT half(value) FROM n", steps{cqltest.Rows("n", 2, 3), wantOne}, "stream select: the bad rows differ (got 1, want 0)\n  skipped"},
 		{numbers, steps{one, cqltest.WantBad("n", 1)}, "stream n: the bad rows differ (got 0, want 1)"},
 		{numbers, steps{one, cqltest.WantLate("m", 0)}, "there is no stream m whose late rows could be counted"},

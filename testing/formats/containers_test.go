@@ -71,7 +71,7 @@ func TestConversions(t *testing.T) {
 		declared := columns("N DECIMAL(5,2), n INT, word DATE, other ARRAY<INT>")
 		sameRows(t, must(read(c, declared, file))[:1], []string{"|1.01|1|2024-02-29|NULL"})
 		sameRows(t, must(read(c, columns("n INT, N LONG"), file)), []string{
-			`bad: column N: "1.005" does not fit LONG`, `bad: column n: "1099511627776" does not fit INT`, "bad: column N: NaN is not a finite number", "|4|4",
+			`bad: column N: "1.005" does not fit LONG`, `bad: column n: "1099511627776" does not fit INT`, `bad: column N: "NaN" does not fit LONG`, "|4|4",
 		})
 		if got := must(format.Open(c, declared, nil, bytes.NewReader(file))).Missing(); !slices.Equal(got, []string{"other"}) {
 			t.Errorf("%s: the missing columns are %v", c.Name, got)
@@ -133,8 +133,8 @@ func TestAvroOfAnotherWriter(t *testing.T) {
 		c.Zone = "Asia/Tokyo"
 		schema := schemaOf(format.FileSchema(avro.Name, bytes.NewReader(file)))
 		sameRows(t, must(read(c, schema, file)), []string{
-			`|M|00112233-4455-6677-8899-aabbccddeeff|-12345678901234567890.12|1969-12-31 23:59:59.999 +0000|2024-03-01 03:00:00.000 +0000|12:30:00|7|{a: [1.5, NULL]}|{n: 1}|S`,
-			`|S|00000000-0000-0000-0000-000000000001|0.01|2024-03-01 00:00:00.000 +0000|2024-02-29 15:00:00.000 +0000|00:00:00|x|{}|NULL|M`,
+			`|M|00112233-4455-6677-8899-aabbccddeeff|-12345678901234567890.12|1969-12-31 23:59:59.999999 +0000|2024-03-01 12:00:00.000|12:30:00|7|{a: [1.5, NULL]}|{n: 1}|S`,
+			`|S|00000000-0000-0000-0000-000000000001|0.01|2024-03-01 00:00:00.000000 +0000|2024-03-01 00:00:00.000|00:00:00|x|{}|NULL|M`,
 		})
 	}
 }

@@ -56,6 +56,18 @@ func TestAKafkaTableHasItsKeyAndMetadata(t *testing.T) {
 		SELECT part, id, twice, `+"`offset`"+`, CAST(headers['h'] AS STRING), year(ts) > 2000 FROM t;`, x.Topic.Name, x.Brokers), "--strict").exits(0).prints("1,7,6,0,v,true")
 }
 
+func TestAKafkaTableKeepsATimeThatTheClocksSkip(t *testing.T) {
+	t.Parallel()
+	x := newTopic(t, 1)
+	x.send(0, `{"ts": "2024-03-31 02:30:00.123456"}`)
+	run(t, fmt.Sprintf(`
+		SET timezone = 'Europe/Oslo';
+		CREATE TABLE t (ts TIMESTAMP(6), WATERMARK FOR ts AS ts) WITH ('connector' = 'kafka', 'topic' = '%s',
+			'properties.bootstrap.servers' = '%s', 'format' = 'json', 'scan.startup.mode' = 'earliest-offset', 'scan.bounded.mode' = 'latest-offset');
+		SELECT window_start, max(ts) FROM TUMBLE(TABLE t, DESCRIPTOR(ts), INTERVAL '1' HOUR) GROUP BY window_start, window_end;`,
+		x.Topic.Name, x.Brokers), "--strict").exits(0).prints("2024-03-31 02:00:00.000,2024-03-31 02:30:00.123456")
+}
+
 func TestDatagenKeepsToItsFields(t *testing.T) {
 	t.Parallel()
 	p := run(t, `
