@@ -102,6 +102,7 @@ func (s *Store) Latest() (m Manifest, ok bool) { return s.latest, s.latest.Numbe
 // Read calls restore for each record of the latest checkpoint, in the order of their ids. The bytes are valid only
 // during the call.
 func (s *Store) Read(restore func(id uint64, record []byte) error) error {
+	s.prefetch()
 	var count int64
 	var sum uint64
 	err := s.view(func(tx *bbolt.Tx) error {

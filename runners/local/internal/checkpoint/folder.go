@@ -3,6 +3,7 @@ package checkpoint
 import (
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -142,6 +143,16 @@ func (s *Store) create() error {
 	syncFolder(s.dir)
 	syncFolder(filepath.Dir(s.dir))
 	return err
+}
+
+// prefetch reads the file from start to end, which brings it into the system's cache. bbolt turns read-ahead off for
+// the memory that maps it, and would fetch each page from the disk by itself.
+func (s *Store) prefetch() {
+	file, err := os.Open(s.path())
+	if err == nil {
+		_, _ = io.Copy(io.Discard, file) // a fault will show when the records are read
+		_ = file.Close()
+	}
 }
 
 // syncFolder makes the names in a folder durable, on the systems that need and allow that.
