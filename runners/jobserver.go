@@ -76,6 +76,8 @@ func (s jobServer) call(ctx context.Context, do func(context.Context, jobpb.JobS
 
 // speaksHTTP reports whether an address answers HTTP/1, as Flink's REST API does when it is given for the job server.
 func speaksHTTP(ctx context.Context, address string) bool {
+	ctx, cancel := context.WithTimeout(ctx, 2*time.Second) // the address may be one that answers nothing at all
+	defer cancel()
 	request, err := http.NewRequestWithContext(ctx, http.MethodHead, "http://"+address, nil)
 	if err != nil {
 		return false
