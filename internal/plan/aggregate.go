@@ -80,7 +80,7 @@ func (*Aggregate) Kind() string { return "aggregate" }
 func (a *Aggregate) Traits() Traits {
 	t := Traits{Time: WaitsForTime, State: WindowState, Emits: Inserts, Shuffles: true, Inputs: []Distribution{a.Distribution}}
 	t.Horizon = func(s Settings) (int64, bool) { return a.Window.horizon(a.Window.ShowsLeaving(s)) }
-	t.ReadsTime = !a.Undated
+	t.Timeless = a.Undated
 	switch w := a.Window; {
 	case a.Updates:
 		t.Time = Windowless

@@ -29,8 +29,9 @@ type Body interface {
 // Traits is what the compiler and the translator need to know of any operator. Time, State and Emits must be set.
 type Traits struct {
 	Time TimeUse
-	// ReadsTime reports whether the results depend on the rows' times, other than through the operator's expressions.
-	ReadsTime bool
+	// Timeless promises that the results do not depend on the rows' times, other than through the operator's
+	// expressions. The optimizer may then leave those times uncomputed. False is always safe.
+	Timeless bool
 
 	State StateKind
 	// Horizon is for WindowState. It returns the replay horizon: how many milliseconds of input before a time must be
@@ -41,7 +42,9 @@ type Traits struct {
 	TakesChanges bool
 	Emits        ChangeMode
 
-	// Inputs says how the rows of each input must be spread. Any worker may take the rows of those that it leaves out.
+	// Inputs has a Distribution for each input, in their order: which rows must meet in one shard. An operator that
+	// keeps state by key returns its Distribution field here. If the list is shorter than the inputs, as it is for a
+	// filter, any worker may take any row of the remaining inputs.
 	Inputs []Distribution
 	// Shuffles reports whether the operator gathers rows from several workers, and so starts a new stage of the pipeline.
 	Shuffles bool
@@ -56,9 +59,11 @@ const (
 	IgnoresTime TimeUse = iota + 1
 	// Windowless results follow from all the rows so far, and not from their times. No row is too late.
 	Windowless
-	// OrdersRows only needs its rows in some order. No row is too late.
+	// OrdersRows handles its rows one after another, but is still right if one comes out of time order, so late rows
+	// are let in. Settle is an example. If a late row would make an emitted result wrong, choose WaitsForTime.
 	OrdersRows
 	// WaitsForTime gives results only once the watermark has passed their time, so a row can come too late.
+	// Operator.LateRule says what happens to it.
 	WaitsForTime
 )
 
@@ -90,7 +95,7 @@ const (
 // tableTraits returns the traits that the operators with TableState and one input share.
 func tableTraits(d Distribution) Traits {
 	return Traits{
-		Time: Windowless, ReadsTime: true, State: TableState, TakesChanges: true, Emits: AsInput,
+		Time: Windowless, State: TableState, TakesChanges: true, Emits: AsInput,
 		Inputs: []Distribution{d}, Shuffles: true,
 	}
 }

@@ -15,7 +15,7 @@ func (*Changes) Kind() string { return "changes" }
 
 // Traits implements Body.
 func (*Changes) Traits() Traits {
-	return Traits{Time: IgnoresTime, State: NoState, TakesChanges: true, Emits: Inserts}
+	return Traits{Time: IgnoresTime, Timeless: true, State: NoState, TakesChanges: true, Emits: Inserts}
 }
 
 func (*Changes) reads(_ int, schema types.Schema) []string { return schema.Names() }

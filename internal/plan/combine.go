@@ -19,7 +19,7 @@ func (*Combine) Kind() string { return "combine" }
 
 // Traits implements Body.
 func (c *Combine) Traits() Traits {
-	t := Traits{Time: WaitsForTime, State: OpenState, Emits: AsInput, Shuffles: true}
+	t := Traits{Time: WaitsForTime, Timeless: true, State: OpenState, Emits: AsInput, Shuffles: true}
 	for i := range c.Keys {
 		t.Inputs = append(t.Inputs, Distribution{Keyed: true, Fields: c.Keys[i : i+1], Shards: c.Shards})
 	}

@@ -12,7 +12,7 @@ func (*Filter) Kind() string { return "filter" }
 
 // Traits implements Body.
 func (*Filter) Traits() Traits {
-	return Traits{Time: IgnoresTime, State: NoState, TakesChanges: true, Emits: AsInput}
+	return Traits{Time: IgnoresTime, Timeless: true, State: NoState, TakesChanges: true, Emits: AsInput}
 }
 
 func (f *Filter) reads(int, types.Schema) []string { return f.Condition.Columns }

@@ -16,7 +16,7 @@ func (*Functor) Kind() string { return "functor" }
 
 // Traits implements Body.
 func (*Functor) Traits() Traits {
-	return Traits{Time: IgnoresTime, State: NoState, TakesChanges: true, Emits: AsInput}
+	return Traits{Time: IgnoresTime, Timeless: true, State: NoState, TakesChanges: true, Emits: AsInput}
 }
 
 func (f *Functor) reads(int, types.Schema) (columns []string) {

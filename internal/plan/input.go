@@ -27,7 +27,7 @@ func (*Input) Kind() string { return "input" }
 
 // Traits implements Body.
 func (i *Input) Traits() Traits {
-	t := Traits{Time: IgnoresTime, State: NoState, Emits: Inserts}
+	t := Traits{Time: IgnoresTime, Timeless: true, State: NoState, Emits: Inserts}
 	if i.Source.Upserts {
 		t.Emits = Changelog
 	}

@@ -88,7 +88,7 @@ func (j *Join) Kind() string {
 
 // Traits implements Body.
 func (j *Join) Traits() Traits {
-	t := Traits{Time: WaitsForTime, State: WindowState, Horizon: j.horizon, Emits: Inserts, Shuffles: true, ReadsTime: true}
+	t := Traits{Time: WaitsForTime, State: WindowState, Horizon: j.horizon, Emits: Inserts, Shuffles: true}
 	for _, side := range j.Sides {
 		t.Inputs = append(t.Inputs, side.Distribution)
 	}

@@ -32,7 +32,10 @@ func (op *Operator) LateRule(input int) (LateRule, *Window) {
 		if body.Batches() && input < len(body.Sides) {
 			return LateRowsOfOpenBatches, &body.Sides[input].Window
 		}
-	default:
+	case *Input, *OneRow, *Output, *Pipe, *Split, *Filter, *Functor, *Lookup,
+		*UserOperator, *Rejects, *Changes, *Retime, *Settle, *Previous, *Rank, *Analytic,
+		*Over, *Number, *TopN, *Deduplicate:
+		// Those of these that wait for time take no late row. The others have returned above.
 	}
 	return NoLateRows, nil
 }

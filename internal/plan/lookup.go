@@ -58,7 +58,7 @@ func (*Lookup) Kind() string { return "lookup" }
 // Traits implements Body.
 func (l *Lookup) Traits() Traits {
 	// A data source may find something else for a row by the time that the row is retracted.
-	return Traits{Time: IgnoresTime, State: NoState, TakesChanges: !l.ReadsDataSource(), Emits: AsInput}
+	return Traits{Time: IgnoresTime, Timeless: true, State: NoState, TakesChanges: !l.ReadsDataSource(), Emits: AsInput}
 }
 
 func (l *Lookup) reads(int, types.Schema) (columns []string) {

@@ -50,7 +50,7 @@ func (*Number) Kind() string { return "number" }
 
 // Traits implements Body.
 func (n *Number) Traits() Traits {
-	t := Traits{Time: WaitsForTime, State: OpenState, Emits: AsInput, Shuffles: true, ReadsTime: true, Inputs: []Distribution{n.Distribution}}
+	t := Traits{Time: WaitsForTime, State: OpenState, Emits: AsInput, Shuffles: true, Inputs: []Distribution{n.Distribution}}
 	if n.PerWindow {
 		t.State = NoState
 	}

@@ -9,7 +9,9 @@ type OneRow struct{}
 func (*OneRow) Kind() string { return "row" }
 
 // Traits implements Body.
-func (*OneRow) Traits() Traits { return Traits{Time: IgnoresTime, State: NoState, Emits: Inserts} }
+func (*OneRow) Traits() Traits {
+	return Traits{Time: IgnoresTime, Timeless: true, State: NoState, Emits: Inserts}
+}
 
 func (*OneRow) reads(int, types.Schema) []string { return nil }
 

@@ -22,7 +22,7 @@ func (*Output) Kind() string { return "output" }
 
 // Traits implements Body.
 func (o *Output) Traits() Traits {
-	return Traits{Time: IgnoresTime, State: NoState, Emits: Inserts, ReadsTime: o.Sink.Elements()}
+	return Traits{Time: IgnoresTime, State: NoState, Emits: Inserts, Timeless: !o.Sink.Elements()}
 }
 
 func (*Output) reads(_ int, schema types.Schema) []string { return schema.Names() }

@@ -14,7 +14,7 @@ func (*Pipe) Kind() string { return "pipe" }
 
 // Traits implements Body.
 func (*Pipe) Traits() Traits {
-	return Traits{Time: IgnoresTime, State: NoState, TakesChanges: true, Emits: AsInput}
+	return Traits{Time: IgnoresTime, Timeless: true, State: NoState, TakesChanges: true, Emits: AsInput}
 }
 
 func (*Pipe) reads(int, types.Schema) []string { return nil }

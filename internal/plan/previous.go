@@ -26,7 +26,7 @@ func (*Previous) Kind() string { return "previous" }
 // Traits implements Body.
 func (p *Previous) Traits() Traits {
 	return Traits{
-		Time: WaitsForTime, State: WindowState, Emits: AsInput, Shuffles: true, ReadsTime: true,
+		Time: WaitsForTime, State: WindowState, Emits: AsInput, Shuffles: true,
 		Inputs:  []Distribution{p.Distribution},
 		Horizon: func(Settings) (int64, bool) { return p.Window.horizon(false) },
 	}

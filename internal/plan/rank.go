@@ -27,7 +27,9 @@ func (r *Rank) Thins() bool { return r.Limit >= 0 || len(r.Distinct) > 0 }
 func (*Rank) Kind() string { return "rank" }
 
 // Traits implements Body.
-func (*Rank) Traits() Traits { return Traits{Time: WaitsForTime, State: NoState, Emits: AsInput} }
+func (*Rank) Traits() Traits {
+	return Traits{Time: WaitsForTime, Timeless: true, State: NoState, Emits: AsInput}
+}
 
 func (r *Rank) reads(int, types.Schema) []string {
 	return slices.Concat(r.Distinct, r.LimitBy, []string{Emission}, sortColumns(r.OrderBy))

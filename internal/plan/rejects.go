@@ -22,7 +22,7 @@ func (*Rejects) Kind() string { return "rejects" }
 
 // Traits implements Body.
 func (*Rejects) Traits() Traits {
-	return Traits{Time: IgnoresTime, State: NoState, Emits: AsInput, Shuffles: true}
+	return Traits{Time: IgnoresTime, Timeless: true, State: NoState, Emits: AsInput, Shuffles: true}
 }
 
 func (*Rejects) reads(_ int, schema types.Schema) []string { return schema.Names() }

@@ -12,7 +12,7 @@ func (*Retime) Kind() string { return "retime" }
 // Traits implements Body.
 func (*Retime) Traits() Traits {
 	// The times that it gives are lost in a restart, which is why it counts as having state.
-	return Traits{Time: OrdersRows, State: OpenState, Emits: AsInput, ReadsTime: true}
+	return Traits{Time: OrdersRows, State: OpenState, Emits: AsInput}
 }
 
 func (*Retime) reads(int, types.Schema) []string { return nil }

@@ -19,7 +19,7 @@ func (*Settle) Kind() string { return "settle" }
 
 // Traits implements Body.
 func (*Settle) Traits() Traits {
-	return Traits{Time: OrdersRows, State: OpenState, TakesChanges: true, Emits: Inserts, Shuffles: true}
+	return Traits{Time: OrdersRows, Timeless: true, State: OpenState, TakesChanges: true, Emits: Inserts, Shuffles: true}
 }
 
 func (s *Settle) reads(int, types.Schema) []string { return sortColumns(s.OrderBy) }

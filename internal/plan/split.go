@@ -10,7 +10,7 @@ func (*Split) Kind() string { return "split" }
 
 // Traits implements Body.
 func (*Split) Traits() Traits {
-	return Traits{Time: IgnoresTime, State: NoState, TakesChanges: true, Emits: AsInput}
+	return Traits{Time: IgnoresTime, Timeless: true, State: NoState, TakesChanges: true, Emits: AsInput}
 }
 
 func (*Split) reads(int, types.Schema) []string { return nil }

@@ -35,12 +35,12 @@ func (*UserOperator) Kind() string { return "operator" }
 
 // Traits implements Body.
 func (u *UserOperator) Traits() Traits {
-	t := Traits{Time: IgnoresTime, State: NoState, Emits: AsInput, Inputs: []Distribution{u.Distribution}}
+	t := Traits{Time: IgnoresTime, Timeless: true, State: NoState, Emits: AsInput, Inputs: []Distribution{u.Distribution}}
 	if u.Distribution.Keyed {
 		t.Time = WaitsForTime
 		t.State = OpenState
 		t.Shuffles = true
-		t.ReadsTime = true
+		t.Timeless = false
 	}
 	return t
 }

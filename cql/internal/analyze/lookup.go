@@ -224,13 +224,13 @@ func (c *chain) windowBeforeLookups(q *query, shape plan.Shape) (gate *term) {
 	case w.Measure == plan.Unbounded: // no row leaves, so there is nothing to apply
 	case q.aggregates(shape):
 		c.extend()
-		join := &plan.Join{Sides: []plan.Side{{Window: planned, Distribution: q.unsharded()}}}
+		join := &plan.Join{Sides: []plan.Side{{Window: planned, Distribution: q.singleShard()}}}
 		c.addWindowed(q, join, slices.Concat(c.last.op.Schema, joinColumns(join, true)))
 		enters := entering()
 		gate = &enters
 	default:
 		c.extend()
-		aggregate := &plan.Aggregate{Window: planned, Shape: plan.PerRow, Carry: c.last.op.Schema.Names(), TagsEmissions: w.Batch, Distribution: q.unsharded()}
+		aggregate := &plan.Aggregate{Window: planned, Shape: plan.PerRow, Carry: c.last.op.Schema.Names(), TagsEmissions: w.Batch, Distribution: q.singleShard()}
 		c.addWindowed(q, aggregate, aggregate.Output(c.last.op.Schema))
 	}
 	q.window = (window{Window: plan.Window{Measure: plan.ByChanges, ExcludeNow: w.ExcludeNow}})

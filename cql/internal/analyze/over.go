@@ -47,7 +47,7 @@ func (c *chain) over(o *over, q *query) {
 
 // analytic computes the expressions of an OVER as columns, and returns its operator with the columns that it adds.
 func (c *chain) analytic(o *over, q *query) (a *plan.Analytic, added types.Schema) {
-	a = &plan.Analytic{PartitionBy: c.columnsOf(o.partitionBy), Frame: o.frame, Limit: -1, Distribution: q.unsharded()}
+	a = &plan.Analytic{PartitionBy: c.columnsOf(o.partitionBy), Frame: o.frame, Limit: -1, Distribution: q.singleShard()}
 	for i, key := range o.orderBy {
 		a.OrderBy = append(a.OrderBy, plan.SortKey{Column: c.column(key), Descending: o.descending[i]})
 	}

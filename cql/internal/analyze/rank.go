@@ -123,7 +123,7 @@ func (c *chain) limit(q *query, orderBy []plan.SortKey, limitBy []string) {
 		skipped = q.syntax.Offset.Value
 	}
 	number := c.newColumn("number", types.Long.Type())
-	top := &plan.TopN{PartitionBy: limitBy, OrderBy: orderBy, Limit: -1, Number: number.Name, Distribution: q.unsharded()}
+	top := &plan.TopN{PartitionBy: limitBy, OrderBy: orderBy, Limit: -1, Number: number.Name, Distribution: q.singleShard()}
 	if limit := q.syntax.Limit; limit != nil && limit.Value <= math.MaxInt64-skipped {
 		top.Limit = skipped + limit.Value
 	}
@@ -159,7 +159,7 @@ func (c *chain) distinctItems(q *query) bool {
 // distinct returns each different value of some of n's columns once.
 func (a *analyzer) distinct(n *node, columns []string, shards int) *node {
 	if w := a.windowingOf(n); w.Kept() {
-		groups := &plan.Aggregate{Window: w.Window, GroupBy: columns, Carry: columns, Distribution: unsharded(shards)}
+		groups := &plan.Aggregate{Window: w.Window, GroupBy: columns, Carry: columns, Distribution: singleShard(shards)}
 		if w.Window.Measure == plan.BySession {
 			groups.Window.PartitionBy = columns
 		}
@@ -167,7 +167,7 @@ func (a *analyzer) distinct(n *node, columns []string, shards int) *node {
 		n.needsClock = &n.at
 		return n
 	}
-	return a.add(&plan.Deduplicate{Key: columns, KeepFirst: true, Distribution: unsharded(shards)}, n.op.Schema.Pick(columns), n)
+	return a.add(&plan.Deduplicate{Key: columns, KeepFirst: true, Distribution: singleShard(shards)}, n.op.Schema.Pick(columns), n)
 }
 
 func (c *chain) warnOfSingleRows(q *query) {

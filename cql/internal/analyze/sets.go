@@ -101,7 +101,7 @@ func (a *analyzer) matchRows(s *syntax.SetOperation, left, right *node) *node {
 // numberCopies adds a column that counts the copies of each row: 1, 2, 3.
 func (a *analyzer) numberCopies(n *node) *node {
 	number := a.newColumn("copy", types.Long.Type())
-	copies := &plan.Analytic{PartitionBy: n.op.Schema.Names(), Number: number.Name, Limit: -1, Distribution: unsharded(0)}
+	copies := &plan.Analytic{PartitionBy: n.op.Schema.Names(), Number: number.Name, Limit: -1, Distribution: singleShard(0)}
 	return a.add(copies, slices.Concat(n.op.Schema, types.Schema{number}), n)
 }
 

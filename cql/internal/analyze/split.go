@@ -102,7 +102,7 @@ func (c *chain) addWindowed(q *query, body plan.Body, schema types.Schema) {
 }
 
 func (c *chain) previous(q *query) {
-	previous := &plan.Previous{Window: c.plannedWindow(q.window), Distribution: q.unsharded()}
+	previous := &plan.Previous{Window: c.plannedWindow(q.window), Distribution: q.singleShard()}
 	var added types.Schema
 	for _, l := range q.lags {
 		previous.Lags = append(previous.Lags, plan.Lag{Column: c.column(l.value), Back: l.back})
@@ -165,7 +165,7 @@ func (c *chain) aggregate(q *query, shape plan.Shape) {
 		final := w.Measure == plan.Unbounded
 		q.emissions = &emissions{scattered: final || w.Measure == plan.ByTime || w.Measure == plan.ByChanges && len(q.groupBy) > 0, final: final}
 	}
-	aggregate.Distribution = q.unsharded()
+	aggregate.Distribution = q.singleShard()
 	if q.sets != nil || q.groupings != nil {
 		c.aggregateSets(q, aggregate, keys)
 	} else {
@@ -207,10 +207,11 @@ func (c *chain) restoreScales(firsts map[string]types.Column) {
 	c.last = c.functor(c.last, c.last.op.Schema.Names(), terms)
 }
 
-// unsharded returns the distribution with one shard, which is right for any operator. The rule chooseShardKeys picks
-// better.
-func unsharded(shards int) plan.Distribution {
+// singleShard returns a distribution without keys, which sends all rows to one shard and so is right for any operator.
+// The rule chooseShardKeys replaces it, and its reason, with one by keys. shards is how many the keys will then be
+// spread over.
+func singleShard(shards int) plan.Distribution {
 	return plan.Distribution{Keyed: true, Shards: shards, Reason: "the optimizer is off"}
 }
 
-func (q *query) unsharded() plan.Distribution { return unsharded(q.shards) }
+func (q *query) singleShard() plan.Distribution { return singleShard(q.shards) }

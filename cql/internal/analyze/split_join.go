@@ -94,7 +94,7 @@ type joinSide struct {
 
 func (c *chain) side(q *query, shape plan.Shape, index int) *joinSide {
 	source := q.joins[index]
-	s := &joinSide{chain: c.chainFrom(source.node), Side: plan.Side{Turn: c.turn(q.joins, source), Distribution: q.unsharded()}}
+	s := &joinSide{chain: c.chainFrom(source.node), Side: plan.Side{Turn: c.turn(q.joins, source), Distribution: q.singleShard()}}
 	w := source.window.withoutIdlePartitions()
 	s.Passive = !source.active && slices.ContainsFunc(q.joins, func(j *joined) bool { return j.active })
 	switch {
@@ -146,7 +146,7 @@ func keepsRows(body plan.Body) bool {
 
 // pairsAsSide returns the pairs of the chain's last operator as the left side of another join.
 func (c *chain) pairsAsSide(join *plan.Join, q *query) *joinSide {
-	s := &joinSide{chain: c.chainFrom(c.last), Side: plan.Side{Distribution: q.unsharded()}}
+	s := &joinSide{chain: c.chainFrom(c.last), Side: plan.Side{Distribution: q.singleShard()}}
 	s.Window = plan.Window{Measure: plan.ByChanges}
 	s.Passive = join.Sides[0].Passive && join.Sides[1].Passive
 	if join.Batches() {

@@ -49,7 +49,7 @@ func (a *analyzer) scan(t *catalog.Table, use syntax.Name) *node {
 	}
 	rows := records.node
 	if t.Options.Connector.Upserts {
-		latest := &plan.Deduplicate{FromUpserts: input.Source.Upserts, Distribution: unsharded(0)}
+		latest := &plan.Deduplicate{FromUpserts: input.Source.Upserts, Distribution: singleShard(0)}
 		for _, name := range t.Key {
 			latest.Key = append(latest.Key, rows.op.Schema[t.Physical.Index(name)].Name)
 		}

@@ -80,7 +80,7 @@ func sameColumns(left, right types.Schema) joinKeys {
 
 // group returns a row for each value of some of n's columns, with those columns and the results of some aggregates.
 func (a *analyzer) group(n *node, keys []string, calls ...agg.Call) *node {
-	aggregate := &plan.Aggregate{GroupBy: keys, Carry: keys, Calls: calls, Shape: plan.PerGroup, Distribution: unsharded(0)}
+	aggregate := &plan.Aggregate{GroupBy: keys, Carry: keys, Calls: calls, Shape: plan.PerGroup, Distribution: singleShard(0)}
 	key, t, found := a.windowAmong(n, columnTerms(n.op.Schema.Pick(keys)))
 	switch {
 	case found && !a.updates(n):

@@ -61,7 +61,7 @@ func (a *analyzer) inTimeOrder(n *node, keys []plan.SortKey) *node {
 	if len(keys) == 1 && liveSource(n) == nil {
 		return n
 	}
-	return a.sortTies(n, nil, keys[1:], unsharded(0))
+	return a.sortTies(n, nil, keys[1:], singleShard(0))
 }
 
 // printable returns what a SELECT that stands alone prints: the final rows of a bounded result, and the changes of a live one.
@@ -113,7 +113,7 @@ func ascending(columns []string) (keys []plan.SortKey) {
 }
 
 func (a *analyzer) upserts(rows *node, key []string) *node {
-	return a.add(&plan.Deduplicate{Key: key, ToUpserts: true, Distribution: unsharded(0)}, rows.op.Schema, rows)
+	return a.add(&plan.Deduplicate{Key: key, ToUpserts: true, Distribution: singleShard(0)}, rows.op.Schema, rows)
 }
 
 const updatingSinksHint = "insert into a table whose connector is 'print', or 'upsert-kafka', 'jdbc' or 'filesystem' with a PRIMARY KEY; or aggregate by windows"

@@ -82,7 +82,7 @@ func (a *analyzer) addJoin(join *plan.Join, sides [2]*node, keys joinKeys, rest 
 	for i := range sides {
 		side := &joinSide{chain: a.chainFrom(sides[i]), Side: join.Sides[i]}
 		side.Turn = i
-		side.Distribution = unsharded(shards)
+		side.Distribution = singleShard(shards)
 		side.addKeys(keys[i])
 		join.Sides[i] = side.Side
 		sides[i] = side.last

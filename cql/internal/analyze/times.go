@@ -141,7 +141,9 @@ func (a *analyzer) trace(n *node, column string) timing {
 		return a.traceAggregate(n, body, column)
 	case *plan.Join:
 		return a.traceJoin(n, body, column)
-	default:
+	case *plan.OneRow, *plan.Output, *plan.UserOperator, *plan.Rejects, *plan.Changes, *plan.Retime, *plan.Settle, *plan.Rank,
+		*plan.Combine, *plan.Over, *plan.TopN, *plan.Deduplicate:
+		// No column is event time after these. PROCTIME() still is what it was.
 	}
 	for _, input := range n.inputs {
 		if t := a.timingOfColumn(input, column); t.kind == atClock {

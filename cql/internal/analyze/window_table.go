@@ -47,7 +47,7 @@ func (a *analyzer) windowTable(s *syntax.WindowTable) *relation {
 	}
 	assign := &plan.Aggregate{
 		Window: w, Shape: plan.PerRow, Carry: input.columns.Names(), Bounds: true, Prompt: w.Periodic(),
-		Distribution: unsharded(0),
+		Distribution: singleShard(0),
 	}
 	bounds := a.sqlBounds(w, time.Type)
 	terms := append(columnTerms(input.columns), term{bounds.start, s.At}, term{bounds.end, s.At}, term{bounds.time, s.At})

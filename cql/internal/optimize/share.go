@@ -81,6 +81,7 @@ func (g *graph) signature(n *node, originals []*node) (string, bool) {
 	return s.text.String(), !s.volatile && (!s.traits.fails || !g.plan.Settings.SkipBadRows && !slices.ContainsFunc(g.nodes, is[*plan.Rejects]))
 }
 
+// body adds to the signature every field of n's body on which its results depend.
 func (s *signer) body(n *node) (shareable bool) {
 	switch body := n.Body.(type) {
 	case *plan.Filter:
@@ -133,8 +134,9 @@ func (s *signer) body(n *node) (shareable bool) {
 		}
 	case *plan.Combine:
 		s.add(s.columns(n.Schema.Names()...), s.columns(body.Keys...), body.Shards)
-	default:
-		return false
+	case *plan.Input, *plan.OneRow, *plan.Output, *plan.Pipe, *plan.Split, *plan.Lookup, *plan.UserOperator, *plan.Rejects,
+		*plan.Changes, *plan.Retime, *plan.Settle, *plan.Analytic, *plan.Over:
+		return false // which is always safe
 	}
 	return true
 }

@@ -23,7 +23,7 @@ func (g *graph) pruneTimes() {
 			n.Body = &changed
 		default:
 		}
-		needsTimes := read[n.ID] || usesTime || n.Body.Traits().ReadsTime || len(n.inputs) > 1
+		needsTimes := read[n.ID] || usesTime || !n.Body.Traits().Timeless || len(n.inputs) > 1
 		for _, e := range n.inputs {
 			read[e.from.ID] = read[e.from.ID] || needsTimes
 		}

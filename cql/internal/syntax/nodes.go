@@ -193,11 +193,26 @@ type Select struct {
 	Having   Expr
 	Windows  []NamedWindow
 	Qualify  Expr
-	OrderBy  []OrderKey
-	Limit    *Count
-	LimitBy  []Expr
-	Offset   *Count
+
+	// The closing clauses. After the last SELECT of a UNION, INTERSECT or EXCEPT, they apply to the whole. The two
+	// methods below must list them all.
+	OrderBy []OrderKey
+	Limit   *Count
+	LimitBy []Expr
+	Offset  *Count
+
 	Parallel *Count
+}
+
+func (s *Select) hasClosingClauses() bool {
+	return s.OrderBy != nil || s.Limit != nil || s.LimitBy != nil || s.Offset != nil
+}
+
+func (s *Select) moveClosingClauses(to *Select) {
+	to.OrderBy, s.OrderBy = s.OrderBy, nil
+	to.Limit, s.Limit = s.Limit, nil
+	to.LimitBy, s.LimitBy = s.LimitBy, nil
+	to.Offset, s.Offset = s.Offset, nil
 }
 
 // Item is: expression [[AS] alias]. Its expression may be a *Star.

@@ -76,10 +76,9 @@ func (p *parser) setQuery() Query {
 	case last == nil || last.From == nil:
 		p.clauses(whole, closingClauses)
 	case Query(last) != q: // that SELECT has parsed them as its own
-		whole.OrderBy, whole.Limit, whole.LimitBy, whole.Offset = last.OrderBy, last.Limit, last.LimitBy, last.Offset
-		last.OrderBy, last.Limit, last.LimitBy, last.Offset = nil, nil, nil, nil
+		last.moveClosingClauses(whole)
 	}
-	if whole.OrderBy == nil && whole.Limit == nil && whole.Offset == nil {
+	if !whole.hasClosingClauses() {
 		return q
 	}
 	whole.Node = p.from(first)

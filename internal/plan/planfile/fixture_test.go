@@ -3,6 +3,7 @@ package planfile_test
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
 	"log/slog"
 	"os"
 	"path/filepath"
@@ -42,7 +43,10 @@ func operatorsFile() []byte {
 
 func TestVersion1Runs(t *testing.T) {
 	for _, runner := range []string{"direct", "prism"} {
-		for _, path := range []string{operatorsCase, "testdata/v1_rejects.txtar", "testdata/v1_updating.txtar", "testdata/v1_time.txtar", "testdata/v1_values.txtar"} {
+		for _, path := range must(filepath.Glob("testdata/v1_*.txtar")) {
+			if filepath.Base(path) == "v1_tables.txtar" {
+				continue // tables_test.go registers what it needs, and runs it
+			}
 			if err := cqltest.RunCase(t.Context(), path, cqltest.Options{Runner: runner}); err != nil {
 				t.Errorf("%s on %s: %v", path, runner, err)
 			}
@@ -57,7 +61,11 @@ func TestFixturesHaveEveryKind(t *testing.T) {
 			if !slices.ContainsFunc(must(filepath.Glob("testdata/v*.txtar")), func(path string) bool {
 				return bytes.Contains(must(os.ReadFile(path)), []byte(`"kind": "`+kind+`"`))
 			}) {
-				t.Errorf("no case runs a saved %s", kind)
+				t.Errorf(`no case runs a saved %s. Add testdata/v1_%[1]s.txtar, laid out like v1_time.txtar:
+	source.cql   a script that uses the operator, with its input files and its results under want/
+	plan.json    what that script saves if it ends with EXPLAIN APPLICATION name 'plan.json';
+	query.cql    LOAD APPLICATION 'plan.json';
+Leave the other files as they are: they stand for plans that users have saved.`, kind)
 			}
 		}
 	}
@@ -80,11 +88,36 @@ func TestOtherSpellingsLoadTheSame(t *testing.T) {
 			p, err := planfile.Decode(bytes.NewReader(text))
 			if err != nil {
 				t.Errorf("%s: %v", name, err)
-			} else if again, err := planfile.Encode(p); err != nil || !bytes.Equal(again, file) {
-				t.Errorf("%s: saved again, it differs (%v):\n%s", name, err, again)
+			} else if diff := firstDifference(must(planfile.Encode(p)), file); diff != "" {
+				t.Errorf("%s: saved again, it differs:\n%s", name, diff)
 			}
 		}
 	}
+}
+
+// firstDifference shows where two JSON texts first differ, or returns "". It ignores the order of keys, which is no part
+// of the format. The checksum is compared like any other value.
+func firstDifference(got, want []byte) string {
+	g, w := sortedLines(got), sortedLines(want)
+	for i := range min(len(g), len(w)) {
+		if g[i] != w[i] {
+			return fmt.Sprintf("%s\n-%s\n+%s", strings.Join(w[max(0, i-3):i], "\n"), w[i], g[i])
+		}
+	}
+	return ""
+}
+
+// sortedLines returns a JSON object with sorted keys and one value on each line.
+func sortedLines(text []byte) []string {
+	decoder := json.NewDecoder(bytes.NewReader(text))
+	decoder.UseNumber()
+	var object map[string]any
+	if err := decoder.Decode(&object); err != nil {
+		panic(err)
+	}
+	checksum := fmt.Sprint("checksum: ", object["checksum"])
+	delete(object, "checksum") // it comes last, so as not to hide the difference that changed it
+	return append(strings.Split(string(must(json.MarshalIndent(object, "", "  "))), "\n"), checksum)
 }
 
 func TestDamagedTextIsRefused(t *testing.T) {
