@@ -34,10 +34,10 @@ func TestWord(t *testing.T) {
 		"select p|":                          "p: paid position power price",
 		"select p| from orders":              "p: position power price",
 		"select id, sum(or| from orders":     "or: `Order Date`",
-		"select id f|":                       "f: FROM",
+		"select id f|":                       "f: FETCH FROM",
 		"select id from orders wh|":          "wh: WHERE",
 		"select id from orders[r|":           "r: RANGE ROWS",
-		"select 1 from orders where id i|":   "i: IN IS",
+		"select 1 from orders where id i|":   "i: IN INTERSECT IS",
 		"select 1 from orders where nu|":     "nu: NULL",
 		"select 1 from orders group |":       ": BY",
 
