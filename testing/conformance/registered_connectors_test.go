@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/graph/window"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/testing/teststream"
 
@@ -154,7 +155,9 @@ func save(s beam.Scope, fn saveFn, rows beam.PCollection) error {
 	if fn.Path == "panic" {
 		panic("cannot log in with " + fn.Password)
 	}
-	beam.ParDo0(s, &fn, beam.GroupByKey(s, beam.AddFixedKey(s, beam.ParDo(s, showElement, rows))))
+	// saveFn replaces its file, so it needs all the rows of a live job in one group.
+	lines := beam.WindowInto(s, window.NewGlobalWindows(), beam.ParDo(s, showElement, rows))
+	beam.ParDo0(s, &fn, beam.GroupByKey(s, beam.AddFixedKey(s, lines)))
 	return nil
 }
 

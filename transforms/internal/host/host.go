@@ -74,6 +74,8 @@ type Site struct {
 	kernel.Context
 	// DataSource is set where a data source is read. Stream is then its job.DataSourceName.
 	DataSource bool `json:",omitzero"`
+	// UsersFormat is set where files are read in a format that a Go program has registered.
+	UsersFormat bool `json:",omitzero"`
 
 	bad       int64
 	first     *block.Place // of the bad rows so far
@@ -231,7 +233,7 @@ func (s *Site) hint(f kernel.Fault) string {
 	const skip = "to count bad rows and go on, SET on.error = 'skip'"
 	const lineAfterHeader = 2
 	switch {
-	case f.Raw == "" || f.Place.Position > lineAfterHeader || s.Job.Paths[s.ID] == "":
+	case f.Raw == "" || f.Place.Position > lineAfterHeader || s.Job.Paths[s.ID] == "" || s.UsersFormat:
 		return skip
 	case s.DataSource:
 		return "a format's properties follow path, as in PROPERTIES (path = 'a.csv', null = 'NA'); " + skip

@@ -57,7 +57,7 @@ type source struct {
 
 func newSource(config job.Config, c kernel.Context, input *plan.Input) source {
 	c.Input = c.Output // what event.time is computed from
-	return source{host.Site{Job: config, Context: c}, *input}
+	return source{host.Site{Job: config, Context: c, UsersFormat: format.Specs.User(input.Format.Name) != nil}, *input}
 }
 
 // open returns a reader that stands at a position of a file, or with the zero position after its header.
