@@ -122,10 +122,10 @@ func TestTypesOfDuckDB(t *testing.T) {
 		{"18446744073709551615::UBIGINT", "DECIMAL(20,0)", "|18446744073709551615"},
 		{"'00112233-4455-6677-8899-aabbccddeeff'::UUID", "STRING", "|00112233-4455-6677-8899-aabbccddeeff"},
 		{"'b'::ENUM('a', 'b')", "STRING", "|b"},
-		{"TIMESTAMP_NS '1970-01-01 08:59:59.999999999'", "TIMESTAMP", "|1969-12-31 23:59:59.999 +0000"},
-		{"TIMESTAMP_MS '2024-03-01 12:00:00'", "TIMESTAMP", "|2024-03-01 03:00:00.000 +0000"},
-		{"TIMESTAMPTZ '1969-12-31 23:59:59.9995+00'", "TIMESTAMP", "|1969-12-31 23:59:59.999 +0000"},
-		{"['nan'::DOUBLE]", "ARRAY<DOUBLE>", "[NaN]"},
+		{"TIMESTAMP_NS '1970-01-01 08:59:59.999999999'", "TIMESTAMP(9)", "|1970-01-01 08:59:59.999999999"},
+		{"TIMESTAMP_MS '2024-03-01 12:00:00'", "TIMESTAMP(3)", "|2024-03-01 12:00:00.000"},
+		{"TIMESTAMPTZ '1969-12-31 23:59:59.9995+00'", "TIMESTAMP_LTZ(6)", "|1969-12-31 23:59:59.999500 +0000"},
+		{"['nan'::DOUBLE]", "ARRAY<DOUBLE>", "|[NaN]"},
 		{"DATE '10000-01-01'", "DATE", "bad: column v: day 2932897 from 1970 is outside the years 1 to 9999"},
 	} {
 		file, schema := d.save("SELECT "+test.value+" AS v", "FORMAT parquet"), columns("v "+test.typ)
