@@ -84,6 +84,7 @@ var Table = &connector.Table{
 				_, err := property.FlinkDuration(value)
 				return "true", err
 			}},
+			{Key: "scan.watermark.idle-timeout", Property: "event.idle", Only: property.Reading, Convert: property.FlinkDuration},
 			{Key: "sink.rolling-policy.rollover-interval", Property: "roll.interval", Only: property.Writing, Convert: property.FlinkDuration},
 			{Key: "sink.rolling-policy.file-size", Property: "roll.size", Only: property.Writing, Convert: property.FlinkSize},
 		},
