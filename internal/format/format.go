@@ -8,7 +8,8 @@
 // A file gives the same rows however it is split.
 //
 // The layer may use internal/data, internal/diag and internal/extension. It is handed readers and writers, and knows
-// nothing of paths, connectors, plans or Beam. Only package infer, which serves the command, opens a file.
+// nothing of paths, connectors, plans or Beam. Only package infer, which serves the command, opens users' files,
+// through connector/files. The Parquet reader may make a temporary copy of its input.
 package format
 
 import (
@@ -91,7 +92,8 @@ type Decoder interface {
 	// Reserve starts a batch if there is none, and makes it this many rows long.
 	Reserve(rows int)
 	// Decode fills a row from a record, or says why it cannot and leaves the row free for the next.
-	Decode(rec Record, line int64, row int) (reason string)
+	// A fault of the whole record, rather than of one value, is a [RecordError].
+	Decode(rec Record, line int64, row int) error
 	// Finish ends the batch at this many rows, and returns a vector for each used column.
 	Finish(rows int) []*block.Vector
 	// Missing returns the columns that the input has lacked so far, and that are therefore NULL.

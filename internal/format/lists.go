@@ -42,8 +42,8 @@ func (r *Reader) readList(maxRows int) *Rows {
 	r.decoder.Reserve(end - l.next)
 	for ; l.next < end; l.next++ {
 		text := l.records[l.next]
-		if reason := r.decoder.Decode(Record{Text: text, Quoted: true}, l.line, len(rows.Lines)); reason != "" {
-			rows.Bad = append(rows.Bad, BadRecord{Line: l.line, Reason: reason, Raw: text})
+		if err := r.decoder.Decode(Record{Text: text, Quoted: true}, l.line, len(rows.Lines)); err != nil {
+			rows.Bad = append(rows.Bad, BadRecord{Line: l.line, Reason: err.Error(), Raw: text})
 			continue
 		}
 		rows.Lines = append(rows.Lines, l.line)

@@ -55,16 +55,16 @@ func (m *MessageReader) Add(message string) error {
 		m.capacity = max(2*m.capacity, 64)
 		m.decoder.Reserve(m.capacity)
 	}
-	switch reason := m.decoder.Decode(Record{Text: message, Quoted: true}, noLine, m.rows); {
-	case reason == "":
+	err := m.decoder.Decode(Record{Text: message, Quoted: true}, noLine, m.rows)
+	if err == nil {
 		m.rows++
 		m.bytes += len(message)
 		return nil
-	case strings.HasPrefix(reason, Excerpt(message)):
-		return errors.New("the record " + reason)
-	default:
-		return fmt.Errorf("the record %s: %s", Excerpt(message), reason)
 	}
+	if _, quotesRecord := errors.AsType[RecordError](err); quotesRecord {
+		return fmt.Errorf("the record %w", err)
+	}
+	return fmt.Errorf("the record %s: %w", Excerpt(message), err)
 }
 
 // Missing returns the used columns that no record so far has named, in a format whose records name their fields.

@@ -136,10 +136,10 @@ func (r *Reader) Read(maxRows int, end int64) (*Rows, error) {
 			lines = append(make([]int64, 0, min(max(r.capacity, 2*len(lines)), maxRows)), lines...)
 			r.decoder.Reserve(cap(lines))
 		}
-		if reason := r.decoder.Decode(rec, line, len(lines)); reason == "" {
+		if fault := r.decoder.Decode(rec, line, len(lines)); fault == nil {
 			lines = append(lines, line)
 		} else if !r.startList(rec.Text, line) {
-			bad = append(bad, BadRecord{Line: line, Reason: reason, Raw: strings.Clone(rec.Text)})
+			bad = append(bad, BadRecord{Line: line, Reason: fault.Error(), Raw: strings.Clone(rec.Text)})
 		} else if r.list.isPending() {
 			break // its records make batches of their own
 		}

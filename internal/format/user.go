@@ -1,6 +1,7 @@
 package format
 
 import (
+	"errors"
 	"fmt"
 	"reflect"
 
@@ -97,10 +98,10 @@ func (d *userDecoder) Begin(*Scanner) error {
 	return nil
 }
 
-func (d *userDecoder) Decode(rec Record, _ int64, row int) (reason string) {
+func (d *userDecoder) Decode(rec Record, _ int64, row int) error {
 	charset := &d.settings.Charset
 	if d.inFile && !charset.IsValid(rec.Text) { // the user's code might replace the invalid bytes in silence
-		return charset.Invalid(Excerpt(rec.Text))
+		return errors.New(charset.Invalid(Excerpt(rec.Text)))
 	}
 	err := d.user.call(d.settings, func() error {
 		value, err := d.codec.Decode([]byte(rec.Text))
@@ -110,9 +111,9 @@ func (d *userDecoder) Decode(rec Record, _ int64, row int) (reason string) {
 		return d.store(value, d.Batch, row)
 	})
 	if err != nil {
-		return fmt.Sprintf("%s: %v", Excerpt(rec.Text), err)
+		return RecordErrorf(rec.Text, ": %v", err)
 	}
-	return ""
+	return nil
 }
 
 func (u *User) NewEncoder(s *Settings, columns types.Schema) (Encoder, error) {

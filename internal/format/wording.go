@@ -1,9 +1,20 @@
 package format
 
 import (
+	"fmt"
 	"strconv"
 	"strings"
 )
+
+// RecordError is a fault of a whole record. Its message starts by quoting the record, so a caller need not.
+type RecordError struct{ message string }
+
+// RecordErrorf returns a RecordError. The formatted text follows the quoted record, as " is too short" would.
+func RecordErrorf(record, format string, args ...any) error {
+	return RecordError{Excerpt(record) + fmt.Sprintf(format, args...)}
+}
+
+func (e RecordError) Error() string { return e.message }
 
 // Remedy returns a hint as the end of a message, or nothing for an empty hint.
 func Remedy(hint string) string {

@@ -52,9 +52,9 @@ func (r *decoder) Begin(s *format.Scanner) error {
 	return nil
 }
 
-func (r *decoder) Decode(rec format.Record, _ int64, row int) (reason string) {
+func (r *decoder) Decode(rec format.Record, _ int64, row int) error {
 	if len(rec.Text) != r.size {
-		return fmt.Sprintf("%s has %s, but attributesLength adds up to %d", format.Excerpt(rec.Text),
+		return format.RecordErrorf(rec.Text, " has %s, but attributesLength adds up to %d",
 			diag.Plural(len(rec.Text), "byte"), r.size)
 	}
 	r.StartRow(row)
@@ -65,17 +65,17 @@ func (r *decoder) Decode(rec format.Record, _ int64, row int) (reason string) {
 		case field.form == asBytes:
 			r.SetString(c, row, raw)
 		case field.form == asText && !utf8.ValidString(raw):
-			return fmt.Sprintf("column %s: %s is not valid UTF-8; check attributesLength, or declare it BYTES", c.Name,
+			return fmt.Errorf("column %s: %s is not valid UTF-8; check attributesLength, or declare it BYTES", c.Name,
 				format.Excerpt(raw))
 		case field.form == asText:
 			if reason := r.SetText(c, row, strings.TrimRight(raw, "\x00")); reason != "" {
-				return reason
+				return errors.New(reason)
 			}
 		case !r.number(field.form, raw, c, row):
-			return fmt.Sprintf("column %s: the bytes %.32x are not a valid %s", c.Name, raw, c.Type)
+			return fmt.Errorf("column %s: the bytes %.32x are not a valid %s", c.Name, raw, c.Type)
 		}
 	}
-	return ""
+	return nil
 }
 
 // signed reads one to eight bytes in two's complement.

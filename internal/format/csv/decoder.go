@@ -1,6 +1,7 @@
 package csv
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 
@@ -96,12 +97,12 @@ func (r *decoder) endsBlank(fields int) bool {
 	return blank
 }
 
-func (r *decoder) Decode(rec format.Record, line int64, row int) (reason string) {
+func (r *decoder) Decode(rec format.Record, line int64, row int) error {
 	plain := !rec.Quoted && len(r.fields.separator) == 1 && r.fields.marks.isStandard() && line != r.layout.strayHeader
 	switch {
 	case plain && r.hasRightWidth(r.fields.splitPlain(rec.Text, r.scanner.Bytes[rec.Start:], r.vectors.needed)):
 	case !r.fields.split(rec.Text):
-		return r.quoteReason()
+		return errors.New(r.quoteReason())
 	case r.dialect.IgnoreErrors && r.fields.count() < r.layout.width: // the missing fields are NULL, as in Flink
 		null := r.fields.separator
 		if len(r.dialect.Nulls) > 0 {
@@ -110,13 +111,13 @@ func (r *decoder) Decode(rec format.Record, line int64, row int) (reason string)
 		r.fields.split(rec.Text + strings.Repeat(null, r.layout.width-r.fields.count()))
 		r.shortRows = true
 	case !r.hasRightWidth(r.fields.count()):
-		return r.widthReason(line)
+		return r.widthError(line)
 	case line == r.layout.strayHeader:
-		return r.headerReason()
+		return errors.New(r.headerReason())
 	}
 	if c := r.vectors.decode(&r.fields, row); c != nil {
-		return r.valueReason(c)
+		return errors.New(r.valueReason(c))
 	}
 	r.totals = r.totals || r.fields.isTotal(rec.Text)
-	return ""
+	return nil
 }

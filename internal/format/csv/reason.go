@@ -30,7 +30,7 @@ func (r *decoder) quoteFault() string {
 	return fmt.Sprintf("%s has text after its closing quote; %s", format.Excerpt(r.fields.raw(r.fields.count()-1)), hint)
 }
 
-func (r *decoder) widthReason(line int64) string {
+func (r *decoder) widthError(line int64) error {
 	count, expected := r.fields.count(), "the stream declares"
 	if r.layout.named {
 		expected = "the header has"
@@ -48,7 +48,7 @@ func (r *decoder) widthReason(line int64) string {
 	case count > r.layout.width && r.dialect.quoting:
 		hint = "a value that holds the separator must be in double quotes"
 	}
-	return fmt.Sprintf("%s has %s, but %s %d%s", format.Excerpt(r.fields.text), diag.Plural(count, "field"), expected,
+	return format.RecordErrorf(r.fields.text, " has %s, but %s %d%s", diag.Plural(count, "field"), expected,
 		r.layout.width, format.Remedy(hint))
 }
 

@@ -1,6 +1,7 @@
 package json
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 
@@ -23,7 +24,7 @@ type decoder struct {
 	scratch []byte
 }
 
-func (r *decoder) Decode(rec format.Record, _ int64, row int) (reason string) {
+func (r *decoder) Decode(rec format.Record, _ int64, row int) error {
 	s := rec.Text
 	start := jsonscan.SkipSpace(s, 0)
 	var end int
@@ -37,25 +38,25 @@ func (r *decoder) Decode(rec format.Record, _ int64, row int) (reason string) {
 	case fault == jsonscan.Malformed && isControl(jsonscan.ByteAt(s, end)) && escapeControls(s) != s:
 		return r.Decode(format.Record{Text: escapeControls(s)}, 0, row)
 	case fault == invalidKey:
-		return r.Settings.Charset.Invalid("a key of " + format.Excerpt(s))
+		return errors.New(r.Settings.Charset.Invalid("a key of " + format.Excerpt(s)))
 	case fault != jsonscan.WellFormed:
 		return describeFault(fault, s, end)
 	case rest < len(s):
 		return describeFault(jsonscan.Malformed, s, rest)
 	case s[start] != '{':
-		return format.Excerpt(s) + " is not a JSON object"
+		return format.RecordErrorf(s, " is not a JSON object")
 	case r.Fields.Found() > 0:
 	default:
 		if path := r.wrappedArray(s[start:end], 0); path != "" {
-			return fmt.Sprintf("%s has none of the declared columns; the records seem to be in an array, "+
-				"which root = '%s' reads from a file", format.Excerpt(s), path)
+			return format.RecordErrorf(s, " has none of the declared columns; the records seem to be in an array, "+
+				"which root = '%s' reads from a file", path)
 		}
 		r.Warn("some objects have none of the declared columns, so they are rows of NULLs; check the names, " +
 			"or set root if they wrap the records")
 	}
 	for i, column := range r.required {
 		if !r.Fields.Has(i) {
-			return fmt.Sprintf("column %s: %s lacks the field", column.Name, format.Excerpt(s))
+			return fmt.Errorf("column %s: %s lacks the field", column.Name, format.Excerpt(s))
 		}
 	}
 	r.StartRow(row)
@@ -71,10 +72,10 @@ func (r *decoder) Decode(rec format.Record, _ int64, row int) (reason string) {
 			r.Warn(r.values[i].ignoredErrors)
 			r.SetNull(c, row)
 		} else if reason != "" {
-			return "column " + c.Name + reason
+			return errors.New("column " + c.Name + reason)
 		}
 	}
-	return ""
+	return nil
 }
 
 // findFields checks the object at s[i] as jsonscan.SkipValue does, and puts the values of its fields in fields.

@@ -241,7 +241,7 @@ func (f *framer) pass(depth int) (err error) {
 func (f *framer) scalar() (string, error) {
 	text, err := f.value()
 	if end, fault := jsonscan.SkipValue(text, 0, 0); err == nil && (fault != jsonscan.WellFormed || end < len(text)) {
-		err = fmt.Errorf("line %d: %s", f.Line, describeFault(jsonscan.Malformed, text, end))
+		err = fmt.Errorf("line %d: %w", f.Line, describeFault(jsonscan.Malformed, text, end))
 	}
 	return text, err
 }

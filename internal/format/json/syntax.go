@@ -12,14 +12,14 @@ import (
 const invalidKey = jsonscan.TooDeep + 1
 
 // describeFault says what is wrong at index i of a record.
-func describeFault(f jsonscan.Fault, s string, i int) string {
+func describeFault(f jsonscan.Fault, s string, i int) error {
 	switch {
 	case f == jsonscan.TooDeep:
-		return fmt.Sprintf("%s nests more than %d deep, at its byte %d", format.Excerpt(s), jsonscan.MaxDepth, i+1)
+		return format.RecordErrorf(s, " nests more than %d deep, at its byte %d", jsonscan.MaxDepth, i+1)
 	case i == len(s):
-		return format.Excerpt(s) + " is not valid JSON: it ends too soon"
+		return format.RecordErrorf(s, " is not valid JSON: it ends too soon")
 	}
-	return fmt.Sprintf("%s is not valid JSON: unexpected %s at its byte %d%s", format.Excerpt(s),
+	return format.RecordErrorf(s, " is not valid JSON: unexpected %s at its byte %d%s",
 		format.Excerpt(s[i:min(i+12, len(s))]), i+1, format.Remedy(syntaxHint(s, i)))
 }
 

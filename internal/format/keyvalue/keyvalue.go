@@ -2,6 +2,7 @@
 package keyvalue
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -63,7 +64,7 @@ type decoder struct {
 	separator string
 }
 
-func (r *decoder) Decode(rec format.Record, _ int64, row int) (reason string) {
+func (r *decoder) Decode(rec format.Record, _ int64, row int) error {
 	key, pairs := r.Fields.Start(), 0
 	for pair := range strings.SplitSeq(rec.Text, r.separator) {
 		name, value, ok := strings.Cut(pair, "=")
@@ -71,21 +72,24 @@ func (r *decoder) Decode(rec format.Record, _ int64, row int) (reason string) {
 			continue
 		}
 		if !ok {
-			return fmt.Sprintf("%s is not a k=v pair; pairs have %q between them, which no value may hold",
-				format.Excerpt(pair), r.separator)
+			const notPair = " is not a k=v pair; pairs have %q between them, which no value may hold"
+			if pair == rec.Text {
+				return format.RecordErrorf(rec.Text, notPair, r.separator)
+			}
+			return fmt.Errorf("%s"+notPair, format.Excerpt(pair), r.separator)
 		}
 		pairs++
 		if key.Next != nil && key.Next.Written == name {
 			key = key.Next
 		} else if !r.Settings.Charset.IsValid(name) {
-			return r.Settings.Charset.Invalid("the key " + format.Excerpt(name))
+			return errors.New(r.Settings.Charset.Invalid("the key " + format.Excerpt(name)))
 		} else {
 			key = r.Fields.Find(key, name, format.Trim(name))
 		}
 		r.Fields.Set(key, value)
 	}
 	if pairs == 0 {
-		return format.Excerpt(rec.Text) + " has no k=v pair"
+		return format.RecordErrorf(rec.Text, " has no k=v pair")
 	}
 	if r.Fields.Found() == 0 {
 		r.Warn("some records have none of the declared columns, so they are rows of NULLs; check the names")
@@ -97,10 +101,10 @@ func (r *decoder) Decode(rec format.Record, _ int64, row int) (reason string) {
 			c.Seen, value = true, r.Fields.Values[c.Index]
 		}
 		if reason := r.SetText(c, row, value); reason != "" {
-			return reason
+			return errors.New(reason)
 		}
 	}
-	return ""
+	return nil
 }
 
 // encoder writes every column, and NULL as an empty value.

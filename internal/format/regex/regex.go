@@ -110,10 +110,10 @@ type decoder struct {
 	groups  []int // by declared column
 }
 
-func (r *decoder) Decode(rec format.Record, _ int64, row int) (reason string) {
+func (r *decoder) Decode(rec format.Record, _ int64, row int) error {
 	bounds := r.matcher.match(rec.Text)
 	if bounds == nil {
-		return format.Excerpt(rec.Text) + " does not match the pattern"
+		return format.RecordErrorf(rec.Text, " does not match the pattern")
 	}
 	r.StartRow(row)
 	for i := range r.Columns {
@@ -122,8 +122,8 @@ func (r *decoder) Decode(rec format.Record, _ int64, row int) (reason string) {
 			value = rec.Text[bounds[group]:bounds[group+1]]
 		}
 		if reason := r.SetText(c, row, value); reason != "" {
-			return reason
+			return errors.New(reason)
 		}
 	}
-	return ""
+	return nil
 }

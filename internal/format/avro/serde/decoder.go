@@ -69,7 +69,7 @@ type messageDecoder struct {
 	decoder *decoder
 }
 
-func (m *messageDecoder) Decode(rec format.Record, _ int64, row int) (reason string) {
+func (m *messageDecoder) Decode(rec format.Record, _ int64, row int) error {
 	d := m.decoder
 	d.Rest, d.Err = []byte(rec.Text), nil
 	d.record(m.Batch, row)
@@ -78,11 +78,11 @@ func (m *messageDecoder) Decode(rec format.Record, _ int64, row int) (reason str
 	}
 	switch {
 	case d.Err != nil:
-		return "it is not Avro of the stream's schema: " + d.Err.Error()
+		return fmt.Errorf("it is not Avro of the stream's schema: %w", d.Err)
 	case d.bad != nil:
-		return d.bad.Error()
+		return d.bad
 	}
-	return ""
+	return nil
 }
 
 // record fills a row, unless it sets Err or bad.
