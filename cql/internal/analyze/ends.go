@@ -35,14 +35,17 @@ func (s script) Expand(value syntax.Name, isSecret bool) (syntax.Name, bool) {
 	return s.a.expand(value, isSecret)
 }
 
-func (s script) Setting(key string, isSecret bool) (syntax.Name, bool) {
+func (s script) Setting(key string, isSecret bool) (_ syntax.Name, given, ok bool) {
 	key = strings.ToLower(key)
 	v, set := s.a.variables[key]
-	ok := key != "" && set && !v.broken
-	if ok && !isSecret && s.a.secrecyOfSetting(key) != options.Public { // it has kept its ${env:}, since a URL quotes it
+	if key == "" || !set || v.broken {
+		return syntax.Name{}, false, true
+	}
+	ok = true
+	if !isSecret && s.a.secrecyOfSetting(key) != options.Public { // it has kept its ${env:}, since a URL quotes it
 		v.Value.Text, ok = s.a.environment(v.Value.At, v.Value.Text)
 	}
-	return v.Value, ok
+	return v.Value, ok, ok
 }
 
 func (s script) Claim(owner, resource string, at diag.Span) {
@@ -52,7 +55,9 @@ func (s script) Claim(owner, resource string, at diag.Span) {
 	s.a.claims[resource] = owner
 }
 
-func (s script) RefuseNested(t syntax.TypeName, cannot string) { s.a.refuseNested(t, cannot) }
+func (s script) RefuseNested(t syntax.TypeName, cannot string) (ok bool) {
+	return s.a.refuseNested(t, cannot)
+}
 
 func (a *analyzer) output(s *syntax.CreateStream, declared *stream) *plan.Output {
 	return a.resolver().Output(options.StreamEnd(s, declared.columns, declared.broken))

@@ -119,13 +119,17 @@ func (a *analyzer) checkType(t types.Type, at diag.Span) bool {
 }
 
 // refuseNested reports a nested type in a place that has no form for one. cannot says so, as in "CsvSerDe cannot hold".
-func (a *analyzer) refuseNested(t syntax.TypeName, cannot string) {
-	switch kind := kindsByName[strings.ToUpper(t.Name.Text)]; {
+func (a *analyzer) refuseNested(t syntax.TypeName, cannot string) (ok bool) {
+	kind := kindsByName[strings.ToUpper(t.Name.Text)]
+	switch {
 	case kind == types.Array:
 		a.Report(diag.TypeMismatch, t.At, "declare the column STRING; split() makes an array of text", "%s an ARRAY", cannot)
 	case kind.IsNested():
 		a.Report(diag.TypeMismatch, t.At, "declare the column STRING, or give each part a column", "%s a %s", cannot, kind)
+	default:
+		return true
 	}
+	return false
 }
 
 // mostSizes is how many numbers may follow a type.

@@ -22,7 +22,7 @@ type End struct {
 	Name    syntax.Name
 	Columns []syntax.ColumnDef
 	Schema  types.Schema // of Columns
-	// Broken means that the columns have had an error, so that nothing is checked against them.
+	// Broken is true if the columns have an error. Nothing is then checked against them.
 	Broken bool
 
 	writing   bool
@@ -84,7 +84,7 @@ func (r Resolver) input(e End, spec *extension.Spec[connector.Source], source co
 	input := NewInput(source, e.Schema)
 	switch source.Traits().Records {
 	case connector.Files:
-		input.Format = r.checkedFormat(e, endpoint.Path)
+		input.Format, _ = r.checkedFormat(e, endpoint.Path)
 	case connector.Messages:
 		input.Format = r.payloadFormat(e, source.Envelope, title)
 	case connector.Values:
@@ -108,7 +108,8 @@ func (r Resolver) reportConnector(e End, prefix string, err error) {
 	r.Report(diag.BadProperty, e.connector.Name.At, "", "%s%v", prefix, err)
 }
 
-// payloadFormat returns the format of the columns that take no other part of a message than its value.
+// payloadFormat returns the format of a message's value. That holds the columns which are not filled from the message's
+// key or metadata.
 func (r Resolver) payloadFormat(e End, envelope connector.Envelope, title string) format.Config {
 	ok := !e.Broken
 	for _, claim := range envelope.Claims() {
@@ -137,7 +138,7 @@ func (r Resolver) payloadFormat(e End, envelope connector.Envelope, title string
 	return r.MessageFormat(payload, "each record of "+title+" stands alone")
 }
 
-// checkColumns reports a name that a connector's property has twice, or that is no column.
+// checkColumns checks the column names that a connector's property lists. It reports one that is unknown or repeated.
 func (r Resolver) checkColumns(e End, propertyName string, names []string) (ok bool) {
 	at, label := e.connector.origin(propertyName)
 	var columns []string
@@ -158,10 +159,13 @@ func (r Resolver) checkColumns(e End, propertyName string, names []string) (ok b
 	return true
 }
 
-func (r Resolver) refuseNested(e End, holder string) {
+// refuseNested reports each column that is an ARRAY, MAP or ROW. holder names the connector or format.
+func (r Resolver) refuseNested(e End, holder string) (ok bool) {
+	ok = true
 	for _, c := range e.Columns {
-		r.Script.RefuseNested(c.Type, holder+" cannot hold")
+		ok = r.Script.RefuseNested(c.Type, holder+" cannot hold") && ok
 	}
+	return ok
 }
 
 // Output returns the output of a stream. It is the console if there is no such connector.
@@ -186,7 +190,8 @@ func (r Resolver) output(e End, spec *extension.Spec[connector.Sink], sink conne
 	case traits.Records == connector.Nothing:
 		r.warnOfFormat(e, title+" writes nothing")
 	case e.format != nil || !traits.OptionalFormat:
-		output.Format = new(r.checkedFormat(e, sink.Path()))
+		config, _ := r.checkedFormat(e, sink.Path())
+		output.Format = &config
 	}
 	if r.checkColumns(e, "key", sink.KeyColumns()) && !e.Broken {
 		if err := sink.Config.Check(e.Schema, output.Format); err != nil {
@@ -206,7 +211,8 @@ func (r Resolver) warnOfFormat(e End, why string) {
 	}
 }
 
-// DataSource returns what CREATE DATASOURCE declares, and for files their format. It is zero if there is no such connector.
+// DataSource returns the data source that CREATE DATASOURCE declares and, if it reads files, their format.
+// The data source is zero if there is no such connector.
 func (r Resolver) DataSource(written *syntax.Class) (_ connector.DataSource, _ *format.Config, ok bool) {
 	spec := findSpec(r, connector.DataSources, written.Name)
 	if spec == nil {
@@ -217,7 +223,7 @@ func (r Resolver) DataSource(written *syntax.Class) (_ connector.DataSource, _ *
 		ok = Configure(r, spec, class, &source)
 		return source, nil, ok
 	}
-	// Files have one list of properties for themselves and for the format that their path implies.
+	// For files, one list holds both the connector's properties and those of the format that the path implies.
 	isOwn := func(p syntax.Property) bool { return spec.Has(p.Key.Text) }
 	class.Written = slices.DeleteFunc(slices.Clone(written.Properties), func(p syntax.Property) bool { return !isOwn(p) })
 	ok = Configure(r, spec, class, &source)

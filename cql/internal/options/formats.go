@@ -21,7 +21,7 @@ func (r Resolver) formatClass(e End, path string) Class {
 	return Class{Name: nameAt(cmp.Or(name, r.DefaultFormat), e.connector.Name.At)}
 }
 
-// format configures a format, for the files of a path or, if that is empty, for messages.
+// format configures a format for the files at a path. An empty path means messages.
 func (r Resolver) format(class Class, path string) (config format.Config, ok bool) {
 	spec := findSpec(r, formats, class.Name)
 	if spec == nil {
@@ -34,28 +34,29 @@ func (r Resolver) format(class Class, path string) (config format.Config, ok boo
 }
 
 // checkedFormat returns the format of an end whose connector has a path, and checks it against the columns.
-func (r Resolver) checkedFormat(e End, path string) format.Config {
+func (r Resolver) checkedFormat(e End, path string) (_ format.Config, ok bool) {
 	class := r.formatClass(e, path)
 	config, configured := r.format(class, path)
 	if e.format == nil && !r.FormatChosen && !e.writing {
 		config.Assumed = format.OfPath(path) == ""
 	}
-	r.matchRow(e, class.titled("the format "+config.Name), formats.User(config.Name))
+	ok = r.matchRow(e, class.titled("the format "+config.Name), formats.User(config.Name)) && configured
 	if configured && !e.Broken && config.Check() == nil {
 		if err := config.CheckColumns(e.Schema, e.writing); err != nil {
 			r.Report(diag.BadProperty, e.Name.At, "", "%v", err)
+			ok = false
 		}
 	}
 	if config.Name != "" && !config.Traits().Nested {
-		r.refuseNested(e, class.titled(config.Name))
+		ok = r.refuseNested(e, class.titled(config.Name)) && ok
 	}
-	return config
+	return config, ok
 }
 
 // matchRow checks an end's columns against the Go type of a user's connector or format, if that has columns.
-func (r Resolver) matchRow(e End, owner string, user *extension.User) {
+func (r Resolver) matchRow(e End, owner string, user *extension.User) (ok bool) {
 	if e.Broken {
-		return
+		return true
 	}
 	if m := user.Mismatch(e.Schema, e.writing); m != nil {
 		at := e.Name.At
@@ -63,7 +64,9 @@ func (r Resolver) matchRow(e End, owner string, user *extension.User) {
 			at = e.Columns[m.Column].Name.At
 		}
 		r.Report(diag.GoMismatch, at, m.Hint, "%s: %s", owner, m.Message)
+		return false
 	}
+	return true
 }
 
 // elementFormat returns the format of a user's transform, or nil if its elements have columns of their own.
@@ -76,9 +79,11 @@ func (r Resolver) elementFormat(e End, owner string, user *extension.User) *form
 	return nil
 }
 
-// MessageFormat returns the format of records that stand alone, for the reason that why gives.
+// MessageFormat returns the format of records that stand alone, and refuses properties that only suit a file.
+// why starts those errors, and says why the records stand alone.
 func (r Resolver) MessageFormat(e End, why string) format.Config {
-	config, at := r.checkedFormat(e, ""), r.formatClass(e, "").Name.At
+	config, _ := r.checkedFormat(e, "")
+	at := r.formatClass(e, "").Name.At
 	if fileOnly := config.Traits().FileOnly; fileOnly != "" {
 		r.Report(diag.BadProperty, at, "", "%s, and only a file can have %s", why, fileOnly)
 	}

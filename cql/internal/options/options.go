@@ -1,7 +1,11 @@
 // Package options turns what a script says about connectors and formats into their configurations.
 //
 // A stream names properties, and a table names Flink's options. Both become a [Class], a list of assignments to
-// properties, each with the position and the name that a diagnostic shows. From there on, the same code configures and checks both.
+// properties, each with the position and the name that a diagnostic shows. From there on, the same code configures and
+// checks both.
+//
+// A function that finds a fault reports it as a diagnostic. It then returns nil or "not ok", so that its caller can skip
+// the checks that would only report the same fault again.
 //
 // The package knows syntax and schemas. It knows nothing of queries or of the catalog.
 package options
@@ -26,14 +30,16 @@ import (
 type Script interface {
 	// Expand replaces ${conf:key} and, unless the value is a secret, ${env:NAME}. It is not ok after an error.
 	Expand(value syntax.Name, isSecret bool) (_ syntax.Name, ok bool)
-	// Setting returns what SET has given for a key, expanded in the same way. It is not ok if there is none, or after an error.
-	Setting(key string, isSecret bool) (_ syntax.Name, ok bool)
-	// SharesClaim reports whether a stream may use a resource that another has claimed, in a way of its own.
+	// Setting returns what SET has given for a key, expanded in the same way. If expanding it fails, Setting reports
+	// that, and the value is neither given nor ok.
+	Setting(key string, isSecret bool) (_ syntax.Name, given, ok bool)
+	// SharesClaim reports whether another stream has claimed a consumer group, and this one may commit to a group
+	// derived from it instead.
 	SharesClaim(resource string) bool
 	// Claim gives a stream or table the sole use of a resource, such as a file.
 	Claim(owner, resource string, at diag.Span)
-	// RefuseNested reports a type that is an ARRAY, MAP or ROW, in a message that starts with cannot.
-	RefuseNested(t syntax.TypeName, cannot string)
+	// RefuseNested reports an error if a type is an ARRAY, MAP or ROW. cannot starts the message: "CsvSerDe cannot hold".
+	RefuseNested(t syntax.TypeName, cannot string) (ok bool)
 }
 
 // Resolver configures connectors and formats, and reports their faults.
@@ -42,7 +48,7 @@ type Resolver struct {
 	Script  Script
 	Zone    string
 	Dialect dialect.Dialect
-	// DefaultFormat is that of a stream which names none. FormatChosen means that SET has given it.
+	// DefaultFormat is the format of a stream that names none. FormatChosen is true if it comes from SET.
 	DefaultFormat string
 	FormatChosen  bool
 }
@@ -59,13 +65,14 @@ type Class struct {
 	options     []property.Option
 }
 
-// ClassOf returns what a stream, function or operator says of its class.
+// ClassOf returns the Class that a stream, function or operator names, with its written properties.
 func ClassOf(c *syntax.Class) Class { return Class{Name: c.Name, Written: c.Properties} }
 
 // titled returns what messages call the class, given the name of its spec.
 func (c Class) titled(name string) string { return cmp.Or(c.title, name) }
 
-// origin returns the place of a property's value, or else that of the class, and what messages call the property.
+// origin returns the position of a property's value, and what messages call the property. If the script does not set
+// the property, the position is that of the class's name.
 func (c Class) origin(name string) (at diag.Span, label string) {
 	for _, a := range c.assignments {
 		if a.Property == name {
@@ -97,28 +104,45 @@ func findSpec[C any](r Resolver, specs *extension.Specs[C], name syntax.Name) *e
 	return spec
 }
 
-// Configure fills in config from a class, then from SET, and then from the defaults. It is not ok after an error.
+// Configure sets each property of config from the class, or else from SET, or else to its default.
+// It reports every fault, and is ok if there was none.
 func Configure[C any](r Resolver, spec *extension.Spec[C], class Class, config *C) (ok bool) {
-	errorsBefore := r.Errors()
-	assignments := append(matchWritten(r, spec, class.Written), class.assignments...)
+	assignments, ok := matchWritten(r, spec, class.Written)
+	assignments = append(assignments, class.assignments...)
 	for _, p := range spec.Properties {
-		value, origin, given := syntax.Name{Text: p.Default}, "", p.Default != ""
-		if i := slices.IndexFunc(assignments, func(a property.Assignment) bool { return a.Property == p.Name }); i >= 0 {
-			value, given = r.Script.Expand(nameAt(assignments[i].Value, assignments[i].At), p.Secret)
-			if !given {
-				continue
-			}
-			origin = assignments[i].Origin
-		} else if set, ok := r.Script.Setting(p.Long, p.Secret); ok {
-			value, given = set, true
+		ok = setProperty(r, spec.Name, class, p, assignments, config) && ok
+	}
+	return ok
+}
+
+// setProperty is Configure for one property.
+func setProperty[C any](
+	r Resolver, specName string, class Class, p property.Of[C], assignments []property.Assignment, config *C,
+) (ok bool) {
+	set := func(value syntax.Name, origin string) (ok bool) {
+		err := p.Set(config, value.Text)
+		if err != nil {
+			r.reportValue(class, cmp.Or(origin, "property "+p.Name), value.At, err)
 		}
-		if given {
-			r.reportValue(class, cmp.Or(origin, "property "+p.Name), value.At, p.Set(config, value.Text))
-		} else if p.Required {
-			r.reportMissing(class, spec.Name, p.Name)
+		return err == nil
+	}
+	for _, a := range assignments {
+		if a.Property == p.Name {
+			value, ok := r.Script.Expand(nameAt(a.Value, a.At), p.Secret)
+			return ok && set(value, a.Origin)
 		}
 	}
-	return r.Errors() == errorsBefore
+	value, given, ok := r.Script.Setting(p.Long, p.Secret)
+	switch {
+	case given:
+		return set(value, "")
+	case p.Default != "":
+		return set(syntax.Name{Text: p.Default}, "") && ok
+	case p.Required:
+		r.reportMissing(class, specName, p.Name)
+		return false
+	}
+	return ok
 }
 
 func nameAt(text string, at diag.Span) syntax.Name {
@@ -133,19 +157,17 @@ func (r Resolver) reportMissing(class Class, specName, name string) {
 	r.Report(diag.BadProperty, class.Name.At, fmt.Sprintf("add PROPERTIES (%s = '...')", name), "%s needs the property %s", specName, name)
 }
 
-// reportValue reports the error, if any, of setting a property.
+// reportValue reports the error of setting a property. origin is what the message calls the property.
 func (r Resolver) reportValue(class Class, origin string, at diag.Span, err error) {
 	if needed, ok := errors.AsType[property.Needs](err); ok {
 		if i := slices.IndexFunc(class.options, func(o property.Option) bool { return o.Property == string(needed) }); i >= 0 {
 			err = fmt.Errorf("needs '%s'", class.options[i].Key)
 		}
 	}
-	if err != nil {
-		r.Report(diag.BadProperty, at, OutsideHint(at), "%s %v", origin, err)
-	}
+	r.Report(diag.BadProperty, at, OutsideHint(at), "%s %v", origin, err)
 }
 
-// OutsideHint is the hint for a fault that has no position, and is empty for any other.
+// OutsideHint returns the hint for a value that was given outside the script, and "" for any other position.
 func OutsideHint(at diag.Span) string {
 	if at == diag.Outside {
 		return "it was given outside the script, as by --set"
@@ -153,8 +175,9 @@ func OutsideHint(at diag.Span) string {
 	return ""
 }
 
-// matchWritten finds the property of each key, and reports those that are unknown or repeated.
-func matchWritten[C any](r Resolver, spec *extension.Spec[C], written []syntax.Property) (assignments []property.Assignment) {
+// matchWritten finds the property of each key. An unknown key is a warning, and a repeated one an error.
+func matchWritten[C any](r Resolver, spec *extension.Spec[C], written []syntax.Property) (assignments []property.Assignment, ok bool) {
+	ok = true
 	for _, p := range written {
 		i := slices.IndexFunc(spec.Properties, func(known property.Of[C]) bool { return known.Matches(p.Key.Text) })
 		if i < 0 {
@@ -167,14 +190,16 @@ func matchWritten[C any](r Resolver, spec *extension.Spec[C], written []syntax.P
 		name := spec.Properties[i].Name
 		if slices.ContainsFunc(assignments, func(a property.Assignment) bool { return a.Property == name }) {
 			r.Report(diag.Duplicate, p.Key.At, "", "property %s is given twice", name)
+			ok = false
 			continue
 		}
 		assignments = append(assignments, property.Assignment{Property: name, Value: p.Value.Text, At: p.Value.At})
 	}
-	return assignments
+	return assignments, ok
 }
 
-// propertyHint also spots a property that stands in the wrong one of a stream's two lists.
+// propertyHint returns the hint for an unknown key: a near spelling, or else the connector or format that has such a
+// property, or else the valid names.
 func propertyHint(key string, names []string) string {
 	return cmp.Or(
 		diag.DidYouMean(key, names),

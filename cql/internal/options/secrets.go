@@ -13,17 +13,17 @@ import (
 	"github.com/beamcql/beamcql/internal/extension"
 )
 
-// Secrecy is what a value has to do with a password.
+// Secrecy says whether a value is a password, may contain one, or is public.
 type Secrecy uint8
 
-// A value that is not Public keeps its ${env:NAME} until something that is no secret reads it.
+// In a value that is not Public, ${env:NAME} stays unexpanded, unless a public property quotes the value.
 const (
 	Public    Secrecy = iota
 	PartOfURL         // it may hold a password
 	Password          // or a part of one
 )
 
-// SecrecyOf returns what the value of a key is, to judge by the key alone.
+// SecrecyOf returns the secrecy of a key's value, judged by the key alone.
 func SecrecyOf(key string) Secrecy {
 	switch {
 	case secret.Names(key) || extension.IsSecret(key) || strings.HasSuffix(strings.ToLower(key), "sasl.jaas.config"):
@@ -105,7 +105,7 @@ func FindSecrets(r *diag.Reporter, statements []syntax.Statement, settingKey fun
 var harmlessKafkaProperty = regexp.MustCompile(`(?i)(\.(servers|id|ms|bytes|size|records|type|protocol|protocols|mechanism|location|` +
 	`level|reset|commit|class|algorithm|acks|retries|idempotence|source|topics|strategy)|serializer)$`)
 
-// MayBeSecret reports whether a key that nothing uses as a password could yet hold one.
+// MayBeSecret reports whether a key might hold a password, although no connector declares it as one.
 // Kafka's plug-ins take credentials under names of their own, so any setting of its client may.
 func MayBeSecret(key string) bool {
 	if strings.HasPrefix(strings.ToLower(key), "properties.") && !harmlessKafkaProperty.MatchString(key) {
@@ -115,15 +115,15 @@ func MayBeSecret(key string) bool {
 	return misspelt || secret.Suggests(key)
 }
 
-// mayHoldPassword also suspects any login in a URL of an unknown form.
+// mayHoldPassword reports whether a URL has a password, or is of an unknown form and has an "@".
 func mayHoldPassword(url string) bool {
 	return secret.MaskURL(url) != url || len(secret.InURL(url)) == 0 && rdb.DialectOf(url) == "" && strings.Contains(url, "@")
 }
 
 var bareReference = regexp.MustCompile(`\$\{([A-Za-z_][\w.]*)\}`)
 
-// WarnOfBareReference warns of ${NAME} in a secret. It names the variable only if that is a whole password,
-// since it may otherwise be a part of a real one.
+// WarnOfBareReference warns of ${NAME} in a secret, where ${env:NAME} was probably meant. The warning shows NAME only
+// if the reference is the whole password. Otherwise NAME could be part of a real password.
 func WarnOfBareReference(r *diag.Reporter, value syntax.Name) {
 	m := bareReference.FindStringSubmatch(value.Text)
 	if m == nil {

@@ -27,7 +27,7 @@ func (r Resolver) TableInput(t *Table, at diag.Span, stored types.Schema, timed 
 		return nil
 	}
 	e.Schema = stored
-	source.Upserts = t.Connector.Upserts // whose records replace each other in the topic's order, whatever their times
+	source.Upserts = t.Connector.Upserts // its records replace each other in the topic's order, whatever their times
 	source.OnArrival = !timed && t.Connector.Metadata != nil || source.Upserts
 	return r.input(e, spec, source)
 }
@@ -56,38 +56,41 @@ func (r Resolver) BoundTableFormat(t *Table, use property.Use) *format.Config {
 	return new(r.MessageFormat(e, "the PCollection of table "+t.Name+" has a record in each element"))
 }
 
-// TableLookup is a table as something to look rows up in.
+// TableLookup is a table that is used as a data source.
 type TableLookup struct {
 	Source connector.DataSource
-	Format *format.Config // of files
-	Name   string         // that a database has for the table
+	Format *format.Config // nil unless it reads files
+	Name   string         // the table's name in its database
 }
 
-// TableLookup returns nil after an error. use is LookingUp or Scanning, and at is where the table is used.
+// TableLookup returns a table as a data source, or nil after an error. use is LookingUp or Scanning, and at is where
+// the table is used.
 func (r Resolver) TableLookup(t *Table, use property.Use, at diag.Span) *TableLookup {
 	spec := connector.DataSources.Lookup(t.Connector.DataSource)
 	if !r.usable(t, spec != nil, "looked up with FOR SYSTEM_TIME AS OF", at) {
 		return nil
 	}
-	l, errorsBefore := &TableLookup{Source: spec.New()}, r.Errors()
+	l := &TableLookup{Source: spec.New()}
 	e, o, ok := r.tableEnd(t, use, l.Source.Config)
 	if !ok {
 		return nil
 	}
 	l.Name = o.TableName
-	Configure(r, spec, e.connector, &l.Source)
+	configured := Configure(r, spec, e.connector, &l.Source)
 	if e.format != nil {
-		l.Format = new(r.checkedFormat(e, l.Source.Path()))
+		l.Format = &format.Config{}
+		*l.Format, ok = r.checkedFormat(e, l.Source.Path())
 	} else {
-		r.refuseNested(e, e.connector.title)
+		ok = r.refuseNested(e, e.connector.title)
 	}
-	if r.Errors() > errorsBefore {
+	if !configured || !ok {
 		return nil
 	}
 	return l
 }
 
-// usable reports whether a table can be used in a way, given whether its connector supports that.
+// usable reports an error if the connector does not support a use of the table, or if the table is partitioned.
+// verb names the use, as in "read".
 func (r Resolver) usable(t *Table, supported bool, verb string, at diag.Span) bool {
 	if !supported {
 		r.Report(diag.WrongDirection, at, "", "table %s has the connector '%s', which cannot be %s", t.Name, t.Connector.Name, verb)
@@ -101,23 +104,27 @@ func (r Resolver) usable(t *Table, supported bool, verb string, at diag.Span) bo
 	return true
 }
 
-// tableEnd turns a table's options into assignments, for one use and the new configuration of its connector.
+// tableEnd turns a table's options into assignments to its connector and its format, for one use of the table.
+// config is the connector's configuration, with no property set yet.
 func (r Resolver) tableEnd(t *Table, use property.Use, config connector.Config) (e End, o *connector.TableOptions, ok bool) {
-	errorsBefore := r.Errors()
 	o = &connector.TableOptions{
 		Options: r.optionsOf(t, use), Config: config, FormatPrefix: t.formatPrefix, ValueColumns: t.Columns,
 		FormatOf: func(key string) (string, bool) {
 			written, _ := t.Option(key)
 			named := r.formatNamed(written)
-			if named == nil || named.Raw {
-				return "", named != nil
+			if named == nil {
+				o.Failed = true
+				return "", false
+			}
+			if named.Raw {
+				return "", true
 			}
 			return named.Format, true
 		},
 	}
 	o.Apply(t.Connector.Options, t.properties(use))
 	e = End{Noun: "table", Name: t.definition.Name.Name, Schema: t.Columns, writing: use == property.Writing}
-	e.Columns = append(t.physical(), r.assignMetadata(t, o.Options)...)
+	e.Columns = append(t.physical(), assignMetadata(t, o.Options)...)
 	if t.Connector.Finish != nil {
 		t.Connector.Finish(o)
 	}
@@ -126,11 +133,11 @@ func (r Resolver) tableEnd(t *Table, use property.Use, config connector.Config) 
 		Name: nameAt(t.Connector.Name, o.ValueAt("connector")), title: "connector '" + t.Connector.Name + "'",
 		assignments: o.Assignments, options: t.Connector.Options,
 	}
-	return e, o, r.Errors() == errorsBefore
+	return e, o, !o.Failed
 }
 
 // assignMetadata gives each METADATA column to the property that fills it, and returns those columns.
-func (r Resolver) assignMetadata(t *Table, o *property.Options) (columns []syntax.ColumnDef) {
+func assignMetadata(t *Table, o *property.Options) (columns []syntax.ColumnDef) {
 	seen := map[string]bool{}
 	for _, c := range t.definition.Columns {
 		if c.Metadata == nil {
@@ -140,12 +147,12 @@ func (r Resolver) assignMetadata(t *Table, o *property.Options) (columns []synta
 		switch name := t.Connector.Metadata[key]; {
 		case o.Use == property.Writing && c.Virtual:
 		case o.Use == property.Writing:
-			r.Report(diag.NotYet, c.Name.At, "add VIRTUAL, so that INSERT leaves it out", "writing a METADATA column is not supported yet")
+			o.Report(diag.NotYet, c.Name.At, "add VIRTUAL, so that INSERT leaves it out", "writing a METADATA column is not supported yet")
 		case name == "":
-			r.Report(diag.NotYet, c.Metadata.At, diag.Choices(key, "its keys are", slices.Sorted(maps.Keys(t.Connector.Metadata))),
+			o.Report(diag.NotYet, c.Metadata.At, diag.Choices(key, "its keys are", slices.Sorted(maps.Keys(t.Connector.Metadata))),
 				"the METADATA '%s' of connector '%s' is not supported yet", c.Metadata.Text, t.Connector.Name)
 		case seen[key]:
-			r.Report(diag.Duplicate, c.Metadata.At, "", "two columns have the METADATA '%s'", key)
+			o.Report(diag.Duplicate, c.Metadata.At, "", "two columns have the METADATA '%s'", key)
 		default:
 			seen[key] = true
 			columns = append(columns, c.ColumnDef)

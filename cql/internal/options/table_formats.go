@@ -12,7 +12,7 @@ import (
 	"github.com/beamcql/beamcql/internal/format"
 )
 
-// AbsentFormats are those that Flink or its makers have, and CQL has not.
+// AbsentFormats are Flink's formats that CQL lacks. They are reported as not supported, rather than as unknown.
 var AbsentFormats = strings.Fields("avro-confluent canal-json debezium-avro-confluent debezium-json maxwell-json ogg-json orc protobuf")
 
 // formatNamed returns one of Flink's formats, or any format under its own name, or nil after an error.
@@ -43,7 +43,8 @@ func (r Resolver) formatNamed(written property.Pair) *format.Table {
 	return nil
 }
 
-// tableFormat returns the format of one use of a table, or nil if it has none. It may add to the connector's assignments.
+// tableFormat returns the format of one use of a table, or nil if it has none. It may add to the connector's
+// assignments, and it sets use.Failed after an error.
 func (r Resolver) tableFormat(t *Table, use *connector.TableOptions) *Class {
 	if t.format == nil {
 		return nil
@@ -58,11 +59,12 @@ func (r Resolver) tableFormat(t *Table, use *connector.TableOptions) *Class {
 	if t.format.Finish != nil {
 		t.format.Finish(o)
 	}
+	use.Failed = use.Failed || o.Failed
 	if t.format.Raw {
 		columns, readsMessages := use.ValueColumns, use.Use == property.Reading && t.Connector.Metadata != nil
 		switch {
 		case len(columns) != 1 || columns[0].Type.Kind != types.String && (columns[0].Type.Kind != types.Bytes || !readsMessages):
-			r.Report(diag.TypeMismatch, t.formatAt, "", "format 'raw' needs one column, which is a STRING")
+			use.Report(diag.TypeMismatch, t.formatAt, "", "format 'raw' needs one column, which is a STRING")
 		case readsMessages:
 			use.Imply("value.column", "format", columns[0].Name)
 			return nil

@@ -13,7 +13,7 @@ import (
 	"github.com/beamcql/beamcql/internal/format"
 )
 
-// AbsentConnectors are those that Flink or its makers have, and CQL has not.
+// AbsentConnectors are Flink's connectors that CQL lacks. They are reported as not supported, rather than as unknown.
 var AbsentConnectors = strings.Fields(`dynamodb elasticsearch-6 elasticsearch-7 faker firehose hbase-1.4 hbase-2.2 hive hudi iceberg kinesis
 	mongodb mongodb-cdc mysql-cdc nexmark opensearch opensearch-2 oracle-cdc paimon postgres-cdc pulsar rabbitmq sqlserver-cdc`)
 
@@ -24,7 +24,7 @@ type Table struct {
 
 	property.Table
 	definition *syntax.CreateTable
-	// ownName means that the connector is a source or sink under its own name, whose format may be left out.
+	// ownName is true if the table names a source or sink by CQL's name, not Flink's. It may then omit its format.
 	ownName bool
 
 	format       *format.Table // nil if it has none
@@ -81,7 +81,8 @@ func (r Resolver) optionsOf(t *Table, use property.Use) *property.Options {
 	return &property.Options{Reporter: r.Reporter, Table: &t.Table, Use: use, Expand: r.expand, Known: t.takes}
 }
 
-// findConnector reports whether a table names a connector. Any source or sink will do, under its own name.
+// findConnector sets t.Connector, or reports an error and returns false. It takes Flink's names, and the name of any
+// source or sink.
 func (r Resolver) findConnector(t *Table) bool {
 	o := r.optionsOf(t, 0)
 	if o.Has("connector.type") && !o.Has("connector") {
@@ -134,7 +135,7 @@ func flinkConnector(name string) *connector.Table {
 	return nil
 }
 
-// findFormat reports whether the table has a format, or needs none.
+// findFormat sets the table's format, if it names one. It returns false if that is wrong, or is needed and missing.
 func (r Resolver) findFormat(t *Table) bool {
 	keys := t.Connector.FormatOptions
 	for _, key := range keys {
@@ -160,7 +161,7 @@ func (r Resolver) findFormat(t *Table) bool {
 	return r.optionsOf(t, 0).Require(keys[0], cmp.Or(strings.ToLower(strings.TrimSuffix(likely, "SerDe")), "json"))
 }
 
-// checkKeys reports the options that a table lacks, and warns of those that it does not take.
+// checkKeys reports missing and unknown options. It is ok if none is missing.
 func (r Resolver) checkKeys(t *Table) (ok bool) {
 	ok = true
 	c, o, known := t.Connector, r.optionsOf(t, 0), t.keys()
@@ -188,7 +189,7 @@ func isAmong(keys []string, key string) bool {
 	return slices.ContainsFunc(keys, func(known string) bool { return property.Option{Key: known}.Matches(key) })
 }
 
-// keys returns those that a table takes: Flink's, and then the properties of what does the work.
+// keys returns the option keys that a table takes: Flink's, and the property names of its format and its connector.
 func (t *Table) keys() []string {
 	if t.Connector == nil {
 		return nil
@@ -211,7 +212,8 @@ func (t *Table) keys() []string {
 	return slices.Concat(keys, t.properties(property.Reading), t.properties(property.Writing), t.properties(property.LookingUp))
 }
 
-// properties returns the names of those, for one use, that may stand among the options. A table's time is its WATERMARK.
+// properties returns the names of the connector's properties that a table may give as options, for one use.
+// Those of event time are left out, since a table has WATERMARK for that.
 func (t *Table) properties(use property.Use) []string {
 	switch use {
 	case property.Reading:
@@ -224,7 +226,7 @@ func (t *Table) properties(use property.Use) []string {
 	return connector.DataSources.Lookup(t.Connector.DataSource).PropertyNames()
 }
 
-// Storage names what holds the rows of a table, if a later job can read them from there, and is otherwise empty.
+// Storage names the place that holds a table's rows. It returns "" if a later job could not read them back.
 func (r Resolver) Storage(definition *syntax.CreateTable) string {
 	o := r.optionsOf(newTable(definition, nil, nil), 0)
 	name, _ := o.Value("connector")

@@ -30,7 +30,10 @@ func finish(o *connector.TableOptions) {
 	o.Int(totalKey, &total, 1, math.MaxInt64)
 	settings, read := &o.Config.(*Source).Settings, map[string]bool{}
 	for i, c := range o.Columns {
-		f := fieldOptions{o.Options, c, read}.field(o.ColumnsAt[i])
+		own := *o.Options // so that Failed tells of this column alone
+		own.Failed = false
+		f := fieldOptions{&own, c, read}.field(o.ColumnsAt[i])
+		o.Failed = o.Failed || own.Failed
 		settings.Fields = append(settings.Fields, f)
 		if !f.Sequence {
 			continue
@@ -83,7 +86,6 @@ func (o fieldOptions) float(name string, to *float64) (given bool) {
 
 // field returns how to make the column, whose name is at a place.
 func (o fieldOptions) field(at diag.Span) (f Field) {
-	errorsBefore := o.Errors()
 	o.float("null-rate", &f.NullRate)
 	f.Sequence = o.OneOf(o.key("kind"), "random", "sequence") == "sequence"
 	if f.Sequence {
@@ -92,7 +94,7 @@ func (o fieldOptions) field(at diag.Span) (f Field) {
 	} else {
 		o.randomBounds(&f)
 	}
-	if err := f.Check(o.column.Type); err != nil && o.Errors() == errorsBefore {
+	if err := f.Check(o.column.Type); err != nil && !o.Failed {
 		o.Report(diag.BadProperty, at, "", "column %s cannot be generated: %v", o.column.Name, err)
 	}
 	return f

@@ -58,6 +58,14 @@ type Options struct {
 	Known func(key string) bool
 
 	Assignments []Assignment
+	// Failed is set once an option has had an error.
+	Failed bool
+}
+
+// Report reports a diagnostic, and sets Failed unless that is a warning.
+func (o *Options) Report(code diag.Code, at diag.Span, hint, format string, args ...any) {
+	o.Reporter.Report(code, at, hint, format, args...)
+	o.Failed = o.Failed || !code.Warning
 }
 
 // Apply assigns the properties that the table's options stand for: those of Flink's, and those given by their own names.
@@ -144,7 +152,9 @@ func (o *Options) value(key string, isSecret bool) (string, bool) {
 	if !given {
 		return "", false
 	}
-	return o.Expand(written.Value, written.ValueAt, isSecret)
+	value, ok := o.Expand(written.Value, written.ValueAt, isSecret)
+	o.Failed = o.Failed || !ok
+	return value, ok
 }
 
 // Converted is Value, after a conversion whose error completes "option 'key' ...".
