@@ -27,9 +27,9 @@ func (s Source) Check(columns types.Schema) error {
 		return err
 	}
 	lacksProperty := func(c Claim) bool { return !spec.Has(c.Property) }
-	if s.foreignKey || s.ReadOnly || slices.ContainsFunc(s.Envelope.Claims(), lacksProperty) ||
+	if s.hasOtherConnectorsKey || s.ReadOnly || slices.ContainsFunc(s.Envelope.Claims(), lacksProperty) ||
 		s.Timed && traits.Records != Elements || s.OnArrival && !traits.Timestamps || s.Upserts && s.Envelope.Key == "" {
-		return foreignValue(s.Name)
+		return valueNotTaken(s.Name)
 	}
 	return nil
 }
@@ -45,8 +45,8 @@ func (s Sink) Check(columns types.Schema) error {
 	if err := Sinks.CheckSaved(s.Name, UserProperties(s.Config)); err != nil {
 		return err
 	}
-	if s.foreignKey {
-		return foreignValue(s.Name)
+	if s.hasOtherConnectorsKey {
+		return valueNotTaken(s.Name)
 	}
 	s.Config = shallowCopy(s.Config)
 	return checkProperties(Sinks.Lookup(s.Name), &s)
@@ -57,14 +57,16 @@ func (d DataSource) Check() error {
 	if err := DataSources.CheckSaved(d.Name, UserProperties(d.Config)); err != nil {
 		return err
 	}
-	if d.foreignKey {
-		return foreignValue(d.Name)
+	if d.hasOtherConnectorsKey {
+		return valueNotTaken(d.Name)
 	}
 	d.Config = shallowCopy(d.Config)
 	return checkProperties(DataSources.Lookup(d.Name), &d)
 }
 
-func foreignValue(name string) error { return fmt.Errorf("it has a value that %s does not take", name) }
+func valueNotTaken(name string) error {
+	return fmt.Errorf("it has a value that %s does not take", name)
+}
 
 func shallowCopy[C Config](config C) C {
 	original := reflect.ValueOf(config).Elem()
@@ -90,7 +92,7 @@ func checkProperties[C any](spec *extension.Spec[C], config *C) error {
 		case p.Secret && secret.Ref(again).Plain():
 			return fmt.Errorf("property %s holds a plain password; give it as ${env:NAME}", p.Name)
 		case again != value:
-			return foreignValue(spec.Name)
+			return valueNotTaken(spec.Name)
 		}
 	}
 	return nil

@@ -20,7 +20,7 @@ type DataSource struct {
 	CacheSize int64 `json:"cache_size,omitzero"`   // in rows
 	CacheTTL  int64 `json:"cache_ttl_ms,omitzero"` // in milliseconds; 0 is for the whole job
 
-	foreignKey bool // its plan file has a key of another connector
+	hasOtherConnectorsKey bool // its plan file has a JSON key that only another connector takes
 }
 
 // Queryable is the configuration of a data source that answers SQL.

@@ -37,7 +37,7 @@ type Sink struct {
 	Name   string     `json:"name"`
 	Config SinkConfig `json:"-"`
 
-	foreignKey bool // its plan file has a key of another connector
+	hasOtherConnectorsKey bool // its plan file has a JSON key that only another connector takes
 }
 
 // SinkSpec declares a built-in sink.

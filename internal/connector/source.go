@@ -65,7 +65,7 @@ type Source struct {
 	// DefaultIdleGiven is true if the script itself set event.idle, to the same length as the default.
 	DefaultIdleGiven bool `json:"default_idle_given,omitzero"`
 
-	foreignKey bool // its plan file has a key of another connector
+	hasOtherConnectorsKey bool // its plan file has a JSON key that only another connector takes
 }
 
 // SourceSpec declares a built-in source.

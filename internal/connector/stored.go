@@ -51,21 +51,21 @@ func (d DataSource) MarshalJSON() ([]byte, error) {
 // since a worker needs only its DoFns. Check refuses it.
 func (s *Source) UnmarshalJSON(data []byte) (err error) {
 	*s = blank(Sources, data, Source{Config: &elementSource{}})
-	s.foreignKey, err = unmarshalStored(data, s.Config, (*sourceFields)(s), nil, SourceConfigs)
+	s.hasOtherConnectorsKey, err = unmarshalStored(data, s.Config, (*sourceFields)(s), nil, SourceConfigs)
 	return err
 }
 
 // UnmarshalJSON is as that of a Source.
 func (s *Sink) UnmarshalJSON(data []byte) (err error) {
 	*s = blank(Sinks, data, Sink{Config: &elementSink{}})
-	s.foreignKey, err = unmarshalStored(data, s.Config, (*sinkFields)(s), everySinkHas, SinkConfigs)
+	s.hasOtherConnectorsKey, err = unmarshalStored(data, s.Config, (*sinkFields)(s), everySinkHas, SinkConfigs)
 	return err
 }
 
 // UnmarshalJSON is as that of a Source.
 func (d *DataSource) UnmarshalJSON(data []byte) (err error) {
 	*d = blank(DataSources, data, DataSource{Config: &UserConfig{}})
-	d.foreignKey, err = unmarshalStored(data, d.Config, (*dataSourceFields)(d), nil, DataSourceConfigs)
+	d.hasOtherConnectorsKey, err = unmarshalStored(data, d.Config, (*dataSourceFields)(d), nil, DataSourceConfigs)
 	return err
 }
 
@@ -116,8 +116,8 @@ func marshalStored(config Config, fields any, fixed []member) ([]byte, error) {
 }
 
 // unmarshalStored shares an object's keys between a configuration and the common fields, and refuses those that nothing has.
-// foreign reports a key that only the configuration of some other connector has.
-func unmarshalStored(data []byte, config Config, fields any, fixed []member, all func() []Config) (foreign bool, err error) {
+// otherKey reports a key that only the configuration of some other connector has.
+func unmarshalStored(data []byte, config Config, fields any, fixed []member, all func() []Config) (otherKey bool, err error) {
 	var object map[string]json.RawMessage
 	if err := json.Unmarshal(data, &object); err != nil {
 		return false, err
@@ -130,12 +130,12 @@ func unmarshalStored(data []byte, config Config, fields any, fixed []member, all
 			own = append(own, m)
 		case slices.ContainsFunc(fixed, func(f member) bool { return f.key == key && bytes.Equal(f.value, m.value) }):
 		case !hasKey(fields, key) && slices.ContainsFunc(all(), func(other Config) bool { return hasKey(other, key) }):
-			foreign = true
+			otherKey = true
 		default:
 			common = append(common, m)
 		}
 	}
-	return foreign, cmp.Or(unmarshalStrictly(common, fields), unmarshalStrictly(own, config))
+	return otherKey, cmp.Or(unmarshalStrictly(common, fields), unmarshalStrictly(own, config))
 }
 
 func unmarshalStrictly(members []member, to any) error {

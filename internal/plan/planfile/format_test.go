@@ -60,7 +60,7 @@ func (l *keyLister) list(path string, t reflect.Type) {
 			for _, f := range format.BuiltIns() {
 				l.list(path, reflect.TypeOf(f).Elem())
 			}
-		case field.Tag.Get("json") == "-", field.Name == "foreignKey":
+		case field.Tag.Get("json") == "-", field.Name == "hasOtherConnectorsKey":
 		case tag == nil || !field.IsExported():
 			l.Errorf("%s.%s is saved in plan files, so it needs a JSON tag in lower case", t, field.Name)
 		default:
