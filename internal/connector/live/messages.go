@@ -164,7 +164,7 @@ func (d *Decoder) decodeRun(partition int, messages []message.Message, tails []s
 	columns := make([]*block.Vector, len(d.input.Decoded))
 	if keys > 0 {
 		for i, v := range d.key.Finish() {
-			columns[d.keyColumns[i]] = takeOrNull(v, keyRows)
+			columns[d.keyColumns[i]] = v.TakeOrNull(keyRows)
 		}
 	}
 	if len(good) == 0 {
@@ -192,18 +192,6 @@ func rawOf(messages []message.Message) func(int64) string {
 		i, _ := slices.BinarySearchFunc(messages, position, func(m message.Message, p int64) int { return cmp.Compare(m.Position, p) })
 		return strings.TrimRight(string(messages[i].Value), "\r\n")
 	}
-}
-
-func takeOrNull(v *block.Vector, rows []int32) *block.Vector {
-	taken := block.NewVector(v.Class, len(rows))
-	for i, row := range rows {
-		if row < 0 {
-			taken.SetNull(i, true)
-		} else {
-			taken.Set(i, v, int(row))
-		}
-	}
-	return taken
 }
 
 // check says why a message's envelope gives no row.
