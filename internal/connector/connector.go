@@ -9,9 +9,10 @@
 //	a sink of files        [SinkConfig] and files.Writable, which keeps it from overwriting an input and publishes whole files
 //	a data source          [Config] and [Queryable]
 //
-// The layer may import the data, diag, extension and format layers, and its subpackages also plan and operator/kernel.
-// It never imports Beam, package job or the compiler. It links no broker's client and no database's driver:
-// those are in packages of their own, which a program imports if it needs them.
+// The layer may import the data, diag, extension and format layers, and its subpackages also plan. Package live
+// also imports operator/kernel and operator/stateless. The layer never imports Beam, package job or the compiler.
+// It links no broker's client and no database's driver: those are in packages of their own, which a program imports if
+// it needs them.
 package connector
 
 import (

@@ -1,4 +1,4 @@
-// Package data is the lowest layer: CQL's types and values, and how they are held in memory. It has no code of its own.
+// Package data is the layer of CQL's types and values, and of how they are held in memory. It has no code of its own.
 //
 //   - types, identifier and enum name the types, the columns and a plan's constants.
 //   - decimal and chrono compute with DECIMALs, dates and times.

@@ -1,4 +1,8 @@
-// Package diag holds the positioned errors and warnings that every compiler phase reports.
+// Package diag is the layer that words what users read: the positioned errors and warnings that every compiler phase
+// reports, and their hints. Its subpackage secret finds passwords and keeps them out of plans, logs and messages.
+//
+// It is the lowest layer, and imports no other. It knows a script only as text, and opens no file or connection.
+// Package secret reads the environment, to resolve ${env:NAME}.
 package diag
 
 import (
@@ -102,7 +106,7 @@ func (r *Reporter) Report(code Code, at Span, hint, format string, args ...any) 
 	}
 	if r.seen[report{at, message}] {
 		if !code.Warning {
-			r.errors++ // callers compare Errors before and after a step to learn whether it failed
+			r.errors++ // repeats count towards MaxReported, at which the analyzer stops
 		}
 		return
 	}

@@ -6,6 +6,6 @@
 //   - eval, which checks the CEL text of a finished plan and runs it over blocks;
 //   - tablefunc, which runs users' table functions, data sources and operators.
 //
-// The layer may import internal/data, internal/diag and internal/extension. It knows nothing of the script's syntax,
-// of plans, of connectors or of Beam.
+// The layer may import internal/data, internal/diag and internal/extension. Only tablefunc imports internal/connector,
+// to register a user's data source there. The layer knows nothing of the script's syntax, of plans or of Beam.
 package expr

@@ -1,4 +1,8 @@
-// Package extension is what all of users' Go extensions share: registration by name, typed properties, and calls that cannot crash the job.
+// Package extension is the layer that functions, formats, connectors and operators share, whether built in or a user's:
+// registration by name, typed properties (in package property), and calls of users' code that cannot crash the job.
+//
+// The layer may import internal/data and internal/diag. It knows no particular function, format or connector, and
+// nothing of the script's syntax, of plans or of Beam. It opens no file: those of ADD FILE reach it as bytes.
 package extension
 
 import (

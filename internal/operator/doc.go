@@ -1,7 +1,7 @@
 // Package operator is the layer that executes the operators of a plan on blocks of rows. The code of an operator is
 // called its kernel. The same kernels serve bounded and live input, on every runner.
 //
-// The layer may use the plan, expressions and the data layer. It knows nothing of Beam, of jobs or of the compiler,
+// The layer may use the plan, expr, data and diag layers. It knows nothing of Beam, of jobs or of the compiler,
 // and only package lookup reaches a connector. Its packages, from the bottom up, are:
 //
 //	kernel     the interfaces that kernels implement, and the Spec that one is built from

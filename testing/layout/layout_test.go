@@ -8,7 +8,6 @@ import (
 	"os"
 	"slices"
 	"strings"
-	"sync"
 	"testing"
 
 	"golang.org/x/tools/go/packages"
@@ -17,19 +16,6 @@ import (
 const module = "github.com/beamcql/beamcql/"
 
 var update = flag.Bool("update", false, "rewrite testdata/api.txt")
-
-var loadOnce = sync.OnceValues(func() ([]*packages.Package, error) {
-	return packages.Load(&packages.Config{Mode: packages.NeedName | packages.NeedImports | packages.NeedTypes}, module+"...")
-})
-
-func load(t *testing.T) []*packages.Package {
-	loaded, err := loadOnce()
-	if err != nil || packages.PrintErrors(loaded) > 0 || len(loaded) == 0 {
-		t.Fatalf("loading the module: %v", err)
-	}
-	slices.SortFunc(loaded, func(a, b *packages.Package) int { return strings.Compare(a.PkgPath, b.PkgPath) })
-	return loaded
-}
 
 func folderOf(path string) string {
 	folder, _, _ := strings.Cut(strings.TrimPrefix(path, module), "/")
@@ -70,6 +56,51 @@ func TestImportsRunOneWay(t *testing.T) {
 	}
 }
 
+// layers lists what the packages in each folder of internal/ may import from other layers, as the layers' package
+// comments say. A row for a subfolder adds to its layer's row.
+var layers = map[string][]string{
+	"diag":            {},
+	"data":            {"diag"},
+	"extension":       {"diag", "data"},
+	"expr":            {"diag", "data", "extension"},
+	"expr/tablefunc":  {"connector"},
+	"format":          {"diag", "data", "extension"},
+	"format/infer":    {"connector/files"},
+	"connector":       {"diag", "data", "extension", "format", "plan"},
+	"connector/live":  {"operator/kernel", "operator/stateless"},
+	"plan":            {"diag", "data", "extension", "expr", "format", "connector"},
+	"operator":        {"diag", "data", "expr", "plan"},
+	"operator/lookup": {"connector"},
+	"run":             {"diag", "data", "extension", "expr", "format", "connector", "plan"},
+}
+
+func isUnder(path, folder string) bool { return strings.HasPrefix(path+"/", folder+"/") }
+
+func TestLayersImportWhatTheirCommentsSay(t *testing.T) {
+	for _, p := range load(t) {
+		name, isInternal := strings.CutPrefix(p.PkgPath, module+"internal/")
+		if !isInternal {
+			continue
+		}
+		layer := folderOf(name)
+		if _, known := layers[layer]; !known {
+			t.Errorf("%s is in a layer that has no rule", p.PkgPath)
+		}
+		allowed := []string{layer}
+		for folder, others := range layers {
+			if isUnder(name, folder) {
+				allowed = append(allowed, others...)
+			}
+		}
+		for path := range p.Imports {
+			target, isInternal := strings.CutPrefix(path, module+"internal/")
+			if isInternal && !slices.ContainsFunc(allowed, func(folder string) bool { return isUnder(target, folder) }) {
+				t.Errorf("internal/%s imports internal/%s", name, target)
+			}
+		}
+	}
+}
+
 // wiring lists the folders that export functions only to each other. Each of those takes an internal type, so no other
 // module can call it.
 var wiring = []string{"transforms", "translate", "runners"}
@@ -83,9 +114,13 @@ func isPublic(p *packages.Package) bool {
 	return p.Name != "main" && !strings.Contains(p.PkgPath+"/", "/internal/")
 }
 
-func exported(p *packages.Package) (objects []types.Object) {
-	for _, name := range p.Types.Scope().Names() {
-		if object := p.Types.Scope().Lookup(name); object.Exported() {
+func exported(t *testing.T, p *packages.Package) (objects []types.Object) {
+	declared, err := declarations(p)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, name := range declared.Scope().Names() {
+		if object := declared.Scope().Lookup(name); object.Exported() {
 			objects = append(objects, object)
 		}
 	}
@@ -101,8 +136,11 @@ func needsInternalType(object types.Object) bool {
 
 func TestWiringIsOutOfReach(t *testing.T) {
 	for _, p := range load(t) {
-		for _, object := range exported(p) {
-			if isPublic(p) && isWiring(p) && !needsInternalType(object) {
+		if !isPublic(p) || !isWiring(p) {
+			continue
+		}
+		for _, object := range exported(t, p) {
+			if !needsInternalType(object) {
 				t.Errorf("another module could use %s", object)
 			}
 		}
@@ -116,7 +154,7 @@ func TestAPI(t *testing.T) {
 		if !isPublic(p) || isWiring(p) {
 			continue
 		}
-		for _, object := range exported(p) {
+		for _, object := range exported(t, p) {
 			for _, line := range describe(object) {
 				fmt.Fprintln(&api, line)
 			}
