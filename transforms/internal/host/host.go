@@ -222,8 +222,8 @@ func (o *Outlet) Fault(f kernel.Fault) {
 	switch {
 	case !s.GoesOn():
 		o.err = fmt.Errorf("%s\n  hint: %s", s.firstText, s.hint(f))
-	case s.Settings.MaxBadRows >= 0 && s.bad > s.Settings.MaxBadRows && o.err == nil:
-		o.err = TooManyBadRows(s.Settings.MaxBadRows, s.firstText)
+	case o.err == nil: // one DoFn that passes the limit need not wait for the job's Judge
+		o.err = checkLimit(s.Settings.MaxBadRows, s.bad, s.firstText)
 	}
 }
 
@@ -252,11 +252,6 @@ func inSourceOrder(p block.Place) block.Place {
 func before(p, q block.Place) bool { return inSourceOrder(p).Compare(inSourceOrder(q)) < 0 }
 
 func sourceKey(p block.Place) []byte { return inSourceOrder(p).AppendKey(nil) }
-
-// TooManyBadRows is the error of a job that passes on.error.max.
-func TooManyBadRows(most int64, example string) error {
-	return fmt.Errorf("there are more bad rows than on.error.max, which is %d; one is\n%s", most, example)
-}
 
 // Err returns what will fail the call, so that long ones can stop early.
 func (o *Outlet) Err() error {

@@ -3,7 +3,6 @@ package liveio
 import (
 	"cmp"
 	"context"
-	"slices"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/state"
@@ -33,6 +32,7 @@ func keyBad(sideOutput host.SideOutput, emit func(int, host.SideOutput)) {
 	}
 }
 
+// judgeFn keeps a host.Judge in Beam's state.
 type judgeFn struct {
 	Most int64
 
@@ -51,13 +51,14 @@ func (f *judgeFn) ProcessElement(ctx context.Context, states state.Provider, _ i
 	if err := cmp.Or(badErr, warnedErr, exampleErr); err != nil {
 		return err
 	}
-	bad += sideOutput.Bad
-	if f.Most >= 0 && bad > f.Most {
-		return launch.Fail(host.TooManyBadRows(f.Most, cmp.Or(example, sideOutput.First)))
+	judge := host.Judge{Most: f.Most, Example: example, Bad: bad, Warned: warned}
+	hasWarned, err := judge.Add(ctx, sideOutput)
+	if err != nil {
+		return launch.Fail(err)
 	}
-	if operator := int64(sideOutput.Operator); sideOutput.First != "" && !slices.Contains(warned, operator) {
-		host.Warn(ctx, "skipped %s", sideOutput.First)
-		warnedErr, exampleErr = f.Warned.Add(states, operator), f.Example.Write(states, sideOutput.First)
+	if hasWarned {
+		warnedErr = f.Warned.Add(states, int64(sideOutput.Operator))
+		exampleErr = f.Example.Write(states, sideOutput.First)
 	}
-	return cmp.Or(warnedErr, exampleErr, f.Bad.Write(states, bad))
+	return cmp.Or(warnedErr, exampleErr, f.Bad.Write(states, judge.Bad))
 }

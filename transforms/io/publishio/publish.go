@@ -191,22 +191,16 @@ func addTally(total *host.SideOutput, sideOutput host.SideOutput) *host.SideOutp
 	return total
 }
 
-// checkBadRows fails a job that has skipped too many rows, and otherwise warns of the first bad row of each operator.
+// checkBadRows judges the job's bad rows, in the plan's order. It also fails a bounded input that has no good row.
 func (f *publishFn) checkBadRows(ctx context.Context, tallies map[int]*host.SideOutput) error {
-	var bad int64
+	judge := host.Judge{Most: f.Settings.MaxBadRows, Totals: true}
 	for _, operator := range slices.Sorted(maps.Keys(tallies)) {
 		tally := tallies[operator]
-		bad += tally.Bad
-		switch {
-		case tally.Bad == 0:
-		case f.Job.IsInput(operator) && tally.Good == 0 && !f.Job.Live:
+		if tally.Bad > 0 && tally.Good == 0 && f.Job.IsInput(operator) && !f.Job.Live {
 			return fmt.Errorf("every row of %s is bad; the first is\n%s", tally.Subject, tally.First)
-		case f.Settings.MaxBadRows >= 0 && bad > f.Settings.MaxBadRows:
-			return host.TooManyBadRows(f.Settings.MaxBadRows, tally.First)
-		case tally.Bad == 1:
-			host.Warn(ctx, "skipped %s", tally.First)
-		default:
-			host.Warn(ctx, "skipped %s; and %d more there", tally.First, tally.Bad-1)
+		}
+		if _, err := judge.Add(ctx, *tally); err != nil {
+			return err
 		}
 	}
 	return nil
