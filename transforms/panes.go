@@ -31,6 +31,11 @@ func MergeBatches(s beam.Scope, config job.Config, c kernel.Context, aggregate *
 	return flow
 }
 
+// panesFn is the first phase of a live windowed aggregate.
+//
+// It shares its aggregation, window.PreAggregate, with partialFn and foldFn. The three DoFns are separate because their
+// outputs differ. partialFn sends bytes by batch, for Beam to combine. panesFn sends a row for each pane and shard, and
+// foldFn an unkeyed row for each group; the next phase stores those rows, so neither layout can change.
 type panesFn struct {
 	periodic
 	latest int64

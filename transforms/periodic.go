@@ -79,6 +79,7 @@ func CombineBatches(s beam.Scope, config job.Config, c kernel.Context, aggregate
 	return each(s, combined, func() any { return &finishGroupsFn{p} })
 }
 
+// partialFn is the first phase of CombineBatches. See panesFn for how the first phases differ.
 type partialFn struct {
 	periodic
 	latest int64

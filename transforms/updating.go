@@ -56,7 +56,7 @@ func wake([]byte) *block.Block {
 	return &block.Block{Time: []int64{chrono.MinInstant}, Origin: []int64{0}, Position: []int64{0}}
 }
 
-// foldFn is the first phase of an aggregate.
+// foldFn is the first phase of an aggregate that updates. See panesFn for how the first phases differ.
 type foldFn struct {
 	host.Site
 	Aggregate plan.Aggregate

@@ -10,8 +10,10 @@ import (
 )
 
 // changelogPairs tests and builds the pairs of a regular join, a vector at a time. A pair is a row number in each of
-// two blocks. Unlike pairs, it tests ON before it copies any output column, since a row's padding depends on its number
-// of matches.
+// two blocks.
+//
+// It is separate from pairs, where each candidate becomes at most one row and ON only filters those rows. Here ON comes
+// first: it changes both rows' stored numbers of matches, and those decide which padded rows to insert or retract.
 type changelogPairs struct {
 	sides          [2]*block.Block
 	keys           [2][]int
@@ -25,9 +27,11 @@ type changelogPairs struct {
 	key                []byte
 }
 
-func newPairing(o spec) (p changelogPairs, err error) {
+func newChangelogPairs(o spec) (p changelogPairs, err error) {
 	for i, side := range o.Join.Sides {
-		p.keys[i], p.outer[i], p.suffixes = o.Sides[i].Indexes(side.Keys), side.Outer, append(p.suffixes, kernel.Ordinal(o.ID)+kernel.Ordinal(i))
+		p.keys[i] = o.Sides[i].Indexes(side.Keys)
+		p.outer[i] = side.Outer
+		p.suffixes = append(p.suffixes, kernel.Ordinal(o.ID)+kernel.Ordinal(i))
 	}
 	p.output = locate(o.Output, o.Sides)
 	if o.Join.On != nil {
@@ -36,12 +40,6 @@ func newPairing(o spec) (p changelogPairs, err error) {
 		p.on, err = stateless.NewCondition(o.Context, *o.Join.On)
 	}
 	return p, err
-}
-
-// pair returns a pair in the order left, right, given a row of one side and a row of the other.
-func pair(side int, own, other int32) (rows [2]int32) {
-	rows[side], rows[1-side] = own, other
-	return rows
 }
 
 func appendPair(to *[2][]int32, rows [2]int32) {

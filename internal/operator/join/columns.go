@@ -23,6 +23,12 @@ func locate(schema types.Schema, sides []types.Schema) []sideColumn {
 	return columns
 }
 
+// pair returns a pair in the order left, right, given a row of one side and a row of the other.
+func pair(side int, own, other int32) (rows [2]int32) {
+	rows[side], rows[1-side] = own, other
+	return rows
+}
+
 // gather copies some columns of pairs, given as their rows on each side. A row that is state.None gives NULL.
 // The columns that the join makes itself are left nil.
 func gather(columns []sideColumn, sides [2]*block.Block, rows [2][]int32) []*block.Vector {

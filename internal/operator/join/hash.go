@@ -25,7 +25,7 @@ type hashJoin struct {
 func RunHash(s kernel.Spec, j *plan.Join, shard driver.Shard, out kernel.Output) (err error) {
 	o := spec{s, j}
 	h := &hashJoin{probing: 1}
-	if h.changelogPairs, err = newPairing(o); err != nil {
+	if h.changelogPairs, err = newChangelogPairs(o); err != nil {
 		return err
 	}
 	var rows [2]int

@@ -25,7 +25,7 @@ type intervalJoin struct {
 
 // intervalSide holds a side's rows in the order of their arrival, which is also the order in which they leave. So its
 // hash table never deletes: each row points to the previous one in its bucket, and a search stops at the first that is
-// too old.
+// too old. The other joins remove rows in any order, which takes a state.Table of the keys and state.Lists.
 type intervalSide struct {
 	outer bool
 	keyBy []int
@@ -146,8 +146,7 @@ func (k *intervalJoin) match(side, row int, out kernel.Output) {
 	}
 	k.update.Begin(s.rows.Place(row), k.suffixes[side])
 	for _, at := range slices.Backward(k.matches) {
-		var rows [2]int32
-		rows[side], rows[1-side] = int32(row), at
+		rows := pair(side, int32(row), at)
 		if dating := int(k.dating - plan.ByLeft); k.dating != plan.ByCause {
 			k.update.Begin(k.sides[dating].rows.Place(int(rows[dating])), k.suffixes[dating])
 			k.update.OrderBy(0, k.sides[1-dating].rows.Place(int(rows[1-dating])))
@@ -194,9 +193,7 @@ func (k *intervalJoin) Advance(through int64, out kernel.Output) {
 			} else {
 				k.update.Begin(place, k.suffixes[side])
 			}
-			rows := [2]int32{state.None, state.None}
-			rows[side] = int32(s.first)
-			k.add(rows, out)
+			k.add(pair(side, int32(s.first), state.None), out)
 		}
 	}
 	k.pairs.settle(nil, out)

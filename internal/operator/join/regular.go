@@ -41,7 +41,7 @@ type joinEvent struct {
 
 func newRegularJoin(o spec) (j *regularJoin, err error) {
 	j = &regularJoin{ttl: o.TTL, onArrival: o.OnArrival, settings: o.Settings}
-	j.changelogPairs, err = newPairing(o)
+	j.changelogPairs, err = newChangelogPairs(o)
 	for i := range j.held {
 		j.held[i].Ledger = state.NewLedger(o.Sides[i], o.Updating.Retracts[i], o.Updating.Bounded)
 		j.sides[i] = j.held[i].Rows

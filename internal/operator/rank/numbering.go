@@ -140,6 +140,9 @@ func (k *streamNumbering) Restore(snapshot *block.Block) {
 }
 
 // windowNumbering numbers the rows of closed windows. A window's results are in the order of their partitions and numbers.
+//
+// It is separate from Ranker, which cuts each emission at exactly LIMIT rows and keeps their origins and positions.
+// This kernel takes all the rows of one time, keeps ties under RANK and DENSE_RANK, and gives its results new places.
 type windowNumbering struct {
 	numberer
 	texts block.Texts
