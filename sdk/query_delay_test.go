@@ -19,9 +19,12 @@ import (
 func init() {
 	beam.RegisterType(reflect.TypeFor[hourly]())
 	register.Function1x1(rowOfSecond)
-	sdk.RegisterLiveSource[hourly]("Published", func(s beam.Scope, _ struct{}) (beam.PCollection, error) {
+	err := sdk.RegisterLiveSource[hourly]("Published", func(s beam.Scope, _ struct{}) (beam.PCollection, error) {
 		return published(s, 20, straggler), nil
 	})
+	if err != nil {
+		panic(err)
+	}
 }
 
 func rowOfSecond(second int64) hourly { return hourly{At: at(second), N: 1} }

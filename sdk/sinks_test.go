@@ -1,6 +1,7 @@
 package sdk_test
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -30,14 +31,17 @@ func init() {
 	register.Function2x0(addGroup)
 	register.Iter1[int64]()
 	// Beam's bigqueryio.Write has this shape.
-	sdk.RegisterSink[int64]("Grouping", func(s beam.Scope, _ struct{}, rows beam.PCollection) error {
+	groupingErr := sdk.RegisterSink[int64]("Grouping", func(s beam.Scope, _ struct{}, rows beam.PCollection) error {
 		beam.ParDo0(s, addGroup, beam.GroupByKey(s, beam.AddFixedKey(s, rows)))
 		return nil
 	})
-	sdk.RegisterSink[string]("WholeFile", func(s beam.Scope, c struct{ Path string }, lines beam.PCollection) error {
+	fileErr := sdk.RegisterSink[string]("WholeFile", func(s beam.Scope, c struct{ Path string }, lines beam.PCollection) error {
 		textio.Write(s, c.Path, lines)
 		return nil
 	})
+	if err := errors.Join(groupingErr, fileErr); err != nil {
+		panic(err)
+	}
 }
 
 // await returns once a condition holds. Its deadline measures nothing.

@@ -63,12 +63,13 @@ func decodeMessage(data []byte) (p message, err error) {
 		return p, errors.New("shuffled data is damaged, or was written by a newer release")
 	}
 	p.latest = int64(binary.LittleEndian.Uint64(data[1:]))
-	if data[0] == rowsV1 {
+	switch data[0] {
+	case rowsV1:
 		p.input = int(data[9])
 		p.rows, err = block.Decode(data[10:])
-	} else if data[0] == spillRefsV1 {
+	case spillRefsV1:
 		p.spillRefs, err = decodeSpillRefs(data[9:])
-	} else {
+	default:
 		p.partials = append(p.partials, data[9:]...)
 	}
 	return p, err

@@ -78,7 +78,10 @@ func (w Windowing) After(op *Operator, bindings []Binding) Windowing {
 }
 
 // isOwn reports whether a window cuts the rows anew. One that only groups sessions again by their ends does not.
-func (w Window) isOwn() bool { return w.Text != "" && !w.Inherited && !(w.Assigned && w.Size == 1) }
+func (w Window) isOwn() bool {
+	regroupsSessions := w.Assigned && w.Size == 1
+	return w.Text != "" && !w.Inherited && !regroupsSessions
+}
 
 // Windowings returns the Windowing of each operator.
 func (p *Plan) Windowings(bindings []Binding) []Windowing {

@@ -167,12 +167,10 @@ func (c converter) text(value any, sqlType string) string {
 	case float32:
 		return string(text.AppendFloat(nil, float64(value), 32))
 	case float64:
-		switch {
-		case sqlType == "FLOAT4":
+		if sqlType == "FLOAT4" {
 			return string(text.AppendFloat(nil, value, 32))
-		default:
-			return string(text.AppendFloat(nil, value, 64))
 		}
+		return string(text.AppendFloat(nil, value, 64))
 	case time.Time: // only PostgreSQL's driver gives these
 		switch sqlType {
 		case "DATE":

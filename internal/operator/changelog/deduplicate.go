@@ -39,7 +39,7 @@ func (d *deduplicate) apply(b *block.Block, row int) int32 {
 		return state.None
 	case oldest == state.None:
 	case d.Retracts && retraction:
-		if slot := d.Ledger.FindEqual(b, row); slot != state.None {
+		if slot := d.FindEqual(b, row); slot != state.None {
 			// If no row is equal, one of its values came from the clock, and the oldest row is removed instead.
 			oldest = slot
 		}
@@ -51,7 +51,7 @@ func (d *deduplicate) apply(b *block.Block, row int) int32 {
 		return state.None
 	}
 	if !retraction {
-		d.members.Push(key, d.Ledger.Keep(b, row))
+		d.members.Push(key, d.Keep(b, row))
 	}
 	return key
 }

@@ -67,7 +67,7 @@ func (k *over) apply(b *block.Block, row int) int32 {
 	if !b.Kind(row).Retracts() {
 		slot := k.Keep(b, row)
 		*state.At(&k.slots, slot), p.arrived = overSlot{}, append(p.arrived, slot)
-	} else if slot := k.Ledger.FindEqual(b, row); slot != state.None {
+	} else if slot := k.FindEqual(b, row); slot != state.None {
 		k.Unindex(slot)
 		k.slots[slot].gone, p.gone = true, append(p.gone, slot)
 	}

@@ -99,7 +99,7 @@ func (t *topN) apply(b *block.Block, row int) int32 {
 	p := state.At(&t.partitions, key)
 	switch {
 	case b.Kind(row).Retracts():
-		if slot := t.Ledger.FindEqual(b, row); slot != state.None {
+		if slot := t.FindEqual(b, row); slot != state.None {
 			t.retract(p, slot)
 		}
 	case t.sortsLast || t.admits(p.top, b, row):
@@ -113,7 +113,7 @@ func (t *topN) apply(b *block.Block, row int) int32 {
 }
 
 func (t *topN) keep(b *block.Block, row int) (slot int32) {
-	slot = t.Ledger.Keep(b, row)
+	slot = t.Keep(b, row)
 	*state.At(&t.slots, slot) = rankedSlot{}
 	return slot
 }

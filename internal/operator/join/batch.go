@@ -74,7 +74,7 @@ func (k *Batch) Route(side int, b *block.Block) map[window.Bucket][]int32 {
 	for span, shards := range bySpan {
 		for shard, rows := range shards {
 			if len(rows) > 0 {
-				routes[window.Bucket{span, shard}] = rows
+				routes[window.Bucket{Span: span, Shard: shard}] = rows
 			}
 		}
 	}
