@@ -121,6 +121,7 @@ func (a *analyzer) bindClauses(q *query) (shape plan.Shape, ok bool) {
 		q.grouped[key.Key()] = true
 		keysOK = a.checkGroupKey(q, key) && keysOK
 	}
+	q.computeFromRoundedKeys()
 	if groupsTable && q.firstEarlySubquery() == nil {
 		q.readFrom(a.groupByWindows(q, q.source.node))
 	}
@@ -333,6 +334,22 @@ func (q *query) ungrouped(e *tree.Expr) (column string, ok bool) {
 		}
 	}
 	return "", false
+}
+
+// computeFromRoundedKeys lets a result such as n * 0.1 + 1 use the group key n * 0.1. See lower.ThroughRounded.
+func (q *query) computeFromRoundedKeys() {
+	var keys []*tree.Expr
+	for _, key := range q.groupBy {
+		keys = append(keys, key.Expr)
+	}
+	if keys == nil {
+		return
+	}
+	for _, t := range q.results() {
+		if _, isUngrouped := q.ungrouped(t.Expr); isUngrouped {
+			t.Expr = lower.ThroughRounded(t.Expr, keys)
+		}
+	}
 }
 
 func hasTerm(terms []term, e *tree.Expr) bool {

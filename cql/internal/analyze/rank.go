@@ -7,6 +7,7 @@ import (
 	"github.com/beamcql/beamcql/cql/internal/lower"
 	"github.com/beamcql/beamcql/internal/data/types"
 	"github.com/beamcql/beamcql/internal/diag"
+	"github.com/beamcql/beamcql/internal/expr/tree"
 	"github.com/beamcql/beamcql/internal/plan"
 )
 
@@ -141,10 +142,17 @@ func (c *chain) distinctItems(q *query) bool {
 	selected := c.selectColumns(q)
 	c.extend()
 	c.last = c.distinct(c.last, selected, q.shards)
+	var items []*tree.Expr
+	for _, it := range q.items {
+		items = append(items, it.Expr)
+	}
 	isDropped := func(column types.Column) bool { return !slices.Contains(selected, column.Name) }
 	for _, keys := range [][]term{q.orderBy, q.limitBy} {
 		for i := range keys {
 			key := &keys[i]
+			if slices.ContainsFunc(key.ReadFrom(c.columns).Columns(), isDropped) {
+				key.Expr = lower.ThroughRounded(key.Expr, items)
+			}
 			key.Expr = key.ReadFrom(c.columns)
 			if slices.ContainsFunc(key.Columns(), isDropped) {
 				c.Report(diag.Misplaced, key.at, "add it to the select list",

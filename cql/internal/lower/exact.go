@@ -28,6 +28,32 @@ func unrounded(e *tree.Expr) *tree.Expr {
 	return nil
 }
 
+// ThroughRounded rewrites e to compute from some given expressions wherever it would bypass their rounding.
+// n * 0.1 + 1 adds to the exact product, so it does not contain the DOUBLE n * 0.1. After GROUP BY n * 0.1 only that
+// DOUBLE is left, and the sum has to start from it.
+func ThroughRounded(e *tree.Expr, given []*tree.Expr) *tree.Expr {
+	replacements := map[tree.Key]*tree.Expr{}
+	for _, rounded := range given {
+		exact := unrounded(rounded)
+		if exact != nil && len(exact.Columns()) > 0 {
+			replacements[exact.Key()] = Must("todecimal", rounded)
+		}
+	}
+	if len(replacements) == 0 {
+		return e
+	}
+	for _, kept := range given {
+		replacements[kept.Key()] = nil
+	}
+	return e.Replace(func(part *tree.Expr) *tree.Expr {
+		replacement, found := replacements[part.Key()]
+		if found && replacement == nil { // it is one of the given expressions itself
+			return part
+		}
+		return replacement
+	})
+}
+
 // exactCall returns arithmetic whose operands are integers and exact DOUBLEs, with at least one of the latter.
 // For any other call it returns nil.
 func exactCall(name string, args []*tree.Expr) *tree.Expr {
