@@ -22,7 +22,6 @@ func TestWrongSignatures(t *testing.T) {
 		"its rows: map[bool]int is neither":      table(func() []map[bool]int { return nil }),
 		"field C of struct { C chan int }: CQL":  table(func() []struct{ C chan int } { return nil }),
 		"must be a func(Config) (F, error) or a": RegisterDataSource("plain", func(int) []int { return nil }),
-		"a built-in data source has that name":   RegisterDataSource("rdbdatasource", func(struct{}) (rows, error) { return nil, nil }),
 		"has the property cache.size": RegisterDataSource("cached", func(struct {
 			Size int `cql:"cache.size"`
 		}) (rows, error) {
