@@ -34,7 +34,7 @@ func (e *Evidence) Note(k types.Kind, value string) {
 	case k.IsNumeric():
 		_, whole := ParseInt(value)
 		e.wholes = e.wholes || whole
-	case k == types.Date || k == types.Timestamp:
+	case k == types.Date || k.IsTimestamp():
 		_, day := chrono.ReadSpelling(value, chrono.DayFirst)
 		_, month := chrono.ReadSpelling(value, chrono.MonthFirst)
 		e.dayFirst = e.dayFirst || day && !month

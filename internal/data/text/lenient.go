@@ -63,6 +63,9 @@ func parseYesOrNo(s string, v *block.Vector, row int) bool {
 // IsMissing reports whether a lenient style takes a text for NULL in a column of kind k. Ask it once the parser has
 // failed. The words are values of STRING, and some of them of BYTES, so there they are never NULL.
 func (s Style) IsMissing(k types.Kind, text string) bool {
+	if s.Flink && k.Wide() == types.Double && text == "NaN" {
+		return false
+	}
 	return s.Lenient && block.ClassOf(k) != block.Strings &&
 		isOneOf(strings.TrimSpace(text), "", "NA", "N/A", "#N/A", "<NA>", "NULL", "None", "NaN", "NaT", `\N`, "-", "–", "—")
 }

@@ -52,7 +52,9 @@ var spec = &format.Spec{
 const timestampStandard = "timestamp-format.standard"
 
 func finishTable(o *property.Options) {
-	if standard := o.OneOf(timestampStandard, "ISO-8601", "SQL"); standard != "" && o.Use == property.Writing {
+	// Without the option, the dialect decides.
+	standard := o.OneOf(timestampStandard, "ISO-8601", "SQL")
+	if o.Has(timestampStandard) && standard != "" && o.Use == property.Writing {
 		o.Imply(standardProperty.Name, timestampStandard, standard)
 	}
 }
