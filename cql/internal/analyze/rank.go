@@ -139,13 +139,13 @@ func (c *chain) limit(q *query, orderBy []plan.SortKey, limitBy []string) {
 // distinctItems keeps one of each set of equal rows. It reports whether the keys of ORDER BY and LIMIT BY can still be
 // computed from the select items, which is all that is left of a row.
 func (c *chain) distinctItems(q *query) bool {
-	selected := c.selectColumns(q)
-	c.extend()
-	c.last = c.distinct(c.last, selected, q.shards)
 	var items []*tree.Expr
 	for _, it := range q.items {
 		items = append(items, it.Expr)
 	}
+	selected := c.selectColumns(q)
+	c.extend()
+	c.last = c.distinct(c.last, selected, q.shards)
 	isDropped := func(column types.Column) bool { return !slices.Contains(selected, column.Name) }
 	for _, keys := range [][]term{q.orderBy, q.limitBy} {
 		for i := range keys {
