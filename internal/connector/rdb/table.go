@@ -63,11 +63,23 @@ func (p *Pool) findTable(ctx context.Context, name string, declared types.Schema
 	return t, nil
 }
 
+// sqliteSpellings selects the usual texts of the timestamp that is its placeholder. SQLite compares timestamps as
+// text, and programs write them with a space or a T, and with 0 to 9 digits after the point. A list of texts, unlike a
+// function of the column, lets SQLite use an index.
+const sqliteSpellings = `WITH given(k) AS (SELECT ?),
+	padded(k, p) AS (SELECT k, k || iif(length(k) = 19, '.', '') || '000000000' FROM given),
+	lengths(n) AS (VALUES (21), (22), (23), (24), (25), (26), (27), (28), (29)),
+	texts(s) AS (SELECT k FROM given UNION SELECT substr(p, 1, n) FROM padded, lengths WHERE n >= length(rtrim(k, '0')))
+	SELECT s FROM texts UNION SELECT replace(s, ' ', 'T') FROM texts`
+
 // selectBy returns the query for the rows in which some of the declared columns each equal a placeholder.
 func (t *table) selectBy(by []int) string {
 	columns, conditions := t.quotedColumns(), make([]string, len(by))
 	for i, column := range by {
 		conditions[i] = columns[column] + " = ?"
+		if t.pool.login.Dialect == SQLite && t.declared[column].Type.Kind.IsTimestamp() {
+			conditions[i] = columns[column] + " IN (" + sqliteSpellings + ")"
+		}
 	}
 	all := "SELECT " + strings.Join(columns, ", ") + " FROM " + t.quotedName()
 	if len(by) == 0 {
