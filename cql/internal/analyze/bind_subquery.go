@@ -27,6 +27,8 @@ type subquery struct {
 	// op compares each of operands with the column of rows at the same position, in an anyTest.
 	op       string
 	operands []term
+	// fromAll means that the script has ALL, and op is the opposite of its operator.
+	fromAll bool
 
 	result types.Column
 	// count is the number of rows of a scalarValue. It has no name if there cannot be several.
@@ -241,7 +243,7 @@ func (b *binder) quantified(written *syntax.Quantified) *tree.Expr {
 	if xs == nil || selected == nil {
 		return nil
 	}
-	s.op = op
+	s.op, s.fromAll = op, written.All
 	var values []term
 	for i, item := range selected.items {
 		comparison, err := b.rules.Call(op, xs[i], item.Expr)

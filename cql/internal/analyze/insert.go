@@ -125,18 +125,21 @@ func (a *analyzer) arrange(s *selection, names []syntax.Name, target string, col
 	case len(s.items) != len(names):
 		a.Report(diag.ColumnCount, at, "", "INSERT names %s, and the query selects %d", diag.Plural(len(names), "column"), len(s.items))
 		return false
-	case !a.distinctColumns(names):
-		return false
 	}
 	items := slices.Repeat([]item{{term: term{lower.Null(), names[0].At.To(names[len(names)-1].At)}}}, len(columns))
 	declared := &relation{names: columns.Names()}
+	filled := make([]bool, len(columns))
 	for i, name := range names {
 		found := declared.matches(name.Text)
 		if len(found) == 0 {
 			a.Report(diag.UnknownColumn, name.At, cmp.Or(diag.DidYouMean(name.Text, declared.names), hint), "%s has no column %q to insert into", target, name.Text)
 			return false
 		}
-		items[found[0]] = s.items[i]
+		if filled[found[0]] {
+			a.Report(diag.Duplicate, name.At, "names ignore case", "column %s is named twice", name.Text)
+			return false
+		}
+		items[found[0]], filled[found[0]] = s.items[i], true
 	}
 	s.items = items
 	return true

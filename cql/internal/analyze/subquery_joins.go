@@ -213,28 +213,52 @@ func (j *subqueryJoin) compareWithAny() *tree.Expr {
 	isNull := j.newColumn("null", types.Boolean.Type())
 	hasNull := j.newColumn("max", types.Boolean.Type()) // NULL if there are no rows
 	calls := []agg.Call{{Func: "max", Args: []string{isNull.Name}, Output: hasNull}}
-	// compareWith compares x with the subquery's least or greatest value.
-	compareWith := func(extreme string) *tree.Expr {
-		output := j.newColumn(extreme, value.Type)
-		calls = append(calls, agg.Call{Func: extreme, Args: []string{value.Name}, Output: output})
-		return lower.Must(j.op, x, lower.Column(output))
+	// extremeOf returns the least or greatest value of a column of the subquery.
+	extremeOf := func(extreme string, of types.Column) *tree.Expr {
+		output := j.newColumn(extreme, of.Type)
+		calls = append(calls, agg.Call{Func: extreme, Args: []string{of.Name}, Output: output})
+		return lower.Column(output)
 	}
+	compareWith := func(extreme string) *tree.Expr { return lower.Must(j.op, x, extremeOf(extreme, value)) }
 	var test *tree.Expr
-	switch j.op {
-	case "=":
+	rows := j.all
+	switch {
+	case j.op == "=":
 		test = orUnknown(j.hasMatch(j.matches()), lower.Must("isNull", x))
-	case "<>":
+	case j.op == "<>":
 		test = lower.Must("or", compareWith("min"), compareWith("max"))
-	case "<", "<=":
+	case value.Type.Kind.Wide() == types.Double:
+		// NaN sorts last, but is neither less nor greater than a number. So the greatest number is tested as well.
+		number := j.newColumn("number", value.Type)
+		rows = j.widened(rows, number.Name, term{unlessNaN(lower.Column(value)), j.at})
+		greatest := extremeOf("max", value)
+		greatestNumber := lower.Must("coalesce", extremeOf("max", number), greatest)
+		test = lower.Must("or", j.compareFloats(x, greatest), j.compareFloats(x, greatestNumber))
+		test = lower.Must("or", test, j.compareFloats(x, extremeOf("min", value)))
+	case j.op == "<", j.op == "<=":
 		test = compareWith("max")
 	default:
 		test = compareWith("min")
 	}
-	tested := j.widened(j.all, isNull.Name, term{lower.Must("isNull", lower.Column(value)), j.at})
+	tested := j.widened(rows, isNull.Name, term{lower.Must("isNull", lower.Column(value)), j.at})
 	summary := j.groupBy(tested, nil, calls...)
 	j.fetch(summary, pairing{outer: keepLeft}, summary.op.Schema[len(j.scope.columns):]...)
 	isEmpty := lower.Must("isNull", lower.Column(hasNull))
 	return lower.Must("if", isEmpty, lower.Bool(false), orUnknown(test, lower.Column(hasNull)))
+}
+
+// compareFloats returns x op y. For ALL it negates the script's operator, since with NaN that differs from its opposite.
+func (j *subqueryJoin) compareFloats(x, y *tree.Expr) *tree.Expr {
+	if j.fromAll {
+		return negateIf(true, lower.Must(opposites[j.op], x, y))
+	}
+	return lower.Must(j.op, x, y)
+}
+
+// unlessNaN returns a FLOAT or DOUBLE, or NULL if it is NaN.
+func unlessNaN(e *tree.Expr) *tree.Expr {
+	zero := lower.Floating(0, e.Type.Kind)
+	return lower.Guard(lower.Must("or", lower.Must("<", e, zero), lower.Must(">=", e, zero)), e)
 }
 
 // possibleMatches is matches for (x, y) IN (subquery) where NULLs make the result unknown: it returns the distinct

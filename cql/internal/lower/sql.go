@@ -55,6 +55,11 @@ func allCountAsInt(args []*tree.Expr) bool {
 
 // comparable returns e for a comparison with other. Text is cast to the type of what it meets.
 func (r Rules) comparable(e, other *tree.Expr) *tree.Expr {
+	if e.Type.Kind.IsTimestamp() && e.Type.Digits() > 6 && isBeyondNanos(other) {
+		// The literal cannot be converted to e's type, and is too far off for the last digits to matter.
+		coarser, _ := r.Cast(e, types.TimestampOf(6, e.Type.Kind.IsZoneless()))
+		return coarser
+	}
 	to := other.Type.Wide()
 	_, isLiteral := e.Text()
 	isTime := to.Kind == types.Date || to.Kind == types.Time || to.Kind.IsTimestamp()
@@ -63,6 +68,18 @@ func (r Rules) comparable(e, other *tree.Expr) *tree.Expr {
 	}
 	cast, _ := r.Cast(e, to) // text casts to any of those types
 	return cast
+}
+
+// isBeyondNanos reports whether e is a literal date or timestamp, such as 9999-12-31, that a TIMESTAMP(9) cannot hold.
+func isBeyondNanos(e *tree.Expr) bool {
+	if !e.IsLiteral() {
+		return false
+	}
+	if len(e.Args) > 0 { // a typed literal converts its text
+		e = e.Args[0]
+	}
+	written, isText := e.Text()
+	return isText && Spells(written, types.DateTime) && !Spells(written, types.DateTimeNanos)
 }
 
 // choice returns the call of a function whose result is one of its arguments from first on, in their common type.
