@@ -84,6 +84,42 @@ func TestStructsGoThereAndBack(t *testing.T) {
 	}
 }
 
+// A time.Time keeps the digits that its column has. A column without a zone holds the time in UTC.
+func TestTimesKeepTheirColumnsPrecision(t *testing.T) {
+	given := time.Date(1969, 12, 31, 23, 30, 0, 123456789, time.FixedZone("", 3600))
+	for _, c := range []struct {
+		digits   int
+		zoneless bool
+		unit     time.Duration
+		want     string
+	}{
+		{3, false, time.Millisecond, "1969-12-31 22:30:00.123 +0000"},
+		{6, false, time.Microsecond, "1969-12-31 22:30:00.123456 +0000"},
+		{9, false, time.Nanosecond, "1969-12-31 22:30:00.123456789 +0000"},
+		{0, true, time.Second, "1969-12-31 22:30:00"},
+		{6, true, time.Microsecond, "1969-12-31 22:30:00.123456"},
+		{9, true, time.Nanosecond, "1969-12-31 22:30:00.123456789"},
+	} {
+		column, goType := types.TimestampOf(c.digits, c.zoneless), reflect.TypeOf(given)
+		vector := block.NewVector(block.Ints, 1)
+		if err := NewStore(goType, column)(reflect.ValueOf(given), vector, 0); err != nil {
+			t.Fatal(err)
+		}
+		if got := string(text.Printer(column, text.Style{})(nil, vector, 0)); got != c.want {
+			t.Errorf("%s holds %s, want %s", column, got, c.want)
+		}
+		var back time.Time
+		err := NewLoad(goType, column)(vector, 0, reflect.ValueOf(&back).Elem())
+		if err != nil || !back.Equal(given.Truncate(c.unit)) {
+			t.Errorf("%s gives back %s, %v", column, back, err)
+		}
+	}
+	tooLate := reflect.ValueOf(time.Date(2300, 1, 1, 0, 0, 0, 0, time.UTC))
+	if NewStore(tooLate.Type(), types.TimestampOf(9, true))(tooLate, block.NewVector(block.Ints, 1), 0) == nil {
+		t.Error("TIMESTAMP(9) took the year 2300")
+	}
+}
+
 func TestValuesThatDoNotFit(t *testing.T) {
 	for _, c := range []struct {
 		value any

@@ -23,6 +23,8 @@ const Name = "AvroSerDe"
 type Options struct {
 	Compression string `json:"compression,omitzero"`
 	Schema      string `json:"schema,omitzero"` // if empty, it is derived from the columns
+	// PlainTimestamps derives timestamp-millis and its kin, and not local-timestamp-millis, for a type without a zone.
+	PlainTimestamps bool `json:"plain_timestamps,omitzero"`
 }
 
 var spec = &format.Spec{
@@ -45,15 +47,38 @@ var spec = &format.Spec{
 					return nil
 				},
 			},
+			format.Property{
+				Name: "plain.timestamps",
+				Doc: "Whether a TIMESTAMP without a zone is written as Avro's `timestamp`, as an instant in " +
+					"`timezoneForTimestamp`, and not as its `local-timestamp`.",
+			}.Bool(func(c *format.Config) *bool { return &format.Edit[Options](c).PlainTimestamps }),
 		}, format.TimeProperties),
 	},
 	Extensions: []string{".avro"},
-	Tables: []format.Table{{Format: Name, Flink: property.Flink{Name: "avro", Options: slices.Concat(
+	Tables: []format.Table{{Format: Name, Flink: property.Flink{Name: "avro", Finish: finishTable, Options: slices.Concat(
 		[]property.Option{{Key: "codec", Property: "compression", Convert: property.Choices(
 			"null", "none", "snappy", "snappy", "deflate", "deflate", "zstandard", "zstd")}},
 		property.Absent(0, "encoding", "", "binary"),
-		property.Tuning("timestamp_mapping.legacy"),
+		property.Own(legacyMapping),
 	)}}},
+}
+
+const legacyMapping = "timestamp_mapping.legacy"
+
+// finishTable stores a timestamp without a zone as the number that it would be in UTC, whatever the script's zone.
+// The legacy mapping, which is the default, only chooses the logical type of that number.
+func finishTable(o *property.Options) {
+	legacy := o.OneOf(legacyMapping, "true", "false") == "true"
+	hasZoneless := slices.ContainsFunc(o.Columns, func(c types.Column) bool {
+		return c.Type.Contains(func(t types.Type) bool { return t.Kind.IsZoneless() })
+	})
+	if !hasZoneless {
+		return
+	}
+	o.Imply("timezoneForTimestamp", legacyMapping, "UTC")
+	if legacy && o.Use == property.Writing {
+		o.Imply("plain.timestamps", legacyMapping, "true")
+	}
 }
 
 func (*Options) Spec() *format.Spec        { return spec }

@@ -39,6 +39,8 @@ type Options struct {
 type CellOptions struct {
 	EmptyStrings bool `json:"empty_strings,omitzero"` // an empty field of a STRING is not NULL
 	Comments     bool `json:"comments,omitzero"`      // a line that starts with # is skipped
+	// ElementSeparator stands between the parts of an ARRAY or ROW. If it is empty, there can be no such column.
+	ElementSeparator string `json:"element_separator,omitzero"`
 	// These two choose the guard of the same name.
 	GuardFormulas bool `json:"guard,omitzero"`
 	GuardSigns    bool `json:"guard_formulas,omitzero"`
@@ -191,6 +193,10 @@ func cellProperties(options func(*format.Config) *CellOptions) []format.Property
 		format.Property{
 			Name: "comments", Doc: "Whether a line that starts with `#` is skipped.",
 		}.Bool(func(c *format.Config) *bool { return &options(c).Comments }),
+		format.Property{
+			Name: "element.separator",
+			Doc:  "What stands between the parts of an [ARRAY or ROW in a field](#arrays-and-rows), such as `;`.",
+		}.Parsed(func(c *format.Config) *string { return &options(c).ElementSeparator }, checkElementSeparator),
 		format.IgnoreErrorsProperty,
 	}
 }
@@ -208,8 +214,11 @@ func checkSeparator(separator string) error {
 	return nil
 }
 
-func (*Options) Spec() *format.Spec                                   { return spec }
-func (*Options) CheckColumns(format.Config, types.Schema, bool) error { return nil }
+func (*Options) Spec() *format.Spec { return spec }
+
+func (o *Options) CheckColumns(_ format.Config, columns types.Schema, _ bool) error {
+	return o.checkNested(columns)
+}
 
 func (o *Options) Check(c format.Config) error {
 	for _, mark := range []string{o.Quote, o.Escape} {
@@ -231,7 +240,7 @@ func (o Options) marks() (m marks) {
 }
 
 func (o *Options) Traits() format.Traits {
-	traits := format.Traits{Text: true, Lenient: true}
+	traits := format.Traits{Text: true, Lenient: true, Nested: o.ElementSeparator != ""}
 	if o.Header == HeaderPresent {
 		traits.FileOnly = "a header"
 	}

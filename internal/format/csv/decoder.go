@@ -13,7 +13,7 @@ import (
 
 func newDecoder(d *dialect, declared types.Schema, used []int) (format.Decoder, error) {
 	for _, index := range used {
-		if column := declared[index]; column.Type.Kind.IsNested() {
+		if column := declared[index]; column.Type.Kind.IsNested() && d.options.ElementSeparator == "" {
 			return nil, fmt.Errorf("column %s: %s cannot read the type %s; declare it STRING and use split", column.Name,
 				d.Name, column.Type)
 		}

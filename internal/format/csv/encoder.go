@@ -17,7 +17,8 @@ type encoder struct {
 	dialect  *dialect
 	schema   types.Schema
 	printers []func(dst []byte, v *block.Vector, row int) []byte
-	harmless []bool // by column: whether its values can never need quotes
+	nested   []*nestedWriter // by column; nil for a scalar
+	harmless []bool          // by column: whether its values can never need quotes
 	// plainStrings means that a string which passes isPlain can be written as it is: no property gives it a meaning.
 	plainStrings bool
 	null         string
@@ -31,6 +32,11 @@ func newEncoder(d *dialect, schema types.Schema) (format.Encoder, error) {
 	w.plainStrings = len(d.Nulls) == 0 && d.marks.isStandard() && !d.comments
 	for _, column := range schema {
 		w.printers = append(w.printers, text.Printer(column.Type, d.Style))
+		var nested *nestedWriter
+		if column.Type.Kind.IsNested() && d.options.ElementSeparator != "" {
+			nested = newNestedWriter(d, column)
+		}
+		w.nested = append(w.nested, nested)
 		alphabet := alphabetOf(column.Type.Kind, d.Style)
 		w.harmless = append(w.harmless, alphabet != "" && len(d.Nulls) == 0 && !strings.ContainsAny(d.separator, alphabet))
 	}
@@ -97,6 +103,12 @@ func (w *encoder) AppendRecord(dst []byte, columns []*block.Vector, row int) ([]
 		switch kind := w.schema[i].Type.Kind; { // the commonest kinds are written without calling a printer
 		case kind.IsInteger():
 			dst = text.AppendInt(dst, v.Ints[row])
+		case kind != types.String && w.nested[i] != nil:
+			var err error
+			dst, err = w.nested[i].append(dst, v.Strings[row])
+			if err != nil {
+				return dst, err
+			}
 		case kind != types.String:
 			dst = w.printers[i](dst, v, row)
 		default:

@@ -22,10 +22,10 @@ var csvTable = format.Table{
 			{Key: "quote-character", Property: "quote"},
 			{Key: "escape-character", Property: "escape"},
 			{Key: "allow-comments", Property: "comments"},
+			{Key: "array-element-delimiter", Property: "element.separator", Convert: unescaped},
 			format.IgnoreErrorsOption,
 		},
 		property.Own(noQuotes),
-		property.Absent(0, "array-element-delimiter", "declare the column STRING, and use split()"),
 		property.Tuning("write-bigdecimal-in-scientific-notation"),
 	)},
 	Instead: func(o *property.Options) string {
@@ -59,6 +59,9 @@ func unescaped(value string) (string, error) {
 func finishTable(o *property.Options) {
 	if literal, given := o.Option(o.Prefix + "null-literal"); given && literal.Value != "" {
 		o.Imply("empty.strings", "null-literal", "keep")
+	}
+	if slices.ContainsFunc(o.Columns, func(c types.Column) bool { return c.Type.Kind.IsNested() }) {
+		o.Imply("element.separator", "array-element-delimiter", ";")
 	}
 	if o.IsTrue(noQuotes) {
 		for _, name := range []string{"quote", "escape"} {

@@ -77,7 +77,7 @@ func (r *decoder) chooseSyntax(given string) (best candidate, err error) {
 	}
 	var rival string
 	for i, separator := range separators {
-		if i > 0 && r.dialect.marks.occursIn(separator) {
+		if i > 0 && (r.dialect.marks.occursIn(separator) || separator == r.dialect.options.ElementSeparator) {
 			continue
 		}
 		by := r.dialect.with(separator)

@@ -40,13 +40,19 @@ var simpleSpec = &format.Spec{
 	},
 }
 
-func (*SimpleOptions) Spec() *format.Spec    { return simpleSpec }
-func (*SimpleOptions) Traits() format.Traits { return format.Traits{Text: true} }
+func (*SimpleOptions) Spec() *format.Spec { return simpleSpec }
+
+func (o *SimpleOptions) Traits() format.Traits {
+	return format.Traits{Text: true, Nested: o.ElementSeparator != ""}
+}
+
 func (*SimpleOptions) Check(c format.Config) error {
 	return format.CheckSeparator(c.SeparatorOrComma())
 }
 
-func (*SimpleOptions) CheckColumns(format.Config, types.Schema, bool) error { return nil }
+func (o *SimpleOptions) CheckColumns(_ format.Config, columns types.Schema, _ bool) error {
+	return o.checkNested(columns)
+}
 
 func (o *SimpleOptions) NewDecoder(s *format.Settings, declared types.Schema, used []int) (format.Decoder, error) {
 	return newDecoder(newDialect(s, Options{CellOptions: o.CellOptions}, false), declared, used)

@@ -46,10 +46,13 @@ func newVectorBuilder(d *dialect, declared types.Schema, used, fieldOf []int, st
 	for i, index := range used {
 		columns[i] = column{Column: declared[index], field: fieldOf[index], style: styles[index]}
 		needed = max(needed, fieldOf[index]+1)
-		if t := declared[index].Type; t.Kind != types.String {
-			columns[i].parse = text.Parser(t, styles[index])
-		} else {
+		switch t := declared[index].Type; {
+		case t.Kind == types.String:
 			texts++
+		case t.Kind.IsNested():
+			columns[i].parse = d.nestedParser(t, styles[index])
+		default:
+			columns[i].parse = text.Parser(t, styles[index])
 		}
 	}
 	integerNull := slices.ContainsFunc(d.Nulls, func(s string) bool {
@@ -120,6 +123,9 @@ func (d *vectorBuilder) decodeField(c *column, raw string, quoted bool, row int)
 	}
 	raw = d.guard.undo(raw)
 	if d.IsNull(raw) || isPadded(raw) && d.IsNull(format.Trim(raw)) {
+		if raw == "" && c.Type.Kind == types.Array { // an ARRAY without elements
+			return c.parse(raw, c.vector, row)
+		}
 		c.vector.SetNull(row, true)
 		return true
 	}

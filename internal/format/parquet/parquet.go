@@ -34,11 +34,22 @@ var spec = &format.Spec{
 		}, format.TimeProperties),
 	},
 	Extensions: []string{".parquet"},
-	Tables: []format.Table{{Format: Name, Flink: property.Flink{Name: "parquet", Options: slices.Concat(
+	Tables: []format.Table{{Format: Name, Flink: property.Flink{Name: "parquet", Finish: finishTable, Options: slices.Concat(
 		[]property.Option{{Key: "compression", Property: "compression", Convert: property.Choices(
 			"UNCOMPRESSED", "none", "SNAPPY", "snappy", "GZIP", "gzip", "ZSTD", "zstd", "LZ4", "lz4", "BROTLI", "brotli")}},
-		property.Tuning("utc-timezone batch-size block.size page.size timestamp.time.unit write.int64.timestamp"),
+		property.Own(utcTimezone),
+		property.Tuning("batch-size block.size page.size timestamp.time.unit write.int64.timestamp"),
 	)}}},
+}
+
+const utcTimezone = "utc-timezone"
+
+// finishTable applies utc-timezone, which converts between stored instants and timestamps without a zone in UTC, in
+// place of the script's zone.
+func finishTable(o *property.Options) {
+	if o.IsTrue(utcTimezone) {
+		o.Imply("timezoneForTimestamp", utcTimezone, "UTC")
+	}
 }
 
 func (*Options) Spec() *format.Spec { return spec }

@@ -156,8 +156,8 @@ func schemaOf(options avro.Options, columns types.Schema) (string, error) {
 	if options.Schema != "" {
 		return options.Schema, nil
 	}
-	records := 0
-	text, err := json.Marshal(derive(types.RowOf(columns), &records))
+	d := deriver{plainTimestamps: options.PlainTimestamps}
+	text, err := json.Marshal(d.derive(types.RowOf(columns)))
 	return string(text), err
 }
 
@@ -175,24 +175,32 @@ var derived = map[types.Kind]any{
 	types.DateTimeNanos:   object{"type": "long", "logicalType": "local-timestamp-nanos"},
 }
 
-// derive counts the records, since each needs a name of its own.
-func derive(t types.Type, records *int) any {
+// deriver makes the schema of some columns.
+type deriver struct {
+	plainTimestamps bool
+	records         int // counted so that each gets a name of its own
+}
+
+func (d *deriver) derive(t types.Type) any {
+	if d.plainTimestamps && t.Kind.IsZoneless() {
+		t = types.TimestampOf(t.Digits(), false)
+	}
 	switch t.Kind {
 	case types.Decimal:
 		return object{"type": "bytes", "logicalType": "decimal", "precision": t.Precision, "scale": t.Scale}
 	case types.Array:
-		return object{"type": "array", "items": []any{"null", derive(t.Elem(), records)}}
+		return object{"type": "array", "items": []any{"null", d.derive(t.Elem())}}
 	case types.Map:
-		return object{"type": "map", "values": []any{"null", derive(t.Elem(), records)}}
+		return object{"type": "map", "values": []any{"null", d.derive(t.Elem())}}
 	case types.Row:
 		name := "Row"
-		*records++
-		if *records > 1 {
-			name = fmt.Sprint(name, *records)
+		d.records++
+		if d.records > 1 {
+			name = fmt.Sprint(name, d.records)
 		}
 		var fields []object
 		for _, f := range t.Fields() {
-			fields = append(fields, object{"name": f.Name, "type": []any{"null", derive(f.Type, records)}, "default": nil})
+			fields = append(fields, object{"name": f.Name, "type": []any{"null", d.derive(f.Type)}, "default": nil})
 		}
 		return object{"type": "record", "name": name, "fields": fields}
 	}
