@@ -52,7 +52,7 @@ var dateTexts = []*Function{
 	},
 	{
 		Name: "to_timestamp_ltz", Usage: "to_timestamp_ltz(n[, precision])",
-		Doc:      "An epoch count as a TIMESTAMP. The precision is 0 for seconds, 3 (the default) for milliseconds, and so on up to 9. " +
+		Doc: "An epoch count as a TIMESTAMP. The precision is 0 for seconds, 3 (the default) for milliseconds, and so on up to 9. " +
 			"The result is cut to milliseconds.",
 		Examples: []Example{{"to_timestamp_ltz(90, 0)", "1970-01-01 00:01:30.000 +0000"}, {"to_timestamp_ltz(1.5, 0)", "1970-01-01 00:00:01.500 +0000"}},
 		Overloads: []Overload{

@@ -192,7 +192,7 @@ func (c *column) startPageV1(header *meta.DataPageHeader, data []byte) error {
 		if most == 0 {
 			return nil
 		}
-		if encoding == meta.BitPacked { //nolint:staticcheck // old files have it
+		if encoding == meta.BitPacked {
 			return fromBitPacked(&page, uint64(uint32(header.NumValues)), uint64(bits.Len32(most)))
 		}
 		if encoding != meta.RLE {
