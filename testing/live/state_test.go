@@ -124,7 +124,11 @@ func TestStateIsNeverBegunEmptyAfterACommittedPosition(t *testing.T) {
 	p = command(t, dir, script, "--state", "another").start().exits(1)
 	p.says("an earlier job has committed a position, but the state folder has no state")
 	p.prints()
-	command(t, dir, script, "--state", "one").start().prints("1001")
+	p = command(t, dir, script, "--state", "one").start()
+	p.prints("1001")
+	if said := p.interrupt().stderr.String(); strings.Contains(said, "positions of the group") {
+		t.Errorf("a job that resumes from its checkpoint says %q", said)
+	}
 }
 
 // statefulQueries each fill a keyed table of SQLite, from a table s (t, k, n) whose time is at.

@@ -57,8 +57,12 @@ func startOf(ctx context.Context, site *host.Site, c live.Component) (*start, er
 }
 
 func (s *start) load(ctx context.Context, site *host.Site, input live.Committed) error {
+	notice := noticeOf(site, input.Stream)
+	if site.Job.State == job.ResumedState {
+		notice = func(string) {} // a store tells where the job starts, but this one starts at its checkpoint
+	}
 	store, err := live.OpenStore(ctx, live.Spec{
-		Input: plan.Input{Source: input.Source}, Dir: site.Job.Dir, Zone: site.Settings.Zone, Notice: noticeOf(site, input.Stream),
+		Input: plan.Input{Source: input.Source}, Dir: site.Job.Dir, Zone: site.Settings.Zone, Notice: notice,
 	})
 	if err != nil {
 		return err
