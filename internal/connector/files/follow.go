@@ -34,6 +34,7 @@ type follower struct {
 	nextList      time.Time
 	budget        readBudget
 	toldOfLineEnd bool
+	expected      []string // the unfinished files that hold time back
 
 	ended   []live.Partition // that the reader has yet to hear of
 	missing []string         // the columns that all files have lacked, if anyRows
@@ -85,6 +86,7 @@ func (f *follower) list() error {
 		}
 		byInode[inode][i].see(file, info)
 	}
+	f.expected = f.findExpected(list)
 	return nil
 }
 

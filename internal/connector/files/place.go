@@ -38,7 +38,7 @@ func (o Result) plan() (p placement, err error) {
 				return p, nil // an empty part is only needed to make a folder readable
 			}
 		}
-		path = strings.TrimSuffix(path, "/") + "/" + partName(time.Now(), o.Sink.Path, o.Extension)
+		path = strings.TrimSuffix(path, "/") + "/" + partName(time.Now(), newWriterID(), o.Sink.Path, o.Extension)
 	}
 	for shard := range o.Sink.Shards {
 		p.paths = append(p.paths, ShardPath(path, shard, o.Sink.Shards))
@@ -95,16 +95,35 @@ func (o Result) move(from, to string, replaces bool) error {
 	return os.Rename(from, to)
 }
 
-const partPrefix = "part-"
+const (
+	partPrefix = "part-"
+	partStamp  = "20060102T150405.000Z" // a name has it without the point
+)
+
+// newWriterID returns what tells the parts of one writer from those of others.
+func newWriterID() string { return strings.ToLower(rand.Text()[:8]) }
 
 // partName names a new file of a folder. Names sort by the time, and end as the folder's does if that names a format.
-func partName(at time.Time, folder, extension string) string {
-	stamp := strings.Replace(at.UTC().Format("20060102T150405.000Z"), ".", "", 1)
+func partName(at time.Time, writer, folder, extension string) string {
+	stamp := strings.Replace(at.UTC().Format(partStamp), ".", "", 1)
 	extension += compression(folder)
 	if named := format.OfPath(filepath.Base(folder)); named != "" {
 		_, extension = splitExtension(filepath.Base(folder))
 	}
-	return partPrefix + stamp + "-" + strings.ToLower(rand.Text()[:8]) + extension
+	return partPrefix + stamp + "-" + writer + extension
+}
+
+// parsePartName returns the time and the writer that partName has put in a name.
+func parsePartName(name string) (at time.Time, writer string, ok bool) {
+	rest, isPart := strings.CutPrefix(name, partPrefix)
+	stamp, rest, _ := strings.Cut(rest, "-")
+	if !isPart || len(stamp) != len(partStamp)-1 {
+		return time.Time{}, "", false
+	}
+	point := strings.Index(partStamp, ".")
+	at, err := time.Parse(partStamp, stamp[:point]+"."+stamp[point:])
+	writer, _, _ = strings.Cut(rest, ".")
+	return at, writer, err == nil
 }
 
 // splitExtension cuts a path before its extension, which includes that of its compression.

@@ -24,6 +24,7 @@ type Roller struct {
 	settings Settings
 	folder   string
 	layout   sink.Layout
+	writer   string // in the name of each of its files
 
 	mu      sync.Mutex
 	spool   *os.File // nil between a roll and the next record
@@ -38,7 +39,7 @@ type Roller struct {
 
 // NewRoller makes the folder if need be, and completes the files that a killed job has left there.
 func NewRoller(d Destination, layout sink.Layout) (*Roller, error) {
-	r := &Roller{settings: d.Sink, folder: d.Path, layout: layout, completed: make(chan struct{})}
+	r := &Roller{settings: d.Sink, folder: d.Path, layout: layout, writer: newWriterID(), completed: make(chan struct{})}
 	close(r.completed)
 	if err := d.CheckRolled(); err != nil {
 		return nil, err
@@ -166,7 +167,7 @@ func (r *Roller) append(records [][]byte) error {
 // start makes a spool. Names sort in the order of writing.
 func (r *Roller) start() error {
 	r.started = time.UnixMilli(max(time.Now().UnixMilli(), r.started.UnixMilli()+1)).UTC()
-	path := filepath.Join(r.folder, "."+partName(r.started, r.settings.Path, r.layout.Extension)+spoolSuffix)
+	path := filepath.Join(r.folder, "."+partName(r.started, r.writer, r.settings.Path, r.layout.Extension)+spoolSuffix)
 	spool, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o666)
 	if err != nil {
 		return err

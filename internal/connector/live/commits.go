@@ -15,17 +15,19 @@ const commitStep = 100
 // prepareCommit records where a restart would begin, each time that the watermark reaches another step. That must
 // happen in the first round to reach the step, when every late and bad record so far has been sent at an earlier time.
 func (r *Reader) prepareCommit() {
-	if r.watermark == block.NoTime {
+	confirmed := r.confirmedWatermark()
+	if confirmed == block.NoTime {
 		return
 	}
 	at := chrono.FloorDiv(r.watermark, commitStep) * commitStep
+	floor := chrono.FloorDiv(confirmed, commitStep) * commitStep
 	for _, p := range r.partitions {
-		p.forget(at - r.rules.ReplayHorizon)
+		p.forget(floor - r.rules.ReplayHorizon)
 	}
-	if at <= r.commitTime || r.spec.Store == nil || r.inDoubt() {
+	if floor <= r.commitTime || r.spec.Store == nil || r.inDoubt() {
 		return
 	}
-	r.commitTime, r.pending = at, &PendingCommit{At: at, Checkpoint: Checkpoint{}}
+	r.commitTime, r.pending = floor, &PendingCommit{At: at, Checkpoint: Checkpoint{}}
 	for id, p := range r.partitions {
 		r.pending.Checkpoint[id] = r.position(p, p.history[0])
 	}
@@ -35,6 +37,9 @@ func (r *Reader) position(p *partition, resume stretch) Position {
 	position := At(resume.Next)
 	if r.rules.Timed {
 		position = Position{CommittedWatermark: r.commitTime, Resume: resume.Next, Newest: resume.Newest, Seen: max(p.last().Next, p.start.Seen)}
+		if p.unconfirmed.pending {
+			position.Newest = min(position.Newest, p.unconfirmed.before)
+		}
 		position.Future = position.isAhead(time.Now()) && !r.inDoubt()
 	}
 	if r.rules.Job != "" {
@@ -71,6 +76,9 @@ func (r *Reader) FinalCommit() *PendingCommit {
 	}
 	m := &PendingCommit{At: never, Checkpoint: Checkpoint{}}
 	for id, p := range r.partitions {
+		if p.unconfirmed.refuted() {
+			return nil
+		}
 		m.Checkpoint[id] = r.position(p, p.last())
 	}
 	return m

@@ -46,6 +46,8 @@ type jump struct {
 	time    int64
 	pending bool
 	behind  int // how many rows since have stayed far behind it
+	// notBefore is the earliest that it is believed only because there is nothing more to read.
+	notBefore time.Time
 }
 
 // horizonAt returns the latest time that is not far ahead of the clock.
@@ -88,38 +90,44 @@ func (r *Reader) endOutliers(p *partition) {
 	p.outliers = outliers{}
 }
 
-// takeJump reports whether a row that jumps ahead moves its partition's time at once. If not, the rows after it decide.
-// next has the times of the rest of its batch, which has so many rows in all.
-func (r *Reader) takeJump(p *partition, t int64, next []int64, batchRows int) bool {
+// takeJump takes a row that jumps ahead. Either it moves its partition's time at once, or the rows after it decide.
+func (r *Reader) takeJump(p *partition, b *block.Block, row int) {
+	t, next := b.Time[row], b.Time[row+1:min(b.Len(), row+1+refutingRows)]
 	near := t - farAhead - r.delay()
-	next = next[:min(len(next), refutingRows)]
-	if slices.ContainsFunc(next, func(time int64) bool { return time >= near }) || len(next) < refutingRows && batchRows < backlogRows {
-		return true
+	// Old rows have come thick and fast until just now, and this one has the clock's time, as a default would give it.
+	interruptsBacklog := p.newest != block.NoTime && !r.spec.ArrivalTimed() && t >= r.now()-farAhead &&
+		b.Position[row]-p.lastJump >= refutingRows && (row > 0 || time.Since(p.lastRecord) < grace)
+	p.lastJump = b.Position[row]
+	switch {
+	case slices.ContainsFunc(next, func(time int64) bool { return time >= near }):
+		r.believe(p, t)
+	case interruptsBacklog:
+		p.jump = jump{time: t, pending: true, notBefore: time.Now().Add(grace)}
+	case len(next) < refutingRows && b.Len() < backlogRows:
+		r.believe(p, t)
+	default:
+		p.jump = jump{time: t, pending: true}
 	}
-	p.jump = jump{time: t, pending: true}
-	return false
 }
 
 // followJump takes the time of a row that comes after a pending jump.
 func (r *Reader) followJump(p *partition, t int64) {
 	p.jump.behind++
 	if t >= p.jump.time-farAhead-r.delay() {
-		p.believeJump()
+		r.believe(p, p.jump.time)
 	} else if p.jump.behind == refutingRows {
 		r.warnOfDoubt(p.jump.time, "far ahead of the rows after it")
 		p.jump = jump{}
 	}
 }
 
-func (p *partition) believeJump() { p.newest, p.jump = max(p.newest, p.jump.time), jump{} }
-
 // settleDoubts decides, between two rounds, what the rows that have been read so far allow.
 func (r *Reader) settleDoubts(peers Peers) {
 	const patience = 2 * time.Second // before a run that may yet be believed is warned of
 	now := r.now()
 	for _, p := range r.partitions {
-		if p.jump.pending && p.CaughtUp {
-			p.believeJump()
+		if p.jump.pending && p.CaughtUp && !time.Now().Before(p.jump.notBefore) {
+			r.believe(p, p.jump.time)
 		}
 		switch run := p.outliers; {
 		case run.count == 0:
@@ -181,12 +189,17 @@ func (r *Reader) warnOfDoubt(t int64, how string) {
 		return
 	}
 	r.warnedOfDoubt = true
+	r.spec.Warn(fmt.Sprintf("a row is dated %s, %s; such rows wait for their own windows, and do not move the watermark",
+		r.timestamp(t), how))
+}
+
+// timestamp returns a row's time as the script would print it.
+func (r *Reader) timestamp(t int64) []byte {
 	zone := r.spec.LocalZone()
 	if r.spec.WallTime { // the time is local already
 		zone, _ = chrono.LoadZone("UTC")
 	}
-	r.spec.Warn(fmt.Sprintf("a row is dated %s, %s; such rows wait for their own windows, and do not move the watermark",
-		chrono.AppendTimestamp(nil, t, zone), how))
+	return chrono.AppendTimestamp(nil, t, zone)
 }
 
 // heldFor returns how far past the horizon an outlier may be dated and still keep its partition's position from being

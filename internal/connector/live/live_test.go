@@ -26,7 +26,11 @@ type topic struct {
 	times [][]int64 // by partition
 	away  bool
 	batch func() int // how many records a poll takes of a partition
+
+	expected []string
 }
+
+func (x *topic) Expected() []string { return x.expected }
 
 func (*topic) Load(context.Context) (Checkpoint, error) { return nil, nil }
 func (*topic) Commit(context.Context, Checkpoint) error { return nil }

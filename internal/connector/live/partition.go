@@ -23,6 +23,10 @@ type partition struct {
 	outliers outliers
 	jump     jump
 	woken    bool // it has had a grace period since its last record
+
+	unconfirmed unconfirmed
+	lastJump    int64 // the position of the last row that jumped ahead, or else of the first
+	lastRecord  time.Time
 }
 
 // stretch is the state of a partition after a batch. Each field grows from one to the next.
@@ -36,7 +40,7 @@ type spread struct{ least, rows int64 }
 
 func newPartition(known Partition, start Position) *partition {
 	return &partition{
-		Partition: known, start: start, newest: start.Newest, active: time.Now(),
+		Partition: known, start: start, newest: start.Newest, active: time.Now(), lastJump: known.Next,
 		history: []stretch{{Next: known.Next, Newest: start.Newest, Latest: block.NoTime}},
 	}
 }

@@ -56,6 +56,9 @@ type Reader struct {
 	futureRows int
 	refuted    bool
 	holder     *partition
+	// expected has the time at which each part that the source expects holds the others. heldFor is the one that does.
+	expected map[string]int64
+	heldFor  string
 	// retired is the newest time of the partitions that have ended, and active is when the last of them ended.
 	retired int64
 	active  time.Time
@@ -179,6 +182,7 @@ func (r *Reader) discover() error {
 		}
 		return p.Ended
 	})
+	r.noteExpected()
 	return err
 }
 
@@ -219,6 +223,7 @@ func (r *Reader) admitBatch(p *partition, batch Batch, out kernel.Output) {
 		r.wake()
 	}
 	r.lastRecord = time.Now()
+	p.lastRecord = r.lastRecord
 	// A partition that gives nothing but outliers has no time to hold the others to, and counts as silent.
 	if int64(p.outliers.count) < records || p.newest != block.NoTime && p.outliers.earliest <= r.now() {
 		p.active, p.woken = r.lastRecord, false
@@ -286,12 +291,17 @@ func (r *Reader) judge(p *partition, b *block.Block, raw func(int64) string, out
 		if p.jump.pending {
 			r.followJump(p, t)
 		}
+		if p.unconfirmed.pending {
+			r.followUnconfirmed(p, t)
+		}
 		isNew := b.Position[row] >= handled
 		watermark := r.watermarkOf(p, delay, isNew)
 		if t >= watermark {
 			latest, earliest = max(latest, t), min(earliest, t)
-			if t <= p.newest+farAhead || p.Unordered || r.takeJump(p, t, b.Time[row+1:], b.Len()) {
+			if t <= p.newest+farAhead || p.Unordered {
 				p.newest = max(p.newest, t)
+			} else {
+				r.takeJump(p, b, row)
 			}
 			continue
 		}

@@ -102,7 +102,7 @@ func (r *Reader) slowest() (slowest *partition) {
 }
 
 // runningAhead returns the partitions to pause, since their rows would only pile up in front of the watermark. The
-// slowest is never paused.
+// slowest is paused only for another reader, or for a part that the source expects.
 func (r *Reader) runningAhead(peers Peers) (paused map[int]bool) {
 	if !r.rules.Timed {
 		return nil
@@ -114,6 +114,8 @@ func (r *Reader) runningAhead(peers Peers) (paused map[int]bool) {
 	if p := r.slowest(); p != nil && !r.spec.ArrivalTimed() {
 		newest = min(newest, p.newest)
 	}
+	_, expected := r.earliestExpected()
+	newest = min(newest, expected)
 	for _, p := range r.partitions {
 		if p.rowsAfter(newest) > max(aheadRows/int64(len(r.partitions)), block.Rows) {
 			if paused == nil {
@@ -147,7 +149,7 @@ func (r *Reader) advance(peers Peers) {
 	default:
 		r.idle, next = true, r.idleWatermark(peers)
 	}
-	r.watermark = max(r.watermark, next)
+	r.watermark = max(r.watermark, r.holdForExpected(next))
 	r.prepareCommit()
 }
 
@@ -223,6 +225,8 @@ func (r *Reader) Reading() Reading {
 	}
 	const noticeable = 2 * time.Second
 	switch p := r.holder; {
+	case r.heldFor != "":
+		reading.HeldBy = r.heldFor
 	case r.stopped:
 		reading.HeldBy = "a later row"
 	case p == nil:
