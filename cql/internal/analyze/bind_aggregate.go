@@ -28,12 +28,18 @@ func (c aggregateCall) key() string {
 	return key
 }
 
+// insideAggregate returns what the arguments of an aggregate may use.
+func insideAggregate(s *syntax.Call) ability {
+	if s.Over != nil {
+		return insideOver
+	}
+	return usePrevious | useAliases | useSubqueries
+}
+
 func (b *binder) aggregate(s *syntax.Call, f *agg.Function) *tree.Expr {
 	var window *over
-	inside := usePrevious | useAliases | useSubqueries
 	if s.Over != nil {
 		window = b.overWindow(s)
-		inside = insideOver
 		if window == nil {
 			return nil
 		}
@@ -43,7 +49,7 @@ func (b *binder) aggregate(s *syntax.Call, f *agg.Function) *tree.Expr {
 		}
 		return b.misplaced(s, "compute it in a subquery")
 	}
-	inner := b.within("the argument of "+f.Name+"()", inside)
+	inner := b.within("the argument of "+f.Name+"()", insideAggregate(s))
 	call := aggregateCall{Call: agg.Call{Func: f.Name, User: f.User != nil, Distinct: s.Distinct}}
 	rest, ok := inner.operands(s, f, &call)
 	if len(rest) > 1 {
@@ -162,14 +168,8 @@ func (b *binder) operands(s *syntax.Call, f *agg.Function, call *aggregateCall) 
 	case agg.OrderedBy:
 		call.args = append(call.args, term{b.operand(rest[0], f.Name, agg.Scalar), rest[0].Span()})
 	case agg.Fraction:
-		err := strconv.ErrSyntax
-		if literal != nil && literal.Kind != syntax.StringLit {
-			call.Fraction, err = strconv.ParseFloat(literal.Text, 64)
-		}
-		if err != nil || call.Fraction < 0 || call.Fraction > 1 {
-			b.Report(diag.BadLiteral, rest[0].Span(), "the 95th percentile is 0.95", "%s needs a literal from 0 to 1", f.Name)
-			return rest[1:], false
-		}
+		call.Fraction, ok = b.fraction(rest[0], f.Name)
+		return rest[1:], ok
 	case agg.Separator:
 		call.Separator = ","
 		if literal == nil || literal.Kind != syntax.StringLit {
@@ -180,6 +180,18 @@ func (b *binder) operands(s *syntax.Call, f *agg.Function, call *aggregateCall) 
 		return rest, true
 	}
 	return rest[1:], true
+}
+
+// fraction reads an aggregate's argument that must be a literal from 0 to 1.
+func (b *binder) fraction(s syntax.Expr, name string) (_ float64, ok bool) {
+	if literal, isLiteral := s.(*syntax.Literal); isLiteral && literal.Kind != syntax.StringLit {
+		value, err := strconv.ParseFloat(literal.Text, 64)
+		if err == nil && 0 <= value && value <= 1 {
+			return value, true
+		}
+	}
+	b.Report(diag.BadLiteral, s.Span(), "the 95th percentile is 0.95", "%s needs a literal from 0 to 1", name)
+	return 0, false
 }
 
 func (b *binder) operand(s syntax.Expr, name string, want agg.Operand) *tree.Expr {

@@ -9,6 +9,7 @@ import (
 	"github.com/beamcql/beamcql/internal/data/types"
 	"github.com/beamcql/beamcql/internal/diag"
 	"github.com/beamcql/beamcql/internal/expr/agg"
+	"github.com/beamcql/beamcql/internal/expr/function"
 	"github.com/beamcql/beamcql/internal/expr/tree"
 )
 
@@ -25,17 +26,50 @@ func (b *binder) composedAggregate(s *syntax.Call) (_ *tree.Expr, is bool) {
 		return applyUnlessNil("flattened", b.aggregateAs(s, name, wrapped)), true
 	case name == "count" && s.Distinct && len(s.Args) > 1 && !isStar(s.Args[0]) && b.rules.IsSQL():
 		return b.countDistinctRows(s), true
-	case name == "percentile" && len(s.Args) == 2:
+	case name == "percentile" && (len(s.Args) == 2 || len(s.Args) == 3):
 		fractions, isConstructor := s.Args[1].(*syntax.Constructor)
 		if isConstructor && fractions.Word == "ARRAY" {
 			each := &syntax.Constructor{Node: s.Node, Word: "ARRAY"}
 			for _, fraction := range fractions.Parts {
-				each.Parts = append(each.Parts, syntax.Item{Expr: withArguments(s, name, s.Args[0], fraction.Expr)})
+				args := slices.Clone(s.Args)
+				args[1] = fraction.Expr
+				each.Parts = append(each.Parts, syntax.Item{Expr: withArguments(s, name, args...)})
 			}
 			return b.bind(each), true
 		}
+		if len(s.Args) == 3 {
+			return b.percentileOfThree(s), true
+		}
 	}
 	return nil, false
+}
+
+// percentileOfThree binds a PERCENTILE whose third argument is a frequency if it is an integer, and otherwise a filter.
+func (b *binder) percentileOfThree(s *syntax.Call) *tree.Expr {
+	inner := b.within("the argument of percentile()", insideAggregate(s))
+	third := inner.bind(s.Args[2])
+	if third == nil {
+		return nil
+	}
+	bound := func(e *tree.Expr, written syntax.Expr) syntax.Expr {
+		return &resolvedColumn{Ident: &syntax.Ident{Name: syntax.Name{Node: syntax.Node{At: written.Span()}}}, value: e}
+	}
+	if !third.Type.Kind.IsInteger() {
+		return b.aggregateAs(s, "percentile", s.Args[0], s.Args[1], bound(third, s.Args[2]))
+	}
+	value := inner.operand(s.Args[0], "percentile", agg.AsDouble)
+	fraction, ok := b.fraction(s.Args[1], "percentile")
+	if value == nil || !ok {
+		return nil
+	}
+	pair := &syntax.Constructor{Node: s.Node, Word: "ARRAY", Parts: []syntax.Item{
+		{Expr: bound(value, s.Args[0])}, {Expr: bound(lower.Must("todouble", third), s.Args[2])},
+	}}
+	pairs := b.aggregateAs(s, "array_agg", pair)
+	if pairs == nil {
+		return nil
+	}
+	return lower.Must(function.WeightedPercentile, pairs, lower.Floating(fraction, types.Double))
 }
 
 func isStar(s syntax.Expr) bool {

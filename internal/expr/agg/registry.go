@@ -135,7 +135,8 @@ var Functions = []*Function{
 	{
 		Name: "percentile", Usage: "percentile(x, fraction)", Examples: example("percentile(x, 0.25)", "3.25"),
 		Doc: "The value that a literal fraction of the others lies below, interpolated between neighbours, as a DOUBLE. " +
-			"An ARRAY of fractions gives an ARRAY.",
+			"An ARRAY of fractions gives an ARRAY. An integer as a third argument is how often the value counts; " +
+			"a group can then have about 700,000 rows.",
 		Operand: AsDouble, Extra: Fraction, Result: always(types.Double),
 		build: withDistinct(func(s spec) invertible { return newPercentile(s.Fraction) }),
 	},

@@ -123,7 +123,7 @@ func newPercentile(fraction float64) invertible {
 		out.Floats[row] = below
 		if weight > 0 {
 			above := floatOfOrder(entries.at(int(rank) + 1))
-			out.Floats[row] = min(max(float64(below*(1-weight))+float64(above*weight), below), above)
+			out.Floats[row] = function.Interpolate(below, above, weight)
 		}
 		return nil
 	}}

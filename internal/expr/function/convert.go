@@ -250,7 +250,7 @@ func floatToDecimal(f float64, bits int) (decimal.Decimal, error) {
 	var buffer [32]byte
 	d, ok := decimal.Parse(string(strconv.AppendFloat(buffer[:0], f, 'e', -1, bits)))
 	if !ok {
-		return d, errDoubleRange
+		return d, fmt.Errorf("%g does not fit DECIMAL", f)
 	}
 	if math.Abs(f) < 1e21 {
 		d = d.Pad(1)

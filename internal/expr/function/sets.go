@@ -60,6 +60,7 @@ var setFunctions = []*Function{
 	{Name: "flattened", Generic: flattening},
 	// counted(array) is a map from each element, none of which is NULL, to how often it occurs. It is empty for NULL.
 	{Name: "counted", Generic: counting},
+	{Name: WeightedPercentile, Generic: weightedPercentileOf},
 }
 
 func onlyElement(t types.Type) Overload {

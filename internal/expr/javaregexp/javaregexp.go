@@ -18,7 +18,7 @@ func Translate(java string) (re2 string, hasEnd bool, err error) {
 		t.next()
 	}
 	if t.absent != "" {
-		return "", false, fmt.Errorf("the regular expression has %s, which RE2 cannot match in linear time", t.absent)
+		return "", false, fmt.Errorf("the regular expression has %s, which RE2 does not have", t.absent)
 	}
 	return t.out.String(), t.hasEnd, nil
 }

@@ -44,10 +44,9 @@ func (s *syntax) standardise(record string) string {
 	var out []byte
 	for rest := record; ; out = append(out, s.separator...) {
 		start := s.skipPadding(rest, 0)
-		end := start
 		quoted := start < len(rest) && rest[start] == s.marks.quoteChar()
 		if quoted {
-			end = s.marks.closeQuote(rest, start)
+			end := s.marks.closeQuote(rest, start)
 			if end < 0 {
 				return string(append(out, '"')) + strings.ReplaceAll(rest[start+1:], `"`, `""`)
 			}

@@ -65,6 +65,7 @@ var cases = []struct {
 	{"empty.csv", "", []string{"error: empty.csv: it starts with no complete record"}},
 	{"app.log", "2025-03-01 10:00:00,123 INFO main started\n2025-03-01 10:00:01,456 ERROR main failed\n\tat Main.run\n", []string{"error: app.log: it is a log"}},
 	{"syslog", "Mar  1 10:00:00 host sshd[1]: closed, by peer\nMar  1 10:00:02 host cron[2]: ran, once\n", []string{"error: syslog: it is a log"}},
+	{"logfmt.txt", "level=info n=1 msg=\"a, b\"\nlevel=warn n=2 msg=\"c, d\"\n", []string{"error: logfmt.txt: it is a log"}},
 	{"table.log", "2025-03-01 10:00:00 +0100,a b c,1\n2025-03-01 10:00:01 +0100,d e f,2\n", []string{"(c1 TIMESTAMP, c2 STRING, c3 LONG)"}},
 	{"western.csv", "Gr\xf6\xdfe,Ort\n1,K\xf6ln\n", []string{"(`Größe` LONG, Ort STRING)", "encoding = 'windows-1252'", "is a guess", "!bad row"}},
 	{"packed.csv", "\x1f\x8b\x08", []string{"error: packed.csv: it is compressed"}},

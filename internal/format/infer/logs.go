@@ -13,8 +13,10 @@ const accessPattern = `^(\S+) \S+ \S+ \[([^\]]+)\] "(.*?)" (\d{3}) (\d+|-)`
 
 var (
 	accessLog = regexp.MustCompile(accessPattern)
-	// logLine matches a line that starts with a level, or with a time that words follow and no separator.
+	// logLine matches a line that starts with a level, with two of logfmt's key=value pairs, or with a time that is
+	// followed by words and not by a separator.
 	logLine = regexp.MustCompile(`^\[?(TRACE|DEBUG|INFO|NOTICE|WARN|WARNING|ERROR|FATAL|CRITICAL)[\]: ]|` +
+		`^[\w.]+=("[^"]*"|[^,;\t| "]*) +[\w.]+=|` +
 		`^(<\d+>\d? ?)?\[?[\w/.: -]{0,20}\d\d:\d\d:\d\d([.,]\d+)?(Z| ?[+-]\d\d:?\d\d| \d{4})?\]? +[^,;\t| ]+ +[^,;\t| ]`)
 )
 
