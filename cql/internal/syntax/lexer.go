@@ -36,7 +36,8 @@ type token struct {
 	flaw       *flaw // of a bad token
 }
 
-// flaw is what is wrong with a bad token. The parser reports it on arrival, so text that recovery skips stays silent.
+// flaw describes what is wrong with a bad token. The parser reports it only when it reaches the token, so text that
+// error recovery skips causes no further errors.
 type flaw struct{ message, hint string }
 
 func (t token) name() Name { return Name{Node{t.span}, t.text} }
@@ -58,8 +59,8 @@ type lexer struct {
 	pos     int
 	last    token
 	dialect dialect.Dialect // says whether a backslash in a string is an escape
-	// searched is the last byte read in search of the end of an unclosed string.
-	// Strings that open before it must close on their own line, which keeps lexing linear.
+	// searched is how far the lexer has looked for the closing quote of an unclosed string. A string that opens before
+	// that offset must close on its own line, so no text is searched twice and lexing stays linear.
 	searched int
 }
 
@@ -94,7 +95,7 @@ func (l *lexer) skipBlanks() {
 	}
 }
 
-// symbols has each symbol before its prefixes.
+// symbols lists longer symbols first, so that <= is matched before <.
 var symbols = strings.Fields("<=> <= >= <> != == => || ( ) [ ] , ; : . + - * / % ~ ! & | ^ = < >")
 
 func (l *lexer) scan() token {
@@ -140,7 +141,8 @@ func (l *lexer) scan() token {
 	return l.stray(c)
 }
 
-// lastHasFields reports whether a dot right after the last token selects a field, as in s.1st, and starts no fraction.
+// lastHasFields reports whether a dot right after the last token selects a field, as in s.1st, rather than starting a
+// number such as .1.
 func (l *lexer) lastHasFields() bool {
 	afterDot := strings.HasSuffix(l.src[:l.last.span.Start], ".")
 	return afterDot || l.last.isName() || l.last.key == ")" || l.last.key == "]"
@@ -185,8 +187,8 @@ func (l *lexer) number(afterDot bool) token {
 
 var escapes = map[byte]byte{'\\': '\\', '\'': '\'', '"': '"', 'n': '\n', 'r': '\r', 't': '\t'}
 
-// string scans a string. One that spans lines and ends hard against other text has most likely lost its
-// closing quote and run into the next string, so the error goes to where it opened.
+// string scans a string literal. If it spans lines and other text follows its closing quote directly, it has most
+// likely lost its own closing quote and run into the next string, so the error points to where it opened.
 func (l *lexer) string() token {
 	rest := l.src[l.pos:]
 	text, length, closed := unquote(rest, l.dialect == dialect.CQL, l.pos >= l.searched)
@@ -272,7 +274,8 @@ func unquote(s string, backslashes, multiline bool) (text string, length int, cl
 	return "", len(s), false
 }
 
-// unclosed makes a bad token of the rest of the line, less a final semicolon, at which the parser can recover.
+// unclosed returns a bad token for the rest of the line. It leaves out a final semicolon, so that the parser can
+// recover there.
 func (l *lexer) unclosed(what, hint string) token {
 	l.pos += len(strings.TrimRight(firstLine(l.src[l.pos:]), "; \t"))
 	return bad("this "+what+" is never closed", hint)

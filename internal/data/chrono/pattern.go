@@ -22,7 +22,7 @@ type item struct {
 	optional    []item // the items of a part in square brackets, whose letter is '['
 }
 
-// longestRun says which letters exist, and how often each may be repeated.
+// longestRun maps each pattern letter to the most times that it may be repeated.
 var longestRun = map[byte]int{
 	'y': 4, 'u': 4, 'M': 4, 'd': 2, 'D': 3, 'E': 4, 'H': 2, 'h': 2, 'k': 2, 'K': 2, 'm': 2, 's': 2, 'S': maxFraction,
 	'a': 2, 'X': 5, 'x': 5, 'Z': 5, 'z': 3,
@@ -91,7 +91,7 @@ func compilePattern(java string, syntax patternSyntax) (*Pattern, error) {
 	if err != nil {
 		return nil, fmt.Errorf("date pattern %q: %w", java, err)
 	}
-	// Where numbers abut, only their widths tell them apart.
+	// Adjacent numbers, as in yyyyMMdd, can only be told apart by their widths.
 	numeric := func(i int) bool { return 0 <= i && i < len(items) && items[i].most > 0 }
 	for i := range items {
 		if it := &items[i]; numeric(i) && it.width == 0 && (numeric(i-1) || numeric(i+1)) {
@@ -122,7 +122,8 @@ func nestOptional(items []item) (nested, rest []item) {
 	return nested, nil
 }
 
-// checkCase refuses the slips of case that Java would follow to a wrong date: mm for MM, MM for mm, and DD for dd.
+// checkCase refuses common mistakes of case, which Java would accept and turn into a wrong date: mm for MM, MM for mm,
+// and DD for dd.
 func checkCase(items []item) error {
 	var shape string // the letters, and the colons between them
 	for _, it := range items {

@@ -86,7 +86,8 @@ func appendItems(dst []byte, items []item, m Moment, z *Zone) []byte {
 	return dst
 }
 
-// Resolution returns a millisecond, a second or a minute, within which the text stays the same if the zone's offset is the same whole minutes.
+// Resolution returns the finest unit that the pattern shows: a millisecond, a second or a minute. Instants within one
+// such unit have the same text, provided that the zone's offset is the same and is whole minutes.
 func (p *Pattern) Resolution() int64 {
 	resolution := int64(millisPerMinute)
 	for _, it := range p.items {
@@ -139,7 +140,7 @@ func (it *item) appendOffset(dst []byte, offset int64) []byte {
 	return appendOffset(dst, offset, "")
 }
 
-// narrowName is the count of a letter that stands for the initial of a month or day.
+// narrowName is how often a letter is repeated to get only the initial of a month or day, as in MMMMM.
 const narrowName = 5
 
 func (it *item) appendYear(dst []byte, year int) []byte {

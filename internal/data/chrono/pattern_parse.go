@@ -23,7 +23,7 @@ const (
 	fieldCount
 )
 
-// reading is what a pattern has found in a text.
+// reading holds the fields that a pattern has parsed from a text.
 type reading struct {
 	scanner
 	values       [fieldCount]int
@@ -226,7 +226,7 @@ func (r *reading) date() int64 {
 	return date
 }
 
-// time takes a twelve-hour clock without AM or PM at its word: 12:30 is half past noon.
+// time returns the time of day. A twelve-hour value without AM or PM is taken as written, so 12:30 is half past noon.
 func (r *reading) time() int64 {
 	hour, half := r.values[fieldHourOfHalf], r.values[fieldHalf]
 	switch {

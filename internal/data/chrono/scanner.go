@@ -4,7 +4,7 @@ import "strings"
 
 const maxOffset = 18 * millisPerHour
 
-// scanner reads the parts of a date or time. A failure sticks, so callers check once, with done.
+// scanner reads the parts of a date or time. After one failure it stays failed, so callers check only once, with done.
 type scanner struct {
 	rest   string
 	failed bool
@@ -40,7 +40,7 @@ func (s *scanner) atDigit() bool { return s.rest != "" && isDigit(s.rest[0]) }
 
 func (s *scanner) atSign() bool { return s.rest != "" && (s.rest[0] == '+' || s.rest[0] == '-') }
 
-// number reads as many digits as it may.
+// number reads a number, taking as many digits as are there and allowed.
 func (s *scanner) number(least, most int) int {
 	n, i := 0, 0
 	for ; i < most && i < len(s.rest) && isDigit(s.rest[i]); i++ {
@@ -60,7 +60,8 @@ func (s *scanner) fraction(least, most int) int {
 	return int(nanos / nanosPerMilli)
 }
 
-// pair returns the value of two digits, or a negative number that no sum of pairs makes positive.
+// pair returns the value of two digits. For anything else it returns a number so negative that a sum of pairs stays
+// negative, so one check covers them all.
 func pair(tens, units byte) int {
 	if !isDigit(tens) || !isDigit(units) {
 		return -1 << 20

@@ -11,7 +11,7 @@ type Order uint8
 
 // The orders.
 const (
-	AnyOrder Order = iota // only a date that has one reading is read; one with points has its day first
+	AnyOrder Order = iota // ambiguous dates are refused, except that 1.3.2025 has its day first
 	DayFirst
 	MonthFirst
 )
@@ -24,7 +24,7 @@ func (o Order) MarshalText() ([]byte, error) { return orderNames.Marshal(o) }
 // UnmarshalText reads what MarshalText writes.
 func (o *Order) UnmarshalText(text []byte) error { return orderNames.Unmarshal(o, "date order", text) }
 
-// Spelling is a date, with any time and offset, as some text gives them.
+// Spelling is a parsed date with its optional time and offset, before any zone is applied.
 type Spelling struct {
 	local, offset int64 // in milliseconds
 	nanos         int32 // beyond the last millisecond
@@ -99,7 +99,7 @@ func ParseSpelledTime(text string) (int64, bool) {
 	return ms, s.done()
 }
 
-// spaces passes any spaces, with the no-break ones that locales put before AM and PM.
+// spaces skips spaces, including the no-break ones that some locales put before AM and PM.
 func (s *scanner) spaces() bool {
 	before := len(s.rest)
 	s.rest = strings.TrimLeft(s.rest, " \u00a0\u202f")
@@ -122,7 +122,7 @@ func (s *scanner) word(names []string) int {
 	return -1
 }
 
-// gap passes what may stand beside the name of a month.
+// gap skips the separators that may stand before or after the name of a month.
 func (s *scanner) gap() {
 	_ = s.accept('-') || s.accept('/') || s.accept('.') || s.accept(',')
 	s.spaces()
@@ -132,7 +132,7 @@ func (s *scanner) ordinal() {
 	_ = s.acceptWord("st") || s.acceptWord("nd") || s.acceptWord("rd") || s.acceptWord("th")
 }
 
-// mark reads what stands between the numbers of a date.
+// mark reads the separator between the numbers of a date.
 func (s *scanner) mark() byte {
 	for _, c := range []byte("/-.") {
 		if s.accept(c) {
@@ -157,7 +157,7 @@ func (s *scanner) spelledDate(order Order) int64 {
 		s.require(!s.atDigit())
 		s.gap()
 		year = s.number(4, 4)
-	case 8: // with the year last, its century would stand for the month, and so fail
+	case 8: // yyyyMMdd; ddMMyyyy fails here, since its century is no valid month
 		year, month, day = s.number(4, 4), s.number(2, 2), s.number(2, 2)
 		s.require(year/100 == 19 || year/100 == 20)
 	case 4:

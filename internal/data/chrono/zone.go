@@ -144,7 +144,8 @@ func (z *Zone) Instant(local int64) int64 {
 	return local - before
 }
 
-// Latest returns the last instant at which the clocks show a time. If they skipped it, that is the one before the jump.
+// Latest returns the last instant at which the clocks show a time. If they skipped that time, it returns the instant
+// just before the jump.
 func (z *Zone) Latest(local int64) int64 {
 	before, after := z.offset(local-MillisPerDay), z.offset(local+MillisPerDay)
 	for _, offset := range [...]int64{after, before} {
@@ -168,8 +169,8 @@ func (z *Zone) Midnight(date int64) int64 {
 	return instant - int64(sort.Search(int(gap), func(back int) bool { return z.Local(instant-int64(back)-1) < local }))
 }
 
-// wall returns the wall-clock time and offset with which to write an instant: z's, unless they would take the year
-// out of bounds, and then UTC's.
+// wall returns the wall-clock time and offset with which to write an instant. It uses z, or UTC if z would move the
+// year out of bounds.
 func (z *Zone) wall(instant int64) (local, offset int64) {
 	local = z.Local(instant)
 	if !inBounds(local) && inBounds(instant) {

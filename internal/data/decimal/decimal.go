@@ -17,7 +17,7 @@ const quotientScale = 18
 // Decimal is coefficient × 10^-scale, with a scale of zero or more. It is immutable, and its zero value is 0.
 type Decimal struct {
 	small int64
-	large *big.Int // set only if the coefficient does not fit small, or is its least value
+	large *big.Int // set only if the coefficient does not fit small, or is math.MinInt64
 	scale int32
 }
 
@@ -129,7 +129,7 @@ func (d Decimal) Pad(scale int) Decimal {
 	return fromBig(new(big.Int).Mul(d.big(), bigPowerOfTen(shift)), scale)
 }
 
-// Trim returns d without the zeros that end its fraction, down to a scale of least.
+// Trim removes trailing zeros from d's fraction, but keeps a scale of at least least.
 func (d Decimal) Trim(least int) Decimal {
 	for d.large != nil && d.Scale() > least {
 		quotient, remainder := new(big.Int).QuoRem(d.large, big.NewInt(10), new(big.Int))
@@ -212,7 +212,8 @@ const (
 	Ceiling
 )
 
-// awayFromZero reports whether an inexact result of the given sign grows; half says that half or more was dropped.
+// awayFromZero reports whether an inexact result with the given sign is rounded away from zero. half means that the
+// dropped digits were half a unit or more.
 func (r Rounding) awayFromZero(sign int, half bool) bool {
 	return r == HalfUp && half || r == Floor && sign < 0 || r == Ceiling && sign > 0
 }

@@ -7,7 +7,8 @@ import (
 	"github.com/beamcql/beamcql/internal/data/types"
 )
 
-// Evidence is what some values tell of the decimal mark and the order of day and month. The zero value has seen none.
+// Evidence collects what sample values reveal about the decimal mark and the order of day and month. The zero value
+// has seen no values.
 type Evidence struct {
 	points, commas       int
 	wholes               bool // some number has no mark
@@ -17,7 +18,7 @@ type Evidence struct {
 	AmbiguousNumber, AmbiguousDate string
 }
 
-// Note takes in a value of kind k.
+// Note records a value of kind k.
 func (e *Evidence) Note(k types.Kind, value string) {
 	value = strings.TrimSpace(value)
 	switch {
@@ -47,15 +48,15 @@ func (e *Evidence) Note(k types.Kind, value string) {
 	}
 }
 
-// Add takes in what other evidence tells, but not its ambiguous values.
+// Add merges other evidence into e, except for its ambiguous values.
 func (e *Evidence) Add(other Evidence) {
 	e.points, e.commas = e.points+other.points, e.commas+other.commas
 	e.dayFirst = e.dayFirst || other.dayFirst
 	e.monthFirst = e.monthFirst || other.monthFirst
 }
 
-// Settle returns style with what it left open decided, as far as the evidence goes: the mark that most numbers have,
-// and the order that no date contradicts. The parsers of the result refuse the other mark and the other order.
+// Settle fills in what style leaves open, as far as the evidence allows: the decimal mark that most numbers have, and
+// the date order that no date contradicts. Parsers with the resulting style refuse the other mark and the other order.
 func (e *Evidence) Settle(style Style) Style {
 	if !style.DecimalComma && !style.DecimalPoint {
 		style.DecimalComma = e.commas > e.points
@@ -71,8 +72,9 @@ func (e *Evidence) Settle(style Style) Style {
 	return style
 }
 
-// PointMayGroup reports whether the points of a column whose mark is not settled may stand before thousands. Semicolons
-// between fields suggest so. Between tabs or pipes it takes whole numbers beside them.
+// PointMayGroup reports whether the points in a column with an unknown decimal mark may be thousands separators. That
+// is likely in a file separated by semicolons. In one separated by tabs or pipes, it is likely only if the column also
+// has whole numbers.
 func (e *Evidence) PointMayGroup(separator string) bool {
 	return strings.Contains(e.AmbiguousNumber, ".") && (separator == ";" || (separator == "\t" || separator == "|") && e.wholes && e.points == 0)
 }

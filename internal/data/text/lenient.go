@@ -60,8 +60,8 @@ func parseYesOrNo(s string, v *block.Vector, row int) bool {
 	return isOneOf(s, "0", "n", "no", "f", "false", "off")
 }
 
-// IsMissing reports whether a lenient style takes a text for NULL in a column of kind k. Ask it once the parser has
-// failed. The words are values of STRING, and some of them of BYTES, so there they are never NULL.
+// IsMissing reports whether a lenient style reads a text, such as N/A, as NULL in a column of kind k. Call it after
+// the parser has failed. It is always false for STRING and BYTES, where those words can be real values.
 func (s Style) IsMissing(k types.Kind, text string) bool {
 	if s.Flink && k.Wide() == types.Double && text == "NaN" {
 		return false

@@ -10,8 +10,9 @@ import (
 	"github.com/beamcql/beamcql/internal/data/types"
 )
 
-// spelledNumberParser reads numbers with grouped digits, and whole numbers with a fraction of zeros or an exponent.
-// Unless the style has a decimal mark it assumes the point, but refuses what a comma would give another value.
+// spelledNumberParser reads numbers with grouped digits, and whole numbers with a fraction of zeros or an exponent. If
+// the style has no decimal mark it assumes a point, but refuses text that would have another value with a decimal
+// comma.
 func spelledNumberParser(t types.Type, style Style) parseFunc {
 	strict, mark := Parser(t, Style{}), '.'
 	if style.DecimalComma {
@@ -51,7 +52,7 @@ func plainNumber(s string, mark rune) (plain string, ok bool) {
 	return plain + exponent, true
 }
 
-// cutSpelledSign also reads the (5) and 5- of accounts.
+// cutSpelledSign removes a number's sign. It also takes the accounting forms of a negative number, (5) and 5-.
 func cutSpelledSign(s string) (rest string, negative bool) {
 	if len(s) > 2 && s[0] == '(' && s[len(s)-1] == ')' {
 		return s[1 : len(s)-1], true
@@ -66,7 +67,8 @@ func isNoDigit(r rune) bool { return r < '0' || r > '9' }
 
 func isDigits(s string) bool { return !strings.ContainsFunc(s, isNoDigit) }
 
-// ungrouped joins digits that stand in threes, or as in India in twos before the last three.
+// ungrouped removes thousands separators. The groups must have three digits, or two before the last three, as in
+// India.
 func ungrouped(s string) (digits string, ok bool) {
 	i := strings.IndexFunc(s, isNoDigit)
 	if i < 0 {
@@ -90,7 +92,8 @@ func ungrouped(s string) (digits string, ok bool) {
 	return digits, i <= size && len(groups[last]) == 3 && isDigits(digits)
 }
 
-// wholeNumber writes out 5.0 and 1e5. It leaves 1.23457E+12, which is how a spreadsheet shows a number whose other digits are lost.
+// wholeNumber rewrites 5.0 and 1e5 as plain integers. It does not rewrite 1.23457E+12, because that is how a
+// spreadsheet shows a number whose other digits are lost.
 func wholeNumber(plain string) string {
 	if whole, fraction, found := strings.Cut(plain, "."); found && strings.Trim(fraction, "0") == "" {
 		return whole

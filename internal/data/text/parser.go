@@ -14,8 +14,8 @@ import (
 
 type parseFunc = func(s string, v *block.Vector, row int) bool
 
-// Parser returns a function that stores the value of a text in a row, and reports whether the text is a value of
-// type t, as none is unless t is scalar. The function leaves v.Nulls alone and is safe for concurrent use. It stores a
+// Parser returns a function that parses a text as type t, stores the value in a row, and reports whether it succeeded.
+// It always fails for a nested type. The function leaves v.Nulls alone and is safe for concurrent use. It stores a
 // STRING as it is; for other types it ignores surrounding spaces and tabs, and keeps no reference to the text.
 func Parser(t types.Type, style Style) func(s string, v *block.Vector, row int) bool {
 	if style.Lenient {

@@ -39,7 +39,7 @@ func ParseInt(s string) (int64, bool) {
 }
 
 func parseLongInt(s string, negative bool) (int64, bool) {
-	const maxDigits = 19 // so many cannot overflow a uint64
+	const maxDigits = 19 // any number of this length fits a uint64
 	for len(s) > maxDigits && s[0] == '0' {
 		s = s[1:]
 	}
@@ -165,7 +165,8 @@ func ParseBool(s string) (value, ok bool) {
 	return value, value || spells(s, "false")
 }
 
-// spells reports whether s is a lower-case ASCII word in any case. Unlike strings.EqualFold, it takes no ſ for an s.
+// spells reports whether s equals a lower-case ASCII word, ignoring case. Unlike strings.EqualFold, it does not match
+// ſ with s.
 func spells(s, word string) bool {
 	if len(s) != len(word) {
 		return false

@@ -6,8 +6,8 @@ import (
 	"github.com/beamcql/beamcql/internal/data/types"
 )
 
-// TimestampOf returns a date and time as a value of a timestamp type, and reports whether the type can hold it.
-// The zone is that of a time without an offset, and the one whose clock a zoneless type shows for a time with one.
+// TimestampOf returns a date and time as a value of a timestamp type, and reports whether the type can hold it. The
+// zone is used to turn text without an offset into an instant, and text with an offset into a zoneless value.
 func TimestampOf(p chrono.Spelling, t types.Type, zone *chrono.Zone) (value int64, ok bool) {
 	var millis int64
 	if t.Kind.IsZoneless() {
@@ -41,7 +41,8 @@ func Convert(m chrono.Moment, fromZoneless bool, to types.Type, zone *chrono.Zon
 	return Count(m, to)
 }
 
-// ClockOf returns the zone in which to show a value of a timestamp kind: UTC if it is a wall-clock time already.
+// ClockOf returns the zone in which to print a value of a timestamp kind. For a zoneless kind that is UTC, since the
+// value must not be shifted.
 func ClockOf(kind types.Kind, zone *chrono.Zone) *chrono.Zone {
 	if kind.IsZoneless() || zone == nil {
 		return chrono.UTC

@@ -14,7 +14,7 @@ const (
 	MaxSize  = 10_000 // types in it, at any depth
 )
 
-// parts is what a nested type is made of. There is one for each spelling, which is why types compare with ==.
+// parts holds the types inside a nested type. Equal types share one parts value, so types can be compared with ==.
 type parts struct {
 	spelling    string
 	key, elem   Type
@@ -74,7 +74,8 @@ func (t Type) Part(i int) Type {
 	return t.parts.elem
 }
 
-// Arity returns how many types a type is directly made of: those of Part(0) and on.
+// Arity returns the number of types directly inside t: 1 for an ARRAY, 2 for a MAP, the count of fields for a ROW, and
+// 0 for a scalar.
 func (t Type) Arity() int {
 	switch t.Kind {
 	case Array:
@@ -104,8 +105,8 @@ func (t Type) WithParts(replace func(i int, part Type) Type) Type {
 	return t
 }
 
-// Wide returns t with LONG for any integer, DOUBLE for FLOAT, and no declared precision, at every depth.
-// A value of t is one of t.Wide() as it is stored.
+// Wide returns t with LONG for any integer, DOUBLE for FLOAT, and no declared precision, at every depth. A stored
+// value of t is also a valid value of t.Wide(), without conversion.
 func (t Type) Wide() Type {
 	if !t.Kind.IsNested() {
 		return t.Kind.Wide().Type()
@@ -123,7 +124,8 @@ func (t Type) Contains(test func(Type) bool) bool {
 	return found
 }
 
-// Groupable reports whether equal values of t have equal keys. In a nested value, 1.0 and 1.00 differ as stored.
+// Groupable reports whether equal values of t always have equal keys. That fails for a plain DECIMAL inside a nested
+// value, where 1.0 and 1.00 are stored differently.
 func (t Type) Groupable() bool {
 	return !t.Kind.IsNested() || !t.Contains(func(part Type) bool { return part == Decimal.Type() })
 }

@@ -80,7 +80,8 @@ func (t *Type) UnmarshalText(text []byte) error {
 	return nil
 }
 
-// typeReader reads spellings. Other text gives some type whose spelling differs from it.
+// typeReader parses the text of a type. It reports no errors: invalid text gives a type that prints differently, which
+// the caller checks.
 type typeReader struct{ rest string }
 
 func (r *typeReader) read(depth int) Type {
@@ -121,7 +122,7 @@ func (r *typeReader) read(depth int) Type {
 	return RowOf(inner)
 }
 
-// match takes a pattern from the front and returns its groups, which are empty if it is not there.
+// match consumes a pattern at the start of the text and returns its groups. They are empty if it does not match.
 func (r *typeReader) match(pattern *regexp.Regexp) []string {
 	groups := pattern.FindStringSubmatch(r.rest)
 	if groups == nil {

@@ -6,7 +6,7 @@ import "cmp"
 // Kind is a type without its parameters.
 type Kind uint8
 
-// The numeric kinds stand in widening order, and the nested ones last.
+// The numeric kinds are listed from narrowest to widest, and the nested kinds come last. Code relies on both.
 const (
 	Null Kind = iota // the literal NULL, until its context gives it a type
 	Boolean
@@ -21,7 +21,7 @@ const (
 	Timestamp       // an instant, in milliseconds since 1970: CQL's TIMESTAMP, and SQL's TIMESTAMP_LTZ
 	TimestampMicros // the same in microseconds
 	TimestampNanos  // the same in nanoseconds, which reach from 1677 to 2262
-	DateTime        // what a clock shows, in milliseconds since it showed 1970-01-01 00:00: SQL's TIMESTAMP
+	DateTime        // a wall-clock time, in milliseconds since 1970-01-01 00:00: SQL's TIMESTAMP
 	DateTimeMicros
 	DateTimeNanos
 	Bytes

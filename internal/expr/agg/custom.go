@@ -12,8 +12,9 @@ import (
 	"github.com/beamcql/beamcql/internal/extension"
 )
 
-// custom runs a user's aggregate. Under DISTINCT, or if rows leave, it holds the arguments, from which it can always
-// compute the state again. So a value that makes Add fail does so only while it is in the window.
+// custom runs a user's aggregate. Under DISTINCT, or when rows can leave the group, it also stores the arguments so
+// that it can recompute the state. A value that makes Add fail therefore fails the result only while that value is in
+// the window.
 type custom[State, In, Out any] struct {
 	groups[customState[State]]
 	spec
@@ -28,10 +29,11 @@ type custom[State, In, Out any] struct {
 
 type customState[State any] struct {
 	state  State
-	filled bool  // state has had a value
-	fault  error // the group's result, whatever state holds
+	filled bool  // at least one row has been added to state
+	fault  error // if set, the group's result is this error
 	held   sortedList[string]
-	// current says that state and fault are those of held. Until a result is asked for, they need not be.
+	// current means that state and fault are up to date with held. They are recomputed lazily, when a result is
+	// needed.
 	current bool
 }
 
@@ -45,7 +47,7 @@ func newCustom[State, In, Out any](
 	return c
 }
 
-// try runs the user's code unless the group has failed.
+// try runs the user's code, unless the group has already failed.
 func (c *custom[State, In, Out]) try(g *customState[State], code func() error) {
 	if g.fault == nil {
 		g.fault = Users.Call(c.Func, code)
@@ -65,7 +67,7 @@ func (c *custom[State, In, Out]) apply(g *customState[State], step func(*State, 
 	})
 }
 
-// entryOf returns a row's arguments as they are held. Under DISTINCT, equal DECIMALs lose their scales.
+// entryOf encodes a row's arguments for storage. Under DISTINCT it drops a DECIMAL's scale, so 1.0 equals 1.00.
 func (c *custom[State, In, Out]) entryOf(in *input, row int) string {
 	c.buffer = c.buffer[:0]
 	for _, arg := range in.args {
@@ -157,7 +159,7 @@ func (c *custom[State, In, Out]) result(group int32, out *block.Vector, row int)
 	return err
 }
 
-// What follows the first number of a saved group. Under DISTINCT that number counts the entries that follow.
+// A saved group starts with a number that says what follows. Under DISTINCT it is the count of entries instead.
 const (
 	savedNothing int64 = iota
 	savedState

@@ -29,7 +29,8 @@ func withDistinct(build func(s spec) invertible) func(s spec) accumulator {
 	}
 }
 
-// distinct counts the copies of each value, and shows the inner aggregate only the first to come and the last to go.
+// distinct counts the copies of each value. It adds a value to the inner aggregate when its first copy arrives, and
+// removes it when its last copy leaves.
 type distinct[T entry] struct {
 	copies groups[map[T]int64]
 	codec[T]

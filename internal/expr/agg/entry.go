@@ -72,8 +72,8 @@ func floatOfOrder(n int64) float64 {
 	return math.Float64frombits(uint64(n))
 }
 
-// byPlace returns a codec that orders rows by their second argument, if there is one, and then by their place.
-// An entry is that order, the value, and the offset of the value.
+// byPlace returns a codec that orders rows by their second argument, if there is one, and then by their position in
+// the stream. An entry holds the sort key, then the value, then the offset at which the value starts.
 func byPlace(descending bool) codec[string] {
 	var buffer []byte
 	return codec[string]{
@@ -96,7 +96,7 @@ func byPlace(descending bool) codec[string] {
 	}
 }
 
-// own returns an entry that shares no memory with a block, and so can be kept.
+// own returns a copy of an entry that shares no memory with a block, and so can be kept.
 func own[T entry](e T) T {
 	if s, ok := any(&e).(*string); ok {
 		*s = strings.Clone(*s)

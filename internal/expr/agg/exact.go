@@ -10,10 +10,10 @@ import (
 	"github.com/beamcql/beamcql/internal/expr/function"
 )
 
-// exactBits holds any sum of float64 values, or of their squares, without rounding.
+// exactBits is a precision that holds any sum of float64 values, or of their squares, without rounding.
 const exactBits = 4400
 
-// nearOverflow is the size from which two floats may not be added in floating point.
+// nearOverflow is the magnitude at which adding two floats could overflow, so they are added as big numbers.
 const nearOverflow = 0x1p1000
 
 // exactSum is a sum of floats with no rounding error: high + low + rest.
@@ -42,7 +42,7 @@ func (s *exactSum) count(x float64, n int64) {
 	}
 }
 
-// nonFiniteTotal returns the sum if it has a value that is not finite, and else 0.
+// nonFiniteTotal returns NaN or an infinity if the sum includes such a value, and otherwise 0.
 func (s *exactSum) nonFiniteTotal() (total float64) {
 	for i, x := range [...]float64{math.NaN(), math.Inf(1), math.Inf(-1)} {
 		if s.nonFinite != nil && s.nonFinite[i] > 0 {
@@ -54,7 +54,7 @@ func (s *exactSum) nonFiniteTotal() (total float64) {
 
 func isFinite(x float64) bool { return math.Abs(x) <= math.MaxFloat64 }
 
-// twoSum returns the rounded sum and what rounding lost.
+// twoSum returns the rounded sum of two floats and its rounding error.
 func twoSum(a, b float64) (sum, lost float64) {
 	sum = a + b
 	fromB := sum - a
@@ -110,7 +110,7 @@ func (s *exactSum) exact() *big.Float {
 	return total
 }
 
-// rounded returns the nearest float, which may be infinite. It moves what it can out of rest.
+// rounded returns the nearest float, which may be infinite. It also moves as much of rest as it can into high and low.
 func (s *exactSum) rounded() float64 {
 	if s.rest == nil {
 		return s.high + s.low
@@ -155,7 +155,7 @@ func (s *exactSum) merge(saved string) string {
 	return saved
 }
 
-// variance is the four measures of spread, from exact sums of the values and of their squares.
+// variance computes var_pop, var_samp, stddev_pop or stddev_samp from exact sums of the values and their squares.
 type variance struct {
 	groups[moments]
 	sample, root bool

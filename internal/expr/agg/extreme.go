@@ -22,7 +22,8 @@ func newExtremeValue(s spec, largest bool) accumulator {
 	return newExtreme(s, decimalCodec, largest)
 }
 
-// newExtreme returns the accumulator of the smallest or largest entry that remembers least.
+// newExtreme returns an accumulator of the smallest or largest entry. It picks the one that needs the least memory,
+// given how rows leave.
 func newExtreme[T entry](s spec, c codec[T], largest bool) accumulator {
 	switch s.leaving {
 	case Never:
@@ -52,7 +53,7 @@ func (r *ranking[T]) beats(a, b T) bool {
 	return a < b
 }
 
-// champion keeps only the best entry.
+// champion keeps only the best entry so far, which is enough when rows never leave.
 type champion[T entry] struct {
 	groups[best[T]]
 	ranking[T]
@@ -90,8 +91,9 @@ func (c *champion[T]) result(group int32, out *block.Vector, row int) error {
 	return nil
 }
 
-// contenders keeps, oldest first, the entries that no later one beats. The first is the best,
-// and each entry is added and dropped once, so a row costs O(1) whatever the window's size.
+// contenders is a monotonic queue, for rows that leave in order. It keeps, oldest first, the entries that no later one
+// beats, so the first is the best. Each entry is added and dropped once, so a row costs O(1) whatever the window's
+// size.
 type contenders[T entry] struct {
 	groups[queue.Queue[T]]
 	ranking[T]

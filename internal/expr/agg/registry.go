@@ -158,7 +158,7 @@ var Functions = []*Function{
 	},
 }
 
-// Composed lists the aggregates that the analyzer makes of others. No plan names them.
+// Composed lists the aggregates that the analyzer rewrites in terms of others. They never appear in a plan.
 var Composed = []*Function{
 	{
 		Name: "collect", Usage: "collect(x)", Doc: "A MAP from each string or integer to how often it occurs.",

@@ -41,13 +41,13 @@ type accumulator interface {
 	result(group int32, out *block.Vector, row int) error
 }
 
-// mergeable accumulators serve Leaving Never.
+// mergeable is an accumulator that can be saved and merged. It is used when rows never leave a group.
 type mergeable interface {
 	save(dst []byte, group int32) []byte
 	merge(group int32, saved string) (rest string)
 }
 
-// removable accumulators serve the other ways of leaving.
+// removable is an accumulator from which rows can be removed. It is used when rows leave a group.
 type removable interface {
 	remove(group int32, in *input, row int)
 }
@@ -123,7 +123,7 @@ func (s *Set) Reset(group int32) {
 	}
 }
 
-// Bind names the block whose rows Add, AddAll and Remove mean.
+// Bind sets the block to which the row numbers of Add, AddAll and Remove refer.
 func (s *Set) Bind(b *block.Block) {
 	for i := range s.members {
 		m := &s.members[i]
@@ -159,7 +159,7 @@ func (s *Set) Add(group int32, row int) {
 	}
 }
 
-// AddAll adds each row to its group, unless that is negative.
+// AddAll adds each row to its group. It skips a row whose group number is negative.
 func (s *Set) AddAll(groupOfRow []int32) {
 	for i := range s.members {
 		m := &s.members[i]
@@ -188,7 +188,7 @@ func (s *Set) Save(dst []byte, group int32) []byte {
 	return dst
 }
 
-// Merge adds to a group what Save wrote, and returns the rest.
+// Merge adds a state that Save wrote to a group, and returns the bytes that follow that state.
 func (s *Set) Merge(group int32, saved string) (rest string) {
 	for i := range s.members {
 		saved = s.members[i].merge(group, saved)
@@ -204,7 +204,7 @@ func (s *Set) Results(group int32, out []*block.Vector, row int) error {
 		out[i].SetNull(row, err != nil)
 		switch {
 		case err == nil || err == function.ErrNull: //nolint:errorlint // never wrapped, and this is a hot path
-		case s.members[i].call.User: // it has named itself
+		case s.members[i].call.User: // its error already has the aggregate's name
 			return err
 		default:
 			return fmt.Errorf("%s: %w", s.members[i].call.Func, err)

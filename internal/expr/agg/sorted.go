@@ -93,7 +93,7 @@ func (l *sortedList[T]) all() iter.Seq[T] {
 	}
 }
 
-// sorted keeps every entry in order, for aggregates that cannot do with less.
+// sorted keeps every entry in order, for aggregates such as median that need all the values.
 type sorted[T entry] struct {
 	groups[sortedList[T]]
 	codec[T]

@@ -168,7 +168,8 @@ type decimalSum struct {
 	declared types.Type // of the result; only the sql dialect gives it a precision
 }
 
-// decimalTotal counts its values by scale, since the total has the largest scale of those that have not left.
+// decimalTotal counts its values by scale, because the total's scale is the largest among the values still in the
+// group.
 type decimalTotal struct {
 	sum    decimal.Decimal
 	scales []scaleCount

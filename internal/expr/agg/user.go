@@ -70,7 +70,8 @@ func (u *User) Usage(name string) string {
 	return name + "(" + strings.Join(words, ", ") + ")"
 }
 
-// Check says why a call over a schema that has its arguments does not suit u.
+// Check returns an error if a call's arguments or result do not match u's types. The schema must have the call's
+// argument columns.
 func (u *User) Check(call Call, schema types.Schema) error {
 	suits := func(arg types.Column, param types.Type) bool {
 		return arg.Type.Wide() == param.Wide()
@@ -81,7 +82,7 @@ func (u *User) Check(call Call, schema types.Schema) error {
 	return nil
 }
 
-// CheckWorker says which of the users' aggregates this program lacks. NewSet needs them all.
+// CheckWorker returns an error if a call uses a user's aggregate that this program has not registered.
 func CheckWorker(calls []Call, schema types.Schema) error {
 	for _, call := range calls {
 		if !call.User {

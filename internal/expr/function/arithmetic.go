@@ -61,7 +61,7 @@ var arithmetic = []*Function{
 	checked("*", "checked_multiply", multiplyDoubles),
 	// decimal_key(d) is a text that is the same for equal DECIMALs, whatever their scales.
 	{Name: "decimal_key", Overloads: []Overload{total(tDecimal, tString, func(d decimal.Decimal) string { return d.Trim(0).String() })}},
-	// Saved plans check their arithmetic with finite(x).
+	// finite(x) fails for NaN or an infinity. Plans saved by earlier releases call it.
 	{Name: "finite", Overloads: []Overload{unary(tDouble, tDouble, Finite)}},
 }
 
@@ -113,8 +113,8 @@ func checked(name, cel string, operator doubleOperator) *Function {
 	return &Function{Name: name, CEL: cel, Variant: true, Dialect: dialect.CQL, Narrowing: Checked, Overloads: []Overload{o}}
 }
 
-// exactArithmetic serves the literals with a point of the cql dialect. They are DOUBLEs, but arithmetic on them and
-// integers is done in DECIMALs, and rounded once at its end.
+// exactArithmetic implements arithmetic on literals such as 0.1 in the cql dialect. They are DOUBLEs, but arithmetic
+// on them and on integers is done in DECIMALs, and only the final result is rounded.
 var exactArithmetic = []*Function{
 	{Name: Rounded, Overloads: []Overload{unary(tDecimal, tDouble, decimalToDouble)}},
 	{Name: RoundedQuotient, Overloads: []Overload{dividing(tDouble, func(a, b decimal.Decimal) (float64, error) {
@@ -202,7 +202,7 @@ var (
 
 func isFinite(f float64) bool { return math.Abs(f) <= math.MaxFloat64 }
 
-// noOverflow is Finite for the result of two operands, unless one of those is infinite or NaN already.
+// noOverflow fails for a result that is not finite although both operands were.
 func noOverflow(result, a, b float64) (float64, error) {
 	if !isFinite(a) || !isFinite(b) {
 		return result, nil

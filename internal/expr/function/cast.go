@@ -31,7 +31,7 @@ func (m castMode) isSQL() bool { return m >= sqlCasting }
 // conversion converts every row of a result.
 type conversion func(Result) Result
 
-// converting returns the Spelled of a function such as cast(from, to, x).
+// converting returns the Spelled field of a function such as cast(from, to, x).
 func converting(mode castMode) func([]types.Type, int) *Overload {
 	return func(spelled []types.Type, _ int) *Overload {
 		from, to := spelled[0], spelled[1]
@@ -129,7 +129,8 @@ func notValid(s, typeName string) error {
 	return fmt.Errorf("%q is not a valid %s", diag.Shorten(s, 60), typeName)
 }
 
-// fitting returns the step from a kind to one of its types: DECIMAL(p,s), a small integer or a coarse timestamp.
+// fitting returns the conversion from a kind to a narrower type of that kind: DECIMAL(p,s), TINYINT, SMALLINT or a
+// timestamp with fewer digits.
 func fitting(to types.Type, overflowIsNull bool) Overload {
 	refuse := func(err error) error {
 		if overflowIsNull && err != nil {
@@ -177,7 +178,7 @@ func conversionOf(from, to types.Type, mode castMode) *Overload {
 	return nil
 }
 
-// sqlConversion is conversionOf where the sql dialect has a rule of its own, and else nil.
+// sqlConversion returns the sql dialect's own conversion between two types, or nil if conversionOf applies.
 func sqlConversion(from, to types.Type) *Overload {
 	switch {
 	case to.Kind == types.String:

@@ -104,8 +104,8 @@ var collections = []*Function{
 	},
 }
 
-// picking returns an overload whose result is one part of its first argument. find returns a Reader that stands at
-// that part, or one that has no more for NULL.
+// picking returns an overload whose result is one part of its first argument. find returns a Reader positioned at that
+// part, or an exhausted Reader for a NULL result.
 func picking(find func(args []Result, row int) block.Reader, result types.Type, params ...types.Type) Overload {
 	return safe(vectorized(func(n int, args []Result) Result {
 		status := Strict(make([]int64, n), args)
@@ -159,7 +159,8 @@ func element(t types.Type) Overload {
 	}, elem, t, tLong.typ())
 }
 
-// positions returns where each row's array first has its value, which may be NULL, or 0.
+// positions returns, for each row, the position of the first element that equals the row's value, or 0 if there is
+// none. The value may be NULL.
 func positions(t types.Type, n int, args []Result) []int64 {
 	var cell block.Cell
 	var wanted, key []byte

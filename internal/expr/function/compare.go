@@ -18,7 +18,7 @@ var comparisons = []*Function{
 	{Name: "<=>", CEL: "same", Overloads: each(Scalars, same), Generic: generic(same)},
 }
 
-// outcomes has the values of a comparison whose first operand is less, equal, greater and unordered.
+// outcomes holds a comparison's result for each order of its operands: less, equal, greater and unordered.
 type outcomes [4]int64
 
 // unordered is the order of NaN and a number. Two NaNs are equal, as they are as keys of a join or a group.
@@ -48,7 +48,7 @@ func comparing(results outcomes) func(types.Type) Overload {
 	}
 }
 
-// differences is order for any type, except that only its zeros mean anything for a nested one.
+// differences is like order, but also takes nested types. For those, the result only tells equal (0) from unequal.
 func differences(t types.Type, n int, args []Result) []int64 {
 	signs := order(n, args)
 	if !t.Wide().Groupable() {
@@ -133,7 +133,7 @@ func failuresOnly[T block.Value](values []T, args []Result) Result {
 	return out
 }
 
-// extremum returns the overloads that pick the second argument where it compares to the first as sign says.
+// extremum returns the overloads of greatest (sign 1) or least (sign -1).
 func extremum(sign int64) []Overload {
 	kernel := func(n int, args []Result) Result {
 		signs := order(n, args)

@@ -26,7 +26,7 @@ var constructors = []*Function{
 	{Name: "sql_try_cast", Spellings: 2, Spelled: converting(sqlTrying)},
 }
 
-// afterSpellings hides a call's spellings from a kernel.
+// afterSpellings wraps a kernel so that it does not see the leading arguments that spell types.
 func afterSpellings(count int, o Overload) *Overload {
 	newKernel := o.NewKernel
 	o.NewKernel = func(zone *chrono.Zone) Kernel {
@@ -57,7 +57,7 @@ func construct(spelled []types.Type, arity int) *Overload {
 	return afterSpellings(1, o)
 }
 
-// assemble gives each row of out that is not NULL the value whose parts add adds, in the order of the rows.
+// assemble builds a nested value for each row of out that is not NULL. It calls add to supply the parts, in row order.
 func assemble(t types.Type, out Result, add func(b *block.Builder, row int) error) Result {
 	var b block.Builder
 	var values block.Texts
@@ -75,7 +75,8 @@ func assemble(t types.Type, out Result, add func(b *block.Builder, row int) erro
 	return out
 }
 
-// Widens reports whether every value of one type is, as it is stored, a value of another. The names of fields do not count.
+// Widens reports whether every stored value of one type is also a valid value of another, without conversion. The
+// names of fields are ignored.
 func Widens(from, to types.Type) bool {
 	if !from.Kind.IsNested() {
 		return from == to || from.Wide() == to || from.Kind == to.Kind && from.IsRestricted() && !to.IsRestricted()
@@ -87,7 +88,8 @@ func Widens(from, to types.Type) bool {
 	return widens
 }
 
-// explode returns a vector for each of t's Arity parts, and how many rows of them come from each row of x.
+// explode splits the nested values of x into one vector for each of t's Arity parts. It also returns how many rows of
+// those vectors come from each row of x.
 func explode(t types.Type, x Result) (parts []Result, counts []int) {
 	for i := range t.Arity() {
 		parts = append(parts, Result{Vector: block.NewVector(block.ClassOf(t.Part(i).Kind), 0)})

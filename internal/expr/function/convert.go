@@ -143,7 +143,8 @@ func then[A, B, C block.Value](first func(A) (B, error), second func(B) (C, erro
 	}
 }
 
-// fromIntegers returns the conversions to a number from LONG (first), from all that counts as a LONG, and from text.
+// fromIntegers returns the conversions to a numeric type: first from LONG, then from the other types that convert
+// through LONG, and from text.
 func fromIntegers[R block.Value](to param[R], convert func(int64) (R, error)) []Overload {
 	return []Overload{
 		unary(tLong, to, convert), unary(tBool, to, convert), unary(tTime, to, convert), unary(tTimestamp, to, convert),

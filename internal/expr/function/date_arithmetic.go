@@ -206,7 +206,7 @@ func addMonths(date, months int64) (int64, error) {
 // shiftInstant moves an instant to another local date and keeps its time of day.
 func shiftInstant(zone *chrono.Zone, instant, n int64, shift func(date, n int64) (int64, error)) (int64, error) {
 	if n == 0 {
-		return instant, nil // the time of day alone would not tell which of a repeated hour it was
+		return instant, nil // going through the local time would lose which of two repeated hours it is in
 	}
 	local := zone.Local(instant)
 	date, err := shift(dateOf(local), n)

@@ -93,7 +93,7 @@ func volatile(o Overload) Overload {
 	return o
 }
 
-// formatter remembers its last text, which most rows of a stream share with the one before.
+// formatter caches its last text, since consecutive rows of a stream usually give the same one.
 type formatter struct {
 	pattern       *chrono.Pattern
 	resolution    int64

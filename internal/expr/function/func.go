@@ -14,7 +14,7 @@ import (
 	"github.com/beamcql/beamcql/internal/extension"
 )
 
-// Func is a Go function that scripts give arguments to, or its factory, whatever value it returns.
+// Func is a Go function that scripts can call, or a factory that makes one. It may return any type.
 type Func struct {
 	// Config is that of a factory. A plain function's has no properties.
 	Config *extension.Config
@@ -32,8 +32,9 @@ type Func struct {
 
 var errorType = reflect.TypeFor[error]()
 
-// NewFunc checks the signature of a function, or of a factory and what it makes.
-// One that connects must be a factory, which may also return an io.Closer, and what that makes may take a context.
+// NewFunc checks the signature of a function, or of a factory and the function that it makes. A function that connects
+// to something must come from a factory. That factory may also return an io.Closer, and its function may take a
+// context.
 func NewFunc(fn any, connects bool) (f *Func, err error) {
 	value := reflect.ValueOf(fn)
 	if value.Kind() != reflect.Func {
@@ -112,8 +113,8 @@ func (f *Func) Usage(name string) string {
 	return name + "(" + strings.Join(words, ", ") + ")"
 }
 
-// Make returns the function itself, which a factory makes anew, and what to close after its last call, or nil.
-// It may panic, as the factory does.
+// Make returns the function to call, running the factory if there is one. It also returns what to close after the last
+// call, or nil. A panic of the factory is not recovered.
 func (f *Func) Make(properties extension.Values, files extension.Files) (fn reflect.Value, closer io.Closer, err error) {
 	if !f.factory {
 		return f.value, nil, nil

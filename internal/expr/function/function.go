@@ -23,8 +23,8 @@ type Function struct {
 	Usage, Doc string
 	Examples   []Example // run by the tests
 
-	// Variant marks a function that one Dialect has beside the common one of the same Name. A call in that dialect takes
-	// the overload of either that suits its arguments best, and this one's if they tie.
+	// Variant marks a function that belongs to one Dialect, and supplements the common function of the same Name. A
+	// call in that dialect takes the best overload of either, and the variant's if they tie.
 	Variant bool
 	Dialect dialect.Dialect
 
@@ -67,9 +67,11 @@ type Overload struct {
 	CEL string
 	// Identity overloads return their argument as it is stored, and so leave no call in CEL.
 	Identity bool
-	// Lenient overloads see NULL and failed arguments. For the others, a failure is the result, or else a NULL is.
+	// Lenient overloads are given NULL and failed arguments. Any other overload fails if an argument has failed, and
+	// is otherwise NULL if an argument is NULL.
 	Lenient bool
-	// Total overloads fail only where an argument does, or is one that the function's Literals would refuse.
+	// Total overloads never fail by themselves. They fail only if an argument has failed, or has a value that the
+	// function's Literals would refuse.
 	Total bool
 	// Volatile results differ from call to call.
 	Volatile bool
@@ -88,7 +90,7 @@ func (f *Function) CELName(o *Overload) string {
 	return f.Name
 }
 
-// IsSpecial reports whether the analyzer gives f's calls their meaning.
+// IsSpecial reports whether f is implemented by the analyzer, rather than by overloads.
 func (f *Function) IsSpecial() bool {
 	return f.Overloads == nil && f.Generic == nil && f.Spelled == nil
 }

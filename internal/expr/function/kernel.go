@@ -43,7 +43,8 @@ func (r *Result) Fail(row int, err error) {
 	r.Errs[row] = err
 }
 
-// Strict returns a result that holds values, except that a row has its arguments' first failure, or else is NULL if one is.
+// Strict returns a result that holds values. A row in which an argument failed gets the first such failure, and any
+// other row with a NULL argument is NULL.
 func Strict[T block.Value](values []T, args []Result) Result {
 	out := Result{Vector: block.Of(values...)}
 	for _, arg := range slices.Backward(args) {
@@ -140,7 +141,7 @@ func perSite(build func(zone *chrono.Zone) Overload) Overload {
 	return o
 }
 
-// rowwise runs compute for each row whose arguments are all values.
+// rowwise runs compute for each row in which no argument is NULL or has failed.
 func rowwise[R block.Value](n int, args []Result, compute func(row int) (R, error)) Result {
 	values := make([]R, n)
 	out := Strict(values, args)
@@ -170,7 +171,7 @@ func unary[A, R block.Value](a param[A], r param[R], f func(A) (R, error)) Overl
 	}, r.typ(), a.typ())
 }
 
-// total is unary for a function that has a value for every argument.
+// total is like unary, for a function that can neither fail nor give NULL.
 func total[A, R block.Value](a param[A], r param[R], f func(A) R) Overload {
 	return safe(unary(a, r, func(x A) (R, error) { return f(x), nil }))
 }

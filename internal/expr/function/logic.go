@@ -8,7 +8,8 @@ import (
 	"github.com/beamcql/beamcql/internal/data/types"
 )
 
-// Once names the function that returns its argument. Within an expression, its calls with the same argument compute that once.
+// Once names a function that returns its argument. Within one expression, all its calls with the same argument share a
+// single evaluation of that argument.
 const Once = "once"
 
 var logic = []*Function{
@@ -23,9 +24,11 @@ var logic = []*Function{
 	{Name: "required", Narrowing: Exact, Overloads: each(Scalars, func(t types.Type) Overload {
 		return lenient(required, t, t, tString.typ())
 	})},
-	// attempt(value, isNull(x)) is a value that is computed from x, but NULL where that fails though x does not.
+	// attempt(value, isNull(x)) is value, which is computed from x. A failure of value becomes NULL, unless x itself
+	// failed.
 	{Name: "attempt", Overloads: each(Scalars, func(t types.Type) Overload { return lenient(attempt, t, t, tBool.typ()) })},
-	// parsed(value, text, typeName) is value, and fails where that is NULL though text is not.
+	// parsed(value, text, typeName) is value. It fails if value is NULL but text is not, which means that text did not
+	// parse.
 	{Name: "parsed", Overloads: each(Scalars, func(t types.Type) Overload {
 		return lenient(parsed, t, t, tString.typ(), tString.typ())
 	})},
@@ -88,8 +91,9 @@ func coalesce(t types.Type) Overload {
 	}, t, t, t))
 }
 
-// connective is AND, which 0 decides, or OR, which 1 decides. As in CEL, the deciding value wins from either side,
-// even over a failure; then NULL does.
+// connective implements AND, whose deciding value is 0, and OR, whose deciding value is 1. As in CEL, the deciding
+// value on either side gives the result, even if the other side failed. Failing that, a NULL on either side gives
+// NULL.
 func connective(deciding int64) Overload {
 	return lenient(func(n int, args []Result) Result {
 		a, b := args[0], args[1]
@@ -113,7 +117,8 @@ func connective(deciding int64) Overload {
 	}, tBool.typ(), tBool.typ(), tBool.typ())
 }
 
-// Choose copies each row from the argument that pick names. One whose type is not the last argument's must have failed.
+// Choose copies each row from the argument that pick returns. pick may only choose an argument whose type differs from
+// the last one's in a row where that argument has failed.
 func Choose(n int, args []Result, pick func(row int) int) Result {
 	out := Result{Vector: block.NewVector(args[len(args)-1].Class, n)}
 	for row := range n {
@@ -157,7 +162,7 @@ func nullIf(t types.Type) Overload {
 	}, t, t, t))
 }
 
-// failNulls returns its first argument, with the failure that why gives, if any, in each row that is NULL.
+// failNulls returns its first argument. For each NULL row it calls why, and fails the row if that returns an error.
 func failNulls(args []Result, why func(row int) error) Result {
 	out := Result{Vector: args[0].Vector, Errs: slices.Clone(args[0].Errs)}
 	for row, null := range out.Nulls {

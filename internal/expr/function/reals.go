@@ -8,7 +8,7 @@ import (
 	"github.com/beamcql/beamcql/internal/data/decimal"
 )
 
-// realFunctions are those of analysis and trigonometry, and random numbers.
+// realFunctions are the logarithmic, exponential and trigonometric functions, and those for random numbers.
 var realFunctions = []*Function{
 	{
 		Name: "truncate", Usage: "truncate(x[, places])", Narrowing: Exact, Doc: "`x` without its digits beyond `places` after the point; by default 0.",
@@ -121,7 +121,8 @@ func ofReal(name, doc string, f func(float64) float64, example Example) *Functio
 	return &Function{Name: name, Usage: name + "(x)", Doc: doc, Examples: []Example{example}, Overloads: []Overload{defined(f)}}
 }
 
-// growing is ofReal for a function that is defined everywhere, and fails where a DOUBLE cannot hold it.
+// growing is like ofReal, for a function such as exp that is defined everywhere but can overflow a DOUBLE, which is a
+// failure.
 func growing(name, doc string, f func(float64) float64, example Example) *Function {
 	function := ofReal(name, doc, f, example)
 	function.Overloads = []Overload{unary(tDouble, tDouble, func(x float64) (float64, error) { return noOverflow(f(x), x, 0) })}
@@ -136,7 +137,8 @@ func truncate(d decimal.Decimal, places int64) (decimal.Decimal, error) {
 	return FitDecimal(d.Round(int(min(max(places, -decimal.MaxDigits), int64(d.Scale()))), rounding))
 }
 
-// truncateFloat cuts the digits that f prints, so that 4.35 stays as it is.
+// truncateFloat truncates the decimal digits that f prints, rather than its binary value, so 4.35 does not become
+// 4.34.
 func truncateFloat(f float64, bits int, places int64) (float64, error) {
 	if !isFinite(f) {
 		return f, nil

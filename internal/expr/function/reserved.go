@@ -17,7 +17,7 @@ var reserved = strings.Fields(`
 	substring sum timestampdiff to_timestamp to_timestamp_ltz toboolean todate todecimal todouble tofloat toint tolong tostring
 	totime totimestamp trim unix_timestamp upper var_pop var_samp variance weekofyear window_end window_start year ||`)
 
-// CheckFree says so if users cannot register a name.
+// CheckFree returns an error if a name is reserved, so that users cannot register it.
 func CheckFree(name string) error {
 	if slices.Contains(reserved, strings.ToLower(name)) {
 		return errors.New("a built-in function has that name")

@@ -7,8 +7,9 @@ import (
 	"unicode/utf8"
 )
 
-// search is a regular expression with a text that every match holds. Finding that text is many times faster than
-// trying a match at each position, which package regexp does unless the text starts the expression.
+// search is a regular expression, together with a literal text that every match contains. Looking for that text first
+// is many times faster than trying a match at each position, which package regexp does unless the expression starts
+// with the text.
 type search struct {
 	re      *regexp.Regexp
 	literal string // may be empty
@@ -63,10 +64,10 @@ func longestMatch(part *syntax.Regexp) (bytes int) {
 	return bytes
 }
 
-// narrow returns an end of text that has the same first match, or false if there is none.
+// narrow returns a suffix of text that has the same first match, or false if there can be no match.
 func (s search) narrow(text string) (_ string, ok bool) {
 	at := strings.Index(text, s.literal)
-	// No match can start at the character before the earliest start. It stays, so that ^ and \b see it.
+	// Keep one character before the earliest possible start, because ^ and \b look at it.
 	from := max(at-s.lead-1, 0)
 	for from > 0 && !utf8.RuneStart(text[from]) {
 		from--

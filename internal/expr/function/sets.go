@@ -97,7 +97,8 @@ func removing(t types.Type) Overload {
 	}, t, t, t.Elem().Wide()))
 }
 
-// sifting returns the function that keeps the distinct elements of one array that another has, or that it lacks.
+// sifting returns the function that keeps the distinct elements of one array which are in another array, or else those
+// which are not.
 func sifting(keepShared bool) func(types.Type) Overload {
 	return func(t types.Type) Overload {
 		array := param[string](t)

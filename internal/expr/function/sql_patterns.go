@@ -71,7 +71,8 @@ func compileJava(pattern string) (j javaSearch, err error) {
 	return j, err
 }
 
-// subject returns the text to search: s, or s without its last line break if only that would keep $ from matching.
+// subject returns the text to search. That is s, except that a final line break is dropped if it alone would keep $
+// from matching.
 func (j javaSearch) subject(s string) string {
 	if !j.hasEnd || !strings.HasSuffix(s, "\n") && !strings.HasSuffix(s, "\r") || j.re.MatchString(s) {
 		return s

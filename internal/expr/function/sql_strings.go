@@ -103,7 +103,7 @@ var sqlStrings = []*Function{
 	},
 }
 
-// javaNumeral is what Java reads as a double, but for hexadecimal.
+// javaNumeral matches the text that Java parses as a double, except for hexadecimal forms.
 var javaNumeral = regexp.MustCompile(`^[+-]?(NaN|Infinity|(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?[fFdD]?)$`)
 
 func trimmingSpaces(trim func(s, characters string) string) []Overload {
@@ -141,7 +141,7 @@ func sqlSplitIndex(s, separator string, n int64) (string, error) {
 	return splitIndex(s, separator, n)
 }
 
-// ofNumber returns a test that has one answer for every number of a type, and is false for NULL.
+// ofNumber returns a test that gives the same answer for every number of a type, and false for NULL.
 func ofNumber[T block.Value](p param[T], answer bool) Overload {
 	return nullAsZero(total(p, tBool, func(T) int64 { return truth(answer) }))
 }

@@ -18,11 +18,12 @@ var timestampWords = map[types.Kind]string{
 	types.DateTime: "datetime", types.DateTimeMicros: "datetime_micros", types.DateTimeNanos: "datetime_nanos",
 }
 
-// The functions between a zoneless timestamp and the row time that has the same number.
+// The functions that convert between a zoneless timestamp and a row time. They keep the number, and apply no zone.
 const (
 	WallAsRowTime = "wall_as_row_time"
 	RowTimeAsWall = "row_time_as_wall"
-	// LatestInstant takes the number of a TIMESTAMP for a wall-clock time, and gives its chrono.Zone.Latest.
+	// LatestInstant reads a TIMESTAMP's number as a wall-clock time, and returns the last instant at which the clocks
+	// show that time. See chrono.Zone.Latest.
 	LatestInstant = "latest_instant"
 )
 
@@ -98,17 +99,18 @@ func everyTimestamp(overload func(param[int64]) Overload) (overloads []Overload)
 	return overloads
 }
 
-// finerDigits is what a function does with the digits of a timestamp beyond its milliseconds.
+// finerDigits says what a function does with the digits of a timestamp that are finer than milliseconds.
 type finerDigits uint8
 
 const (
-	ignored   finerDigits = iota + 1 // its result is no timestamp, so a call converts its arguments to milliseconds
-	kept                             // its result has those of its argument
-	dropped                          // its result has none
-	roundedUp                        // its result has none, and it takes an argument that has some for the next millisecond
+	ignored   finerDigits = iota + 1 // the result is not a timestamp, so the arguments are cut to milliseconds
+	kept                             // they are copied from the argument to the result
+	dropped                          // they are zero in the result
+	roundedUp                        // an argument that has any is first rounded up to the next millisecond
 )
 
-// finerDigitsOf lists the functions that read a zoneless timestamp as it is. Any other takes it for an instant.
+// finerDigitsOf lists the functions that take a zoneless timestamp directly. For any other function, it is first
+// converted to an instant.
 var finerDigitsOf = map[string]finerDigits{
 	"add_millis": kept, "add_days": kept, "add_months": kept, "date_trunc": dropped, "date_ceil": roundedUp,
 	"year": ignored, "month": ignored, "day": ignored, "weekofyear": ignored, "quarter": ignored, "dayofyear": ignored,
@@ -137,7 +139,7 @@ func onEveryTimestamp(functions []*Function) []*Function {
 	return functions
 }
 
-// forKind returns an overload on TIMESTAMPs for another kind of timestamp.
+// forKind adapts an overload that is written for TIMESTAMP to another kind of timestamp.
 func forKind(o Overload, kind types.Kind, digits finerDigits) Overload {
 	position, newKernel := slices.Index(o.Params, tTimestamp.typ()), o.NewKernel
 	o.Params = slices.Clone(o.Params)

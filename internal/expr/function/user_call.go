@@ -83,7 +83,8 @@ func (s *Site) call(args []Result, out *block.Vector, row int) error {
 	return nil
 }
 
-// directCalls spare the commonest signatures reflect's Call, which costs several times the rest of a call.
+// directCalls handles the most common signatures without reflect's Call, which costs several times as much as the rest
+// of a call.
 var directCalls = []func(s *Site, fn any){directFrom[string], directFrom[int], directFrom[int64], directFrom[float64]}
 
 func directFrom[A any](s *Site, fn any) {
