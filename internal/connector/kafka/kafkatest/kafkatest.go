@@ -34,10 +34,31 @@ func NewTopic(t testing.TB, partitions int32) Topic {
 	if topic.Brokers == "" {
 		topic.Brokers = Fake(t).ListenAddrs()[0]
 	}
-	if _, err := kadm.NewClient(topic.Client(t)).CreateTopic(t.Context(), partitions, 1, nil, topic.Name); err != nil {
+	admin := kadm.NewClient(topic.Client(t))
+	if _, err := admin.CreateTopic(t.Context(), partitions, 1, nil, topic.Name); err != nil {
 		t.Fatal(err)
 	}
+	awaitPartitions(t, admin, topic.Name, int(partitions))
 	return topic
+}
+
+// awaitPartitions waits until the broker serves a new topic. CreateTopic returns as soon as the controller has it.
+func awaitPartitions(t testing.TB, admin *kadm.Client, topic string, partitions int) {
+	t.Helper()
+	deadline := time.Now().Add(time.Minute)
+	for {
+		ends, err := admin.ListEndOffsets(t.Context(), topic)
+		if err == nil {
+			err = ends.Error()
+		}
+		if err == nil && len(ends[topic]) == partitions {
+			return
+		}
+		if time.Now().After(deadline) {
+			t.Fatalf("the broker does not serve the %d partitions of the new topic: %v", partitions, err)
+		}
+		time.Sleep(20 * time.Millisecond)
+	}
 }
 
 // Client returns a client that produces to the topic, for the length of a test.
